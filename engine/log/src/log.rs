@@ -1,0 +1,214 @@
+//! The tables of one session's database.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use praisonai_state::{Event, EventKind, RunId, SessionId, State, Summary};
+use redb::{
+    Database, ReadOnlyDatabase, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition,
+    TransactionError, WriteTransaction,
+};
+
+use crate::error::{Fault, LogError};
+use crate::record;
+
+/// The version of the format that this program writes.
+pub const FORMAT_VERSION: u64 = 1;
+
+const META: TableDefinition<&str, &[u8]> = TableDefinition::new("meta");
+const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
+const PAYLOADS: TableDefinition<&str, &str> = TableDefinition::new("payloads");
+const RUNS: TableDefinition<&str, u64> = TableDefinition::new("runs");
+
+/// How long a write waits for another process's transaction.
+const WRITE_PATIENCE: Duration = Duration::from_secs(5);
+/// How many events one read transaction takes. A long one would make the file grow.
+const PAGE: usize = 2048;
+
+pub(crate) enum Handle {
+    Writable(Arc<Database>),
+    ReadOnly(ReadOnlyDatabase),
+}
+
+/// An open session. Every read sees what any process has committed by then.
+pub struct Log {
+    id: SessionId,
+    /// How errors name it.
+    place: String,
+    handle: Handle,
+}
+
+impl Log {
+    pub(crate) fn new(id: SessionId, place: String, handle: Handle) -> Self {
+        Self { id, place, handle }
+    }
+
+    pub fn id(&self) -> &SessionId {
+        &self.id
+    }
+
+    /// Up to `limit` events that follow the one numbered `after`.
+    pub fn read(&self, after: u64, limit: usize) -> Result<Vec<Event>, LogError> {
+        self.reading(|transaction| {
+            let (events, payloads) =
+                (transaction.open_table(EVENTS)?, transaction.open_table(PAYLOADS)?);
+            let payload = |hash: &str| match payloads.get(hash)? {
+                Some(text) => Ok(text.value().to_owned()),
+                None => Err(Fault::Damaged(format!("payload {hash} is missing"))),
+            };
+            let rows = events.range(after.saturating_add(1)..)?.take(limit);
+            rows.map(|row| {
+                let (seq, bytes) = row?;
+                record::decode(&self.id, seq.value(), bytes.value(), payload)
+            })
+            .collect()
+        })
+    }
+
+    /// Every event after `after`. No transaction is open between two items.
+    pub fn events(&self, mut after: u64) -> impl Iterator<Item = Result<Event, LogError>> {
+        let mut ended = false;
+        let pages = std::iter::from_fn(move || {
+            if ended {
+                return None;
+            }
+            let page = self.read(after, PAGE);
+            ended = !page.as_ref().is_ok_and(|events| events.len() == PAGE);
+            Some(match page {
+                Ok(events) => {
+                    after = events.last().map_or(after, |event| event.seq);
+                    events.into_iter().map(Ok).collect()
+                }
+                Err(error) => vec![Err(error)],
+            })
+        });
+        pages.flatten()
+    }
+
+    /// The state after the last event.
+    pub fn state(&self) -> Result<State, LogError> {
+        let mut state = State::default();
+        for event in self.events(0) {
+            state.apply(&event?);
+        }
+        Ok(state)
+    }
+
+    pub fn last_seq(&self) -> Result<u64, LogError> {
+        self.reading(|transaction| last_seq(&transaction.open_table(EVENTS)?))
+    }
+
+    pub fn summary(&self) -> Result<Summary, LogError> {
+        self.reading(|transaction| meta(transaction, "summary"))
+    }
+
+    /// The runs whose id starts with `prefix`, each with the number of the event that queued it.
+    pub fn runs(&self, prefix: &str) -> Result<Vec<(RunId, u64)>, LogError> {
+        self.reading(|transaction| {
+            let mut found = Vec::new();
+            for row in transaction.open_table(RUNS)?.range(prefix..)? {
+                let (id, seq) = row?;
+                if !id.value().starts_with(prefix) {
+                    break;
+                }
+                found.push((RunId::new(id.value()), seq.value()));
+            }
+            Ok(found)
+        })
+    }
+
+    pub(crate) fn check_version(&self) -> Result<(), LogError> {
+        self.reading(|transaction| match meta(transaction, "format")? {
+            ..=FORMAT_VERSION => Ok(()),
+            newer => Err(Fault::Newer(newer)),
+        })
+    }
+
+    pub(crate) fn append(&self, events: &[Event], summary: &Summary) -> Result<(), LogError> {
+        let appended = match &self.handle {
+            Handle::Writable(database) => append(database, events, summary),
+            Handle::ReadOnly(_) => Err(std::io::Error::other("it is open only for reading").into()),
+        };
+        appended.map_err(|fault| fault.at(self.place.clone()))
+    }
+
+    fn reading<T>(
+        &self,
+        read: impl FnOnce(&ReadTransaction) -> Result<T, Fault>,
+    ) -> Result<T, LogError> {
+        let transaction = match &self.handle {
+            Handle::Writable(database) => database.begin_read(),
+            Handle::ReadOnly(database) => database.begin_read(),
+        };
+        let result = transaction.map_err(Fault::from).and_then(|transaction| read(&transaction));
+        result.map_err(|fault| fault.at(self.place.clone()))
+    }
+}
+
+/// Commits `events` as one transaction. One that is already there, because an earlier commit
+/// succeeded but reported failure, is passed over.
+pub(crate) fn append(
+    database: &Database,
+    events: &[Event],
+    summary: &Summary,
+) -> Result<(), Fault> {
+    let transaction = begin_write(database)?;
+    {
+        let mut table = transaction.open_table(EVENTS)?;
+        let mut payloads = transaction.open_table(PAYLOADS)?;
+        let mut runs = transaction.open_table(RUNS)?;
+        let mut meta = transaction.open_table(META)?;
+        let mut last = last_seq(&table)?;
+        if last == 0 {
+            meta.insert("format", FORMAT_VERSION.to_string().as_bytes())?;
+        }
+        for event in events {
+            let (bytes, lifted) = record::encode(event)?;
+            if event.seq <= last && table.get(event.seq)?.is_some_and(|old| old.value() == bytes) {
+                continue;
+            }
+            if event.seq != last + 1 {
+                return Err(std::io::Error::other("another process wrote to it out of turn").into());
+            }
+            table.insert(event.seq, bytes.as_slice())?;
+            last = event.seq;
+            for (hash, text) in &lifted {
+                if payloads.get(hash.as_str())?.is_none() {
+                    payloads.insert(hash.as_str(), text.as_str())?;
+                }
+            }
+            if let (EventKind::RunQueued(_), Some(run)) = (&event.kind, &event.run_id) {
+                runs.insert(run.as_str(), event.seq)?;
+            }
+        }
+        let summary = Summary { event_count: last, ..summary.clone() };
+        meta.insert("summary", serde_json::to_vec(&summary).map_err(Fault::damaged)?.as_slice())?;
+    }
+    Ok(transaction.commit()?)
+}
+
+fn begin_write(database: &Database) -> Result<WriteTransaction, Fault> {
+    let deadline = Instant::now() + WRITE_PATIENCE;
+    loop {
+        match database.try_begin_write() {
+            Err(TransactionError::WouldBlock) if Instant::now() > deadline => {
+                return Err(Fault::Stalled);
+            }
+            Err(TransactionError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
+            result => return Ok(result?),
+        }
+    }
+}
+
+fn last_seq(events: &impl ReadableTable<u64, &'static [u8]>) -> Result<u64, Fault> {
+    Ok(events.last()?.map_or(0, |(seq, _)| seq.value()))
+}
+
+fn meta<T: serde::de::DeserializeOwned>(
+    transaction: &ReadTransaction,
+    key: &str,
+) -> Result<T, Fault> {
+    let table = transaction.open_table(META)?;
+    let value = table.get(key)?.ok_or_else(|| Fault::Damaged(format!("it has no {key}")))?;
+    serde_json::from_slice(value.value()).map_err(Fault::damaged)
+}

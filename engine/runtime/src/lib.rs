@@ -1,0 +1,18 @@
+//! The engine: it takes commands, runs the agent loop, and records everything as events.
+//!
+//! All of it runs on one tokio thread. Whatever varies from one place to the next comes in through
+//! [`Effects`], so a simulation drives the very same code.
+
+mod commands;
+mod effects;
+mod engine;
+mod journal;
+mod prompt;
+mod run;
+mod scribe;
+mod settings;
+mod supervisor;
+
+pub use effects::{Clock, Effects, Ids, RandomIds, SystemClock};
+pub use engine::{Engine, OpenError, Resume};
+pub use settings::Settings;

@@ -1,0 +1,123 @@
+//! Carries out one command, with the session's lock held.
+
+use praisonai_state::event::{QuestionAnswered, RunQueued};
+use praisonai_state::ui::RunState;
+use praisonai_state::{Command, EventKind, RunId};
+
+use super::Supervisor;
+use crate::commands;
+use crate::journal::Author;
+
+const DEFAULT_AGENT: &str = "Assistant";
+const MAX_QUEUED: usize = 100;
+const MAX_MESSAGE_BYTES: usize = 4 << 20;
+
+impl Supervisor {
+    pub(super) async fn dispatch(&mut self, command: Command) {
+        if let Err(message) = self.carry_out(command).await {
+            self.journal.complain(message);
+        }
+    }
+
+    async fn carry_out(&mut self, command: Command) -> Result<(), String> {
+        let record = |kind| self.journal.record(None, kind);
+        match command {
+            Command::Input { text } if text.trim().is_empty() => {}
+            Command::Input { text } => match commands::split(&text) {
+                Some((name, arguments)) => {
+                    record(EventKind::CommandExecuted { input: text.trim().to_owned() });
+                    commands::run(self, name, arguments).await?;
+                }
+                None => self.submit(text, None).await?,
+            },
+            Command::Submit { content, agent } => self.submit(content, agent).await?,
+            Command::Attach { attachment } => record(EventKind::AttachmentAdded(attachment)),
+            Command::Cancel { run_id } => self.cancel(run_id).await,
+            Command::Retry { run_id } => self.retry(run_id)?,
+            Command::Answer { call_id, answer } => {
+                self.answer(QuestionAnswered { call_id, answer })
+            }
+            Command::SetModel { model } => self.set_model(&model)?,
+            Command::Navigate { screen } => record(EventKind::ScreenChanged { screen }),
+            Command::Focus { widget } => record(EventKind::FocusChanged { widget }),
+            Command::Shutdown => self.shut_down(),
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn submit(
+        &mut self,
+        content: String,
+        agent: Option<String>,
+    ) -> Result<(), String> {
+        let (model, queued) =
+            self.journal.read(|state| (state.ui.model.clone(), state.ui.queue.len()));
+        if content.trim().is_empty() {
+            return Err("The message is empty.".to_owned());
+        }
+        if content.len() > MAX_MESSAGE_BYTES {
+            return Err(format!(
+                "The message is over the limit of {} MiB.",
+                MAX_MESSAGE_BYTES >> 20
+            ));
+        }
+        if queued >= MAX_QUEUED {
+            return Err(format!(
+                "The queue is full ({MAX_QUEUED} messages). Wait, or use /queue clear."
+            ));
+        }
+        self.effects.provider.check(&model).map_err(|error| error.message)?;
+
+        let journal = self.journal.clone();
+        let _hold = journal.hold();
+        journal.record(None, EventKind::MessageSubmitted { content });
+        self.enqueue(agent.unwrap_or_else(|| DEFAULT_AGENT.to_owned()), RunQueued::default());
+        drop(journal.scribe().run(|writer| {
+            writer.keep();
+            Ok(())
+        }));
+        // A message that has to wait is shown in the queue only once it is safe there.
+        if self.is_busy() {
+            let saved = journal.commit().await;
+            self.check_saved(saved);
+        }
+        Ok(())
+    }
+
+    fn enqueue(&self, agent: String, queued: RunQueued) {
+        let author = Author { run: self.effects.ids.run(), agent };
+        self.journal.record(Some(&author), EventKind::RunQueued(queued));
+    }
+
+    /// Naming a run that is not known does nothing, as a script may retry one that never was.
+    pub(crate) fn retry(&self, wanted: Option<RunId>) -> Result<(), String> {
+        let ui = self.journal.read(|state| state.ui.clone());
+        let run = match &wanted {
+            Some(id) => ui.run(id),
+            None => {
+                Some(ui.runs().find(|run| !run.side).ok_or("There is no failed turn to retry.")?)
+            }
+        };
+        match run {
+            Some(run) if run.state == RunState::Failed => {
+                self.enqueue(
+                    run.agent.clone(),
+                    RunQueued { retry_of: Some(run.id.clone()), ..RunQueued::default() },
+                );
+                Ok(())
+            }
+            Some(run) => Err(format!("Run {} did not fail, so there is nothing to retry.", run.id)),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn set_model(&self, model: &str) -> Result<(), String> {
+        if model.is_empty() || model.contains(char::is_whitespace) {
+            return Err(format!("`{model}` is not a model's name: a name is one word."));
+        }
+        self.journal.record(None, EventKind::ModelChanged { model: model.to_owned() });
+        self.journal
+            .record(None, EventKind::StatusUpdated { status: format!("Model set to {model}") });
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! Opening sessions, and mending what a crash left open.
+
+use std::sync::Arc;
+
+use praisonai_log::Writer;
+use praisonai_state::event::{Cause, Level, Notice, SessionStarted};
+use praisonai_state::words::counted;
+use praisonai_state::{EventKind, SessionId, State, Update};
+use praisonai_workspace::blocking;
+
+use super::runs::author_of;
+use super::{Supervisor, Turn};
+use crate::journal::{Journal, Launch};
+use crate::run::Stop;
+use crate::scribe::Scribe;
+use crate::{Effects, OpenError, Resume, Settings};
+
+const CRASHED: &str = "This turn was cut short: the program ended while it ran.";
+
+/// Opens and folds the stored session that is meant. `None` stands for a new one.
+pub(super) fn find(
+    effects: &Effects,
+    resume: &Resume,
+    current: Option<&SessionId>,
+) -> Result<Option<(Writer, State)>, OpenError> {
+    let store = &effects.store;
+    let id = match resume {
+        Resume::New => return Ok(None),
+        Resume::Id(prefix) => store.resolve(prefix)?,
+        Resume::Latest => {
+            let project = effects.workspace.project();
+            let mut recent = store.list(Some(&project), 2)?.sessions;
+            recent.sort_by_key(|session| Some(&session.session_id) == current);
+            recent.into_iter().next().ok_or(OpenError::NoneToContinue(project))?.session_id
+        }
+    };
+    Ok(Some(Writer::resume(store.clone(), id)?))
+}
+
+pub(super) fn begin(
+    opened: Option<(Writer, State)>,
+    model: &str,
+    settings: &Settings,
+    effects: &Effects,
+    launch: &Launch,
+) -> Arc<Journal> {
+    let store = &effects.store;
+    let journal = |id, writer, state| {
+        Journal::new(id, launch.clone(), Scribe::new(writer, store.is_shared()), state)
+    };
+    if let Some((writer, state)) = opened {
+        let (id, messages) = (state.ui.session_id.clone(), state.ui.message_count as usize);
+        let greeting = format!("Continued session: {id} ({})", counted(messages, "message"));
+        let journal = journal(id, writer, state);
+        journal.announce();
+        (launch.listener)(Update::Alert(Notice::new(Level::Info, greeting)));
+        return Arc::new(journal);
+    }
+    let mut id = effects.ids.session();
+    while store.contains(&id) {
+        id = effects.ids.session();
+    }
+    let journal = journal(id.clone(), Writer::start(store.clone(), id), State::default());
+    let (workspace, project) = (effects.workspace.name(), effects.workspace.project());
+    let started =
+        SessionStarted { workspace, project, model: model.to_owned(), mode: settings.approval };
+    journal.record(None, EventKind::SessionStarted(started));
+    Arc::new(journal)
+}
+
+impl Supervisor {
+    /// Leaves this session for another. If that cannot be opened, this one goes on.
+    pub(crate) async fn switch(&mut self, resume: Resume) -> Result<(), String> {
+        self.journal
+            .commit()
+            .await
+            .map_err(|error| format!("This session is not saved yet. {error}"))?;
+        let (effects, current) = (self.effects.clone(), self.journal.session_id.clone());
+        let opened = blocking(move || find(&effects, &resume, Some(&current))).await;
+        let opened = opened.map_err(|error| error.to_string())?;
+        self.close_journal().await;
+        let model = self.journal.read(|state| state.ui.model.clone());
+        self.journal = begin(opened, &model, &self.settings, &self.effects, &self.launch);
+        self.turn = Turn::NotNeeded;
+        Ok(())
+    }
+
+    pub(super) async fn close_journal(&mut self) {
+        let closed = self.journal.scribe().run(Writer::close).await;
+        self.check_saved(closed);
+    }
+
+    /// Called on taking the lock. Its holder keeps it until every run has ended, so any run that
+    /// is still open belongs to a process that died.
+    pub(super) fn recover(&mut self) {
+        let ui = self.journal.read(|state| state.ui.clone());
+        for run in &ui.running {
+            self.record_ending(&author_of(run), Err(Stop::failed(Cause::Crash, CRASHED)));
+        }
+        self.pause_queue();
+        if ui.mode != self.settings.approval {
+            self.journal.record(None, EventKind::ModeChanged { mode: self.settings.approval });
+        }
+        let workspace = self.effects.workspace.name();
+        if ui.workspace != workspace {
+            let text = format!(
+                "This session was last in {}. Its tools now work in {workspace}.",
+                ui.workspace
+            );
+            self.journal.record(None, EventKind::WorkspaceChanged { workspace });
+            self.journal.notify(Level::Info, text);
+        }
+    }
+
+    pub(super) fn pause_queue(&self) {
+        let mut paused = 0;
+        while let Some(author) =
+            self.journal.read(|state| state.ui.next_queued().map(|run| author_of(run)))
+        {
+            self.journal.record(Some(&author), EventKind::RunPaused {});
+            paused += 1;
+        }
+        if paused > 0 {
+            let count = counted(paused, "queued message");
+            self.journal.notify(
+                Level::Warning,
+                format!("{count} kept, paused. See /queue; /queue resume sends."),
+            );
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What a frontend can ask of the engine.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ui::{Screen, Widget};
+use crate::{Attachment, CallId, RunId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "command", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Command {
+    /// A line as the user typed it: a slash command or a message.
+    Input {
+        text: String,
+    },
+    /// A message, whatever it starts with.
+    Submit {
+        content: String,
+        agent: Option<String>,
+    },
+    /// Holds material for the next message.
+    Attach {
+        attachment: Attachment,
+    },
+    /// Stops a run, by default the current one. A second one stops waiting for a stuck step.
+    Cancel {
+        run_id: Option<RunId>,
+    },
+    /// Runs a failed run again, by default the latest.
+    Retry {
+        run_id: Option<RunId>,
+    },
+    /// Answers the question about a tool call.
+    Answer {
+        call_id: CallId,
+        answer: Answer,
+    },
+    SetModel {
+        model: String,
+    },
+    Navigate {
+        screen: Screen,
+    },
+    Focus {
+        widget: Widget,
+    },
+    /// Interrupts what is running, saves, and ends the engine.
+    Shutdown,
+}
+
+/// A person's answer to an approval.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Answer {
+    Once,
+    Deny { reason: Option<String> },
+}

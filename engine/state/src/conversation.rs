@@ -1,0 +1,220 @@
+//! The model's memory, and the one place where it becomes the messages of a request.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::{Fact, Outcome, Prompt, ToolResult};
+use crate::{Call, CallId, Input, Part};
+
+/// Stands where a turn has no reply: strict providers want user and assistant to alternate.
+const NO_REPLY: &str = "(This turn ended without a reply.)";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Conversation {
+    prompt: Option<Arc<Prompt>>,
+    /// The latest text that the model was given for each fact.
+    facts: BTreeMap<String, String>,
+    /// The hash of each file as the model last saw it.
+    seen: Arc<BTreeMap<String, String>>,
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Entry {
+    User(Arc<Input>),
+    Note(String),
+    Step(Arc<Step>),
+    /// The end of a turn that the model did not finish, with what it had said by then.
+    Unfinished(Arc<Step>),
+}
+
+/// One reply of the model, with the results of the calls in it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    /// The model that wrote it. Opaque data means nothing to any other.
+    pub model: String,
+    pub parts: Vec<Part>,
+    /// One for each call, in order.
+    progress: Vec<CallProgress>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallProgress {
+    Waiting,
+    Started { target: String },
+    Done { outcome: Outcome, content: String },
+}
+
+/// Messages alternate, starting with the user's.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Message {
+    User(UserMessage),
+    Assistant(Arc<Step>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct UserMessage {
+    /// The user's words and attachments, with any notes from the engine.
+    pub text: String,
+    /// `None` when the message holds only notes.
+    pub input: Option<Arc<Input>>,
+}
+
+impl Step {
+    pub fn new(model: String, parts: Vec<Part>) -> Self {
+        let progress =
+            parts.iter().filter_map(Part::as_call).map(|_| CallProgress::Waiting).collect();
+        Self { model, parts, progress }
+    }
+
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(Part::as_text).collect()
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = (&Call, &CallProgress)> {
+        self.parts.iter().filter_map(Part::as_call).zip(&self.progress)
+    }
+
+    /// Every call with its outcome and the text of its result, which is never blank.
+    pub fn results(&self) -> impl Iterator<Item = (&Call, Outcome, Cow<'_, str>)> {
+        self.calls().map(|(call, progress)| {
+            let missing = match progress {
+                CallProgress::Done { outcome, content } => {
+                    let content = if content.trim().is_empty() { "(no output)" } else { content };
+                    return (call, *outcome, content.into());
+                }
+                CallProgress::Waiting => ToolResult::not_run(),
+                CallProgress::Started { .. } => ToolResult::interrupted(),
+            };
+            (call, missing.outcome, missing.content.into())
+        })
+    }
+}
+
+impl Conversation {
+    pub fn prompt(&self) -> Option<&Arc<Prompt>> {
+        self.prompt.as_ref()
+    }
+
+    /// What the model was last told about a fact.
+    pub fn fact(&self, name: &str) -> Option<&str> {
+        self.facts.get(name).map(String::as_str)
+    }
+
+    pub fn seen_files(&self) -> &Arc<BTreeMap<String, String>> {
+        &self.seen
+    }
+
+    pub fn entry_count(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn has_call(&self, id: &CallId) -> bool {
+        self.steps().any(|step| step.calls().any(|(call, _)| call.id == *id))
+    }
+
+    pub fn steps(&self) -> impl DoubleEndedIterator<Item = &Arc<Step>> {
+        self.entries.iter().filter_map(|entry| match entry {
+            Entry::Step(step) => Some(step),
+            _ => None,
+        })
+    }
+
+    /// The history that a request carries.
+    pub fn messages(&self) -> Vec<Message> {
+        let mut messages = Vec::with_capacity(self.entries.len());
+        for entry in &self.entries {
+            let (text, input) = match entry {
+                Entry::Step(step) | Entry::Unfinished(step) => {
+                    messages.push(Message::Assistant(step.clone()));
+                    continue;
+                }
+                Entry::User(input) => (input.for_model(), Some(input.clone())),
+                Entry::Note(note) => (format!("<system-note>\n{note}\n</system-note>"), None),
+            };
+            match messages.last_mut() {
+                Some(Message::User(user)) => {
+                    user.text = format!("{}\n\n{text}", user.text);
+                    user.input = input.or(user.input.take());
+                }
+                _ => messages.push(Message::User(UserMessage { text, input })),
+            }
+        }
+        messages
+    }
+
+    pub(crate) fn freeze(&mut self, prompt: &Prompt) {
+        self.facts.extend(prompt.facts.iter().map(|fact| (fact.name.clone(), fact.text.clone())));
+        self.prompt = Some(Arc::new(prompt.clone()));
+    }
+
+    pub(crate) fn tell(&mut self, fact: &Fact) {
+        self.facts.insert(fact.name.clone(), fact.text.clone());
+        self.entries.push(Entry::Note(fact.text.clone()));
+    }
+
+    pub(crate) fn push_user(&mut self, input: Arc<Input>) {
+        self.entries.push(Entry::User(input));
+    }
+
+    /// A step with neither words nor calls is left out: providers reject a blank message.
+    pub(crate) fn push_step(&mut self, step: Step) {
+        if !step.progress.is_empty() || !step.text().trim().is_empty() {
+            self.entries.push(Entry::Step(Arc::new(step)));
+        }
+    }
+
+    pub(crate) fn advance_call(&mut self, id: &CallId, progress: CallProgress) {
+        let latest = self.entries.iter_mut().rev().find_map(|entry| match entry {
+            Entry::Step(step) => Some(step),
+            _ => None,
+        });
+        let Some(step) = latest else { return };
+        let index = step.calls().position(|(call, _)| call.id == *id);
+        if let Some(index) = index {
+            Arc::make_mut(step).progress[index] = progress;
+        }
+    }
+
+    pub(crate) fn see(&mut self, path: &str, hash: Option<&String>) {
+        let seen = Arc::make_mut(&mut self.seen);
+        match hash {
+            Some(hash) => seen.insert(path.to_owned(), hash.clone()),
+            None => seen.remove(path),
+        };
+    }
+
+    /// Makes sure that the turn ends on a reply, using `partial` if the model had begun one.
+    pub(crate) fn end_turn(&mut self, partial: &str) {
+        let blank = partial.trim().is_empty();
+        if blank
+            && matches!(self.entries.last(), Some(Entry::Step(step)) if step.progress.is_empty())
+        {
+            return;
+        }
+        let text = if blank { NO_REPLY } else { partial };
+        let step = Step::new(String::new(), vec![Part::text(text)]);
+        self.entries.push(Entry::Unfinished(Arc::new(step)));
+    }
+
+    /// Takes back the ending of an unfinished turn, so that a retry goes on from its last step.
+    pub(crate) fn reopen_turn(&mut self) -> bool {
+        self.entries.pop_if(|entry| matches!(entry, Entry::Unfinished(_))).is_some()
+    }
+
+    /// Takes back the latest message, if the model never answered it.
+    pub(crate) fn withdraw_user(&mut self) -> bool {
+        match self.entries.iter().rposition(|entry| !matches!(entry, Entry::Note(_))) {
+            Some(last) if matches!(self.entries[last], Entry::User(_)) => {
+                self.entries.remove(last);
+                true
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Everything that can happen in a session. The payloads are grouped by subject.
+
+mod model;
+mod run;
+mod session;
+mod tool;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::model::*;
+pub use self::run::*;
+pub use self::session::*;
+pub use self::tool::*;
+use crate::ui::{Screen, Widget};
+use crate::{ApprovalMode, Attachment, Reply, RunId, SessionId, Timestamp, TraceId};
+
+/// One entry of a log. Its JSON is a line of `--jsonl`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    /// Counts from 1 within a session, without gaps.
+    pub seq: u64,
+    pub timestamp: Timestamp,
+    pub trace_id: TraceId,
+    pub session_id: SessionId,
+    pub run_id: Option<RunId>,
+    pub agent_name: Option<String>,
+    #[serde(flatten)]
+    pub kind: EventKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event_type", content = "data", rename_all = "snake_case")]
+pub enum EventKind {
+    SessionStarted(SessionStarted),
+    WorkspaceChanged { workspace: String },
+    ModelChanged { model: String },
+    ModeChanged { mode: ApprovalMode },
+    ConversationCleared {},
+
+    CommandExecuted { input: String },
+    NoticeShown(Notice),
+    ErrorOccurred { message: String },
+    StatusUpdated { status: String },
+    ScreenChanged { screen: Screen },
+    FocusChanged { widget: Widget },
+
+    AttachmentAdded(Attachment),
+    MessageSubmitted { content: String },
+    RunQueued(RunQueued),
+    RunPaused {},
+    RunResumed {},
+    RunStarted {},
+    CancelRequested {},
+    RunCompleted { output: String },
+    RunCancelled {},
+    RunFailed(RunFailed),
+
+    PromptFrozen(Prompt),
+    FactChanged(Fact),
+    RequestSent(RequestSent),
+    OutputChunk(Chunk),
+    ReasoningChunk(Chunk),
+    ReplyReceived(Reply),
+
+    ToolApprovalRequired(Question),
+    ToolApprovalAnswered(QuestionAnswered),
+    ToolCallStarted(ToolStarted),
+    ToolOutput(ToolOutput),
+    ToolCallCompleted(ToolCompleted),
+}
+
+impl EventKind {
+    /// Whether this is a piece of a stream. Those come in great numbers and are saved in batches.
+    pub fn is_streamed(&self) -> bool {
+        matches!(self, Self::OutputChunk(_) | Self::ReasoningChunk(_) | Self::ToolOutput(_))
+    }
+}

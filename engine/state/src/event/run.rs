@@ -1,0 +1,42 @@
+//! Events about the life of a run.
+
+use serde::{Deserialize, Serialize};
+
+use crate::RunId;
+
+/// The run's input is the latest submitted message, unless it is a retry.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct RunQueued {
+    /// The failed run whose input this one takes over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_of: Option<RunId>,
+    /// The run that started this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<RunId>,
+    /// A side run has a conversation of its own, and runs beside the user's turns.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub side: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunFailed {
+    pub error: String,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// The provider could not be reached, or its reply was unusable.
+    Provider,
+    /// The provider refused the request as it was. If the run had no step yet, its message leaves
+    /// the conversation, or it would make every later request fail too.
+    Rejected,
+    /// A limit on steps, repeats, cost or output ended the run.
+    Limit,
+    /// The log could not be written.
+    Storage,
+    /// The process ended without closing the run.
+    Crash,
+}

@@ -1,0 +1,38 @@
+//! Events about a session as a whole.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ApprovalMode;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionStarted {
+    /// The folder that tools work in.
+    pub workspace: String,
+    /// The repository around the workspace, or the workspace itself. `-c` searches by it.
+    pub project: String,
+    pub model: String,
+    pub mode: ApprovalMode,
+}
+
+/// Text from the engine to the user. The model never sees it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub level: Level,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Level {
+    /// What a slash command prints.
+    Output,
+    Info,
+    Warning,
+    Error,
+}
+
+impl Notice {
+    pub fn new(level: Level, text: impl Into<String>) -> Self {
+        Self { level, text: text.into() }
+    }
+}

@@ -1,0 +1,57 @@
+//! The identifiers of sessions, launches, runs and tool calls.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(Arc<str>);
+
+        impl $name {
+            pub fn new(id: impl AsRef<str>) -> Self {
+                Self(id.as_ref().into())
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+id! {
+    /// Names a conversation and its log.
+    SessionId
+}
+id! {
+    /// Names one launch of an engine. A resumed session holds events of several launches.
+    TraceId
+}
+id! {
+    /// Names one piece of work by an agent, such as the answer to one message.
+    RunId
+}
+id! {
+    /// Names a tool call. It is unique within its conversation.
+    CallId
+}
+
+impl SessionId {
+    /// Whether the id can be the name of a file inside the store.
+    pub fn is_storable(&self) -> bool {
+        (1..=128).contains(&self.0.len())
+            && !self.0.starts_with('.')
+            && !self.0.contains(|c: char| c == '/' || c.is_control())
+    }
+}

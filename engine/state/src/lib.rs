@@ -1,0 +1,32 @@
+//! What the engine knows: commands in, events out, and the pure fold from events to state.
+//!
+//! Nothing in this crate reads a clock, a file, the environment or a random source.
+
+mod command;
+mod conversation;
+pub mod event;
+mod ids;
+mod input;
+mod mode;
+mod reducer;
+mod reply;
+mod summary;
+mod text;
+mod time;
+pub mod ui;
+mod update;
+pub mod words;
+
+pub use command::{Answer, Command};
+pub use conversation::{CallProgress, Conversation, Message, Step, UserMessage};
+pub use event::{Event, EventKind};
+pub use ids::{CallId, RunId, SessionId, TraceId};
+pub use input::{Attachment, Input};
+pub use mode::{ApprovalMode, Risk};
+pub use reducer::State;
+pub use reply::{Call, Finish, Opaque, Part, Reply, ToolSpec, Usage};
+pub use summary::Summary;
+pub use text::Text;
+pub use time::Timestamp;
+pub use ui::UIStateModel;
+pub use update::Update;

@@ -1,0 +1,86 @@
+//! How much an agent may do without asking.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::words::unknown_name;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum ApprovalMode {
+    /// Ask before each write and command.
+    #[default]
+    Prompt,
+    /// Allow writes and commands.
+    Auto,
+    /// Refuse whatever would need a question.
+    Reject,
+}
+
+impl ApprovalMode {
+    /// Each mode with its name first, then its aliases.
+    const NAMES: &[(Self, &[&str])] = &[
+        (Self::Prompt, &["prompt", "manual", "default", "ask", "suggest", "console"]),
+        (Self::Auto, &["auto"]),
+        (Self::Reject, &["reject", "dont-ask", "no-ask"]),
+    ];
+}
+
+impl FromStr for ApprovalMode {
+    type Err = String;
+
+    fn from_str(typed: &str) -> Result<Self, String> {
+        let name = typed.trim().to_lowercase().replace('_', "-");
+        match Self::NAMES.iter().find(|(_, names)| names.contains(&name.as_str())) {
+            Some((mode, _)) => Ok(*mode),
+            None => {
+                let names: Vec<_> = Self::NAMES.iter().map(|(_, names)| names[0]).collect();
+                Err(unknown_name("approval mode", typed, &names))
+            }
+        }
+    }
+}
+
+impl fmt::Display for ApprovalMode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let named = Self::NAMES.iter().find(|(mode, _)| mode == self);
+        f.pad(named.map_or("", |(_, names)| names[0]))
+    }
+}
+
+impl TryFrom<String> for ApprovalMode {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse()
+    }
+}
+
+impl From<ApprovalMode> for String {
+    fn from(mode: ApprovalMode) -> Self {
+        mode.to_string()
+    }
+}
+
+/// How much harm a tool call can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Risk {
+    Low,
+    Medium,
+    High,
+    Critical,
+}
+
+impl fmt::Display for Risk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Low => "LOW",
+            Self::Medium => "MEDIUM",
+            Self::High => "HIGH",
+            Self::Critical => "CRITICAL",
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! Folds the life of a run: queued, started, ended.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::State;
+use crate::event::{Cause, Level, RunQueued};
+use crate::ui::{Body, ChatMessage, Role, Run, RunState};
+use crate::{Conversation, Event, EventKind, Text};
+
+const KEPT_MESSAGES: usize = 5;
+const KEPT_RUNS: usize = 20;
+const INTERRUPTED: &str = "Turn interrupted by user.";
+
+impl State {
+    pub(super) fn queue_run(&mut self, event: &Event, queued: &RunQueued) {
+        let Some(id) = event.run_id.clone() else { return };
+        let retried = queued.retry_of.as_ref().and_then(|failed| self.ui.run(failed));
+        let input = match retried {
+            Some(failed) => failed.input.clone(),
+            None => std::mem::take(&mut self.submitted),
+        };
+        self.ui.active_at = event.timestamp;
+        self.ui.queue.push(Arc::new(Run {
+            id,
+            trace_id: event.trace_id.clone(),
+            agent: event.agent_name.clone().unwrap_or_default(),
+            parent: queued.parent.clone(),
+            side: queued.side,
+            retry_of: queued.retry_of.clone(),
+            input,
+            created_at: event.timestamp,
+            ..Run::default()
+        }));
+    }
+
+    pub(super) fn hold_run(&mut self, event: &Event, paused: bool) {
+        if let Some(index) = self.queue_position(event) {
+            let run = Arc::make_mut(&mut self.ui.queue[index]);
+            run.state = if paused { RunState::Paused } else { RunState::Queued };
+            run.trace_id = event.trace_id.clone();
+        }
+    }
+
+    pub(super) fn start_run(&mut self, event: &Event) {
+        let Some(index) = self.queue_position(event) else { return };
+        let mut run = Arc::unwrap_or_clone(self.ui.queue.remove(index));
+        run.state = RunState::Running;
+        run.started_at = Some(event.timestamp);
+        if run.side {
+            let mut conversation = Conversation::default();
+            conversation.push_user(run.input.clone());
+            self.side.insert(run.id.clone(), conversation);
+        } else {
+            let follows_failure = run.retry_of.is_some() && run.retry_of == self.last_turn;
+            if !(follows_failure && self.main.reopen_turn()) {
+                self.main.push_user(run.input.clone());
+            }
+            if !follows_failure {
+                self.ui.transcript.push(event, false, Body::User(run.input.clone()));
+                self.add_message(event, &run, Role::User, run.input.text.as_str().into());
+            }
+            self.last_turn = Some(run.id.clone());
+        }
+        self.ui.running.push(run);
+    }
+
+    pub(super) fn end_run(&mut self, event: &Event) {
+        let running = self.ui.running.iter().position(|run| Some(&run.id) == event.run_id.as_ref());
+        let mut run = match (running, self.queue_position(event)) {
+            (Some(index), _) => self.ui.running.remove(index),
+            (None, Some(index)) => Arc::unwrap_or_clone(self.ui.queue.remove(index)),
+            (None, None) => return,
+        };
+        (run.state, run.error) = match &event.kind {
+            EventKind::RunFailed(failed) => (RunState::Failed, Some(failed.error.clone())),
+            EventKind::RunCancelled {} => (RunState::Cancelled, None),
+            _ => (RunState::Succeeded, None),
+        };
+        run.cancelling = false;
+        run.ended_at = Some(event.timestamp);
+        self.ui.active_at = event.timestamp;
+        self.ui.approvals.retain(|approval| approval.run_id != run.id);
+        self.ui.transcript.close(event);
+        self.side.remove(&run.id);
+        if running.is_some() && !run.side {
+            self.end_turn(event, &run);
+        }
+        push_bounded(&mut self.ui.finished, Arc::new(run), KEPT_RUNS);
+    }
+
+    fn end_turn(&mut self, event: &Event, run: &Run) {
+        let cause = match &event.kind {
+            EventKind::RunFailed(failed) => Some(failed.cause),
+            _ => None,
+        };
+        let withdrawn =
+            cause == Some(Cause::Rejected) && run.draft.is_empty() && self.main.withdraw_user();
+        if !withdrawn {
+            self.main.end_turn(&run.draft.to_string());
+        }
+        let output = run.output();
+        if run.state == RunState::Succeeded || !output.is_empty() {
+            self.add_message(event, run, Role::Assistant, output);
+        }
+        if run.state == RunState::Cancelled {
+            self.add_message(event, run, Role::System, INTERRUPTED.into());
+            self.show(event, Level::Warning, INTERRUPTED);
+        }
+        if let (Some(Cause::Crash), Some(error)) = (cause, &run.error) {
+            self.show(event, Level::Warning, error);
+        }
+    }
+
+    fn add_message(&mut self, event: &Event, run: &Run, role: Role, content: Text) {
+        let message = ChatMessage {
+            role,
+            content,
+            timestamp: event.timestamp,
+            run_id: run.id.clone(),
+            agent_name: (role == Role::Assistant).then(|| run.agent.clone()),
+        };
+        self.ui.message_count += 1;
+        push_bounded(&mut self.ui.last_messages, Arc::new(message), KEPT_MESSAGES);
+    }
+
+    fn queue_position(&self, event: &Event) -> Option<usize> {
+        self.ui.queue.iter().position(|run| Some(&run.id) == event.run_id.as_ref())
+    }
+}
+
+fn push_bounded<T>(list: &mut VecDeque<T>, item: T, limit: usize) {
+    if list.len() == limit {
+        list.pop_front();
+    }
+    list.push_back(item);
+}

@@ -1,0 +1,120 @@
+//! Folds one step of a run: the request, the streamed reply, and its tool calls.
+
+use std::sync::Arc;
+
+use super::State;
+use crate::event::{Question, RequestSent, ToolCompleted, ToolOutput, ToolStarted};
+use crate::ui::{Approval, Block, Body, ToolBlock};
+use crate::{CallId, CallProgress, Event, Reply, Step, Text};
+
+impl State {
+    pub(super) fn begin_attempt(&mut self, event: &Event, request: &RequestSent) {
+        self.with_run(event, |run, _| {
+            run.model = request.model.clone();
+            run.draft = Text::default();
+        });
+        self.ui.transcript.close(event);
+    }
+
+    pub(super) fn stream_answer(&mut self, event: &Event, content: &str) {
+        self.with_run(event, |run, _| run.draft.push(content));
+        self.stream(event, Body::Answer(Text::default()), content);
+    }
+
+    pub(super) fn stream_reasoning(&mut self, event: &Event, content: &str) {
+        self.stream(event, Body::Reasoning(Text::default()), content);
+    }
+
+    /// Extends the run's open block if it is of the same kind as `empty`, or else opens that.
+    fn stream(&mut self, event: &Event, empty: Body, content: &str) {
+        let transcript = &mut self.ui.transcript;
+        let kind = std::mem::discriminant(&empty);
+        if transcript.open_block(event, |body| std::mem::discriminant(body) == kind).is_none() {
+            transcript.close(event);
+            transcript.push(event, true, empty);
+        }
+        if let Some(Block { body: Body::Answer(text) | Body::Reasoning(text), .. }) =
+            transcript.open_block(event, |_| true)
+        {
+            text.push(content);
+        }
+    }
+
+    pub(super) fn receive_reply(&mut self, event: &Event, reply: &Reply) {
+        self.with_run(event, |run, conversation| {
+            run.finish_step(&reply.text());
+            conversation.push_step(Step::new(run.model.clone(), reply.parts.clone()));
+        });
+        self.ui.transcript.close(event);
+        let spend = &mut self.ui.spend;
+        spend.requests += 1;
+        spend.usage.add(reply.usage);
+        match reply.cost {
+            Some(cost) => spend.cost += cost,
+            None => spend.unpriced += 1,
+        }
+    }
+
+    pub(super) fn ask(&mut self, event: &Event, question: &Question) {
+        if let Some(run_id) = event.run_id.clone() {
+            self.ui.approvals.push(Arc::new(Approval { run_id, question: question.clone() }));
+        }
+    }
+
+    pub(super) fn drop_question(&mut self, event: &Event, call: &CallId) {
+        self.ui.approvals.retain(|approval| {
+            Some(&approval.run_id) != event.run_id.as_ref() || approval.question.call_id != *call
+        });
+    }
+
+    pub(super) fn start_call(&mut self, event: &Event, started: &ToolStarted) {
+        let ToolStarted { call_id, tool, target } = started;
+        let progress = CallProgress::Started { target: target.clone() };
+        self.with_run(event, |_, conversation| conversation.advance_call(call_id, progress));
+        self.open_call_block(event, call_id, tool, target);
+    }
+
+    pub(super) fn show_call_output(&mut self, event: &Event, output: &ToolOutput) {
+        if let Some(Block { body: Body::Tool(tool), .. }) = self.call_block(event, &output.call_id)
+        {
+            tool.output = output.content.clone();
+        }
+    }
+
+    pub(super) fn complete_call(&mut self, event: &Event, completed: &ToolCompleted) {
+        let ToolCompleted { call_id, tool, target, result } = completed;
+        self.with_run(event, |_, conversation| {
+            let done =
+                CallProgress::Done { outcome: result.outcome, content: result.content.clone() };
+            conversation.advance_call(call_id, done);
+            if let Some(seen) = &result.seen {
+                conversation.see(&seen.path, seen.hash.as_ref());
+            }
+        });
+        self.drop_question(event, call_id);
+        if self.call_block(event, call_id).is_none() {
+            self.open_call_block(event, call_id, tool, target);
+        }
+        if let Some(Block { body: Body::Tool(tool), open, .. }) = self.call_block(event, call_id) {
+            tool.output.clear();
+            tool.result = Some(Arc::new(result.clone()));
+            *open = false;
+        }
+    }
+
+    fn open_call_block(&mut self, event: &Event, call: &CallId, tool: &str, target: &str) {
+        let block = ToolBlock {
+            call_id: call.clone(),
+            tool: tool.to_owned(),
+            target: target.to_owned(),
+            output: String::new(),
+            result: None,
+        };
+        self.ui.transcript.push(event, true, Body::Tool(block));
+    }
+
+    fn call_block(&mut self, event: &Event, call: &CallId) -> Option<&mut Block> {
+        let is_call = |body: &Body| matches!(body, Body::Tool(tool) if tool.call_id == *call);
+        self.ui.transcript.open_block(event, is_call)
+    }
+}

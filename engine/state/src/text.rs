@@ -1,0 +1,83 @@
+//! Text that grows at its end and is cheap to copy into a snapshot.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+const SEGMENT_BYTES: usize = 2048;
+
+/// A clone shares the finished segments, so it costs the same however long the text is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "String", into = "String")]
+pub struct Text {
+    /// Each segment with the offset at which it ends.
+    segments: Arc<Vec<(usize, Arc<str>)>>,
+    tail: String,
+}
+
+impl Text {
+    pub fn push(&mut self, more: &str) {
+        self.tail.push_str(more);
+        if self.tail.len() >= SEGMENT_BYTES {
+            let segment = (self.len(), std::mem::take(&mut self.tail).into());
+            Arc::make_mut(&mut self.segments).push(segment);
+        }
+    }
+
+    /// The length in bytes.
+    pub fn len(&self) -> usize {
+        self.tail_start() + self.tail.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Everything pushed since [`len`](Self::len) returned `offset`.
+    pub fn since(&self, offset: usize) -> String {
+        let first = self.segments.partition_point(|(end, _)| *end <= offset);
+        let segments = self.segments[first..].iter().map(|(end, text)| (end - text.len(), &**text));
+        segments
+            .chain([(self.tail_start(), self.tail.as_str())])
+            .filter_map(|(start, text)| text.get(offset.saturating_sub(start)..))
+            .collect()
+    }
+
+    fn tail_start(&self) -> usize {
+        self.segments.last().map_or(0, |(end, _)| *end)
+    }
+}
+
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.len() == other.len() && self.since(0) == other.since(0)
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.segments.iter().try_for_each(|(_, text)| f.write_str(text))?;
+        f.write_str(&self.tail)
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        let mut new = Self::default();
+        new.push(text);
+        new
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<Text> for String {
+    fn from(text: Text) -> Self {
+        text.since(0)
+    }
+}

@@ -1,0 +1,77 @@
+//! Wording that the engine, the frontends and the simulator share.
+
+/// The valid name that `typed` is most likely a slip for.
+pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = typed.to_lowercase();
+    let likeness = |name: &str| {
+        let name = name.to_lowercase();
+        strsim::jaro_winkler(&typed, &name) + strsim::normalized_damerau_levenshtein(&typed, &name)
+    };
+    names.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+/// An error for a name that is not among `names`, such as ``unknown action `sumbit` ``.
+pub fn unknown_name(what: &str, typed: &str, names: &[&str]) -> String {
+    match nearest(typed, names.iter().copied()) {
+        Some(near) => {
+            format!(
+                "unknown {what} `{typed}`. Did you mean `{near}`? (valid: {})",
+                names.join(", ")
+            )
+        }
+        None => format!("unknown {what} `{typed}`: none is allowed here"),
+    }
+}
+
+/// `1234567` as `1,234,567`.
+pub fn thousands(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", thousands(number / 1000), number % 1000),
+    }
+}
+
+/// `1 line`, `2 lines`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with("ch") => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", thousands(count as u64))
+}
+
+/// The first `limit` characters of `text`.
+pub fn head(text: &str, limit: usize) -> &str {
+    text.char_indices().nth(limit).map_or(text, |(end, _)| &text[..end])
+}
+
+/// The last `limit` characters of `text`.
+pub fn tail(text: &str, limit: usize) -> &str {
+    text.char_indices().rev().take(limit).last().map_or("", |(start, _)| &text[start..])
+}
+
+/// `text` on one line, cut to `limit` characters and an ellipsis.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    let mut line = String::new();
+    for word in text.split_whitespace() {
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(head(word, limit + 1));
+        if line.chars().count() > limit {
+            return format!("{}...", head(&line, limit));
+        }
+    }
+    line
+}
+
+/// `just now`, `5 min ago`, `3 days ago`.
+pub fn ago(elapsed: std::time::Duration) -> String {
+    match elapsed.as_secs() / 60 {
+        0 => "just now".to_owned(),
+        minutes @ 1..60 => format!("{minutes} min ago"),
+        minutes @ 60..1440 => format!("{} h ago", minutes / 60),
+        minutes => format!("{} ago", counted(minutes as usize / 1440, "day")),
+    }
+}

@@ -1,0 +1,95 @@
+//! Makes sure that no process we started outlives us, even if we are killed.
+//!
+//! A small shell holds the list of our process groups. When its input closes, which the system
+//! does however we end, it kills them.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use nix::sys::signal::killpg;
+use nix::unistd::Pid;
+
+use crate::platform;
+
+const WATCHER: &str = r#"while read -r line; do groups=$line; done; for g in $groups; do kill -s KILL -- "-$g"; done"#;
+
+#[derive(Clone, Default)]
+pub(crate) struct Reaper(Arc<Mutex<Groups>>);
+
+#[derive(Default)]
+struct Groups {
+    live: BTreeSet<Pid>,
+    /// Started with the first group.
+    watcher: Option<Child>,
+}
+
+impl Reaper {
+    /// Starts a command as the leader of a group that will not outlive this process.
+    pub(crate) fn spawn(&self, command: &mut Command) -> io::Result<(Child, Pid)> {
+        let mut groups = self.groups();
+        if groups.watcher.is_none() {
+            let mut watcher = Command::new("/bin/sh");
+            watcher.args(["-c", WATCHER]).env_clear().current_dir("/");
+            platform::detach(
+                watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()),
+            );
+            groups.watcher = Some(watcher.spawn()?);
+        }
+        platform::detach(command);
+        let child = command.spawn()?;
+        let group = Pid::from_raw(child.id().cast_signed());
+        groups.live.insert(group);
+        groups.tell_watcher();
+        Ok((child, group))
+    }
+
+    /// Forgets a group as soon as it is empty, since its number can then be given to a stranger.
+    pub(crate) fn release(&self, group: Pid) {
+        if self.forget_if_empty(group) {
+            return;
+        }
+        let groups = Arc::downgrade(&self.0);
+        thread::spawn(move || {
+            while groups.upgrade().is_some_and(|groups| !Self(groups).forget_if_empty(group)) {
+                thread::sleep(Duration::from_secs(1));
+            }
+        });
+    }
+
+    fn forget_if_empty(&self, group: Pid) -> bool {
+        let empty = killpg(group, None).is_err();
+        if empty {
+            let mut groups = self.groups();
+            groups.live.remove(&group);
+            groups.tell_watcher();
+        }
+        empty
+    }
+
+    fn groups(&self) -> MutexGuard<'_, Groups> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Groups {
+    fn tell_watcher(&mut self) {
+        let line: String =
+            self.live.iter().map(|group| format!("{group} ")).chain(["\n".into()]).collect();
+        let input = self.watcher.as_mut().and_then(|watcher| watcher.stdin.as_mut());
+        if input.is_some_and(|input| input.write_all(line.as_bytes()).is_err()) {
+            // Someone killed it. The next command starts another.
+            self.watcher = None;
+        }
+    }
+}
+
+impl Drop for Groups {
+    fn drop(&mut self) {
+        // Waiting closes its input, so the groups are gone by the time that we are.
+        self.watcher.as_mut().map(Child::wait);
+    }
+}

@@ -1,0 +1,105 @@
+//! What the headless frontends write, and to which stream.
+
+use std::io::{self, Write};
+
+use praisonai_state::event::{Level, Notice};
+use praisonai_state::ui::{Block, Body};
+use praisonai_state::{Event, TraceId, UIStateModel};
+
+use super::Format;
+use crate::terminal;
+use crate::view::feed::{Feed, Piece};
+use crate::view::line::{Line, Tone, render};
+use crate::view::{blocks, inspect, printable};
+
+pub(super) struct Output {
+    format: Format,
+    colour: bool,
+    trace_id: TraceId,
+    feed: Feed,
+    /// Whether stdout has a line that is not yet ended.
+    mid_line: bool,
+    /// Whether the current turn has printed an answer, so that the next step needs a gap.
+    answered: bool,
+    pub(super) failed: bool,
+}
+
+impl Output {
+    pub(super) fn new(format: Format, colour: bool, trace_id: TraceId) -> Self {
+        Self {
+            format,
+            colour,
+            trace_id,
+            feed: Feed::default(),
+            mid_line: false,
+            answered: false,
+            failed: false,
+        }
+    }
+
+    pub(super) fn show(&mut self, events: &[Event], ui: &UIStateModel) -> io::Result<()> {
+        if self.format == Format::Jsonl {
+            for event in events {
+                terminal::write(&(inspect::event_json(event)? + "\n"))?;
+            }
+        }
+        for piece in self.feed.advance(ui) {
+            let (Piece::Opened(block) | Piece::Text(block, _) | Piece::Closed(block)) = &piece
+            else {
+                continue;
+            };
+            // What earlier launches or other terminals did is not this run's output.
+            if block.trace_id == self.trace_id {
+                self.piece(&piece, block)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn piece(&mut self, piece: &Piece<'_>, block: &Block) -> io::Result<()> {
+        match (piece, &block.body) {
+            (Piece::Closed(_), Body::Notice(notice)) => self.notice(notice),
+            _ if self.format == Format::Jsonl => Ok(()),
+            (Piece::Closed(_), Body::User(input)) => {
+                self.answered = false;
+                self.aside(&blocks::attachments(input).collect::<Vec<_>>())
+            }
+            (Piece::Opened(_), Body::Answer(_)) if self.answered => self.answer("\n"),
+            (Piece::Text(_, text), Body::Answer(_)) => self.answer(text),
+            (Piece::Closed(_), Body::Answer(_)) if self.mid_line => self.answer("\n"),
+            (Piece::Closed(_), Body::Tool(tool)) => self.aside(&[blocks::tool(tool)]),
+            _ => Ok(()),
+        }
+    }
+
+    fn answer(&mut self, text: &str) -> io::Result<()> {
+        (self.answered, self.mid_line) = (true, !text.ends_with('\n'));
+        terminal::write(&printable(text))
+    }
+
+    pub(super) fn notice(&mut self, notice: &Notice) -> io::Result<()> {
+        self.failed |= notice.level == Level::Error;
+        match (notice.level, self.format) {
+            (Level::Output, Format::Plain) => {
+                terminal::write(&render(&blocks::notice(notice), false))
+            }
+            (Level::Output, Format::Jsonl) => Ok(()),
+            _ => self.aside(&blocks::notice(notice)),
+        }
+    }
+
+    pub(super) fn aside(&self, lines: &[Line]) -> io::Result<()> {
+        io::stderr().write_all(render(lines, self.colour).as_bytes())
+    }
+
+    pub(super) fn remind(&self) -> io::Result<()> {
+        self.aside(&[Line::new(
+            Tone::Warning,
+            "That was not taken as an answer. Type one of the choices.",
+        )])
+    }
+
+    pub(super) fn prompt(&self) -> io::Result<()> {
+        io::stderr().write_all(blocks::PROMPT.as_bytes())
+    }
+}

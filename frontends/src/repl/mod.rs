@@ -1,0 +1,136 @@
+//! The inline REPL. One thread stays inside a single `readline` call for the whole session, since
+//! handing the terminal back and forth loses typed text. Another paints above its prompt.
+
+mod editor;
+mod gate;
+mod history;
+mod keys;
+mod painter;
+mod region;
+
+use std::io;
+use std::os::unix::thread::JoinHandleExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, after, never, select_biased};
+use nix::sys::pthread::pthread_kill;
+use nix::sys::signal::Signal;
+use praisonai_state::{Command, UIStateModel, Update};
+use rustyline::ExternalPrinter;
+
+use self::gate::Gate;
+use self::painter::Painter;
+use crate::{Link, terminal};
+
+const FRAME: Duration = Duration::from_millis(16);
+/// How often the elapsed time is redrawn.
+const TICK: Duration = Duration::from_millis(500);
+/// How long leaving waits for the editor, which takes no output during a history search.
+const LAST_PAINT: Duration = Duration::from_millis(300);
+
+pub struct Options {
+    pub history_file: PathBuf,
+    pub colour: bool,
+}
+
+/// What the editor and the painter both need to know.
+#[derive(Default)]
+struct Shared {
+    ui: Arc<UIStateModel>,
+    gate: Gate,
+    /// How many rows the draft takes.
+    draft_rows: usize,
+}
+
+#[derive(Clone, Default)]
+struct Common(Arc<Mutex<Shared>>);
+
+impl Common {
+    fn lock(&self) -> MutexGuard<'_, Shared> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// What the editor asks of the painter.
+enum Request {
+    ClearScreen,
+    /// The shell has written below the live region, so it is no longer where it was.
+    Suspended,
+}
+
+/// Runs until the engine ends.
+pub fn run(link: &Link, options: Options) -> io::Result<()> {
+    let guard = terminal::Guard::new()?;
+    let common = Common::default();
+    let mut painter = Painter::new(options.colour, link.trace_id.clone(), common.clone());
+    link.updates.try_iter().for_each(|update| painter.take(update));
+    terminal::write(&painter.frame().unwrap_or_default())?;
+
+    let (requests, requested) = crossbeam_channel::unbounded();
+    let (editor, mut printer) = editor::start(link.clone(), &options, common, requests)?;
+    let (frames, to_print) = crossbeam_channel::bounded::<String>(0);
+    thread::spawn(move || to_print.iter().try_for_each(|frame| printer.print(frame)));
+
+    paint(link, &mut painter, &requested, &frames);
+
+    // The editor holds one frame in waiting, so the third is taken once the first is on screen.
+    for _ in 0..2 {
+        frames.send_timeout(region::NOTHING.to_owned(), LAST_PAINT).ok();
+    }
+    let deadline = Instant::now() + LAST_PAINT;
+    while !editor.is_finished() && Instant::now() < deadline {
+        // SIGINT ends a blocked read. It fails only if the thread has just ended by itself.
+        pthread_kill(editor.as_pthread_t(), Signal::SIGINT).ok();
+        thread::sleep(Duration::from_millis(2));
+    }
+    let farewell = painter.farewell();
+    drop(guard);
+    // A terminal that has hung up cannot be told goodbye.
+    terminal::write(&farewell).ok();
+    Ok(())
+}
+
+/// Updates are always taken, even while the editor takes no frames, so the engine never waits.
+fn paint(
+    link: &Link,
+    painter: &mut Painter,
+    requested: &Receiver<Request>,
+    frames: &crossbeam_channel::Sender<String>,
+) {
+    let mut next_frame = Instant::now();
+    let mut waiting: Option<String> = None;
+    while !painter.closed {
+        if waiting.is_none() && Instant::now() >= next_frame {
+            waiting = painter.frame();
+            painter.changed = false;
+        }
+        if let Some(frame) = waiting.take() {
+            match frames.send_timeout(frame, FRAME) {
+                Ok(()) => next_frame = Instant::now() + FRAME,
+                Err(crossbeam_channel::SendTimeoutError::Timeout(frame)) => waiting = Some(frame),
+                Err(crossbeam_channel::SendTimeoutError::Disconnected(_)) => {
+                    link.send(Command::Shutdown)
+                }
+            }
+        }
+        let wake = match () {
+            () if waiting.is_some() || painter.changed => {
+                after(next_frame.saturating_duration_since(Instant::now()))
+            }
+            () if painter.is_ticking() => after(TICK),
+            () => never(),
+        };
+        select_biased! {
+            recv(link.updates) -> update => painter.take(update.unwrap_or(Update::Closed)),
+            recv(requested) -> request => request.into_iter().for_each(|request| painter.grant(&request)),
+            recv(wake) -> _ => {}
+        }
+        link.updates.try_iter().for_each(|update| painter.take(update));
+    }
+    if let Some(frame) = waiting {
+        frames.send_timeout(frame, LAST_PAINT).ok();
+    }
+}

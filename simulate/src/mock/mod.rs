@@ -1,0 +1,150 @@
+//! A provider that answers from a table, the same way every time.
+
+mod config;
+mod playback;
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use praisonai_providers::{Delta, DeltaStream, ErrorKind, Provider, ProviderError, Request};
+use praisonai_state::{Call, CallId, Message, Part, Reply, Usage, words};
+use sha2::{Digest, Sha256};
+
+pub use self::config::{MockConfig, MockReply};
+use self::playback::Tape;
+
+const WORDS_PER_CHUNK: usize = 3;
+const COST_PER_CHAR: f64 = 1e-6;
+const TEMPLATES: [&str; 3] =
+    ["You asked about", "Here is a mock answer to", "The mock has thought about"];
+
+pub struct MockProvider {
+    config: MockConfig,
+    progress: Mutex<Progress>,
+}
+
+struct Progress {
+    random: fastrand::Rng,
+    tape: Tape,
+    /// The reply that each conversation's turn began with, by its prompt.
+    turns: std::collections::HashMap<String, MockReply>,
+}
+
+pub(crate) fn short_hash(text: &str) -> String {
+    Sha256::digest(text)[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+impl MockProvider {
+    /// Fails if the playback file cannot be used.
+    pub fn new(config: MockConfig) -> Result<Self, String> {
+        let progress = Progress {
+            random: fastrand::Rng::with_seed(config.seed),
+            tape: Tape::open(&config)?,
+            turns: Default::default(),
+        };
+        Ok(Self { config, progress: Mutex::new(progress) })
+    }
+
+    fn reply_to(&self, request: &Request) -> Result<MockReply, String> {
+        let mut steps = 0;
+        let input = request.messages.iter().rev().find_map(|message| match message {
+            Message::User(user) => user.input.as_ref(),
+            Message::Assistant(_) => {
+                steps += 1;
+                None
+            }
+        });
+        let prompt = input.map_or("", |input| input.text.as_str());
+        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        if steps == 0 || !progress.turns.contains_key(prompt) {
+            let reply = self.choose(prompt, &mut progress);
+            progress.tape.record(prompt, &reply)?;
+            progress.turns.insert(prompt.to_owned(), reply);
+        }
+        let mut chain =
+            std::iter::successors(progress.turns.get(prompt), |reply| reply.then.as_deref());
+        Ok(chain.nth(steps).cloned().unwrap_or_else(MockReply::silence))
+    }
+
+    fn choose(&self, prompt: &str, progress: &mut Progress) -> MockReply {
+        if let Some(reply) = progress.tape.play() {
+            return reply;
+        }
+        let lowered = prompt.to_lowercase();
+        let builtin = config::builtin_replies();
+        let mut table = self.config.responses.0.iter().chain(&builtin);
+        if let Some((_, reply)) = table.find(|(key, _)| lowered.contains(&key.to_lowercase())) {
+            return reply.clone();
+        }
+        if self.config.simulate_errors && progress.random.f64() < self.config.error_rate {
+            return MockReply {
+                error: Some("Simulated random error".to_owned()),
+                ..MockReply::default()
+            };
+        }
+        if let Some(content) = &self.config.default_response {
+            return MockReply { content: content.clone(), ..MockReply::default() };
+        }
+        let template = TEMPLATES[usize::from(Sha256::digest(prompt)[0]) % TEMPLATES.len()];
+        let content = format!(
+            "{template} \"{}\". Input hash: {}",
+            words::head(prompt, 30),
+            short_hash(prompt)
+        );
+        MockReply {
+            cost: content.chars().count() as f64 * COST_PER_CHAR,
+            content,
+            ..MockReply::default()
+        }
+    }
+}
+
+impl Provider for MockProvider {
+    fn stream(&self, request: Request) -> DeltaStream {
+        let reply = self
+            .reply_to(&request)
+            .unwrap_or_else(|error| MockReply { error: Some(error), ..MockReply::default() });
+        let delay = reply.delay_per_chunk.unwrap_or(self.config.default_delay).0;
+        let chunks = reply.chunks.clone().unwrap_or_else(|| split(&reply.content));
+        let text = chunks.concat();
+        let last_delay = if chunks.is_empty() { delay } else { Duration::ZERO };
+        let timed = chunks.into_iter().map(move |chunk| (delay, Ok(Delta::Text(chunk))));
+        let timed = timed.chain([(last_delay, ending(reply, text))]);
+        stream::iter(timed)
+            .then(|(delay, item)| async move {
+                if !delay.is_zero() {
+                    tokio::time::sleep(delay).await;
+                }
+                item
+            })
+            .boxed()
+    }
+}
+
+fn split(content: &str) -> Vec<String> {
+    let words: Vec<_> = content.split_inclusive(' ').collect();
+    words.chunks(WORDS_PER_CHUNK).map(<[_]>::concat).collect()
+}
+
+fn ending(reply: MockReply, text: String) -> Result<Delta, ProviderError> {
+    if let Some(error) = reply.error {
+        return Err(ProviderError::new(ErrorKind::Other, error));
+    }
+    let output = reply.tokens.unwrap_or(2 * text.split_whitespace().count() as u64);
+    let calls = reply.tool_calls.into_iter().map(|call| {
+        Part::Call(Call {
+            id: CallId::new(call.id),
+            name: call.name,
+            arguments: call.arguments,
+            ..Call::default()
+        })
+    });
+    let parts = (!text.is_empty()).then(|| Part::text(text)).into_iter().chain(calls).collect();
+    Ok(Delta::Done(Reply {
+        parts,
+        usage: Usage { output, ..Usage::default() },
+        cost: Some(reply.cost),
+        ..Reply::default()
+    }))
+}

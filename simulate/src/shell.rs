@@ -1,0 +1,52 @@
+//! Answers shell commands from the script, so that none runs for real.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use praisonai_workspace::shell::{Ending, Finished, Job, Shell};
+use praisonai_workspace::{Running, ToolError};
+use serde::Deserialize;
+
+use crate::script::Seconds;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ScriptedCommand {
+    output: String,
+    exit_code: i32,
+    /// How long it takes on the virtual clock.
+    seconds: Seconds,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct ScriptedShell {
+    pub(crate) commands: BTreeMap<String, ScriptedCommand>,
+    /// Runs the others, if the user has allowed that.
+    pub(crate) real: Option<Arc<dyn Shell>>,
+    /// The commands that were asked for and have no result. Each fails the simulation.
+    pub(crate) unscripted: Arc<Mutex<Vec<String>>>,
+}
+
+impl Shell for ScriptedShell {
+    fn run(&self, job: Job, running: Running) -> BoxFuture<'static, Result<Finished, ToolError>> {
+        let Some(scripted) = self.commands.get(job.command.trim()).cloned() else {
+            if let Some(real) = &self.real {
+                return real.run(job, running);
+            }
+            self.unscripted.lock().unwrap_or_else(PoisonError::into_inner).push(job.command);
+            return async { Err("the script has no result for this command".into()) }.boxed();
+        };
+        async move {
+            let takes = tokio::time::timeout(job.timeout, tokio::time::sleep(scripted.seconds.0));
+            let ending = match running.cancel.run_until_cancelled(takes).await {
+                Some(Ok(())) => Ending::Exit(scripted.exit_code),
+                Some(Err(_)) => Ending::TimedOut,
+                None => Ending::Cancelled,
+            };
+            Ok(Finished { output: scripted.output, ending })
+        }
+        .boxed()
+    }
+}

@@ -1,0 +1,47 @@
+//! The command line's top level. Each subcommand keeps its own flags.
+
+use clap::{Parser, Subcommand};
+
+use crate::{chat, sessions, tui};
+
+const EXAMPLES: &str = "Examples:
+  praisonai                                 Talk in the terminal
+  praisonai -c                              Continue this project's last session
+  git diff | praisonai \"review this\"        One answer, with the pipe attached
+  praisonai tui simulate flow.yaml --assert Replay a script as a test
+  praisonai tui trace ID --follow           Watch a session's events";
+
+/// A terminal coding agent on an event log
+#[derive(Parser)]
+#[command(name = "praisonai", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub action: Option<Action>,
+    #[command(flatten)]
+    pub chat: chat::Arguments,
+}
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Talk in the terminal, or answer one prompt
+    #[command(visible_alias = "code")]
+    Chat(chat::Arguments),
+    /// Answer one prompt and exit
+    Run(chat::Arguments),
+    /// Work with saved sessions
+    #[command(subcommand)]
+    Session(sessions::Action),
+    /// Simulate, inspect and trace sessions
+    #[command(subcommand)]
+    Tui(TuiAction),
+}
+
+#[derive(Subcommand)]
+pub enum TuiAction {
+    /// Run a YAML or JSON script against the engine, with a mock model
+    Simulate(tui::simulate::Arguments),
+    /// Show the state of a session
+    Snapshot(tui::snapshot::Arguments),
+    /// Show the events of a session or a run
+    Trace(tui::trace::Arguments),
+}

@@ -1,0 +1,33 @@
+//! Printing for the commands that have no frontend.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use praisonai_frontends::view;
+use serde::Serialize;
+
+/// A line on stdout.
+pub fn say(text: &str) -> io::Result<()> {
+    io::stdout().write_all(format!("{}\n", view::printable(text)).as_bytes())
+}
+
+pub fn say_json(value: &impl Serialize) -> io::Result<()> {
+    say(&view::json(&serde_json::to_string_pretty(value)?))
+}
+
+/// A line on stderr. If that is closed, there is nowhere left to report to.
+pub fn note(text: &str) {
+    writeln!(io::stderr(), "{}", view::printable(text)).ok();
+}
+
+/// A reader that has seen enough, such as `head`, is no error.
+pub fn fail(error: &anyhow::Error) -> ExitCode {
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    note(&format!("Error: {error:#}"));
+    ExitCode::FAILURE
+}

@@ -1,0 +1,96 @@
+//! What is left after `kill -9`.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::support::terminal::Terminal;
+use crate::support::*;
+
+#[test]
+fn the_partial_answer_and_the_queue_survive() {
+    let (sandbox, server) =
+        Sandbox::serving([Response::stream().say("half an ans").hold(), Response::text("later")]);
+    let mut terminal = Terminal::repl(&sandbox, &[]);
+    terminal.enter("first");
+    sandbox.await_event("output_chunk");
+    terminal.enter("queued one");
+    terminal.see("↳ queued one");
+    drop(terminal);
+
+    let mut terminal = Terminal::repl(&sandbox, &["-c"]);
+    for part in ["❯ first", "half an ans", "cut short", "↳ (paused) queued one"] {
+        terminal.see(part);
+    }
+    assert_eq!(server.requests().len(), 1);
+    terminal.enter("/queue resume");
+    terminal.see("later");
+    assert_eq!(
+        server.last().history(),
+        ["user: first", "assistant: half an ans", "user: queued one"]
+    );
+}
+
+#[test]
+fn a_running_command_is_stopped_and_never_run_again() {
+    let command = |text: &str| ("execute_command", json!({"command": text}));
+    let calls = [
+        command("echo a >> ran"),
+        command("echo b >> ran; echo $$ > pid; sleep 60"),
+        command("echo c >> ran"),
+    ];
+    let (sandbox, server) =
+        Sandbox::serving([Response::stream().calls(&calls), Response::text("ok")]);
+    let mut child = sandbox.start(&["go", "--approval", "auto"], "");
+    eventually("the second command", || sandbox.has("pid") && !sandbox.read("pid").is_empty());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    eventually("the command's end", || has_ended(&sandbox.work.join("pid")));
+
+    assert_eq!(
+        sandbox.run(&["tui", "snapshot", "--json"]).json()["running_count"],
+        1,
+        "a reader closes no run"
+    );
+    sandbox.run(&["-c", "and now?", "--approval", "auto"]).ok();
+    assert_eq!(sandbox.read("ran"), "a\nb\n");
+    let history = server.last().history();
+    has(&history[2], "exit 0");
+    has(&history[3], "outcome is unknown");
+    has(&history[4], "Not run");
+}
+
+#[test]
+fn a_kill_at_any_moment_leaves_a_history_that_a_strict_provider_accepts() {
+    let server =
+        Server::answering(|index, request| match request.history().last().unwrap().as_str() {
+            "user: check" => Response::text("fine"),
+            last if last.starts_with("tool") => {
+                Response::stream().say("all ").sleep(10).say("done").end("stop")
+            }
+            _ => Response::stream().say("working").sleep(10).calls(&[
+                ("execute_command", json!({"command": format!("echo {index} >> ran")})),
+                ("read_file", json!({"path": "ran"})),
+            ]),
+        });
+    let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);
+    sandbox.run(&["work", "--approval", "auto"]).ok();
+    let mut random = fastrand::Rng::with_seed(7);
+    for _ in 0..25 {
+        let mut child = sandbox.start(&["-c", "work", "--approval", "auto"], "");
+        std::thread::sleep(Duration::from_millis(random.u64(0..150)));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert_eq!(sandbox.run(&["-c", "check"]).ok().stdout, "fine\n");
+    }
+    assert_eq!(
+        server.last().history().iter().filter(|message| *message == "assistant: fine").count(),
+        24
+    );
+    let ran = sandbox.read("ran");
+    assert_eq!(
+        ran.lines().collect::<std::collections::BTreeSet<_>>().len(),
+        ran.lines().count(),
+        "{ran}"
+    );
+}

@@ -1,0 +1,219 @@
+//! A temporary home and workspace in which the binary runs with a cleared environment.
+
+pub mod rig;
+pub mod server;
+pub mod terminal;
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+pub use self::server::{Response, Server};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_praisonai");
+
+pub struct Sandbox {
+    _folder: tempfile::TempDir,
+    pub user_home: PathBuf,
+    pub home: PathBuf,
+    pub work: PathBuf,
+    pub env: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub struct Done {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let (user_home, work) = (root.join("home"), root.join("work"));
+        fs::create_dir(&user_home).unwrap();
+        fs::create_dir(&work).unwrap();
+        let sandbox = Self {
+            _folder: folder,
+            home: user_home.join(".praisonai"),
+            user_home,
+            work,
+            env: Vec::new(),
+        };
+        let home = sandbox.user_home.display().to_string();
+        sandbox
+            .with("HOME", &home)
+            .with("PATH", "/usr/bin:/bin")
+            .with("TERM", "xterm-256color")
+            .with("TZ", "UTC")
+    }
+
+    /// A sandbox whose provider gives these responses in order, and repeats the last.
+    pub fn serving(responses: impl IntoIterator<Item = Response>) -> (Self, Server) {
+        let server = Server::start(responses);
+        (Self::new().with("OPENAI_BASE_URL", &format!("{}/v1", server.url)), server)
+    }
+
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.env.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.work.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.work.join(path)).unwrap()
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.work.join(path).exists()
+    }
+
+    pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(BINARY);
+        command.args(arguments).env_clear().envs(self.env.clone()).current_dir(&self.work);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// Starts the binary with `input` as all of its stdin.
+    pub fn start(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Child {
+        let mut child = self.command(arguments).spawn().unwrap();
+        let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
+        std::thread::spawn(move || stdin.write_all(&input));
+        child
+    }
+
+    pub fn pipe(&self, arguments: &[&str], input: impl AsRef<[u8]>) -> Done {
+        Done::of(self.start(arguments, input))
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Done {
+        self.pipe(arguments, "")
+    }
+
+    /// The most recent first.
+    pub fn session_ids(&self) -> Vec<String> {
+        let listing = self.run(&["session", "list", "--json", "--all"]).json();
+        listing["sessions"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|s| s["session_id"].as_str().unwrap().to_owned())
+            .collect()
+    }
+
+    /// The events of the most recent session.
+    pub fn events(&self) -> Vec<Value> {
+        let ids = self.session_ids();
+        ids.first()
+            .map(|id| self.run(&["tui", "trace", id, "--jsonl", "-n", "0"]).lines())
+            .unwrap_or_default()
+    }
+
+    /// The data of each event of one type in the most recent session.
+    pub fn logged(&self, event_type: &str) -> Vec<Value> {
+        self.events()
+            .into_iter()
+            .filter(|event| event["event_type"] == event_type)
+            .map(|e| e["data"].clone())
+            .collect()
+    }
+
+    pub fn await_event(&self, event_type: &str) {
+        eventually(event_type, || !self.logged(event_type).is_empty());
+    }
+}
+
+impl Done {
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.code, 0, "{self:#?}");
+        self
+    }
+
+    /// It failed, and stderr names the cause.
+    #[track_caller]
+    pub fn fails_with(self, cause: &str) -> Self {
+        assert_ne!(self.code, 0, "{self:#?}");
+        has(&self.stderr, cause);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.ok().stdout).unwrap()
+    }
+
+    #[track_caller]
+    pub fn lines(self) -> Vec<Value> {
+        self.ok().stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+}
+
+#[track_caller]
+pub fn has(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+#[track_caller]
+pub fn lacks(text: &str, part: &str) {
+    assert!(!text.contains(part), "{part:?} is in:\n{text}");
+}
+
+/// The limit only keeps a broken test from hanging.
+pub fn happens(mut condition: impl FnMut() -> bool) -> bool {
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while !condition() {
+        if Instant::now() > deadline {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    true
+}
+
+#[track_caller]
+pub fn eventually(what: &str, condition: impl FnMut() -> bool) {
+    assert!(happens(condition), "never happened: {what}");
+}
+
+pub fn signal(pid: u32, signal: nix::sys::signal::Signal) {
+    nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid.cast_signed()), signal).unwrap();
+}
+
+/// Whether the process whose id is in this file has ended. One that nobody has reaped counts.
+pub fn has_ended(pid_file: &Path) -> bool {
+    let pid = fs::read_to_string(pid_file).unwrap();
+    let state = Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
+    state.trim_ascii().first().is_none_or(|state| *state == b'Z')
+}
+
+pub fn test_data(path: &str) -> PathBuf {
+    Path::new(&std::env::var("PRAISONAI_TEST_DATA").expect("PRAISONAI_TEST_DATA is not set"))
+        .join(path)
+}
+
+pub fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
+}

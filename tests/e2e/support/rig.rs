@@ -1,0 +1,74 @@
+//! An engine driven through its API, with its log in memory and its clock paused.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use praisonai_log::{Memory, Store};
+use praisonai_providers::Provider;
+use praisonai_runtime::{Effects, Engine, RandomIds, Resume, Settings, SystemClock};
+use praisonai_simulate::MockProvider;
+use praisonai_state::{Command, EventKind, UIStateModel, Update};
+use praisonai_workspace::shell::SystemShell;
+use praisonai_workspace::{Toolbox, Workspace};
+use serde_json::Value;
+
+use super::Sandbox;
+
+pub struct Rig {
+    pub engine: Engine,
+    updates: Arc<Mutex<Vec<Update>>>,
+}
+
+pub fn mock(config: Value) -> Arc<dyn Provider> {
+    Arc::new(MockProvider::new(serde_json::from_value(config).unwrap()).unwrap())
+}
+
+pub fn effects(sandbox: &Sandbox, provider: Arc<dyn Provider>, memory: &Memory) -> Effects {
+    let shell = SystemShell::new([("PATH".into(), "/usr/bin:/bin".into())]);
+    Effects {
+        provider,
+        workspace: Arc::new(Workspace::open(&sandbox.work, Arc::new(shell)).unwrap()),
+        tools: Toolbox::builtin(),
+        store: Store::in_memory(memory.clone()),
+        clock: Arc::new(SystemClock),
+        ids: Arc::new(RandomIds),
+    }
+}
+
+impl Rig {
+    pub fn start(settings: Settings, effects: Effects) -> Self {
+        let updates = Arc::new(Mutex::new(Vec::new()));
+        let sink = updates.clone();
+        let (engine, work) =
+            Engine::open(settings, effects, &Resume::New, move |u| sink.lock().unwrap().push(u))
+                .unwrap();
+        tokio::spawn(work);
+        Self { engine, updates }
+    }
+
+    /// Sends a line, and lets `seconds` of virtual time pass.
+    pub async fn input(&self, text: &str, seconds: f64) {
+        self.engine.send(Command::Input { text: text.to_owned() });
+        tokio::time::sleep(Duration::from_secs_f64(seconds)).await;
+    }
+
+    pub fn updates(&self) -> Vec<Update> {
+        self.updates.lock().unwrap().clone()
+    }
+
+    pub fn ui(&self) -> Arc<UIStateModel> {
+        let latest = self.updates().into_iter().rev().find_map(|update| match update {
+            Update::Changed { snapshot, .. } => Some(snapshot),
+            _ => None,
+        });
+        latest.unwrap()
+    }
+
+    pub fn events(&self) -> Vec<EventKind> {
+        let events = self.updates().into_iter().flat_map(|update| match update {
+            Update::Changed { events, .. } => events,
+            _ => Vec::new(),
+        });
+        events.map(|event| event.kind).collect()
+    }
+}

@@ -1,0 +1,229 @@
+//! A scripted provider on loopback. Like a strict real one, it refuses an invalid history.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Condvar, Mutex};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+#[derive(Clone)]
+enum Piece {
+    Bytes(Vec<u8>),
+    Sleep(Duration),
+    /// Waits for [`Server::release`].
+    Hold,
+}
+
+#[derive(Clone)]
+pub struct Response {
+    head: String,
+    pieces: Vec<Piece>,
+}
+
+impl Response {
+    pub fn status(status: u16, body: impl AsRef<[u8]>) -> Self {
+        Self {
+            head: format!("HTTP/1.1 {status} X\r\n"),
+            pieces: vec![Piece::Bytes(body.as_ref().to_vec())],
+        }
+    }
+
+    /// A stream with nothing in it yet.
+    pub fn stream() -> Self {
+        Self::status(200, "").header("Content-Type", "text/event-stream")
+    }
+
+    pub fn text(text: &str) -> Self {
+        Self::stream().say(text).end("stop")
+    }
+
+    pub fn call(name: &str, arguments: Value) -> Self {
+        Self::stream().calls(&[(name, arguments)])
+    }
+
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.head += &format!("{name}: {value}\r\n");
+        self
+    }
+
+    pub fn raw(mut self, bytes: impl AsRef<[u8]>) -> Self {
+        self.pieces.push(Piece::Bytes(bytes.as_ref().to_vec()));
+        self
+    }
+
+    pub fn frame(self, frame: Value) -> Self {
+        self.raw(format!("data: {frame}\n\n"))
+    }
+
+    pub fn say(self, text: &str) -> Self {
+        self.frame(json!({"choices": [{"delta": {"content": text}}]}))
+    }
+
+    pub fn calls(self, calls: &[(&str, Value)]) -> Self {
+        let calls = calls.iter().enumerate().map(|(index, (name, arguments))| {
+            json!({"index": index, "id": format!("c{index}"), "function": {"name": name, "arguments": arguments.to_string()}})
+        });
+        self.frame(json!({"choices": [{"delta": {"tool_calls": calls.collect::<Value>()}}]}))
+            .end("tool_calls")
+    }
+
+    pub fn end(self, reason: &str) -> Self {
+        let usage = json!({"prompt_tokens": 10, "completion_tokens": 5});
+        self.frame(json!({"choices": [{"delta": {}, "finish_reason": reason}], "usage": usage}))
+            .raw("data: [DONE]\n\n")
+    }
+
+    pub fn sleep(mut self, milliseconds: u64) -> Self {
+        self.pieces.push(Piece::Sleep(Duration::from_millis(milliseconds)));
+        self
+    }
+
+    pub fn hold(mut self) -> Self {
+        self.pieces.push(Piece::Hold);
+        self
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    /// The request line and the headers, in lower case.
+    pub head: String,
+    pub raw: String,
+    pub body: Value,
+}
+
+impl Request {
+    /// Each message after the system prompt, as `role: content`.
+    pub fn history(&self) -> Vec<String> {
+        let messages = self.body["messages"].as_array().unwrap().iter().skip(1);
+        messages
+            .map(|m| {
+                format!("{}: {}", m["role"].as_str().unwrap(), m["content"].as_str().unwrap_or(""))
+            })
+            .collect()
+    }
+}
+
+#[derive(Default)]
+struct Record {
+    requests: Mutex<Vec<Request>>,
+    released: (Mutex<bool>, Condvar),
+}
+
+pub struct Server {
+    pub url: String,
+    record: Arc<Record>,
+}
+
+impl Server {
+    pub fn start(responses: impl IntoIterator<Item = Response>) -> Self {
+        let responses: Vec<_> = responses.into_iter().collect();
+        Self::answering(move |index, _| responses[index.min(responses.len() - 1)].clone())
+    }
+
+    /// `answer` gets each POST with its number, from 0.
+    pub fn answering(answer: impl Fn(usize, &Request) -> Response + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let server = Self {
+            url: format!("http://{}", listener.local_addr().unwrap()),
+            record: Arc::default(),
+        };
+        let (record, answer) = (server.record.clone(), Arc::new(answer));
+        thread::spawn(move || {
+            for stream in listener.incoming() {
+                let (record, answer) = (record.clone(), answer.clone());
+                thread::spawn(move || serve(stream?, &record, &*answer));
+            }
+        });
+        server
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.record.requests.lock().unwrap().clone()
+    }
+
+    pub fn last(&self) -> Request {
+        self.requests().pop().expect("no request came")
+    }
+
+    pub fn release(&self) {
+        *self.record.released.0.lock().unwrap() = true;
+        self.record.released.1.notify_all();
+    }
+}
+
+fn serve(
+    mut stream: TcpStream,
+    record: &Record,
+    answer: &dyn Fn(usize, &Request) -> Response,
+) -> std::io::Result<()> {
+    let mut reader = BufReader::new(stream.try_clone()?);
+    let mut head = String::new();
+    while reader.read_line(&mut head)? > 2 {}
+    let head = head.to_lowercase();
+    let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let mut body = vec![0; length.unwrap_or(0)];
+    reader.read_exact(&mut body)?;
+    let raw = String::from_utf8(body).unwrap();
+    let request = Request { head, body: serde_json::from_str(&raw).unwrap_or_default(), raw };
+    let index = {
+        let mut requests = record.requests.lock().unwrap();
+        requests.push(request.clone());
+        requests.len() - 1
+    };
+    let response = match flaw(&request) {
+        Some(flaw) => Response::status(
+            400,
+            json!({"error": {"message": format!("invalid history: {flaw}")}}).to_string(),
+        ),
+        None => answer(index, &request),
+    };
+    stream.set_nodelay(true)?;
+    write!(stream, "{}Connection: close\r\n\r\n", response.head)?;
+    for piece in response.pieces {
+        match piece {
+            Piece::Bytes(bytes) => stream.write_all(&bytes)?,
+            Piece::Sleep(time) => thread::sleep(time),
+            Piece::Hold => drop(
+                record
+                    .released
+                    .1
+                    .wait_while(record.released.0.lock().unwrap(), |released| !*released),
+            ),
+        }
+    }
+    Ok(())
+}
+
+/// Turns alternate, no message is blank, ids are unique, and each call has its result straight after it.
+fn flaw(request: &Request) -> Option<String> {
+    let messages = request.body["messages"]
+        .as_array()
+        .filter(|_| request.head.contains("/chat/completions"))?;
+    let (mut previous, mut owed, mut ids) = ("system", Vec::new(), Vec::new());
+    for message in &messages[1..] {
+        let role = message["role"].as_str()?;
+        let calls = message["tool_calls"].as_array().cloned().unwrap_or_default();
+        let blank = message["content"]
+            .as_str()
+            .map_or(message["content"].is_null(), |text| text.trim().is_empty());
+        let in_turn = match role {
+            "tool" => !owed.is_empty() && owed.remove(0) == message["tool_call_id"],
+            "user" => owed.is_empty() && previous != "user",
+            _ => owed.is_empty() && ["user", "tool"].contains(&previous),
+        };
+        if !in_turn
+            || (blank && calls.is_empty())
+            || calls.iter().any(|call| ids.contains(&call["id"]))
+        {
+            return Some(format!("{message} after {previous}"));
+        }
+        owed.extend(calls.iter().map(|call| call["id"].clone()));
+        ids.extend(calls.iter().map(|call| call["id"].clone()));
+        previous = role;
+    }
+    (!owed.is_empty() || previous == "assistant")
+        .then(|| "it does not end on the user or on results".to_owned())
+}

@@ -1,0 +1,134 @@
+//! The binary on a pty, seen through a terminal emulator.
+
+use std::io::{Read, Write};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+
+use super::{BINARY, Sandbox, eventually, happens};
+
+pub struct Terminal {
+    master: Box<dyn MasterPty>,
+    child: Box<dyn Child>,
+    input: Box<dyn Write + Send>,
+    emulator: Arc<Mutex<vt100::Parser>>,
+    raw: Arc<Mutex<Vec<u8>>>,
+}
+
+fn size(rows: u16, cols: u16) -> PtySize {
+    PtySize { rows, cols, pixel_width: 0, pixel_height: 0 }
+}
+
+impl Terminal {
+    /// Returns once the prompt is up.
+    pub fn repl(sandbox: &Sandbox, arguments: &[&str]) -> Self {
+        let terminal = Self::open(sandbox, arguments, 40, 100);
+        terminal.see("❯");
+        terminal
+    }
+
+    pub fn open(sandbox: &Sandbox, arguments: &[&str], rows: u16, columns: u16) -> Self {
+        let pair = native_pty_system().openpty(size(rows, columns)).unwrap();
+        let mut command = CommandBuilder::new(BINARY);
+        command.args(arguments);
+        command.env_clear();
+        command.cwd(&sandbox.work);
+        sandbox.env.iter().for_each(|(name, value)| command.env(name, value));
+        let child = pair.slave.spawn_command(command).unwrap();
+        let terminal = Self {
+            input: pair.master.take_writer().unwrap(),
+            master: pair.master,
+            child,
+            emulator: Arc::new(Mutex::new(vt100::Parser::new(
+                rows.try_into().unwrap(),
+                columns.try_into().unwrap(),
+                0,
+            ))),
+            raw: Arc::default(),
+        };
+        let mut output = terminal.master.try_clone_reader().unwrap();
+        let (emulator, raw) = (terminal.emulator.clone(), terminal.raw.clone());
+        std::thread::spawn(move || {
+            let mut buffer = [0; 8192];
+            while let Ok(count @ 1..) = output.read(&mut buffer) {
+                raw.lock().unwrap().extend_from_slice(&buffer[..count]);
+                emulator.lock().unwrap().process(&buffer[..count]);
+            }
+        });
+        terminal
+    }
+
+    pub fn keys(&mut self, keys: &str) {
+        self.input.write_all(keys.as_bytes()).unwrap();
+    }
+
+    pub fn enter(&mut self, line: &str) {
+        self.keys(&format!("{line}\r"));
+    }
+
+    /// Reads the question, as a person would, and then answers it.
+    pub fn answer(&mut self, line: &str) {
+        self.see("then Enter");
+        std::thread::sleep(Duration::from_millis(500));
+        self.enter(line);
+    }
+
+    pub fn screen(&self) -> String {
+        let emulator = self.emulator.lock().unwrap();
+        let rows: Vec<_> =
+            emulator.screen().rows(0, u16::MAX).map(|row| row.trim_end().to_owned()).collect();
+        rows.join("\n").trim_end().to_owned()
+    }
+
+    pub fn raw(&self) -> String {
+        String::from_utf8_lossy(&self.raw.lock().unwrap()).into_owned()
+    }
+
+    #[track_caller]
+    pub fn until(&self, what: &str, condition: impl Fn(&str) -> bool) {
+        assert!(happens(|| condition(&self.screen())), "never saw {what:?} on:\n{}", self.screen());
+    }
+
+    #[track_caller]
+    pub fn see(&self, text: &str) {
+        self.until(text, |screen| screen.contains(text));
+    }
+
+    /// Waits for the last row, where the draft is.
+    #[track_caller]
+    pub fn see_draft(&self, row: &str) {
+        self.until(row, |screen| screen.lines().last() == Some(row));
+    }
+
+    /// Waits for this text, and for the turn to end.
+    #[track_caller]
+    pub fn see_finished(&self, text: &str) {
+        self.until(text, |screen| screen.contains(text) && !screen.contains("to interrupt"));
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.process_id().unwrap()
+    }
+
+    pub fn exit_code(&mut self) -> u32 {
+        eventually("the program's end", || self.child.try_wait().unwrap().is_some());
+        self.child.wait().unwrap().exit_code()
+    }
+
+    /// Whether line editing, echo and ordinary pasting are back.
+    pub fn is_restored(&self) -> bool {
+        let flags = format!("{:?}", self.master.get_termios().unwrap().local_flags);
+        flags.contains("ICANON")
+            && happens(|| !self.emulator.lock().unwrap().screen().bracketed_paste())
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if self.child.try_wait().unwrap().is_none() {
+            super::signal(self.pid(), nix::sys::signal::SIGKILL);
+            self.child.wait().unwrap();
+        }
+    }
+}
