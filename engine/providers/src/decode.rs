@@ -1,6 +1,9 @@
 //! Turns a response body into deltas and, at its end, a reply.
 
-use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use std::future::poll_fn;
+use std::task::Poll;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use crate::assembly::Assembly;
 use crate::frames::{self, Body, Frames, MAX_REPLY_BYTES};
@@ -41,12 +44,26 @@ impl Reading {
             let frame = self.frames.next().await;
             self.take(frame);
             for _ in 0..FRAMES_PER_DELTA {
-                let waiting =
-                    if self.end.is_none() { self.frames.next().now_or_never() } else { None };
+                let waiting = if self.end.is_none() { self.waiting_frame().await } else { None };
                 let Some(frame) = waiting else { break };
                 self.take(frame);
             }
         }
+    }
+
+    /// The next frame, if it has already been read from the socket. The connection's task hands
+    /// over one HTTP chunk each time it runs, so it is given a turn before the answer is no.
+    async fn waiting_frame(&mut self) -> Option<Option<Result<String, ProviderError>>> {
+        let mut yielded = false;
+        poll_fn(|context| match self.frames.poll_next_unpin(context) {
+            Poll::Ready(frame) => Poll::Ready(Some(frame)),
+            Poll::Pending if std::mem::replace(&mut yielded, true) => Poll::Ready(None),
+            Poll::Pending => {
+                context.waker().wake_by_ref();
+                Poll::Pending
+            }
+        })
+        .await
     }
 
     fn take(&mut self, frame: Option<Result<String, ProviderError>>) {
