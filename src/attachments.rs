@@ -30,7 +30,7 @@ pub fn file(path: &Path) -> anyhow::Result<Attachment> {
 pub fn pipe() -> anyhow::Result<Option<Attachment>> {
     let stdin = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let attachment = read("stdin", Impatient { pipe: stdin, limit: GIVE_UP_AFTER, told: false })?;
-    Ok(Some(attachment).filter(|Attachment::Text { content, .. }| !content.trim().is_empty()))
+    Ok(Some(attachment).filter(|attachment| !matches!(attachment, Attachment::Text { content, .. } if content.trim().is_empty())))
 }
 
 fn read(name: &str, source: impl Read) -> anyhow::Result<Attachment> {

@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::{chat, sessions, tui};
+use crate::{chat, permissions, sessions, tui};
 
 const EXAMPLES: &str = "Examples:
   praisonai                                 Talk in the terminal
@@ -13,12 +13,28 @@ const EXAMPLES: &str = "Examples:
 
 /// A terminal coding agent on an event log
 #[derive(Parser)]
-#[command(name = "praisonai", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+#[command(name = "praisonai", version, after_help = EXAMPLES)]
 pub struct Cli {
     #[command(subcommand)]
     pub action: Option<Action>,
     #[command(flatten)]
     pub chat: chat::Arguments,
+}
+
+impl Cli {
+    /// `praisonai -c chat` means `praisonai chat -c`, so the subcommand is moved to the front.
+    pub fn read() -> Self {
+        let mut words: Vec<_> = std::env::args_os().collect();
+        let talks = |index: &usize| {
+            ["chat", "code", "run"].iter().any(|name| words[*index] == *name)
+                && Self::try_parse_from(&words[..=*index])
+                    .is_ok_and(|cli| cli.action.is_some() && cli.chat.prompt.is_empty())
+        };
+        if let Some(index) = (1..words.len()).find(talks) {
+            words[1..=index].rotate_right(1);
+        }
+        Self::parse_from(words)
+    }
 }
 
 #[derive(Subcommand)]
@@ -31,6 +47,15 @@ pub enum Action {
     /// Work with saved sessions
     #[command(subcommand)]
     Session(sessions::Action),
+    /// Show and change this project's permission rules
+    #[command(subcommand)]
+    Permissions(permissions::Action),
+    /// Let this project's settings count, and language servers run its code
+    Trust {
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+    },
     /// Simulate, inspect and trace sessions
     #[command(subcommand)]
     Tui(TuiAction),

@@ -3,34 +3,48 @@
 mod attachments;
 mod chat;
 mod cli;
+mod config;
 mod console;
 mod environment;
+mod flags;
+mod launch;
+mod permissions;
 mod sessions;
+mod setup;
 mod tui;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use self::cli::{Action, Cli, TuiAction};
 use self::environment::Environment;
+use self::setup::Setup;
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::read();
     run(cli, &Environment::read()).unwrap_or_else(|error| console::fail(&error))
 }
 
 fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
+    let flags = &cli.chat.flags;
+    let setup = || Setup::load(flags, environment);
+    let project = || {
+        anyhow::Ok(praisonai_workspace::project_of(&flags.root(environment)?).display().to_string())
+    };
+    if let (Some(_), Some(word)) = (&cli.action, cli.chat.prompt.first()) {
+        anyhow::bail!("`{word}` is not a command. If this is a prompt, put all of it in quotes.");
+    }
     match cli.action {
-        None => chat::run(cli.chat, false, environment),
-        Some(Action::Chat(arguments)) => chat::run(arguments, false, environment),
-        Some(Action::Run(arguments)) => chat::run(arguments, true, environment),
-        Some(Action::Session(action)) => sessions::run(action, environment),
+        None => chat::run(&cli.chat, false, environment),
+        Some(Action::Chat(arguments)) => chat::run(&arguments, false, environment),
+        Some(Action::Run(arguments)) => chat::run(&arguments, true, environment),
+        Some(Action::Session(action)) => sessions::run(action, &project()?, environment),
+        Some(Action::Permissions(action)) => permissions::run(action, &setup()?),
+        Some(Action::Trust { revoke }) => permissions::trust(revoke, &setup()?.loaded.trust),
         Some(Action::Tui(TuiAction::Simulate(arguments))) => {
-            tui::simulate::run(&arguments, environment)
+            tui::simulate::run(&arguments, flags, environment)
         }
         Some(Action::Tui(TuiAction::Snapshot(arguments))) => {
-            tui::snapshot::run(&arguments, environment)
+            tui::snapshot::run(&arguments, &project()?, environment)
         }
         Some(Action::Tui(TuiAction::Trace(arguments))) => tui::trace::run(&arguments, environment),
     }

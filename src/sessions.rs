@@ -24,10 +24,10 @@ pub enum Action {
     },
 }
 
-pub fn run(action: Action, environment: &Environment) -> anyhow::Result<ExitCode> {
+pub fn run(action: Action, project: &str, environment: &Environment) -> anyhow::Result<ExitCode> {
     let Action::List { limit, all, json } = action;
-    let project = if all { None } else { Some(environment.workspace(None)?.project()) };
-    let listing = environment.sessions()?.list(project.as_deref(), limit)?;
+
+    let listing = environment.sessions()?.list(Some(project).filter(|_| !all), limit)?;
     listing.unreadable.iter().for_each(|error| console::note(&format!("Warning: {error}")));
     match listing.sessions.as_slice() {
         sessions if json => console::say_json(&json!({"sessions": sessions}))?,

@@ -3,7 +3,9 @@
 use std::io::{self, Write};
 use std::sync::{Mutex, Once, PoisonError};
 
+use nix::sys::signal::{SigSet, Signal, killpg, raise};
 use nix::sys::termios::{self, SetArg, Termios};
+use nix::unistd::getpgrp;
 
 /// Ends bracketed paste, a synchronised update and any colour, and shows the cursor.
 const RESET: &str = "\x1b[?2004l\x1b[?2026l\x1b[0m\x1b[?25h";
@@ -59,6 +61,24 @@ fn restore() -> bool {
     termios::tcsetattr(io::stdin(), SetArg::TCSANOW, &found).ok();
     write(RESET).ok();
     true
+}
+
+/// Stops the process as Ctrl-Z does, and returns with the terminal as it was once it is resumed.
+pub(crate) fn suspend() -> io::Result<()> {
+    let ours = termios::tcgetattr(io::stdin())?;
+    if let Some(found) = &*FOUND.lock().unwrap_or_else(PoisonError::into_inner) {
+        termios::tcsetattr(io::stdin(), SetArg::TCSADRAIN, found)?;
+    }
+    write(&format!("{RESET}\n"))?;
+    // The signal to the group may stop another thread first, and let this one run on. The one raised
+    // for this thread stops it at the unblocking, unless a resume has already discarded it.
+    let stop = SigSet::from(Signal::SIGTSTP);
+    stop.thread_block()?;
+    let sent = raise(Signal::SIGTSTP).and_then(|()| killpg(getpgrp(), Signal::SIGTSTP));
+    stop.thread_unblock()?;
+    termios::tcsetattr(io::stdin(), SetArg::TCSADRAIN, &ours)?;
+    write("\x1b[?2004h")?;
+    Ok(sent?)
 }
 
 pub(crate) fn write(text: &str) -> io::Result<()> {

@@ -13,7 +13,7 @@ use praisonai_workspace::{Toolbox, Workspace};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::script::{Action, Condition, Step};
+use crate::script::{Action, Condition, Scalar, Step};
 use crate::shell::ScriptedShell;
 use crate::world::{CountedIds, VirtualClock};
 use crate::{MockProvider, Script, ScriptError, expect};
@@ -227,9 +227,7 @@ impl Player<'_> {
             Action::Submit { content, agent } => {
                 Command::Submit { content: content.0, agent: agent.map(|agent| agent.0) }
             }
-            Action::Cancel { run_id } => {
-                Command::Cancel { run_id: run_id.and_then(|id| named_run(&id.0)) }
-            }
+            Action::Cancel { run_id } => Command::Cancel { run_id: self.known_run(run_id)? },
             Action::Retry { run_id } => {
                 Command::Retry { run_id: run_id.and_then(|id| named_run(&id.0)) }
             }
@@ -251,12 +249,23 @@ impl Player<'_> {
                 return Ok(());
             }
             Action::Wait { condition, run_id, timeout } => {
-                let run = run_id.and_then(|id| named_run(&id.0));
+                let run = self.known_run(run_id)?;
                 return self.wait(condition, run, timeout.map_or(WAIT, |limit| limit.0)).await;
             }
         };
         self.engine.send(command);
         Ok(())
+    }
+
+    fn known_run(&self, id: Option<Scalar>) -> Result<Option<RunId>, String> {
+        match id.and_then(|id| named_run(&id.0)) {
+            Some(run)
+                if !self.outcome.events.iter().any(|event| event.run_id.as_ref() == Some(&run)) =>
+            {
+                Err(format!("there is no run `{run}`. Use `current`, or run-1, run-2 and so on"))
+            }
+            run => Ok(run),
+        }
     }
 
     async fn wait(
@@ -265,11 +274,6 @@ impl Player<'_> {
         run: Option<RunId>,
         limit: Duration,
     ) -> Result<(), String> {
-        if let Some(run) = run.as_ref().filter(|run| {
-            !self.outcome.events.iter().any(|event| event.run_id.as_ref() == Some(run))
-        }) {
-            return Err(format!("there is no run `{run}`. Runs are named run-1, run-2 and so on"));
-        }
         let run = run.or_else(|| self.ui.current_run().map(|run| run.id.clone()));
         let met = |ui: &UIStateModel| match condition {
             Condition::Idle => !ui.is_processing(),

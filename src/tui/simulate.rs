@@ -13,6 +13,8 @@ use praisonai_state::{Event, State, Summary};
 
 use crate::console;
 use crate::environment::Environment;
+use crate::flags::Flags;
+use crate::setup::Setup;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -41,7 +43,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    fn options(&self, environment: &Environment) -> anyhow::Result<Options> {
+    fn options(&self, flags: &Flags, environment: &Environment) -> anyhow::Result<Options> {
         let timeout =
             Duration::try_from_secs_f64(self.timeout).ok().filter(|timeout| !timeout.is_zero());
         let timeout = timeout.context("--timeout must be a number of seconds above zero")?;
@@ -50,11 +52,12 @@ impl Arguments {
             if !environment.is_on("PRAISONAI_REAL_LLM") {
                 bail!("Real LLM mode requires PRAISONAI_REAL_LLM=1 environment variable");
             }
-            options.provider = Some(Arc::new(environment.provider()));
-            options.model = environment.model().map_or(options.model, str::to_owned);
+            let setup = Setup::load(flags, environment)?;
+            options.provider = Some(Arc::new(setup.provider()));
+            options.model = setup.settings().model;
         }
         if self.run_commands {
-            options.shell = Some(Arc::new(environment.shell()));
+            options.shell = Some(Arc::new(Setup::load(flags, environment)?.shell()));
         }
         Ok(options)
     }
@@ -87,8 +90,12 @@ impl Arguments {
     }
 }
 
-pub fn run(arguments: &Arguments, environment: &Environment) -> anyhow::Result<ExitCode> {
-    let options = arguments.options(environment)?;
+pub fn run(
+    arguments: &Arguments,
+    flags: &Flags,
+    environment: &Environment,
+) -> anyhow::Result<ExitCode> {
+    let options = arguments.options(flags, environment)?;
     let script = Script::load(&arguments.script)?;
     let mut shown = Ok(());
     let outcome = simulate(&script, &options, &mut |observation| {
@@ -123,6 +130,9 @@ fn summary(outcome: &Outcome, assert: bool) -> String {
         ),
         false => "\nSimulation finished. Nothing was checked: --assert does that.".to_owned(),
     };
+    if outcome.state.is_processing() {
+        text += "\n  The script ended during a turn, which was cancelled. A `wait` step lets it finish.";
+    }
     text.extend(failures.iter().chain(errors).map(|problem| format!("\n  ✗ {problem}")));
     text
 }

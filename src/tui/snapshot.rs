@@ -27,16 +27,28 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(arguments: &Arguments, environment: &Environment) -> anyhow::Result<ExitCode> {
+pub fn run(
+    arguments: &Arguments,
+    project: &str,
+    environment: &Environment,
+) -> anyhow::Result<ExitCode> {
     let found = match arguments.session.as_ref().or(arguments.run.as_ref()) {
         Some(id) => Some(find(id, environment)?),
-        None => latest(environment)?,
+        None => latest(project, environment)?,
     };
     let (mut ui, mut run) = (UIStateModel::default(), None);
     match found {
         None => console::note("There is no session yet."),
         Some(Found { log, .. }) => {
             ui = log.state()?.ui;
+            if ui.is_processing()
+                && environment.sessions()?.contains(log.id())
+                && !environment.sessions()?.has_owner(log.id())
+            {
+                console::note(
+                    "No process is working on this session: it was cut short. Resuming it closes the open run.",
+                );
+            }
             if let Some(prefix) = &arguments.run {
                 let id = find_run(&log, prefix)?
                     .with_context(|| format!("No session or run found for: {prefix}"))?;
@@ -68,10 +80,10 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> anyhow::Result<E
 }
 
 /// The latest session of this project, or else of any.
-fn latest(environment: &Environment) -> anyhow::Result<Option<Found>> {
+fn latest(project: &str, environment: &Environment) -> anyhow::Result<Option<Found>> {
     let store = environment.sessions()?;
-    for project in [Some(environment.workspace(None)?.project()), None] {
-        if let Some(session) = store.list(project.as_deref(), 1)?.sessions.first() {
+    for project in [Some(project), None] {
+        if let Some(session) = store.list(project, 1)?.sessions.first() {
             return Ok(Some(Found { log: store.read(&session.session_id)?, run: None }));
         }
     }

@@ -44,7 +44,7 @@ fn writes_and_commands_run_only_where_the_mode_allows() {
             Sandbox::serving([Response::stream().calls(&calls), Response::text("done")]);
         let done = sandbox.run(&["go", "--approval", mode]).ok();
         assert_eq!((sandbox.has("w"), sandbox.has("c")), (allowed, allowed), "{mode}");
-        assert_eq!(done.stderr.contains("--approval auto"), mode == "prompt");
+        assert_eq!(done.stderr.contains("pass `--approval auto`"), mode == "prompt");
         assert_eq!(server.last().raw.matches("Denied").count(), if allowed { 0 } else { 2 });
     }
 }
@@ -97,7 +97,7 @@ impl Tool for Custom {
     }
 
     fn plan(&self, _: &Map<String, Value>, planning: &Planning) -> Result<Plan, ToolError> {
-        Ok((self.0)(Access::Path(planning.workspace.locate(".")?)))
+        Ok((self.0)(Access::Read(planning.workspace.locate(".")?)))
     }
 }
 

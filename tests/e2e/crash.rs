@@ -52,6 +52,10 @@ fn a_running_command_is_stopped_and_never_run_again() {
         1,
         "a reader closes no run"
     );
+    assert_eq!(
+        sandbox.run(&["session", "list", "--json"]).json()["sessions"][0]["status"],
+        "interrupted"
+    );
     sandbox.run(&["-c", "and now?", "--approval", "auto"]).ok();
     assert_eq!(sandbox.read("ran"), "a\nb\n");
     let history = server.last().history();

@@ -226,3 +226,15 @@ fn a_signal_keeps_the_partial_answer_and_sets_the_exit_code() {
         assert_eq!((done.code, done.stdout.as_str()), (code, "partial\n"));
     }
 }
+
+#[test]
+fn flags_may_stand_before_the_subcommand_and_loose_words_are_not_sent() {
+    let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
+    sandbox.run(&["-m", "chat", "run", "hi"]).ok();
+    sandbox.run(&["-c", "chat"]).ok();
+    sandbox.run(&["fix", "the", "bug"]).fails_with("put it in quotes");
+    sandbox.run(&["hi", "-m", ""]).fails_with("--model");
+    sandbox.pipe(&["-f", "-"], "hi").fails_with("needs a prompt");
+    assert_eq!((server.requests().len(), &server.last().body["model"]), (1, &json!("chat")));
+    has(&sandbox.run(&["-w", ".", "session", "list"]).ok().stdout, "hi");
+}

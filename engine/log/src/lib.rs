@@ -13,6 +13,5 @@ mod writer;
 pub use error::LogError;
 pub use log::{FORMAT_VERSION, Log};
 pub use memory::Memory;
-pub use shelf::create_private_dir;
 pub use store::{Listing, Store};
 pub use writer::Writer;

@@ -35,7 +35,7 @@ pub(crate) trait Shelf: Send + Sync {
 }
 
 /// Creates a folder, and any above it, that only the owner can enter.
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
+fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 

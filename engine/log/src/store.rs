@@ -69,6 +69,9 @@ impl Store {
         for id in self.ids()? {
             match self.read(&id).and_then(|log| log.summary()) {
                 Ok(summary) if project.is_some_and(|wanted| wanted != summary.project) => {}
+                Ok(summary) if summary.status == "running" && !self.has_owner(&id) => {
+                    listing.sessions.push(Summary { status: "interrupted".to_owned(), ..summary });
+                }
                 Ok(summary) => listing.sessions.push(summary),
                 Err(error) => listing.unreadable.push(error),
             }
@@ -78,6 +81,11 @@ impl Store {
             .sort_by(|a, b| (b.updated_at, &b.session_id).cmp(&(a.updated_at, &a.session_id)));
         listing.sessions.truncate(limit);
         Ok(listing)
+    }
+
+    /// Whether some process has the turn on a session. If none has, an open run was left by a crash.
+    pub fn has_owner(&self, id: &SessionId) -> bool {
+        matches!(self.try_lock(id), Ok(None))
     }
 
     /// Opens a session to read or follow it.

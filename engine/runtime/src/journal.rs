@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use praisonai_log::{LogError, Writer};
 use praisonai_state::event::{Level, Notice};
+use praisonai_state::ui::Run;
 use praisonai_state::{Event, EventKind, RunId, SessionId, State, Summary, TraceId, Update};
 
 use crate::Clock;
@@ -24,6 +25,12 @@ pub(crate) struct Launch {
 pub(crate) struct Author {
     pub(crate) run: RunId,
     pub(crate) agent: String,
+}
+
+impl From<&Run> for Author {
+    fn from(run: &Run) -> Self {
+        Self { run: run.id.clone(), agent: run.agent.clone() }
+    }
 }
 
 pub(crate) struct Journal {

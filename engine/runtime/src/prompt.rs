@@ -7,9 +7,12 @@ use praisonai_state::{Conversation, EventKind, ToolSpec};
 
 use crate::Effects;
 
-const INSTRUCTIONS: &str = include_str!("prompt.md");
+pub(crate) const INSTRUCTIONS: &str = include_str!("prompt.md");
+const READ_ONLY: &str =
+    "You are read-only for now: writes, edits and commands are denied. Read, then answer or plan.";
+const MAY_CHANGE: &str = "You may change files and run commands, subject to the user's approval.";
 
-pub(crate) fn facts(effects: &Effects) -> Vec<Fact> {
+pub(crate) fn facts(effects: &Effects, read_only: bool) -> Vec<Fact> {
     let fact = |name: &str, text: String| Fact { name: name.to_owned(), text };
     let (workspace, system) = (effects.workspace.name(), effects.clock.system());
     vec![
@@ -18,6 +21,7 @@ pub(crate) fn facts(effects: &Effects) -> Vec<Fact> {
             format!("The workspace is {workspace}, on {system}. Paths are relative to it."),
         ),
         fact("date", format!("Today is {}.", effects.clock.today())),
+        fact("mode", if read_only { READ_ONLY } else { MAY_CHANGE }.to_owned()),
     ]
 }
 
@@ -25,6 +29,7 @@ pub(crate) fn facts(effects: &Effects) -> Vec<Fact> {
 /// tools touches what earlier requests began with.
 pub(crate) fn briefing(
     conversation: &Conversation,
+    instructions: &str,
     facts: Vec<Fact>,
     tools: &Arc<[ToolSpec]>,
 ) -> Vec<EventKind> {
@@ -35,7 +40,7 @@ pub(crate) fn briefing(
             changed.map(EventKind::FactChanged).collect()
         }
         _ => vec![EventKind::PromptFrozen(Prompt {
-            instructions: INSTRUCTIONS.to_owned(),
+            instructions: instructions.to_owned(),
             facts,
             tools: tools.clone(),
         })],

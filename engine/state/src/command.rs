@@ -37,6 +37,10 @@ pub enum Command {
     SetModel {
         model: String,
     },
+    /// Turns the read-only plan mode on or off.
+    SetPlan {
+        on: bool,
+    },
     Navigate {
         screen: Screen,
     },
@@ -52,5 +56,11 @@ pub enum Command {
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     Once,
-    Deny { reason: Option<String> },
+    /// Yes, and save the question's `patterns` as rules.
+    Always,
+    /// Yes, and save a rule for every use of the tool.
+    AlwaysTool,
+    Deny {
+        reason: Option<String>,
+    },
 }

@@ -114,7 +114,7 @@ impl Conversation {
         self.entries.len()
     }
 
-    pub fn has_call(&self, id: &CallId) -> bool {
+    pub(crate) fn has_call(&self, id: &CallId) -> bool {
         self.steps().any(|step| step.calls().any(|(call, _)| call.id == *id))
     }
 

@@ -7,23 +7,51 @@ use serde::{Deserialize, Serialize};
 /// A message with everything that was attached to it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Input {
+    #[serde(rename = "content")]
     pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
+    /// The slash command that the text came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub typed: Option<String>,
+    /// Whether its turn may change nothing, whatever the mode.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub read_only: bool,
 }
 
 /// Material that goes to the model with a message. It is never expanded or run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Attachment {
-    Text { name: String, content: Arc<str> },
+    Text {
+        name: String,
+        content: Arc<str>,
+    },
+    /// The output of `!!command`.
+    Shell {
+        command: String,
+        output: Arc<str>,
+    },
 }
 
 impl Input {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    /// The message as the user typed it.
+    pub fn shown(&self) -> &str {
+        self.typed.as_deref().unwrap_or(&self.text)
+    }
+
     /// The message as the model reads it.
     pub fn for_model(&self) -> String {
-        let mut text = self.text.clone();
+        let (mut before, mut text) = (String::new(), self.text.clone());
         for attachment in &self.attachments {
             match attachment {
+                Attachment::Shell { command, output } => {
+                    before += &format!("[shell output]\n$ {command}\n{output}\n\n")
+                }
                 Attachment::Text { name, content } => {
                     let content = content.strip_suffix('\n').unwrap_or(content);
                     text +=
@@ -31,6 +59,6 @@ impl Input {
                 }
             }
         }
-        text
+        before + &text
     }
 }

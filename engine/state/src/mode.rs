@@ -13,8 +13,14 @@ pub enum ApprovalMode {
     /// Ask before each write and command.
     #[default]
     Prompt,
-    /// Allow writes and commands.
+    /// Allow creating and editing files in the workspace.
+    AcceptEdits,
+    /// Also allow deleting them, and commands in the sandbox.
     Auto,
+    /// Allow everything that no rule denies.
+    Bypass,
+    /// Refuse every change.
+    Plan,
     /// Refuse whatever would need a question.
     Reject,
 }
@@ -22,8 +28,14 @@ pub enum ApprovalMode {
 impl ApprovalMode {
     /// Each mode with its name first, then its aliases.
     const NAMES: &[(Self, &[&str])] = &[
-        (Self::Prompt, &["prompt", "manual", "default", "ask", "suggest", "console"]),
+        (
+            Self::Prompt,
+            &["prompt", "manual", "default", "ask", "suggest", "console", "true", "yes", "1"],
+        ),
+        (Self::AcceptEdits, &["accept-edits", "scoped", "auto-edit"]),
         (Self::Auto, &["auto"]),
+        (Self::Bypass, &["bypass", "bypass-permissions", "yolo", "full-auto"]),
+        (Self::Plan, &["plan"]),
         (Self::Reject, &["reject", "dont-ask", "no-ask"]),
     ];
 }
@@ -65,7 +77,7 @@ impl From<ApprovalMode> for String {
 }
 
 /// How much harm a tool call can do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Risk {
     Low,

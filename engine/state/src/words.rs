@@ -1,26 +1,23 @@
 //! Wording that the engine, the frontends and the simulator share.
 
-/// The valid name that `typed` is most likely a slip for.
+/// The valid name that `typed` is most likely a slip for, if any is near.
 pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = typed.to_lowercase();
     let likeness = |name: &str| {
         let name = name.to_lowercase();
         strsim::jaro_winkler(&typed, &name) + strsim::normalized_damerau_levenshtein(&typed, &name)
     };
-    names.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    names
+        .into_iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+        .filter(|name| likeness(name) > 1.0)
 }
 
 /// An error for a name that is not among `names`, such as ``unknown action `sumbit` ``.
 pub fn unknown_name(what: &str, typed: &str, names: &[&str]) -> String {
-    match nearest(typed, names.iter().copied()) {
-        Some(near) => {
-            format!(
-                "unknown {what} `{typed}`. Did you mean `{near}`? (valid: {})",
-                names.join(", ")
-            )
-        }
-        None => format!("unknown {what} `{typed}`: none is allowed here"),
-    }
+    let near = nearest(typed, names.iter().copied()).map(|near| format!(" Did you mean `{near}`?"));
+    let valid = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+    format!("unknown {what} `{typed}`.{} (valid: {valid})", near.unwrap_or_default())
 }
 
 /// `1234567` as `1,234,567`.

@@ -7,7 +7,7 @@ use crate::ToolError;
 
 /// Other names that models use for a parameter.
 const ALIASES: &[(&str, &str)] =
-    &[("filepath", "path"), ("file_path", "path"), ("directory", "path")];
+    &[("file", "path"), ("filepath", "path"), ("file_path", "path"), ("directory", "path")];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {

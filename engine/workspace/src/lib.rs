@@ -2,10 +2,14 @@
 
 mod arguments;
 mod files;
-mod permissions;
+mod git;
+pub mod lsp;
+pub mod permissions;
 mod place;
 mod platform;
+mod search;
 pub mod shell;
+mod syntax;
 mod tool;
 mod tools;
 
@@ -15,9 +19,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::arguments::{Arguments, Parameter, Type};
+pub use self::git::{Changes, Git};
+use self::lsp::Servers;
+use self::permissions::Rules;
 pub use self::permissions::{Decision, Policy};
 pub use self::place::Place;
-use self::shell::Shell;
+pub use self::search::{Search, SearchEngine};
+use self::shell::{Shell, SystemShell};
 pub use self::tool::{
     Access, Action, Effect, Plan, Planning, Running, Tool, ToolError, Toolbox, blocking,
 };
@@ -29,11 +37,23 @@ pub struct Workspace {
     shown: PathBuf,
     /// Whether paths outside the root are out of reach altogether.
     confined: bool,
+    index: syntax::Index,
     /// What `~` means.
     pub user_home: Option<PathBuf>,
+    /// The agent's own folder. Without one, nothing is kept between launches.
+    pub home: Option<PathBuf>,
+    /// Runs the model's commands.
     pub shell: Arc<dyn Shell>,
+    /// Starts git. A simulation has none.
+    pub system: Option<SystemShell>,
     /// How long a command may take, unless its call says otherwise.
     pub timeout: Duration,
+    /// Folders that sandboxed commands may write to, besides the usual ones.
+    pub also_writable: Vec<PathBuf>,
+    pub rules: Rules,
+    pub servers: Servers,
+    /// A simulation has none.
+    pub search: Option<Search>,
 }
 
 impl Workspace {
@@ -42,8 +62,21 @@ impl Workspace {
         if !root.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
         }
-        let timeout = Duration::from_secs(120);
-        Ok(Self { shown: root.clone(), root, confined: false, user_home: None, shell, timeout })
+        Ok(Self {
+            shown: root.clone(),
+            root,
+            confined: false,
+            index: syntax::Index::default(),
+            user_home: None,
+            home: None,
+            shell,
+            system: None,
+            timeout: Duration::from_secs(120),
+            also_writable: Vec::new(),
+            rules: Rules::default(),
+            servers: Servers::default(),
+            search: None,
+        })
     }
 
     /// Shuts file tools in, and has the root appear as `shown`. What a temporary workspace logs
@@ -60,9 +93,33 @@ impl Workspace {
         self.shown.display().to_string()
     }
 
-    /// The repository that holds the workspace, or else the workspace.
     pub fn project(&self) -> String {
-        let repository = self.root.ancestors().find(|folder| folder.join(".git").exists());
-        repository.filter(|_| !self.confined).unwrap_or(&self.shown).display().to_string()
+        if self.confined { &self.shown } else { project_of(&self.root) }.display().to_string()
     }
+}
+
+/// The repository that holds a folder, or else the folder.
+pub fn project_of(folder: &Path) -> &Path {
+    folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder)
+}
+
+/// Where the agent's home keeps what belongs to one project.
+pub fn project_data(home: &Path, project: &Path) -> PathBuf {
+    home.join("projects").join(&blake3::hash(project.as_os_str().as_encoded_bytes()).to_hex()[..16])
+}
+
+fn create_private_dir(folder: &Path) -> io::Result<()> {
+    std::os::unix::fs::DirBuilderExt::mode(std::fs::DirBuilder::new().recursive(true), 0o700)
+        .create(folder)
+}
+
+/// Replaces a file in the agent's home at one stroke. Only the owner can read it.
+pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    use std::io::Write;
+    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+    create_private_dir(folder)?;
+    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.as_file().sync_data()?;
+    draft.persist(path).map(drop).map_err(|failed| failed.error)
 }

@@ -14,6 +14,8 @@ pub struct Place {
     /// Relative to the workspace if it is inside, and otherwise absolute.
     pub shown: String,
     pub inside: bool,
+    /// As it was named, with no link resolved. A file is as sensitive as either of its names.
+    pub(crate) named: PathBuf,
 }
 
 impl Workspace {
@@ -27,11 +29,25 @@ impl Workspace {
             };
         let real =
             resolve(&absolute, &mut 0).ok_or_else(|| format!("{path} is a loop of links"))?;
-        let place = self.place_of(real);
+        let place = Place { named: absolute, ..self.place_of(real) };
         if self.confined && !place.inside {
             return Err(format!("{path} is outside the workspace").into());
         }
         Ok(place)
+    }
+
+    /// Like [`locate`](Self::locate), but a link at the end of the path is itself what is meant.
+    pub(crate) fn locate_entry(&self, path: &str) -> Result<Place, ToolError> {
+        match (Path::new(path).parent().and_then(Path::to_str), Path::new(path).file_name()) {
+            (Some(parent), Some(name)) => {
+                let folder = self.locate(parent)?;
+                Ok(Place {
+                    named: folder.named.join(name),
+                    ..self.place_of(folder.real.join(name))
+                })
+            }
+            _ => self.locate(path),
+        }
     }
 
     /// For a path whose links are already resolved.
@@ -41,7 +57,7 @@ impl Workspace {
             Ok(relative) => (relative, true),
             Err(_) => (real.as_path(), false),
         };
-        Place { shown: shown.display().to_string(), inside, real }
+        Place { shown: shown.display().to_string(), inside, named: real.clone(), real }
     }
 }
 

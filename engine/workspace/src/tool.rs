@@ -11,36 +11,59 @@ use praisonai_state::words::unknown_name;
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Arguments, Parameter, Place, Workspace, tools};
+use crate::{Arguments, Parameter, Place, Policy, Workspace, tools};
 
 /// The most that a tool can do. Permissions follow from this, never from its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Read,
+    /// Sends a query out, and changes nothing.
+    Network,
     Write,
+    Delete,
     Execute,
+}
+
+impl Effect {
+    pub fn mutates(self) -> bool {
+        !matches!(self, Self::Read | Self::Network)
+    }
 }
 
 /// What one call will touch.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Access {
-    Path(Place),
-    Command { command: String, cwd: Place },
+    Read(Place),
+    Write(Place),
+    Command {
+        command: String,
+        cwd: Place,
+        /// Whether it asks to run outside the sandbox.
+        unsandboxed: bool,
+    },
+    /// Nothing that a path or a command describes, such as a query.
+    Other(String),
 }
 
 pub trait Tool: Send + Sync {
     fn name(&self) -> &str;
     fn spec(&self) -> ToolSpec;
     fn effect(&self) -> Effect;
+    /// The name that rules know it by. Two names for one tool share their rules.
+    fn rule_name(&self) -> &str {
+        self.name()
+    }
     /// Runs on a thread that may block.
     fn plan(&self, arguments: &Map<String, Value>, planning: &Planning) -> Result<Plan, ToolError>;
 }
 
 /// What a tool knows while it plans.
+#[derive(Clone)]
 pub struct Planning {
     pub workspace: Arc<Workspace>,
     /// The hash of each file as the model last saw it.
     pub seen: Arc<BTreeMap<String, String>>,
+    pub policy: Arc<Policy>,
 }
 
 /// What a tool has while it runs.
@@ -77,11 +100,18 @@ impl From<&str> for ToolError {
     }
 }
 
+impl From<ToolError> for String {
+    fn from(error: ToolError) -> Self {
+        error.0
+    }
+}
+
 impl Access {
     /// The path or command, as the user is shown it.
     pub fn target(&self) -> &str {
         match self {
-            Self::Path(place) => &place.shown,
+            Self::Read(place) | Self::Write(place) => &place.shown,
+            Self::Other(target) => target,
             Self::Command { command, .. } => command,
         }
     }
@@ -112,6 +142,8 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 #[derive(Clone, Copy)]
 pub(crate) struct Builtin {
     pub(crate) name: &'static str,
+    /// The tool that this is another name for.
+    pub(crate) twin_of: Option<&'static str>,
     pub(crate) description: &'static str,
     pub(crate) effect: Effect,
     pub(crate) parameters: &'static [Parameter],
@@ -136,6 +168,10 @@ impl Tool for Builtin {
         self.effect
     }
 
+    fn rule_name(&self) -> &str {
+        self.twin_of.unwrap_or(self.name)
+    }
+
     fn plan(&self, arguments: &Map<String, Value>, planning: &Planning) -> Result<Plan, ToolError> {
         (self.plan)(&Arguments::check(arguments, self.parameters)?, planning)
     }
@@ -154,6 +190,11 @@ impl Toolbox {
     pub fn add(&mut self, tool: Arc<dyn Tool>) {
         self.0.retain(|other| other.name() != tool.name());
         self.0.push(tool);
+    }
+
+    /// The tools for which `keep` holds.
+    pub fn only(&self, keep: impl Fn(&dyn Tool) -> bool) -> Self {
+        Self(self.iter().filter(|tool| keep(tool.as_ref())).cloned().collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {

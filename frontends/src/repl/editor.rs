@@ -1,5 +1,6 @@
 //! Sets rustyline up, and runs it on its own thread.
 
+use std::cell::Cell;
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -47,6 +48,8 @@ struct Assistant {
     common: Common,
     /// Signalled on the first draw.
     drawn: Sender<()>,
+    /// The terminal's width at the last draw.
+    columns: Cell<usize>,
 }
 
 /// Returns once the prompt is on screen, since output sent sooner would bypass the editor.
@@ -65,7 +68,12 @@ pub(super) fn start(
     let history = Typed::load(&options.history_file);
     let mut editor = Editor::with_history(config, history.clone()).map_err(io::Error::other)?;
     let (rewrite, (drawn, first_draw)) = (Rewrite::default(), crossbeam_channel::bounded(1));
-    editor.set_helper(Some(Assistant { rewrite: rewrite.clone(), common: common.clone(), drawn }));
+    editor.set_helper(Some(Assistant {
+        rewrite: rewrite.clone(),
+        common: common.clone(),
+        drawn,
+        columns: terminal::size().columns.into(),
+    }));
     let keys = Keys::new(link.clone(), common, requests, history, rewrite);
     editor.bind_sequence(Event::Any, EventHandler::Conditional(Box::new(keys)));
     let printer = editor.create_external_printer().map_err(io::Error::other)?;
@@ -105,12 +113,27 @@ impl Completer for Assistant {
 impl Hinter for Assistant {
     type Hint = String;
 
-    /// rustyline calls this after every change to the draft.
-    fn hint(&self, line: &str, _: usize, _: &Context<'_>) -> Option<String> {
+    /// rustyline calls this after every change to the draft, just before it draws.
+    fn hint(&self, line: &str, cursor: usize, _: &Context<'_>) -> Option<String> {
         let columns = terminal::size().columns;
-        let drawn = format!("{PROMPT}{line}");
-        self.common.lock().draft_rows =
-            drawn.split('\n').map(|row| row.width() / columns + 1).sum();
+        let rows = |text: &str, columns| {
+            format!("{PROMPT}{text}")
+                .split('\n')
+                .map(|row| row.width() / columns + 1)
+                .sum::<usize>()
+        };
+        let before = self.columns.replace(columns);
+        let (then, now) = (rows(&line[..cursor], before), rows(&line[..cursor], columns));
+        if then != now {
+            // The terminal has rewrapped the draft, but rustyline will erase by the old row count.
+            terminal::write(&format!(
+                "\r{}\x1b[J{}",
+                "\x1b[A".repeat(now - 1),
+                "\n".repeat(then - 1)
+            ))
+            .ok();
+        }
+        self.common.lock().draft_rows = rows(line, columns);
         self.drawn.try_send(()).ok();
         None
     }

@@ -12,8 +12,8 @@ use rustyline::{
 use super::editor::Rewrite;
 use super::history::Typed;
 use super::{Common, Request};
-use crate::Link;
 use crate::view::approval;
+use crate::{Link, terminal};
 
 pub(super) struct Keys {
     link: Link,
@@ -66,7 +66,13 @@ impl ConditionalEventHandler for Keys {
                 Cmd::Noop
             }
             (KeyCode::Char('L'), CTRL) => self.request(Request::ClearScreen, Cmd::Noop),
-            (KeyCode::Char('Z'), CTRL) => self.request(Request::Suspended, Cmd::Suspend),
+            (KeyCode::Char('Z'), CTRL) => {
+                // If that fails, the program simply goes on.
+                terminal::suspend().ok();
+                let rows = self.common.lock().draft_rows;
+                terminal::write(&"\n".repeat(rows.saturating_sub(1))).ok();
+                self.request(Request::Suspended, Cmd::Repaint)
+            }
             (KeyCode::Up, _) | (KeyCode::Char('P'), CTRL) if !before.contains('\n') => {
                 self.browse(line, 1)
             }

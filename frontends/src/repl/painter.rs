@@ -32,13 +32,15 @@ pub(super) struct Painter {
     partial: BTreeMap<u64, String>,
     /// The call whose question has been printed.
     asked: Option<CallId>,
+    /// The slash command printed last. If it became a message, that is not printed again.
+    last_command: Option<String>,
     pub(super) changed: bool,
     pub(super) closed: bool,
 }
 
 impl Painter {
     pub(super) fn new(colour: bool, trace_id: TraceId, common: Common) -> Self {
-        let (ui, feed, region, finished, partial) = Default::default();
+        let (ui, feed, region, finished, partial, last_command) = Default::default();
         let (ends_blank, asked, changed, closed) = (true, None, false, false);
         Self {
             colour,
@@ -51,6 +53,7 @@ impl Painter {
             ends_blank,
             partial,
             asked,
+            last_command,
             changed,
             closed,
         }
@@ -61,6 +64,9 @@ impl Painter {
         match update {
             Update::Changed { snapshot, .. } => self.show(snapshot),
             Update::Alert(notice) => {
+                // What an earlier launch had begun to say comes before news of this one.
+                let begun = std::mem::take(&mut self.partial);
+                self.print(begun.values().flat_map(|text| Line::many(Tone::Plain, text)));
                 self.gap();
                 self.print(blocks::notice(&notice));
             }
@@ -137,12 +143,14 @@ impl Painter {
     fn close(&mut self, block: &Block) {
         match &block.body {
             Body::User(input) => {
-                self.gap();
-                self.print(
-                    blocks::typed(&input.text).into_iter().chain(blocks::attachments(input)),
-                );
+                if input.typed.is_none() || input.typed != self.last_command.take() {
+                    self.gap();
+                    self.print(blocks::typed(input.shown()));
+                }
+                self.print(blocks::attachments(input));
             }
             Body::Command(text) => {
+                self.last_command = Some(text.clone());
                 self.gap();
                 self.print(blocks::typed(text));
             }
@@ -222,7 +230,7 @@ impl Painter {
 
     /// What replaces the live region and the prompt once the editor has let go of the terminal.
     pub(super) fn farewell(&mut self) -> String {
-        if self.ui.runs().next().is_some() {
+        if !self.ui.title.is_empty() {
             self.gap();
             let resume = format!("To resume this session: praisonai -s {}", self.ui.session_id);
             self.print([Line::new(Tone::Dim, &resume)]);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use praisonai_state::Answer;
 use praisonai_state::event::{Preview, Question};
+use praisonai_state::words::excerpt;
 
 use super::escape::exact;
 use super::line::{Line, Tone};
@@ -18,6 +19,12 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
             .and(Tone::Strong, &question.tool)
             .and(Tone::Warning, &format!(" (risk: {})", question.risk)),
     ];
+    lines.extend(
+        question
+            .reason
+            .iter()
+            .map(|reason| Line::new(Tone::Warning, &format!("  Asked because {reason}."))),
+    );
     match &question.preview {
         Preview::None => {
             lines.push(Line::new(Tone::Plain, &format!("  {}", exact(&question.target))))
@@ -45,14 +52,23 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
 }
 
 pub(crate) fn choices(question: &Question) -> Vec<Line> {
-    vec![
-        Line::new(Tone::Warning, &format!("Allow {}? ", question.tool))
-            .and(Tone::Strong, "y")
-            .and(Tone::Plain, " yes · ")
-            .and(Tone::Strong, "n")
-            .and(Tone::Plain, " [reason] no")
-            .and(Tone::Dim, " · then Enter"),
-    ]
+    let choice = |key: &str, meaning: &str| {
+        Line::new(Tone::Strong, &format!("  {key}  ")).and(Tone::Plain, meaning)
+    };
+    let ask = Line::new(Tone::Warning, &format!("Allow {}?", question.tool))
+        .and(Tone::Dim, " Type a letter, then Enter");
+    let mut lines = vec![ask, choice("y", "yes, once")];
+    if question.offers(&Answer::Always) {
+        lines.push(
+            choice("a", "always: ")
+                .and(Tone::Accent, &excerpt(&question.patterns.join(" and "), 200)),
+        );
+    }
+    if question.offers(&Answer::AlwaysTool) {
+        lines.push(choice("t", &format!("always, any use of {}", question.tool)));
+    }
+    lines.push(choice("n", "no; add a reason after it if you like"));
+    lines
 }
 
 /// A yes must stand alone, so that a message such as "yes and then…" never grants anything.
@@ -62,6 +78,8 @@ pub(crate) fn read_answer(line: &str) -> Option<Answer> {
     let reason = Some(rest.trim().to_owned()).filter(|reason| !reason.is_empty());
     match word.to_lowercase().as_str() {
         "y" | "yes" if reason.is_none() => Some(Answer::Once),
+        "a" | "always" if reason.is_none() => Some(Answer::Always),
+        "t" if reason.is_none() => Some(Answer::AlwaysTool),
         "n" | "no" => Some(Answer::Deny { reason }),
         _ => None,
     }

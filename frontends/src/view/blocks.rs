@@ -18,6 +18,10 @@ pub(crate) fn typed(text: &str) -> Vec<Line> {
 
 pub(crate) fn attachments(input: &Input) -> impl Iterator<Item = Line> {
     input.attachments.iter().map(|attachment| match attachment {
+        Attachment::Shell { command, .. } => Line::new(
+            Tone::Dim,
+            &format!("📄 Included: the output of {}", excerpt(command, TARGET_CHARS)),
+        ),
         Attachment::Text { name, content } => Line::new(
             Tone::Dim,
             &format!("📄 Included: {name} ({})", counted(content.chars().count(), "char")),

@@ -9,7 +9,7 @@ use super::line::{Line, Tone};
 const SHOWN_QUEUE: usize = 3;
 
 pub(crate) fn status(ui: &UIStateModel, now: Timestamp) -> Line {
-    let mut line = match ui.current_run() {
+    let mut line = match ui.foreground() {
         Some(run) if run.cancelling => {
             Line::new(Tone::Warning, "⏹ Interrupting… (Ctrl-C again to stop waiting) · ")
         }
@@ -20,7 +20,12 @@ pub(crate) fn status(ui: &UIStateModel, now: Timestamp) -> Line {
         }
         None => Line::default(),
     };
-    line.push(Tone::Dim, &format!("{} · {}", ui.model, ui.mode));
+    line.push(Tone::Dim, &format!("{} · ", ui.model));
+    if ui.plan {
+        line.push(Tone::Warning, "[PLAN]")
+    } else {
+        line.push(Tone::Dim, &ui.mode.to_string())
+    }
     if !ui.queue.is_empty() {
         line.push(Tone::Dim, &format!(" · {} queued", ui.queue.len()));
     }
@@ -30,6 +35,6 @@ pub(crate) fn status(ui: &UIStateModel, now: Timestamp) -> Line {
 pub(crate) fn queue(ui: &UIStateModel) -> impl Iterator<Item = Line> {
     ui.queue.iter().take(SHOWN_QUEUE).map(|run| {
         let paused = if run.state == RunState::Paused { "(paused) " } else { "" };
-        Line::new(Tone::Dim, &format!("↳ {paused}{}", excerpt(&run.input.text, 200)))
+        Line::new(Tone::Dim, &format!("↳ {paused}{}", excerpt(run.input.shown(), 200)))
     })
 }

@@ -38,6 +38,9 @@ pub(crate) fn short_hash(text: &str) -> String {
 impl MockProvider {
     /// Fails if the playback file cannot be used.
     pub fn new(config: MockConfig) -> Result<Self, String> {
+        if !(0.0..=1.0).contains(&config.error_rate) {
+            return Err(format!("`error_rate` is {}, and must be from 0 to 1", config.error_rate));
+        }
         let progress = Progress {
             random: fastrand::Rng::with_seed(config.seed),
             tape: Tape::open(&config)?,

@@ -10,7 +10,7 @@ use praisonai_state::{ApprovalMode, SessionId};
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-pub(crate) use self::action::{Action, Condition, Seconds};
+pub(crate) use self::action::{Action, Condition, Scalar, Seconds};
 pub use self::source::ScriptError;
 use self::source::Source;
 pub(crate) use self::source::{Fields, Ordered};

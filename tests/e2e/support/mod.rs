@@ -38,6 +38,7 @@ impl Sandbox {
         let (user_home, work) = (root.join("home"), root.join("work"));
         fs::create_dir(&user_home).unwrap();
         fs::create_dir(&work).unwrap();
+        fs::create_dir(root.join("tmp")).unwrap();
         let sandbox = Self {
             _folder: folder,
             home: user_home.join(".praisonai"),
@@ -51,6 +52,7 @@ impl Sandbox {
             .with("PATH", "/usr/bin:/bin")
             .with("TERM", "xterm-256color")
             .with("TZ", "UTC")
+            .with("TMPDIR", root.join("tmp").to_str().unwrap())
     }
 
     /// A sandbox whose provider gives these responses in order, and repeats the last.
@@ -100,6 +102,45 @@ impl Sandbox {
 
     pub fn run(&self, arguments: &[&str]) -> Done {
         self.pipe(arguments, "")
+    }
+
+    /// Has a model make these calls in one step, and gives what it is told of each.
+    pub fn calls(&self, flags: &[&str], calls: &[(&str, Value)]) -> Vec<String> {
+        let server = Server::start([Response::stream().calls(calls), Response::text("done")]);
+        let mut command = self.command(&[&["go"], flags].concat());
+        Done::of(command.env("OPENAI_BASE_URL", &server.url).stdin(Stdio::null()).spawn().unwrap())
+            .ok();
+        server
+            .last()
+            .history()
+            .iter()
+            .filter_map(|message| Some(message.strip_prefix("tool: ")?.to_owned()))
+            .collect()
+    }
+
+    /// One call, in `auto` mode.
+    pub fn call(&self, tool: &str, arguments: Value) -> String {
+        self.calls(&["--approval", "auto"], &[(tool, arguments)]).remove(0)
+    }
+
+    pub fn configure(&self, yaml: &str) {
+        self.write(self.home.join("config.yaml"), yaml);
+    }
+
+    /// Runs a shell script in the workspace, as the user.
+    pub fn sh(&self, script: &str) -> String {
+        let mut command = Command::new("sh");
+        command.args(["-ec", script]).env_clear().envs(self.env.clone()).current_dir(&self.work);
+        Done::of(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()).ok().stdout
+    }
+
+    pub fn with_git(self) -> Self {
+        self.write(
+            self.user_home.join(".gitconfig"),
+            "[user]\nname = Test\nemail = test@example.invalid\n",
+        );
+        self.sh("git init -q -b main");
+        self
     }
 
     /// The most recent first.

@@ -12,7 +12,7 @@ pub(super) fn help(supervisor: &mut Supervisor, name: &str) -> Result<Then, Stri
     if name.is_empty() {
         let rows = BUILTINS
             .iter()
-            .map(|command| format!("  {:<30} {}\n", command.usage(), command.summary));
+            .map(|command| format!("  {:<34} {}\n", command.usage(), command.summary));
         return Ok(Then::Print(format!("Commands:\n{}{KEYS}", rows.collect::<String>())));
     }
     let command = supervisor.registry.find(name.trim_start_matches('/'))?;

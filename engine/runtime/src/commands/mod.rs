@@ -1,14 +1,19 @@
 //! Slash commands. Each is declared once, here, and works alike on every frontend.
 
 mod general;
+mod git;
 mod queue;
 mod sessions;
+mod workspace;
 
+use futures_util::FutureExt;
+use praisonai_state::Input;
 use praisonai_state::event::Level;
 use praisonai_state::words::nearest;
 
 use crate::Resume;
-use crate::supervisor::Supervisor;
+use crate::run::Agent;
+use crate::supervisor::{Ended, Supervisor, Work};
 
 /// What a command leaves for the supervisor to do.
 enum Then {
@@ -16,8 +21,29 @@ enum Then {
     Print(String),
     /// Prints the result of work that may block.
     Compute(Box<dyn FnOnce() -> Result<String, String> + Send>),
+    /// Work that takes long enough to be worth cancelling.
+    Job(Work),
+    Submit(Input),
     Switch(Resume),
     Exit,
+}
+
+impl Then {
+    fn job<F: Future<Output = Ended> + Send + 'static>(
+        work: impl FnOnce(Agent) -> F + Send + 'static,
+    ) -> Self {
+        Self::Job(Box::new(|agent| work(agent).boxed()))
+    }
+}
+
+/// When a command can run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Timing {
+    Now,
+    /// Once the jobs of earlier commands are done.
+    InOrder,
+    /// The same, but never during a turn, whose ground it would pull away.
+    Idle,
 }
 
 type Handler = fn(&mut Supervisor, &str) -> Result<Then, String>;
@@ -29,8 +55,7 @@ struct Builtin {
     /// How its arguments are written. Empty if it takes none.
     arguments: &'static str,
     summary: &'static str,
-    /// Whether it would pull the ground from under a running turn.
-    needs_idle: bool,
+    timing: Timing,
     handler: Handler,
 }
 
@@ -41,7 +66,7 @@ impl Builtin {
         summary: &'static str,
         handler: Handler,
     ) -> Self {
-        Self { name, aliases: &[], arguments, summary, needs_idle: false, handler }
+        Self { name, aliases: &[], arguments, summary, timing: Timing::Now, handler }
     }
 
     const fn alias(self, aliases: &'static [&'static str]) -> Self {
@@ -49,7 +74,11 @@ impl Builtin {
     }
 
     const fn when_idle(self) -> Self {
-        Self { needs_idle: true, ..self }
+        Self { timing: Timing::Idle, ..self }
+    }
+
+    const fn in_order(self) -> Self {
+        Self { timing: Timing::InOrder, ..self }
     }
 
     fn names(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -57,9 +86,15 @@ impl Builtin {
     }
 
     fn usage(&self) -> String {
-        format!("/{} {}", self.name, self.arguments).trim_end().to_owned()
+        match self.name {
+            SHELL => format!("{SHELL}{}", self.arguments),
+            name => format!("/{name} {}", self.arguments).trim_end().to_owned(),
+        }
     }
 }
+
+/// The one command that is written without a slash.
+const SHELL: &str = "!";
 
 const BUILTINS: &[Builtin] = &[
     Builtin::new("help", "[command]", "Show the commands, or one in detail", general::help)
@@ -87,6 +122,56 @@ const BUILTINS: &[Builtin] = &[
         "Show or change the queued messages",
         queue::queue,
     ),
+    Builtin::new(
+        "plan",
+        "[off|task]",
+        "Toggle the read-only plan mode, or plan a task in it",
+        workspace::plan,
+    ),
+    Builtin::new(
+        "status",
+        "",
+        "Show the mode, the sandbox and the language servers",
+        workspace::status,
+    ),
+    Builtin::new("files", "[folder]", "List workspace files", workspace::files),
+    Builtin::new("map", "[path]", "Show the most used definitions", workspace::map)
+        .alias(&["repo"])
+        .in_order(),
+    Builtin::new("git-status", "", "Show the working tree's status", git::status).in_order(),
+    Builtin::new("git-diff", "[--staged]", "Show the uncommitted diff", git::diff).in_order(),
+    Builtin::new("git-log", "[n]", "Show the last commits", git::log).in_order(),
+    Builtin::new(
+        "git-commit",
+        "[message]",
+        "Stage and commit; the model writes a missing message",
+        git::commit,
+    )
+    .alias(&["commit"])
+    .when_idle(),
+    Builtin::new("git-undo", "", "Undo the last commit, and keep its changes staged", git::undo)
+        .when_idle(),
+    Builtin::new(
+        "code-review",
+        "[file] [--staged]",
+        "Review the uncommitted diff for bugs",
+        git::code_review,
+    )
+    .in_order(),
+    Builtin::new(
+        "security-review",
+        "[file] [--staged]",
+        "Review the uncommitted diff for security flaws",
+        git::security_review,
+    )
+    .in_order(),
+    Builtin::new(
+        SHELL,
+        "command",
+        "Run a shell command; !! also attaches its output",
+        workspace::escape,
+    )
+    .in_order(),
 ];
 
 #[derive(Default)]
@@ -102,10 +187,14 @@ impl Registry {
                 name,
                 BUILTINS.iter().flat_map(Builtin::names).filter(|name| name.len() > 1),
             );
-            format!(
-                "Unknown command: /{name}. Did you mean /{}? /help lists them all.",
-                near.unwrap_or("help")
-            )
+            let near = near.map(|near| format!(" Did you mean /{near}?")).unwrap_or_default();
+            format!("Unknown command: /{name}.{near} /help lists them all.")
+        })
+    }
+
+    pub(crate) fn waits_for_jobs(&self, line: &str) -> bool {
+        split(line).is_some_and(|(name, _)| {
+            self.find(name).is_ok_and(|command| command.timing != Timing::Now)
         })
     }
 
@@ -117,6 +206,9 @@ impl Registry {
 
 /// The name and arguments of a slash command. A line that begins with a path is a message.
 pub(crate) fn split(line: &str) -> Option<(&str, &str)> {
+    if let Some(command) = line.trim().strip_prefix(SHELL).filter(|rest| !rest.starts_with('[')) {
+        return Some((SHELL, command));
+    }
     let line = line.trim().strip_prefix('/')?;
     let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
     let is_name = name.chars().all(|c| c.is_alphanumeric() || "-_:?".contains(c));
@@ -129,6 +221,7 @@ pub(crate) fn split(line: &str) -> Option<(&str, &str)> {
 
 pub(crate) async fn run(
     supervisor: &mut Supervisor,
+    typed: &str,
     name: &str,
     arguments: &str,
 ) -> Result<(), String> {
@@ -136,7 +229,7 @@ pub(crate) async fn run(
     if command.arguments.is_empty() && !arguments.is_empty() {
         return Err(format!("/{} takes no arguments.", command.name));
     }
-    if command.needs_idle && supervisor.is_busy() {
+    if command.timing == Timing::Idle && supervisor.is_busy() {
         return Err(format!(
             "/{} cannot run during a turn. Wait, or press Ctrl-C first.",
             command.name
@@ -149,6 +242,8 @@ pub(crate) async fn run(
             let text = praisonai_workspace::blocking(work).await?;
             supervisor.journal.notify(Level::Output, text);
         }
+        Then::Job(work) => supervisor.start_job(typed, work),
+        Then::Submit(input) => supervisor.submit(input, None).await?,
         Then::Switch(resume) => supervisor.switch(resume).await?,
         Then::Exit => supervisor.shut_down(),
     }

@@ -5,7 +5,7 @@ use praisonai_state::words::{counted, excerpt};
 use praisonai_state::{EventKind, UIStateModel};
 
 use super::Then;
-use crate::supervisor::{Supervisor, author_of};
+use crate::supervisor::Supervisor;
 
 pub(super) fn queue(supervisor: &mut Supervisor, arguments: &str) -> Result<Then, String> {
     let journal = &supervisor.journal;
@@ -14,9 +14,9 @@ pub(super) fn queue(supervisor: &mut Supervisor, arguments: &str) -> Result<Then
     Ok(Then::Print(match words.as_slice() {
         [] => listing(&ui),
         ["clear"] => {
-            ui.queue
-                .iter()
-                .for_each(|run| journal.record(Some(&author_of(run)), EventKind::RunCancelled {}));
+            ui.queue.iter().for_each(|run| {
+                journal.record(Some(&run.as_ref().into()), EventKind::RunCancelled {})
+            });
             format!("✓ Cleared {}", counted(ui.queue.len(), "queued message"))
         }
         ["remove", number] => {
@@ -24,15 +24,15 @@ pub(super) fn queue(supervisor: &mut Supervisor, arguments: &str) -> Result<Then
             let run = run.ok_or_else(|| {
                 format!("There is no queued message {number}. /queue shows their numbers.")
             })?;
-            journal.record(Some(&author_of(run)), EventKind::RunCancelled {});
-            format!("✓ Removed: {}", excerpt(&run.input.text, 70))
+            journal.record(Some(&run.as_ref().into()), EventKind::RunCancelled {});
+            format!("✓ Removed: {}", excerpt(run.input.shown(), 70))
         }
         ["resume"] => {
             let paused: Vec<_> =
                 ui.queue.iter().filter(|run| run.state == RunState::Paused).collect();
-            paused
-                .iter()
-                .for_each(|run| journal.record(Some(&author_of(run)), EventKind::RunResumed {}));
+            paused.iter().for_each(|run| {
+                journal.record(Some(&run.as_ref().into()), EventKind::RunResumed {})
+            });
             format!("✓ Resumed {}", counted(paused.len(), "paused message"))
         }
         _ => return Err("Usage: /queue, /queue clear, /queue remove N or /queue resume".to_owned()),
@@ -47,7 +47,7 @@ fn listing(ui: &UIStateModel) -> String {
     text += &format!("Queued Messages ({}):\n", ui.queue.len());
     for (index, run) in ui.queue.iter().enumerate() {
         let paused = if run.state == RunState::Paused { " (paused)" } else { "" };
-        text += &format!("  {index}. ↳ {}{paused}\n", excerpt(&run.input.text, 70));
+        text += &format!("  {index}. ↳ {}{paused}\n", excerpt(run.input.shown(), 70));
     }
     text += "\nUse /queue clear to clear, /queue remove N to remove";
     if ui.queue.iter().any(|run| run.state == RunState::Paused) {

@@ -4,22 +4,24 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use futures_util::stream;
-use praisonai_state::event::{
-    Level, Notice, Outcome, Question, ToolCompleted, ToolOutput, ToolResult, ToolStarted,
-};
-use praisonai_state::{Answer, Call, EventKind};
-use praisonai_workspace::{Decision, Effect, Plan, Planning, Policy, Running, ToolError, blocking};
+use praisonai_state::event::{Outcome, ToolCompleted, ToolOutput, ToolResult, ToolStarted};
+use praisonai_state::{Call, EventKind};
+use praisonai_workspace::{Decision, Plan, Planning, Running, Tool, ToolError, blocking};
 
 use super::{Agent, Stop, unless_cancelled};
 
 const PARALLEL_READS: usize = 16;
 
+enum Planned {
+    Forbidden(String),
+    Ready(Arc<dyn Tool>, Decision, Box<Plan>),
+}
+
 impl Agent {
     /// Neighbouring reads run together. Anything else runs alone, and sees what came before it.
-    pub(super) async fn run_calls(&mut self, calls: &[Call]) -> Result<(), Stop> {
+    pub(super) async fn run_calls(&self, calls: &[Call]) -> Result<(), Stop> {
         let tools = self.effects.tools.clone();
-        let reads =
-            |call: &Call| tools.get(&call.name).is_ok_and(|tool| tool.effect() == Effect::Read);
+        let reads = |call: &Call| tools.get(&call.name).is_ok_and(|tool| !tool.effect().mutates());
         let batches: Vec<_> = calls.chunk_by(|a, b| reads(a) && reads(b)).collect();
         for batch in batches {
             let mut permitted = Vec::new();
@@ -32,77 +34,45 @@ impl Agent {
     }
 
     /// The plan of a call that may run. Any other call gets its result here.
-    async fn prepare(&mut self, call: &Call) -> Result<Option<Plan>, Stop> {
-        let (effect, plan) = match unless_cancelled(&self.cancel, self.plan(call)).await? {
-            Ok(planned) => planned,
-            Err(error) => {
-                self.complete(call, &call.subject(), ToolResult::error(error));
-                return Ok(None);
+    async fn prepare(&self, call: &Call) -> Result<Option<Plan>, Stop> {
+        let denied = |content| ToolResult::new(Outcome::Denied, content, "denied");
+        let (target, result) = match unless_cancelled(&self.cancel, self.plan(call)).await? {
+            Err(error) => (call.subject(), ToolResult::error(error)),
+            Ok(Planned::Forbidden(reason)) => {
+                (call.subject(), denied(format!("Denied: {reason}.")))
+            }
+            Ok(Planned::Ready(tool, decision, plan)) => {
+                match self
+                    .permit(call, tool.as_ref(), decision, &plan.access, &plan.preview)
+                    .await?
+                {
+                    None => return Ok(Some(*plan)),
+                    Some(denial) => (plan.access.target().to_owned(), denied(denial)),
+                }
             }
         };
-        let policy = Policy { mode: self.journal.read(|state| state.ui.mode) };
-        let denial = match policy.decide(effect, &plan.access) {
-            Decision::Allow => None,
-            Decision::Deny(reason) => Some(format!("Denied: {reason}.")),
-            Decision::Ask(risk) => {
-                let (call_id, tool, target) =
-                    (call.id.clone(), call.name.clone(), plan.access.target().to_owned());
-                self.ask_user(Question {
-                    call_id,
-                    tool,
-                    target,
-                    risk,
-                    preview: plan.preview.clone(),
-                })
-                .await?
-            }
-        };
-        let Some(denial) = denial else { return Ok(Some(plan)) };
-        self.complete(
-            call,
-            plan.access.target(),
-            ToolResult::new(Outcome::Denied, denial, "denied"),
-        );
+        self.complete(call, &target, result);
         Ok(None)
     }
 
-    async fn plan(&self, call: &Call) -> Result<(Effect, Plan), ToolError> {
+    async fn plan(&self, call: &Call) -> Result<Planned, ToolError> {
         let tool = self.effects.tools.get(&call.name)?.clone();
         if let Some(reason) = &call.malformed {
             return Err(format!("the call was not run: {reason}").into());
         }
+        let policy = self.policy().await?;
+        if let Some(reason) = policy.forbids(tool.as_ref()) {
+            return Ok(Planned::Forbidden(reason));
+        }
         let seen = self.read(|conversation| conversation.seen_files().clone());
-        let planning = Planning { workspace: self.effects.workspace.clone(), seen };
+        let planning = Planning { workspace: self.effects.workspace.clone(), seen, policy };
         let arguments = call.arguments.clone();
-        blocking(move || Ok((tool.effect(), tool.plan(&arguments, &planning)?))).await
-    }
-
-    /// What to tell the model, if the answer is no.
-    async fn ask_user(&mut self, question: Question) -> Result<Option<String>, Stop> {
-        if !self.settings.can_ask {
-            let text = format!(
-                "{} needs approval, and nobody can be asked here. Pass `--approval auto` to allow it.",
-                question.tool
-            );
-            self.record(EventKind::NoticeShown(Notice::new(Level::Warning, text)));
-            return Ok(Some(
-                "Denied: it needs approval, and nobody can be asked in this run.".to_owned(),
-            ));
-        }
-        let call_id = question.call_id.clone();
-        self.record(EventKind::ToolApprovalRequired(question));
-        loop {
-            let answered = unless_cancelled(&self.cancel, self.answers.recv())
-                .await?
-                .ok_or(Stop::Cancelled)?;
-            if answered.call_id == call_id {
-                return Ok(match answered.answer {
-                    Answer::Once => None,
-                    Answer::Deny { reason: Some(reason) } => Some(format!("User denied: {reason}")),
-                    Answer::Deny { reason: None } => Some("User denied this call.".to_owned()),
-                });
-            }
-        }
+        blocking(move || {
+            let plan = tool.plan(&arguments, &planning)?;
+            let decision = planning.policy.decide(tool.as_ref(), &plan.access);
+            Ok(Planned::Ready(tool, decision, Box::new(plan)))
+        })
+        .await
     }
 
     /// Results are recorded in the order of the calls, whichever finishes first. A cancelled

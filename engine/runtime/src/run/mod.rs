@@ -1,17 +1,21 @@
 //! The agent loop: ask the model, run its calls, and go round until it has answered.
 
+mod approval;
 mod calls;
+mod delegate;
+mod ending;
 mod guard;
 mod request;
 
 use std::sync::Arc;
 
 use praisonai_log::LogError;
-use praisonai_state::event::{Cause, QuestionAnswered, RunFailed};
+use praisonai_state::event::{Cause, Level, Notice, RunFailed};
 use praisonai_state::{Call, Conversation, EventKind, Finish, ToolSpec};
-use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::approval::Waiting;
+pub(crate) use self::delegate::Delegation;
 use self::guard::RepeatGuard;
 use crate::journal::{Author, Journal};
 use crate::{Effects, Settings};
@@ -35,18 +39,35 @@ impl From<LogError> for Stop {
     }
 }
 
+impl From<String> for Stop {
+    fn from(error: String) -> Self {
+        Self::failed(Cause::Command, error)
+    }
+}
+
+/// What sets one agent apart from another.
+#[derive(Clone)]
+pub(crate) struct Brief {
+    pub(crate) instructions: Arc<str>,
+    /// Whether it may change nothing, whatever the mode.
+    pub(crate) read_only: bool,
+}
+
+/// A live run, with all that it can use.
+#[derive(Clone)]
 pub(crate) struct Agent {
+    pub(crate) brief: Brief,
     pub(crate) author: Author,
     pub(crate) journal: Arc<Journal>,
     pub(crate) settings: Arc<Settings>,
     pub(crate) effects: Effects,
     pub(crate) cancel: CancellationToken,
-    pub(crate) answers: mpsc::UnboundedReceiver<QuestionAnswered>,
+    pub(crate) waiting: Waiting,
 }
 
 impl Agent {
-    /// The supervisor records the ending, so that a stuck run can be ended without its help.
-    pub(crate) async fn run(mut self) -> Result<(), Stop> {
+    /// Whoever started the run records its ending, so that a stuck run can be ended without its help.
+    pub(crate) async fn converse(&self) -> Result<(), Stop> {
         let tools: Arc<[ToolSpec]> = self.effects.tools.iter().map(|tool| tool.spec()).collect();
         let mut guard = RepeatGuard::default();
         for step in 1..=self.settings.max_steps {
@@ -79,7 +100,11 @@ impl Agent {
         Err(Stop::failed(Cause::Limit, message))
     }
 
-    fn record(&self, kind: EventKind) {
+    pub(crate) fn notify(&self, level: Level, text: impl Into<String>) {
+        self.record(EventKind::NoticeShown(Notice::new(level, text)));
+    }
+
+    pub(crate) fn record(&self, kind: EventKind) {
         self.journal.record(Some(&self.author), kind);
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use praisonai_providers::{Delta, ErrorKind, ProviderError, Request};
 use praisonai_state::event::{Cause, Chunk, Parameters, RequestSent};
-use praisonai_state::{CallId, EventKind, Finish, Part, Reply, ToolSpec};
+use praisonai_state::{ApprovalMode, CallId, EventKind, Finish, Part, Reply, ToolSpec};
 
 use super::{Agent, Stop, unless_cancelled};
 use crate::prompt;
@@ -16,8 +16,10 @@ impl Agent {
         step: u32,
         tools: &Arc<[ToolSpec]>,
     ) -> Result<Reply, Stop> {
-        let facts = prompt::facts(&self.effects);
-        for event in self.read(|conversation| prompt::briefing(conversation, facts, tools)) {
+        let facts = prompt::facts(&self.effects, self.mode() == ApprovalMode::Plan);
+        for event in self.read(|conversation| {
+            prompt::briefing(conversation, &self.brief.instructions, facts, tools)
+        }) {
             self.record(event);
         }
         let mut reply =
@@ -88,8 +90,8 @@ impl Agent {
         let mut taken = Vec::new();
         for part in &mut reply.parts {
             let Part::Call(call) = part else { continue };
-            let used = taken.contains(&call.id)
-                || self.read(|conversation| conversation.has_call(&call.id));
+            let used =
+                taken.contains(&call.id) || self.journal.read(|state| state.has_call(&call.id));
             if used || call.id.as_str().is_empty() {
                 call.id = CallId::new(format!("call_{seq}_{}", taken.len()));
             }

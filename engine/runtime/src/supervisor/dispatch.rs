@@ -1,8 +1,8 @@
 //! Carries out one command, with the session's lock held.
 
-use praisonai_state::event::{QuestionAnswered, RunQueued};
+use praisonai_state::event::{QuestionAnswered, RunKind, RunQueued};
 use praisonai_state::ui::RunState;
-use praisonai_state::{Command, EventKind, RunId};
+use praisonai_state::{Command, EventKind, Input, RunId};
 
 use super::Supervisor;
 use crate::commands;
@@ -26,17 +26,18 @@ impl Supervisor {
             Command::Input { text } => match commands::split(&text) {
                 Some((name, arguments)) => {
                     record(EventKind::CommandExecuted { input: text.trim().to_owned() });
-                    commands::run(self, name, arguments).await?;
+                    commands::run(self, text.trim(), name, arguments).await?;
                 }
-                None => self.submit(text, None).await?,
+                None => self.submit(Input::new(text), None).await?,
             },
-            Command::Submit { content, agent } => self.submit(content, agent).await?,
+            Command::Submit { content, agent } => self.submit(Input::new(content), agent).await?,
             Command::Attach { attachment } => record(EventKind::AttachmentAdded(attachment)),
             Command::Cancel { run_id } => self.cancel(run_id).await,
             Command::Retry { run_id } => self.retry(run_id)?,
             Command::Answer { call_id, answer } => {
-                self.answer(QuestionAnswered { call_id, answer })
+                self.answer(QuestionAnswered { call_id, answer })?
             }
+            Command::SetPlan { on } => record(EventKind::PlanChanged { on }),
             Command::SetModel { model } => self.set_model(&model)?,
             Command::Navigate { screen } => record(EventKind::ScreenChanged { screen }),
             Command::Focus { widget } => record(EventKind::FocusChanged { widget }),
@@ -47,15 +48,15 @@ impl Supervisor {
 
     pub(crate) async fn submit(
         &mut self,
-        content: String,
+        input: Input,
         agent: Option<String>,
     ) -> Result<(), String> {
         let (model, queued) =
             self.journal.read(|state| (state.ui.model.clone(), state.ui.queue.len()));
-        if content.trim().is_empty() {
+        if input.text.trim().is_empty() {
             return Err("The message is empty.".to_owned());
         }
-        if content.len() > MAX_MESSAGE_BYTES {
+        if input.text.len() > MAX_MESSAGE_BYTES {
             return Err(format!(
                 "The message is over the limit of {} MiB.",
                 MAX_MESSAGE_BYTES >> 20
@@ -70,7 +71,7 @@ impl Supervisor {
 
         let journal = self.journal.clone();
         let _hold = journal.hold();
-        journal.record(None, EventKind::MessageSubmitted { content });
+        journal.record(None, EventKind::MessageSubmitted(input));
         self.enqueue(agent.unwrap_or_else(|| DEFAULT_AGENT.to_owned()), RunQueued::default());
         drop(journal.scribe().run(|writer| {
             writer.keep();
@@ -84,9 +85,10 @@ impl Supervisor {
         Ok(())
     }
 
-    fn enqueue(&self, agent: String, queued: RunQueued) {
+    pub(super) fn enqueue(&self, agent: String, queued: RunQueued) -> Author {
         let author = Author { run: self.effects.ids.run(), agent };
         self.journal.record(Some(&author), EventKind::RunQueued(queued));
+        author
     }
 
     /// Naming a run that is not known does nothing, as a script may retry one that never was.
@@ -94,19 +96,23 @@ impl Supervisor {
         let ui = self.journal.read(|state| state.ui.clone());
         let run = match &wanted {
             Some(id) => ui.run(id),
-            None => {
-                Some(ui.runs().find(|run| !run.side).ok_or("There is no failed turn to retry.")?)
-            }
+            None => Some(
+                ui.runs()
+                    .find(|run| run.kind == RunKind::Turn)
+                    .ok_or("There is no failed turn to retry.")?,
+            ),
         };
         match run {
-            Some(run) if run.state == RunState::Failed => {
+            Some(run) if run.state == RunState::Failed && run.kind == RunKind::Turn => {
                 self.enqueue(
                     run.agent.clone(),
                     RunQueued { retry_of: Some(run.id.clone()), ..RunQueued::default() },
                 );
                 Ok(())
             }
-            Some(run) => Err(format!("Run {} did not fail, so there is nothing to retry.", run.id)),
+            Some(run) => {
+                Err(format!("Run {} is not a failed turn, so there is nothing to retry.", run.id))
+            }
             None => Ok(()),
         }
     }

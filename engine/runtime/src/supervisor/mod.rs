@@ -11,16 +11,16 @@ use std::time::Duration;
 
 use praisonai_log::{LogError, Writer};
 use praisonai_state::event::{Level, Notice};
-use praisonai_state::{Command, TraceId, Update};
+use praisonai_state::{ApprovalMode, Command, TraceId, Update};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use self::runs::Live;
-pub(crate) use self::runs::author_of;
+pub(crate) use self::runs::{Ended, Work};
 use crate::commands::Registry;
 use crate::journal::{Journal, Launch, Listener};
-use crate::run::Stop;
+use crate::run::Waiting;
 use crate::{Effects, OpenError, Resume, Settings};
 
 /// How often the log is read for other processes' events: while one is at work, and otherwise.
@@ -41,7 +41,8 @@ pub(crate) struct Supervisor {
     /// The value of `received` when the listener was last told that all is done.
     reported: Option<u64>,
     turn: Turn,
-    tasks: JoinSet<Result<(), Stop>>,
+    tasks: JoinSet<Ended>,
+    waiting: Waiting,
     live: Vec<Live>,
     /// Whether the user has been told that the log cannot be written, and it still cannot.
     unsaved: bool,
@@ -59,12 +60,16 @@ enum Turn {
 
 impl Supervisor {
     pub(crate) fn open(
-        settings: Settings,
-        effects: Effects,
+        mut settings: Settings,
+        mut effects: Effects,
         trace_id: TraceId,
         resume: &Resume,
         listener: Listener,
     ) -> Result<Self, OpenError> {
+        if settings.approval == ApprovalMode::Plan {
+            (settings.approval, settings.plan) = (ApprovalMode::Prompt, true);
+        }
+        effects.tools = effects.tools.only(|tool| !(settings.read_only && tool.effect().mutates()));
         let launch = Launch { trace_id, clock: effects.clock.clone(), listener };
         let opened = sessions::find(&effects, resume, None)?;
         let resumed = opened.is_some();
@@ -75,6 +80,9 @@ impl Supervisor {
             && journal.read(|state| state.ui.model != settings.model)
         {
             inbox.push_back(Command::SetModel { model: settings.model.clone() });
+        }
+        if settings.plan && !journal.read(|state| state.ui.plan) {
+            inbox.push_back(Command::SetPlan { on: true });
         }
         Ok(Self {
             settings: Arc::new(settings),
@@ -87,6 +95,7 @@ impl Supervisor {
             reported: None,
             turn: Turn::NotNeeded,
             tasks: JoinSet::new(),
+            waiting: Waiting::default(),
             live: Vec::new(),
             unsaved: false,
             closing: None,
@@ -117,13 +126,22 @@ impl Supervisor {
                 }
             }
         }
+        if self.turn == Turn::Held {
+            self.pause_queue();
+        }
+        if self.journal.read(|state| !state.ui.attachments.is_empty()) {
+            self.alert(
+                Level::Warning,
+                "What was attached has not been sent: no message followed it.",
+            );
+        }
         let listener = self.launch.listener.clone();
         self.close_journal().await;
         drop(self);
         listener(Update::Closed);
     }
 
-    /// Leaving and interrupting cannot wait for another process's turn to end.
+    /// Leaving, interrupting and answering cannot wait behind anything.
     fn receive(&mut self, command: Command) {
         self.received += 1;
         match command {
@@ -135,6 +153,9 @@ impl Supervisor {
                 self.inbox.clear();
                 self.alert(Level::Error, "Stopped waiting. Nothing was sent.");
             }
+            Command::Cancel { .. } | Command::Answer { .. } | Command::Shutdown => {
+                self.inbox.push_front(command)
+            }
             command => self.inbox.push_back(command),
         }
     }
@@ -143,10 +164,17 @@ impl Supervisor {
     async fn advance(&mut self) {
         while self.take_turn().await {
             self.start_runs();
+            let must_wait = |command: &Command| {
+                matches!(command, Command::Input { text } if self.registry.waits_for_jobs(text))
+                    && self.has_job()
+            };
+            if self.inbox.front().is_some_and(must_wait) {
+                break;
+            }
             let Some(command) = self.inbox.pop_front() else { break };
             self.dispatch(command).await;
         }
-        if self.live.is_empty() && self.inbox.is_empty() {
+        if self.live.is_empty() && self.inbox.is_empty() && self.closing.is_none() {
             self.give_up_turn().await;
             if self.reported.replace(self.received) != Some(self.received) {
                 (self.launch.listener)(Update::Idle { handled: self.received });
@@ -221,7 +249,6 @@ impl Supervisor {
         self.inbox.clear();
         self.closing = Some(Instant::now() + SHUTDOWN_PATIENCE);
         if self.turn == Turn::Held {
-            self.pause_queue();
             self.cancel_all();
         }
     }

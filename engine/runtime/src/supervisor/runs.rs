@@ -1,26 +1,26 @@
 //! Starting, cancelling and ending runs.
 
-use praisonai_state::event::{Cause, QuestionAnswered, ToolCompleted, ToolResult};
-use praisonai_state::ui::Run;
-use praisonai_state::{CallProgress, EventKind, RunId, State};
-use tokio::sync::mpsc;
+use futures_util::FutureExt;
+use praisonai_state::event::{Cause, QuestionAnswered, RunKind, RunQueued};
+use praisonai_state::{Answer, EventKind, Input, RunId};
 use tokio::task::{self, AbortHandle, JoinError};
 use tokio_util::sync::CancellationToken;
 
 use super::Supervisor;
 use crate::journal::Author;
-use crate::run::{Agent, Stop};
+use crate::prompt;
+use crate::run::{Agent, Brief, Stop};
+
+/// How a run's task ended. A job may leave a message to be sent.
+pub(crate) type Ended = Result<Option<Input>, Stop>;
+pub(crate) type Work =
+    Box<dyn FnOnce(Agent) -> futures_util::future::BoxFuture<'static, Ended> + Send>;
 
 /// The means to reach a run that this process is executing.
 pub(super) struct Live {
     author: Author,
     task: AbortHandle,
     cancel: CancellationToken,
-    answers: mpsc::UnboundedSender<QuestionAnswered>,
-}
-
-pub(crate) fn author_of(run: &Run) -> Author {
-    Author { run: run.id.clone(), agent: run.agent.clone() }
 }
 
 impl Supervisor {
@@ -28,58 +28,76 @@ impl Supervisor {
         !self.live.is_empty()
     }
 
-    /// Starts the next turn, unless one is running.
+    pub(super) fn has_job(&self) -> bool {
+        self.journal.read(|state| state.ui.running.iter().any(|run| run.kind == RunKind::Job))
+    }
+
+    /// Starts the next turn, unless one is running or a job must finish first.
     pub(super) fn start_runs(&mut self) {
         let next = self.journal.read(|state| {
-            state
-                .ui
-                .next_queued()
-                .filter(|_| state.ui.current_run().is_none())
-                .map(|run| author_of(run))
+            state.ui.next_queued().filter(|_| state.ui.foreground().is_none()).cloned()
         });
-        let Some(author) = next else { return };
+        if let Some(run) = next.filter(|_| self.closing.is_none()) {
+            let work = |agent: Agent| async move { agent.converse().await.map(|()| None) }.boxed();
+            self.start(run.as_ref().into(), run.input.read_only, Box::new(work));
+        }
+    }
+
+    /// Runs the work of a slash command, so that it can be watched and cancelled like a turn.
+    pub(crate) fn start_job(&mut self, typed: &str, work: Work) {
+        let queued =
+            RunQueued { kind: RunKind::Job, task: Some(typed.to_owned()), ..RunQueued::default() };
+        let author = self.enqueue("Operator".to_owned(), queued);
+        self.start(author, false, work);
+    }
+
+    fn start(&mut self, author: Author, read_only: bool, work: Work) {
         self.journal.record(Some(&author), EventKind::RunStarted {});
-        let (answers, inbox) = mpsc::unbounded_channel();
         let cancel = CancellationToken::new();
         let agent = Agent {
             author: author.clone(),
+            brief: Brief {
+                instructions: prompt::INSTRUCTIONS.into(),
+                read_only: read_only || self.settings.read_only,
+            },
             journal: self.journal.clone(),
             settings: self.settings.clone(),
             effects: self.effects.clone(),
             cancel: cancel.clone(),
-            answers: inbox,
+            waiting: self.waiting.clone(),
         };
-        self.live.push(Live { author, task: self.tasks.spawn(agent.run()), cancel, answers });
+        self.live.push(Live { author, task: self.tasks.spawn(work(agent)), cancel });
     }
 
-    pub(super) fn answer(&self, answered: QuestionAnswered) {
-        let asker = self.journal.read(|state| {
-            let mut approvals = state.ui.approvals.iter();
-            Some(
-                approvals
-                    .find(|approval| approval.question.call_id == answered.call_id)?
-                    .run_id
-                    .clone(),
-            )
-        });
-        match self.live.iter().find(|live| Some(&live.author.run) == asker.as_ref()) {
-            Some(live) => {
-                self.journal
-                    .record(Some(&live.author), EventKind::ToolApprovalAnswered(answered.clone()));
-                // If the run has just ended, the answer is no longer needed.
-                live.answers.send(answered).ok();
-            }
-            None => self
-                .journal
-                .complain(format!("No approval is waiting for call {}.", answered.call_id)),
+    pub(super) fn answer(&self, answered: QuestionAnswered) -> Result<(), String> {
+        let ui = self.journal.read(|state| state.ui.clone());
+        let asked =
+            ui.approvals.iter().find(|approval| approval.question.call_id == answered.call_id);
+        let asked = asked
+            .ok_or_else(|| format!("No approval is waiting for call {}.", answered.call_id))?;
+        if !asked.question.offers(&answered.answer) {
+            let what =
+                if answered.answer == Answer::Always { "a rule" } else { "a rule for its tool" };
+            return Err(format!(
+                "This call cannot be allowed by {what}. Allow it once, or deny it."
+            ));
         }
+        self.journal.record(
+            ui.run(&asked.run_id).map(Author::from).as_ref(),
+            EventKind::ToolApprovalAnswered(answered.clone()),
+        );
+        self.waiting.deliver(&answered.call_id, answered.answer);
+        Ok(())
     }
 
     /// Cancels a queued or running run, by default the current one. With none, nothing happens.
     pub(crate) async fn cancel(&mut self, wanted: Option<RunId>) {
         let found = self.journal.read(|state| {
-            let run = wanted.map_or(state.ui.current_run(), |id| state.ui.run(&id))?;
-            run.ended_at.is_none().then(|| author_of(run))
+            let run = wanted.map_or(state.ui.foreground(), |id| state.ui.run(&id))?;
+            // A child stops with the run that it works for.
+            let root = std::iter::successors(Some(run), |run| state.ui.run(run.parent.as_ref()?))
+                .last()?;
+            run.ended_at.is_none().then(|| Author::from(root))
         });
         let Some(author) = found else { return };
         match self.live.iter().position(|live| live.author.run == author.run) {
@@ -113,10 +131,7 @@ impl Supervisor {
         self.end(index, Err(Stop::Cancelled)).await;
     }
 
-    pub(super) async fn task_ended(
-        &mut self,
-        ended: Result<(task::Id, Result<(), Stop>), JoinError>,
-    ) {
+    pub(super) async fn task_ended(&mut self, ended: Result<(task::Id, Ended), JoinError>) {
         let (task, outcome) = ended.unwrap_or_else(|error| {
             (
                 error.id(),
@@ -132,49 +147,20 @@ impl Supervisor {
     }
 
     /// The run is shown as finished only once that is on disk.
-    async fn end(&mut self, index: usize, outcome: Result<(), Stop>) {
+    async fn end(&mut self, index: usize, ended: Ended) {
         let live = self.live.remove(index);
         let journal = self.journal.clone();
         let hold = journal.hold();
-        self.record_ending(&live.author, outcome);
+        let (outcome, message) =
+            ended.map_or_else(|stop| (Err(stop), None), |message| (Ok(()), message));
+        journal.end_run(&live.author, &outcome);
         let saved = journal.commit().await;
         drop(hold);
         self.check_saved(saved);
-    }
-
-    /// Gives each open call its result, and then closes the run.
-    pub(super) fn record_ending(&self, author: &Author, outcome: Result<(), Stop>) {
-        let record = |kind| self.journal.record(Some(author), kind);
-        for completed in self.journal.read(|state| unfinished_calls(state, &author.run)) {
-            record(EventKind::ToolCallCompleted(completed));
-        }
-        match outcome {
-            Ok(()) => {
-                let output = self
-                    .journal
-                    .read(|state| state.ui.run(&author.run).map(|run| run.output().into()));
-                record(EventKind::RunCompleted { output: output.unwrap_or_default() });
-            }
-            Err(Stop::Cancelled) => record(EventKind::RunCancelled {}),
-            Err(Stop::Failed(failed)) => {
-                if failed.cause != Cause::Crash {
-                    record(EventKind::ErrorOccurred { message: failed.error.clone() });
-                }
-                record(EventKind::RunFailed(failed));
-            }
+        if let Some(input) = message.filter(|_| self.closing.is_none())
+            && let Err(error) = self.submit(input, None).await
+        {
+            self.journal.complain(error);
         }
     }
-}
-
-fn unfinished_calls(state: &State, run: &RunId) -> Vec<ToolCompleted> {
-    let latest = state.conversation(run).steps().next_back();
-    let open = latest.into_iter().flat_map(|step| step.calls()).filter_map(|(call, progress)| {
-        let (target, result) = match progress {
-            CallProgress::Done { .. } => return None,
-            CallProgress::Waiting => (call.subject(), ToolResult::not_run()),
-            CallProgress::Started { target } => (target.clone(), ToolResult::interrupted()),
-        };
-        Some(ToolCompleted { call_id: call.id.clone(), tool: call.name.clone(), target, result })
-    });
-    open.collect()
 }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use praisonai_log::Writer;
 use praisonai_state::event::{Cause, Level, Notice, SessionStarted};
 use praisonai_state::words::counted;
-use praisonai_state::{EventKind, SessionId, State, Update};
+use praisonai_state::{Command, EventKind, SessionId, State, Update};
 use praisonai_workspace::blocking;
 
-use super::runs::author_of;
 use super::{Supervisor, Turn};
 use crate::journal::{Journal, Launch};
 use crate::run::Stop;
@@ -79,8 +78,16 @@ impl Supervisor {
         let opened = blocking(move || find(&effects, &resume, Some(&current))).await;
         let opened = opened.map_err(|error| error.to_string())?;
         self.close_journal().await;
-        let model = self.journal.read(|state| state.ui.model.clone());
-        self.journal = begin(opened, &model, &self.settings, &self.effects, &self.launch);
+        let left = self.journal.read(|state| state.ui.clone());
+        self.journal = begin(opened, &left.model, &self.settings, &self.effects, &self.launch);
+        // Plan mode and waiting attachments go where the user goes.
+        left.attachments
+            .into_iter()
+            .rev()
+            .for_each(|attachment| self.inbox.push_front(Command::Attach { attachment }));
+        if left.plan {
+            self.inbox.push_front(Command::SetPlan { on: true });
+        }
         self.turn = Turn::NotNeeded;
         Ok(())
     }
@@ -95,7 +102,7 @@ impl Supervisor {
     pub(super) fn recover(&mut self) {
         let ui = self.journal.read(|state| state.ui.clone());
         for run in &ui.running {
-            self.record_ending(&author_of(run), Err(Stop::failed(Cause::Crash, CRASHED)));
+            self.journal.end_run(&run.into(), &Err(Stop::failed(Cause::Crash, CRASHED)));
         }
         self.pause_queue();
         if ui.mode != self.settings.approval {
@@ -115,7 +122,7 @@ impl Supervisor {
     pub(super) fn pause_queue(&self) {
         let mut paused = 0;
         while let Some(author) =
-            self.journal.read(|state| state.ui.next_queued().map(|run| author_of(run)))
+            self.journal.read(|state| state.ui.next_queued().map(|run| run.as_ref().into()))
         {
             self.journal.record(Some(&author), EventKind::RunPaused {});
             paused += 1;

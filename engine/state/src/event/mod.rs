@@ -12,7 +12,7 @@ pub use self::run::*;
 pub use self::session::*;
 pub use self::tool::*;
 use crate::ui::{Screen, Widget};
-use crate::{ApprovalMode, Attachment, Reply, RunId, SessionId, Timestamp, TraceId};
+use crate::{ApprovalMode, Attachment, Input, Reply, RunId, SessionId, Timestamp, TraceId};
 
 /// One entry of a log. Its JSON is a line of `--jsonl`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,6 +35,7 @@ pub enum EventKind {
     WorkspaceChanged { workspace: String },
     ModelChanged { model: String },
     ModeChanged { mode: ApprovalMode },
+    PlanChanged { on: bool },
     ConversationCleared {},
 
     CommandExecuted { input: String },
@@ -45,7 +46,7 @@ pub enum EventKind {
     FocusChanged { widget: Widget },
 
     AttachmentAdded(Attachment),
-    MessageSubmitted { content: String },
+    MessageSubmitted(Input),
     RunQueued(RunQueued),
     RunPaused {},
     RunResumed {},

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::RunId;
 
-/// The run's input is the latest submitted message, unless it is a retry.
+/// The run's input is the latest submitted message, unless it is a retry or has a task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunQueued {
@@ -14,9 +14,25 @@ pub struct RunQueued {
     /// The run that started this one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<RunId>,
-    /// A side run has a conversation of its own, and runs beside the user's turns.
+    pub kind: RunKind,
+    /// The input of a run that no message began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<String>,
+    /// Whether its words are kept out of the transcript.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub side: bool,
+    pub quiet: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunKind {
+    /// The answer to a message. Turns share one conversation, and run one at a time.
+    #[default]
+    Turn,
+    /// The work of a slash command. The next turn waits for it.
+    Job,
+    /// An agent with a conversation of its own.
+    Side,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +53,8 @@ pub enum Cause {
     Limit,
     /// The log could not be written.
     Storage,
+    /// A slash command could not do its work.
+    Command,
     /// The process ended without closing the run.
     Crash,
 }

@@ -12,6 +12,22 @@ pub struct Question {
     pub target: String,
     pub risk: Risk,
     pub preview: Preview,
+    /// Why it is asked, if that is not plain from the mode.
+    pub reason: Option<String>,
+    /// The narrow rules that "always" would save. Empty if that is not on offer.
+    pub patterns: Vec<String>,
+    /// Whether "always this tool" is on offer.
+    pub blanket: bool,
+}
+
+impl Question {
+    pub fn offers(&self, answer: &Answer) -> bool {
+        match answer {
+            Answer::Always => !self.patterns.is_empty(),
+            Answer::AlwaysTool => self.blanket,
+            Answer::Once | Answer::Deny { .. } => true,
+        }
+    }
 }
 
 /// Exactly what a call would do.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::{Level, Notice};
 use crate::ui::{Body, Run};
-use crate::{Conversation, Event, EventKind, Input, RunId, UIStateModel, words};
+use crate::{CallId, Conversation, Event, EventKind, Input, RunId, UIStateModel, words};
 
 const TITLE_CHARS: usize = 60;
 
@@ -20,7 +20,7 @@ pub struct State {
     pub ui: UIStateModel,
     /// The conversation that the user's turns share.
     pub main: Conversation,
-    /// The conversation of each live side run.
+    /// The conversation of each live run that is not a turn.
     side: BTreeMap<RunId, Conversation>,
     /// The message that the next queued run answers.
     submitted: Arc<Input>,
@@ -40,6 +40,11 @@ impl State {
         self.side.get(run).unwrap_or(&self.main)
     }
 
+    /// Whether any live conversation has a call with this id.
+    pub fn has_call(&self, id: &CallId) -> bool {
+        self.side.values().chain([&self.main]).any(|conversation| conversation.has_call(id))
+    }
+
     pub fn apply(&mut self, event: &Event) {
         use EventKind as E;
         let ui = &mut self.ui;
@@ -57,6 +62,7 @@ impl State {
             E::WorkspaceChanged { workspace } => ui.workspace = workspace.clone(),
             E::ModelChanged { model } => ui.model = model.clone(),
             E::ModeChanged { mode } => ui.mode = *mode,
+            E::PlanChanged { on } => ui.plan = *on,
             E::ConversationCleared {} => self.clear(),
 
             E::CommandExecuted { input } => {
@@ -69,12 +75,11 @@ impl State {
             E::FocusChanged { widget } => ui.focus = *widget,
 
             E::AttachmentAdded(attachment) => ui.attachments.push(attachment.clone()),
-            E::MessageSubmitted { content } => {
+            E::MessageSubmitted(input) => {
                 if ui.title.is_empty() {
-                    ui.title = words::excerpt(content, TITLE_CHARS);
+                    ui.title = words::excerpt(input.shown(), TITLE_CHARS);
                 }
-                let attachments = std::mem::take(&mut ui.attachments);
-                self.submitted = Arc::new(Input { text: content.clone(), attachments });
+                self.submitted = Arc::new(input.clone());
             }
             E::RunQueued(queued) => self.queue_run(event, queued),
             E::RunPaused {} => self.hold_run(event, true),

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::State;
-use crate::event::{Cause, Level, RunQueued};
+use crate::event::{Cause, Level, RunKind, RunQueued};
 use crate::ui::{Body, ChatMessage, Role, Run, RunState};
-use crate::{Conversation, Event, EventKind, Text};
+use crate::{Conversation, Event, EventKind, Input, Text};
 
 const KEPT_MESSAGES: usize = 5;
 const KEPT_RUNS: usize = 20;
@@ -16,9 +16,10 @@ impl State {
     pub(super) fn queue_run(&mut self, event: &Event, queued: &RunQueued) {
         let Some(id) = event.run_id.clone() else { return };
         let retried = queued.retry_of.as_ref().and_then(|failed| self.ui.run(failed));
-        let input = match retried {
-            Some(failed) => failed.input.clone(),
-            None => std::mem::take(&mut self.submitted),
+        let input = match (retried, &queued.task) {
+            (Some(failed), _) => failed.input.clone(),
+            (None, Some(task)) => Arc::new(Input::new(task)),
+            (None, None) => std::mem::take(&mut self.submitted),
         };
         self.ui.active_at = event.timestamp;
         self.ui.queue.push(Arc::new(Run {
@@ -26,7 +27,8 @@ impl State {
             trace_id: event.trace_id.clone(),
             agent: event.agent_name.clone().unwrap_or_default(),
             parent: queued.parent.clone(),
-            side: queued.side,
+            kind: queued.kind,
+            quiet: queued.quiet,
             retry_of: queued.retry_of.clone(),
             input,
             created_at: event.timestamp,
@@ -47,18 +49,21 @@ impl State {
         let mut run = Arc::unwrap_or_clone(self.ui.queue.remove(index));
         run.state = RunState::Running;
         run.started_at = Some(event.timestamp);
-        if run.side {
+        if run.kind != RunKind::Turn {
             let mut conversation = Conversation::default();
             conversation.push_user(run.input.clone());
             self.side.insert(run.id.clone(), conversation);
         } else {
+            if run.retry_of.is_none() && !self.ui.attachments.is_empty() {
+                Arc::make_mut(&mut run.input).attachments.append(&mut self.ui.attachments);
+            }
             let follows_failure = run.retry_of.is_some() && run.retry_of == self.last_turn;
             if !(follows_failure && self.main.reopen_turn()) {
                 self.main.push_user(run.input.clone());
             }
             if !follows_failure {
                 self.ui.transcript.push(event, false, Body::User(run.input.clone()));
-                self.add_message(event, &run, Role::User, run.input.text.as_str().into());
+                self.add_message(event, &run, Role::User, run.input.shown().into());
             }
             self.last_turn = Some(run.id.clone());
         }
@@ -83,8 +88,12 @@ impl State {
         self.ui.approvals.retain(|approval| approval.run_id != run.id);
         self.ui.transcript.close(event);
         self.side.remove(&run.id);
-        if running.is_some() && !run.side {
-            self.end_turn(event, &run);
+        match run.kind {
+            RunKind::Turn if running.is_some() => self.end_turn(event, &run),
+            RunKind::Job if run.state == RunState::Cancelled => {
+                self.show(event, Level::Warning, "Interrupted.")
+            }
+            _ => {}
         }
         push_bounded(&mut self.ui.finished, Arc::new(run), KEPT_RUNS);
     }

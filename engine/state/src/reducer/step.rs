@@ -27,6 +27,9 @@ impl State {
 
     /// Extends the run's open block if it is of the same kind as `empty`, or else opens that.
     fn stream(&mut self, event: &Event, empty: Body, content: &str) {
+        if event.run_id.as_ref().and_then(|run| self.ui.run(run)).is_none_or(|run| run.quiet) {
+            return;
+        }
         let transcript = &mut self.ui.transcript;
         let kind = std::mem::discriminant(&empty);
         if transcript.open_block(event, |body| std::mem::discriminant(body) == kind).is_none() {

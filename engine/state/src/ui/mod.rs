@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub use self::report::{Report, RunReport};
 pub use self::run::{Run, RunState};
 pub use self::transcript::{Block, Body, ToolBlock, Transcript};
-use crate::event::Question;
+use crate::event::{Question, RunKind};
 use crate::{ApprovalMode, Attachment, RunId, SessionId, Text, Timestamp, Usage};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -25,6 +25,8 @@ pub struct UIStateModel {
     pub project: String,
     pub model: String,
     pub mode: ApprovalMode,
+    /// Whether plan mode overrides `mode`.
+    pub plan: bool,
     pub screen: Screen,
     pub focus: Widget,
     pub status: String,
@@ -117,7 +119,17 @@ impl UIStateModel {
 
     /// The run that answers the user's latest message.
     pub fn current_run(&self) -> Option<&Run> {
-        self.running.iter().find(|run| !run.side)
+        self.running.iter().find(|run| run.kind == RunKind::Turn)
+    }
+
+    /// The run that the user is waiting for, and that Ctrl-C stops.
+    pub fn foreground(&self) -> Option<&Run> {
+        self.running.iter().rfind(|run| run.kind == RunKind::Job).or(self.current_run())
+    }
+
+    /// The approval mode that holds now.
+    pub fn effective_mode(&self) -> ApprovalMode {
+        if self.plan { ApprovalMode::Plan } else { self.mode }
     }
 
     pub fn next_queued(&self) -> Option<&Arc<Run>> {

@@ -38,7 +38,7 @@ pub struct RunReport {
 
 impl From<&Run> for RunReport {
     fn from(run: &Run) -> Self {
-        let input = words::head(&run.input.text, 50).to_owned();
+        let input = words::head(run.input.shown(), 50).to_owned();
         Self { run_id: run.id.clone(), agent: run.agent.clone(), state: run.state, input }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::event::RunKind;
 use crate::{Input, RunId, Text, Timestamp, TraceId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,7 +14,8 @@ pub struct Run {
     pub trace_id: TraceId,
     pub agent: String,
     pub parent: Option<RunId>,
-    pub side: bool,
+    pub kind: RunKind,
+    pub quiet: bool,
     pub retry_of: Option<RunId>,
     pub input: Arc<Input>,
     pub state: RunState,

@@ -1,15 +1,15 @@
 //! One change to one file: planned with a diff, applied only if the file is still as it was
 //! planned on, and read back.
 
-use std::io::Read;
 use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_state::event::{FileVersion, Preview, ToolResult};
+use praisonai_state::words::counted;
 use similar::TextDiff;
 
-use super::{MAX_EDIT_BYTES, Styled, atomic, failure, open};
-use crate::{Access, Place, Plan, Planning, ToolError, Workspace};
+use super::{Styled, atomic, failure, read};
+use crate::{Access, Place, Plan, Planning, Running, ToolError, Workspace};
 
 /// After this long a diff settles for a correct but longer answer.
 pub(super) const DIFF_PATIENCE: Duration = Duration::from_millis(500);
@@ -42,44 +42,63 @@ impl Change {
         Ok(Self { workspace: planning.workspace.clone(), path: path.to_owned(), place, before })
     }
 
-    /// The plan that leaves the file with these bytes.
-    pub(crate) fn to(self, after: Vec<u8>) -> Plan {
-        let diff = diff(&self.place.shown, self.before.as_deref(), Some(&after));
-        let (access, preview) = (Access::Path(self.place.clone()), Preview::Diff(diff.clone()));
-        Plan::blocking(access, preview, move |_| self.apply(&after, diff))
+    /// A failure that tells something of the file's content, and so needs the right to read it.
+    pub(crate) fn refuse(self, message: String) -> Plan {
+        Plan::blocking(Access::Read(self.place), Preview::None, |_| Err(message.into()))
     }
 
-    fn apply(self, after: &[u8], diff: String) -> Result<ToolResult, ToolError> {
-        let place = &self.place;
+    /// The plan that leaves the file with these bytes, or with `None` deletes it.
+    pub(crate) fn to(self, after: Option<Vec<u8>>) -> Plan {
+        let diff = diff(&self.place.shown, self.before.as_deref(), after.as_deref());
+        let (access, preview) = (Access::Write(self.place.clone()), Preview::Diff(diff.clone()));
+        Plan::blocking(access, preview, move |running| self.apply(after.as_deref(), diff, &running))
+    }
+
+    fn apply(
+        self,
+        after: Option<&[u8]>,
+        diff: String,
+        running: &Running,
+    ) -> Result<ToolResult, ToolError> {
+        let (place, before) = (&self.place, self.before.as_deref());
         let name = &place.shown;
-        if self.workspace.locate(&self.path)? != *place || contents(place)? != self.before {
+        let watch = self.workspace.servers.watch(place, before, &running.cancel);
+        if self.workspace.locate(&self.path)? != *place || contents(place)?.as_deref() != before {
             return Err(format!(
                 "{name} changed while this call waited, and was left alone. Read it again"
             )
             .into());
         }
-        let mut result = if self.before.as_deref() == Some(after) {
-            ToolResult::ok(
-                format!("{name} already has this content. Line endings are always kept."),
-                "unchanged",
-            )
-        } else {
-            atomic::write(&place.real, after).map_err(|error| failure(place, error))?;
-            if contents(place)?.as_deref() != Some(after) {
-                return Err(
-                    format!("{name} was written, but something else changed it at once").into()
-                );
-            }
-            let count = |sign| diff.lines().skip(2).filter(|line| line.starts_with(sign)).count();
-            let lines = format!("+{} -{}", count('+'), count('-'));
-            let verb = if self.before.is_some() { "Updated" } else { "Created" };
-            ToolResult {
-                diff: Some(diff),
-                ..ToolResult::ok(format!("{verb} {name} ({lines})."), lines)
-            }
+        let seen = Some(FileVersion { path: name.clone(), hash: after.map(hash) });
+        if before == after {
+            let content = format!("{name} already has this content. Line endings are always kept.");
+            return Ok(ToolResult { seen, ..ToolResult::ok(content, "unchanged") });
+        }
+        match after {
+            Some(bytes) => atomic::write(&place.real, bytes),
+            None => std::fs::remove_file(&place.real),
+        }
+        .map_err(|error| failure(place, error))?;
+        if contents(place)?.as_deref() != after {
+            return Err(format!("{name} was written, but something else changed it at once").into());
+        }
+        let count = |sign| diff.lines().skip(2).filter(|line| line.starts_with(sign)).count();
+        let mut summary = format!("+{} -{}", count('+'), count('-'));
+        let verb = match (before, after) {
+            (None, _) => "Created",
+            (_, None) => "Deleted",
+            _ => "Updated",
         };
-        result.seen = Some(FileVersion { path: name.clone(), hash: Some(hash(after)) });
-        Ok(result)
+        let mut content = format!("{verb} {name} ({summary}).");
+        let errors = watch
+            .zip(after)
+            .map(|(watch, after)| watch.introduced(after, &running.cancel))
+            .unwrap_or_default();
+        if !errors.is_empty() {
+            content += &format!("\nThis change introduced errors:\n{}", errors.join("\n"));
+            summary += &format!(", {}", counted(errors.len(), "new error"));
+        }
+        Ok(ToolResult { diff: Some(diff), seen, ..ToolResult::ok(content, summary) })
     }
 }
 
@@ -88,17 +107,7 @@ fn hash(bytes: &[u8]) -> String {
 }
 
 fn contents(place: &Place) -> Result<Option<Vec<u8>>, ToolError> {
-    if !place.real.exists() {
-        return Ok(None);
-    }
-    let (mut file, metadata) = open(place)?;
-    if metadata.len() > MAX_EDIT_BYTES {
-        let limit = MAX_EDIT_BYTES >> 20;
-        return Err(format!("{} is over {limit} MiB, the limit for file tools", place.shown).into());
-    }
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).map_err(|error| failure(place, error))?;
-    Ok(Some(bytes))
+    place.real.exists().then(|| read(place)).transpose()
 }
 
 /// A unified diff between two versions of a file, either of which may be absent.

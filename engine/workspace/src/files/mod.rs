@@ -1,16 +1,16 @@
 //! Reading and changing files without disturbing what was not asked for.
 
-mod atomic;
+pub(crate) mod atomic;
 mod change;
 mod style;
 
 use std::fs::{File, Metadata};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-pub(crate) use self::change::Change;
+pub(crate) use self::change::{Change, diff};
 pub(crate) use self::style::Styled;
-use crate::{Place, ToolError};
+use crate::{Place, ToolError, Workspace};
 
 /// The largest file that a tool will change.
 pub(crate) const MAX_EDIT_BYTES: u64 = 16 << 20;
@@ -32,6 +32,32 @@ pub(crate) fn open(place: &Place) -> Result<(File, Metadata), ToolError> {
         return Err(format!("{} is not a regular file", place.shown).into());
     }
     Ok((File::open(&place.real).map_err(|error| failure(place, error))?, metadata))
+}
+
+/// All of a file that is small enough to work on.
+pub(crate) fn read(place: &Place) -> Result<Vec<u8>, ToolError> {
+    let (mut file, metadata) = open(place)?;
+    if metadata.len() > MAX_EDIT_BYTES {
+        let limit = MAX_EDIT_BYTES >> 20;
+        return Err(format!("{} is over {limit} MiB, the limit for file tools", place.shown).into());
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).map_err(|error| failure(place, error))?;
+    Ok(bytes)
+}
+
+pub(crate) fn text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
+impl Workspace {
+    /// The regular files under a folder, in name order. Links are not followed.
+    pub fn files_under(&self, folder: &Place) -> impl Iterator<Item = Place> {
+        let files = walk(&folder.real).build().flatten();
+        files
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+            .map(|entry| self.place_of(entry.into_path()))
+    }
 }
 
 /// Walks a folder in name order, leaving out `.git` and whatever ignore files exclude.

@@ -8,11 +8,13 @@ pub(crate) struct Styled {
     mark: Option<(&'static Encoding, Vec<u8>)>,
     /// Bytes of a legacy encoding stay as they are, so this need not be valid UTF-8.
     pub(crate) body: Vec<u8>,
+    /// The ending for new lines, in place of the one that most lines have.
+    pub(crate) ending: Option<&'static str>,
 }
 
 impl Styled {
     pub(crate) fn new(bytes: &[u8]) -> Self {
-        let unmarked = || Self { mark: None, body: bytes.to_vec() };
+        let unmarked = || Self { mark: None, body: bytes.to_vec(), ending: None };
         let Some((encoding, length)) = Encoding::for_bom(bytes) else { return unmarked() };
         let (mark, rest) = bytes.split_at(length);
         let body = match encoding.decode_without_bom_handling_and_without_replacement(rest) {
@@ -20,7 +22,18 @@ impl Styled {
             None if encoding == UTF_8 => rest.to_vec(),
             None => return unmarked(),
         };
-        Self { mark: Some((encoding, mark.to_vec())), body }
+        Self { mark: Some((encoding, mark.to_vec())), body, ending: None }
+    }
+
+    /// A stretch of the body, as a file of its own.
+    pub(crate) fn part(&self, range: std::ops::Range<usize>) -> Self {
+        Self { mark: None, body: self.body[range].to_vec(), ending: None }
+    }
+
+    /// The ending of the line that holds this offset, if it has one nearby.
+    pub(crate) fn line_ending_at(&self, offset: usize) -> Option<&'static str> {
+        let end = offset + self.body[offset..].iter().take(4096).position(|byte| *byte == b'\n')?;
+        Some(if self.body[..end].ends_with(b"\r") { "\r\n" } else { "\n" })
     }
 
     pub(crate) fn is_binary(&self) -> bool {
@@ -53,14 +66,14 @@ impl Styled {
     pub(crate) fn rewritten(&self, content: &str) -> Vec<u8> {
         let content =
             content.strip_prefix('\u{feff}').filter(|_| self.mark.is_some()).unwrap_or(content);
-        if content.contains('\r') {
+        if content.contains("\r\n") {
             return self.with_body(content.as_bytes());
         }
         let old: Vec<_> = self.body.split_inclusive(|byte| *byte == b'\n').collect();
         let as_read: Vec<_> =
             old.iter().map(|line| String::from_utf8_lossy(line).replace("\r\n", "\n")).collect();
         let new: Vec<_> = content.split_inclusive('\n').map(str::to_owned).collect();
-        let (mut body, ending) = (Vec::new(), self.line_ending());
+        let (mut body, ending) = (Vec::new(), self.ending.unwrap_or_else(|| self.line_ending()));
         let deadline = Some(std::time::Instant::now() + super::change::DIFF_PATIENCE);
         for op in similar::capture_diff_slices_deadline(Algorithm::Myers, &as_read, &new, deadline)
         {

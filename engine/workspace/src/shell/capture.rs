@@ -2,25 +2,30 @@
 
 use praisonai_state::words::thousands;
 
-const HEAD_BYTES: usize = 8_000;
-const TAIL_BYTES: usize = 16_000;
 /// How much is shown while the command runs.
 const LATEST_BYTES: usize = 600;
 
 #[derive(Default)]
 pub(super) struct Capture {
+    /// A third of this goes to the head, and the rest to the tail, where errors are.
+    keep: usize,
     head: Vec<u8>,
     tail: Vec<u8>,
     total: u64,
 }
 
 impl Capture {
+    pub(super) fn new(keep: usize) -> Self {
+        Self { keep, ..Self::default() }
+    }
+
     pub(super) fn push(&mut self, bytes: &[u8]) {
+        let (head_bytes, tail_bytes) = (self.keep / 3, self.keep - self.keep / 3);
         self.total += bytes.len() as u64;
-        let (head, rest) = bytes.split_at(bytes.len().min(HEAD_BYTES - self.head.len()));
+        let (head, rest) = bytes.split_at(bytes.len().min(head_bytes - self.head.len()));
         self.head.extend_from_slice(head);
-        self.tail.extend_from_slice(last(rest, TAIL_BYTES));
-        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+        self.tail.extend_from_slice(last(rest, tail_bytes));
+        self.tail.drain(..self.tail.len().saturating_sub(tail_bytes));
     }
 
     pub(super) fn total(&self) -> u64 {

@@ -2,6 +2,7 @@
 
 mod capture;
 mod reaper;
+mod sandbox;
 mod system;
 
 use std::path::PathBuf;
@@ -9,7 +10,9 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
+pub(crate) use self::system::Helper;
 pub use self::system::SystemShell;
+pub use crate::platform::has_sandbox;
 use crate::{Running, ToolError};
 
 pub trait Shell: Send + Sync {
@@ -21,6 +24,10 @@ pub struct Job {
     pub command: String,
     pub cwd: PathBuf,
     pub timeout: Duration,
+    /// If set, the only places that it may write to.
+    pub sandbox: Option<Vec<PathBuf>>,
+    /// How many bytes of output to keep.
+    pub keep: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -36,4 +43,15 @@ pub enum Ending {
     Signal(i32),
     TimedOut,
     Cancelled,
+}
+
+impl Ending {
+    pub fn describe(self, timeout: Duration) -> String {
+        match self {
+            Self::Exit(code) => format!("exit {code}"),
+            Self::Signal(signal) => format!("killed by signal {signal}"),
+            Self::TimedOut => format!("timed out after {} s", timeout.as_secs_f64()),
+            Self::Cancelled => "interrupted".to_owned(),
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, PipeReader, Read};
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::thread;
@@ -19,7 +19,7 @@ use nix::unistd::Pid;
 use super::capture::Capture;
 use super::reaper::Reaper;
 use super::{Ending, Finished, Job, Shell};
-use crate::{Running, ToolError, blocking};
+use crate::{Running, ToolError, blocking, platform};
 
 /// Nobody can answer a pager, an editor or a password prompt.
 const UNATTENDED: &[(&str, &str)] = &[
@@ -53,25 +53,46 @@ impl SystemShell {
 
     /// Every program of this name on the commands' `PATH`, in order.
     pub(crate) fn find(&self, program: &str) -> impl Iterator<Item = PathBuf> {
-        let path = self.environment.iter().find(|(name, _)| name == "PATH");
-        let folders = path.into_iter().flat_map(|(_, path)| std::env::split_paths(path));
+        let folders = self.variable("PATH").into_iter().flat_map(std::env::split_paths);
         folders
             .filter(|folder| folder.is_absolute())
             .map(move |folder| folder.join(program))
             .filter(|file| file.is_file())
     }
 
+    pub(crate) fn variable(&self, name: &str) -> Option<&OsString> {
+        self.environment.iter().find(|(own, _)| own == name).map(|(_, value)| value)
+    }
+
+    /// A program with the commands' environment.
+    pub(crate) fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.environment.iter().cloned()).envs(UNATTENDED.iter().copied());
+        command
+    }
+
+    /// Starts a program that the engine talks to, with all three of its streams piped.
+    pub(crate) fn start(&self, command: &mut Command) -> io::Result<Helper> {
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let (child, group) = self.reaper.spawn(command)?;
+        Ok(Helper { child, group, reaper: self.reaper.clone() })
+    }
+
     fn execute(&self, job: &Job, running: &Running) -> io::Result<Finished> {
         let (reader, writer) = io::pipe()?;
         let mut command =
-            Command::new(self.find("bash").next().unwrap_or_else(|| "/bin/sh".into()));
+            self.command(&self.find("bash").next().unwrap_or_else(|| "/bin/sh".into()));
         command.args(["-c", "--", &job.command]).current_dir(&job.cwd);
-        command.env_clear().envs(self.environment.iter().cloned()).envs(UNATTENDED.iter().copied());
+
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        let (child, group) = self.reaper.spawn(&mut command)?;
+        let (child, group) = match &job.sandbox {
+            Some(writable) => platform::sandboxed(writable, || self.reaper.spawn(&mut command))?,
+            None => self.reaper.spawn(&mut command)?,
+        };
         // It holds our end of the pipe open.
         drop(command);
-        let mut process = Process { child, group, pipe: Some(reader), capture: Capture::default() };
+        let mut process =
+            Process { child, group, pipe: Some(reader), capture: Capture::new(job.keep) };
         let ending = process.watch(job.timeout, running);
         self.reaper.release(group);
         Ok(Finished { ending: ending?, output: process.capture.text() })
@@ -83,6 +104,29 @@ impl Shell for SystemShell {
         let shell = self.clone();
         let failed = |error| format!("the command could not be run: {error}").into();
         blocking(move || shell.execute(&job, &running).map_err(failed)).boxed()
+    }
+}
+
+/// A program such as git or a language server. Dropping it stops it and its children.
+pub(crate) struct Helper {
+    pub(crate) child: Child,
+    group: Pid,
+    reaper: Reaper,
+}
+
+impl Drop for Helper {
+    /// It is asked first, so that git can remove its lock file. Errors mean that it is gone already.
+    fn drop(&mut self) {
+        let asked = Instant::now();
+        if matches!(self.child.try_wait(), Ok(None)) {
+            killpg(self.group, Signal::SIGTERM).ok();
+            while matches!(self.child.try_wait(), Ok(None)) && asked.elapsed() < GRACE {
+                thread::sleep(Duration::from_millis(1));
+            }
+            killpg(self.group, Signal::SIGKILL).ok();
+            self.child.wait().ok();
+        }
+        self.reaper.release(self.group);
     }
 }
 

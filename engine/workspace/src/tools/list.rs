@@ -14,6 +14,7 @@ const MAX_ENTRIES: usize = 500;
 pub(super) const LIST_FILES: Builtin = Builtin {
     name: "list_files",
     description: "List a folder, or with a pattern find files at any depth. Ignored files are left out.",
+    twin_of: None,
     effect: Effect::Read,
     parameters: &[
         Parameter::optional("path", Type::Text, "Default: the workspace"),
@@ -25,7 +26,7 @@ pub(super) const LIST_FILES: Builtin = Builtin {
 fn plan(arguments: &Arguments, planning: &Planning) -> Result<Plan, ToolError> {
     let place = planning.workspace.locate(arguments.text("path"))?;
     let glob = glob(arguments.text("pattern"))?;
-    let access = Access::Path(place.clone());
+    let access = Access::Read(place.clone());
     Ok(Plan::blocking(access, Preview::None, move |running| list(&place, glob.as_ref(), &running)))
 }
 

@@ -20,6 +20,7 @@ const LINE_CHARS: usize = 2000;
 pub(super) const READ_FILE: Builtin = Builtin {
     name: "read_file",
     description: "Read a text file. Each line starts with its number and a tab, which are not in the file.",
+    twin_of: None,
     effect: Effect::Read,
     parameters: &[
         Parameter::required("path", ""),
@@ -33,7 +34,7 @@ fn plan(arguments: &Arguments, planning: &Planning) -> Result<Plan, ToolError> {
     let place = planning.workspace.locate(arguments.text("path"))?;
     let first = arguments.count("offset").unwrap_or(1);
     let limit = arguments.count("limit").unwrap_or(PAGE_LINES);
-    Ok(Plan::blocking(Access::Path(place.clone()), Preview::None, move |running| {
+    Ok(Plan::blocking(Access::Read(place.clone()), Preview::None, move |running| {
         let (file, metadata) = files::open(&place)?;
         let page = Page { place: &place, size: metadata.len(), first, limit };
         page.read(file, &running).map_err(|error| files::failure(&place, error))
@@ -56,11 +57,13 @@ impl Page<'_> {
                 Some(blake3::Hasher::new().update_reader(&file)?.finalize().to_hex().to_string());
             file.rewind()?;
         }
-        let decoded =
+        let mut decoded =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-        let mut reader = BufReader::new(decoded);
+        let mut start = Vec::new();
+        decoded.by_ref().take(8192).read_to_end(&mut start)?;
+        let mut reader = BufReader::new(start.as_slice().chain(decoded));
         let name = &self.place.shown;
-        let mut result = if reader.fill_buf()?.contains(&0) {
+        let mut result = if start.contains(&0) {
             ToolResult::ok(
                 format!("{name} is a binary file of {} bytes. It is not shown.", self.size),
                 "binary",

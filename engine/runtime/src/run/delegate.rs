@@ -1,0 +1,52 @@
+//! A run that hands part of its work to a child run.
+
+use futures_util::FutureExt;
+use praisonai_state::EventKind;
+use praisonai_state::event::{RunKind, RunQueued};
+use praisonai_workspace::Toolbox;
+
+use super::{Agent, Brief, Stop};
+use crate::journal::Author;
+
+pub(crate) struct Delegation {
+    pub(crate) agent: String,
+    pub(crate) brief: Brief,
+    pub(crate) tools: Toolbox,
+    pub(crate) task: String,
+    /// Whether its words stay out of the transcript.
+    pub(crate) quiet: bool,
+}
+
+impl Delegation {
+    /// One question to the model, with no tools and nothing shown.
+    pub(crate) fn errand(agent: &str, instructions: &str, task: String) -> Self {
+        let brief = Brief { instructions: instructions.into(), read_only: true };
+        Self { agent: agent.to_owned(), brief, tools: Toolbox::default(), task, quiet: true }
+    }
+}
+
+impl Agent {
+    /// Runs a child with a conversation of its own and no more rights than its parent, and gives its
+    /// last reply.
+    pub(crate) async fn delegate(&self, delegation: Delegation) -> Result<String, Stop> {
+        let Delegation { agent, brief, tools, task, quiet } = delegation;
+        let mut child = self.clone();
+        child.author = Author { run: self.effects.ids.run(), agent };
+        child.brief = Brief { read_only: brief.read_only || self.brief.read_only, ..brief };
+        child.effects.tools = tools;
+        let parent = Some(self.author.run.clone());
+        child.record(EventKind::RunQueued(RunQueued {
+            parent,
+            kind: RunKind::Side,
+            task: Some(task),
+            quiet,
+            retry_of: None,
+        }));
+        child.record(EventKind::RunStarted {});
+        let outcome = child.converse().boxed().await;
+        let answer =
+            child.read(|conversation| conversation.steps().next_back().map(|step| step.text()));
+        self.journal.end_run(&child.author, &outcome);
+        outcome.map(|()| answer.unwrap_or_default())
+    }
+}

@@ -1,0 +1,295 @@
+//! Language servers: which one serves a file, and starting it on first use.
+
+mod client;
+mod connection;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError, TryLockError};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::client::{Client, Diagnostic, Lookup, Severity, Spot};
+use crate::shell::SystemShell;
+use crate::{Place, files};
+
+/// How long an edit waits to hear of the errors that it made.
+const EDIT_PATIENCE: Duration = Duration::from_secs(4);
+/// How often a server that dies is started.
+const MAX_STARTS: u32 = 3;
+
+/// Each language with its file endings and its servers in order of preference. The flag marks a
+/// server that runs the project's own code, such as build scripts or plugins.
+type Known = (&'static str, &'static [&'static str], &'static [(&'static str, bool)]);
+const KNOWN: &[Known] = &[
+    ("python", &["py", "pyi"], &[("pyright-langserver --stdio", false), ("pylsp", true)]),
+    ("rust", &["rs"], &[("rust-analyzer", true)]),
+    (
+        "typescript",
+        &["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"],
+        &[("typescript-language-server --stdio", true)],
+    ),
+    ("go", &["go"], &[("gopls", true)]),
+    (
+        "c",
+        &["c", "h", "cc", "cpp", "cxx", "hh", "hpp"],
+        &[("clangd --background-index=false", false)],
+    ),
+];
+
+/// A server that the user chose for a language.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServerConfig {
+    /// The program and its arguments, quoted as in a shell.
+    pub command: String,
+    /// Needed for a language that is not built in.
+    #[serde(default)]
+    pub extensions: Vec<String>,
+}
+
+/// By default there are none, and the tools use tree-sitter.
+#[derive(Default)]
+pub struct Servers {
+    languages: Vec<Language>,
+    launcher: Option<Launcher>,
+}
+
+pub struct Launcher {
+    pub system: SystemShell,
+    pub root: PathBuf,
+    /// Whether the user trusts the folder.
+    pub trusted: bool,
+    pub timeout: Duration,
+}
+
+struct Language {
+    name: String,
+    endings: Vec<String>,
+    commands: Vec<(String, bool)>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    client: Option<Arc<Client>>,
+    starts: u32,
+    failure: Option<String>,
+}
+
+impl Servers {
+    pub fn new(launcher: Launcher, chosen: &BTreeMap<String, ServerConfig>) -> Self {
+        let language = |name: &str, endings: Vec<String>, commands| Language {
+            name: name.to_owned(),
+            endings,
+            commands,
+            state: Mutex::default(),
+        };
+        let usual_endings = |name: &str| {
+            KNOWN
+                .iter()
+                .filter(|known| known.0 == name)
+                .flat_map(|known| known.1)
+                .map(|&e| e.to_owned())
+                .collect()
+        };
+        let configured = chosen.iter().map(|(name, server)| {
+            let endings: Vec<_> = server
+                .extensions
+                .iter()
+                .map(|ending| ending.trim_start_matches('.').to_owned())
+                .collect();
+            // A program that is known to be harmless stays so, whatever its path and arguments.
+            let program = |command: &str| {
+                command
+                    .split(' ')
+                    .next()
+                    .and_then(|path| path.rsplit('/').next())
+                    .map(str::to_owned)
+            };
+            let harmless = KNOWN
+                .iter()
+                .flat_map(|known| known.2)
+                .any(|(usual, runs)| !runs && program(usual) == program(&server.command));
+            language(
+                name,
+                if endings.is_empty() { usual_endings(name) } else { endings },
+                vec![(server.command.clone(), !harmless)],
+            )
+        });
+        let usual = KNOWN.iter().filter(|known| !chosen.contains_key(known.0)).map(
+            |(name, _, commands)| {
+                language(
+                    name,
+                    usual_endings(name),
+                    commands.iter().map(|(command, runs)| ((*command).to_owned(), *runs)).collect(),
+                )
+            },
+        );
+        Self { languages: configured.chain(usual).collect(), launcher: Some(launcher) }
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.launcher.is_some()
+    }
+
+    fn language(&self, file: &Path) -> Option<&Language> {
+        let ending = file.extension()?.to_str()?;
+        self.languages.iter().find(|language| language.endings.iter().any(|own| own == ending))
+    }
+
+    pub(crate) fn knows(&self, file: &Path) -> bool {
+        self.language(file).is_some()
+    }
+
+    /// The server for a file, or why there is none.
+    pub(crate) fn client(
+        &self,
+        place: &Place,
+        read_only: bool,
+        cancel: &CancellationToken,
+    ) -> Result<Arc<Client>, String> {
+        let launcher = self.launcher.as_ref().ok_or("language servers are off")?;
+        let language = self
+            .language(&place.real)
+            .ok_or("no language server is configured for this kind of file")?;
+        let mut state = language.state.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(client) = state.client.take() {
+            match client.failure() {
+                None => return Ok(state.client.insert(client).clone()),
+                Some(failure) => {
+                    // One that hangs would hang again, and cost the full wait each time.
+                    state.starts = if client.hung() { MAX_STARTS } else { state.starts };
+                    state.failure = Some(failure);
+                }
+            }
+        }
+        if let Some(failure) = state.failure.as_ref().filter(|_| state.starts >= MAX_STARTS) {
+            return Err(failure.clone());
+        }
+        let mut failure = String::new();
+        for (program, arguments) in launcher.candidates(language, read_only)? {
+            match Client::start(launcher, &program, &arguments, cancel) {
+                Ok(client) => {
+                    state.starts += 1;
+                    return Ok(state.client.insert(Arc::new(client)).clone());
+                }
+                Err(error) => failure = error,
+            }
+        }
+        if !cancel.is_cancelled() {
+            (state.starts, state.failure) = (MAX_STARTS, Some(failure.clone()));
+        }
+        Err(failure)
+    }
+
+    /// Notes a file's errors before an edit, if its server is running.
+    pub(crate) fn watch(
+        &self,
+        place: &Place,
+        before: Option<&[u8]>,
+        cancel: &CancellationToken,
+    ) -> Option<Watch> {
+        let client = self.language(&place.real)?.state.try_lock().ok()?.client.clone()?;
+        let known = match before {
+            Some(bytes) => client
+                .diagnostics(&place.real, &files::text(bytes), Some(EDIT_PATIENCE), cancel)
+                .ok()?,
+            None => Vec::new(),
+        };
+        Some(Watch { client, place: place.clone(), known })
+    }
+
+    /// Each language, with the state of its server.
+    pub fn status(&self) -> Vec<(String, String)> {
+        let Some(launcher) = &self.launcher else { return Vec::new() };
+        let describe = |language: &Language| match language.state.try_lock() {
+            Err(TryLockError::WouldBlock | TryLockError::Poisoned(_)) => "starting".to_owned(),
+            Ok(state) => match (
+                &state.client,
+                state.client.as_ref().and_then(|client| client.failure()).or(state.failure.clone()),
+            ) {
+                (Some(client), _) if client.failure().is_none() => {
+                    format!("ready ({})", client.name())
+                }
+                (_, Some(failure)) => format!("failed: {failure}"),
+                _ => match launcher.candidates(language, false) {
+                    Ok(found) => format!("not_started ({})", found[0].0.display()),
+                    Err(why) => format!("unavailable: {why}"),
+                },
+            },
+        };
+        self.languages.iter().map(|language| (language.name.clone(), describe(language))).collect()
+    }
+}
+
+impl Launcher {
+    /// Every installed program that may serve a language. A stub that exits at once, such as rustup's
+    /// `rust-analyzer`, often stands first on the path, so all of them are tried.
+    fn candidates(
+        &self,
+        language: &Language,
+        read_only: bool,
+    ) -> Result<Vec<(PathBuf, Vec<String>)>, String> {
+        let (mut found, mut names, mut withheld) = (Vec::new(), Vec::new(), None);
+        for (command, runs_project_code) in &language.commands {
+            let words = shlex::split(command).unwrap_or_default();
+            let (name, arguments) =
+                words.split_first().ok_or_else(|| format!("`{command}` is not a command"))?;
+            names.push(name.clone());
+            let programs: Vec<_> = match name.contains('/') {
+                true => Some(self.root.join(name))
+                    .into_iter()
+                    .filter(|program| program.is_file())
+                    .collect(),
+                false => self.system.find(name).collect(),
+            };
+            for program in programs {
+                let risky = *runs_project_code || program.starts_with(&self.root);
+                if risky && !self.trusted {
+                    withheld = Some(format!(
+                        "{name} can run the project's code, so it needs `praisonai trust`"
+                    ));
+                } else if risky && read_only {
+                    withheld = Some(format!(
+                        "{name} can run the project's code, so a read-only turn does not start it"
+                    ));
+                } else {
+                    found.push((program, arguments.to_vec()));
+                }
+            }
+        }
+        if found.is_empty() {
+            Err(withheld.unwrap_or_else(|| format!("{} is not installed", names.join(" or "))))
+        } else {
+            Ok(found)
+        }
+    }
+}
+
+/// A file's errors from before an edit.
+pub(crate) struct Watch {
+    client: Arc<Client>,
+    place: Place,
+    known: Vec<Diagnostic>,
+}
+
+impl Watch {
+    /// Errors are compared by their text, since an edit moves the old ones to other lines.
+    pub(crate) fn introduced(mut self, after: &[u8], cancel: &CancellationToken) -> Vec<String> {
+        let now = self.client.diagnostics(
+            &self.place.real,
+            &files::text(after),
+            Some(EDIT_PATIENCE),
+            cancel,
+        );
+        let new = now.unwrap_or_default().into_iter().filter(|diagnostic| {
+            let old = self.known.iter().position(|known| known.message == diagnostic.message);
+            old.map(|index| self.known.remove(index)).is_none()
+                && diagnostic.severity == Severity::Error
+        });
+        new.take(20).map(|diagnostic| diagnostic.describe(&self.place.shown)).collect()
+    }
+}

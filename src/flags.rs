@@ -1,0 +1,86 @@
+//! The flags that set config keys, and the one that picks the workspace.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use serde_json::Value;
+
+use crate::config::Entry;
+use crate::environment::Environment;
+
+#[derive(Clone, Default, clap::Args)]
+pub struct Flags {
+    /// The model to use
+    #[arg(short, long, visible_alias = "llm", value_name = "NAME")]
+    pub model: Option<String>,
+    /// The folder to work in [default: the current one]
+    #[arg(short, long, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+    /// What runs unasked: prompt, accept-edits, auto, bypass, reject or plan [default: prompt]
+    #[arg(long, value_name = "MODE")]
+    approval: Option<String>,
+    #[arg(long, hide = true, conflicts_with = "approval")]
+    dangerously_skip_approval: bool,
+    /// The most requests to the model in one turn [default: 250]
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u32>,
+    /// Use language servers (the default)
+    #[arg(long, overrides_with = "no_lsp")]
+    lsp: bool,
+    /// Start no language server
+    #[arg(long, overrides_with = "lsp")]
+    no_lsp: bool,
+    /// Offer the tools that change things (the default)
+    #[arg(long, overrides_with = "no_acp")]
+    acp: bool,
+    /// Read-only: offer no tool that changes anything
+    #[arg(long, overrides_with = "acp")]
+    no_acp: bool,
+    /// Write events to stdout, one JSON object a line
+    #[arg(long)]
+    jsonl: bool,
+    /// Use no colour
+    #[arg(long)]
+    no_color: bool,
+}
+
+impl Flags {
+    /// The workspace, with its links resolved.
+    pub fn root(&self, environment: &Environment) -> anyhow::Result<PathBuf> {
+        let root = self
+            .workspace
+            .as_deref()
+            .or(environment.get("PRAISONAI_WORKSPACE").map(Path::new))
+            .unwrap_or(Path::new("."));
+        root.canonicalize()
+            .with_context(|| format!("Cannot use {} as the workspace", root.display()))
+    }
+
+    pub fn entries(&self) -> Vec<Entry> {
+        fn given(value: &Option<impl Clone + Into<Value>>) -> Option<Value> {
+            value.clone().map(Into::into)
+        }
+        fn when(on: bool, value: impl Into<Value>) -> Option<Value> {
+            on.then(|| value.into())
+        }
+        let all = [
+            ("--model", "agent.model", given(&self.model)),
+            ("--approval", "approval_mode", given(&self.approval)),
+            (
+                "--dangerously-skip-approval",
+                "approval_mode",
+                when(self.dangerously_skip_approval, "bypass"),
+            ),
+            ("--max-steps", "agent.max_steps", given(&self.max_steps)),
+            ("--lsp", "lsp_enabled", when(self.lsp, true)),
+            ("--no-lsp", "lsp_enabled", when(self.no_lsp, false)),
+            ("--acp", "acp_enabled", when(self.acp, true)),
+            ("--no-acp", "acp_enabled", when(self.no_acp, false)),
+            ("--jsonl", "output.format", when(self.jsonl, "jsonl")),
+            ("--no-color", "output.color", when(self.no_color, false)),
+        ];
+        all.into_iter()
+            .filter_map(|(flag, key, value)| Some(Entry::new(key, value?, flag)))
+            .collect()
+    }
+}

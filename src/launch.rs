@@ -1,0 +1,73 @@
+//! Starts an engine on its own thread, and passes signals on to it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
+
+use praisonai_frontends::Link;
+use praisonai_runtime::{Effects, Engine, Resume, Settings};
+use praisonai_state::event::{Level, Notice};
+use praisonai_state::{Command, Update};
+use tokio::signal::unix::{SignalKind, signal};
+
+pub struct Launched {
+    pub link: Link,
+    ended_by: Arc<AtomicU8>,
+}
+
+impl Launched {
+    /// A person can carry on after a failed resume. A script must not run without its context.
+    pub fn start(
+        settings: Settings,
+        effects: Effects,
+        resume: &Resume,
+        interactive: bool,
+        mut warnings: Vec<String>,
+    ) -> anyhow::Result<Self> {
+        let (sender, updates) = crossbeam_channel::unbounded();
+        let listener = move |update| drop(sender.send(update));
+        let open =
+            |resume| Engine::open(settings.clone(), effects.clone(), resume, listener.clone());
+        let (engine, work) = match open(resume) {
+            Err(error) if interactive => {
+                warnings.push(format!("{error}\nStarting a new session."));
+                open(&Resume::New)?
+            }
+            opened => opened?,
+        };
+        warnings
+            .into_iter()
+            .for_each(|warning| listener(Update::Alert(Notice::new(Level::Warning, warning))));
+
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let ended_by = Arc::new(AtomicU8::new(0));
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+            let _context = runtime.enter();
+            let (mut arrivals, engine, ended_by) =
+                (signal(kind)?, engine.clone(), ended_by.clone());
+            runtime.spawn(async move {
+                while arrivals.recv().await.is_some() {
+                    if interactive && kind == SignalKind::interrupt() {
+                        engine.send(Command::Cancel { run_id: None });
+                    } else {
+                        ended_by.store(kind.as_raw_value() as u8, Ordering::Relaxed);
+                        engine.send(Command::Shutdown);
+                    }
+                }
+            });
+        }
+        std::thread::spawn(move || {
+            runtime.block_on(work);
+            runtime.shutdown_background();
+        });
+        let trace_id = engine.trace_id().clone();
+        Ok(Self {
+            link: Link { send: Arc::new(move |command| engine.send(command)), updates, trace_id },
+            ended_by,
+        })
+    }
+
+    /// The signal that ended the engine, if one did.
+    pub fn signal(&self) -> Option<u8> {
+        Some(self.ended_by.load(Ordering::Relaxed)).filter(|number| *number != 0)
+    }
+}
