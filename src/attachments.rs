@@ -42,11 +42,8 @@ fn read(name: &str, source: impl Read) -> anyhow::Result<Attachment> {
     if bytes.len() as u64 > MAX_BYTES {
         bail!("Cannot attach {name}: it is over the limit of {} MiB", MAX_BYTES >> 20);
     }
-    let text = encoding_rs::UTF_8.decode(&bytes).0;
-    if text.contains('\0') {
-        bail!("Cannot attach {name}: it is not text");
-    }
-    Ok(Attachment::Text { name: name.to_owned(), content: text.into() })
+    praisonai_workspace::attachment(name, &bytes)
+        .map_err(|why| anyhow::anyhow!("Cannot attach {name}: {why}"))
 }
 
 /// A pipe that fails once it has been silent for too long. CI runners often leave one open.

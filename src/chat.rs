@@ -7,14 +7,14 @@ use std::process::ExitCode;
 use anyhow::bail;
 use praisonai_frontends::{headless, repl};
 use praisonai_runtime::{Resume, Settings};
-use praisonai_state::{ApprovalMode, Command};
-use praisonai_workspace::shell::has_sandbox;
+use praisonai_state::Command;
 
 use crate::config::Format;
 use crate::environment::Environment;
 use crate::flags::Flags;
 use crate::launch::Launched;
 use crate::setup::Setup;
+use crate::tracing::Tracer;
 use crate::{attachments, permissions};
 
 #[derive(clap::Args)]
@@ -96,7 +96,7 @@ pub fn run(
         bail!("`run` needs a prompt, as in: praisonai run \"explain src/main.rs\"");
     }
     let mut setup = Setup::load(&arguments.flags, environment)?;
-    let jsonl = setup.config().output.format == Format::Jsonl;
+    let jsonl = setup.config().output.format == Format::Jsonl || setup.config().json_output;
     let at_terminal = io::stdin().is_terminal() && !jsonl;
     let one_shot = prompt.is_some() && !(arguments.interactive && at_terminal);
     let in_repl =
@@ -110,9 +110,14 @@ pub fn run(
         setup = Setup::load(&arguments.flags, environment)?;
     }
 
-    let settings = Settings { can_ask: attended, plan: arguments.plan, ..setup.settings() };
+    let settings = Settings {
+        can_ask: attended,
+        plan: arguments.plan,
+        can_retract: in_repl,
+        ..setup.settings()?
+    };
     let effects = setup.effects()?;
-    let mut warnings = warnings(&setup);
+    let mut warnings = setup.warnings();
     warnings.extend(
         interactive
             .then(|| effects.provider.check(&settings.model).err())
@@ -120,7 +125,8 @@ pub fn run(
             .map(|error| error.message),
     );
     let commands = arguments.opening_commands(prompt)?;
-    let launched = Launched::start(settings, effects, &resume, interactive, warnings)?;
+    let launched =
+        Launched::start(settings, effects, &resume, interactive, warnings, Tracer::new(&setup)?)?;
     let colour = environment.allows_colour() && setup.config().output.color.0;
 
     let went_well = if in_repl {
@@ -142,23 +148,4 @@ pub fn run(
         }
     };
     Ok(launched.signal().map_or(u8::from(!went_well), |number| 128 + number).into())
-}
-
-/// What the user should know before the first message.
-fn warnings(setup: &Setup<'_>) -> Vec<String> {
-    let (mut warnings, trust) = (setup.loaded.warnings.clone(), &setup.loaded.trust);
-    if trust.withholds() {
-        let keys: Vec<_> = trust.settings.iter().map(|entry| entry.key()).collect();
-        warnings.push(format!(
-            "Ignoring this project's {} until you run `praisonai trust`.",
-            keys.join(", ")
-        ));
-    }
-    if setup.config().approval_mode == ApprovalMode::Auto && !has_sandbox() {
-        warnings.push(
-            "This system has no sandbox: in auto mode, commands can write anywhere that you can."
-                .to_owned(),
-        );
-    }
-    warnings
 }

@@ -2,6 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
+use crate::flags::Flags;
 use crate::{chat, permissions, sessions, tui};
 
 const EXAMPLES: &str = "Examples:
@@ -26,7 +27,7 @@ impl Cli {
     pub fn read() -> Self {
         let mut words: Vec<_> = std::env::args_os().collect();
         let talks = |index: &usize| {
-            ["chat", "code", "run"].iter().any(|name| words[*index] == *name)
+            ["chat", "code", "run", "config", "doctor"].iter().any(|name| words[*index] == *name)
                 && Self::try_parse_from(&words[..=*index])
                     .is_ok_and(|cli| cli.action.is_some() && cli.chat.prompt.is_empty())
         };
@@ -47,6 +48,16 @@ pub enum Action {
     /// Work with saved sessions
     #[command(subcommand)]
     Session(sessions::Action),
+    /// Show every setting, and where its value came from
+    Config {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        flags: Flags,
+    },
+    /// Check the key, endpoint, model, store and language servers
+    Doctor(Flags),
     /// Show and change this project's permission rules
     #[command(subcommand)]
     Permissions(permissions::Action),

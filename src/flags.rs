@@ -24,6 +24,21 @@ pub struct Flags {
     /// The most requests to the model in one turn [default: 250]
     #[arg(long, value_name = "N")]
     max_steps: Option<u32>,
+    /// Stop a turn once it has cost this many US dollars
+    #[arg(long, value_name = "DOLLARS")]
+    max_cost: Option<String>,
+    /// How hard the model thinks: low, medium or high
+    #[arg(long, value_name = "EFFORT")]
+    reasoning: Option<String>,
+    /// Copy events to trace.jsonl in the home
+    #[arg(long)]
+    trace: bool,
+    /// Copy events to this file, as JSON lines
+    #[arg(long, value_name = "FILE", alias = "log-jsonl")]
+    trace_file: Option<String>,
+    /// Begin with /debug on
+    #[arg(short, long)]
+    debug: bool,
     /// Use language servers (the default)
     #[arg(long, overrides_with = "no_lsp")]
     lsp: bool,
@@ -72,6 +87,11 @@ impl Flags {
                 when(self.dangerously_skip_approval, "bypass"),
             ),
             ("--max-steps", "agent.max_steps", given(&self.max_steps)),
+            ("--max-cost", "agent.max_cost", given(&self.max_cost)),
+            ("--reasoning", "agent.reasoning", given(&self.reasoning)),
+            ("--trace", "trace_enabled", when(self.trace, true)),
+            ("--trace-file", "trace_file", given(&self.trace_file)),
+            ("--debug", "debug", when(self.debug, true)),
             ("--lsp", "lsp_enabled", when(self.lsp, true)),
             ("--no-lsp", "lsp_enabled", when(self.no_lsp, false)),
             ("--acp", "acp_enabled", when(self.acp, true)),

@@ -9,6 +9,8 @@ use praisonai_state::event::{Level, Notice};
 use praisonai_state::{Command, Update};
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::tracing::Tracer;
+
 pub struct Launched {
     pub link: Link,
     ended_by: Arc<AtomicU8>,
@@ -22,9 +24,15 @@ impl Launched {
         resume: &Resume,
         interactive: bool,
         mut warnings: Vec<String>,
+        tracer: Tracer,
     ) -> anyhow::Result<Self> {
         let (sender, updates) = crossbeam_channel::unbounded();
-        let listener = move |update| drop(sender.send(update));
+        let tracer = Arc::new(tracer);
+        let listener = move |update| {
+            let alert = tracer.take(&update);
+            // The frontend is gone only when the program is leaving.
+            [update].into_iter().chain(alert).for_each(|update| drop(sender.send(update)));
+        };
         let open =
             |resume| Engine::open(settings.clone(), effects.clone(), resume, listener.clone());
         let (engine, work) = match open(resume) {

@@ -5,12 +5,14 @@ mod chat;
 mod cli;
 mod config;
 mod console;
+mod doctor;
 mod environment;
 mod flags;
 mod launch;
 mod permissions;
 mod sessions;
 mod setup;
+mod tracing;
 mod tui;
 
 use std::process::ExitCode;
@@ -38,6 +40,10 @@ fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
         Some(Action::Chat(arguments)) => chat::run(&arguments, false, environment),
         Some(Action::Run(arguments)) => chat::run(&arguments, true, environment),
         Some(Action::Session(action)) => sessions::run(action, &project()?, environment),
+        Some(Action::Config { json, flags }) => {
+            doctor::config(json, &Setup::load(&flags, environment)?)
+        }
+        Some(Action::Doctor(flags)) => doctor::doctor(&Setup::load(&flags, environment)?),
         Some(Action::Permissions(action)) => permissions::run(action, &setup()?),
         Some(Action::Trust { revoke }) => permissions::trust(revoke, &setup()?.loaded.trust),
         Some(Action::Tui(TuiAction::Simulate(arguments))) => {

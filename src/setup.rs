@@ -4,11 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
-use praisonai_providers::{HttpProvider, Routes};
+use praisonai_providers::{HttpProvider, Routes, Routing, VENDORS};
 use praisonai_runtime::{Effects, RandomIds, Settings, SystemClock};
+use praisonai_state::ApprovalMode;
+use praisonai_state::event::{Parameters, Switch};
 use praisonai_state::words::unknown_name;
 use praisonai_workspace::lsp::{Launcher, Servers};
-use praisonai_workspace::shell::SystemShell;
+use praisonai_workspace::shell::{SystemShell, has_sandbox};
 use praisonai_workspace::{Search, SearchEngine, Toolbox, Workspace, project_data, project_of};
 
 use crate::config::{Config, Loaded};
@@ -27,39 +29,132 @@ const GROUPS: &[(&str, &[&str])] = &[
     ("search", &["grep", "internet_search"]),
 ];
 
+/// How long the start waits for a local server to name its models.
+const PROBE: std::time::Duration = std::time::Duration::from_millis(300);
+/// A shorter key is a placeholder such as `ollama`, and would match ordinary words.
+const SHORTEST_KEY: usize = 12;
+
+fn key_variables() -> impl Iterator<Item = &'static str> {
+    VENDORS.iter().flat_map(|vendor| vendor.keys).copied().chain(SEARCH_KEYS.map(|(_, name)| name))
+}
+
+/// For the few requests that are made outside the engine.
+pub fn block_on<T>(work: impl Future<Output = T>) -> std::io::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    runtime.shutdown_background();
+    Ok(result)
+}
+
 pub struct Setup<'a> {
     pub environment: &'a Environment,
     /// The workspace, with its links resolved.
     pub root: PathBuf,
     pub loaded: Loaded,
+    pub provider: HttpProvider,
 }
 
 impl<'a> Setup<'a> {
     pub fn load(flags: &Flags, environment: &'a Environment) -> anyhow::Result<Self> {
         let root = flags.root(environment)?;
-        Ok(Self { environment, loaded: Loaded::load(&root, flags.entries(), environment)?, root })
+        let loaded = Loaded::load(&root, flags.entries(), environment)?;
+        let Config { agent, models, workspace, .. } = loaded.config.clone();
+        if let Some(folder) = workspace.filter(|_| {
+            flags.workspace.is_none() && environment.get("PRAISONAI_WORKSPACE").is_none()
+        }) {
+            let mut flags = flags.clone();
+            flags.workspace = Some(root.join(environment.untilde(&folder)));
+            return Self::load(&flags, environment);
+        }
+        let provider = agent.provider.map(|name| name.0);
+        // The vendor's own variable outranks a file, like any other variable.
+        let vendor = VENDORS
+            .iter()
+            .find(|vendor| provider.as_deref().is_none_or(|name| name == vendor.name));
+        let moved = vendor.is_some_and(|vendor| {
+            vendor.base_variables.iter().any(|name| environment.get(name).is_some())
+        });
+        let base_url =
+            agent.base_url.filter(|_| !moved || environment.get("PRAISONAI_BASE_URL").is_some());
+        let routing =
+            Routing { provider, base_url, api: agent.api, no_stream: !agent.stream.0, models };
+        let routes = Routes::new(routing, |name| environment.get(name).map(str::to_owned));
+        let routes = routes.with_context(|| {
+            format!("{}: agent.provider", loaded.source("agent.provider").unwrap_or_default())
+        })?;
+        Ok(Self { environment, loaded, root, provider: HttpProvider::new(routes) })
+    }
+
+    /// The model that is named, or else the first that a keyless server has, or else a vendor's current one.
+    pub fn model(&self) -> anyhow::Result<String> {
+        if let Some(name) = &self.config().agent.model {
+            return Ok(name.0.clone());
+        }
+        let usual = self.provider.routes().default_model();
+        let Some(route) = self
+            .provider
+            .routes()
+            .resolve(&usual)
+            .ok()
+            .filter(|route| route.key_variable.is_none())
+        else {
+            return Ok(usual);
+        };
+        let offers =
+            block_on(async { tokio::time::timeout(PROBE, self.provider.offers(&route)).await })?;
+        let first =
+            offers.into_iter().flatten().flatten().find(|offer| !offer.name.contains("embed"));
+        Ok(first.map_or(usual.clone(), |offer| usual.replace(&route.model, &offer.name)))
+    }
+
+    /// What the user should know before the first message.
+    pub fn warnings(&self) -> Vec<String> {
+        let (mut warnings, trust) = (self.loaded.warnings.clone(), &self.loaded.trust);
+        if trust.withholds() {
+            let keys: Vec<_> = trust.settings.iter().map(|entry| entry.key()).collect();
+            warnings.push(format!(
+                "Ignoring this project's {} until you run `praisonai trust`.",
+                keys.join(", ")
+            ));
+        }
+        if self.config().approval_mode == ApprovalMode::Auto && !has_sandbox() {
+            warnings.push("This system has no sandbox: in auto mode, commands can write anywhere that you can.".to_owned());
+        }
+        warnings
     }
 
     pub fn config(&self) -> &Config {
         &self.loaded.config
     }
 
-    pub fn settings(&self) -> Settings {
-        let (config, defaults) = (self.config(), Settings::default());
-        Settings {
-            model: config.agent.model.clone().map_or(defaults.model, |name| name.0),
+    pub fn settings(&self) -> anyhow::Result<Settings> {
+        let (config, agent, defaults) = (self.config(), &self.config().agent, Settings::default());
+        let keys = key_variables().filter_map(|name| self.environment.get(name));
+        Ok(Settings {
+            model: self.model()?,
             model_is_chosen: self.loaded.source("agent.model") == Some("--model"),
             approval: config.approval_mode,
             read_only: !config.acp_enabled.0,
             allow_shell: config.commands.allow_shell,
-            max_steps: config.agent.max_steps.map_or(defaults.max_steps, u32::from),
+            max_steps: agent.max_steps.map_or(defaults.max_steps, u32::from),
+            max_cost: agent.max_cost.map(|cost| cost.0),
+            parameters: Parameters {
+                temperature: agent.temperature.map(|temperature| temperature.0),
+                max_tokens: agent.max_tokens.map(|tokens| tokens.get().into()),
+                reasoning: agent.reasoning,
+            },
+            retries: agent.retries.map_or(defaults.retries, u32::from),
+            stall_timeout: agent.stall_timeout.0,
+            allowed_models: config.model_allowlist.clone(),
+            switches: config.debug.then_some(Switch::Debug).into_iter().collect(),
+            secrets: keys.filter(|key| key.len() >= SHORTEST_KEY).map(str::to_owned).collect(),
             ..defaults
-        }
+        })
     }
 
     pub fn effects(&self) -> anyhow::Result<Effects> {
         Ok(Effects {
-            provider: Arc::new(self.provider()),
+            provider: Arc::new(self.provider.clone()),
             workspace: Arc::new(self.workspace()?),
             tools: self.tools()?,
             store: self.environment.sessions()?,
@@ -68,14 +163,9 @@ impl<'a> Setup<'a> {
         })
     }
 
-    pub fn provider(&self) -> HttpProvider {
-        HttpProvider::new(Routes::new(|name| self.environment.get(name).map(str::to_owned)))
-    }
-
     /// Commands get the user's environment, less the keys.
     pub fn shell(&self) -> SystemShell {
-        let keys = Routes::KEY_VARIABLES.iter().copied().chain(SEARCH_KEYS.map(|(_, name)| name));
-        let withheld: Vec<_> = keys
+        let withheld: Vec<_> = key_variables()
             .filter(|key| !self.config().commands.pass_env.iter().any(|name| name == key))
             .collect();
         SystemShell::new(

@@ -75,6 +75,9 @@ pub(super) fn entries(
                 (None, _) => warnings.push(format!("{source}: {}", unknown_key(&path, shape))),
                 (_, Node::Leaf(Value::Null)) => {}
                 (Some(Value::Object(_)), Node::Map(fields)) => pending.push((path, fields)),
+                (Some(Value::Object(_)), Node::Leaf(_)) => {
+                    bail!("{source}: {}: expected `key: value` lines under it", path.join("."))
+                }
                 (Some(_), node) => entries.push(Entry { path, value: node.into_value(), source }),
             }
         }

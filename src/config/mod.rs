@@ -4,19 +4,22 @@
 mod file;
 mod layers;
 pub mod trust;
+mod values;
 mod variables;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::time::Duration;
 
+use praisonai_providers::{Api, ModelFacts};
 use praisonai_state::ApprovalMode;
+use praisonai_state::event::Effort;
 use praisonai_workspace::SearchEngine;
 use praisonai_workspace::lsp::ServerConfig;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use serde::{Deserialize, Serialize};
 
 pub use self::layers::{Entry, Loaded};
+use self::values::{Between, Name, On, Seconds};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -34,6 +37,15 @@ pub struct Config {
     pub lsp: Lsp,
     pub search: Search,
     pub permissions: Permissions,
+    /// Windows and prices, by model.
+    pub models: BTreeMap<String, ModelFacts>,
+    pub model_allowlist: Vec<String>,
+    /// For when neither a flag nor the environment names one.
+    pub workspace: Option<String>,
+    pub json_output: bool,
+    pub trace_enabled: bool,
+    pub trace_file: Option<String>,
+    pub debug: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -41,6 +53,16 @@ pub struct Config {
 pub struct Agent {
     pub model: Option<Name>,
     pub max_steps: Option<NonZeroU32>,
+    pub max_cost: Option<Between<0, 1_000_000>>,
+    pub provider: Option<Name>,
+    pub base_url: Option<String>,
+    pub api: Option<Api>,
+    pub stream: On,
+    pub temperature: Option<Between<0, 2>>,
+    pub max_tokens: Option<NonZeroU32>,
+    pub reasoning: Option<Effort>,
+    pub retries: Option<u8>,
+    pub stall_timeout: Seconds<300>,
     /// If set, the only tools on offer.
     pub tools: Option<Vec<String>>,
 }
@@ -111,59 +133,5 @@ impl Permissions {
             .iter()
             .map(|(pattern, action)| Rule { pattern: pattern.clone(), action: *action });
         self.rules.iter().cloned().chain(pairs).collect()
-    }
-}
-
-/// A switch that is on unless it is turned off.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct On(pub bool);
-
-impl Default for On {
-    fn default() -> Self {
-        Self(true)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[serde(try_from = "f64", into = "f64")]
-pub struct Seconds<const DEFAULT: u64>(pub Duration);
-
-impl<const DEFAULT: u64> Default for Seconds<DEFAULT> {
-    fn default() -> Self {
-        Self(Duration::from_secs(DEFAULT))
-    }
-}
-
-impl<const DEFAULT: u64> TryFrom<f64> for Seconds<DEFAULT> {
-    type Error = &'static str;
-
-    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
-        let sound = seconds > 0.0 && seconds <= 86_400.0;
-        sound
-            .then(|| Self(Duration::from_secs_f64(seconds)))
-            .ok_or("expected seconds, above 0 and up to 86400")
-    }
-}
-
-impl<const DEFAULT: u64> From<Seconds<DEFAULT>> for f64 {
-    fn from(seconds: Seconds<DEFAULT>) -> Self {
-        seconds.0.as_secs_f64()
-    }
-}
-
-/// One word.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Name(pub String);
-
-impl TryFrom<String> for Name {
-    type Error = &'static str;
-
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        if name.is_empty() || name.contains(char::is_whitespace) {
-            Err("expected a name, in one word")
-        } else {
-            Ok(Self(name))
-        }
     }
 }

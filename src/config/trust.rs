@@ -9,7 +9,18 @@ use serde_json::{Value, json};
 use super::{Entry, variables};
 
 /// The keys, or sections, that can do no harm. Every other one needs trust.
-const HARMLESS: &[&str] = &["agent.model", "agent.max_steps", "agent.tools", "timeout", "output"];
+const HARMLESS: &[&str] = &[
+    "agent.model",
+    "agent.max_steps",
+    "agent.tools",
+    "agent.stream",
+    "agent.temperature",
+    "agent.max_tokens",
+    "agent.reasoning",
+    "agent.stall_timeout",
+    "timeout",
+    "output",
+];
 
 pub struct Trust {
     pub project: PathBuf,

@@ -53,8 +53,8 @@ impl Arguments {
                 bail!("Real LLM mode requires PRAISONAI_REAL_LLM=1 environment variable");
             }
             let setup = Setup::load(flags, environment)?;
-            options.provider = Some(Arc::new(setup.provider()));
-            options.model = setup.settings().model;
+            options.provider = Some(Arc::new(setup.provider.clone()));
+            options.model = setup.model()?;
         }
         if self.run_commands {
             options.shell = Some(Arc::new(Setup::load(flags, environment)?.shell()));

@@ -55,7 +55,7 @@ fn piped_lines_are_messages_and_commands_taken_in_turn() {
     let done = sandbox
         .pipe(&[], "\u{feff}first\r\n\n/model other\n/etc/hosts is what?\n/exit\nnever\n")
         .ok();
-    assert_eq!(done.stdout, "one\n✓ Model changed: gpt-4o-mini → other\ntwo\n");
+    assert_eq!(done.stdout, "one\n✓ Model changed: gpt-6.2-sol → other\ntwo\n");
     assert_eq!(
         server.last().history(),
         ["user: first", "assistant: one", "user: /etc/hosts is what?"]
@@ -178,6 +178,7 @@ fn a_failed_request_is_a_clear_error_and_the_session_goes_on() {
                 let sandbox = Sandbox::new()
                     .with("OPENAI_BASE_URL", &server.url)
                     .with("OPENAI_API_KEY", "sk-secret-123");
+                sandbox.configure("agent: {retries: 1}");
                 sandbox.run(&["first"]).fails_with(cause);
                 assert_eq!(sandbox.run(&["-c", "second"]).ok().stdout, "fine\n", "{cause}");
                 has(&server.last().head, "authorization: bearer sk-secret-123");

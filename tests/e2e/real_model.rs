@@ -29,3 +29,41 @@ fn a_real_model_reads_a_file_and_the_session_survives_a_kill() {
     assert!(sandbox.logged("output_chunk").len() > 1, "the answers did not stream");
     assert_eq!(sandbox.session_ids().len(), 1);
 }
+
+#[test]
+#[ignore = "needs PRAISONAI_TEST_MODEL_URL"]
+fn a_tool_turn_works_in_each_of_the_servers_three_formats() {
+    for api in ["chat", "responses", "anthropic"] {
+        let sandbox = sandbox();
+        sandbox.configure(&format!("agent: {{api: {api}, tools: [read_file]}}"));
+        sandbox.write("notes.txt", "The secret word is marmalade.\n");
+        let done = sandbox.run(&["read_file with path \"notes.txt\"", "--max-steps", "2"]);
+        has(sandbox.logged("tool_call_completed")[0]["content"].as_str().unwrap(), "marmalade");
+        let replies = sandbox.logged("reply_received");
+        assert!(
+            replies.len() == 2 && replies[1]["usage"]["input"].as_u64() > Some(100),
+            "{api}: {done:?}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs PRAISONAI_TEST_MODEL_URL"]
+fn an_overflow_of_the_real_window_is_healed_by_compaction() {
+    let (sandbox, _server) = Sandbox::serving([Response::text("Noted.")]);
+    // The window is overstated, so that the server's refusal is what sets the compaction off.
+    sandbox.configure("agent: {tools: [read_file]}\nmodels: {smollm2: {window: 100000}}");
+    for _ in 0..3 {
+        let resume = if sandbox.home.join("sessions").exists() { "-c" } else { "--chat" };
+        sandbox.pipe(&[resume, "Keep this list.", "-m", "smollm2"], "12345 ".repeat(550)).ok();
+    }
+    let real =
+        self::sandbox().env.into_iter().find(|(name, _)| name == "OPENAI_BASE_URL").unwrap().1;
+    let sandbox = sandbox.with("OPENAI_BASE_URL", &real);
+    let done = sandbox.run(&["-c", "Say hello.", "--max-steps", "1"]);
+    has(&done.stderr, "Compacted context");
+    assert_eq!(sandbox.logged("window_learnt").last().unwrap()["tokens"], 8192);
+    let events = sandbox.events();
+    let after = events.iter().skip_while(|event| event["event_type"] != "compacted");
+    assert!(after.into_iter().any(|event| event["event_type"] == "reply_received"), "{done:?}");
+}

@@ -115,6 +115,7 @@ fn two_processes_on_one_session_take_turns() {
 #[test]
 fn a_long_text_is_stored_once_and_read_back_whole() {
     let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
+    sandbox.configure("model: m\nmodels: {m: {window: 100000000}}");
     let mut random = fastrand::Rng::with_seed(1);
     let text: String = std::iter::repeat_with(|| random.alphanumeric()).take(1 << 20).collect();
     sandbox.pipe(&["first"], &text).ok();

@@ -82,6 +82,14 @@ impl Assembly {
         }
     }
 
+    /// A call that arrives in one piece.
+    pub(crate) fn whole_call(&mut self, id: &str, name: &str, arguments: &Value) -> usize {
+        let slot = self.open(Kind::Call);
+        (self.slots[slot].id, self.slots[slot].name) = (id.to_owned(), name.to_owned());
+        self.append(slot, &arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned));
+        slot
+    }
+
     pub(crate) fn take_reply(&mut self) -> Result<Reply, ProviderError> {
         let failure = |message| Err(ProviderError::new(ErrorKind::Transient, message));
         let finish = match self.finish {

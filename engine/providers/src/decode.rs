@@ -16,7 +16,7 @@ const FRAMES_PER_DELTA: usize = 2048;
 /// Decodes the body of a successful response. Frames that arrive together become one delta.
 pub fn decode(api: Api, body: Body) -> DeltaStream {
     let deltas = async move {
-        let frames = frames::split(body).await?;
+        let frames = frames::split(api, body).await?;
         let reading =
             Reading { frames, decoder: api.decoder(), assembly: Assembly::default(), end: None };
         Ok(stream::unfold(Some(reading), |reading| async { Some(reading?.next().await) }))

@@ -9,7 +9,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use praisonai_state::words;
 use sse_stream::SseByteStream;
 
-use crate::{ErrorKind, ProviderError};
+use crate::{Api, ErrorKind, ProviderError};
 
 /// The most that one frame, or the content of one reply, may hold.
 pub(crate) const MAX_REPLY_BYTES: usize = 32 << 20;
@@ -24,7 +24,7 @@ pub(crate) fn too_large() -> ProviderError {
 
 /// A server may answer in one block though it was asked to stream, and label either form as the
 /// other, so the first byte decides.
-pub(crate) async fn split(mut body: Body) -> Result<Frames, ProviderError> {
+pub(crate) async fn split(api: Api, mut body: Body) -> Result<Frames, ProviderError> {
     let first = loop {
         match body.try_next().await? {
             Some(bytes) if bytes.trim_ascii().is_empty() => {}
@@ -35,6 +35,7 @@ pub(crate) async fn split(mut body: Body) -> Result<Frames, ProviderError> {
     let opening = first.trim_ascii().first().copied();
     let body = stream::iter([Ok(first)]).chain(body).boxed();
     match opening {
+        Some(b'{') if api == Api::Ollama => Ok(lines(body)),
         Some(b'{' | b'[') => Ok(stream::once(whole(body)).boxed()),
         Some(b'<') => {
             let page = words::excerpt(&whole(body).await?, 120);
@@ -55,6 +56,22 @@ pub(crate) async fn whole(mut body: Body) -> Result<String, ProviderError> {
         }
     }
     Ok(String::from_utf8_lossy(&all).into_owned())
+}
+
+/// One frame a line.
+fn lines(body: Body) -> Frames {
+    let mut begun = Vec::new();
+    let cut = body.chain(stream::iter([Ok(Bytes::from_static(b"\n"))])).map(move |bytes| {
+        let mut lines = Vec::new();
+        for piece in bytes?.split_inclusive(|byte| *byte == b'\n') {
+            begun.extend_from_slice(piece);
+            if piece.ends_with(b"\n") {
+                lines.push(Ok(String::from_utf8_lossy(&std::mem::take(&mut begun)).into_owned()));
+            }
+        }
+        if begun.len() > MAX_REPLY_BYTES { Err(too_large()) } else { Ok(stream::iter(lines)) }
+    });
+    cut.try_flatten().boxed()
 }
 
 fn events(body: Body) -> Frames {

@@ -1,157 +1,220 @@
-//! The provider that sends requests over HTTP.
+//! The provider that sends requests over HTTP, adapts to refusals, and prices replies.
 
 use std::collections::HashMap;
-use std::error::Error;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
-use reqwest::header::CONTENT_TYPE;
-use reqwest::{Client, Response, Url, redirect};
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use serde_json::{Value, json};
 
-use crate::frames::{self, Body};
-use crate::route::Route;
-use crate::wire::Quirks;
-use crate::{DeltaStream, ErrorKind, Provider, ProviderError, Request, Routes, decode};
+use crate::client::{Clients, Refusal};
+use crate::quirks::Quirks;
+use crate::wire::Outgoing;
+use crate::{
+    Api, Delta, DeltaStream, ErrorKind, ModelFacts, Provider, ProviderError, Request, Route,
+    Routes, decode, frames,
+};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// How long a server has to say what it offers.
+const ASKING: Duration = Duration::from_secs(5);
+/// Ollama sets memory aside for the whole window, so it gets no more than this unless the config says so.
+const OLLAMA_WINDOW: u64 = 32_768;
 
 #[derive(Clone)]
 pub struct HttpProvider(Arc<Shared>);
 
 struct Shared {
     routes: Routes,
-    /// By origin. Each is built on first use, because loading TLS roots is slow.
-    clients: Mutex<HashMap<String, Client>>,
+    clients: Clients,
     /// By model.
-    quirks: Mutex<HashMap<String, Quirks>>,
+    learnt: Mutex<HashMap<String, Learnt>>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Learnt {
+    quirks: Quirks,
+    /// What the server said of its window, once it has been asked.
+    window: Option<Option<u64>>,
+}
+
+/// A model that a server says it has.
+pub struct Offer {
+    pub name: String,
+    pub window: Option<u64>,
 }
 
 impl HttpProvider {
     pub fn new(routes: Routes) -> Self {
-        Self(Arc::new(Shared { routes, clients: Mutex::default(), quirks: Mutex::default() }))
+        Self(Arc::new(Shared { routes, clients: Clients::default(), learnt: Mutex::default() }))
+    }
+
+    pub fn routes(&self) -> &Routes {
+        &self.0.routes
+    }
+
+    /// The models at a route's endpoint.
+    pub async fn offers(&self, route: &Route) -> Result<Vec<Offer>, ProviderError> {
+        let listing = self.ask(route, route.api.listing_path(), None).await?;
+        let offer = |entry: &Value| {
+            let name = entry
+                .get("id")
+                .or(entry.get("name"))?
+                .as_str()?
+                .trim_start_matches("models/")
+                .to_owned();
+            let places = [
+                "/meta/n_ctx",
+                "/max_model_len",
+                "/context_length",
+                "/context_window",
+                "/max_input_tokens",
+                "/inputTokenLimit",
+            ];
+            Some(Offer {
+                name,
+                window: places
+                    .iter()
+                    .find_map(|place| entry.pointer(place)?.as_u64())
+                    .filter(|window| *window > 0),
+            })
+        };
+        Ok(listing
+            .get("data")
+            .or(listing.get("models"))
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten()
+            .filter_map(offer)
+            .collect())
+    }
+
+    async fn ask(
+        &self,
+        route: &Route,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<Value, ProviderError> {
+        let answer = async {
+            let sent = self.0.clients.send(route, path, body.map(|body| body.to_string())).await?;
+            decode::parse(&frames::whole(sent.map_err(|refusal| refusal.error)?).await?)
+        };
+        let silent = || {
+            ProviderError::new(
+                ErrorKind::Transient,
+                format!("{} did not answer in time.", route.origin()),
+            )
+        };
+        tokio::time::timeout(ASKING, answer).await.unwrap_or_else(|_| Err(silent()))
+    }
+
+    fn configured(&self, model: &str, route: &Route) -> ModelFacts {
+        ModelFacts::configured([model, &route.model], &self.routes().routing.models)
+    }
+
+    /// The config's word, or else the server's, or else the table's.
+    async fn find_window(&self, model: &str, may_ask: bool) -> Option<u64> {
+        let route = self.routes().resolve(model).ok()?;
+        let configured = self.configured(model, &route);
+        let listed = configured.or_table(&route.model).window.map(u64::from);
+        if configured.window.is_some() || (listed.is_some() && !route.is_own_server()) {
+            return listed;
+        }
+        if may_ask && self.learnt(model, |learnt| learnt.window.is_none()) {
+            let window = self.ask_window(&route).await;
+            self.learnt(model, |learnt| learnt.window = Some(window));
+        }
+        self.learnt(model, |learnt| learnt.window).flatten().or(listed)
+    }
+
+    async fn ask_window(&self, route: &Route) -> Option<u64> {
+        if route.api == Api::Ollama {
+            let shown = self
+                .ask(route, "/api/show", Some(json!({"model": route.model})))
+                .await
+                .unwrap_or_default();
+            let mut facts = shown["model_info"].as_object().into_iter().flatten();
+            let trained = facts
+                .find(|(name, _)| name.ends_with(".context_length"))
+                .and_then(|(_, length)| length.as_u64());
+            return Some(trained.unwrap_or(OLLAMA_WINDOW).min(OLLAMA_WINDOW));
+        }
+        // A server with one model answers to any name.
+        let offers = self.offers(route).await.ok()?;
+        offers.iter().find(|offer| offer.name == route.model || offers.len() == 1)?.window
     }
 
     async fn send(&self, route: &Route, request: &Request) -> Result<DeltaStream, ProviderError> {
-        let client = self.client(route)?;
+        let window = if route.api == Api::Ollama {
+            self.find_window(&request.model, true).await
+        } else {
+            None
+        };
+        let mut quirks = self.learnt(&request.model, |learnt| learnt.quirks);
+        quirks.no_stream |= self.routes().routing.no_stream;
+        let write = |quirks| {
+            let outgoing = Outgoing { request, model: &route.model, quirks, window };
+            (route.api.path(outgoing), route.api.encode(outgoing).to_string())
+        };
+        let mut notes = Vec::new();
         loop {
-            let body =
-                route.api.encode(request, self.with_quirks(&request.model, |quirks| *quirks));
-            let mut post = client.post(route.url(route.api.path()));
-            if let Some(key) = &route.key {
-                post = post.bearer_auth(key);
-            }
-            let sent = post.header(CONTENT_TYPE, "application/json").body(body.to_string()).send();
-            let response = sent.await.map_err(|error| unreachable_error(route, &error))?;
-            let status = response.status();
-            if status.is_success() {
-                return Ok(decode(route.api, body_of(response)));
-            }
-            let text = redact(&frames::whole(body_of(response)).await.unwrap_or_default(), route);
-            let mut error = ProviderError::from_response(status.as_u16(), &text);
-            if error.kind == ErrorKind::Rejected
-                && self.with_quirks(&request.model, |quirks| quirks.learn(&error.message))
-            {
-                continue;
-            }
-            error.message = format!("{} answered {}", route.origin(), error.message);
-            error.message += match status.as_u16() {
-                401 | 403 => "\nCheck OPENAI_API_KEY.",
-                300..=399 | 404 | 405 => {
-                    "\nCheck the model's name and OPENAI_BASE_URL, which usually ends in /v1."
-                }
-                _ => "",
-            };
-            return Err(error);
+            let (path, body) = write(quirks);
+            let Refusal { error, body } =
+                match self.0.clients.send(route, &path, Some(body)).await? {
+                    Ok(body) => {
+                        self.learnt(&request.model, |learnt| learnt.quirks = quirks);
+                        return Ok(stream::iter(notes).chain(decode(route.api, body)).boxed());
+                    }
+                    Err(refusal) => refusal,
+                };
+            // A lesson counts only if it changes the request, so this ends.
+            let lessons = (error.kind == ErrorKind::Rejected).then(|| quirks.lessons(&body));
+            let (learnt, note) = lessons
+                .into_iter()
+                .flatten()
+                .find(|(learnt, _)| write(*learnt) != write(quirks))
+                .ok_or(error)?;
+            quirks = learnt;
+            notes.extend((!note.is_empty()).then(|| Ok(Delta::Note(note.to_owned()))));
         }
     }
 
-    fn with_quirks<T>(&self, model: &str, act: impl FnOnce(&mut Quirks) -> T) -> T {
-        let mut quirks = self.0.quirks.lock().unwrap_or_else(PoisonError::into_inner);
-        act(quirks.entry(model.to_owned()).or_default())
-    }
-
-    fn client(&self, route: &Route) -> Result<Client, ProviderError> {
-        let mut clients = self.0.clients.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(client) = clients.get(&route.origin()) {
-            return Ok(client.clone());
-        }
-        let client = client_for(&route.base).map_err(|error| {
-            ProviderError::new(
-                ErrorKind::Setup,
-                format!("Cannot set up HTTPS: {}", root_cause(&error)),
-            )
-        })?;
-        clients.insert(route.origin(), client.clone());
-        Ok(client)
+    fn learnt<T>(&self, model: &str, act: impl FnOnce(&mut Learnt) -> T) -> T {
+        act(self
+            .0
+            .learnt
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(model.to_owned())
+            .or_default())
     }
 }
 
 impl Provider for HttpProvider {
     fn check(&self, model: &str) -> Result<(), ProviderError> {
-        self.0.routes.resolve(model).map(drop)
+        self.routes().resolve(model).map(drop)
+    }
+
+    fn window<'a>(&'a self, model: &'a str, may_ask: bool) -> BoxFuture<'a, Option<u64>> {
+        self.find_window(model, may_ask).boxed()
     }
 
     fn stream(&self, request: Request) -> DeltaStream {
         let provider = self.clone();
         let deltas = async move {
-            let route = provider.0.routes.resolve(&request.model)?;
-            let deltas = provider.send(&route, &request).await?;
-            Ok(deltas.map_err(move |error| ProviderError {
-                message: redact(&error.message, &route),
+            let route = provider.routes().resolve(&request.model)?;
+            let facts = provider.configured(&request.model, &route).or_table(&route.model);
+            let priced = provider.send(&route, &request).await?.map_ok(move |mut delta| {
+                if let Delta::Done(reply) = &mut delta {
+                    reply.cost = reply.cost.or_else(|| facts.cost(reply.usage));
+                }
+                delta
+            });
+            Ok(priced.map_err(move |error| ProviderError {
+                message: route.redact(&error.message),
                 ..error
             }))
         };
         stream::once(deltas).try_flatten().boxed()
-    }
-}
-
-/// Redirects are not followed, so that a key reaches only the host that it was meant for.
-fn client_for(url: &Url) -> reqwest::Result<Client> {
-    let mut builder = Client::builder()
-        .user_agent(concat!("praisonai/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
-        .redirect(redirect::Policy::none());
-    if url.scheme() == "http" {
-        builder = builder.tls_certs_only([]);
-    }
-    if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-        builder = builder.no_proxy();
-    }
-    builder.build()
-}
-
-fn body_of(response: Response) -> Body {
-    let cut = |error: reqwest::Error| {
-        let message = format!("The reply was cut off: {}.", root_cause(&error));
-        ProviderError::new(ErrorKind::Transient, message)
-    };
-    response.bytes_stream().map_err(cut).boxed()
-}
-
-fn unreachable_error(route: &Route, error: &reqwest::Error) -> ProviderError {
-    if error.is_builder() {
-        return ProviderError::new(
-            ErrorKind::Setup,
-            "OPENAI_API_KEY holds a character that no key has.",
-        );
-    }
-    let (origin, cause) = (route.origin(), root_cause(error));
-    let message = format!(
-        "Cannot reach {origin}: {cause}.\nCheck that the server is running, and OPENAI_BASE_URL."
-    );
-    ProviderError::new(ErrorKind::Transient, message)
-}
-
-/// The outer layers of an HTTP error say little, and repeat the URL.
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
-}
-
-/// Servers quote a bad key back. A very short one is a placeholder, and would match ordinary words.
-fn redact(text: &str, route: &Route) -> String {
-    match route.key.as_deref().filter(|key| key.len() >= 8) {
-        Some(key) => text.replace(key, "[key]"),
-        None => text.to_owned(),
     }
 }

@@ -18,6 +18,7 @@ pub(crate) struct Launch {
     pub(crate) trace_id: TraceId,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) listener: Listener,
+    pub(crate) secrets: Arc<[String]>,
 }
 
 /// The run that an event belongs to.
@@ -66,6 +67,7 @@ impl Journal {
 
     /// Shows the event at once. It reaches the disk with the next batch.
     pub(crate) fn record(&self, author: Option<&Author>, kind: EventKind) {
+        let kind = self.redact(kind);
         let mut folded = self.folded();
         let event = Event {
             seq: folded.state.ui.seq + 1,
@@ -81,6 +83,20 @@ impl Journal {
         self.scribe.push(event.clone(), summary);
         folded.unpublished.push(event);
         self.publish(&mut folded);
+    }
+
+    /// A key can turn up in anything: a file that was read, a command's output, a paste.
+    fn redact(&self, kind: EventKind) -> EventKind {
+        let secrets = &self.launch.secrets;
+        let json = (!secrets.is_empty()).then(|| serde_json::to_string(&kind).ok()).flatten();
+        let Some(json) = json.filter(|json| secrets.iter().any(|secret| json.contains(secret)))
+        else {
+            return kind;
+        };
+        let redacted = secrets
+            .iter()
+            .fold(json, |json, secret| json.replace(secret, praisonai_state::words::REDACTED));
+        serde_json::from_str(&redacted).unwrap_or(kind)
     }
 
     pub(crate) fn notify(&self, level: Level, text: impl Into<String>) {

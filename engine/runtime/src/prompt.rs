@@ -14,11 +14,11 @@ const MAY_CHANGE: &str = "You may change files and run commands, subject to the 
 
 pub(crate) fn facts(effects: &Effects, read_only: bool) -> Vec<Fact> {
     let fact = |name: &str, text: String| Fact { name: name.to_owned(), text };
-    let (workspace, system) = (effects.workspace.name(), effects.clock.system());
+    let (workspace, system) = (effects.workspace.label(), effects.clock.system());
     vec![
         fact(
             "workspace",
-            format!("The workspace is {workspace}, on {system}. Paths are relative to it."),
+            format!("You work in the project `{workspace}`, on {system}. Use relative paths."),
         ),
         fact("date", format!("Today is {}.", effects.clock.today())),
         fact("mode", if read_only { READ_ONLY } else { MAY_CHANGE }.to_owned()),

@@ -1,6 +1,9 @@
 //! The choices that hold for one launch of the engine.
 
+use std::time::Duration;
+
 use praisonai_state::ApprovalMode;
+use praisonai_state::event::{Parameters, Switch};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -20,6 +23,21 @@ pub struct Settings {
     pub can_ask: bool,
     /// The most requests that one turn may make.
     pub max_steps: u32,
+    /// The most that one turn may cost, in US dollars.
+    pub max_cost: Option<f64>,
+    pub parameters: Parameters,
+    /// How often a request that failed for a passing reason is made again.
+    pub retries: u32,
+    /// Whether text that was shown can be taken back. In a pipe it cannot, so a retry would double it.
+    pub can_retract: bool,
+    /// How long a reply may make no progress.
+    pub stall_timeout: Duration,
+    /// If not empty, the only models that may be used. A trailing `*` matches any ending.
+    pub allowed_models: Vec<String>,
+    /// The switches that are on from the start.
+    pub switches: Vec<Switch>,
+    /// Texts that never enter the log, such as API keys.
+    pub secrets: Vec<String>,
 }
 
 impl Default for Settings {
@@ -33,6 +51,26 @@ impl Default for Settings {
             allow_shell: false,
             can_ask: true,
             max_steps: 250,
+            max_cost: None,
+            parameters: Parameters::default(),
+            retries: 4,
+            can_retract: true,
+            stall_timeout: Duration::from_secs(300),
+            allowed_models: Vec::new(),
+            switches: Vec::new(),
+            secrets: Vec::new(),
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn allow(&self, model: &str) -> Result<(), String> {
+        let matches = |allowed: &String| {
+            allowed.strip_suffix('*').map_or(allowed == model, |start| model.starts_with(start))
+        };
+        match self.allowed_models.as_slice() {
+            allowed if allowed.is_empty() || allowed.iter().any(matches) => Ok(()),
+            allowed => Err(format!("{model} is not in model_allowlist ({}).", allowed.join(", "))),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::event::Switch;
 use crate::ui::{Screen, Widget};
 use crate::{Attachment, CallId, RunId};
 
@@ -39,6 +40,10 @@ pub enum Command {
     },
     /// Turns the read-only plan mode on or off.
     SetPlan {
+        on: bool,
+    },
+    Switch {
+        switch: Switch,
         on: bool,
     },
     Navigate {

@@ -27,6 +27,18 @@ pub enum Attachment {
         name: String,
         content: Arc<str>,
     },
+    /// The entries of a folder.
+    Listing {
+        name: String,
+        content: Arc<str>,
+        items: usize,
+    },
+    Image {
+        name: String,
+        media_type: String,
+        /// In base64.
+        data: Arc<str>,
+    },
     /// The output of `!!command`.
     Shell {
         command: String,
@@ -52,7 +64,8 @@ impl Input {
                 Attachment::Shell { command, output } => {
                     before += &format!("[shell output]\n$ {command}\n{output}\n\n")
                 }
-                Attachment::Text { name, content } => {
+                Attachment::Image { name, .. } => text += &format!("\n\n[Image: {name}]"),
+                Attachment::Text { name, content } | Attachment::Listing { name, content, .. } => {
                     let content = content.strip_suffix('\n').unwrap_or(content);
                     text +=
                         &format!("\n\n--- Content of {name} ---\n{content}\n--- End of {name} ---");

@@ -18,7 +18,7 @@ mod update;
 pub mod words;
 
 pub use command::{Answer, Command};
-pub use conversation::{CallProgress, Conversation, Message, Step, UserMessage};
+pub use conversation::{Breakdown, CallProgress, Conversation, Message, Step, UserMessage};
 pub use event::{Event, EventKind};
 pub use ids::{CallId, RunId, SessionId, TraceId};
 pub use input::{Attachment, Input};

@@ -72,3 +72,11 @@ pub fn ago(elapsed: std::time::Duration) -> String {
         minutes => format!("{} ago", counted(minutes as usize / 1440, "day")),
     }
 }
+
+/// A sum that is not zero never looks like zero.
+pub fn dollars(cost: f64) -> String {
+    if cost > 0.0 && cost < 0.0001 { format!("${cost:.6}") } else { format!("${cost:.4}") }
+}
+
+/// Stands in the log, and so before the model, wherever one of the user's API keys stood.
+pub const REDACTED: &str = "[redacted API key]";

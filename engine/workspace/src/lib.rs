@@ -4,6 +4,7 @@ mod arguments;
 mod files;
 mod git;
 pub mod lsp;
+mod mentions;
 pub mod permissions;
 mod place;
 mod platform;
@@ -21,6 +22,7 @@ use std::time::Duration;
 pub use self::arguments::{Arguments, Parameter, Type};
 pub use self::git::{Changes, Git};
 use self::lsp::Servers;
+pub use self::mentions::{Mentioned, attachment};
 use self::permissions::Rules;
 pub use self::permissions::{Decision, Policy};
 pub use self::place::Place;
@@ -91,6 +93,13 @@ impl Workspace {
 
     pub fn name(&self) -> String {
         self.shown.display().to_string()
+    }
+
+    /// The project's name, and the way from there to the workspace. Given the whole path, small
+    /// models make up others like it.
+    pub fn label(&self) -> String {
+        let above = Path::new(&self.project()).with_file_name("");
+        self.shown.strip_prefix(above).unwrap_or(&self.shown).display().to_string()
     }
 
     pub fn project(&self) -> String {

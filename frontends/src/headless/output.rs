@@ -67,6 +67,13 @@ impl Output {
             (Piece::Opened(_), Body::Answer(_)) if self.answered => self.answer("\n"),
             (Piece::Text(_, text), Body::Answer(_)) => self.answer(text),
             (Piece::Closed(_), Body::Answer(_)) if self.mid_line => self.answer("\n"),
+            (Piece::Text(_, text), Body::Reasoning(_)) => {
+                let mut dimmed = String::new();
+                text.split('\n')
+                    .for_each(|line| Line::new(Tone::Dim, line).write(self.colour, &mut dimmed));
+                io::stderr().write_all(dimmed.strip_suffix('\n').unwrap_or("").as_bytes())
+            }
+            (Piece::Closed(_), Body::Reasoning(_)) => self.aside(&[Line::default()]),
             (Piece::Closed(_), Body::Tool(tool)) => self.aside(&[blocks::tool(tool)]),
             _ => Ok(()),
         }

@@ -102,6 +102,9 @@ impl Painter {
                 Piece::Closed(block) => self.close(block),
             }
         }
+        // A reply that a retry made void has left the transcript.
+        self.partial
+            .retain(|id, _| ui.transcript.from(*id).next().is_some_and(|block| block.id == *id));
         let own = |run| ui.run(run).is_some_and(|run| run.trace_id == self.trace_id);
         let question = ui
             .approvals

@@ -18,6 +18,12 @@ pub(crate) fn typed(text: &str) -> Vec<Line> {
 
 pub(crate) fn attachments(input: &Input) -> impl Iterator<Item = Line> {
     input.attachments.iter().map(|attachment| match attachment {
+        Attachment::Image { name, .. } => {
+            Line::new(Tone::Dim, &format!("🖼 Included: {name} (image)"))
+        }
+        Attachment::Listing { name, items, .. } => {
+            Line::new(Tone::Dim, &format!("📁 Listed: {name} ({})", counted(*items, "item")))
+        }
         Attachment::Shell { command, .. } => Line::new(
             Tone::Dim,
             &format!("📄 Included: the output of {}", excerpt(command, TARGET_CHARS)),

@@ -106,7 +106,7 @@ pub fn sessions(sessions: &[Summary]) -> String {
             session.status.clone(),
             session.event_count.to_string(),
             thousands(session.total_tokens),
-            session.cost.map_or("unknown".to_owned(), |cost| format!("${cost:.4}")),
+            session.cost.map_or("unknown".to_owned(), praisonai_state::words::dollars),
             session.parent_id.as_ref().map_or("-".to_owned(), ToString::to_string),
             local_time(session.updated_at, "%Y-%m-%d %H:%M"),
         ]

@@ -13,6 +13,11 @@ pub(crate) fn status(ui: &UIStateModel, now: Timestamp) -> Line {
         Some(run) if run.cancelling => {
             Line::new(Tone::Warning, "⏹ Interrupting… (Ctrl-C again to stop waiting) · ")
         }
+        Some(_) if let Some(retry) = ui.running.iter().find_map(|run| run.retry.as_ref()) => {
+            let seconds = retry.at.since(now).as_secs_f64().ceil();
+            Line::new(Tone::Warning, &format!("⏳ Retrying in {seconds}s"))
+                .and(Tone::Dim, " · Ctrl-C to interrupt · ")
+        }
         Some(run) => {
             let seconds = now.since(run.started_at.unwrap_or(now)).as_secs();
             Line::new(Tone::Accent, &format!("⏳ {seconds}s"))

@@ -109,6 +109,8 @@ impl Request {
 #[derive(Default)]
 struct Record {
     requests: Mutex<Vec<Request>>,
+    /// The answer to a question about its models. Such questions are not recorded.
+    listing: Mutex<Option<Value>>,
     released: (Mutex<bool>, Condvar),
 }
 
@@ -123,7 +125,7 @@ impl Server {
         Self::answering(move |index, _| responses[index.min(responses.len() - 1)].clone())
     }
 
-    /// `answer` gets each POST with its number, from 0.
+    /// `answer` gets each request with its number, from 0.
     pub fn answering(answer: impl Fn(usize, &Request) -> Response + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
@@ -138,6 +140,10 @@ impl Server {
             }
         });
         server
+    }
+
+    pub fn list(&self, listing: Value) {
+        *self.record.listing.lock().unwrap() = Some(listing);
     }
 
     pub fn requests(&self) -> Vec<Request> {
@@ -168,6 +174,18 @@ fn serve(
     reader.read_exact(&mut body)?;
     let raw = String::from_utf8(body).unwrap();
     let request = Request { head, body: serde_json::from_str(&raw).unwrap_or_default(), raw };
+    if ["/models ", "/models?", "/api/tags ", "/api/show "]
+        .iter()
+        .any(|path| request.head.contains(path))
+    {
+        let listing = record.listing.lock().unwrap().clone();
+        return write!(
+            stream,
+            "HTTP/1.1 {} X\r\nConnection: close\r\n\r\n{}",
+            if listing.is_some() { 200 } else { 404 },
+            json!(listing)
+        );
+    }
     let index = {
         let mut requests = record.requests.lock().unwrap();
         requests.push(request.clone());

@@ -1,4 +1,7 @@
-//! `/help`, `/model` and `/tools`.
+//! `/help`, `/model`, `/tools` and the switches.
+
+use praisonai_state::EventKind;
+use praisonai_state::event::{Level, Switch};
 
 use super::{BUILTINS, Then};
 use crate::supervisor::Supervisor;
@@ -26,9 +29,16 @@ pub(super) fn help(supervisor: &mut Supervisor, name: &str) -> Result<Then, Stri
 pub(super) fn model(supervisor: &mut Supervisor, name: &str) -> Result<Then, String> {
     let current = supervisor.journal.read(|state| state.ui.model.clone());
     if name.is_empty() {
-        return Ok(Then::Print(format!("Current model: {current}\nUsage: /model <model-name>")));
+        let examples =
+            praisonai_providers::known_models().step_by(3).collect::<Vec<_>>().join(", ");
+        return Ok(Then::Print(format!(
+            "Current model: {current}\nExamples: {examples}, ollama/NAME\nUsage: /model <model-name>"
+        )));
     }
     supervisor.set_model(name)?;
+    if let Err(error) = supervisor.effects.provider.check(name) {
+        supervisor.journal.notify(Level::Warning, error.message);
+    }
     Ok(Then::Print(format!("✓ Model changed: {current} → {name}")))
 }
 
@@ -36,4 +46,14 @@ pub(super) fn tools(supervisor: &mut Supervisor, _: &str) -> Result<Then, String
     let rows: Vec<_> =
         supervisor.effects.tools.iter().map(|tool| format!("  • {}", tool.name())).collect();
     Ok(Then::Print(format!("Available tools: {}\n{}", rows.len(), rows.join("\n"))))
+}
+
+pub(super) fn toggle(supervisor: &Supervisor, switch: Switch, name: &str) -> Then {
+    let on = !supervisor.journal.read(|state| state.ui.switches.contains(&switch));
+    supervisor.journal.record(None, EventKind::Switched { switch, on });
+    Then::Print(format!("{name} {}", if on { "enabled" } else { "disabled" }))
+}
+
+pub(super) fn debug(supervisor: &mut Supervisor, _: &str) -> Result<Then, String> {
+    Ok(toggle(supervisor, Switch::Debug, "Debug logging to async_tui_debug.log"))
 }

@@ -4,6 +4,7 @@ mod general;
 mod git;
 mod queue;
 mod sessions;
+mod usage;
 mod workspace;
 
 use futures_util::FutureExt;
@@ -11,6 +12,7 @@ use praisonai_state::Input;
 use praisonai_state::event::Level;
 use praisonai_state::words::nearest;
 
+pub(crate) use self::usage::timings;
 use crate::Resume;
 use crate::run::Agent;
 use crate::supervisor::{Ended, Supervisor, Work};
@@ -128,6 +130,26 @@ const BUILTINS: &[Builtin] = &[
         "Toggle the read-only plan mode, or plan a task in it",
         workspace::plan,
     ),
+    Builtin::new("retry", "", "Run the failed turn again", |supervisor, _| {
+        supervisor.retry(None).map(|()| Then::Done)
+    }),
+    Builtin::new("stats", "", "Show the tokens and the cost so far", usage::stats)
+        .alias(&["cost", "usage", "tokens"]),
+    Builtin::new("context", "", "Show what fills the model's window", usage::context).in_order(),
+    Builtin::new(
+        "compact",
+        "",
+        "Summarise the older conversation to free the window",
+        usage::compact,
+    )
+    .when_idle(),
+    Builtin::new("profile", "", "Toggle timings after each turn", usage::profile),
+    Builtin::new(
+        "debug",
+        "",
+        "Toggle copying events to async_tui_debug.log in the home",
+        general::debug,
+    ),
     Builtin::new(
         "status",
         "",
@@ -243,7 +265,10 @@ pub(crate) async fn run(
             supervisor.journal.notify(Level::Output, text);
         }
         Then::Job(work) => supervisor.start_job(typed, work),
-        Then::Submit(input) => supervisor.submit(input, None).await?,
+        Then::Submit(mut input) => {
+            input.attachments.extend(supervisor.mentioned(arguments).await);
+            supervisor.submit(input, None).await?;
+        }
         Then::Switch(resume) => supervisor.switch(resume).await?,
         Then::Exit => supervisor.shut_down(),
     }

@@ -1,6 +1,5 @@
 //! A run that hands part of its work to a child run.
 
-use futures_util::FutureExt;
 use praisonai_state::EventKind;
 use praisonai_state::event::{RunKind, RunQueued};
 use praisonai_workspace::Toolbox;
@@ -20,7 +19,12 @@ pub(crate) struct Delegation {
 impl Delegation {
     /// One question to the model, with no tools and nothing shown.
     pub(crate) fn errand(agent: &str, instructions: &str, task: String) -> Self {
-        let brief = Brief { instructions: instructions.into(), read_only: true };
+        let brief = Brief {
+            instructions: instructions.into(),
+            read_only: true,
+            is_errand: true,
+            ..Brief::default()
+        };
         Self { agent: agent.to_owned(), brief, tools: Toolbox::default(), task, quiet: true }
     }
 }
@@ -43,7 +47,7 @@ impl Agent {
             retry_of: None,
         }));
         child.record(EventKind::RunStarted {});
-        let outcome = child.converse().boxed().await;
+        let outcome = child.converse().await;
         let answer =
             child.read(|conversation| conversation.steps().next_back().map(|step| step.text()));
         self.journal.end_run(&child.author, &outcome);

@@ -2,6 +2,7 @@
 
 mod approval;
 mod calls;
+mod compact;
 mod delegate;
 mod ending;
 mod guard;
@@ -9,12 +10,15 @@ mod request;
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use praisonai_log::LogError;
 use praisonai_state::event::{Cause, Level, Notice, RunFailed};
+use praisonai_state::ui::Spend;
 use praisonai_state::{Call, Conversation, EventKind, Finish, ToolSpec};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::approval::Waiting;
+pub(crate) use self::compact::budget;
 pub(crate) use self::delegate::Delegation;
 use self::guard::RepeatGuard;
 use crate::journal::{Author, Journal};
@@ -46,8 +50,14 @@ impl From<String> for Stop {
 }
 
 /// What sets one agent apart from another.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Brief {
+    /// In place of the session's.
+    pub(crate) model: Option<String>,
+    /// Whether it is one request for the engine's own use, which is never compacted.
+    pub(crate) is_errand: bool,
+    /// A cap on the reply, which may then end at it.
+    pub(crate) max_tokens: Option<u64>,
     pub(crate) instructions: Arc<str>,
     /// Whether it may change nothing, whatever the mode.
     pub(crate) read_only: bool,
@@ -63,11 +73,17 @@ pub(crate) struct Agent {
     pub(crate) effects: Effects,
     pub(crate) cancel: CancellationToken,
     pub(crate) waiting: Waiting,
+    /// What the session had used when the turn began.
+    pub(crate) spent_before: Spend,
 }
 
 impl Agent {
     /// Whoever started the run records its ending, so that a stuck run can be ended without its help.
-    pub(crate) async fn converse(&self) -> Result<(), Stop> {
+    pub(crate) fn converse(&self) -> BoxFuture<'_, Result<(), Stop>> {
+        Box::pin(self.take_steps())
+    }
+
+    async fn take_steps(&self) -> Result<(), Stop> {
         let tools: Arc<[ToolSpec]> = self.effects.tools.iter().map(|tool| tool.spec()).collect();
         let mut guard = RepeatGuard::default();
         for step in 1..=self.settings.max_steps {
@@ -76,6 +92,11 @@ impl Agent {
             if calls.is_empty() {
                 return match reply.finish {
                     Finish::Complete => Ok(()),
+                    Finish::Length
+                        if self.brief.max_tokens.is_some() && !reply.text().trim().is_empty() =>
+                    {
+                        Ok(())
+                    }
                     Finish::Length => Err(Stop::failed(
                         Cause::Limit,
                         "The reply was cut off at the model's output limit. Ask it to continue.",

@@ -1,14 +1,18 @@
-//! One step's request to the model, and the streaming of its reply into the log.
+//! One step's request to the model: its retries, and the streaming of its reply into the log.
 
 use std::sync::Arc;
 
 use futures_util::StreamExt;
 use praisonai_providers::{Delta, ErrorKind, ProviderError, Request};
-use praisonai_state::event::{Cause, Chunk, Parameters, RequestSent};
+use praisonai_state::event::{Cause, Chunk, Level, Parameters, RequestSent, Retry};
+use praisonai_state::words::thousands;
 use praisonai_state::{ApprovalMode, CallId, EventKind, Finish, Part, Reply, ToolSpec};
 
 use super::{Agent, Stop, unless_cancelled};
 use crate::prompt;
+
+/// How often one step's overflow is answered with a compaction, each harder than the last.
+const MAX_COMPACTIONS: u32 = 3;
 
 impl Agent {
     pub(super) async fn ask_model(
@@ -16,24 +20,87 @@ impl Agent {
         step: u32,
         tools: &Arc<[ToolSpec]>,
     ) -> Result<Reply, Stop> {
+        self.check_cost()?;
+        self.brief_model(tools);
+        self.make_room().await?;
+        let (mut attempt, mut retries, mut compactions, mut stripped) = (0, 0, 0, false);
+        loop {
+            attempt += 1;
+            self.brief_model(tools);
+            let error = match unless_cancelled(&self.cancel, self.attempt(step, attempt)).await? {
+                Ok(reply) => return Ok(self.accept(reply, step)),
+                Err(error) => error,
+            };
+            let (seq, shown) = self.journal.read(|state| {
+                (
+                    state.ui.seq,
+                    state
+                        .ui
+                        .run(&self.author.run)
+                        .is_some_and(|run| !run.draft.is_empty() && !run.quiet),
+                )
+            });
+            if shown && !self.settings.can_retract {
+                return Err(Stop::failed(Cause::Provider, error.message));
+            }
+            match error.kind {
+                ErrorKind::Overflow(window) => {
+                    compactions += 1;
+                    if compactions > MAX_COMPACTIONS
+                        || !self.heal_overflow(window, compactions).await?
+                    {
+                        let advice = "It does not fit the model's window, even after compacting. Send less, or use another model.";
+                        return Err(Stop::failed(Cause::Rejected, format!("{error}\n{advice}")));
+                    }
+                }
+                ErrorKind::StaleReasoning if !std::mem::replace(&mut stripped, true) => {
+                    self.record(EventKind::ReasoningDropped {})
+                }
+                ErrorKind::Rejected | ErrorKind::StaleReasoning => {
+                    return Err(Stop::failed(Cause::Rejected, error.message));
+                }
+                _ => {
+                    retries += 1;
+                    let salt = seq + self.effects.clock.now().0;
+                    let Some(wait) = error
+                        .wait_before(retries, salt)
+                        .filter(|_| retries <= self.settings.retries)
+                    else {
+                        return Err(Stop::failed(Cause::Provider, error.message));
+                    };
+                    let reason = error.message.lines().next().unwrap_or_default().to_owned();
+                    let at = self.effects.clock.now().after(wait);
+                    self.record(EventKind::RetryScheduled(Retry {
+                        number: retries,
+                        limit: self.settings.retries,
+                        at,
+                        reason,
+                    }));
+                    unless_cancelled(&self.cancel, tokio::time::sleep(wait)).await?;
+                }
+            }
+        }
+    }
+
+    fn brief_model(&self, tools: &Arc<[ToolSpec]>) {
         let facts = prompt::facts(&self.effects, self.mode() == ApprovalMode::Plan);
         for event in self.read(|conversation| {
             prompt::briefing(conversation, &self.brief.instructions, facts, tools)
         }) {
             self.record(event);
         }
-        let mut reply =
-            unless_cancelled(&self.cancel, self.attempt(step, 1)).await?.map_err(|error| {
-                let cause = if error.kind == ErrorKind::Rejected {
-                    Cause::Rejected
-                } else {
-                    Cause::Provider
-                };
-                Stop::failed(cause, error.message)
-            })?;
-        self.name_calls(&mut reply);
-        self.record(EventKind::ReplyReceived(reply.clone()));
-        Ok(reply)
+    }
+
+    /// The limit is for a turn with all its children, and is checked before each request.
+    fn check_cost(&self) -> Result<(), Stop> {
+        let Some(limit) = self.settings.max_cost else { return Ok(()) };
+        let (now, before) = (self.journal.read(|state| state.ui.spend), self.spent_before);
+        let message = match now.cost - before.cost {
+            _ if now.unpriced > before.unpriced => "the model's price is unknown, so --max-cost cannot be kept. Set it under `models` in the config".to_owned(),
+            spent if spent >= limit => format!("this turn has cost ${spent:.4}, and --max-cost is ${limit}. Send a message to go on"),
+            _ => return Ok(()),
+        };
+        Err(Stop::failed(Cause::Limit, format!("Stopped: {message}.")))
     }
 
     async fn attempt(&self, step: u32, attempt: u32) -> Result<Reply, ProviderError> {
@@ -49,8 +116,17 @@ impl Agent {
         // The user's message is saved while the request travels. A failure is reported by the
         // next commit that is awaited.
         drop(self.journal.commit());
-        let mut deltas = self.effects.provider.stream(request);
-        while let Some(delta) = deltas.next().await {
+        let (mut deltas, patience) =
+            (self.effects.provider.stream(request), self.settings.stall_timeout);
+        let stalled = |_| {
+            ProviderError::new(
+                ErrorKind::Stalled,
+                format!("The model made no progress for {} s.", patience.as_secs_f64()),
+            )
+        };
+        while let Some(delta) =
+            tokio::time::timeout(patience, deltas.next()).await.map_err(stalled)?
+        {
             match delta? {
                 Delta::Text(content) => {
                     self.record(EventKind::OutputChunk(Chunk { content, attempt }))
@@ -58,6 +134,7 @@ impl Agent {
                 Delta::Reasoning(content) => {
                     self.record(EventKind::ReasoningChunk(Chunk { content, attempt }))
                 }
+                Delta::Note(text) => self.notify(Level::Warning, text),
                 Delta::Progress => {}
                 // After tool results, a model may rightly have nothing to add.
                 Delta::Done(reply) if step == 1 && is_blank(&reply) => break,
@@ -67,24 +144,44 @@ impl Agent {
         Err(ProviderError::new(ErrorKind::Transient, "The model sent an empty reply."))
     }
 
-    /// The one place that builds a request. It also gives the length of the history in it.
+    pub(super) fn model(&self) -> String {
+        self.brief
+            .model
+            .clone()
+            .unwrap_or_else(|| self.journal.read(|state| state.ui.model.clone()))
+    }
+
+    /// The request, and the length of the history in it.
     fn build_request(&self) -> (Request, usize) {
-        self.journal.read(|state| {
-            let conversation = state.conversation(&self.author.run);
-            let prompt = conversation.prompt().cloned().unwrap_or_default();
-            let request = Request {
-                session_id: state.ui.session_id.clone(),
-                model: state.ui.model.clone(),
-                system: prompt.system(),
-                tools: prompt.tools.clone(),
-                messages: conversation.messages(),
-                parameters: Parameters::default(),
-            };
-            (request, conversation.entry_count())
+        let usual = self.settings.parameters.clone();
+        let (model, parameters) = (
+            self.model(),
+            Parameters { max_tokens: self.brief.max_tokens.or(usual.max_tokens), ..usual },
+        );
+        self.read(|conversation| {
+            (
+                Request::of(conversation, self.journal.session_id.clone(), model, parameters),
+                conversation.entry_count(),
+            )
         })
     }
 
-    /// Gives every call a name and an id of its own, since providers refuse a history without.
+    fn accept(&self, mut reply: Reply, step: u32) -> Reply {
+        let estimate = self.read(|conversation| conversation.breakdown().total());
+        // A count too small to be any real prompt's is a server that does not count.
+        if step == 1 && reply.usage.input >= 256 && reply.usage.input * 3 < estimate {
+            let (counted, estimate) = (thousands(reply.usage.input), thousands(estimate));
+            let text = format!(
+                "The server counted {counted} tokens of a prompt of about {estimate}. It may have cut the prompt: raise its window."
+            );
+            self.notify(Level::Warning, text);
+        }
+        self.name_calls(&mut reply);
+        self.record(EventKind::ReplyReceived(reply.clone()));
+        reply
+    }
+
+    /// Gives every call a well-formed name and an id of its own, since providers refuse a history without.
     fn name_calls(&self, reply: &mut Reply) {
         let seq = self.journal.read(|state| state.ui.seq);
         let mut taken = Vec::new();
@@ -93,11 +190,17 @@ impl Agent {
             let used =
                 taken.contains(&call.id) || self.journal.read(|state| state.has_call(&call.id));
             if used || call.id.as_str().is_empty() {
-                call.id = CallId::new(format!("call_{seq}_{}", taken.len()));
+                call.id = CallId::new(format!("c{seq:06x}{:02x}", taken.len()));
             }
-            if call.name.trim().is_empty() {
-                call.name = "unnamed".to_owned();
-            }
+            let name = call
+                .name
+                .trim()
+                .chars()
+                .take(64)
+                .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
+            call.name = Some(name.collect::<String>())
+                .filter(|name| !name.is_empty())
+                .unwrap_or_else(|| "unnamed".to_owned());
             taken.push(call.id.clone());
         }
     }

@@ -1,8 +1,9 @@
 //! Carries out one command, with the session's lock held.
 
-use praisonai_state::event::{QuestionAnswered, RunKind, RunQueued};
+use praisonai_state::event::{Level, QuestionAnswered, RunKind, RunQueued};
 use praisonai_state::ui::RunState;
-use praisonai_state::{Command, EventKind, Input, RunId};
+use praisonai_state::{Attachment, Command, EventKind, Input, RunId};
+use praisonai_workspace::blocking;
 
 use super::Supervisor;
 use crate::commands;
@@ -28,9 +29,9 @@ impl Supervisor {
                     record(EventKind::CommandExecuted { input: text.trim().to_owned() });
                     commands::run(self, text.trim(), name, arguments).await?;
                 }
-                None => self.submit(Input::new(text), None).await?,
+                None => self.say(text, None).await?,
             },
-            Command::Submit { content, agent } => self.submit(Input::new(content), agent).await?,
+            Command::Submit { content, agent } => self.say(content, agent).await?,
             Command::Attach { attachment } => record(EventKind::AttachmentAdded(attachment)),
             Command::Cancel { run_id } => self.cancel(run_id).await,
             Command::Retry { run_id } => self.retry(run_id)?,
@@ -38,12 +39,32 @@ impl Supervisor {
                 self.answer(QuestionAnswered { call_id, answer })?
             }
             Command::SetPlan { on } => record(EventKind::PlanChanged { on }),
+            Command::Switch { switch, on } => record(EventKind::Switched { switch, on }),
             Command::SetModel { model } => self.set_model(&model)?,
             Command::Navigate { screen } => record(EventKind::ScreenChanged { screen }),
             Command::Focus { widget } => record(EventKind::FocusChanged { widget }),
             Command::Shutdown => self.shut_down(),
         }
         Ok(())
+    }
+
+    /// Submits what the user typed, with the files that it mentions.
+    async fn say(&mut self, text: String, agent: Option<String>) -> Result<(), String> {
+        let input = Input { attachments: self.mentioned(&text).await, ..Input::new(text) };
+        self.submit(input, agent).await
+    }
+
+    pub(crate) async fn mentioned(&self, text: &str) -> Vec<Attachment> {
+        if !text.contains('@') {
+            return Vec::new();
+        }
+        let (workspace, text) = (self.effects.workspace.clone(), text.to_owned());
+        let mentioned = blocking(move || workspace.mentioned(&text)).await;
+        mentioned
+            .warnings
+            .into_iter()
+            .for_each(|warning| self.journal.notify(Level::Warning, warning));
+        mentioned.attachments
     }
 
     pub(crate) async fn submit(
@@ -67,6 +88,7 @@ impl Supervisor {
                 "The queue is full ({MAX_QUEUED} messages). Wait, or use /queue clear."
             ));
         }
+        self.settings.allow(&model)?;
         self.effects.provider.check(&model).map_err(|error| error.message)?;
 
         let journal = self.journal.clone();
@@ -110,6 +132,9 @@ impl Supervisor {
                 );
                 Ok(())
             }
+            Some(_) if wanted.is_none() => {
+                Err("The last turn did not fail, so there is nothing to retry.".to_owned())
+            }
             Some(run) => {
                 Err(format!("Run {} is not a failed turn, so there is nothing to retry.", run.id))
             }
@@ -121,6 +146,7 @@ impl Supervisor {
         if model.is_empty() || model.contains(char::is_whitespace) {
             return Err(format!("`{model}` is not a model's name: a name is one word."));
         }
+        self.settings.allow(model)?;
         self.journal.record(None, EventKind::ModelChanged { model: model.to_owned() });
         self.journal
             .record(None, EventKind::StatusUpdated { status: format!("Model set to {model}") });

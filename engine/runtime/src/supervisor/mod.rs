@@ -70,7 +70,12 @@ impl Supervisor {
             (settings.approval, settings.plan) = (ApprovalMode::Prompt, true);
         }
         effects.tools = effects.tools.only(|tool| !(settings.read_only && tool.effect().mutates()));
-        let launch = Launch { trace_id, clock: effects.clock.clone(), listener };
+        let launch = Launch {
+            trace_id,
+            clock: effects.clock.clone(),
+            listener,
+            secrets: settings.secrets.clone().into(),
+        };
         let opened = sessions::find(&effects, resume, None)?;
         let resumed = opened.is_some();
         let journal = sessions::begin(opened, &settings.model, &settings, &effects, &launch);
@@ -84,6 +89,7 @@ impl Supervisor {
         if settings.plan && !journal.read(|state| state.ui.plan) {
             inbox.push_back(Command::SetPlan { on: true });
         }
+        inbox.extend(settings.switches.iter().map(|&switch| Command::Switch { switch, on: true }));
         Ok(Self {
             settings: Arc::new(settings),
             effects,

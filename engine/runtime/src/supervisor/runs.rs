@@ -1,7 +1,7 @@
 //! Starting, cancelling and ending runs.
 
 use futures_util::FutureExt;
-use praisonai_state::event::{Cause, QuestionAnswered, RunKind, RunQueued};
+use praisonai_state::event::{Cause, Level, QuestionAnswered, RunKind, RunQueued, Switch};
 use praisonai_state::{Answer, EventKind, Input, RunId};
 use tokio::task::{self, AbortHandle, JoinError};
 use tokio_util::sync::CancellationToken;
@@ -59,12 +59,14 @@ impl Supervisor {
             brief: Brief {
                 instructions: prompt::INSTRUCTIONS.into(),
                 read_only: read_only || self.settings.read_only,
+                ..Brief::default()
             },
             journal: self.journal.clone(),
             settings: self.settings.clone(),
             effects: self.effects.clone(),
             cancel: cancel.clone(),
             waiting: self.waiting.clone(),
+            spent_before: self.journal.read(|state| state.ui.spend),
         };
         self.live.push(Live { author, task: self.tasks.spawn(work(agent)), cancel });
     }
@@ -154,6 +156,12 @@ impl Supervisor {
         let (outcome, message) =
             ended.map_or_else(|stop| (Err(stop), None), |message| (Ok(()), message));
         journal.end_run(&live.author, &outcome);
+        let timings = journal.read(|state| {
+            let turn = state.ui.run(&live.author.run).filter(|run| run.kind == RunKind::Turn);
+            turn.filter(|_| state.ui.switches.contains(&Switch::Profile))
+                .map(crate::commands::timings)
+        });
+        timings.into_iter().for_each(|text| journal.notify(Level::Info, text));
         let saved = journal.commit().await;
         drop(hold);
         self.check_saved(saved);

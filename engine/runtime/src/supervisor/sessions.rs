@@ -80,11 +80,14 @@ impl Supervisor {
         self.close_journal().await;
         let left = self.journal.read(|state| state.ui.clone());
         self.journal = begin(opened, &left.model, &self.settings, &self.effects, &self.launch);
-        // Plan mode and waiting attachments go where the user goes.
+        // Plan mode, switches and waiting attachments go where the user goes.
         left.attachments
             .into_iter()
             .rev()
             .for_each(|attachment| self.inbox.push_front(Command::Attach { attachment }));
+        left.switches
+            .iter()
+            .for_each(|&switch| self.inbox.push_front(Command::Switch { switch, on: true }));
         if left.plan {
             self.inbox.push_front(Command::SetPlan { on: true });
         }

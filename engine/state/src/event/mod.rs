@@ -36,6 +36,7 @@ pub enum EventKind {
     ModelChanged { model: String },
     ModeChanged { mode: ApprovalMode },
     PlanChanged { on: bool },
+    Switched { switch: Switch, on: bool },
     ConversationCleared {},
 
     CommandExecuted { input: String },
@@ -62,6 +63,10 @@ pub enum EventKind {
     OutputChunk(Chunk),
     ReasoningChunk(Chunk),
     ReplyReceived(Reply),
+    RetryScheduled(Retry),
+    ReasoningDropped {},
+    WindowLearnt(Window),
+    Compacted(Compacted),
 
     ToolApprovalRequired(Question),
     ToolApprovalAnswered(QuestionAnswered),

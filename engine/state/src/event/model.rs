@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ToolSpec;
+use crate::{Timestamp, ToolSpec};
 
 /// The start of every request in a conversation. It changes only when the tool set does.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,6 +52,45 @@ pub struct Parameters {
     pub temperature: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning: Option<Effort>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effort {
+    Low,
+    Medium,
+    High,
+}
+
+/// An attempt failed, and whatever it had streamed is void.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Retry {
+    /// Counts from 1 within the step.
+    pub number: u32,
+    pub limit: u32,
+    /// When the next attempt begins.
+    pub at: Timestamp,
+    pub reason: String,
+}
+
+/// How many tokens the session's model takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Window {
+    pub tokens: u64,
+    /// Whether the provider stated it in refusing a request, which outranks any table.
+    pub from_overflow: bool,
+}
+
+/// The older part of a conversation gives way to a summary. The log keeps it all.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Compacted {
+    pub summary: String,
+    /// The first entry that stays.
+    pub keep_from: usize,
+    /// If what stays is still too large, how many characters each result in it keeps.
+    pub shorten_to: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -36,3 +36,11 @@ impl Notice {
         Self { level, text: text.into() }
     }
 }
+
+/// What a slash command can turn on and off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Switch {
+    Profile,
+    Debug,
+}

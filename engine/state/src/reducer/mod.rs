@@ -47,6 +47,7 @@ impl State {
 
     pub fn apply(&mut self, event: &Event) {
         use EventKind as E;
+        self.keep_time(event);
         let ui = &mut self.ui;
         ui.seq = event.seq;
         match &event.kind {
@@ -60,7 +61,9 @@ impl State {
                 ui.active_at = event.timestamp;
             }
             E::WorkspaceChanged { workspace } => ui.workspace = workspace.clone(),
-            E::ModelChanged { model } => ui.model = model.clone(),
+            E::ModelChanged { model } => (ui.model, ui.window) = (model.clone(), None),
+            E::Switched { switch, on: true } => _ = ui.switches.insert(*switch),
+            E::Switched { switch, on: false } => _ = ui.switches.remove(switch),
             E::ModeChanged { mode } => ui.mode = *mode,
             E::PlanChanged { on } => ui.plan = *on,
             E::ConversationCleared {} => self.clear(),
@@ -94,6 +97,10 @@ impl State {
             E::OutputChunk(chunk) => self.stream_answer(event, &chunk.content),
             E::ReasoningChunk(chunk) => self.stream_reasoning(event, &chunk.content),
             E::ReplyReceived(reply) => self.receive_reply(event, reply),
+            E::RetryScheduled(retry) => self.await_retry(event, retry),
+            E::ReasoningDropped {} => self.with_run(event, |_, talk| talk.rebase(true)),
+            E::WindowLearnt(window) => ui.window = Some(*window),
+            E::Compacted(compaction) => self.compact(event, compaction),
 
             E::ToolApprovalRequired(question) => self.ask(event, question),
             E::ToolApprovalAnswered(answered) => self.drop_question(event, &answered.call_id),
@@ -112,6 +119,7 @@ impl State {
         self.last_turn = None;
         self.ui.transcript.wipe();
         self.ui.message_count = 0;
+        self.ui.context_tokens = 0;
         self.ui.last_messages.clear();
         self.ui.attachments.clear();
     }

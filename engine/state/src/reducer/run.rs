@@ -82,7 +82,7 @@ impl State {
             EventKind::RunCancelled {} => (RunState::Cancelled, None),
             _ => (RunState::Succeeded, None),
         };
-        run.cancelling = false;
+        (run.cancelling, run.retry) = (false, None);
         run.ended_at = Some(event.timestamp);
         self.ui.active_at = event.timestamp;
         self.ui.approvals.retain(|approval| approval.run_id != run.id);

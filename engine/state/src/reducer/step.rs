@@ -3,17 +3,74 @@
 use std::sync::Arc;
 
 use super::State;
-use crate::event::{Question, RequestSent, ToolCompleted, ToolOutput, ToolStarted};
-use crate::ui::{Approval, Block, Body, ToolBlock};
-use crate::{CallId, CallProgress, Event, Reply, Step, Text};
+use crate::event::{
+    Compacted, Level, Question, RequestSent, Retry, RunKind, ToolCompleted, ToolOutput, ToolStarted,
+};
+use crate::ui::{Approval, Block, Body, Phase, ToolBlock};
+use crate::{CallId, CallProgress, Event, EventKind, Reply, Step, Text};
 
 impl State {
     pub(super) fn begin_attempt(&mut self, event: &Event, request: &RequestSent) {
         self.with_run(event, |run, _| {
             run.model = request.model.clone();
             run.draft = Text::default();
+            run.retry = None;
         });
-        self.ui.transcript.close(event);
+        self.ui.transcript.retract(event);
+        self.ui.spend.sent += 1;
+    }
+
+    pub(super) fn await_retry(&mut self, event: &Event, retry: &Retry) {
+        self.with_run(event, |run, _| {
+            (run.draft, run.retry) = (Text::default(), Some(retry.clone()))
+        });
+        let void = if self.ui.transcript.retract(event) {
+            " The reply that it had begun is void."
+        } else {
+            ""
+        };
+        let (seconds, Retry { number, limit, reason, .. }) =
+            (retry.at.since(event.timestamp).as_secs_f64().ceil(), retry);
+        self.show(
+            event,
+            Level::Warning,
+            &format!(
+                "{}.{void} Retry {number} of {limit} in {seconds} s.",
+                reason.trim_end_matches('.')
+            ),
+        );
+    }
+
+    /// Outside a run, it is the main conversation that is compacted.
+    pub(super) fn compact(&mut self, event: &Event, compaction: &Compacted) {
+        match event.run_id {
+            Some(_) => self.with_run(event, |_, conversation| {
+                *conversation = conversation.compacted(compaction)
+            }),
+            None => self.main = self.main.compacted(compaction),
+        }
+        self.ui.context_tokens = self.main.tokens();
+    }
+
+    pub(super) fn keep_time(&mut self, event: &Event) {
+        use EventKind as E;
+        let (phase, is_word) = match event.kind {
+            E::RequestSent(_) => (Phase::Model, false),
+            E::OutputChunk(_) | E::ReasoningChunk(_) => (Phase::Model, true),
+            E::ToolCallStarted(_) | E::ToolCallCompleted(_) => (Phase::Tools, false),
+            E::ToolApprovalRequired(_) | E::RetryScheduled(_) => (Phase::Waiting, false),
+            E::ReplyReceived(_) | E::RunCompleted { .. } | E::RunCancelled {} | E::RunFailed(_) => {
+                (Phase::Other, false)
+            }
+            _ => return,
+        };
+        self.with_run(event, |run, _| {
+            run.timing.enter(phase, event.timestamp);
+            if is_word && run.timing.first_token.is_none() {
+                run.timing.first_token =
+                    run.started_at.map(|start| event.timestamp.since(start).as_millis() as u64);
+            }
+        });
     }
 
     pub(super) fn stream_answer(&mut self, event: &Event, content: &str) {
@@ -44,10 +101,16 @@ impl State {
     }
 
     pub(super) fn receive_reply(&mut self, event: &Event, reply: &Reply) {
+        let mut context_tokens = self.ui.context_tokens;
         self.with_run(event, |run, conversation| {
             run.finish_step(&reply.text());
+            conversation.measure(reply.usage.input);
             conversation.push_step(Step::new(run.model.clone(), reply.parts.clone()));
+            if run.kind == RunKind::Turn {
+                context_tokens = conversation.tokens();
+            }
         });
+        self.ui.context_tokens = context_tokens;
         self.ui.transcript.close(event);
         let spend = &mut self.ui.spend;
         spend.requests += 1;

@@ -4,15 +4,15 @@ mod report;
 mod run;
 mod transcript;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::report::{Report, RunReport};
-pub use self::run::{Run, RunState};
+pub use self::run::{Phase, Run, RunState, Timing};
 pub use self::transcript::{Block, Body, ToolBlock, Transcript};
-use crate::event::{Question, RunKind};
+use crate::event::{Question, RunKind, Switch, Window};
 use crate::{ApprovalMode, Attachment, RunId, SessionId, Text, Timestamp, Usage};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,6 +46,10 @@ pub struct UIStateModel {
     pub finished: VecDeque<Arc<Run>>,
     pub approvals: Vec<Arc<Approval>>,
     pub spend: Spend,
+    pub window: Option<Window>,
+    /// About how many tokens of the window the conversation takes.
+    pub context_tokens: u64,
+    pub switches: BTreeSet<Switch>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,6 +101,8 @@ pub struct Approval {
 /// What the session's requests have used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Spend {
+    pub sent: u64,
+    /// Those that were answered in full. Providers report no usage for the others.
     pub requests: u64,
     pub usage: Usage,
     /// In US dollars, for the requests that have a price.

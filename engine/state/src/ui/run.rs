@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::RunKind;
+use crate::event::{Retry, RunKind};
 use crate::{Input, RunId, Text, Timestamp, TraceId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,9 @@ pub struct Run {
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
+    /// The retry that it is waiting for.
+    pub retry: Option<Retry>,
+    pub timing: Timing,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +47,42 @@ pub enum RunState {
     Succeeded,
     Failed,
     Cancelled,
+}
+
+/// Where a run's time has gone, in milliseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    /// From its start to the first word of reasoning or answer.
+    pub first_token: Option<u64>,
+    pub model: u64,
+    pub tools: u64,
+    /// For a person or a retry.
+    pub waiting: u64,
+    pub phase: Phase,
+    since: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    #[default]
+    Other,
+    Model,
+    Tools,
+    Waiting,
+}
+
+impl Timing {
+    pub(crate) fn enter(&mut self, phase: Phase, now: Timestamp) {
+        let spent = now.since(self.since).as_millis() as u64;
+        match self.phase {
+            Phase::Model => self.model += spent,
+            Phase::Tools => self.tools += spent,
+            Phase::Waiting => self.waiting += spent,
+            Phase::Other => {}
+        }
+        (self.phase, self.since) = (phase, now);
+    }
 }
 
 impl Run {

@@ -107,6 +107,13 @@ impl Transcript {
         }
     }
 
+    /// Removes the run's open blocks, and says whether there were any.
+    pub(crate) fn retract(&mut self, event: &Event) -> bool {
+        let before = self.blocks.len();
+        self.blocks.retain(|block| !block.open || block.run_id != event.run_id);
+        self.blocks.len() < before
+    }
+
     pub(crate) fn wipe(&mut self) {
         *self = Self { wipes: self.wipes + 1, next_id: self.next_id, ..Self::default() };
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_state::event::{FileVersion, Preview, ToolResult};
-use praisonai_state::words::counted;
+use praisonai_state::words::{REDACTED, counted};
 use similar::TextDiff;
 
 use super::{Styled, atomic, failure, read};
@@ -49,6 +49,16 @@ impl Change {
 
     /// The plan that leaves the file with these bytes, or with `None` deletes it.
     pub(crate) fn to(self, after: Option<Vec<u8>>) -> Plan {
+        let redactions = |bytes: Option<&[u8]>| {
+            memchr::memmem::find_iter(bytes.unwrap_or_default(), REDACTED).count()
+        };
+        if self.before.is_some()
+            && redactions(after.as_deref()) > redactions(self.before.as_deref())
+        {
+            return self.refuse(format!(
+                "this would put `{REDACTED}` in place of a real key. Edit around that line"
+            ));
+        }
         let diff = diff(&self.place.shown, self.before.as_deref(), after.as_deref());
         let (access, preview) = (Access::Write(self.place.clone()), Preview::Diff(diff.clone()));
         Plan::blocking(access, preview, move |running| self.apply(after.as_deref(), diff, &running))

@@ -19,6 +19,7 @@ use crate::{Place, files};
 const EDIT_PATIENCE: Duration = Duration::from_secs(4);
 /// How often a server that dies is started.
 const MAX_STARTS: u32 = 3;
+const OFF: &str = "language servers are off";
 
 /// Each language with its file endings and its servers in order of preference. The flag marks a
 /// server that runs the project's own code, such as build scripts or plugins.
@@ -151,10 +152,21 @@ impl Servers {
         read_only: bool,
         cancel: &CancellationToken,
     ) -> Result<Arc<Client>, String> {
-        let launcher = self.launcher.as_ref().ok_or("language servers are off")?;
-        let language = self
-            .language(&place.real)
-            .ok_or("no language server is configured for this kind of file")?;
+        let none = if self.is_enabled() {
+            "no language server is configured for this kind of file"
+        } else {
+            OFF
+        };
+        self.serve(self.language(&place.real).ok_or(none)?, read_only, cancel)
+    }
+
+    fn serve(
+        &self,
+        language: &Language,
+        read_only: bool,
+        cancel: &CancellationToken,
+    ) -> Result<Arc<Client>, String> {
+        let launcher = self.launcher.as_ref().ok_or(OFF)?;
         let mut state = language.state.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(client) = state.client.take() {
             match client.failure() {
@@ -200,6 +212,20 @@ impl Servers {
             None => Vec::new(),
         };
         Some(Watch { client, place: place.clone(), known })
+    }
+
+    /// Starts each language's server, to see that it works.
+    pub fn check(&self) -> Vec<(String, Result<String, String>)> {
+        let check = |language: &Language| {
+            let client = self.serve(language, false, &CancellationToken::new());
+            client.map(|client| format!("{} starts", client.name())).map_err(|why| {
+                match why.contains("trust") {
+                    true => why,
+                    false => format!("{why}. Install one, or name it under lsp.servers"),
+                }
+            })
+        };
+        self.languages.iter().map(|language| (language.name.clone(), check(language))).collect()
     }
 
     /// Each language, with the state of its server.

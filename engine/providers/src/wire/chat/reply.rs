@@ -196,8 +196,11 @@ fn begins_object(arguments: &Value) -> bool {
     arguments.is_object() || arguments.as_str().is_some_and(|text| text.starts_with('{'))
 }
 
+/// A long text is taken not to be, or a server that names the call in each piece would make this quadratic.
 fn is_json(text: &str) -> bool {
-    text.ends_with('}') && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+    text.len() < 1 << 16
+        && text.ends_with('}')
+        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }
 
 /// Content is a string, or for Mistral a list of text and thinking items.

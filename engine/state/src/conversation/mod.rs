@@ -1,11 +1,14 @@
 //! The model's memory, and the one place where it becomes the messages of a request.
 
+mod compaction;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::compaction::Breakdown;
 use crate::event::{Fact, Outcome, Prompt, ToolResult};
 use crate::{Call, CallId, Input, Part};
 
@@ -20,6 +23,8 @@ pub struct Conversation {
     /// The hash of each file as the model last saw it.
     seen: Arc<BTreeMap<String, String>>,
     entries: Vec<Entry>,
+    /// The provider's last count of its tokens, and what the estimate was then.
+    measured: Option<(u64, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,6 +43,8 @@ pub struct Step {
     /// The model that wrote it. Opaque data means nothing to any other.
     pub model: String,
     pub parts: Vec<Part>,
+    /// Whether what comes before it has changed since it was written, which voids some signatures.
+    pub rebased: bool,
     /// One for each call, in order.
     progress: Vec<CallProgress>,
 }
@@ -69,7 +76,7 @@ impl Step {
     pub fn new(model: String, parts: Vec<Part>) -> Self {
         let progress =
             parts.iter().filter_map(Part::as_call).map(|_| CallProgress::Waiting).collect();
-        Self { model, parts, progress }
+        Self { model, parts, progress, rebased: false }
     }
 
     pub fn text(&self) -> String {
@@ -151,6 +158,20 @@ impl Conversation {
     pub(crate) fn freeze(&mut self, prompt: &Prompt) {
         self.facts.extend(prompt.facts.iter().map(|fact| (fact.name.clone(), fact.text.clone())));
         self.prompt = Some(Arc::new(prompt.clone()));
+        self.rebase(false);
+    }
+
+    /// Marks every step as standing on a changed beginning. If `disown`, no model gets its opaque data back.
+    pub(crate) fn rebase(&mut self, disown: bool) {
+        for entry in &mut self.entries {
+            if let Entry::Step(step) = entry {
+                let step = Arc::make_mut(step);
+                step.rebased = true;
+                if disown {
+                    step.model.clear();
+                }
+            }
+        }
     }
 
     pub(crate) fn tell(&mut self, fact: &Fact) {
