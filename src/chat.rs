@@ -6,6 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use praisonai_frontends::{headless, repl};
+use praisonai_log::{Memory, Store};
+use praisonai_runtime::sessions::Extent;
 use praisonai_runtime::{Resume, Settings};
 use praisonai_state::Command;
 
@@ -17,7 +19,7 @@ use crate::setup::Setup;
 use crate::tracing::Tracer;
 use crate::{attachments, permissions};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Arguments {
     /// Answer this and exit. Piped input is attached to it
     pub prompt: Vec<String>,
@@ -29,6 +31,12 @@ pub struct Arguments {
     /// Resume the session with this id
     #[arg(short, long, value_name = "ID", alias = "resume")]
     session: Option<String>,
+    /// Go on in a copy of the resumed session, and leave it as it is
+    #[arg(long)]
+    fork: bool,
+    /// Save nothing of this conversation
+    #[arg(long, conflicts_with_all = ["continue_last", "session"])]
+    no_session: bool,
     /// Attach a file to the first message; `-` is stdin
     #[arg(short, long = "file", value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -47,11 +55,18 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    pub fn resuming(&self, id: String, prompt: Option<String>) -> Self {
+        Self { session: Some(id), prompt: prompt.into_iter().collect(), ..self.clone() }
+    }
+
     fn resume(&self) -> anyhow::Result<Resume> {
         Ok(match (&self.session, self.continue_last) {
             (Some(_), true) => bail!("Cannot use both --continue and --session together"),
             (Some(id), false) => Resume::Id(id.clone()),
             (None, true) => Resume::Latest,
+            (None, false) if self.fork => bail!(
+                "--fork requires --continue or --session to specify which session to fork from"
+            ),
             (None, false) => Resume::New,
         })
     }
@@ -91,7 +106,7 @@ pub fn run(
     needs_prompt: bool,
     environment: &Environment,
 ) -> anyhow::Result<ExitCode> {
-    let (resume, prompt) = (arguments.resume()?, arguments.prompt()?);
+    let (mut resume, prompt) = (arguments.resume()?, arguments.prompt()?);
     if needs_prompt && prompt.is_none() {
         bail!("`run` needs a prompt, as in: praisonai run \"explain src/main.rs\"");
     }
@@ -103,20 +118,30 @@ pub fn run(
         at_terminal && !one_shot && io::stdout().is_terminal() && !environment.is_dumb_terminal();
     let attended = in_repl || (at_terminal && io::stderr().is_terminal());
     let interactive = attended && !one_shot;
+    // From a folder inside it, a session goes on in the workspace that its paths are relative to.
+    let mut flags = arguments.flags.clone();
+    if let Some(outer) = outer_workspace(&setup, &resume).filter(|_| flags.workspace.is_none()) {
+        flags.workspace = Some(outer);
+        setup = Setup::load(&flags, environment)?;
+    }
     if interactive
         && setup.loaded.trust.withholds()
         && permissions::ask_for_trust(&setup.loaded.trust)?
     {
-        setup = Setup::load(&arguments.flags, environment)?;
+        setup = Setup::load(&flags, environment)?;
     }
 
     let settings = Settings {
         can_ask: attended,
         plan: arguments.plan,
         can_retract: in_repl,
+        early_baseline: interactive,
         ..setup.settings()?
     };
-    let effects = setup.effects()?;
+    let mut effects = setup.effects()?;
+    if arguments.no_session {
+        effects.store = Store::in_memory(Memory::default());
+    }
     let mut warnings = setup.warnings();
     warnings.extend(
         interactive
@@ -125,14 +150,31 @@ pub fn run(
             .map(|error| error.message),
     );
     let commands = arguments.opening_commands(prompt)?;
+    if arguments.fork {
+        let forked = effects
+            .find(&resume, None)
+            .map_err(anyhow::Error::from)
+            .and_then(|id| Ok(effects.fork(&id.unwrap_or_default(), Extent::Whole, None)?));
+        resume = match forked {
+            Ok(fork) => Resume::Id(fork.to_string()),
+            Err(error) if interactive => {
+                warnings.push(format!("{error}\nStarting a new session."));
+                Resume::New
+            }
+            Err(error) => return Err(error),
+        };
+    }
     let launched =
         Launched::start(settings, effects, &resume, interactive, warnings, Tracer::new(&setup)?)?;
     let colour = environment.allows_colour() && setup.config().output.color.0;
 
     let went_well = if in_repl {
         commands.into_iter().for_each(|command| launched.link.send(command));
-        let options =
-            repl::Options { history_file: environment.home()?.join("history.jsonl"), colour };
+        let options = repl::Options {
+            history_file: environment.home()?.join("history.jsonl"),
+            saves: !arguments.no_session,
+            colour,
+        };
         repl::run(&launched.link, options)?;
         true
     } else {
@@ -148,4 +190,14 @@ pub fn run(
         }
     };
     Ok(launched.signal().map_or(u8::from(!went_well), |number| 128 + number).into())
+}
+
+/// The workspace of the session to resume, if this one lies inside it. Failures are left to the resume.
+fn outer_workspace(setup: &Setup<'_>, resume: &Resume) -> Option<PathBuf> {
+    let effects = (*resume != Resume::New).then(|| setup.effects().ok())??;
+    let outer = PathBuf::from(
+        effects.store.read(&effects.find(resume, None).ok()??).ok()?.summary().ok()?.workspace,
+    );
+    let is_home = setup.environment.user_home().is_some_and(|home| home.starts_with(&outer));
+    (setup.root.starts_with(&outer) && setup.root != outer && !is_home).then_some(outer)
 }

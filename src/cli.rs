@@ -46,8 +46,7 @@ pub enum Action {
     /// Answer one prompt and exit
     Run(chat::Arguments),
     /// Work with saved sessions
-    #[command(subcommand)]
-    Session(sessions::Action),
+    Session(sessions::Arguments),
     /// Show every setting, and where its value came from
     Config {
         /// Print JSON

@@ -31,3 +31,12 @@ pub fn fail(error: &anyhow::Error) -> ExitCode {
     note(&format!("Error: {error:#}"));
     ExitCode::FAILURE
 }
+
+/// Asks the person at the terminal for a yes. What was typed before the question is no answer to it.
+pub fn confirm(question: &str) -> io::Result<bool> {
+    nix::sys::termios::tcflush(io::stdin(), nix::sys::termios::FlushArg::TCIFLUSH)?;
+    note(&format!("{question} [y/N]"));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}

@@ -54,6 +54,9 @@ pub struct Flags {
     /// Write events to stdout, one JSON object a line
     #[arg(long)]
     jsonl: bool,
+    /// Keep no checkpoints, so that /undo leaves files alone
+    #[arg(long)]
+    no_checkpoints: bool,
     /// Use no colour
     #[arg(long)]
     no_color: bool,
@@ -97,6 +100,7 @@ impl Flags {
             ("--acp", "acp_enabled", when(self.acp, true)),
             ("--no-acp", "acp_enabled", when(self.no_acp, false)),
             ("--jsonl", "output.format", when(self.jsonl, "jsonl")),
+            ("--no-checkpoints", "checkpoints.auto", when(self.no_checkpoints, false)),
             ("--no-color", "output.color", when(self.no_color, false)),
         ];
         all.into_iter()

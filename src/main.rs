@@ -15,6 +15,7 @@ mod setup;
 mod tracing;
 mod tui;
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use self::cli::{Action, Cli, TuiAction};
@@ -39,7 +40,14 @@ fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
         None => chat::run(&cli.chat, false, environment),
         Some(Action::Chat(arguments)) => chat::run(&arguments, false, environment),
         Some(Action::Run(arguments)) => chat::run(&arguments, true, environment),
-        Some(Action::Session(action)) => sessions::run(action, &project()?, environment),
+        Some(Action::Session(arguments)) => match arguments.action {
+            sessions::Action::Resume { id, prompt, transcript: false }
+                if prompt.is_some() || (std::io::stdin().is_terminal() && !arguments.json) =>
+            {
+                chat::run(&cli.chat.resuming(id, prompt), false, environment)
+            }
+            _ => sessions::run(arguments, &setup()?),
+        },
         Some(Action::Config { json, flags }) => {
             doctor::config(json, &Setup::load(&flags, environment)?)
         }

@@ -4,7 +4,6 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::{anyhow, bail};
-use nix::sys::termios::{FlushArg, tcflush};
 use praisonai_frontends::view::inspect;
 use praisonai_workspace::Toolbox;
 use praisonai_workspace::permissions::{Rule, Verdict};
@@ -109,16 +108,11 @@ pub fn ask_for_trust(trust: &Trust) -> io::Result<bool> {
         "This project has settings that need your trust"
     };
     let risk = "They can run programs, send your code elsewhere, or allow tools unasked.";
-    console::note(&format!(
-        "{lead}:\n{}{risk}\nTrust {}? [y/N]",
+    let agreed = console::confirm(&format!(
+        "{lead}:\n{}{risk}\nTrust {}?",
         trust.describe(),
         trust.project.display()
-    ));
-    // What was typed before the question is no answer to it.
-    tcflush(io::stdin(), FlushArg::TCIFLUSH)?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    let agreed = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
+    ))?;
     agreed.then(|| trust.grant()).transpose()?;
     Ok(agreed)
 }

@@ -1,6 +1,6 @@
 //! From the config to the engine's settings and effects.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
@@ -9,6 +9,7 @@ use praisonai_runtime::{Effects, RandomIds, Settings, SystemClock};
 use praisonai_state::ApprovalMode;
 use praisonai_state::event::{Parameters, Switch};
 use praisonai_state::words::unknown_name;
+use praisonai_workspace::checkpoints::Checkpoints;
 use praisonai_workspace::lsp::{Launcher, Servers};
 use praisonai_workspace::shell::{SystemShell, has_sandbox};
 use praisonai_workspace::{Search, SearchEngine, Toolbox, Workspace, project_data, project_of};
@@ -209,8 +210,26 @@ impl<'a> Setup<'a> {
             };
             workspace.servers = Servers::new(launcher, &config.lsp.servers);
         }
+        workspace.checkpoints = config
+            .checkpoints
+            .auto
+            .0
+            .then(|| self.checkpoints(project_of(&self.root)))
+            .transpose()?;
         workspace.system = Some(system);
         Ok(workspace)
+    }
+
+    pub fn checkpoints(&self, project: &Path) -> anyhow::Result<Checkpoints> {
+        let home = self.environment.home()?;
+        let folder = self
+            .config()
+            .checkpoints
+            .storage_dir
+            .as_ref()
+            .map_or("checkpoints".into(), |folder| self.environment.untilde(folder));
+        let name = project_data(&home, project);
+        Ok(Checkpoints::new(home.join(folder).join(name.file_name().unwrap_or_default()), true))
     }
 
     /// The engine that the config names, or else the first that has its variable set.

@@ -8,6 +8,7 @@ use praisonai_log::{Memory, Store};
 use praisonai_providers::Provider;
 use praisonai_runtime::{Effects, Engine, Resume, Settings};
 use praisonai_state::{Answer, Command, Event, RunId, UIStateModel, Update};
+use praisonai_workspace::checkpoints::Checkpoints;
 use praisonai_workspace::shell::Shell;
 use praisonai_workspace::{Toolbox, Workspace};
 use tokio::sync::{mpsc, oneshot};
@@ -99,8 +100,9 @@ async fn play(
         real: options.shell.clone(),
         ..ScriptedShell::default()
     };
-    let workspace = Workspace::open(folder.path(), Arc::new(shell.clone()))
-        .map_err(|error| error.to_string())?;
+    let opened = Workspace::open(&folder.path().join("workspace"), Arc::new(shell.clone()));
+    let mut workspace = opened.map_err(|error| error.to_string())?;
+    workspace.checkpoints = Some(Checkpoints::new(folder.path().join("checkpoints"), false));
     let effects = Effects {
         provider: match &options.provider {
             Some(real) => real.clone(),
@@ -155,8 +157,9 @@ async fn play(
 
 fn furnish(script: &Script) -> std::io::Result<tempfile::TempDir> {
     let folder = tempfile::Builder::new().prefix("praisonai-simulation-").tempdir()?;
+    fs::create_dir(folder.path().join("workspace"))?;
     for (path, content) in &script.files {
-        let path = folder.path().join(path);
+        let path = folder.path().join("workspace").join(path);
         path.parent().map(fs::create_dir_all).transpose()?;
         fs::write(path, content)?;
     }

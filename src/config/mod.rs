@@ -32,6 +32,7 @@ pub struct Config {
     pub acp_enabled: On,
     pub output: Output,
     pub commands: Commands,
+    pub checkpoints: Checkpoints,
     pub tools: Tools,
     pub sandbox: Sandbox,
     pub lsp: Lsp,
@@ -89,6 +90,13 @@ pub struct Commands {
     pub allow_shell: bool,
     /// Key variables that commands inherit all the same.
     pub pass_env: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checkpoints {
+    pub auto: On,
+    pub storage_dir: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

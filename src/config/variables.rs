@@ -23,6 +23,7 @@ const VARIABLES: &[(&str, &str)] = &[
     ("PRAISON_APPROVAL_MODE", "approval_mode"),
     ("PRAISONAI_APPROVAL_MODE", "approval_mode"),
     ("PRAISONAI_RUN_SYNC_TIMEOUT", "timeout"),
+    ("PRAISONAI_CHECKPOINTS", "checkpoints.auto"),
     ("PRAISONAI_ALLOW_SHELL", "commands.allow_shell"),
     ("PRAISON_TOOLS_DISABLE", "tools.disable"),
     ("PRAISONAI_OUTPUT_FORMAT", "output.format"),

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use praisonai_frontends::view::inspect;
 use praisonai_simulate::{Observation, Options, Outcome, Script, simulate};
-use praisonai_state::{Event, State, Summary};
+use praisonai_state::{Event, State};
 
 use crate::console;
 use crate::environment::Environment;
@@ -117,7 +117,7 @@ pub fn run(
 
 /// Stores the run for `tui trace` and `tui snapshot`.
 fn keep(events: &[Event], environment: &Environment) -> anyhow::Result<()> {
-    Ok(environment.simulations()?.replace(events, &Summary::of(&State::fold(events).ui))?)
+    Ok(environment.simulations()?.replace(events, &State::fold(events))?)
 }
 
 fn summary(outcome: &Outcome, assert: bool) -> String {

@@ -23,3 +23,5 @@ mod sessions;
 mod simulate;
 mod streams;
 mod support;
+mod travel;
+mod undo;

@@ -233,7 +233,7 @@ fn a_cloned_repository_grants_itself_nothing_until_trusted_and_a_change_asks_aga
 
     let mut terminal = Terminal::open(&sandbox, &[], 40, 100);
     terminal.see("have changed");
-    std::thread::sleep(std::time::Duration::from_millis(200));
+
     terminal.enter("y");
     terminal.see("· bypass");
     sandbox.run(&["trust", "--revoke"]).ok();

@@ -23,6 +23,8 @@ pub enum LogError {
     Damaged { place: String, detail: String },
     #[error("{place} is held by another process that does not respond. Is one suspended?")]
     Stalled { place: String },
+    #[error("Session {0} is in use by another process. Try again when its turn is over.")]
+    Busy(SessionId),
     #[error("{place} cannot be used: {detail}")]
     Unusable { place: String, detail: String },
 }

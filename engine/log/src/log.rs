@@ -14,6 +14,8 @@ use crate::record;
 
 /// The version of the format that this program writes.
 pub const FORMAT_VERSION: u64 = 1;
+/// A saved state serves only the release that saved it, since another may fold the same events differently.
+const SAVED_STATE: &str = concat!("state-", env!("CARGO_PKG_VERSION"));
 
 const META: TableDefinition<&str, &[u8]> = TableDefinition::new("meta");
 const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
@@ -24,6 +26,15 @@ const RUNS: TableDefinition<&str, u64> = TableDefinition::new("runs");
 const WRITE_PATIENCE: Duration = Duration::from_secs(5);
 /// How many events one read transaction takes. A long one would make the file grow.
 const PAGE: usize = 2048;
+
+/// What one commit writes.
+#[derive(Clone, Copy)]
+pub(crate) struct Batch<'a> {
+    pub(crate) events: &'a [Event],
+    pub(crate) summary: &'a Summary,
+    /// The fold up to one of the events, to save later readers from doing it again.
+    pub(crate) state: Option<&'a State>,
+}
 
 pub(crate) enum Handle {
     Writable(Arc<Database>),
@@ -85,13 +96,18 @@ impl Log {
         pages.flatten()
     }
 
-    /// The state after the last event.
+    /// The state after the last event. It starts from the saved one, if there is one that can be used.
     pub fn state(&self) -> Result<State, LogError> {
-        let mut state = State::default();
-        for event in self.events(0) {
+        let saved = self.reading(|transaction| meta::<State>(transaction, SAVED_STATE)).ok();
+        let mut state = saved.filter(|state| state.ui.session_id == self.id).unwrap_or_default();
+        for event in self.events(state.ui.seq) {
             state.apply(&event?);
         }
         Ok(state)
+    }
+
+    pub(crate) fn is_writable(&self) -> bool {
+        matches!(self.handle, Handle::Writable(_))
     }
 
     pub fn last_seq(&self) -> Result<u64, LogError> {
@@ -124,9 +140,9 @@ impl Log {
         })
     }
 
-    pub(crate) fn append(&self, events: &[Event], summary: &Summary) -> Result<(), LogError> {
+    pub(crate) fn append(&self, batch: Batch<'_>) -> Result<(), LogError> {
         let appended = match &self.handle {
-            Handle::Writable(database) => append(database, events, summary),
+            Handle::Writable(database) => append(database, batch),
             Handle::ReadOnly(_) => Err(std::io::Error::other("it is open only for reading").into()),
         };
         appended.map_err(|fault| fault.at(self.place.clone()))
@@ -147,11 +163,8 @@ impl Log {
 
 /// Commits `events` as one transaction. One that is already there, because an earlier commit
 /// succeeded but reported failure, is passed over.
-pub(crate) fn append(
-    database: &Database,
-    events: &[Event],
-    summary: &Summary,
-) -> Result<(), Fault> {
+pub(crate) fn append(database: &Database, batch: Batch<'_>) -> Result<(), Fault> {
+    let Batch { events, summary, state } = batch;
     let transaction = begin_write(database)?;
     {
         let mut table = transaction.open_table(EVENTS)?;
@@ -180,6 +193,13 @@ pub(crate) fn append(
             if let (EventKind::RunQueued(_), Some(run)) = (&event.kind, &event.run_id) {
                 runs.insert(run.as_str(), event.seq)?;
             }
+        }
+        if let Some(state) = state {
+            meta.retain(|key, _| !key.starts_with("state-"))?;
+            meta.insert(
+                SAVED_STATE,
+                serde_json::to_vec(state).map_err(Fault::damaged)?.as_slice(),
+            )?;
         }
         let summary = Summary { event_count: last, ..summary.clone() };
         meta.insert("summary", serde_json::to_vec(&summary).map_err(Fault::damaged)?.as_slice())?;

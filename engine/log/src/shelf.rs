@@ -10,6 +10,7 @@ use praisonai_state::SessionId;
 use redb::backends::FileBackend;
 use redb::{Builder, ConcurrencyMode, Database, DatabaseError};
 
+use crate::card::Card;
 use crate::error::Fault;
 use crate::log::Handle;
 
@@ -32,6 +33,14 @@ pub(crate) trait Shelf: Send + Sync {
     fn create(&self, id: &SessionId, fill: Fill<'_>) -> Result<Handle, Fault>;
     fn remove(&self, id: &SessionId) -> Result<(), Fault>;
     fn try_lock(&self, id: &SessionId) -> Result<Option<Lock>, Fault>;
+
+    /// The index. Without one, every log is read.
+    fn cards(&self) -> Vec<Card> {
+        Vec::new()
+    }
+
+    /// Failures are ignored, since the index can be made again.
+    fn swap_card(&self, _old: Option<&Card>, _new: Option<&Card>) {}
 }
 
 /// Creates a folder, and any above it, that only the owner can enter.
@@ -54,6 +63,23 @@ fn builder() -> Builder {
 }
 
 impl Shelf for Folder {
+    fn cards(&self) -> Vec<Card> {
+        let entries = fs::read_dir(self.0.join("index")).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).map(Card).collect()
+    }
+
+    fn swap_card(&self, old: Option<&Card>, new: Option<&Card>) {
+        let index = self.0.join("index");
+        let file = |card: &Card| {
+            OpenOptions::new().append(true).create(true).mode(0o600).open(index.join(&card.0))
+        };
+        if new.is_none_or(|new| {
+            file(new).or_else(|_| create_private_dir(&index).and_then(|()| file(new))).is_ok()
+        }) {
+            old.map(|old| fs::remove_file(index.join(&old.0)));
+        }
+    }
+
     fn is_shared(&self) -> bool {
         true
     }

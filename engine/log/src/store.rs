@@ -1,14 +1,19 @@
 //! A collection of sessions: finding, listing and opening them.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use praisonai_state::{Event, SessionId, Summary};
+use praisonai_state::{Event, SessionId, State, Summary};
 
+use crate::card::{self, Card};
 use crate::error::{Fault, LogError};
-use crate::log::{self, Log};
+use crate::log::{self, Batch, Log};
 use crate::memory::Memory;
 use crate::shelf::{Folder, Lock, Shelf};
+
+/// With fewer events, folding is as quick as reading a saved state.
+const WORTH_SAVING: usize = 300;
 
 #[derive(Clone)]
 pub struct Store(Arc<dyn Shelf>);
@@ -63,12 +68,69 @@ impl Store {
         }
     }
 
+    /// A card for every session that can be read, the most recently active first. It mends the index.
+    fn index(&self, unreadable: &mut Vec<LogError>) -> Result<Vec<Card>, LogError> {
+        let (mut cards, ids) = (self.0.cards(), self.ids()?);
+        let mut unfiled: HashSet<_> = ids.iter().map(SessionId::as_str).collect();
+        cards.sort_unstable_by(|a, b| b.cmp(a));
+        let stale = cards.extract_if(.., |card| !unfiled.remove(card.id()));
+        stale.for_each(|card| self.0.swap_card(Some(&card), None));
+        for id in unfiled {
+            match self.read(&SessionId::new(id)).and_then(|log| log.summary()) {
+                Ok(summary) => {
+                    let card = Card::of(&summary);
+                    self.0.swap_card(None, Some(&card));
+                    cards.insert(cards.partition_point(|other| *other > card), card);
+                }
+                Err(error) => unreadable.push(error),
+            }
+        }
+        Ok(cards)
+    }
+
+    /// The first of these projects that has any sessions, with them, the most recent first. No log is read.
+    pub fn recent<'a>(
+        &self,
+        projects: &'a [String],
+    ) -> Result<Option<(&'a String, Vec<SessionId>)>, LogError> {
+        let cards = self.index(&mut Vec::new())?;
+        let sessions = |tag: String| {
+            cards
+                .iter()
+                .filter(|card| card.project() == tag)
+                .map(|card| SessionId::new(card.id()))
+                .collect::<Vec<_>>()
+        };
+        Ok(projects
+            .iter()
+            .map(|project| (project, sessions(card::tag(project))))
+            .find(|(_, ids)| !ids.is_empty()))
+    }
+
+    /// The ids of the sessions that were forked from this one.
+    pub fn forks(&self, parent: &SessionId) -> Result<Vec<String>, LogError> {
+        let (cards, tag) = (self.index(&mut Vec::new())?, card::tag(parent.as_str()));
+        Ok(cards
+            .iter()
+            .rev()
+            .filter(|card| card.parent() == tag)
+            .map(|card| card.id().to_owned())
+            .collect())
+    }
+
     /// The latest `limit` sessions, of one project or of all.
     pub fn list(&self, project: Option<&str>, limit: usize) -> Result<Listing, LogError> {
-        let mut listing = Listing::default();
-        for id in self.ids()? {
+        let (mut listing, tag) = (Listing::default(), project.map(card::tag));
+        for card in self
+            .index(&mut listing.unreadable)?
+            .iter()
+            .filter(|card| tag.as_ref().is_none_or(|tag| card.project() == tag))
+        {
+            let id = SessionId::new(card.id());
+            if listing.sessions.len() == limit {
+                break;
+            }
             match self.read(&id).and_then(|log| log.summary()) {
-                Ok(summary) if project.is_some_and(|wanted| wanted != summary.project) => {}
                 Ok(summary) if summary.status == "running" && !self.has_owner(&id) => {
                     listing.sessions.push(Summary { status: "interrupted".to_owned(), ..summary });
                 }
@@ -76,11 +138,13 @@ impl Store {
                 Err(error) => listing.unreadable.push(error),
             }
         }
-        listing
-            .sessions
-            .sort_by(|a, b| (b.updated_at, &b.session_id).cmp(&(a.updated_at, &a.session_id)));
-        listing.sessions.truncate(limit);
         Ok(listing)
+    }
+
+    pub(crate) fn refile(&self, old: Option<&Card>, new: &Card) {
+        if old != Some(new) {
+            self.0.swap_card(old, Some(new));
+        }
     }
 
     /// Whether some process has the turn on a session. If none has, an open run was left by a crash.
@@ -93,15 +157,42 @@ impl Store {
         self.open(id, false)
     }
 
-    /// Stores `events` as a whole session, in place of any with the same id.
-    pub fn replace(&self, events: &[Event], summary: &Summary) -> Result<(), LogError> {
-        let id = &summary.session_id;
+    /// Stores `events`, which fold to `state`, as a new session.
+    pub fn insert(&self, events: &[Event], state: &State) -> Result<(), LogError> {
+        let summary = Summary::of(&state.ui);
+        self.create(Batch {
+            events,
+            summary: &summary,
+            state: Some(state).filter(|_| events.len() > WORTH_SAVING),
+        })?;
+        self.refile(None, &Card::of(&summary));
+        Ok(())
+    }
+
+    /// The same, in place of any session with that id.
+    pub fn replace(&self, events: &[Event], state: &State) -> Result<(), LogError> {
+        let id = &state.ui.session_id;
         self.attempt(id, || self.0.remove(id))?;
-        match self.create(id, events, summary) {
-            // Another process stored its own in between, which is as good as replacing ours.
-            Err(_) if self.contains(id) => Ok(()),
-            created => created.map(drop),
-        }
+        // Another process may store its own in between, which is as good as replacing ours.
+        self.insert(events, state)
+            .or_else(|error| if self.contains(id) { Ok(()) } else { Err(error) })
+    }
+
+    /// Adds one event to a session that no process is working on. Its `seq` is set here.
+    pub fn amend(&self, event: Event) -> Result<(), LogError> {
+        let id = event.session_id.clone();
+        let _lock = self.try_lock(&id)?.ok_or_else(|| LogError::Busy(id.clone()))?;
+        let log = self.open(&id, true)?;
+        let mut state = log.state()?;
+        let event = Event { seq: state.ui.seq + 1, ..event };
+        state.apply(&event);
+        log.append(Batch { events: &[event], summary: &Summary::of(&state.ui), state: None })
+    }
+
+    pub fn delete(&self, id: &SessionId) -> Result<(), LogError> {
+        let _lock = self.try_lock(id)?.ok_or_else(|| LogError::Busy(id.clone()))?;
+        self.attempt(id, || self.0.remove(id))?;
+        self.index(&mut Vec::new()).map(drop)
     }
 
     pub(crate) fn open(&self, id: &SessionId, writable: bool) -> Result<Log, LogError> {
@@ -114,14 +205,10 @@ impl Store {
         Ok(log)
     }
 
-    pub(crate) fn create(
-        &self,
-        id: &SessionId,
-        events: &[Event],
-        summary: &Summary,
-    ) -> Result<Log, LogError> {
-        let fill = |database: &redb::Database| log::append(database, events, summary);
-        let handle = self.attempt(id, || self.0.create(id, &fill))?;
+    pub(crate) fn create(&self, batch: Batch<'_>) -> Result<Log, LogError> {
+        let id = &batch.summary.session_id;
+        let handle =
+            self.attempt(id, || self.0.create(id, &|database| log::append(database, batch)))?;
         Ok(Log::new(id.clone(), self.0.place(Some(id)), handle))
     }
 

@@ -2,6 +2,8 @@
 
 use praisonai_state::{Event, SessionId, State, Summary};
 
+use crate::card::Card;
+use crate::log::Batch;
 use crate::shelf::Lock;
 use crate::{Log, LogError, Store};
 
@@ -17,22 +19,44 @@ pub struct Writer {
     lock: Option<Lock>,
     unsaved: Vec<Event>,
     summary: Summary,
+    /// To be saved with the next commit.
+    state: Option<State>,
+    /// The card that the index has for this session.
+    card: Option<Card>,
 }
 
 impl Writer {
     /// For a new session. Nothing is stored before [`keep`](Self::keep).
     pub fn start(store: Store, id: SessionId) -> Self {
         let (unsaved, summary) = Default::default();
-        Self { store, id, exists: false, wanted: false, log: None, lock: None, unsaved, summary }
+        Self {
+            store,
+            id,
+            exists: false,
+            wanted: false,
+            log: None,
+            lock: None,
+            unsaved,
+            summary,
+            state: None,
+            card: None,
+        }
     }
 
-    /// For a stored session, which is also folded.
+    /// For a stored session, which is also folded. Nothing is written until that has worked.
     pub fn resume(store: Store, id: SessionId) -> Result<(Self, State), LogError> {
-        let log = store.open(&id, true)?;
+        let log = store.read(&id)?;
         let state = log.state()?;
         let summary = Summary::of(&state.ui);
         Ok((
-            Self { exists: true, wanted: true, log: Some(log), summary, ..Self::start(store, id) },
+            Self {
+                exists: true,
+                wanted: true,
+                log: Some(log),
+                card: Some(Card::of(&summary)),
+                summary,
+                ..Self::start(store, id)
+            },
             state,
         ))
     }
@@ -49,9 +73,14 @@ impl Writer {
         }
     }
 
+    /// Has the next commit save the state after the last event pushed.
+    pub fn save_state(&mut self, state: State) {
+        self.state = Some(state);
+    }
+
     /// Whether a commit has anything to do.
     pub fn has_unsaved(&self) -> bool {
-        self.wanted && !self.unsaved.is_empty()
+        self.wanted && (!self.unsaved.is_empty() || self.state.is_some())
     }
 
     /// Makes every pushed event durable. After a failure they stay, and the next commit tries again.
@@ -59,18 +88,26 @@ impl Writer {
         if !self.has_unsaved() {
             return Ok(());
         }
+        let batch =
+            Batch { events: &self.unsaved, summary: &self.summary, state: self.state.as_ref() };
         let log = if self.exists {
-            let log = self.take_log()?;
-            log.append(&self.unsaved, &self.summary)?;
+            let log = self
+                .log
+                .take()
+                .filter(Log::is_writable)
+                .map_or_else(|| self.store.open(&self.id, true), Ok)?;
+            log.append(batch)?;
             log
         } else {
             // The lock comes first, so that nobody takes the new session's run for a crashed one.
             if self.lock.is_none() {
                 self.lock = self.store.try_lock(&self.id)?;
             }
-            self.store.create(&self.id, &self.unsaved, &self.summary)?
+            self.store.create(batch)?
         };
-        (self.log, self.exists) = (Some(log), true);
+        let card = Card::of(&self.summary);
+        self.store.refile(self.card.as_ref(), &card);
+        (self.log, self.exists, self.state, self.card) = (Some(log), true, None, Some(card));
         self.unsaved.clear();
         Ok(())
     }
@@ -78,6 +115,11 @@ impl Writer {
     /// Tries to become the one process that may write. The operating system takes the right back
     /// when the process ends, however it ends.
     pub fn claim(&mut self) -> Result<bool, LogError> {
+        if let Some(deleted) = self.log.take_if(|_| !self.store.contains(&self.id)) {
+            // It was deleted while open here. Going on with it stores it anew, so that nothing more is lost.
+            self.unsaved.splice(..0, deleted.events(0).collect::<Result<Vec<_>, _>>()?);
+            (self.exists, self.card) = (false, None);
+        }
         if self.exists && self.lock.is_none() {
             self.lock = self.store.try_lock(&self.id)?;
         }
@@ -103,13 +145,9 @@ impl Writer {
         if !self.exists {
             return Ok(Vec::new());
         }
-        let log = self.take_log()?;
+        let log = self.log.take().map_or_else(|| self.store.read(&self.id), Ok)?;
         let events = log.events(after).collect::<Result<_, _>>()?;
         self.log = Some(log);
         Ok(events)
-    }
-
-    fn take_log(&mut self) -> Result<Log, LogError> {
-        self.log.take().map_or_else(|| self.store.open(&self.id, true), Ok)
     }
 }

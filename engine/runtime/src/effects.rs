@@ -3,10 +3,12 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use praisonai_log::Store;
+use praisonai_log::{LogError, Store};
 use praisonai_providers::Provider;
 use praisonai_state::{RunId, SessionId, Timestamp, TraceId};
 use praisonai_workspace::{Toolbox, Workspace};
+
+use crate::{OpenError, Resume};
 
 #[derive(Clone)]
 pub struct Effects {
@@ -16,6 +18,38 @@ pub struct Effects {
     pub store: Store,
     pub clock: Arc<dyn Clock>,
     pub ids: Arc<dyn Ids>,
+}
+
+impl Effects {
+    /// The project whose sessions are meant from this workspace.
+    pub fn project(&self) -> Result<String, LogError> {
+        match self.workspace.projects().as_slice() {
+            [only] => Ok(only.clone()),
+            several => {
+                Ok(self.store.recent(several)?.map_or(&several[0], |(project, _)| project).clone())
+            }
+        }
+    }
+
+    /// The stored session that is meant, preferring any other to `current`. `None` stands for a new one.
+    pub fn find(
+        &self,
+        resume: &Resume,
+        current: Option<&SessionId>,
+    ) -> Result<Option<SessionId>, OpenError> {
+        match resume {
+            Resume::New => Ok(None),
+            Resume::Id(prefix) => Ok(Some(self.store.resolve(prefix)?)),
+            Resume::Latest => {
+                let projects = self.workspace.projects();
+                let (_, ids) = self
+                    .store
+                    .recent(&projects)?
+                    .ok_or_else(|| OpenError::NoneToContinue(projects[0].clone()))?;
+                Ok(ids.iter().find(|id| Some(*id) != current).or(ids.first()).cloned())
+            }
+        }
+    }
 }
 
 /// The time of day. Waiting uses tokio's timers, which a simulation pauses.

@@ -10,6 +10,8 @@ use praisonai_state::{Event, EventKind, RunId, SessionId, State, Summary, TraceI
 use crate::Clock;
 use crate::scribe::Scribe;
 
+const SAVE_EVERY: u64 = 1000;
+
 pub(crate) type Listener = Arc<dyn Fn(Update) + Send + Sync>;
 
 /// What every journal of one launch shares.
@@ -46,6 +48,8 @@ struct Folded {
     unpublished: Vec<Event>,
     /// While above zero, an event that must not be shown before it is durable is on its way.
     holds: u32,
+    /// How much work a reader has had added since the state was last saved, counted in events.
+    since_saved: u64,
 }
 
 /// Keeps updates back for as long as it lives.
@@ -53,11 +57,13 @@ pub(crate) struct Hold<'a>(&'a Journal);
 
 impl Journal {
     pub(crate) fn new(session_id: SessionId, launch: Launch, scribe: Scribe, state: State) -> Self {
+        // When that was is not known, so it is taken to be the last multiple.
+        let since_saved = state.ui.seq % SAVE_EVERY;
         Self {
             session_id,
             launch,
             scribe,
-            folded: Mutex::new(Folded { state, unpublished: Vec::new(), holds: 0 }),
+            folded: Mutex::new(Folded { state, unpublished: Vec::new(), holds: 0, since_saved }),
         }
     }
 
@@ -79,6 +85,8 @@ impl Journal {
             kind,
         };
         folded.state.apply(&event);
+        folded.since_saved +=
+            if matches!(event.kind, EventKind::Compacted(_)) { SAVE_EVERY } else { 1 };
         let summary = (!event.kind.is_streamed()).then(|| Summary::of(&folded.state.ui));
         self.scribe.push(event.clone(), summary);
         folded.unpublished.push(event);
@@ -115,6 +123,16 @@ impl Journal {
     /// Makes everything recorded so far durable. The commit begins even if this is not awaited.
     pub(crate) fn commit(&self) -> impl Future<Output = Result<(), LogError>> + use<> {
         self.scribe.run(Writer::commit)
+    }
+
+    /// Has the next commit save the state, if enough has happened to make a resume slow without.
+    pub(crate) fn save_state_if_due(&self) {
+        let mut folded = self.folded();
+        if folded.since_saved >= SAVE_EVERY && !folded.state.timeline.is_heavy() {
+            folded.since_saved = 0;
+            let state = folded.state.clone();
+            self.scribe.tell(move |writer| writer.save_state(state));
+        }
     }
 
     pub(crate) fn scribe(&self) -> &Scribe {

@@ -10,6 +10,7 @@ mod journal;
 mod prompt;
 mod run;
 mod scribe;
+pub mod sessions;
 mod settings;
 mod supervisor;
 

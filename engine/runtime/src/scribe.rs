@@ -56,6 +56,11 @@ impl Scribe {
         }
     }
 
+    /// The same, for work that has no result.
+    pub(crate) fn tell(&self, work: impl FnOnce(&mut Writer) + Send + 'static) {
+        self.submit(Job::Run(Box::new(work)));
+    }
+
     fn submit(&self, job: Job) {
         match self {
             // If the thread is gone, the next `run` reports it.

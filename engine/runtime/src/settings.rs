@@ -30,6 +30,8 @@ pub struct Settings {
     pub retries: u32,
     /// Whether text that was shown can be taken back. In a pipe it cannot, so a retry would double it.
     pub can_retract: bool,
+    /// Whether to scan for `/diff` at the start, in the background, and not only before the first change.
+    pub early_baseline: bool,
     /// How long a reply may make no progress.
     pub stall_timeout: Duration,
     /// If not empty, the only models that may be used. A trailing `*` matches any ending.
@@ -55,6 +57,7 @@ impl Default for Settings {
             parameters: Parameters::default(),
             retries: 4,
             can_retract: true,
+            early_baseline: false,
             stall_timeout: Duration::from_secs(300),
             allowed_models: Vec::new(),
             switches: Vec::new(),

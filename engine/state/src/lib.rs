@@ -13,12 +13,13 @@ mod reply;
 mod summary;
 mod text;
 mod time;
+pub mod timeline;
 pub mod ui;
 mod update;
 pub mod words;
 
 pub use command::{Answer, Command};
-pub use conversation::{Breakdown, CallProgress, Conversation, Message, Step, UserMessage};
+pub use conversation::{Breakdown, CallProgress, Conversation, Entry, Message, Step, UserMessage};
 pub use event::{Event, EventKind};
 pub use ids::{CallId, RunId, SessionId, TraceId};
 pub use input::{Attachment, Input};

@@ -10,6 +10,7 @@ pub struct Summary {
     pub session_id: SessionId,
     pub name: String,
     pub project: String,
+    pub workspace: String,
     pub model: String,
     pub status: String,
     pub message_count: u64,
@@ -35,7 +36,8 @@ impl Summary {
             cost: ui.spend.known_cost(),
             created_at: ui.created_at,
             updated_at: ui.active_at,
-            parent_id: None,
+            parent_id: ui.parent_id.clone(),
+            workspace: ui.workspace.clone(),
         }
     }
 }

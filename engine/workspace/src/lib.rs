@@ -1,6 +1,7 @@
 //! Everything that touches the user's files: the tools, and the one place that permits them.
 
 mod arguments;
+pub mod checkpoints;
 mod files;
 mod git;
 pub mod lsp;
@@ -56,6 +57,8 @@ pub struct Workspace {
     pub servers: Servers,
     /// A simulation has none.
     pub search: Option<Search>,
+    /// `None` when they are turned off.
+    pub checkpoints: Option<checkpoints::Checkpoints>,
 }
 
 impl Workspace {
@@ -78,6 +81,7 @@ impl Workspace {
             rules: Rules::default(),
             servers: Servers::default(),
             search: None,
+            checkpoints: None,
         })
     }
 
@@ -100,6 +104,26 @@ impl Workspace {
     pub fn label(&self) -> String {
         let above = Path::new(&self.project()).with_file_name("");
         self.shown.strip_prefix(above).unwrap_or(&self.shown).display().to_string()
+    }
+
+    /// The projects whose sessions count as this one's, the nearest first. Outside a repository that is
+    /// every folder above, up to the user's home.
+    pub fn projects(&self) -> Vec<String> {
+        let project = PathBuf::from(self.project());
+        let is_own = |folder: &&Path| {
+            folder.parent().is_some()
+                && !self.user_home.as_ref().is_some_and(|home| home.starts_with(folder))
+        };
+        let above = project
+            .ancestors()
+            .skip(1)
+            .take_while(is_own)
+            .filter(|_| !self.confined && !project.join(".git").exists());
+        [project.as_path()]
+            .into_iter()
+            .chain(above)
+            .map(|folder| folder.display().to_string())
+            .collect()
     }
 
     pub fn project(&self) -> String {

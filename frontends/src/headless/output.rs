@@ -87,10 +87,10 @@ impl Output {
     pub(super) fn notice(&mut self, notice: &Notice) -> io::Result<()> {
         self.failed |= notice.level == Level::Error;
         match (notice.level, self.format) {
-            (Level::Output, Format::Plain) => {
+            (Level::Output | Level::Diff, Format::Plain) => {
                 terminal::write(&render(&blocks::notice(notice), false))
             }
-            (Level::Output, Format::Jsonl) => Ok(()),
+            (Level::Output | Level::Diff, Format::Jsonl) => Ok(()),
             _ => self.aside(&blocks::notice(notice)),
         }
     }

@@ -65,7 +65,7 @@ pub(super) fn start(
         .bell_style(BellStyle::None)
         .color_mode(if options.colour { ColorMode::Forced } else { ColorMode::Disabled })
         .build();
-    let history = Typed::load(&options.history_file);
+    let history = Typed::load(&options.history_file, options.saves);
     let mut editor = Editor::with_history(config, history.clone()).map_err(io::Error::other)?;
     let (rewrite, (drawn, first_draw)) = (Rewrite::default(), crossbeam_channel::bounded(1));
     editor.set_helper(Some(Assistant {

@@ -17,12 +17,13 @@ const LONGEST_ENTRY: usize = 16 << 10;
 #[derive(Clone)]
 pub(super) struct Typed {
     file: PathBuf,
+    saves: bool,
     entries: Arc<Mutex<Vec<String>>>,
 }
 
 impl Typed {
     /// History is a convenience: without a usable file it lasts for this launch only.
-    pub(super) fn load(file: &Path) -> Self {
+    pub(super) fn load(file: &Path, saves: bool) -> Self {
         let text = fs::read_to_string(file).unwrap_or_default();
         let lines: Vec<_> = text.lines().collect();
         let recent = &lines[lines.len().saturating_sub(KEPT)..];
@@ -30,14 +31,14 @@ impl Typed {
             fs::write(file, recent.join("\n") + "\n").ok();
         }
         let entries = recent.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
-        Self { file: file.to_owned(), entries: Arc::new(Mutex::new(entries)) }
+        Self { file: file.to_owned(), saves, entries: Arc::new(Mutex::new(entries)) }
     }
 
     pub(super) fn remember(&self, line: &str) {
         let mut entries = self.entries();
         if entries.last().is_none_or(|last| last != line) {
             entries.push(line.to_owned());
-            if line.len() <= LONGEST_ENTRY {
+            if self.saves && line.len() <= LONGEST_ENTRY {
                 self.store(line).ok();
             }
         }

@@ -33,6 +33,8 @@ const LAST_PAINT: Duration = Duration::from_millis(300);
 
 pub struct Options {
     pub history_file: PathBuf,
+    /// Whether the session and what is typed are kept.
+    pub saves: bool,
     pub colour: bool,
 }
 
@@ -86,7 +88,7 @@ pub fn run(link: &Link, options: Options) -> io::Result<()> {
         pthread_kill(editor.as_pthread_t(), Signal::SIGINT).ok();
         thread::sleep(Duration::from_millis(2));
     }
-    let farewell = painter.farewell();
+    let farewell = painter.farewell(options.saves);
     drop(guard);
     // A terminal that has hung up cannot be told goodbye.
     terminal::write(&farewell).ok();

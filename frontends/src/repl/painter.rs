@@ -232,8 +232,8 @@ impl Painter {
     }
 
     /// What replaces the live region and the prompt once the editor has let go of the terminal.
-    pub(super) fn farewell(&mut self) -> String {
-        if !self.ui.title.is_empty() {
+    pub(super) fn farewell(&mut self, saved: bool) -> String {
+        if saved && !self.ui.title.is_empty() {
             self.gap();
             let resume = format!("To resume this session: praisonai -s {}", self.ui.session_id);
             self.print([Line::new(Tone::Dim, &resume)]);
@@ -251,7 +251,9 @@ fn is_streamed(block: &Block) -> bool {
 fn is_about_a_command(block: &Block) -> bool {
     match &block.body {
         Body::Command(_) => true,
-        Body::Notice(notice) => block.run_id.is_none() || notice.level == Level::Output,
+        Body::Notice(notice) => {
+            block.run_id.is_none() || matches!(notice.level, Level::Output | Level::Diff)
+        }
         _ => false,
     }
 }

@@ -39,14 +39,7 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
                     .map(|(index, line)| lead(index).and(Tone::Plain, line)),
             );
         }
-        Preview::Diff(diff) => lines.extend(diff.lines().map(|line| {
-            let tone = match line.chars().next() {
-                Some('+') => Tone::Good,
-                Some('-') => Tone::Bad,
-                _ => Tone::Dim,
-            };
-            Line::new(tone, &format!("  {}", exact(line)))
-        })),
+        Preview::Diff(text) => lines.extend(diff(text, "  ")),
     }
     lines
 }
@@ -83,4 +76,15 @@ pub(crate) fn read_answer(line: &str) -> Option<Answer> {
         "n" | "no" => Some(Answer::Deny { reason }),
         _ => None,
     }
+}
+
+pub(crate) fn diff(diff: &str, indent: &str) -> impl Iterator<Item = Line> {
+    diff.lines().map(move |line| {
+        let tone = match line.chars().next() {
+            Some('+') => Tone::Good,
+            Some('-') => Tone::Bad,
+            _ => Tone::Dim,
+        };
+        Line::new(tone, &format!("{indent}{}", exact(line)))
+    })
 }

@@ -38,6 +38,7 @@ pub(crate) fn attachments(input: &Input) -> impl Iterator<Item = Line> {
 pub(crate) fn notice(notice: &Notice) -> Vec<Line> {
     match notice.level {
         Level::Output => Line::many(Tone::Plain, &notice.text).collect(),
+        Level::Diff => super::approval::diff(&notice.text, "").collect(),
         Level::Info => Line::many(Tone::Dim, &notice.text).collect(),
         Level::Warning => Line::many(Tone::Warning, &notice.text).collect(),
         Level::Error => Line::many(Tone::Bad, &format!("Error: {}", notice.text)).collect(),

@@ -41,7 +41,7 @@ pub fn state(ui: &UIStateModel) -> String {
         text += " │ ⟳ Processing...";
     }
     text += &format!("\n{rule}\n\n[Chat History]\n");
-    for message in &ui.last_messages {
+    for message in ui.recent_messages() {
         text += &format!(
             "  {}: {}\n",
             name(message.role).to_uppercase(),

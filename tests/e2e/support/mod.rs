@@ -61,6 +61,40 @@ impl Sandbox {
         (Self::new().with("OPENAI_BASE_URL", &format!("{}/v1", server.url)), server)
     }
 
+    /// A sandbox in `auto` mode whose model does as it is told: `sh COMMAND`, or `put PATH CONTENT`.
+    pub fn obeying() -> (Self, Server) {
+        let server = Server::answering(|_, request| {
+            let history = request.history();
+            let said = history
+                .last()
+                .and_then(|last| last.strip_prefix("user: ")?.lines().last())
+                .unwrap_or("");
+            match said.split_once(' ') {
+                Some(("sh", command)) => {
+                    Response::call("execute_command", serde_json::json!({"command": command}))
+                }
+                Some(("put", rest)) => {
+                    let (path, content) = rest.split_once(' ').unwrap();
+                    Response::call(
+                        "write_file",
+                        serde_json::json!({"filepath": path, "content": content}),
+                    )
+                }
+                _ => Response::text("done"),
+            }
+        });
+        let sandbox = Self::new().with("OPENAI_BASE_URL", &format!("{}/v1", server.url));
+        (sandbox.with("PRAISON_APPROVAL_MODE", "auto"), server)
+    }
+
+    /// Sends lines to the latest session, or to a first one, and gives all that was printed.
+    #[track_caller]
+    pub fn say(&self, lines: &str) -> String {
+        let done =
+            self.pipe(if self.home.join("sessions").exists() { &["-c"] } else { &[] }, lines);
+        done.stdout + &done.stderr
+    }
+
     pub fn with(mut self, name: &str, value: &str) -> Self {
         self.env.push((name.to_owned(), value.to_owned()));
         self

@@ -40,10 +40,8 @@ fn show(
 ) -> Result<Then, String> {
     Ok(Then::job(move |agent| async move {
         let text = agent.git(work).await?;
-        agent.notify(
-            Level::Output,
-            if text.trim().is_empty() { otherwise } else { text.trim_end() },
-        );
+        let level = if text.starts_with("diff --git") { Level::Diff } else { Level::Output };
+        agent.notify(level, if text.trim().is_empty() { otherwise } else { text.trim_end() });
         Ok(None)
     }))
 }

@@ -4,13 +4,14 @@ mod general;
 mod git;
 mod queue;
 mod sessions;
+mod undo;
 mod usage;
 mod workspace;
 
 use futures_util::FutureExt;
-use praisonai_state::Input;
 use praisonai_state::event::Level;
 use praisonai_state::words::nearest;
+use praisonai_state::{Input, SessionId};
 
 pub(crate) use self::usage::timings;
 use crate::Resume;
@@ -27,6 +28,8 @@ enum Then {
     Job(Work),
     Submit(Input),
     Switch(Resume),
+    /// Makes a session and goes over to it, with a report.
+    Enter(Box<dyn FnOnce() -> Result<(String, SessionId), String> + Send>),
     Exit,
 }
 
@@ -116,6 +119,39 @@ const BUILTINS: &[Builtin] = &[
         sessions::resume,
     )
     .when_idle(),
+    Builtin::new("session", "", "Show this session, its parent and its forks", sessions::show),
+    Builtin::new(
+        "branch",
+        "[--at N] [title]",
+        "Fork this session, here or N turns back",
+        sessions::branch,
+    )
+    .when_idle(),
+    Builtin::new(
+        "export",
+        "[file] [--force]",
+        "Write the conversation as Markdown, or JSON for a .json file",
+        sessions::export,
+    ),
+    Builtin::new("import", "file", "Go on with a conversation from a JSON file", sessions::import)
+        .when_idle(),
+    Builtin::new(
+        "undo",
+        "[--files|--chat]",
+        "Take back the last turn's files and conversation",
+        undo::undo,
+    )
+    .when_idle(),
+    Builtin::new("revert", "[n|last] [--files|--chat]", "Take back the last n turns", undo::revert)
+        .when_idle(),
+    Builtin::new("redo", "", "Take back the last undo", undo::redo).when_idle(),
+    Builtin::new(
+        "diff",
+        "[--turn] [file]",
+        "Show what has changed in this session, or in the last turn",
+        undo::diff,
+    )
+    .in_order(),
     Builtin::new("model", "[name]", "Show or change the model", general::model).alias(&["m"]),
     Builtin::new("tools", "", "List the model's tools", general::tools),
     Builtin::new(
@@ -261,6 +297,8 @@ pub(crate) async fn run(
         Then::Done => {}
         Then::Print(text) => supervisor.journal.notify(Level::Output, text),
         Then::Compute(work) => {
+            // It may read this session from the log. If that is behind, the user has been told.
+            supervisor.journal.commit().await.ok();
             let text = praisonai_workspace::blocking(work).await?;
             supervisor.journal.notify(Level::Output, text);
         }
@@ -270,6 +308,7 @@ pub(crate) async fn run(
             supervisor.submit(input, None).await?;
         }
         Then::Switch(resume) => supervisor.switch(resume).await?,
+        Then::Enter(make) => supervisor.enter(make).await?,
         Then::Exit => supervisor.shut_down(),
     }
     Ok(())

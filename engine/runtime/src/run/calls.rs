@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use futures_util::stream;
 use praisonai_state::event::{Outcome, ToolCompleted, ToolOutput, ToolResult, ToolStarted};
 use praisonai_state::{Call, EventKind};
-use praisonai_workspace::{Decision, Plan, Planning, Running, Tool, ToolError, blocking};
+use praisonai_workspace::{Access, Decision, Plan, Planning, Running, Tool, ToolError, blocking};
 
 use super::{Agent, Stop, unless_cancelled};
 
@@ -28,7 +28,11 @@ impl Agent {
             for call in batch {
                 permitted.extend(self.prepare(call).await?.map(|plan| (call.clone(), plan)));
             }
-            self.apply(permitted).await?;
+            let watch = permitted
+                .first()
+                .filter(|(call, _)| !reads(call))
+                .map(|(_, plan)| plan.access.clone());
+            self.apply(permitted, watch).await?;
         }
         Ok(())
     }
@@ -64,7 +68,7 @@ impl Agent {
         if let Some(reason) = policy.forbids(tool.as_ref()) {
             return Ok(Planned::Forbidden(reason));
         }
-        let seen = self.read(|conversation| conversation.seen_files().clone());
+        let seen = self.read(|conversation| conversation.seen_files());
         let planning = Planning { workspace: self.effects.workspace.clone(), seen, policy };
         let arguments = call.arguments.clone();
         blocking(move || {
@@ -77,10 +81,18 @@ impl Agent {
 
     /// Results are recorded in the order of the calls, whichever finishes first. A cancelled
     /// action is still awaited, so that the log says what became of it.
-    async fn apply(&self, permitted: Vec<(Call, Plan)>) -> Result<(), Stop> {
+    async fn apply(
+        &self,
+        permitted: Vec<(Call, Plan)>,
+        changes: Option<Access>,
+    ) -> Result<(), Stop> {
         if permitted.is_empty() {
             return Ok(());
         }
+        let mut watch = match changes {
+            None | Some(Access::Read(_)) => None,
+            Some(access) => self.watch(&access).await,
+        };
         for (call, plan) in &permitted {
             let (call_id, tool, target) =
                 (call.id.clone(), call.name.clone(), plan.access.target().to_owned());
@@ -98,7 +110,13 @@ impl Agent {
         }
         let mut results = stream::iter(actions).buffered(PARALLEL_READS);
         while let Some((call, access, result)) = results.next().await {
-            self.complete(&call, access.target(), result);
+            self.complete(&call, access.target(), result.clone());
+            if let Some(open) = watch.take() {
+                let watch = self.observe(open, &result).await;
+                // The store must not be pruned before the log says what it needs.
+                let logged = self.journal.commit();
+                tokio::spawn(async move { logged.await.map(|()| watch.close()) });
+            }
         }
         logged?;
         if self.cancel.is_cancelled() { Err(Stop::Cancelled) } else { Ok(()) }

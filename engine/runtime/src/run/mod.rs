@@ -2,6 +2,7 @@
 
 mod approval;
 mod calls;
+mod checkpoint;
 mod compact;
 mod delegate;
 mod ending;

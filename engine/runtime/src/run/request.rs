@@ -6,7 +6,7 @@ use futures_util::StreamExt;
 use praisonai_providers::{Delta, ErrorKind, ProviderError, Request};
 use praisonai_state::event::{Cause, Chunk, Level, Parameters, RequestSent, Retry};
 use praisonai_state::words::thousands;
-use praisonai_state::{ApprovalMode, CallId, EventKind, Finish, Part, Reply, ToolSpec};
+use praisonai_state::{ApprovalMode, EventKind, Finish, Reply, ToolSpec};
 
 use super::{Agent, Stop, unless_cancelled};
 use crate::prompt;
@@ -176,33 +176,9 @@ impl Agent {
             );
             self.notify(Level::Warning, text);
         }
-        self.name_calls(&mut reply);
+        self.journal.read(|state| state.name_calls(&mut reply));
         self.record(EventKind::ReplyReceived(reply.clone()));
         reply
-    }
-
-    /// Gives every call a well-formed name and an id of its own, since providers refuse a history without.
-    fn name_calls(&self, reply: &mut Reply) {
-        let seq = self.journal.read(|state| state.ui.seq);
-        let mut taken = Vec::new();
-        for part in &mut reply.parts {
-            let Part::Call(call) = part else { continue };
-            let used =
-                taken.contains(&call.id) || self.journal.read(|state| state.has_call(&call.id));
-            if used || call.id.as_str().is_empty() {
-                call.id = CallId::new(format!("c{seq:06x}{:02x}", taken.len()));
-            }
-            let name = call
-                .name
-                .trim()
-                .chars()
-                .take(64)
-                .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
-            call.name = Some(name.collect::<String>())
-                .filter(|name| !name.is_empty())
-                .unwrap_or_else(|| "unnamed".to_owned());
-            taken.push(call.id.clone());
-        }
     }
 }
 

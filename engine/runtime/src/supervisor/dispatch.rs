@@ -95,10 +95,7 @@ impl Supervisor {
         let _hold = journal.hold();
         journal.record(None, EventKind::MessageSubmitted(input));
         self.enqueue(agent.unwrap_or_else(|| DEFAULT_AGENT.to_owned()), RunQueued::default());
-        drop(journal.scribe().run(|writer| {
-            writer.keep();
-            Ok(())
-        }));
+        journal.scribe().tell(praisonai_log::Writer::keep);
         // A message that has to wait is shown in the queue only once it is safe there.
         if self.is_busy() {
             let saved = journal.commit().await;

@@ -40,6 +40,8 @@ pub(crate) struct Supervisor {
     received: u64,
     /// The value of `received` when the listener was last told that all is done.
     reported: Option<u64>,
+    /// Its value when a recovery was last started.
+    mended: Option<u64>,
     turn: Turn,
     tasks: JoinSet<Ended>,
     waiting: Waiting,
@@ -99,6 +101,7 @@ impl Supervisor {
             inbox,
             received: 0,
             reported: None,
+            mended: None,
             turn: Turn::NotNeeded,
             tasks: JoinSet::new(),
             waiting: Waiting::default(),
@@ -109,6 +112,7 @@ impl Supervisor {
     }
 
     pub(crate) async fn run(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
+        self.scan_in_background();
         loop {
             self.advance().await;
             if self.closing.is_some() && self.live.is_empty() {
@@ -191,7 +195,10 @@ impl Supervisor {
     /// Takes the session's lock if there is work for it, and says whether it is held.
     async fn take_turn(&mut self) -> bool {
         // A run that looks live while its lock is free was left by a crash.
-        let wanted = !self.inbox.is_empty() || self.journal.read(|state| state.ui.is_processing());
+        let (busy, broken) =
+            self.journal.read(|state| (state.ui.is_processing(), state.needs_mending()));
+        let wanted =
+            !self.inbox.is_empty() || busy || (broken && self.mended != Some(self.received));
         if self.turn != Turn::Held && wanted && self.closing.is_none() {
             match self.claim().await {
                 Ok(true) => {

@@ -34,6 +34,19 @@ impl Supervisor {
 
     /// Starts the next turn, unless one is running or a job must finish first.
     pub(super) fn start_runs(&mut self) {
+        let (idle, broken) =
+            self.journal.read(|state| (state.ui.foreground().is_none(), state.needs_mending()));
+        // If mending fails, it is tried again after the next command and not in a loop.
+        if idle
+            && broken
+            && self.closing.is_none()
+            && self.mended.replace(self.received) != Some(self.received)
+        {
+            self.start_job(
+                "(recovery)",
+                Box::new(|agent: Agent| async move { agent.mend().await.map(|()| None) }.boxed()),
+            );
+        }
         let next = self.journal.read(|state| {
             state.ui.next_queued().filter(|_| state.ui.foreground().is_none()).cloned()
         });
@@ -162,6 +175,7 @@ impl Supervisor {
                 .map(crate::commands::timings)
         });
         timings.into_iter().for_each(|text| journal.notify(Level::Info, text));
+        journal.save_state_if_due();
         let saved = journal.commit().await;
         drop(hold);
         self.check_saved(saved);

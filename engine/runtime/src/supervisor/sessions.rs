@@ -7,6 +7,7 @@ use praisonai_state::event::{Cause, Level, Notice, SessionStarted};
 use praisonai_state::words::counted;
 use praisonai_state::{Command, EventKind, SessionId, State, Update};
 use praisonai_workspace::blocking;
+use praisonai_workspace::checkpoints::Checkpoints;
 
 use super::{Supervisor, Turn};
 use crate::journal::{Journal, Launch};
@@ -14,6 +15,7 @@ use crate::run::Stop;
 use crate::scribe::Scribe;
 use crate::{Effects, OpenError, Resume, Settings};
 
+const AFTER_THE_PROMPT: std::time::Duration = std::time::Duration::from_millis(30);
 const CRASHED: &str = "This turn was cut short: the program ended while it ran.";
 
 /// Opens and folds the stored session that is meant. `None` stands for a new one.
@@ -22,18 +24,10 @@ pub(super) fn find(
     resume: &Resume,
     current: Option<&SessionId>,
 ) -> Result<Option<(Writer, State)>, OpenError> {
-    let store = &effects.store;
-    let id = match resume {
-        Resume::New => return Ok(None),
-        Resume::Id(prefix) => store.resolve(prefix)?,
-        Resume::Latest => {
-            let project = effects.workspace.project();
-            let mut recent = store.list(Some(&project), 2)?.sessions;
-            recent.sort_by_key(|session| Some(&session.session_id) == current);
-            recent.into_iter().next().ok_or(OpenError::NoneToContinue(project))?.session_id
-        }
-    };
-    Ok(Some(Writer::resume(store.clone(), id)?))
+    Ok(effects
+        .find(resume, current)?
+        .map(|id| Writer::resume(effects.store.clone(), id))
+        .transpose()?)
 }
 
 pub(super) fn begin(
@@ -55,10 +49,7 @@ pub(super) fn begin(
         (launch.listener)(Update::Alert(Notice::new(Level::Info, greeting)));
         return Arc::new(journal);
     }
-    let mut id = effects.ids.session();
-    while store.contains(&id) {
-        id = effects.ids.session();
-    }
+    let id = effects.unused_session_id();
     let journal = journal(id.clone(), Writer::start(store.clone(), id), State::default());
     let (workspace, project) = (effects.workspace.name(), effects.workspace.project());
     let started =
@@ -92,6 +83,47 @@ impl Supervisor {
             self.inbox.push_front(Command::SetPlan { on: true });
         }
         self.turn = Turn::NotNeeded;
+        let workspace = self.effects.workspace.clone();
+        blocking(move || workspace.checkpoints.as_ref().map(Checkpoints::forget_baseline)).await;
+        self.scan_in_background();
+        Ok(())
+    }
+
+    /// Prunes the checkpoint store if it is due, and takes the baseline. Whatever fails here is tried
+    /// again, and reported, when it is needed.
+    pub(super) fn scan_in_background(&self) {
+        let effects = self.effects.clone();
+        let scan = move || {
+            std::thread::sleep(AFTER_THE_PROMPT);
+            let (workspace, checkpoints) =
+                (&effects.workspace, effects.workspace.checkpoints.as_ref()?);
+            if checkpoints.size().1 && effects.store.is_shared() {
+                crate::sessions::prune_checkpoints(
+                    &effects.store,
+                    &workspace.project(),
+                    checkpoints,
+                )
+                .ok();
+            }
+            workspace.baseline(&tokio_util::sync::CancellationToken::new()).ok()
+        };
+        if self.settings.early_baseline {
+            std::thread::spawn(scan);
+        }
+    }
+
+    /// Makes a session, by work that may block, and goes over to it.
+    pub(crate) async fn enter(
+        &mut self,
+        make: impl FnOnce() -> Result<(String, SessionId), String> + Send + 'static,
+    ) -> Result<(), String> {
+        self.journal
+            .commit()
+            .await
+            .map_err(|error| format!("This session is not saved yet. {error}"))?;
+        let (report, id) = blocking(make).await?;
+        self.switch(Resume::Id(id.to_string())).await?;
+        self.alert(Level::Output, report);
         Ok(())
     }
 

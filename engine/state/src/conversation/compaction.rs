@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{CallProgress, Conversation, Entry, Step};
-use crate::event::Compacted;
+use crate::event::{Compacted, Fact};
 use crate::{Attachment, Input, Part, words};
 
 /// About right for English and for code. The provider's own count corrects it after each reply.
@@ -36,7 +36,7 @@ impl Breakdown {
         for entry in entries {
             match entry {
                 Entry::User(input) => sum.user += input_tokens(input),
-                Entry::Note(text) => sum.notes += tokens(text.len()),
+                Entry::Note(note) => sum.notes += tokens(note.text.len()),
                 Entry::Step(step) | Entry::Unfinished(step) => {
                     sum.assistant += step.parts.iter().map(part_tokens).sum::<u64>();
                     sum.results +=
@@ -205,7 +205,7 @@ impl Conversation {
             Entry::User(input) => {
                 format!("User: {}", shortened_input(input, SUMMARISED_CHARS).for_model())
             }
-            Entry::Note(text) => text.clone(),
+            Entry::Note(note) => note.text.clone(),
             Entry::Step(step) | Entry::Unfinished(step) => {
                 let calls = step.results().map(|(call, _, result)| {
                     let arguments = shortened(&serde_json::json!(call.arguments).to_string(), 400);
@@ -231,7 +231,7 @@ impl Conversation {
             Entry::User(input) => {
                 Some(format!("- The user asked: {}", words::excerpt(input.shown(), 300)))
             }
-            Entry::Note(text) => text.strip_prefix(SUMMARY_LEAD).map(str::to_owned),
+            Entry::Note(note) => note.text.strip_prefix(SUMMARY_LEAD).map(str::to_owned),
             Entry::Step(step) | Entry::Unfinished(step) => {
                 let calls: String = step
                     .calls()
@@ -252,7 +252,12 @@ impl Conversation {
         let Some(kept) = self.entries.get(*keep_from..).filter(|kept| !kept.is_empty()) else {
             return self.clone();
         };
-        let summary = (*keep_from > 0).then(|| Entry::Note(format!("{SUMMARY_LEAD}{summary}")));
+        let summary = (*keep_from > 0).then(|| {
+            Entry::Note(Fact {
+                name: "summary".to_owned(),
+                text: format!("{SUMMARY_LEAD}{summary}"),
+            })
+        });
         let asked = self.asked_before(*keep_from).map(|input| Entry::User(input.clone()));
         let mut entries: Vec<_> =
             summary.into_iter().chain(asked).chain(kept.iter().cloned()).collect();
@@ -268,20 +273,11 @@ impl Conversation {
                 _ => {}
             }
         }
-        // The facts that were told in between are gone, so they are told again.
-        let facts = self
-            .prompt
-            .iter()
-            .flat_map(|prompt| &prompt.facts)
-            .map(|fact| (fact.name.clone(), fact.text.clone()));
-        let mut facts: std::collections::BTreeMap<_, _> = facts.collect();
-        facts.retain(|name, text| self.facts.get(name) == Some(text));
         let mut compacted = Self {
             entries,
-            facts,
             measured: None,
             prompt: self.prompt.clone(),
-            seen: self.seen.clone(),
+            seen_earlier: self.seen_files(),
         };
         compacted.rebase(false);
         compacted

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::compaction::Breakdown;
-use crate::event::{Fact, Outcome, Prompt, ToolResult};
+use crate::event::{Fact, FileVersion, Outcome, Prompt, ToolResult};
 use crate::{Call, CallId, Input, Part};
 
 /// Stands where a turn has no reply: strict providers want user and assistant to alternate.
@@ -18,10 +18,8 @@ const NO_REPLY: &str = "(This turn ended without a reply.)";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     prompt: Option<Arc<Prompt>>,
-    /// The latest text that the model was given for each fact.
-    facts: BTreeMap<String, String>,
-    /// The hash of each file as the model last saw it.
-    seen: Arc<BTreeMap<String, String>>,
+    /// The hash of each file as the model last saw it, in the entries that were compacted away.
+    seen_earlier: Arc<BTreeMap<String, String>>,
     entries: Vec<Entry>,
     /// The provider's last count of its tokens, and what the estimate was then.
     measured: Option<(u64, u64)>,
@@ -29,9 +27,9 @@ pub struct Conversation {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Entry {
+pub enum Entry {
     User(Arc<Input>),
-    Note(String),
+    Note(Fact),
     Step(Arc<Step>),
     /// The end of a turn that the model did not finish, with what it had said by then.
     Unfinished(Arc<Step>),
@@ -54,7 +52,7 @@ pub struct Step {
 pub enum CallProgress {
     Waiting,
     Started { target: String },
-    Done { outcome: Outcome, content: String },
+    Done { outcome: Outcome, content: String, seen: Option<FileVersion> },
 }
 
 /// Messages alternate, starting with the user's.
@@ -83,6 +81,11 @@ impl Step {
         self.parts.iter().filter_map(Part::as_text).collect()
     }
 
+    /// Whether it only stands in for a reply that never came.
+    pub fn is_filler(&self) -> bool {
+        self.text() == NO_REPLY
+    }
+
     pub fn calls(&self) -> impl Iterator<Item = (&Call, &CallProgress)> {
         self.parts.iter().filter_map(Part::as_call).zip(&self.progress)
     }
@@ -91,7 +94,7 @@ impl Step {
     pub fn results(&self) -> impl Iterator<Item = (&Call, Outcome, Cow<'_, str>)> {
         self.calls().map(|(call, progress)| {
             let missing = match progress {
-                CallProgress::Done { outcome, content } => {
+                CallProgress::Done { outcome, content, .. } => {
                     let content = if content.trim().is_empty() { "(no output)" } else { content };
                     return (call, *outcome, content.into());
                 }
@@ -110,11 +113,38 @@ impl Conversation {
 
     /// What the model was last told about a fact.
     pub fn fact(&self, name: &str) -> Option<&str> {
-        self.facts.get(name).map(String::as_str)
+        let notes = self
+            .entries
+            .iter()
+            .filter_map(|entry| if let Entry::Note(fact) = entry { Some(fact) } else { None });
+        let frozen = self.prompt.iter().flat_map(|prompt| &prompt.facts);
+        frozen.chain(notes).rfind(|fact| fact.name == name).map(|fact| fact.text.as_str())
     }
 
-    pub fn seen_files(&self) -> &Arc<BTreeMap<String, String>> {
-        &self.seen
+    /// The hash of each file as the model last saw it.
+    pub fn seen_files(&self) -> Arc<BTreeMap<String, String>> {
+        let mut files = (*self.seen_earlier).clone();
+        for (_, progress) in self.steps().flat_map(|step| step.calls()) {
+            match progress {
+                CallProgress::Done {
+                    seen: Some(FileVersion { path, hash: Some(hash) }), ..
+                } => _ = files.insert(path.clone(), hash.clone()),
+                CallProgress::Done { seen: Some(FileVersion { path, .. }), .. } => {
+                    _ = files.remove(path)
+                }
+                _ => {}
+            }
+        }
+        Arc::new(files)
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// The conversation as it was when it had this many entries.
+    pub(crate) fn truncated(&self, length: usize) -> Self {
+        Self { entries: self.entries.iter().take(length).cloned().collect(), ..self.clone() }
     }
 
     pub fn entry_count(&self) -> usize {
@@ -142,7 +172,9 @@ impl Conversation {
                     continue;
                 }
                 Entry::User(input) => (input.for_model(), Some(input.clone())),
-                Entry::Note(note) => (format!("<system-note>\n{note}\n</system-note>"), None),
+                Entry::Note(note) => {
+                    (format!("<system-note>\n{}\n</system-note>", note.text), None)
+                }
             };
             match messages.last_mut() {
                 Some(Message::User(user)) => {
@@ -156,7 +188,6 @@ impl Conversation {
     }
 
     pub(crate) fn freeze(&mut self, prompt: &Prompt) {
-        self.facts.extend(prompt.facts.iter().map(|fact| (fact.name.clone(), fact.text.clone())));
         self.prompt = Some(Arc::new(prompt.clone()));
         self.rebase(false);
     }
@@ -175,8 +206,7 @@ impl Conversation {
     }
 
     pub(crate) fn tell(&mut self, fact: &Fact) {
-        self.facts.insert(fact.name.clone(), fact.text.clone());
-        self.entries.push(Entry::Note(fact.text.clone()));
+        self.entries.push(Entry::Note(fact.clone()));
     }
 
     pub(crate) fn push_user(&mut self, input: Arc<Input>) {
@@ -200,14 +230,6 @@ impl Conversation {
         if let Some(index) = index {
             Arc::make_mut(step).progress[index] = progress;
         }
-    }
-
-    pub(crate) fn see(&mut self, path: &str, hash: Option<&String>) {
-        let seen = Arc::make_mut(&mut self.seen);
-        match hash {
-            Some(hash) => seen.insert(path.to_owned(), hash.clone()),
-            None => seen.remove(path),
-        };
     }
 
     /// Makes sure that the turn ends on a reply, using `partial` if the model had begun one.

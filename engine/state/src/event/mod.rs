@@ -1,5 +1,6 @@
 //! Everything that can happen in a session. The payloads are grouped by subject.
 
+mod checkpoint;
 mod model;
 mod run;
 mod session;
@@ -7,12 +8,13 @@ mod tool;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::checkpoint::*;
 pub use self::model::*;
 pub use self::run::*;
 pub use self::session::*;
 pub use self::tool::*;
 use crate::ui::{Screen, Widget};
-use crate::{ApprovalMode, Attachment, Input, Reply, RunId, SessionId, Timestamp, TraceId};
+use crate::{ApprovalMode, Attachment, Input, Reply, RunId, SessionId, Timestamp, TraceId, Usage};
 
 /// One entry of a log. Its JSON is a line of `--jsonl`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,19 +34,51 @@ pub struct Event {
 #[serde(tag = "event_type", content = "data", rename_all = "snake_case")]
 pub enum EventKind {
     SessionStarted(SessionStarted),
-    WorkspaceChanged { workspace: String },
-    ModelChanged { model: String },
-    ModeChanged { mode: ApprovalMode },
-    PlanChanged { on: bool },
-    Switched { switch: Switch, on: bool },
+    SessionForked {
+        parent: SessionId,
+    },
+    /// What the conversation had used before it came here.
+    SessionImported {
+        usage: Usage,
+        cost: Option<f64>,
+    },
+    SessionRenamed {
+        title: String,
+    },
+    WorkspaceChanged {
+        workspace: String,
+    },
+    ModelChanged {
+        model: String,
+    },
+    ModeChanged {
+        mode: ApprovalMode,
+    },
+    PlanChanged {
+        on: bool,
+    },
+    Switched {
+        switch: Switch,
+        on: bool,
+    },
     ConversationCleared {},
 
-    CommandExecuted { input: String },
+    CommandExecuted {
+        input: String,
+    },
     NoticeShown(Notice),
-    ErrorOccurred { message: String },
-    StatusUpdated { status: String },
-    ScreenChanged { screen: Screen },
-    FocusChanged { widget: Widget },
+    ErrorOccurred {
+        message: String,
+    },
+    StatusUpdated {
+        status: String,
+    },
+    ScreenChanged {
+        screen: Screen,
+    },
+    FocusChanged {
+        widget: Widget,
+    },
 
     AttachmentAdded(Attachment),
     MessageSubmitted(Input),
@@ -53,7 +87,9 @@ pub enum EventKind {
     RunResumed {},
     RunStarted {},
     CancelRequested {},
-    RunCompleted { output: String },
+    RunCompleted {
+        output: String,
+    },
     RunCancelled {},
     RunFailed(RunFailed),
 
@@ -73,6 +109,17 @@ pub enum EventKind {
     ToolCallStarted(ToolStarted),
     ToolOutput(ToolOutput),
     ToolCallCompleted(ToolCompleted),
+
+    BaselineTaken(Tree),
+    CheckpointTaken(Checkpoint),
+    FilesChanged(FilesChanged),
+    TurnsUndone(TurnsUndone),
+    TurnsRedone {
+        changes: Vec<FileChange>,
+    },
+    FilesRestored {
+        failed: Vec<String>,
+    },
 }
 
 impl EventKind {

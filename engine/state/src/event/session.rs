@@ -26,6 +26,8 @@ pub struct Notice {
 pub enum Level {
     /// What a slash command prints.
     Output,
+    /// The same, when it is a unified diff.
+    Diff,
     Info,
     Warning,
     Error,

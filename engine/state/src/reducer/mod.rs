@@ -3,15 +3,17 @@
 
 mod run;
 mod step;
+mod timeline;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Level, Notice};
+use crate::event::{Checkpoint, Level, Notice};
+use crate::timeline::Timeline;
 use crate::ui::{Body, Run};
-use crate::{CallId, Conversation, Event, EventKind, Input, RunId, UIStateModel, words};
+use crate::{Conversation, Event, EventKind, Input, RunId, UIStateModel, words};
 
 const TITLE_CHARS: usize = 60;
 
@@ -20,6 +22,7 @@ pub struct State {
     pub ui: UIStateModel,
     /// The conversation that the user's turns share.
     pub main: Conversation,
+    pub timeline: Timeline,
     /// The conversation of each live run that is not a turn.
     side: BTreeMap<RunId, Conversation>,
     /// The message that the next queued run answers.
@@ -40,9 +43,15 @@ impl State {
         self.side.get(run).unwrap_or(&self.main)
     }
 
-    /// Whether any live conversation has a call with this id.
-    pub fn has_call(&self, id: &CallId) -> bool {
-        self.side.values().chain([&self.main]).any(|conversation| conversation.has_call(id))
+    /// The calls that were cut short before their changes were recorded.
+    pub fn unsettled(&self) -> Vec<(RunId, Checkpoint)> {
+        let is_over = |run: &RunId| !self.ui.running.iter().any(|running| running.id == *run);
+        self.timeline.open.iter().filter(|(run, _)| is_over(run)).cloned().collect()
+    }
+
+    /// Whether a crash has left a call's changes unrecorded, or an undo half done.
+    pub fn needs_mending(&self) -> bool {
+        self.timeline.restoring.is_some() || !self.unsettled().is_empty()
     }
 
     pub fn apply(&mut self, event: &Event) {
@@ -60,6 +69,16 @@ impl State {
                 ui.created_at = event.timestamp;
                 ui.active_at = event.timestamp;
             }
+            E::SessionForked { parent } => {
+                (ui.parent_id, ui.active_at) = (Some(parent.clone()), event.timestamp)
+            }
+            E::SessionImported { usage, cost } => {
+                let spend = &mut ui.spend;
+                (spend.usage, spend.cost, spend.unpriced) =
+                    (*usage, cost.unwrap_or(0.0), if cost.is_some() { 0 } else { spend.requests });
+                spend.sent = spend.requests;
+            }
+            E::SessionRenamed { title } => ui.title = words::excerpt(title, 200),
             E::WorkspaceChanged { workspace } => ui.workspace = workspace.clone(),
             E::ModelChanged { model } => (ui.model, ui.window) = (model.clone(), None),
             E::Switched { switch, on: true } => _ = ui.switches.insert(*switch),
@@ -92,6 +111,7 @@ impl State {
             E::RunCompleted { .. } | E::RunCancelled {} | E::RunFailed(_) => self.end_run(event),
 
             E::PromptFrozen(prompt) => self.with_run(event, |_, talk| talk.freeze(prompt)),
+            E::FactChanged(fact) if event.run_id.is_none() => self.main.tell(fact),
             E::FactChanged(fact) => self.with_run(event, |_, talk| talk.tell(fact)),
             E::RequestSent(request) => self.begin_attempt(event, request),
             E::OutputChunk(chunk) => self.stream_answer(event, &chunk.content),
@@ -107,6 +127,13 @@ impl State {
             E::ToolCallStarted(started) => self.start_call(event, started),
             E::ToolOutput(output) => self.show_call_output(event, output),
             E::ToolCallCompleted(completed) => self.complete_call(event, completed),
+
+            E::BaselineTaken(tree) => self.timeline.baseline = Some(tree.clone()),
+            E::CheckpointTaken(checkpoint) => self.open_checkpoint(event, checkpoint),
+            E::FilesChanged(changed) => self.record_changes(event, changed),
+            E::TurnsUndone(undo) => self.undo(undo),
+            E::TurnsRedone { changes } => self.redo(changes),
+            E::FilesRestored { .. } => self.timeline.restoring = None,
         }
     }
 
@@ -119,6 +146,12 @@ impl State {
         self.last_turn = None;
         self.ui.transcript.wipe();
         self.ui.message_count = 0;
+        self.ui.turn_count = 0;
+        self.overtake();
+        self.timeline.turns.retain_mut(|turn| {
+            turn.chat = None;
+            turn.changes().next().is_some()
+        });
         self.ui.context_tokens = 0;
         self.ui.last_messages.clear();
         self.ui.attachments.clear();

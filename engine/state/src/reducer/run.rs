@@ -8,7 +8,8 @@ use crate::event::{Cause, Level, RunKind, RunQueued};
 use crate::ui::{Body, ChatMessage, Role, Run, RunState};
 use crate::{Conversation, Event, EventKind, Input, Text};
 
-const KEPT_MESSAGES: usize = 5;
+/// More than are shown, so that some are left after an undo.
+const KEPT_MESSAGES: usize = 25;
 const KEPT_RUNS: usize = 20;
 const INTERRUPTED: &str = "Turn interrupted by user.";
 
@@ -21,7 +22,6 @@ impl State {
             (None, Some(task)) => Arc::new(Input::new(task)),
             (None, None) => std::mem::take(&mut self.submitted),
         };
-        self.ui.active_at = event.timestamp;
         self.ui.queue.push(Arc::new(Run {
             id,
             trace_id: event.trace_id.clone(),
@@ -58,6 +58,12 @@ impl State {
                 Arc::make_mut(&mut run.input).attachments.append(&mut self.ui.attachments);
             }
             let follows_failure = run.retry_of.is_some() && run.retry_of == self.last_turn;
+            self.ui.active_at = event.timestamp;
+            if follows_failure {
+                self.overtake()
+            } else {
+                self.mark_turn(&run)
+            }
             if !(follows_failure && self.main.reopen_turn()) {
                 self.main.push_user(run.input.clone());
             }
@@ -84,7 +90,6 @@ impl State {
         };
         (run.cancelling, run.retry) = (false, None);
         run.ended_at = Some(event.timestamp);
-        self.ui.active_at = event.timestamp;
         self.ui.approvals.retain(|approval| approval.run_id != run.id);
         self.ui.transcript.close(event);
         self.side.remove(&run.id);
@@ -99,6 +104,7 @@ impl State {
     }
 
     fn end_turn(&mut self, event: &Event, run: &Run) {
+        self.ui.active_at = event.timestamp;
         let cause = match &event.kind {
             EventKind::RunFailed(failed) => Some(failed.cause),
             _ => None,
@@ -139,7 +145,7 @@ impl State {
 }
 
 fn push_bounded<T>(list: &mut VecDeque<T>, item: T, limit: usize) {
-    if list.len() == limit {
+    while list.len() >= limit {
         list.pop_front();
     }
     list.push_back(item);

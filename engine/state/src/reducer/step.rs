@@ -7,7 +7,7 @@ use crate::event::{
     Compacted, Level, Question, RequestSent, Retry, RunKind, ToolCompleted, ToolOutput, ToolStarted,
 };
 use crate::ui::{Approval, Block, Body, Phase, ToolBlock};
-use crate::{CallId, CallProgress, Event, EventKind, Reply, Step, Text};
+use crate::{CallId, CallProgress, Event, EventKind, Part, Reply, Step, Text};
 
 impl State {
     pub(super) fn begin_attempt(&mut self, event: &Event, request: &RequestSent) {
@@ -43,6 +43,10 @@ impl State {
 
     /// Outside a run, it is the main conversation that is compacted.
     pub(super) fn compact(&mut self, event: &Event, compaction: &Compacted) {
+        if event.run_id.as_ref().is_none_or(|run| !self.side.contains_key(run)) {
+            self.overtake();
+            self.keep_uncompacted();
+        }
         match event.run_id {
             Some(_) => self.with_run(event, |_, conversation| {
                 *conversation = conversation.compacted(compaction)
@@ -100,6 +104,32 @@ impl State {
         }
     }
 
+    /// Gives every call a well-formed name and an id of its own, since providers refuse a history without.
+    pub fn name_calls(&self, reply: &mut Reply) {
+        let mut taken = Vec::new();
+        for part in &mut reply.parts {
+            let Part::Call(call) = part else { continue };
+            let in_use = self
+                .side
+                .values()
+                .chain([&self.main])
+                .any(|conversation| conversation.has_call(&call.id));
+            if in_use || taken.contains(&call.id) || call.id.as_str().is_empty() {
+                call.id = CallId::new(format!("c{:06x}{:02x}", self.ui.seq, taken.len()));
+            }
+            let name = call
+                .name
+                .trim()
+                .chars()
+                .take(64)
+                .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
+            call.name = Some(name.collect::<String>())
+                .filter(|name| !name.is_empty())
+                .unwrap_or_else(|| "unnamed".to_owned());
+            taken.push(call.id.clone());
+        }
+    }
+
     pub(super) fn receive_reply(&mut self, event: &Event, reply: &Reply) {
         let mut context_tokens = self.ui.context_tokens;
         self.with_run(event, |run, conversation| {
@@ -150,12 +180,12 @@ impl State {
     pub(super) fn complete_call(&mut self, event: &Event, completed: &ToolCompleted) {
         let ToolCompleted { call_id, tool, target, result } = completed;
         self.with_run(event, |_, conversation| {
-            let done =
-                CallProgress::Done { outcome: result.outcome, content: result.content.clone() };
+            let done = CallProgress::Done {
+                outcome: result.outcome,
+                content: result.content.clone(),
+                seen: result.seen.clone(),
+            };
             conversation.advance_call(call_id, done);
-            if let Some(seen) = &result.seen {
-                conversation.see(&seen.path, seen.hash.as_ref());
-            }
         });
         self.drop_question(event, call_id);
         if self.call_block(event, call_id).is_none() {

@@ -21,6 +21,8 @@ pub struct UIStateModel {
     /// The last event folded in.
     pub seq: u64,
     pub title: String,
+    /// The session that this one was forked from.
+    pub parent_id: Option<SessionId>,
     pub workspace: String,
     pub project: String,
     pub model: String,
@@ -31,10 +33,11 @@ pub struct UIStateModel {
     pub focus: Widget,
     pub status: String,
     pub created_at: Timestamp,
-    /// When a run last began or ended.
+    /// When a turn last began or ended.
     pub active_at: Timestamp,
     pub transcript: Transcript,
     pub message_count: u64,
+    pub turn_count: u64,
     /// The last few, oldest first.
     pub last_messages: VecDeque<Arc<ChatMessage>>,
     /// Waiting to go with the next message.

@@ -44,6 +44,11 @@ impl From<&Run> for RunReport {
 }
 
 impl UIStateModel {
+    /// The last five, oldest first.
+    pub fn recent_messages(&self) -> impl Iterator<Item = &Arc<ChatMessage>> {
+        self.last_messages.range(self.last_messages.len().saturating_sub(5)..)
+    }
+
     pub fn report(&self) -> Report {
         let current = self.current_run();
         Report {
@@ -56,7 +61,7 @@ impl UIStateModel {
             streaming_content_length: current
                 .map_or(0, |run| run.output().since(0).chars().count()),
             message_count: self.message_count,
-            last_messages: self.last_messages.iter().cloned().collect(),
+            last_messages: self.recent_messages().cloned().collect(),
             queued_count: self.queue.len(),
             running_count: self.running.len(),
             pending_tool_calls: self.approvals.len(),

@@ -83,7 +83,7 @@ impl Transcript {
                 self.drop_oldest();
             }
         }
-        if self.blocks.len() > KEPT_BLOCKS {
+        while self.blocks.len() > KEPT_BLOCKS {
             self.drop_oldest();
         }
     }
@@ -112,6 +112,33 @@ impl Transcript {
         let before = self.blocks.len();
         self.blocks.retain(|block| !block.open || block.run_id != event.run_id);
         self.blocks.len() < before
+    }
+
+    /// Takes out the blocks from `first` on, up to the slash command that is running. `turns` are left.
+    pub(crate) fn cut(&mut self, first: u64, turns: u64) -> Vec<Arc<Block>> {
+        let start = self.blocks.partition_point(|block| block.id < first);
+        let command = self
+            .blocks
+            .iter()
+            .rposition(|block| matches!(block.body, Body::Command(_) | Body::User(_)));
+        let end = command.filter(|index| {
+            *index >= start && matches!(self.blocks[*index].body, Body::Command(_))
+        });
+        let cut = self.blocks.drain(start..end.unwrap_or(self.blocks.len())).collect();
+        self.recount(turns);
+        cut
+    }
+
+    /// Puts back what was cut. There are then `turns`.
+    pub(crate) fn restore(&mut self, blocks: Vec<Arc<Block>>, turns: u64) {
+        self.blocks.extend(blocks);
+        self.blocks.make_contiguous().sort_by_key(|block| block.id);
+        self.recount(turns);
+    }
+
+    fn recount(&mut self, turns: u64) {
+        self.turns = self.blocks.iter().filter(|block| matches!(block.body, Body::User(_))).count();
+        self.earlier_turns = turns.saturating_sub(self.turns as u64);
     }
 
     pub(crate) fn wipe(&mut self) {

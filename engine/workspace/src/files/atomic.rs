@@ -5,28 +5,41 @@ use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::Path;
 
-/// `path` has its symbolic links resolved already.
-pub(crate) fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+const DRAFT: &str = ".praisonai-draft-";
+
+/// `path` has its symbolic links resolved already. Without a `mode`, the file keeps its own.
+pub(crate) fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     let old = path.metadata().ok();
+    let mode = mode.or(old.as_ref().map(|old| old.mode() & 0o7777)).map(Permissions::from_mode);
     if old.as_ref().is_some_and(|old| old.nlink() > 1) {
         // A rename would part this name from the file's other hard links.
         let mut file = OpenOptions::new().write(true).open(path)?;
         file.write_all(bytes)?;
         file.set_len(bytes.len() as u64)?;
+        mode.map(|mode| file.set_permissions(mode)).transpose()?;
         return file.sync_data();
     }
     fs::create_dir_all(folder)?;
     // A new file gets what the umask leaves of 666.
-    let mode = Permissions::from_mode(old.as_ref().map_or(0o666, |old| old.mode() & 0o777));
+    let at_first = Permissions::from_mode(if mode.is_some() { 0o600 } else { 0o666 });
     let mut draft =
-        tempfile::Builder::new().prefix(".praisonai-").permissions(mode).tempfile_in(folder)?;
+        tempfile::Builder::new().prefix(DRAFT).permissions(at_first).tempfile_in(folder)?;
     draft.write_all(bytes)?;
     if let Some(old) = &old {
         // Only root may give a file away. For anyone else the new file is theirs, as in an editor.
         fchown(draft.as_file(), Some(old.uid()), Some(old.gid())).ok();
-        draft.as_file().set_permissions(old.permissions())?;
     }
+    mode.map(|mode| draft.as_file().set_permissions(mode)).transpose()?;
     draft.as_file().sync_data()?;
     draft.persist(path).map(drop).map_err(|failed| failed.error)
+}
+
+/// Removes the drafts that a crash left beside a file. One that cannot be removed does no harm.
+pub(crate) fn sweep(path: &Path) {
+    let entries =
+        path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+    entries
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT))
+        .for_each(|entry| drop(fs::remove_file(entry.path())));
 }

@@ -85,7 +85,10 @@ impl Change {
             return Ok(ToolResult { seen, ..ToolResult::ok(content, "unchanged") });
         }
         match after {
-            Some(bytes) => atomic::write(&place.real, bytes),
+            Some(bytes) => {
+                self.workspace.remember(bytes);
+                atomic::write(&place.real, bytes, None)
+            }
             None => std::fs::remove_file(&place.real),
         }
         .map_err(|error| failure(place, error))?;
