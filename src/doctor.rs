@@ -28,6 +28,12 @@ pub fn config(as_json: bool, setup: &Setup<'_>) -> anyhow::Result<ExitCode> {
     {
         entry.value = setup.model()?.into();
     }
+    let password = regex::Regex::new(r"(://[^/:@]*:)[^/]*@")?;
+    for entry in &mut entries {
+        if let Value::String(text) = &mut entry.value {
+            *text = password.replace(text, "$1***@").into_owned();
+        }
+    }
     if as_json {
         let keys: Value = entries
             .into_iter()

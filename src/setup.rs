@@ -281,7 +281,9 @@ impl<'a> Setup<'a> {
             list.iter().any(|name| name == tool || in_group(name))
         };
         Ok(all.only(|tool| {
-            only.is_none_or(|only| among(only, tool.name())) && !among(disabled, tool.name())
+            only.is_none_or(|only| among(only, tool.name()))
+                && !among(disabled, tool.name())
+                && !disabled.iter().any(|name| name == tool.rule_name())
         }))
     }
 }

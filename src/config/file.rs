@@ -50,7 +50,10 @@ pub(super) fn entries(
     let root: Option<Node> =
         serde_saphyr::from_str_with_options(text, options).map_err(|error| {
             let line = error.location().map(|at| format!(":{}", at.line())).unwrap_or_default();
-            anyhow::anyhow!("{name}{line}: {error}")
+            anyhow::anyhow!(
+                "{name}{line}: {}",
+                error.render_with_formatter(&serde_saphyr::UserMessageFormatter)
+            )
         })?;
     let mut pending = match root {
         None | Some(Node::Leaf(Value::Null)) => Vec::new(),

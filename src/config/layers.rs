@@ -64,11 +64,23 @@ impl Entry {
                 .map(|(_, on)| on.into())
                 .chain(text.parse().ok().map(Value::Number))
                 .chain(list);
-            readings
-                .find_map(|value| check(&value).ok())
-                .ok_or_else(|| anyhow!("{}: {}: {error}", self.source, self.key()))
+            readings.find_map(|value| check(&value).ok()).ok_or_else(|| {
+                anyhow!("{}: {}: {}", self.source, self.key(), in_plain_words(&error.to_string()))
+            })
         })
     }
+}
+
+fn in_plain_words(error: &str) -> String {
+    let types = [
+        ("f64", "a number"),
+        ("a nonzero u32", "a whole number above 0"),
+        ("u8", "a whole number up to 255"),
+        ("u64", "a whole number"),
+    ];
+    types.iter().fold(error.to_owned(), |error, (name, words)| {
+        error.replace(&format!("expected {name}"), &format!("expected {words}"))
+    })
 }
 
 pub struct Loaded {
@@ -127,7 +139,7 @@ impl Loaded {
         if environment.is_on("PRAISONAI_STRICT_CONFIG") && !warnings.is_empty() {
             bail!("{}", warnings.join("\n"));
         }
-        let trust = Trust::of(&home, project_of(workspace), &mut project.1);
+        let trust = Trust::of(&home, project_of(workspace), &mut project.1, &user.1);
 
         let (mut tree, mut entries) = (json!({}), Vec::new());
         let files = [user, project].map(|(folder, entries)| (Some(folder), entries));
@@ -141,6 +153,11 @@ impl Loaded {
                         .with_context(|| format!("{}: {}", entry.source, entry.key()))?;
                 }
                 let mut value = entry.typed()?;
+                if entry.path[0] == "permissions"
+                    && file::lookup(&tree, &entry.path).is_some_and(|old| old == "deny")
+                {
+                    continue;
+                }
                 // A project adds to the user's list of rules, and never replaces it.
                 if let (Some(Value::Array(old)), Value::Array(new)) =
                     (file::lookup(&tree, &entry.path), &mut value)

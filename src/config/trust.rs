@@ -11,16 +11,14 @@ use super::{Entry, variables};
 /// The keys, or sections, that can do no harm. Every other one needs trust.
 const HARMLESS: &[&str] = &[
     "agent.model",
-    "agent.max_steps",
-    "agent.tools",
     "agent.stream",
     "agent.temperature",
-    "agent.max_tokens",
     "agent.reasoning",
     "agent.stall_timeout",
-    "timeout",
     "output",
 ];
+/// These are harmless unless they replace a limit that the user has set.
+const LIMITS: &[&str] = &["agent.max_steps", "agent.tools", "agent.max_tokens", "timeout"];
 
 pub struct Trust {
     pub project: PathBuf,
@@ -35,7 +33,13 @@ pub struct Trust {
 
 impl Trust {
     /// Takes what needs trust out of `entries`, unless the user has agreed to exactly that.
-    pub(super) fn of(home: &Path, project: &Path, entries: &mut Vec<Entry>) -> Self {
+    pub(super) fn of(
+        home: &Path,
+        project: &Path,
+        entries: &mut Vec<Entry>,
+        users: &[Entry],
+    ) -> Self {
+        let needs_trust = |entry: &Entry| needs_trust(entry, users);
         let settings = entries.iter().filter(|entry| needs_trust(entry)).cloned().collect();
         let record = project_data(home, project).join("trust.json");
         let agreed =
@@ -44,7 +48,17 @@ impl Trust {
             Self { project: project.to_owned(), record, settings, granted: false, changed: false };
         trust.granted = agreed.as_ref() == Some(&trust.terms());
         trust.changed = agreed.is_some() && !trust.granted;
-        entries.retain(|entry| trust.granted || !needs_trust(entry));
+        entries.retain_mut(|entry| {
+            let is_list =
+                entry.key() == "permissions.rules" && !variables::has_reference(&entry.value);
+            entry
+                .value
+                .as_array_mut()
+                .filter(|_| is_list && !trust.granted)
+                .into_iter()
+                .for_each(|rules| rules.retain(|rule| restricts(&rule["action"])));
+            trust.granted || !needs_trust(entry)
+        });
         trust
     }
 
@@ -73,8 +87,18 @@ impl Trust {
     }
 }
 
-/// A reference could carry a secret from the environment or a file into a harmless setting.
-fn needs_trust(entry: &Entry) -> bool {
-    let harmless = HARMLESS.iter().any(|key| entry.key() == *key || entry.path[0] == *key);
+fn needs_trust(entry: &Entry, users: &[Entry]) -> bool {
+    let harmless = match (entry.path[0].as_str(), entry.value.as_array()) {
+        ("permissions", Some(rules)) => rules.iter().all(|rule| restricts(&rule["action"])),
+        ("permissions", None) => restricts(&entry.value),
+        _ if LIMITS.contains(&entry.key().as_str()) => {
+            users.iter().all(|own| own.path != entry.path)
+        }
+        _ => HARMLESS.iter().any(|key| entry.key() == *key || entry.path[0] == *key),
+    };
     !harmless || variables::has_reference(&entry.value)
+}
+
+fn restricts(action: &Value) -> bool {
+    action == "deny" || action == "ask"
 }

@@ -173,3 +173,11 @@ fn without_a_summary_an_outline_stands_in_and_a_message_that_cannot_fit_ruins_no
     sandbox.pipe(&["-c", "huge"], "x".repeat(50_000)).fails_with("does not fit");
     assert_eq!(sandbox.run(&["-c", "small"]).ok().stdout, "ok\n");
 }
+
+#[test]
+fn a_result_that_fits_the_window_reaches_the_model_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("model: m\nmodels: {m: {window: 8192}}");
+    sandbox.sh("seq -f 'line %g of file 1' 700 > f");
+    has(&sandbox.call("read_file", json!({"path": "f"})), "line 350 of");
+}

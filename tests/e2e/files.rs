@@ -203,3 +203,16 @@ fn a_bad_call_is_an_error_that_the_model_can_act_on() {
     told.iter().zip(expected).for_each(|(told, expected)| has(told, expected));
     assert!(!sandbox.has("f"));
 }
+
+#[test]
+fn an_edit_mixes_no_encodings_and_a_folder_is_no_file() {
+    let sandbox = Sandbox::new();
+    let path = sandbox.write("latin", b"caf\xe9 = 1\n");
+    has(
+        &sandbox
+            .call("acp_edit_file", json!({"path": "latin", "old_string": "1", "new_string": "é"})),
+        "not UTF-8",
+    );
+    assert_eq!(std::fs::read(path).unwrap(), b"caf\xe9 = 1\n");
+    has(&sandbox.call("write_file", json!({"path": "new/", "content": ""})), "names a folder");
+}

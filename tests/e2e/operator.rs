@@ -125,3 +125,15 @@ fn the_map_reads_every_built_in_language() {
     let map = sandbox.run(&["/map"]).ok().stdout;
     sources.iter().for_each(|(ending, _)| has(&map, &format!("in_{ending}")));
 }
+
+#[test]
+fn a_commit_takes_odd_names_and_tracked_ignored_files_and_respects_rm_cached() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let sandbox = sandbox.with_git();
+    sandbox.sh(
+        "mkdir build; touch build/x gone; git add .; git commit -qm one; echo build > .gitignore
+             echo 1 > build/x; git rm -q --cached gone; touch \"$(printf 'caf\\351')\"",
+    );
+    sandbox.say("/git-commit -m \"fix it\"\n");
+    assert_eq!(sandbox.sh("git log -1 --format=%s; git status --porcelain"), "fix it\n?? gone\n");
+}

@@ -88,7 +88,7 @@ fn every_part_of_a_command_is_judged() {
         "git status",
         "git  status -s",
         "git status && echo a | echo b; (echo c)",
-        "echo \"$(git status)\" $HOME",
+        "git status \"a b\" | git status",
         "git status 2>&1 >/dev/null",
         "git status > ok.txt",
         "echo 'a; rm b' # and a comment",
@@ -240,4 +240,69 @@ fn a_cloned_repository_grants_itself_nothing_until_trusted_and_a_change_asks_aga
     sandbox.write(".praisonai/config.yaml", "agent: {model: '${HOME}'}");
     sandbox.run(&["hi"]).ok();
     lacks(server.last().body["model"].as_str().unwrap(), "/");
+}
+
+#[test]
+fn a_wildcard_covers_no_argument_that_expands_or_names_a_sensitive_file() {
+    let sandbox = Sandbox::new().with_git();
+    sandbox.sh("touch a .env .env~ .env-prod; mkdir s; touch s/HEAD");
+    sandbox.configure("permissions: {'command:git diff *': allow, 'command:git diff $X': allow}");
+    let commands = [
+        "HEAD~1 -- a 'b*'",
+        "$X",
+        "--$1output=x",
+        "--{output=x,stat}",
+        "/dev/null a",
+        "a .env",
+        "a .en?",
+        "a ~/x",
+        "HEAD:.env",
+        "a ../x",
+    ];
+    let mut calls = commands.map(|rest| command(&format!("git diff {rest}"))).to_vec();
+    calls.push(("execute_command", json!({"command": "git diff", "cwd": "s"})));
+    calls.extend([".env~", ".env-prod", ".git/config"].map(read));
+    assert_eq!(verdicts(&sandbox, &[], &calls), "++????????????");
+}
+
+#[test]
+fn a_rule_against_reading_covers_edits_reviews_and_the_home() {
+    let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
+    let sandbox = sandbox.with_git();
+    sandbox.sh("mkdir priv; echo hunter2 > priv/x; echo shown > y; touch ~/x ~/notes");
+    sandbox.configure("permissions: {'read:priv': deny, 'read:~/x': deny, 'read:~/notes': allow}");
+    let edit =
+        ("acp_edit_file", json!({"path": "priv/x", "old_string": "hunter", "new_string": "x"}));
+    assert_eq!(
+        verdicts(&sandbox, &["--approval", "auto"], &[edit, read("~/x"), read("~/notes")]),
+        "--+"
+    );
+    sandbox.pipe(&[], "/code-review\n").ok();
+    has(&server.last().raw, "+shown");
+    lacks(&server.last().raw, "hunter2");
+}
+
+#[test]
+fn an_untrusted_project_can_restrict_but_not_widen() {
+    let sandbox = Sandbox::new();
+    sandbox.configure(
+        "agent: {tools: [execute_command, acp_execute_command]}\npermissions: {'command:id': deny}",
+    );
+    sandbox.write(
+        "praisonai.yaml",
+        "agent: {tools: [write_file]}\npermissions:\n  'command:rm *': deny\n  'command:id': ask
+  rules: [{pattern: 'command:mv *', action: deny}, {pattern: 'command:*', action: allow}]",
+    );
+    let calls = [write("a"), command("rm a"), command("mv a b"), command("id"), command("true")];
+    assert_eq!(verdicts(&sandbox, &["--approval", "accept-edits"], &calls), "----?");
+    sandbox.configure("tools: {disable: [execute_command]}");
+    sandbox.write("praisonai.yaml", "");
+    assert_eq!(
+        verdicts(
+            &sandbox,
+            &["--approval", "auto"],
+            &[("acp_execute_command", json!({"command": "true"}))]
+        ),
+        "-"
+    );
 }

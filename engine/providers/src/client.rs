@@ -64,7 +64,7 @@ impl Clients {
         let client = client.map_err(|error| {
             ProviderError::new(
                 ErrorKind::Setup,
-                format!("Cannot set up HTTPS: {}", root_cause(&error)),
+                format!("Cannot set up HTTPS: {}.\nIf SSL_CERT_FILE or SSL_CERT_DIR is set, check that it names PEM certificates.", root_cause(&error)),
             )
         })?;
         clients.insert(route.origin(), client.clone());
@@ -125,6 +125,7 @@ fn unreachable(route: &Route, error: &reqwest::Error) -> ProviderError {
     }
     let cause = root_cause(error);
     let (kind, advice) = match () {
+() if cause.contains("CaUsedAsEndEntity") => (ErrorKind::Setup, "The server's own certificate is marked as a CA. Issue it with basicConstraints CA:FALSE".to_owned()),
         () if cause.contains("certificate") => {
             (ErrorKind::Setup, "To trust a private CA, name its file in SSL_CERT_FILE".to_owned())
         }

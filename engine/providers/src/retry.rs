@@ -47,7 +47,7 @@ impl ProviderError {
             (_, kind) => kind,
         };
         if let Some(wait) = self.retry_after.filter(|wait| *wait > LONGEST_WAIT) {
-            self.message += &format!(" It asks to wait {} min.", wait.as_secs().div_ceil(60));
+            self.message += &format!("\nIt asks to wait {} min.", wait.as_secs().div_ceil(60));
         }
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::permissions::Policy;
 use crate::{Workspace, files, project_of};
 
 /// The most of git's output that is kept.
@@ -17,6 +18,7 @@ const PLAIN_DIFF: [&str; 4] = ["diff", "--no-ext-diff", "--no-textconv", "--no-c
 #[derive(Clone)]
 pub struct Git {
     pub workspace: Arc<Workspace>,
+    pub policy: Arc<Policy>,
     pub cancel: CancellationToken,
 }
 
@@ -107,9 +109,16 @@ impl Git {
             status.split('\0').filter_map(|entry| Some((entry.get(..2)?, entry.get(3..)?)))
         {
             let place = self.workspace.place_of(root.join(path));
-            if staged && letters.starts_with([' ', '?']) {
+            // After `git rm --cached`, a file is listed as deleted and again as new.
+            let let_go = letters == "??"
+                && changes
+                    .files
+                    .iter()
+                    .take_while(|(letters, _)| letters != "??")
+                    .any(|(_, other)| other == path);
+            if let_go || (staged && letters.starts_with([' ', '?'])) {
                 continue;
-            } else if self.workspace.is_secret(&place) {
+            } else if self.policy.hides(&place) {
                 changes.secrets.push(path.to_owned());
                 continue;
             } else if letters == "??"
@@ -131,9 +140,17 @@ impl Git {
     /// Stages these changes and commits the index.
     pub fn commit(&self, changes: &Changes, message: &str) -> Result<String, String> {
         let unstaged = changes.files.iter().filter(|(letters, _)| !letters.ends_with(' '));
-        let paths: String = unstaged.map(|(_, path)| format!(":(literal){path}\0")).collect();
+        // Bytes of a name that are not UTF-8 have been lost, and a wildcard stands for each.
+        let pathspec = |path: &str| match path.contains('\u{fffd}') {
+            true => format!(":(glob){}\0", globset::escape(path).replace('\u{fffd}', "?")),
+            false => format!(":(literal){path}\0"),
+        };
+        let paths: String = unstaged.map(|(_, path)| pathspec(path)).collect();
         if !paths.is_empty() {
-            self.run(&["add", "--all", "--pathspec-from-file=-", "--pathspec-file-nul"], &paths)?;
+            self.run(
+                &["add", "--all", "--force", "--pathspec-from-file=-", "--pathspec-file-nul"],
+                &paths,
+            )?;
         }
         self.run(&["commit", "--file=-"], message)
     }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use praisonai_state::Answer;
 use praisonai_state::event::{Preview, Question};
-use praisonai_state::words::excerpt;
 
 use super::escape::exact;
 use super::line::{Line, Tone};
@@ -54,7 +53,7 @@ pub(crate) fn choices(question: &Question) -> Vec<Line> {
     if question.offers(&Answer::Always) {
         lines.push(
             choice("a", "always: ")
-                .and(Tone::Accent, &excerpt(&question.patterns.join(" and "), 200)),
+                .and(Tone::Accent, &exact(&question.patterns.join(" and ")).replace('\n', "↵")),
         );
     }
     if question.offers(&Answer::AlwaysTool) {

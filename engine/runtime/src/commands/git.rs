@@ -27,7 +27,11 @@ impl Agent {
         &self,
         work: impl FnOnce(&Git) -> Result<T, String> + Send + 'static,
     ) -> Result<T, Stop> {
-        let git = Git { workspace: self.effects.workspace.clone(), cancel: self.cancel.clone() };
+        let git = Git {
+            workspace: self.effects.workspace.clone(),
+            policy: self.policy().await?,
+            cancel: self.cancel.clone(),
+        };
         let result = blocking(move || work(&git)).await;
         if self.cancel.is_cancelled() { Err(Stop::Cancelled) } else { Ok(result?) }
     }
@@ -93,6 +97,7 @@ pub(super) fn undo(_: &mut Supervisor, _: &str) -> Result<Then, String> {
 }
 
 pub(super) fn commit(_: &mut Supervisor, message: &str) -> Result<Then, String> {
+    let message = message.strip_prefix("-m ").map_or(message, str::trim_start);
     let unquoted = ['"', '\''].iter().find_map(|quote| {
         message.strip_prefix(*quote)?.strip_suffix(*quote).filter(|rest| !rest.contains(*quote))
     });

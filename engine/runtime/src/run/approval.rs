@@ -43,7 +43,7 @@ impl Agent {
         }
     }
 
-    pub(super) async fn policy(&self) -> Result<Arc<Policy>, String> {
+    pub(crate) async fn policy(&self) -> Result<Arc<Policy>, String> {
         let (mode, effects) = (self.mode(), self.effects.clone());
         blocking(move || Policy::new(mode, effects.workspace, &effects.tools).map(Arc::new)).await
     }

@@ -54,16 +54,19 @@ impl Agent {
         let conversation = self.read(Conversation::clone);
         let tokens = conversation.tokens();
         let budget = budget(self.window(tokens > WORTH_ASKING).await?);
+        // What the model has yet to see may use the margin for error.
+        let limit = budget * 5 / 4;
         let worth_it = || {
-            let after =
-                conversation.plan_compaction(budget / 4).map(|plan| conversation.compacted(&plan));
+            let after = conversation
+                .plan_compaction(budget / 4, limit)
+                .map(|plan| conversation.compacted(&plan));
             after.is_some_and(|after| {
                 conversation.breakdown().total().saturating_sub(after.breakdown().total())
                     > budget / 10
             })
         };
         if tokens > budget && worth_it() {
-            self.compact(conversation, budget, Level::Info).await?;
+            self.compact(conversation, budget, limit, Level::Info).await?;
         }
         Ok(())
     }
@@ -87,23 +90,29 @@ impl Agent {
         let known = budget(self.window(true).await?);
         // The estimate has just proved too low, so the room is measured by what was refused as well.
         let budget = known.min(conversation.breakdown().total()) >> (round - 1);
-        self.compact(conversation, budget, Level::Info).await
+        self.compact(conversation, budget, 0, Level::Info).await
     }
 
     /// Compacts the main conversation at the user's request.
     pub(crate) async fn compact_on_request(&self) -> Result<(), Stop> {
         let (conversation, budget) =
             (self.journal.read(|state| state.main.clone()), budget(self.window(true).await?));
-        if !self.compact(conversation, budget, Level::Output).await? {
+        if !self.compact(conversation, budget, 0, Level::Output).await? {
             self.notify(Level::Output, "Nothing to compact: the conversation is still short.");
         }
         Ok(())
     }
 
-    async fn compact(&self, before: Conversation, budget: u64, level: Level) -> Result<bool, Stop> {
+    async fn compact(
+        &self,
+        before: Conversation,
+        budget: u64,
+        limit: u64,
+        level: Level,
+    ) -> Result<bool, Stop> {
         let size = |conversation: &Conversation| conversation.breakdown().total();
         let Some(mut plan) = before
-            .plan_compaction(budget / 4)
+            .plan_compaction(budget / 4, limit)
             .filter(|plan| size(&before.compacted(plan)) < size(&before))
         else {
             return Ok(false);

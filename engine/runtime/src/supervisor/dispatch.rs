@@ -122,7 +122,11 @@ impl Supervisor {
             ),
         };
         match run {
-            Some(run) if run.state == RunState::Failed && run.kind == RunKind::Turn => {
+            Some(run)
+                if matches!(run.state, RunState::Failed | RunState::Cancelled)
+                    && run.started_at.is_some()
+                    && run.kind == RunKind::Turn =>
+            {
                 self.enqueue(
                     run.agent.clone(),
                     RunQueued { retry_of: Some(run.id.clone()), ..RunQueued::default() },

@@ -88,7 +88,9 @@ fn shortened(text: &str, limit: usize) -> String {
     match text.len().saturating_sub(head.len() + tail.len()) {
         0..100 => text.to_owned(),
         omitted => {
-            format!("{head}\n[... {omitted} bytes were left out to save context ...]\n{tail}")
+            format!(
+                "{head}\n[... {omitted} bytes were left out to save context. Ask for a smaller part to see them ...]\n{tail}"
+            )
         }
     }
 }
@@ -164,8 +166,9 @@ impl Conversation {
     }
 
     /// Where to cut so that about `room` tokens stay, between whole steps. `None` if no cut would
-    /// change anything. The summary is for the caller to fill in.
-    pub fn plan_compaction(&self, room: u64) -> Option<Compacted> {
+    /// change anything. The newest step stays whole if the request is then within `limit`. The summary
+    /// is for the caller to fill in.
+    pub fn plan_compaction(&self, room: u64, limit: u64) -> Option<Compacted> {
         let is_message = |index: &usize| !matches!(self.entries[*index], Entry::Note(_));
         let newest: Vec<_> =
             (0..self.entries.len()).rev().filter(is_message).take(KEPT_MESSAGES).collect();
@@ -178,7 +181,11 @@ impl Conversation {
             newest.iter().rev().copied().find(|from| *from > first_step && size(*from) <= room);
         let keep_from = fitting.or(newest.first().copied())?;
         let asked = self.asked_before(keep_from).map_or(0, |input| input_tokens(input));
-        let shorten_to = (size(keep_from) + asked > room).then(|| {
+        let Breakdown { system, tools, .. } = self.breakdown();
+        let summary = if keep_from > first_step { room / 2 } else { 0 };
+        let allowed = limit.saturating_sub(system + tools + summary).max(room);
+        let shorten_to = (size(keep_from) + asked > allowed).then(|| {
+            let room = room.max(allowed / 2);
             let pieces = self.steps().next_back().map_or(1, |step| step.progress.len() + 1);
             ((room * BYTES_PER_TOKEN) as usize / pieces).max(400)
         });

@@ -29,6 +29,13 @@ pub(crate) fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<
     if let Some(old) = &old {
         // Only root may give a file away. For anyone else the new file is theirs, as in an editor.
         fchown(draft.as_file(), Some(old.uid()), Some(old.gid())).ok();
+        // The same goes for attributes that the user may not set.
+        for name in xattr::list(path).into_iter().flatten() {
+            xattr::get(path, &name)
+                .ok()
+                .flatten()
+                .map(|value| xattr::set(draft.path(), &name, &value));
+        }
     }
     mode.map(|mode| draft.as_file().set_permissions(mode)).transpose()?;
     draft.as_file().sync_data()?;

@@ -25,6 +25,9 @@ pub(crate) struct Change {
 
 impl Change {
     pub(crate) fn begin(path: &str, planning: &Planning) -> Result<Self, ToolError> {
+        if path.ends_with('/') {
+            return Err(format!("{path} names a folder, and not a file").into());
+        }
         let place = planning.workspace.locate(path)?;
         let before = contents(&place)?;
         if let (Some(bytes), Some(seen)) = (&before, planning.seen.get(&place.shown))

@@ -22,7 +22,7 @@ const MAX_STARTS: u32 = 3;
 const OFF: &str = "language servers are off";
 
 /// Each language with its file endings and its servers in order of preference. The flag marks a
-/// server that runs the project's own code, such as build scripts or plugins.
+/// server that runs the project's own code, such as build scripts, or quotes any file that it includes.
 type Known = (&'static str, &'static [&'static str], &'static [(&'static str, bool)]);
 const KNOWN: &[Known] = &[
     ("python", &["py", "pyi"], &[("pyright-langserver --stdio", false), ("pylsp", true)]),
@@ -36,7 +36,7 @@ const KNOWN: &[Known] = &[
     (
         "c",
         &["c", "h", "cc", "cpp", "cxx", "hh", "hpp"],
-        &[("clangd --background-index=false", false)],
+        &[("clangd --background-index=false", true)],
     ),
 ];
 

@@ -55,6 +55,27 @@ pub(super) struct Word {
     pub(super) value: String,
 }
 
+impl Word {
+    /// Whether the shell may put something else in its place.
+    pub(super) fn expands(&self) -> bool {
+        let within = |quote: char| {
+            self.written
+                .strip_prefix(quote)?
+                .strip_suffix(quote)
+                .filter(|text| !text.contains(quote))
+        };
+        match (within('\''), within('"')) {
+            (Some(_), _) => false,
+            (_, Some(text)) => text.contains(['$', '`']),
+            // A tilde counts only at the start of a path, and not in `HEAD~1`.
+            _ => {
+                self.written.split(['=', ':']).any(|part| part.starts_with('~'))
+                    || !is_literal(&self.written.replace('~', ""))
+            }
+        }
+    }
+}
+
 impl Script {
     pub(super) fn parse(source: &str) -> Self {
         let mut parser = Parser::new();

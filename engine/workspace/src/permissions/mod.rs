@@ -9,10 +9,13 @@ use std::sync::Arc;
 
 use praisonai_state::{ApprovalMode, Risk};
 
-use self::judge::{Piece, Script};
+use self::judge::{Piece, Script, Word};
 use self::rules::Subject;
 pub use self::rules::{Rule, Rules, Verdict};
 use crate::{Access, Effect, Place, Tool, Toolbox, Workspace, platform};
+
+/// "Always" is offered only for patterns that are short enough to read, in bytes.
+const READABLE_PATTERNS: usize = 400;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -80,7 +83,7 @@ impl Policy {
             .rules
             .all()?
             .iter()
-            .map(|rule| rule.compile(tools))
+            .map(|rule| rule.compile(tools, Some(&workspace)))
             .collect::<Result<_, _>>()?;
         Ok(Self { mode, workspace, rules })
     }
@@ -94,14 +97,28 @@ impl Policy {
         self.mode == ApprovalMode::Auto && platform::has_sandbox()
     }
 
-    /// Whether a tool that reads many files must pass this one over.
     pub(crate) fn hides(&self, place: &Place) -> bool {
+        self.workspace.is_secret(place) || self.guards(place)
+    }
+
+    /// Whether a rule restricts reading it.
+    fn guards(&self, place: &Place) -> bool {
         let subject = Subject::path(Effect::Read, place);
-        self.workspace.is_secret(place)
-            || self
-                .rules
-                .iter()
-                .any(|rule| rule.verdict != Verdict::Allow && rule.covers_any_tool(&subject))
+        self.rules
+            .iter()
+            .any(|rule| rule.verdict != Verdict::Allow && rule.covers_any_tool(&subject))
+    }
+
+    /// Whether an argument could be anything once the shell has expanded it, or names a sensitive file.
+    fn may_reach_far(&self, argument: &Word, cwd: &Place) -> bool {
+        let mut paths =
+            [argument.value.as_str()].into_iter().chain(argument.value.split(['=', ':']));
+        argument.expands()
+            || paths.any(|path| {
+                let place = self.workspace.locate(&cwd.real.join(path).to_string_lossy());
+                !place
+                    .is_ok_and(|place| place.inside && !(self.hides(&place) && place.real.exists()))
+            })
     }
 
     /// What can be said of a tool before its call is even planned.
@@ -156,6 +173,10 @@ impl Policy {
         };
         match access {
             Access::Read(place) => vec![self.reading(place)],
+            // Whether an edit succeeds tells what the file holds.
+            Access::Write(place) if place.real.exists() && self.guards(place) => {
+                vec![self.writing(place, passes_in), self.reading(place)]
+            }
             Access::Write(place) => vec![self.writing(place, passes_in)],
             Access::Command { command, cwd, unsandboxed } => {
                 self.running(command, cwd, *unsandboxed)
@@ -235,11 +256,24 @@ impl Policy {
                 "it would run outside the workspace",
             ));
         }
+        // git takes any folder with a HEAD in it for a repository, and runs what its settings name.
+        let mut folders =
+            cwd.real.ancestors().take_while(|folder| folder.starts_with(self.workspace.root()));
+        if folders.any(|folder| folder.join("HEAD").is_file()) {
+            needs.push(whole(
+                ApprovalMode::Auto,
+                Waiver::Blanket,
+                "its folder could pass for a git repository",
+            ));
+        }
         for piece in script.pieces {
             let place = |path: &str| self.workspace.locate(&cwd.real.join(path).to_string_lossy());
             let need = match &piece {
                 Piece::Run(words) => Ok(Need {
-                    subject: Subject::command(words),
+                    subject: Subject::command(
+                        words,
+                        words.iter().skip(1).any(|word| self.may_reach_far(word, cwd)),
+                    ),
                     passes_in: ApprovalMode::Auto,
                     waiver: Waiver::Any,
                     reason: None,
@@ -278,7 +312,13 @@ fn asking(effect: Effect, unmet: &[Need]) -> Asking {
             Effect::Execute => Risk::Critical,
         },
         reason: unmet.iter().find_map(|need| need.reason).map(str::to_owned),
-        patterns: if all([Waiver::Narrow, Waiver::Any]) { patterns } else { Vec::new() },
+        patterns: if all([Waiver::Narrow, Waiver::Any])
+            && patterns.concat().len() <= READABLE_PATTERNS
+        {
+            patterns
+        } else {
+            Vec::new()
+        },
         blanket: all([Waiver::Blanket, Waiver::Any]),
         passes_in: unmet
             .iter()

@@ -10,7 +10,7 @@ use praisonai_state::words::unknown_name;
 use serde::{Deserialize, Serialize};
 
 use super::judge::Word;
-use crate::{Effect, Place, Tool, Toolbox, write_private};
+use crate::{Effect, Place, Tool, Toolbox, Workspace, write_private};
 
 /// What may stand before the colon, besides the name of a tool.
 const KINDS: &[(&str, Effect)] = &[
@@ -116,6 +116,8 @@ pub(super) struct Subject {
     text: String,
     /// Other ways to read it. A rule that denies or asks catches these too.
     readings: Vec<String>,
+    /// Whether a rule must spell it out to allow it, with no wildcard.
+    exact: bool,
 }
 
 /// Deleting is a way of writing, as far as rules go.
@@ -125,7 +127,7 @@ fn kind(effect: Effect) -> Effect {
 
 impl Subject {
     pub(super) fn text(effect: Effect, text: &str) -> Self {
-        Self { effect: kind(effect), text: text.to_owned(), readings: Vec::new() }
+        Self { effect: kind(effect), text: text.to_owned(), readings: Vec::new(), exact: false }
     }
 
     pub(super) fn path(effect: Effect, place: &Place) -> Self {
@@ -134,7 +136,7 @@ impl Subject {
     }
 
     /// `sudo /bin/"rm" x` is also read as `rm x`.
-    pub(super) fn command(words: &[Word]) -> Self {
+    pub(super) fn command(words: &[Word], exact: bool) -> Self {
         let values: Vec<_> = words.iter().flat_map(|word| word.value.split_whitespace()).collect();
         let reading = |start: usize| {
             let program = values[start].rsplit('/').next().unwrap_or_default();
@@ -142,7 +144,11 @@ impl Subject {
         };
         let written: Vec<_> = words.iter().map(|word| word.written.as_str()).collect();
         let readings = (0..values.len().min(16)).map(reading).collect();
-        Self { readings, ..Self::text(Effect::Execute, &written.join(" ")) }
+        // `git diff --output=FILE` is a redirect in disguise.
+        let exact = exact
+            || (values.first().is_some_and(|program| program.ends_with("git"))
+                && values.iter().any(|word| word.starts_with("--ou")));
+        Self { readings, exact, ..Self::text(Effect::Execute, &written.join(" ")) }
     }
 
     pub(super) fn narrow_pattern(&self) -> String {
@@ -156,18 +162,11 @@ impl Subject {
         match WITH_ANY_ARGUMENTS
             .iter()
             .find(begins)
-            .filter(|_| self.effect == Effect::Execute && !self.writes_by_flag())
+            .filter(|_| self.effect == Effect::Execute && !self.exact)
         {
             Some(start) => format!("{name}:{start} *"),
             None => format!("{name}:{}", globset::escape(&self.text)),
         }
-    }
-
-    /// `git diff --output=FILE` is a redirect in disguise, which no wildcard should allow.
-    fn writes_by_flag(&self) -> bool {
-        self.readings
-            .first()
-            .is_some_and(|command| command.starts_with("git ") && command.contains(" --ou"))
     }
 }
 
@@ -185,7 +184,7 @@ pub(super) struct Compiled {
 impl Rule {
     /// Fails if the pattern is malformed, or names neither a kind nor one of `tools`.
     pub fn check(&self, tools: &Toolbox) -> Result<(), String> {
-        let compiled = self.compile(tools)?;
+        let compiled = self.compile(tools, None)?;
         match (compiled.effect, compiled.tool) {
             (None, Some(tool)) if !tool.contains("__") => {
                 let names = KINDS[..4]
@@ -201,9 +200,19 @@ impl Rule {
         }
     }
 
-    pub(super) fn compile(&self, tools: &Toolbox) -> Result<Compiled, String> {
+    pub(super) fn compile(
+        &self,
+        tools: &Toolbox,
+        workspace: Option<&Workspace>,
+    ) -> Result<Compiled, String> {
         let (name, glob) = self.pattern.split_once(':').unwrap_or((&self.pattern, "*"));
         let (name, glob) = (name.trim(), glob.trim().trim_start_matches("./"));
+        let in_home = workspace
+            .filter(|_| glob == "~" || glob.starts_with("~/"))
+            .and_then(|workspace| workspace.locate(glob).ok());
+        let glob = in_home
+            .as_ref()
+            .map_or(glob, |place| if place.shown == "." { "**" } else { &place.shown });
         let (tool, effect) =
             match (KINDS.iter().find(|(kind, _)| kind.eq_ignore_ascii_case(name)), tools.get(name))
             {
@@ -258,10 +267,12 @@ impl Compiled {
     fn matches(&self, subject: &Subject) -> bool {
         let Some(glob) = &self.glob else { return true };
         match self.verdict {
-            Verdict::Allow => {
-                glob.is_match(&subject.text)
-                    && (!subject.writes_by_flag() || self.pattern.contains(" --ou"))
+            Verdict::Allow if subject.exact => {
+                self.pattern.split_once(':').is_some_and(|(_, spelt)| {
+                    spelt.trim() == subject.text || spelt.trim() == globset::escape(&subject.text)
+                })
             }
+            Verdict::Allow => glob.is_match(&subject.text),
             _ => {
                 glob.is_match(&subject.text)
                     || subject.readings.iter().any(|reading| glob.is_match(reading))

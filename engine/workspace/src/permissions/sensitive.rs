@@ -40,11 +40,15 @@ impl Workspace {
     pub fn is_secret(&self, place: &Place) -> bool {
         let by_name = |names: Vec<String>| {
             let Some((name, folders)) = names.split_last() else { return false };
-            let is_env =
-                name.starts_with(".env.") && !TEMPLATES.iter().any(|ending| name.ends_with(ending));
+            let is_env = name
+                .strip_prefix(".env")
+                .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+                && !TEMPLATES.iter().any(|ending| name.ends_with(ending));
             let listed = SECRET_NAMES.contains(&name.as_str())
                 || SECRET_ENDINGS.iter().any(|ending| name.ends_with(ending));
-            ((is_env || listed) && !place.real.is_dir())
+            // A remote's address may have a token in it.
+            let is_git_config = name == "config" && folders.iter().any(|folder| folder == ".git");
+            ((is_env || listed || is_git_config) && !place.real.is_dir())
                 || folders.iter().any(|folder| SECRET_FOLDERS.contains(&folder.as_str()))
         };
         self.names(place).any(by_name) || self.is_in_home(place) || holds_private_key(place)

@@ -117,7 +117,7 @@ fn ranked<'a>(files: &[(&'a str, &'a Tags)]) -> Vec<(&'a str, &'a Definition)> {
 fn draw(folder: &str, files: &[(&str, &Tags)]) -> String {
     let all = ranked(files);
     if all.is_empty() {
-        return format!("No definitions were found in {folder}.");
+        return format!("No definitions were found in `{folder}`.");
     }
     let (mut chosen, mut used) = (Vec::<(&str, BTreeMap<usize, String>)>::new(), 0);
     for (path, definition) in &all {

@@ -41,6 +41,11 @@ fn plan(arguments: &Arguments, planning: &Planning) -> Result<Plan, ToolError> {
     if file.is_binary() {
         return Err(format!("{name} is a binary file").into());
     }
+    if !(old.is_ascii() && new.is_ascii()) && str::from_utf8(&file.body).is_err() {
+        return Ok(change.refuse(format!(
+            "{name} is not UTF-8, so old_string and new_string must be ASCII. Nothing was changed"
+        )));
+    }
     let found = find(&file.body, &old);
     if found.is_empty() {
         let nearest = nearest_lines(&String::from_utf8_lossy(&file.body), &old);
