@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::flags::Flags;
-use crate::{chat, permissions, sessions, tui};
+use crate::{cases, chat, permissions, sessions, tui};
 
 const EXAMPLES: &str = "Examples:
   praisonai                                 Talk in the terminal
@@ -69,6 +69,9 @@ pub enum Action {
     /// Simulate, inspect and trace sessions
     #[command(subcommand)]
     Tui(TuiAction),
+    /// Run test suites against a model
+    #[command(subcommand)]
+    Test(cases::Action),
 }
 
 #[derive(Subcommand)]
@@ -79,4 +82,10 @@ pub enum TuiAction {
     Snapshot(tui::snapshot::Arguments),
     /// Show the events of a session or a run
     Trace(tui::trace::Arguments),
+    /// Turn a session into a script that replays it offline
+    Record(tui::record::Arguments),
+    /// Search for faults in the engine with random scripts
+    Explore(tui::explore::Arguments),
+    /// Print the JSON Schema of scripts, for editors
+    Schema,
 }

@@ -40,3 +40,14 @@ pub fn confirm(question: &str) -> io::Result<bool> {
     io::stdin().read_line(&mut answer)?;
     Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }
+
+/// What stands before a test's name.
+pub fn mark(status: praisonai_simulate::junit::Status) -> char {
+    use praisonai_simulate::junit::Status::{Error, Failed, Passed, Skipped};
+    match status {
+        Passed => '✓',
+        Failed => '✗',
+        Error => '!',
+        Skipped => '-',
+    }
+}

@@ -1,6 +1,7 @@
 //! The `praisonai` binary: it reads flags and the environment, and wires an engine to a frontend.
 
 mod attachments;
+mod cases;
 mod chat;
 mod cli;
 mod config;
@@ -59,6 +60,16 @@ fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
         }
         Some(Action::Tui(TuiAction::Snapshot(arguments))) => {
             tui::snapshot::run(&arguments, &project()?, environment)
+        }
+        Some(Action::Tui(TuiAction::Record(arguments))) => {
+            tui::record::run(&arguments, flags, environment)
+        }
+        Some(Action::Tui(TuiAction::Explore(arguments))) => tui::explore::run(&arguments),
+        Some(Action::Tui(TuiAction::Schema)) => {
+            Ok(console::say_json(&praisonai_simulate::schema()).map(|()| ExitCode::SUCCESS)?)
+        }
+        Some(Action::Test(cases::Action::Interactive(arguments))) => {
+            cases::run(&arguments, flags, environment)
         }
         Some(Action::Tui(TuiAction::Trace(arguments))) => tui::trace::run(&arguments, environment),
     }

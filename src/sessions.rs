@@ -291,10 +291,9 @@ impl Sessions<'_> {
                 .iter()
                 .filter(|(path, _)| path.len() > 1)
                 .fold(text, |text, (path, short)| text.replace(path, short));
-            text =
-                Regex::new(r"\b(sk-|gh[pousr]_|github_pat_|xox[abpr]-|AKIA|AIza|eyJ)[\w.-]{12,}")?
-                    .replace_all(&text, "[token]")
-                    .into_owned();
+            text = Regex::new(praisonai_state::words::TOKEN_PATTERN)?
+                .replace_all(&text, "[token]")
+                .into_owned();
         }
         match output {
             Some(path) => {

@@ -130,7 +130,6 @@ impl<'a> Setup<'a> {
 
     pub fn settings(&self) -> anyhow::Result<Settings> {
         let (config, agent, defaults) = (self.config(), &self.config().agent, Settings::default());
-        let keys = key_variables().filter_map(|name| self.environment.get(name));
         Ok(Settings {
             model: self.model()?,
             model_is_chosen: self.loaded.source("agent.model") == Some("--model"),
@@ -148,9 +147,14 @@ impl<'a> Setup<'a> {
             stall_timeout: agent.stall_timeout.0,
             allowed_models: config.model_allowlist.clone(),
             switches: config.debug.then_some(Switch::Debug).into_iter().collect(),
-            secrets: keys.filter(|key| key.len() >= SHORTEST_KEY).map(str::to_owned).collect(),
+            secrets: self.secrets(),
             ..defaults
         })
+    }
+
+    pub fn secrets(&self) -> Vec<String> {
+        let keys = key_variables().filter_map(|name| self.environment.get(name));
+        keys.filter(|key| key.len() >= SHORTEST_KEY).map(str::to_owned).collect()
     }
 
     pub fn effects(&self) -> anyhow::Result<Effects> {

@@ -1,58 +1,154 @@
 //! Checks the state after a step against the step's `expected`.
 
-use praisonai_state::UIStateModel;
-use praisonai_state::words::unknown_name;
-use serde_json::Value;
+use std::fs;
+
+use praisonai_state::event::ToolCompleted;
+use praisonai_state::words::{excerpt, head, unknown_name};
+use praisonai_state::{Event, EventKind, UIStateModel};
+use serde_json::{Value, json};
+
+use crate::matcher::{Matcher, Mismatch};
+use crate::script::inside_workspace;
+use crate::stage::Stage;
+
+/// What `expected` can see, besides the keys of a snapshot.
+const VIEWS: &[&str] = &["events", "tools", "reply", "output", "request", "files"];
+const SHOWN_CHARS: usize = 300;
+/// How much of a file's hash stands for its content.
+pub(crate) const VERSION_CHARS: usize = 12;
 
 #[derive(Debug)]
 pub(crate) struct Expectation {
-    key: String,
-    value: Value,
+    root: String,
+    /// The files that it is about.
+    paths: Vec<String>,
+    matcher: Matcher,
     pub(crate) line: u64,
 }
 
-/// What `expected` can see.
-pub(crate) fn observed(ui: &UIStateModel) -> Value {
-    serde_json::to_value(ui.report()).unwrap_or_default()
+pub(crate) fn roots() -> Vec<String> {
+    let report = json!(UIStateModel::default().report());
+    let keys = report.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
+    keys.chain(VIEWS.iter().copied()).map(str::to_owned).collect()
 }
 
 impl Expectation {
+    /// `a.b.0: x` is short for `a: {b: {0: x}}`, and `files.a.txt` names the file `a.txt`.
     pub(crate) fn new(key: &str, value: Value, line: u64) -> Result<Self, String> {
-        let blank = observed(&UIStateModel::default());
-        if blank.get(key).is_none() {
-            let keys: Vec<_> =
-                blank.as_object().into_iter().flatten().map(|(key, _)| key.as_str()).collect();
-            return Err(unknown_name("`expected` key", key, &keys));
+        static ROOTS: std::sync::LazyLock<Vec<String>> = std::sync::LazyLock::new(roots);
+        let (root, rest) =
+            key.split_once('.').map_or((key, None), |(root, rest)| (root, Some(rest)));
+        if !ROOTS.iter().any(|known| known == root) {
+            return Err(unknown_name(
+                "`expected` key",
+                root,
+                &ROOTS.iter().map(String::as_str).collect::<Vec<_>>(),
+            ));
         }
-        Ok(Self { key: key.to_owned(), value, line })
+        let (mut paths, root) = (Vec::new(), root.to_owned());
+        let matcher = if root == "files" {
+            let files = rest.map_or_else(|| value.clone(), |path| json!({path: value}));
+            let files = files
+                .as_object()
+                .filter(|files| !files.is_empty())
+                .ok_or("`files` needs paths, each with its content")?;
+            paths = files
+                .keys()
+                .map(|path| inside_workspace(path).map(|_| path.clone()))
+                .collect::<Result<_, _>>()?;
+            Matcher::Fields(
+                files
+                    .iter()
+                    .map(|(path, content)| Ok((path.clone(), Matcher::read(content, false)?)))
+                    .collect::<Result<_, String>>()?,
+            )
+        } else {
+            let leaf = Matcher::read(&value, root == "events" && rest.is_none())?;
+            rest.into_iter()
+                .flat_map(|rest| rest.rsplit('.'))
+                .fold(leaf, |inner, key| Matcher::Fields(vec![(key.to_owned(), inner)]))
+        };
+        Ok(Self { root, paths, matcher, line })
     }
 
-    pub(crate) fn check(&self, observed: &Value) -> Result<(), String> {
-        let actual = &observed[&self.key];
-        if equal(&self.value, actual) {
-            return Ok(());
-        }
-        // Quotes are shown only where they are the difference.
-        let show = |value: &Value| match value.as_str() {
-            Some(text) if self.value.is_string() && actual.is_string() => text.to_owned(),
-            _ => value.to_string(),
+    /// `events` are those that `events`, `tools` and `output` are made of.
+    pub(crate) fn check(&self, stage: &Stage, events: &[Event]) -> Result<(), String> {
+        let kinds = || events.iter().map(|event| &event.kind);
+        let observed = match self.root.as_str() {
+            "events" => json!(events),
+            "tools" => kinds()
+                .filter_map(|kind| {
+                    if let EventKind::ToolCallCompleted(call) = kind {
+                        Some(tool_view(call))
+                    } else {
+                        None
+                    }
+                })
+                .collect(),
+            "reply" => json!(
+                stage
+                    .ui
+                    .runs()
+                    .find(|run| run.kind == Default::default() && run.started_at.is_some())
+                    .map(|run| run.output())
+            ),
+            "output" => kinds().filter_map(printed).collect::<Vec<_>>().join("\n").into(),
+            "request" => stage.last_request().map(|request| request.body(None)).unwrap_or_default(),
+            "files" => {
+                let content = |path: &String| {
+                    fs::read(stage.root().join(path))
+                        .ok()
+                        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+                };
+                self.paths.iter().map(|path| (path.clone(), json!(content(path)))).collect()
+            }
+            key => json!(stage.ui.report())[key].take(),
         };
-        Err(format!("Expected {}={}, got {}", self.key, show(&self.value), show(actual)))
+        self.matcher.check(&observed).map_err(|miss| self.explain(&miss))
+    }
+
+    fn explain(&self, miss: &Mismatch) -> String {
+        let Mismatch { path, wanted, got, text, .. } = miss;
+        let place = format!("{}{path}", self.root);
+        let shown = match (text, got) {
+            (Some(wanted), Value::String(got))
+                if wanted.contains('\n') || got.contains('\n') || got.len() > SHOWN_CHARS =>
+            {
+                let diff = similar::TextDiff::from_lines(wanted.as_str(), got.as_str());
+                return format!(
+                    "{place} differs\n{}",
+                    head(
+                        &diff.unified_diff().header("expected", "got").to_string(),
+                        20 * SHOWN_CHARS
+                    )
+                );
+            }
+            // Quotes are shown only where they are the difference.
+            (Some(_), Value::String(got)) => got.clone(),
+            (_, Value::Array(events)) if place == "events" => {
+                let mut names: Vec<_> =
+                    events.iter().filter_map(|event| event["event_type"].as_str()).collect();
+                names.dedup();
+                names.join(", ")
+            }
+            _ => excerpt(&got.to_string(), SHOWN_CHARS),
+        };
+        format!("Expected {place}{wanted}, got {shown}")
     }
 }
 
-/// `1` equals `1.0`, and a sum of costs equals the decimal that a person would write for it.
-fn equal(expected: &Value, actual: &Value) -> bool {
-    match (expected, actual) {
-        (Value::Number(a), Value::Number(b)) => {
-            a.as_f64().zip(b.as_f64()).is_some_and(|(a, b)| (a - b).abs() < 1e-12)
-        }
-        (Value::Array(a), Value::Array(b)) => {
-            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| equal(a, b))
-        }
-        (Value::Object(a), Value::Object(b)) => {
-            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| equal(a, b)))
-        }
-        _ => expected == actual,
+fn tool_view(call: &ToolCompleted) -> Value {
+    let result = &call.result;
+    let version =
+        result.seen.as_ref().and_then(|seen| Some(head(seen.hash.as_ref()?, VERSION_CHARS)));
+    json!({"tool": call.tool, "target": call.target, "outcome": result.outcome, "content": result.content, "version": version})
+}
+
+fn printed(kind: &EventKind) -> Option<&str> {
+    match kind {
+        EventKind::NoticeShown(notice) => Some(&notice.text),
+        EventKind::ErrorOccurred { message } => Some(message),
+        EventKind::RunFailed(failed) => Some(&failed.error),
+        _ => None,
     }
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use crate::script::Seconds;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ScriptedCommand {
     output: String,
@@ -25,15 +25,20 @@ pub(crate) struct ScriptedShell {
     pub(crate) commands: BTreeMap<String, ScriptedCommand>,
     /// Runs the others, if the user has allowed that.
     pub(crate) real: Option<Arc<dyn Shell>>,
+    /// Where those may write, whatever the mode.
+    pub(crate) writable: Vec<std::path::PathBuf>,
+    /// How many commands it has been given.
+    pub(crate) count: Arc<std::sync::atomic::AtomicUsize>,
     /// The commands that were asked for and have no result. Each fails the simulation.
     pub(crate) unscripted: Arc<Mutex<Vec<String>>>,
 }
 
 impl Shell for ScriptedShell {
     fn run(&self, job: Job, running: Running) -> BoxFuture<'static, Result<Finished, ToolError>> {
+        self.count.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
         let Some(scripted) = self.commands.get(job.command.trim()).cloned() else {
             if let Some(real) = &self.real {
-                return real.run(job, running);
+                return real.run(Job { sandbox: Some(self.writable.clone()), ..job }, running);
             }
             self.unscripted.lock().unwrap_or_else(PoisonError::into_inner).push(job.command);
             return async { Err("the script has no result for this command".into()) }.boxed();

@@ -1,7 +1,10 @@
 //! `praisonai tui …`: the commands that simulate and inspect sessions.
 
+pub mod explore;
+pub mod record;
 pub mod simulate;
 pub mod snapshot;
+mod suite;
 pub mod trace;
 
 use anyhow::bail;
@@ -45,4 +48,16 @@ fn find_run(log: &Log, prefix: &str) -> anyhow::Result<Option<RunId>> {
         }
         (first, _) => Ok(first),
     }
+}
+
+fn state_at(log: &Log, seq: u64) -> anyhow::Result<praisonai_state::State> {
+    let (last, mut state) = (log.last_seq()?, praisonai_state::State::default());
+    anyhow::ensure!(
+        (1..=last).contains(&seq),
+        "There is no event {seq}: the session has 1 to {last}"
+    );
+    log.events(0)
+        .take(seq as usize)
+        .try_for_each(|event| event.map(|event| state.apply(&event)))?;
+    Ok(state)
 }

@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Also show this run in detail
     #[arg(short, long, value_name = "ID")]
     run: Option<String>,
+    /// Show the state just after this event
+    #[arg(long, value_name = "SEQ")]
+    at: Option<u64>,
     /// Print JSON
     #[arg(short, long)]
     json: bool,
@@ -40,8 +43,10 @@ pub fn run(
     match found {
         None => console::note("There is no session yet."),
         Some(Found { log, .. }) => {
-            ui = log.state()?.ui;
+            ui =
+                arguments.at.map_or_else(|| Ok(log.state()?), |seq| super::state_at(&log, seq))?.ui;
             if ui.is_processing()
+                && arguments.at.is_none()
                 && environment.sessions()?.contains(log.id())
                 && !environment.sessions()?.has_owner(log.id())
             {
@@ -52,7 +57,7 @@ pub fn run(
             if let Some(prefix) = &arguments.run {
                 let id = find_run(&log, prefix)?
                     .with_context(|| format!("No session or run found for: {prefix}"))?;
-                run = last_seen(&log, &id)?;
+                run = last_seen(&log, &id, ui.seq)?;
             }
         }
     }
@@ -91,9 +96,9 @@ fn latest(project: &str, environment: &Environment) -> anyhow::Result<Option<Fou
 }
 
 /// A snapshot holds only recent runs, so the log is folded up to the end of this one.
-fn last_seen(log: &Log, run: &RunId) -> anyhow::Result<Option<Run>> {
+fn last_seen(log: &Log, run: &RunId, until: u64) -> anyhow::Result<Option<Run>> {
     let mut state = State::default();
-    for event in log.events(0) {
+    for event in log.events(0).take(until as usize) {
         state.apply(&event?);
         if state.ui.run(run).is_some_and(|run| run.ended_at.is_some()) {
             break;

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agent;
+mod cases;
 mod code;
 mod commands;
 mod config;
@@ -16,12 +17,14 @@ mod permissions;
 mod property;
 mod providers;
 mod real_model;
+mod record;
 mod repl;
 mod retries;
 mod search;
 mod sessions;
 mod simulate;
 mod streams;
+mod suites;
 mod support;
 mod travel;
 mod undo;

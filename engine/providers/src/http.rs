@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::client::{Clients, Refusal};
 use crate::quirks::Quirks;
-use crate::wire::Outgoing;
+use crate::wire::{Encoding, Outgoing};
 use crate::{
     Api, Delta, DeltaStream, ErrorKind, ModelFacts, Provider, ProviderError, Request, Route,
     Routes, decode, frames,
@@ -144,7 +144,7 @@ impl HttpProvider {
         offers.iter().find(|offer| offer.name == route.model || offers.len() == 1)?.window
     }
 
-    async fn send(&self, route: &Route, request: &Request) -> Result<DeltaStream, ProviderError> {
+    async fn send(&self, route: &Route, request: &Request) -> DeltaStream {
         let window = if route.api == Api::Ollama {
             self.find_window(&request.model, true).await
         } else {
@@ -157,26 +157,31 @@ impl HttpProvider {
             (route.api.path(outgoing), route.api.encode(outgoing).to_string())
         };
         let mut notes = Vec::new();
-        loop {
+        let reply = loop {
             let (path, body) = write(quirks);
-            let Refusal { error, body } =
-                match self.0.clients.send(route, &path, Some(body)).await? {
-                    Ok(body) => {
-                        self.learnt(&request.model, |learnt| learnt.quirks = quirks);
-                        return Ok(stream::iter(notes).chain(decode(route.api, body)).boxed());
-                    }
-                    Err(refusal) => refusal,
-                };
+            let Refusal { error, body } = match self.0.clients.send(route, &path, Some(body)).await
+            {
+                Ok(Ok(body)) => {
+                    self.learnt(&request.model, |learnt| learnt.quirks = quirks);
+                    break Ok(decode(route.api, body));
+                }
+                Ok(Err(refusal)) => refusal,
+                Err(error) => break Err(error),
+            };
             // A lesson counts only if it changes the request, so this ends.
             let lessons = (error.kind == ErrorKind::Rejected).then(|| quirks.lessons(&body));
-            let (learnt, note) = lessons
-                .into_iter()
-                .flatten()
-                .find(|(learnt, _)| write(*learnt) != write(quirks))
-                .ok_or(error)?;
+            let lesson =
+                lessons.into_iter().flatten().find(|(learnt, _)| write(*learnt) != write(quirks));
+            let Some((learnt, note)) = lesson else { break Err(error) };
             quirks = learnt;
             notes.extend((!note.is_empty()).then(|| Ok(Delta::Note(note.to_owned()))));
-        }
+        };
+        let encoding = Encoding { api: route.api, model: route.model.clone(), quirks, window };
+        let rest = reply.map_or_else(
+            |error| stream::iter([Err(error)]).boxed(),
+            |deltas| stream::iter(notes).chain(deltas).boxed(),
+        );
+        stream::iter([Ok(Delta::Encoded(encoding.logged()))]).chain(rest).boxed()
     }
 
     fn learnt<T>(&self, model: &str, act: impl FnOnce(&mut Learnt) -> T) -> T {
@@ -204,13 +209,13 @@ impl Provider for HttpProvider {
         let deltas = async move {
             let route = provider.routes().resolve(&request.model)?;
             let facts = provider.configured(&request.model, &route).or_table(&route.model);
-            let priced = provider.send(&route, &request).await?.map_ok(move |mut delta| {
+            let priced = provider.send(&route, &request).await.map_ok(move |mut delta| {
                 if let Delta::Done(reply) = &mut delta {
                     reply.cost = reply.cost.or_else(|| facts.cost(reply.usage));
                 }
                 delta
             });
-            Ok(priced.map_err(move |error| ProviderError {
+            Ok::<_, ProviderError>(priced.map_err(move |error| ProviderError {
                 message: route.redact(&error.message),
                 ..error
             }))

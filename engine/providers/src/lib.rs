@@ -85,5 +85,7 @@ pub enum Delta {
     Progress,
     /// The request was changed to suit the server, in a way that the user should know of.
     Note(String),
+    /// How the request was written for the server. See [`Request::body`].
+    Encoded(serde_json::Value),
     Done(Reply),
 }

@@ -1,6 +1,7 @@
 //! What a server has turned out not to accept. It is learnt from refusals, never guessed from names.
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub(crate) struct Quirks {
     pub(crate) no_stream: bool,
     pub(crate) no_stream_options: bool,

@@ -16,4 +16,4 @@ mod supervisor;
 
 pub use effects::{Clock, Effects, Ids, RandomIds, SystemClock};
 pub use engine::{Engine, OpenError, Resume};
-pub use settings::Settings;
+pub use settings::{Persona, Settings};

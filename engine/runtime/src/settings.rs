@@ -38,8 +38,17 @@ pub struct Settings {
     pub allowed_models: Vec<String>,
     /// The switches that are on from the start.
     pub switches: Vec<Switch>,
+    /// The agents that a message can be addressed to, by name.
+    pub personas: std::collections::BTreeMap<String, Persona>,
     /// Texts that never enter the log, such as API keys.
     pub secrets: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Persona {
+    pub instructions: String,
+    /// In place of the session's.
+    pub model: Option<String>,
 }
 
 impl Default for Settings {
@@ -61,6 +70,7 @@ impl Default for Settings {
             stall_timeout: Duration::from_secs(300),
             allowed_models: Vec::new(),
             switches: Vec::new(),
+            personas: Default::default(),
             secrets: Vec::new(),
         }
     }

@@ -80,3 +80,7 @@ pub fn dollars(cost: f64) -> String {
 
 /// Stands in the log, and so before the model, wherever one of the user's API keys stood.
 pub const REDACTED: &str = "[redacted API key]";
+
+/// A regular expression for the shapes of well-known keys and tokens.
+pub const TOKEN_PATTERN: &str =
+    r"\b(sk-|gh[pousr]_|github_pat_|xox[abpr]-|AKIA|AIza|eyJ)[\w.-]{12,}";

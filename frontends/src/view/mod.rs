@@ -7,5 +7,6 @@ pub(crate) mod feed;
 pub mod inspect;
 pub(crate) mod line;
 pub(crate) mod status;
+pub mod timeline;
 
 pub use escape::{json, printable};

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::script::{Ordered, Seconds};
+use crate::script::{Ordered, Scalar, Seconds};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MockConfig {
     pub seed: u64,
@@ -17,7 +18,14 @@ pub struct MockConfig {
     /// Whether a prompt with no reply of its own fails now and then.
     pub simulate_errors: bool,
     pub error_rate: f64,
+    /// One for each request, in order, before anything else is tried.
+    pub replies: Vec<MockReply>,
+    /// Whether a request that comes after the last of `replies` is an error.
+    pub strict: bool,
+    /// How many tokens the model takes.
+    pub window: Option<u64>,
     /// Tried in order: the first whose key is in the prompt answers it.
+    #[schemars(with = "std::collections::BTreeMap<String, MockReply>")]
     pub responses: Ordered<String, MockReply>,
     pub default_response: Option<String>,
     /// Replies to give first, in order. With `record_mode` it is written instead.
@@ -32,6 +40,9 @@ impl Default for MockConfig {
             default_delay: Seconds(Duration::from_millis(50)),
             simulate_errors: false,
             error_rate: 0.1,
+            replies: Vec::new(),
+            strict: false,
+            window: None,
             responses: Ordered::default(),
             default_response: None,
             playback_file: None,
@@ -40,7 +51,7 @@ impl Default for MockConfig {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MockReply {
     pub content: String,
@@ -50,13 +61,18 @@ pub struct MockReply {
     pub tool_calls: Vec<MockCall>,
     /// Fails the request, after any content.
     pub error: Option<String>,
+    /// Goes wrong as a provider does, after any content.
+    #[serde(deserialize_with = "fault")]
+    pub fault: Option<Fault>,
+    /// The prompt's size, as the provider counts it.
+    pub input_tokens: u64,
     pub tokens: Option<u64>,
     pub cost: f64,
     /// The reply to the results of `tool_calls`. Without one, the turn ends there.
     pub then: Option<Box<MockReply>>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MockCall {
     #[serde(default)]
@@ -64,6 +80,35 @@ pub struct MockCall {
     pub name: String,
     #[serde(default)]
     pub arguments: Map<String, Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    /// A 429, which asks for a wait of one second.
+    #[serde(alias = "429")]
+    RateLimit,
+    #[serde(alias = "500")]
+    ServerError,
+    /// The prompt does not fit.
+    Overflow,
+    /// The request is refused for good.
+    Rejected,
+    /// Nothing more ever comes.
+    Stall,
+    /// The stream ends early.
+    Cut,
+    /// The reply reaches the limit on output.
+    Length,
+    /// The arguments of each call are not JSON.
+    BrokenArguments,
+}
+
+/// A status may be written without quotes.
+fn fault<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Fault>, D::Error> {
+    let name = Option::<Scalar>::deserialize(deserializer)?;
+    name.map(|name| Fault::deserialize(serde::de::IntoDeserializer::into_deserializer(name.0)))
+        .transpose()
 }
 
 impl MockReply {

@@ -1,17 +1,19 @@
 //! A provider that answers from a table, the same way every time.
 
 mod config;
+mod history;
 mod playback;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
 use praisonai_providers::{Delta, DeltaStream, ErrorKind, Provider, ProviderError, Request};
-use praisonai_state::{Call, CallId, Message, Part, Reply, Usage, words};
+use praisonai_state::{Call, CallId, Finish, Message, Part, Reply, Usage, words};
 use sha2::{Digest, Sha256};
 
-pub use self::config::{MockConfig, MockReply};
+pub use self::config::{Fault, MockConfig, MockReply};
 use self::playback::Tape;
 
 const WORDS_PER_CHUNK: usize = 3;
@@ -27,6 +29,10 @@ pub struct MockProvider {
 struct Progress {
     random: fastrand::Rng,
     tape: Tape,
+    /// How many requests there have been.
+    requests: usize,
+    /// What should never have been asked.
+    complaints: Vec<String>,
     /// The reply that each conversation's turn began with, by its prompt.
     turns: std::collections::HashMap<String, MockReply>,
 }
@@ -45,8 +51,28 @@ impl MockProvider {
             random: fastrand::Rng::with_seed(config.seed),
             tape: Tape::open(&config)?,
             turns: Default::default(),
+            requests: 0,
+            complaints: Vec::new(),
         };
         Ok(Self { config, progress: Mutex::new(progress) })
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Why requests were refused since this was last asked.
+    pub(crate) fn take_complaints(&self) -> Vec<String> {
+        std::mem::take(&mut self.progress().complaints)
+    }
+
+    /// How many replies of a strict script were never asked for.
+    pub(crate) fn unused(&self) -> usize {
+        if self.config.strict {
+            self.config.replies.len().saturating_sub(self.progress().requests)
+        } else {
+            0
+        }
     }
 
     fn reply_to(&self, request: &Request) -> Result<MockReply, String> {
@@ -59,7 +85,17 @@ impl MockProvider {
             }
         });
         let prompt = input.map_or("", |input| input.text.as_str());
-        let mut progress = self.progress.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut progress = self.progress();
+        history::check(&request.messages)
+            .map_err(|why| format!("The request is invalid: {why}"))?;
+        progress.requests += 1;
+        match self.config.replies.get(progress.requests - 1) {
+            Some(reply) => return Ok(reply.clone()),
+            None if self.config.strict => {
+                return Err(format!("The script has no reply for request {}", progress.requests));
+            }
+            None => {}
+        }
         if steps == 0 || !progress.turns.contains_key(prompt) {
             let reply = self.choose(prompt, &mut progress);
             progress.tape.record(prompt, &reply)?;
@@ -104,24 +140,28 @@ impl MockProvider {
 }
 
 impl Provider for MockProvider {
+    fn window<'a>(&'a self, _: &'a str, _: bool) -> BoxFuture<'a, Option<u64>> {
+        Box::pin(async { self.config.window })
+    }
+
     fn stream(&self, request: Request) -> DeltaStream {
-        let reply = self
-            .reply_to(&request)
-            .unwrap_or_else(|error| MockReply { error: Some(error), ..MockReply::default() });
+        let reply = self.reply_to(&request).unwrap_or_else(|error| {
+            self.progress().complaints.push(error.clone());
+            MockReply { error: Some(error), ..MockReply::default() }
+        });
         let delay = reply.delay_per_chunk.unwrap_or(self.config.default_delay).0;
         let chunks = reply.chunks.clone().unwrap_or_else(|| split(&reply.content));
-        let text = chunks.concat();
+        let (text, stalls) = (chunks.concat(), reply.fault == Some(Fault::Stall));
         let last_delay = if chunks.is_empty() { delay } else { Duration::ZERO };
         let timed = chunks.into_iter().map(move |chunk| (delay, Ok(Delta::Text(chunk))));
-        let timed = timed.chain([(last_delay, ending(reply, text))]);
-        stream::iter(timed)
-            .then(|(delay, item)| async move {
-                if !delay.is_zero() {
-                    tokio::time::sleep(delay).await;
-                }
-                item
-            })
-            .boxed()
+        let last = (!stalls).then(|| (last_delay, ending(reply, text)));
+        let deltas = stream::iter(timed.chain(last)).then(|(delay, item)| async move {
+            if !delay.is_zero() {
+                tokio::time::sleep(delay).await;
+            }
+            item
+        });
+        if stalls { deltas.chain(stream::pending()).boxed() } else { deltas.boxed() }
     }
 }
 
@@ -131,23 +171,36 @@ fn split(content: &str) -> Vec<String> {
 }
 
 fn ending(reply: MockReply, text: String) -> Result<Delta, ProviderError> {
-    if let Some(error) = reply.error {
-        return Err(ProviderError::new(ErrorKind::Other, error));
+    let failure = match reply.fault {
+        Some(Fault::RateLimit) => Some((ErrorKind::Transient, "429: Too many requests")),
+        Some(Fault::ServerError) => Some((ErrorKind::Transient, "500: Internal server error")),
+        Some(Fault::Cut) => Some((ErrorKind::Transient, "The stream ended before the reply did")),
+        Some(Fault::Overflow) => Some((ErrorKind::Overflow(None), "400: The prompt is too long")),
+        Some(Fault::Rejected) => Some((ErrorKind::Rejected, "400: The request was refused")),
+        _ => reply.error.as_ref().map(|_| (ErrorKind::Other, "")),
+    };
+    if let Some((kind, usual)) = failure {
+        let retry_after = (reply.fault == Some(Fault::RateLimit)).then_some(Duration::from_secs(1));
+        return Err(ProviderError {
+            kind,
+            message: reply.error.unwrap_or_else(|| usual.to_owned()),
+            retry_after,
+        });
     }
     let output = reply.tokens.unwrap_or(2 * text.split_whitespace().count() as u64);
     let calls = reply.tool_calls.into_iter().map(|call| {
-        Part::Call(Call {
-            id: CallId::new(call.id),
-            name: call.name,
-            arguments: call.arguments,
-            ..Call::default()
+        let named = Call { id: CallId::new(call.id), name: call.name, ..Call::default() };
+        Part::Call(match reply.fault {
+            Some(Fault::BrokenArguments) => {
+                Call { malformed: Some("its arguments are not valid JSON".to_owned()), ..named }
+            }
+            _ => Call { arguments: call.arguments, ..named },
         })
     });
-    let parts = (!text.is_empty()).then(|| Part::text(text)).into_iter().chain(calls).collect();
     Ok(Delta::Done(Reply {
-        parts,
-        usage: Usage { output, ..Usage::default() },
+        parts: (!text.is_empty()).then(|| Part::text(text)).into_iter().chain(calls).collect(),
+        finish: if reply.fault == Some(Fault::Length) { Finish::Length } else { Finish::Complete },
+        usage: Usage { input: reply.input_tokens, output, ..Usage::default() },
         cost: Some(reply.cost),
-        ..Reply::default()
     }))
 }

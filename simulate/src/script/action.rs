@@ -4,15 +4,45 @@ use std::time::Duration;
 
 use praisonai_state::ui::{Screen, Widget};
 use praisonai_state::words::unknown_name;
+use praisonai_state::{ApprovalMode, EventKind};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value, json};
 use serde_saphyr::Spanned;
 
 use super::Fields;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[serde(tag = "action", content = "args")]
 pub(crate) enum Action {
+    /// Sends a line as if it were typed: a slash command, or a message.
+    #[serde(alias = "command")]
+    Input {
+        content: Scalar,
+    },
+    /// Holds a text for the next message.
+    Attach {
+        name: Scalar,
+        content: Scalar,
+    },
+    /// Writes a file as the user.
+    Edit {
+        path: Scalar,
+        content: Scalar,
+    },
+    /// Deletes a file as the user.
+    Delete {
+        path: Scalar,
+    },
+    /// Kills the engine, and resumes the session in a new one.
+    Crash {},
+    /// Leaves in good order, and resumes the session.
+    Restart {
+        #[schemars(with = "Option<String>")]
+        approval: Option<ApprovalMode>,
+    },
+    /// Sends a message, and does not wait for the answer.
     Submit {
         content: Scalar,
         agent: Option<Scalar>,
@@ -20,6 +50,10 @@ pub(crate) enum Action {
     Wait {
         #[serde(default)]
         condition: Condition,
+        /// Waits for this type of event, in place of a condition.
+        event: Option<Scalar>,
+        /// How many of them.
+        count: Option<usize>,
         run_id: Option<Scalar>,
         timeout: Option<Seconds>,
     },
@@ -29,9 +63,16 @@ pub(crate) enum Action {
     Retry {
         run_id: Option<Scalar>,
     },
-    Approve {},
+    Approve {
+        always: Option<Always>,
+        /// Does nothing unless a question is waiting.
+        #[serde(default)]
+        optional: bool,
+    },
     Deny {
         reason: Option<Scalar>,
+        #[serde(default)]
+        optional: bool,
     },
     Navigate {
         #[serde(default)]
@@ -50,7 +91,14 @@ pub(crate) enum Action {
     },
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Always {
+    Pattern,
+    Tool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Condition {
     /// Nothing is running or queued.
@@ -63,7 +111,8 @@ pub(crate) enum Condition {
 }
 
 /// Text, which YAML lets a person write without quotes even when it is `42` or `true`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(extend("type" = ["string", "integer", "boolean"]))]
 pub(crate) struct Scalar(pub(crate) String);
 
 impl<'de> Deserialize<'de> for Scalar {
@@ -78,7 +127,7 @@ impl<'de> Deserialize<'de> for Scalar {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(try_from = "f64", into = "f64")]
 pub struct Seconds(pub Duration);
 
@@ -110,7 +159,16 @@ impl Action {
                 .iter()
                 .map(|(key, value)| (key.value.clone(), value.clone()))
                 .collect();
-            serde_json::from_value::<Self>(json!({name: args})).map_err(|error| error.to_string())
+            let action = Self::deserialize(json!({"action": name, "args": args}))
+                .map_err(|error| error.to_string())?;
+            match &action {
+                Self::Edit { path, .. } | Self::Delete { path } => {
+                    super::inside_workspace(&path.0).map(drop)?
+                }
+                Self::Wait { event: Some(event), .. } => EventKind::check_name(&event.0)?,
+                _ => {}
+            }
+            Ok::<_, String>(action)
         };
         attempt(args.0.len()).map_err(|error| {
             // The argument at fault is the first with which the same error appears.

@@ -1,21 +1,27 @@
 //! A simulation script, read and checked in full before any of it runs.
 
 mod action;
+mod schema;
 mod source;
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use praisonai_state::{ApprovalMode, SessionId};
+use praisonai_workspace::Toolbox;
+use praisonai_workspace::permissions::{Rule, Verdict};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-pub(crate) use self::action::{Action, Condition, Scalar, Seconds};
+pub(crate) use self::action::{Action, Always, Condition, Scalar, Seconds};
+pub use self::schema::schema;
 pub use self::source::ScriptError;
-use self::source::Source;
+pub(crate) use self::source::Source;
 pub(crate) use self::source::{Fields, Ordered};
 use crate::MockConfig;
 use crate::expect::Expectation;
+use crate::played::PlayedCall;
 use crate::shell::ScriptedCommand;
 
 #[derive(Debug)]
@@ -28,6 +34,9 @@ pub struct Script {
     pub(crate) mock: MockConfig,
     pub(crate) files: Vec<(PathBuf, String)>,
     pub(crate) commands: BTreeMap<String, ScriptedCommand>,
+    pub(crate) calls: Vec<PlayedCall>,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) invariants: bool,
     pub(crate) steps: Vec<Step>,
 }
 
@@ -39,16 +48,33 @@ pub(crate) struct Step {
     pub(crate) expected: Vec<Expectation>,
 }
 
-#[derive(Deserialize)]
+/// A script for `praisonai tui simulate`.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct WrittenScript {
+    /// The name under which the run can be inspected.
+    #[schemars(with = "Option<String>")]
     session_id: Option<Spanned<String>>,
     model: Option<String>,
+    /// The approval mode.
+    #[schemars(with = "Option<String>")]
     approval: Option<Spanned<String>>,
+    /// Rules, as `pattern: action`.
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
+    permissions: Option<Ordered<Spanned<String>, Verdict>>,
     max_steps: Option<u32>,
     mock: Option<MockConfig>,
+    /// The path and content of each file in the workspace.
+    #[schemars(with = "Option<BTreeMap<String, Option<String>>>")]
     files: Option<Ordered<Spanned<String>, Option<String>>>,
+    /// The result of each shell command.
     commands: Option<BTreeMap<String, ScriptedCommand>>,
+    /// Tool calls that are played back, each once, and not run.
+    calls: Option<Vec<PlayedCall>>,
+    /// Whether to check what `tui explore` checks, after each step.
+    #[serde(default)]
+    invariants: bool,
+    #[schemars(with = "Vec<Action>")]
     steps: Spanned<Vec<WrittenStep>>,
     /// For the reader.
     #[serde(rename = "name")]
@@ -102,6 +128,13 @@ impl Script {
                 inside_workspace(&path.value).map_err(|error| source.error_at(&path, error))?;
             Ok((relative, content.unwrap_or_default()))
         });
+        let rules =
+            written.permissions.unwrap_or_default().0.into_iter().map(|(pattern, action)| {
+                let rule = Rule { pattern: pattern.value.clone(), action };
+                rule.check(&Toolbox::builtin())
+                    .map(|()| rule)
+                    .map_err(|error| source.error_at(&pattern, error))
+            });
         let steps = written
             .steps
             .value
@@ -117,6 +150,9 @@ impl Script {
             mock,
             files: files.collect::<Result<_, _>>()?,
             commands: written.commands.unwrap_or_default(),
+            calls: written.calls.unwrap_or_default(),
+            rules: rules.collect::<Result<_, _>>()?,
+            invariants: written.invariants,
             steps: steps.collect::<Result<_, _>>()?,
         })
     }

@@ -19,13 +19,13 @@ const MAX_SCRIPT_BYTES: u64 = 16 << 20;
 #[error("{0}")]
 pub struct ScriptError(pub(crate) String);
 
-pub(super) struct Source {
+pub(crate) struct Source {
     pub(super) path: PathBuf,
-    pub(super) text: String,
+    pub(crate) text: String,
 }
 
 impl Source {
-    pub(super) fn read(path: &Path) -> Result<Self, ScriptError> {
+    pub(crate) fn read(path: &Path) -> Result<Self, ScriptError> {
         let name = path.display();
         let mut bytes = Vec::new();
         match File::open(path)
@@ -36,7 +36,7 @@ impl Source {
             }
             Err(error) => Err(format!("{name}: {error}")),
             Ok(size) if size as u64 > MAX_SCRIPT_BYTES => {
-                Err(format!("{name}: a script may be {} MiB at most", MAX_SCRIPT_BYTES >> 20))
+                Err(format!("{name}: the file may be {} MiB at most", MAX_SCRIPT_BYTES >> 20))
             }
             Ok(_) => match encoding_rs::UTF_8.decode(&bytes) {
                 (_, _, true) => Err(format!("{name}: the file is not UTF-8. Save it as UTF-8")),

@@ -46,6 +46,43 @@ pub(crate) struct Outgoing<'a> {
     pub(crate) window: Option<u64>,
 }
 
+/// All that decides a request's body, besides the request. It is logged, so the body can be made again.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Encoding {
+    pub(crate) api: Api,
+    pub(crate) model: String,
+    pub(crate) quirks: Quirks,
+    pub(crate) window: Option<u64>,
+}
+
+impl Encoding {
+    /// With only the quirks that are set.
+    pub(crate) fn logged(&self) -> Value {
+        let mut json = serde_json::json!(self);
+        json["quirks"]
+            .as_object_mut()
+            .into_iter()
+            .for_each(|quirks| quirks.retain(|_, set| !set.is_null() && *set != false));
+        json
+    }
+}
+
+impl Request {
+    /// The body that went to the server, given the `encoding` that was logged with it. Without one, it is
+    /// written for Chat Completions.
+    pub fn body(&self, encoding: Option<&Value>) -> Value {
+        let usual = || Encoding {
+            api: Api::Chat,
+            model: self.model.clone(),
+            quirks: Quirks::default(),
+            window: None,
+        };
+        let Encoding { api, model, quirks, window } =
+            encoding.and_then(|json| Encoding::deserialize(json).ok()).unwrap_or_else(usual);
+        api.encode(Outgoing { request: self, model: &model, quirks, window })
+    }
+}
+
 impl Api {
     pub(crate) fn path(self, outgoing: Outgoing<'_>) -> String {
         match self {

@@ -60,6 +60,8 @@ pub(crate) struct Brief {
     /// A cap on the reply, which may then end at it.
     pub(crate) max_tokens: Option<u64>,
     pub(crate) instructions: Arc<str>,
+    /// Who it is, among agents that share a conversation.
+    pub(crate) role: Option<String>,
     /// Whether it may change nothing, whatever the mode.
     pub(crate) read_only: bool,
 }

@@ -83,7 +83,13 @@ impl Agent {
     }
 
     fn brief_model(&self, tools: &Arc<[ToolSpec]>) {
-        let facts = prompt::facts(&self.effects, self.mode() == ApprovalMode::Plan);
+        let mut facts = prompt::facts(&self.effects, self.mode() == ApprovalMode::Plan);
+        facts.extend(
+            self.brief
+                .role
+                .clone()
+                .map(|text| praisonai_state::event::Fact { name: "role".to_owned(), text }),
+        );
         for event in self.read(|conversation| {
             prompt::briefing(conversation, &self.brief.instructions, facts, tools)
         }) {
@@ -135,6 +141,7 @@ impl Agent {
                     self.record(EventKind::ReasoningChunk(Chunk { content, attempt }))
                 }
                 Delta::Note(text) => self.notify(Level::Warning, text),
+                Delta::Encoded(encoding) => self.record(EventKind::RequestEncoded { encoding }),
                 Delta::Progress => {}
                 // After tool results, a model may rightly have nothing to add.
                 Delta::Done(reply) if step == 1 && is_blank(&reply) => break,

@@ -67,10 +67,13 @@ impl Supervisor {
     fn start(&mut self, author: Author, read_only: bool, work: Work) {
         self.journal.record(Some(&author), EventKind::RunStarted {});
         let cancel = CancellationToken::new();
+        let persona = self.settings.personas.get(&author.agent);
         let agent = Agent {
             author: author.clone(),
             brief: Brief {
                 instructions: prompt::INSTRUCTIONS.into(),
+                role: persona.map(|persona| persona.instructions.clone()),
+                model: persona.and_then(|persona| persona.model.clone()),
                 read_only: read_only || self.settings.read_only,
                 ..Brief::default()
             },

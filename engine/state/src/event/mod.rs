@@ -30,7 +30,10 @@ pub struct Event {
     pub kind: EventKind,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(tag = "event_type", content = "data", rename_all = "snake_case")]
 pub enum EventKind {
     SessionStarted(SessionStarted),
@@ -96,6 +99,10 @@ pub enum EventKind {
     PromptFrozen(Prompt),
     FactChanged(Fact),
     RequestSent(RequestSent),
+    /// The wire format of the latest request, in terms that only its provider reads.
+    RequestEncoded {
+        encoding: serde_json::Value,
+    },
     OutputChunk(Chunk),
     ReasoningChunk(Chunk),
     ReplyReceived(Reply),
@@ -123,6 +130,21 @@ pub enum EventKind {
 }
 
 impl EventKind {
+    /// Fails, with the nearest name, for a text that is no `event_type`.
+    pub fn check_name(name: &str) -> Result<(), String> {
+        let names = <Self as strum::VariantNames>::VARIANTS;
+        if names.contains(&name) {
+            Ok(())
+        } else {
+            Err(crate::words::unknown_name("event type", name, names))
+        }
+    }
+
+    /// Its `event_type`.
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
     /// Whether this is a piece of a stream. Those come in great numbers and are saved in batches.
     pub fn is_streamed(&self) -> bool {
         matches!(self, Self::OutputChunk(_) | Self::ReasoningChunk(_) | Self::ToolOutput(_))

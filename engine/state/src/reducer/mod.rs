@@ -60,6 +60,7 @@ impl State {
         let ui = &mut self.ui;
         ui.seq = event.seq;
         match &event.kind {
+            E::RequestEncoded { .. } => {}
             E::SessionStarted(start) => {
                 ui.session_id = event.session_id.clone();
                 ui.workspace = start.workspace.clone();

@@ -85,6 +85,12 @@ impl Checkpoints {
         })
     }
 
+    /// The content with this hash, if the store has it.
+    pub fn content(&self, hash: &str) -> Option<Vec<u8>> {
+        let _in_use = self.folder.exists().then(|| self.enter())?.ok()?;
+        self.objects().get(hash).ok()
+    }
+
     /// The next scan becomes the baseline.
     pub fn forget_baseline(&self) {
         self.scanner().baseline = None;

@@ -25,7 +25,7 @@ const CACHES: &[&str] = &[
 ];
 
 impl Workspace {
-    pub(crate) fn writable(&self) -> Vec<PathBuf> {
+    pub fn writable(&self) -> Vec<PathBuf> {
         let variable = |name| self.system.as_ref()?.variable(name).map(PathBuf::from);
         let temp = variable("TMPDIR")
             .map_or_else(|| vec!["/tmp".into(), "/var/tmp".into()], |temp| vec![temp]);
