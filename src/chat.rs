@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::bail;
-use praisonai_frontends::{headless, repl};
+use praisonai_frontends::{Theme, fullscreen, headless, protocol, repl};
 use praisonai_log::{Memory, Store};
 use praisonai_runtime::sessions::Extent;
 use praisonai_runtime::{Resume, Settings};
@@ -101,21 +101,36 @@ impl Arguments {
     }
 }
 
+/// What the command line has asked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    /// Whatever suits the prompt and the terminal.
+    Any,
+    OneShot,
+    FullScreen,
+}
+
 pub fn run(
     arguments: &Arguments,
-    needs_prompt: bool,
+    form: Form,
     environment: &Environment,
 ) -> anyhow::Result<ExitCode> {
     let (mut resume, prompt) = (arguments.resume()?, arguments.prompt()?);
-    if needs_prompt && prompt.is_none() {
+    if form == Form::OneShot && prompt.is_none() {
         bail!("`run` needs a prompt, as in: praisonai run \"explain src/main.rs\"");
     }
     let mut setup = Setup::load(&arguments.flags, environment)?;
     let jsonl = setup.config().output.format == Format::Jsonl || setup.config().json_output;
     let at_terminal = io::stdin().is_terminal() && !jsonl;
-    let one_shot = prompt.is_some() && !(arguments.interactive && at_terminal);
+    let one_shot =
+        prompt.is_some() && !((arguments.interactive || form == Form::FullScreen) && at_terminal);
     let in_repl =
         at_terminal && !one_shot && io::stdout().is_terminal() && !environment.is_dumb_terminal();
+    anyhow::ensure!(
+        in_repl || form != Form::FullScreen,
+        "The full screen needs a terminal. `praisonai chat` works in a pipe."
+    );
+    let by_protocol = jsonl && prompt.is_none();
     let attended = in_repl || (at_terminal && io::stderr().is_terminal());
     let interactive = attended && !one_shot;
     // From a folder inside it, a session goes on in the workspace that its paths are relative to.
@@ -131,13 +146,14 @@ pub fn run(
         setup = Setup::load(&flags, environment)?;
     }
 
-    let settings = Settings {
-        can_ask: attended,
+    let mut settings = Settings {
+        can_ask: attended || by_protocol,
         plan: arguments.plan,
         can_retract: in_repl,
         early_baseline: interactive,
         ..setup.settings()?
     };
+    settings.switches.extend(flags.profile.then_some(praisonai_state::event::Switch::Profile));
     let mut effects = setup.effects()?;
     if arguments.no_session {
         effects.store = Store::in_memory(Memory::default());
@@ -166,22 +182,38 @@ pub fn run(
     }
     let launched =
         Launched::start(settings, effects, &resume, interactive, warnings, Tracer::new(&setup)?)?;
-    let colour = environment.allows_colour() && setup.config().output.color.0;
+    let mut preferences = setup.config().interactive.clone();
+    if !(environment.allows_colour() && setup.config().output.color.0) {
+        preferences.color_scheme = Theme::None;
+    }
 
     let went_well = if in_repl {
         commands.into_iter().for_each(|command| launched.link.send(command));
         let options = repl::Options {
-            history_file: environment.home()?.join("history.jsonl"),
+            history_file: environment.home()?.join(
+                environment.untilde(preferences.history_file.as_deref().unwrap_or("history.jsonl")),
+            ),
             saves: !arguments.no_session,
-            colour,
+            editor: environment
+                .get("VISUAL")
+                .or(environment.get("EDITOR"))
+                .unwrap_or("vi")
+                .to_owned(),
+            preferences,
         };
-        repl::run(&launched.link, options)?;
+        if form == Form::FullScreen {
+            fullscreen::run(&launched.link, &options)
+        } else {
+            repl::run(&launched.link, options)
+        }?;
         true
+    } else if by_protocol {
+        protocol::run(&launched.link, commands)?
     } else {
         let format = if jsonl { headless::Format::Jsonl } else { headless::Format::Plain };
-        let colour = colour && io::stderr().is_terminal();
+        let theme = if io::stderr().is_terminal() { preferences.color_scheme } else { Theme::None };
         let options =
-            headless::Options { format, commands, read_lines: !one_shot, attended, colour };
+            headless::Options { format, commands, read_lines: !one_shot, attended, theme };
         match headless::run(&launched.link, options) {
             Ok(went_well) => went_well || interactive,
             Err(error) => bail!(

@@ -39,6 +39,7 @@ impl Cli {
 }
 
 #[derive(Subcommand)]
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub enum Action {
     /// Talk in the terminal, or answer one prompt
     #[command(visible_alias = "code")]
@@ -66,9 +67,14 @@ pub enum Action {
         #[arg(long)]
         revoke: bool,
     },
-    /// Simulate, inspect and trace sessions
-    #[command(subcommand)]
-    Tui(TuiAction),
+    /// Talk in the full screen, or simulate, record and trace sessions
+    #[command(args_conflicts_with_subcommands = true, mut_arg("prompt", |prompt| prompt.long("prompt")))]
+    Tui {
+        #[command(subcommand)]
+        action: Option<TuiAction>,
+        #[command(flatten)]
+        launch: chat::Arguments,
+    },
     /// Run test suites against a model
     #[command(subcommand)]
     Test(cases::Action),
@@ -76,6 +82,8 @@ pub enum Action {
 
 #[derive(Subcommand)]
 pub enum TuiAction {
+    /// Talk in the full screen (the default)
+    Launch(chat::Arguments),
     /// Run a YAML or JSON script against the engine, with a mock model
     Simulate(tui::simulate::Arguments),
     /// Show the state of a session

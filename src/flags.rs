@@ -57,6 +57,12 @@ pub struct Flags {
     /// Keep no checkpoints, so that /undo leaves files alone
     #[arg(long)]
     no_checkpoints: bool,
+    /// Head each answer with its question, and end it with its time
+    #[arg(short, long)]
+    verbose: bool,
+    /// Begin with /profile on
+    #[arg(long)]
+    pub profile: bool,
     /// Use no colour
     #[arg(long)]
     no_color: bool,
@@ -101,6 +107,7 @@ impl Flags {
             ("--no-acp", "acp_enabled", when(self.no_acp, false)),
             ("--jsonl", "output.format", when(self.jsonl, "jsonl")),
             ("--no-checkpoints", "checkpoints.auto", when(self.no_checkpoints, false)),
+            ("--verbose", "output.verbose", when(self.verbose, true)),
             ("--no-color", "output.color", when(self.no_color, false)),
         ];
         all.into_iter()

@@ -67,9 +67,14 @@ impl Launched {
             runtime.block_on(work);
             runtime.shutdown_background();
         });
-        let trace_id = engine.trace_id().clone();
+        let (trace_id, catalog) = (engine.trace_id().clone(), engine.catalog());
         Ok(Self {
-            link: Link { send: Arc::new(move |command| engine.send(command)), updates, trace_id },
+            link: Link {
+                send: Arc::new(move |command| engine.send(command)),
+                updates,
+                trace_id,
+                catalog,
+            },
             ended_by,
         })
     }

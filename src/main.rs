@@ -19,6 +19,7 @@ mod tui;
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
+use self::chat::Form;
 use self::cli::{Action, Cli, TuiAction};
 use self::environment::Environment;
 use self::setup::Setup;
@@ -38,14 +39,14 @@ fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
         anyhow::bail!("`{word}` is not a command. If this is a prompt, put all of it in quotes.");
     }
     match cli.action {
-        None => chat::run(&cli.chat, false, environment),
-        Some(Action::Chat(arguments)) => chat::run(&arguments, false, environment),
-        Some(Action::Run(arguments)) => chat::run(&arguments, true, environment),
+        None => chat::run(&cli.chat, Form::Any, environment),
+        Some(Action::Chat(arguments)) => chat::run(&arguments, Form::Any, environment),
+        Some(Action::Run(arguments)) => chat::run(&arguments, Form::OneShot, environment),
         Some(Action::Session(arguments)) => match arguments.action {
             sessions::Action::Resume { id, prompt, transcript: false }
                 if prompt.is_some() || (std::io::stdin().is_terminal() && !arguments.json) =>
             {
-                chat::run(&cli.chat.resuming(id, prompt), false, environment)
+                chat::run(&cli.chat.resuming(id, prompt), Form::Any, environment)
             }
             _ => sessions::run(arguments, &setup()?),
         },
@@ -55,22 +56,30 @@ fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
         Some(Action::Doctor(flags)) => doctor::doctor(&Setup::load(&flags, environment)?),
         Some(Action::Permissions(action)) => permissions::run(action, &setup()?),
         Some(Action::Trust { revoke }) => permissions::trust(revoke, &setup()?.loaded.trust),
-        Some(Action::Tui(TuiAction::Simulate(arguments))) => {
+        Some(Action::Tui { action: Some(TuiAction::Simulate(arguments)), .. }) => {
             tui::simulate::run(&arguments, flags, environment)
         }
-        Some(Action::Tui(TuiAction::Snapshot(arguments))) => {
+        Some(Action::Tui { action: Some(TuiAction::Snapshot(arguments)), .. }) => {
             tui::snapshot::run(&arguments, &project()?, environment)
         }
-        Some(Action::Tui(TuiAction::Record(arguments))) => {
+        Some(Action::Tui { action: Some(TuiAction::Record(arguments)), .. }) => {
             tui::record::run(&arguments, flags, environment)
         }
-        Some(Action::Tui(TuiAction::Explore(arguments))) => tui::explore::run(&arguments),
-        Some(Action::Tui(TuiAction::Schema)) => {
+        Some(Action::Tui { action: Some(TuiAction::Explore(arguments)), .. }) => {
+            tui::explore::run(&arguments)
+        }
+        Some(Action::Tui { action: Some(TuiAction::Schema), .. }) => {
             Ok(console::say_json(&praisonai_simulate::schema()).map(|()| ExitCode::SUCCESS)?)
         }
+        Some(
+            Action::Tui { action: Some(TuiAction::Launch(arguments)), .. }
+            | Action::Tui { action: None, launch: arguments },
+        ) => chat::run(&arguments, Form::FullScreen, environment),
         Some(Action::Test(cases::Action::Interactive(arguments))) => {
             cases::run(&arguments, flags, environment)
         }
-        Some(Action::Tui(TuiAction::Trace(arguments))) => tui::trace::run(&arguments, environment),
+        Some(Action::Tui { action: Some(TuiAction::Trace(arguments)), .. }) => {
+            tui::trace::run(&arguments, environment)
+        }
     }
 }

@@ -146,7 +146,14 @@ impl<'a> Setup<'a> {
             retries: agent.retries.map_or(defaults.retries, u32::from),
             stall_timeout: agent.stall_timeout.0,
             allowed_models: config.model_allowlist.clone(),
-            switches: config.debug.then_some(Switch::Debug).into_iter().collect(),
+            switches: [
+                (config.debug, Switch::Debug),
+                (config.output.verbose, Switch::Verbose),
+                (config.interactive.multiline, Switch::Multiline),
+            ]
+            .into_iter()
+            .filter_map(|(on, switch)| on.then_some(switch))
+            .collect(),
             secrets: self.secrets(),
             ..defaults
         })

@@ -60,24 +60,59 @@ fn restore() -> bool {
     };
     termios::tcsetattr(io::stdin(), SetArg::TCSANOW, &found).ok();
     write(RESET).ok();
+    set_fullscreen(false).ok();
     true
 }
 
-/// Stops the process as Ctrl-Z does, and returns with the terminal as it was once it is resumed.
-pub(crate) fn suspend() -> io::Result<()> {
+/// Hands the terminal over as it was found, and takes it back afterwards.
+fn lend<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     let ours = termios::tcgetattr(io::stdin())?;
     if let Some(found) = &*FOUND.lock().unwrap_or_else(PoisonError::into_inner) {
         termios::tcsetattr(io::stdin(), SetArg::TCSADRAIN, found)?;
     }
     write(&format!("{RESET}\n"))?;
+    let result = work();
+    termios::tcsetattr(io::stdin(), SetArg::TCSADRAIN, &ours)?;
+    write("\x1b[?2004h")?;
+    result
+}
+
+/// Lets the user change a text in their own editor.
+pub(crate) fn edit(editor: &str, text: &str) -> io::Result<String> {
+    let file = tempfile::Builder::new().suffix(".md").tempfile()?;
+    std::fs::write(&file, text)?;
+    let status = lend(|| {
+        std::process::Command::new("sh")
+            .arg("-c")
+            .arg(format!("{editor} \"$1\""))
+            .arg("sh")
+            .arg(file.path())
+            .status()
+    })?;
+    status
+        .success()
+        .then_some(())
+        .ok_or_else(|| io::Error::other(format!("`{editor}` ended with {status}")))?;
+    Ok(encoding_rs::UTF_8
+        .decode(&std::fs::read(&file)?)
+        .0
+        .replace("\r\n", "\n")
+        .trim_end()
+        .to_owned())
+}
+
+/// Stops the process as Ctrl-Z does, and returns once it is resumed.
+pub(crate) fn suspend() -> io::Result<()> {
+    lend(stop)
+}
+
+fn stop() -> io::Result<()> {
     // The signal to the group may stop another thread first, and let this one run on. The one raised
     // for this thread stops it at the unblocking, unless a resume has already discarded it.
     let stop = SigSet::from(Signal::SIGTSTP);
     stop.thread_block()?;
     let sent = raise(Signal::SIGTSTP).and_then(|()| killpg(getpgrp(), Signal::SIGTSTP));
     stop.thread_unblock()?;
-    termios::tcsetattr(io::stdin(), SetArg::TCSADRAIN, &ours)?;
-    write("\x1b[?2004h")?;
     Ok(sent?)
 }
 
@@ -85,4 +120,14 @@ pub(crate) fn write(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     stdout.write_all(text.as_bytes())?;
     stdout.flush()
+}
+
+/// Goes to the alternate screen or back, unless it is there.
+pub(crate) fn set_fullscreen(on: bool) -> io::Result<()> {
+    static IS_ON: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
+    match (IS_ON.swap(on, std::sync::atomic::Ordering::Relaxed), on) {
+        (false, true) => write("\x1b[?1049h\x1b[?2004h"),
+        (true, false) => write("\x1b[?1049l"),
+        _ => Ok(()),
+    }
 }

@@ -12,14 +12,14 @@ use crate::script::inside_workspace;
 use crate::stage::Stage;
 
 /// What `expected` can see, besides the keys of a snapshot.
-const VIEWS: &[&str] = &["events", "tools", "reply", "output", "request", "files"];
+const VIEWS: &[&str] = &["events", "tools", "reply", "output", "request", "files", "screen"];
 const SHOWN_CHARS: usize = 300;
 /// How much of a file's hash stands for its content.
 pub(crate) const VERSION_CHARS: usize = 12;
 
 #[derive(Debug)]
 pub(crate) struct Expectation {
-    root: String,
+    pub(crate) root: String,
     /// The files that it is about.
     paths: Vec<String>,
     matcher: Matcher,
@@ -94,6 +94,9 @@ impl Expectation {
             ),
             "output" => kinds().filter_map(printed).collect::<Vec<_>>().join("\n").into(),
             "request" => stage.last_request().map(|request| request.body(None)).unwrap_or_default(),
+            "screen" => {
+                json!(stage.screen.as_ref().map(|screen| screen.text(stage.effects.clock.now())))
+            }
             "files" => {
                 let content = |path: &String| {
                     fs::read(stage.root().join(path))

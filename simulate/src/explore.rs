@@ -41,6 +41,7 @@ const LINES: &[&str] = &[
     "/new",
     "/continue",
     "/context",
+    "/steer go left",
     "/nonsense",
 ];
 
@@ -57,14 +58,14 @@ pub fn explore(seed: u64) -> Option<Finding> {
     let mut failure = run(&script)?;
     // `Step 3 (input): undo: …` is of the kind `undo`.
     let kind = |failure: &str| failure.split(": ").nth(1).map(str::to_owned);
-    let mut shrunk = true;
-    while std::mem::take(&mut shrunk) {
+    for stretch in [32, 16, 8, 4, 2, 1, 1] {
         for list in ["/steps", "/mock/replies"] {
-            for index in (0..script.pointer(list)?.as_array()?.len()).rev() {
+            for start in (0..script.pointer(list)?.as_array()?.len()).step_by(stretch).rev() {
                 let mut smaller = script.clone();
-                smaller.pointer_mut(list)?.as_array_mut()?.remove(index);
+                let items = smaller.pointer_mut(list)?.as_array_mut()?;
+                items.drain(start..items.len().min(start + stretch));
                 if let Some(same) = run(&smaller).filter(|other| kind(other) == kind(&failure)) {
-                    (script, failure, shrunk) = (smaller, same, true);
+                    (script, failure) = (smaller, same);
                 }
             }
         }
@@ -128,16 +129,15 @@ fn step(random: &mut Rng, number: usize) -> Value {
 
 fn reply(random: &mut Rng, number: usize) -> Value {
     let mut reply =
-        json!({"content": format!("reply {number} ").repeat([0, 1, 1, 4, 150][random.usize(..5)])});
+        json!({"content": format!("reply {number} ").repeat([0, 1, 1, 4, 30][random.usize(..5)])});
     if random.u8(..5) < 3 {
         reply["tool_calls"] = (0..random.usize(1..4)).map(|_| call(random, number)).collect();
     }
     if random.u8(..5) == 0 {
         reply["fault"] = pick(random, FAULTS).into();
     }
-    if reply["content"].as_str().is_some_and(|content| content.len() > 100) {
-        reply["chunks"] = json!([reply["content"].take()]);
-        reply["content"] = "".into();
+    if random.u8(..5) == 0 {
+        reply["input_tokens"] = 2500.into();
     }
     reply
 }

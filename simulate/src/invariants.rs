@@ -28,6 +28,8 @@ pub(crate) struct Invariants {
     /// Whether some rule may allow a call unasked.
     pub(crate) has_rules: bool,
     commands: usize,
+    /// The tool of the latest call, if that had no leave to change anything.
+    unapproved: Option<String>,
     /// The workspace as each turn found it, and the files that others have changed since.
     pictures: HashMap<RunId, (Picture, HashSet<String>)>,
     /// The earliest turn of the undo that is being written.
@@ -120,7 +122,16 @@ impl Invariants {
                     is_turn.then(|| (run, (picture(effects.workspace.root()), HashSet::new()))),
                 );
             }
-            EventKind::RunCancelled {} => _ = self.waiting.remove(&run),
+            EventKind::ToolCallCompleted(done) if done.result.diff.is_some() => {
+                self.violations.extend(
+                    self.unapproved.take().map(|tool| format!("approval: {tool} ran unapproved")),
+                )
+            }
+            // After a compaction, a server may use an id again.
+            EventKind::ReplyReceived(_) => [&mut self.approved, &mut self.applied]
+                .into_iter()
+                .for_each(|calls| calls.retain(|(own, _)| *own != run)),
+            EventKind::RunCancelled {} | EventKind::RunMerged {} => _ = self.waiting.remove(&run),
             EventKind::RunCompleted { .. } if is_turn => self.durable = event.seq,
             EventKind::ToolApprovalAnswered(answered)
                 if !matches!(answered.answer, Answer::Deny { .. }) =>
@@ -159,10 +170,12 @@ impl Invariants {
         self.require(!effect.mutates() || mode != ApprovalMode::Plan, || {
             format!("plan: {tool} ran in plan mode")
         });
-        self.require(
-            !effect.mutates() || passes || self.has_rules || self.approved.contains(&key),
-            || format!("approval: {tool} ran unapproved"),
-        );
+        let allowed = !effect.mutates() || passes || self.has_rules || self.approved.contains(&key);
+        // An edit that cannot be made only reads, so for a file tool it is the change that counts.
+        self.require(allowed || effect != Effect::Execute, || {
+            format!("approval: {tool} ran unapproved")
+        });
+        self.unapproved = (!allowed).then(|| tool.clone());
         let first = self.applied.insert(key);
         self.require(first, || format!("once: {tool} ran twice for one call"));
         self.commands += usize::from(effect == Effect::Execute);

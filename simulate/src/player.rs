@@ -187,6 +187,14 @@ impl Player<'_> {
             }
             Action::Edit { path, content } => return self.edit(&path.0, Some(&content.0)),
             Action::Delete { path } => return self.edit(&path.0, None),
+            Action::Keys { keys } => return self.press(&keys.0).await,
+            Action::Resize { columns, rows } => {
+                self.stage
+                    .screen
+                    .iter_mut()
+                    .for_each(|screen| screen.size = (columns.into(), rows.into()));
+                return Ok(());
+            }
             Action::Crash {} => {
                 self.stage.kill().await;
                 return self.stage.resume().map_err(Halt::Failed);
@@ -237,6 +245,26 @@ impl Player<'_> {
             }
         };
         self.stage.send(command);
+        Ok(())
+    }
+
+    /// As a person would, it first reads any question that is on the screen.
+    async fn press(&mut self, keys: &str) -> Result<(), Halt> {
+        if !self.stage.ui.approvals.is_empty() {
+            self.stage.pass(Duration::from_millis(500)).await;
+        }
+        for key in praisonai_frontends::fullscreen::keys(keys)? {
+            let now = self.stage.effects.clock.now();
+            let commands =
+                self.stage.screen.as_mut().map(|screen| screen.press(key, now)).unwrap_or_default();
+            for command in commands {
+                if matches!(command, Command::Input { .. }) {
+                    self.since = self.stage.events.len();
+                }
+                self.stage.send(command);
+                self.stage.pass(SETTLE).await;
+            }
+        }
         Ok(())
     }
 

@@ -16,6 +16,7 @@ use tokio::time::{Instant, timeout};
 
 use crate::invariants::Invariants;
 use crate::player::{LAST_WAIT, Player};
+use crate::script::{Action, Step};
 use crate::shell::ScriptedShell;
 use crate::stage::{Stage, put};
 use crate::world::{CountedIds, VirtualClock};
@@ -146,6 +147,13 @@ async fn play(
         ..defaults
     };
     let mut stage = Stage::open(settings, effects)?;
+    let uses_screen = |step: &Step| {
+        matches!(step.action, Action::Keys { .. })
+            || step.expected.iter().any(|expected| expected.root == "screen")
+    };
+    if script.steps.iter().any(uses_screen) {
+        stage.attach_screen();
+    }
     stage.invariants = script.invariants.then(Invariants::default);
     stage
         .invariants

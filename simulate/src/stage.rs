@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use praisonai_frontends::fullscreen::App;
 use praisonai_providers::{DeltaStream, Provider, ProviderError, Request};
 use praisonai_runtime::{Effects, Engine, Resume, Settings};
 use praisonai_state::{Command, Event, UIStateModel, Update};
@@ -27,6 +28,8 @@ pub(crate) struct Stage {
     /// All that was shown, even what a crash then lost.
     pub(crate) events: Vec<Event>,
     pub(crate) invariants: Option<Invariants>,
+    /// The full-screen frontend, for a script that uses it.
+    pub(crate) screen: Option<App>,
     watched: Arc<Watched>,
     launch: Launch,
 }
@@ -77,9 +80,17 @@ impl Stage {
             ui: Arc::default(),
             events: Vec::new(),
             invariants: None,
+            screen: None,
             watched,
             launch,
         })
+    }
+
+    /// Puts a new frontend on the engine, of the same size as any before it.
+    pub(crate) fn attach_screen(&mut self) {
+        let (engine, size) = (&self.launch.engine, self.screen.as_ref().map(|old| old.size));
+        let app = self.screen.insert(App::detached(engine.trace_id().clone(), engine.catalog()));
+        app.size = size.unwrap_or(app.size);
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -111,6 +122,9 @@ impl Stage {
         let resume =
             if self.effects.store.contains(id) { Resume::Id(id.to_string()) } else { Resume::New };
         self.launch = Launch::new(&self.settings, &self.effects, &resume)?;
+        if self.screen.is_some() {
+            self.attach_screen();
+        }
         Ok(())
     }
 
@@ -144,6 +158,9 @@ impl Stage {
     }
 
     fn take(&mut self, update: Update) -> bool {
+        self.screen
+            .iter_mut()
+            .for_each(|screen| screen.take(update.clone(), self.effects.clock.now()));
         match update {
             Update::Changed { events, snapshot } => {
                 self.invariants

@@ -17,7 +17,7 @@ use super::Entry;
 const MAX_BYTES: u64 = 1 << 20;
 
 /// Other names for keys, from the Python original's `RuntimeConfig`.
-const ALIASES: &[(&str, &str)] = &[("model", "agent.model")];
+const ALIASES: &[(&str, &str)] = &[("model", "agent.model"), ("verbose", "output.verbose")];
 
 enum Node {
     Map(Vec<(Spanned<String>, Node)>),

@@ -31,6 +31,7 @@ pub struct Config {
     pub lsp_enabled: On,
     pub acp_enabled: On,
     pub output: Output,
+    pub interactive: praisonai_frontends::Preferences,
     pub commands: Commands,
     pub checkpoints: Checkpoints,
     pub tools: Tools,
@@ -73,6 +74,7 @@ pub struct Agent {
 pub struct Output {
     pub format: Format,
     pub color: On,
+    pub verbose: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

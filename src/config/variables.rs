@@ -27,6 +27,7 @@ const VARIABLES: &[(&str, &str)] = &[
     ("PRAISONAI_ALLOW_SHELL", "commands.allow_shell"),
     ("PRAISON_TOOLS_DISABLE", "tools.disable"),
     ("PRAISONAI_OUTPUT_FORMAT", "output.format"),
+    ("PRAISONAI_VERBOSE", "output.verbose"),
     ("PRAISONAI_COLOR", "output.color"),
 ];
 

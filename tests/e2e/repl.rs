@@ -23,7 +23,8 @@ fn typing_goes_on_while_an_answer_streams_and_enter_queues_in_order() {
     let mut terminal = Terminal::repl(&sandbox, &[]);
     terminal.enter("one");
     terminal.see("streaming");
-    terminal.keys("two\rdropped\rthree\r/queue\r/queue remove 1\ra draft");
+    ["two", "dropped", "three", "/queue", "/queue remove 1"].iter().for_each(|line| terminal.enter(line));
+terminal.keys("a draft");
     terminal.see("1. ↳ dropped");
     terminal.see("Removed: dropped");
     server.release();
@@ -102,7 +103,8 @@ fn text_typed_ahead_pasted_or_recalled_never_answers_an_approval() {
         Response::stream().hold().calls(&[("write_file", json!({"path": "a.txt", "content": ""}))]);
     let (sandbox, server) = Sandbox::serving([call]);
     let mut terminal = Terminal::repl(&sandbox, &[]);
-    terminal.keys("go\ry");
+    terminal.enter("go");
+terminal.keys("y");
     terminal.see_draft("❯ y");
     server.release();
     for keys in ["", "\x1b[200~y\x1b[201~", UP, "yes and also this"] {
@@ -129,7 +131,7 @@ fn a_dumb_terminal_gets_plain_text_and_can_approve() {
 fn history_persists_and_starts_from_the_latest_after_each_message() {
     let (sandbox, _server) = Sandbox::serving([Response::text("ok")]);
     let mut terminal = Terminal::repl(&sandbox, &[]);
-    terminal.keys("alpha\rbeta\\\rgamma\r/exit\r");
+    ["alpha", "beta\\", "gamma", "/exit"].iter().for_each(|line| terminal.enter(line));
     assert_eq!(terminal.exit_code(), 0);
     let mut terminal = Terminal::repl(&sandbox, &[]);
     terminal.keys(&UP.repeat(2));

@@ -99,7 +99,7 @@ fn the_schema_names_every_action_and_key() {
     let steps = schema["definitions"]["Action"]["oneOf"].as_array().unwrap();
     let crash = steps.iter().find(|step| step["properties"]["action"]["const"] == "crash").unwrap();
     assert_eq!(crash["required"], serde_json::json!(["action"]));
-    has(crash["properties"]["expected"]["propertyNames"]["pattern"].as_str().unwrap(), "|files)");
+    has(crash["properties"]["expected"]["propertyNames"]["pattern"].as_str().unwrap(), "|files|");
     assert!(schema["definitions"]["MockConfig"]["properties"]["replies"].is_object());
 }
 

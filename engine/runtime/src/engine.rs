@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use praisonai_log::LogError;
-use praisonai_state::{Command, TraceId, Update};
+use praisonai_state::{Catalog, Command, TraceId, Update};
 use tokio::sync::mpsc;
 
 use crate::supervisor::Supervisor;
@@ -33,6 +33,7 @@ pub enum OpenError {
 pub struct Engine {
     commands: mpsc::UnboundedSender<Command>,
     trace_id: TraceId,
+    catalog: Arc<dyn Catalog>,
 }
 
 impl Engine {
@@ -48,12 +49,21 @@ impl Engine {
         let supervisor =
             Supervisor::open(settings, effects, trace_id.clone(), resume, Arc::new(listener))?;
         let (commands, inbox) = mpsc::unbounded_channel();
-        Ok((Self { commands, trace_id }, supervisor.run(inbox)))
+        let catalog = Arc::new(crate::catalog::Lookups::new(
+            supervisor.effects.clone(),
+            supervisor.registry.clone(),
+        ));
+        Ok((Self { commands, trace_id, catalog }, supervisor.run(inbox)))
     }
 
     /// A command sent after the engine has ended is dropped; the listener has been told of the end.
     pub fn send(&self, command: Command) {
         self.commands.send(command).ok();
+    }
+
+    /// What menus and completions are made from.
+    pub fn catalog(&self) -> Arc<dyn Catalog> {
+        self.catalog.clone()
     }
 
     /// Marks the events of this launch.

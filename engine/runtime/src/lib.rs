@@ -3,6 +3,7 @@
 //! All of it runs on one tokio thread. Whatever varies from one place to the next comes in through
 //! [`Effects`], so a simulation drives the very same code.
 
+mod catalog;
 mod commands;
 mod effects;
 mod engine;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::Switch;
 use crate::ui::{Screen, Widget};
-use crate::{Attachment, CallId, RunId};
+use crate::{Attachment, CallId, RunId, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "snake_case", deny_unknown_fields)]
@@ -51,6 +51,18 @@ pub enum Command {
     },
     Focus {
         widget: Widget,
+    },
+    /// Takes a message out of the queue, unless it has started.
+    Unqueue {
+        run_id: RunId,
+    },
+    DeleteSession {
+        session_id: SessionId,
+    },
+    /// Stands for input that a frontend could not read, so that the error is an event like any other.
+    #[serde(skip_deserializing)]
+    Malformed {
+        error: String,
     },
     /// Interrupts what is running, saves, and ends the engine.
     Shutdown,

@@ -2,6 +2,7 @@
 //!
 //! Nothing in this crate reads a clock, a file, the environment or a random source.
 
+mod catalog;
 mod command;
 mod conversation;
 pub mod event;
@@ -18,6 +19,7 @@ pub mod ui;
 mod update;
 pub mod words;
 
+pub use catalog::{Catalog, Suggestion};
 pub use command::{Answer, Command};
 pub use conversation::{Breakdown, CallProgress, Conversation, Entry, Message, Step, UserMessage};
 pub use event::{Event, EventKind};

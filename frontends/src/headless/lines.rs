@@ -51,7 +51,7 @@ impl Lines {
     }
 }
 
-fn read_line() -> Arrival {
+pub(crate) fn read_line() -> Arrival {
     let mut stdin = io::stdin().lock();
     let mut bytes = Vec::new();
     match stdin.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes)? as u64 {

@@ -1,6 +1,6 @@
 //! The frontends that draw nothing: plain text and JSON lines, for pipes, scripts and dumb terminals.
 
-mod lines;
+pub(crate) mod lines;
 mod output;
 
 use std::collections::VecDeque;
@@ -13,6 +13,7 @@ use praisonai_state::{CallId, Command, UIStateModel, Update};
 use self::lines::Lines;
 use self::output::Output;
 use crate::Link;
+use crate::Theme;
 use crate::view::approval;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,14 +32,14 @@ pub struct Options {
     pub read_lines: bool,
     /// Whether a person is at stdin, to be prompted and asked.
     pub attended: bool,
-    pub colour: bool,
+    pub theme: Theme,
 }
 
 /// Runs until the input and the work are both at an end, and says whether all of it went well.
 pub fn run(link: &Link, options: Options) -> io::Result<bool> {
     let mut driver = Driver {
         link,
-        output: Output::new(options.format, options.colour, link.trace_id.clone()),
+        output: Output::new(options.format, options.theme, link.trace_id.clone()),
         lines: Lines::default(),
         commands: options.commands.into(),
         read_lines: options.read_lines,

@@ -7,6 +7,7 @@ use praisonai_state::ui::{Block, Body};
 use praisonai_state::{Event, TraceId, UIStateModel};
 
 use super::Format;
+use crate::Theme;
 use crate::terminal;
 use crate::view::feed::{Feed, Piece};
 use crate::view::line::{Line, Tone, render};
@@ -14,25 +15,28 @@ use crate::view::{blocks, inspect, printable};
 
 pub(super) struct Output {
     format: Format,
-    colour: bool,
+    theme: Theme,
     trace_id: TraceId,
     feed: Feed,
     /// Whether stdout has a line that is not yet ended.
     mid_line: bool,
     /// Whether the current turn has printed an answer, so that the next step needs a gap.
     answered: bool,
+    /// In verbose mode, the turn that is open, and its question until that is printed.
+    turn: Option<(praisonai_state::RunId, Option<String>)>,
     pub(super) failed: bool,
 }
 
 impl Output {
-    pub(super) fn new(format: Format, colour: bool, trace_id: TraceId) -> Self {
+    pub(super) fn new(format: Format, theme: Theme, trace_id: TraceId) -> Self {
         Self {
             format,
-            colour,
+            theme,
             trace_id,
             feed: Feed::default(),
             mid_line: false,
             answered: false,
+            turn: None,
             failed: false,
         }
     }
@@ -50,8 +54,23 @@ impl Output {
             };
             // What earlier launches or other terminals did is not this run's output.
             if block.trace_id == self.trace_id {
+                if let (Piece::Opened(_), Body::User(input), Some(run)) =
+                    (&piece, &block.body, &block.run_id)
+                    && ui.switches.contains(&praisonai_state::event::Switch::Verbose)
+                {
+                    self.turn = Some((run.clone(), Some(input.shown().to_owned())));
+                }
                 self.piece(&piece, block)?;
             }
+        }
+        let ended = self
+            .turn
+            .as_ref()
+            .and_then(|(run, _)| ui.run(run))
+            .filter(|run| run.state == praisonai_state::ui::RunState::Succeeded);
+        if let Some(run) = ended.filter(|_| self.format == Format::Plain) {
+            self.turn = None;
+            terminal::write(&render(&[blocks::completion(ui.turn_count, run)], Theme::None))?;
         }
         Ok(())
     }
@@ -70,7 +89,7 @@ impl Output {
             (Piece::Text(_, text), Body::Reasoning(_)) => {
                 let mut dimmed = String::new();
                 text.split('\n')
-                    .for_each(|line| Line::new(Tone::Dim, line).write(self.colour, &mut dimmed));
+                    .for_each(|line| Line::new(Tone::Dim, line).write(self.theme, &mut dimmed));
                 io::stderr().write_all(dimmed.strip_suffix('\n').unwrap_or("").as_bytes())
             }
             (Piece::Closed(_), Body::Reasoning(_)) => self.aside(&[Line::default()]),
@@ -80,6 +99,9 @@ impl Output {
     }
 
     fn answer(&mut self, text: &str) -> io::Result<()> {
+        if let Some(question) = self.turn.as_mut().and_then(|(_, question)| question.take()) {
+            terminal::write(&printable(&format!("Q: {question}\nA: ")))?;
+        }
         (self.answered, self.mid_line) = (true, !text.ends_with('\n'));
         terminal::write(&printable(text))
     }
@@ -88,7 +110,7 @@ impl Output {
         self.failed |= notice.level == Level::Error;
         match (notice.level, self.format) {
             (Level::Output | Level::Diff, Format::Plain) => {
-                terminal::write(&render(&blocks::notice(notice), false))
+                terminal::write(&render(&blocks::notice(notice), Theme::None))
             }
             (Level::Output | Level::Diff, Format::Jsonl) => Ok(()),
             _ => self.aside(&blocks::notice(notice)),
@@ -96,7 +118,7 @@ impl Output {
     }
 
     pub(super) fn aside(&self, lines: &[Line]) -> io::Result<()> {
-        io::stderr().write_all(render(lines, self.colour).as_bytes())
+        io::stderr().write_all(render(lines, self.theme).as_bytes())
     }
 
     pub(super) fn remind(&self) -> io::Result<()> {

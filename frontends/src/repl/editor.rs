@@ -1,5 +1,6 @@
 //! Sets rustyline up, and runs it on its own thread.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -20,11 +21,11 @@ use rustyline::{
 };
 use unicode_width::UnicodeWidthStr;
 
-use super::history::Typed;
 use super::keys::Keys;
 use super::{Common, Options, Request};
-use crate::view::blocks::PROMPT;
-use crate::{Link, terminal};
+use crate::history::Typed;
+use crate::view::line::Tone;
+use crate::{Link, Preferences, Theme, terminal};
 
 /// Without a limit, a lone Esc would wait for the rest of a sequence and hold up all output.
 const ESCAPE_WAIT_MS: u16 = 30;
@@ -43,7 +44,33 @@ impl Rewrite {
     }
 }
 
+/// rustyline measures its prompt once in each call, so a new branch needs a new call.
+pub(super) struct Prompt {
+    link: Link,
+    preferences: Preferences,
+    /// The prompt, and the letter that the next call begins with.
+    current: Mutex<(String, Option<char>)>,
+}
+
+impl Prompt {
+    fn current(&self) -> std::sync::MutexGuard<'_, (String, Option<char>)> {
+        self.current.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Says whether the prompt has changed, and keeps the `letter` if so.
+    pub(super) fn renew(&self, letter: char) -> bool {
+        let (fresh, mut current) =
+            (self.preferences.prompt(self.link.catalog.as_ref()), self.current());
+        let changed = current.0 != fresh;
+        *current = (fresh, changed.then_some(letter));
+        changed
+    }
+}
+
 struct Assistant {
+    prompt: Arc<Prompt>,
+    history: Typed,
+    requests: Sender<Request>,
     rewrite: Rewrite,
     common: Common,
     /// Signalled on the first draw.
@@ -59,31 +86,70 @@ pub(super) fn start(
     common: Common,
     requests: Sender<Request>,
 ) -> io::Result<(JoinHandle<()>, impl ExternalPrinter + Send + use<>)> {
+    let preferences = options.preferences.clone();
+    let (current, style) = (
+        Mutex::new((preferences.prompt(link.catalog.as_ref()), None)),
+        preferences.color_scheme.ansi(Tone::Accent),
+    );
+    let prompt = Arc::new(Prompt { link: link.clone(), preferences: preferences.clone(), current });
     let config = Config::builder()
-        .keyseq_timeout(Some(ESCAPE_WAIT_MS))
         .completion_type(CompletionType::List)
         .bell_style(BellStyle::None)
-        .color_mode(if options.colour { ColorMode::Forced } else { ColorMode::Disabled })
+        .edit_mode(if preferences.vi_mode {
+            rustyline::EditMode::Vi
+        } else {
+            rustyline::EditMode::Emacs
+        })
+        // Setting the mode resets this.
+.keyseq_timeout(Some(ESCAPE_WAIT_MS))
+        .color_mode(if preferences.color_scheme != Theme::None {
+            ColorMode::Forced
+        } else {
+            ColorMode::Disabled
+        })
         .build();
-    let history = Typed::load(&options.history_file, options.saves);
+    let history =
+        Typed::load(&options.history_file, options.saves, preferences.max_history as usize);
     let mut editor = Editor::with_history(config, history.clone()).map_err(io::Error::other)?;
     let (rewrite, (drawn, first_draw)) = (Rewrite::default(), crossbeam_channel::bounded(1));
     editor.set_helper(Some(Assistant {
+        prompt: prompt.clone(),
+        history: history.clone(),
+        requests: requests.clone(),
         rewrite: rewrite.clone(),
         common: common.clone(),
         drawn,
         columns: terminal::size().columns.into(),
     }));
-    let keys = Keys::new(link.clone(), common, requests, history, rewrite);
+    let keys = Keys {
+        link: link.clone(),
+        common,
+        requests,
+        history,
+        rewrite,
+        prompt: prompt.clone(),
+        editor: options.editor.clone(),
+        burst: Default::default(),
+        browsing: Mutex::default(),
+        last_key: Mutex::default(),
+    };
     editor.bind_sequence(Event::Any, EventHandler::Conditional(Box::new(keys)));
     let printer = editor.create_external_printer().map_err(io::Error::other)?;
     let thread = thread::spawn(move || {
-        let styled = PROMPT.cyan().to_string();
-        // A byte that is not UTF-8 is no reason to leave. Any other end of the call is.
-        while let Err(rustyline::error::ReadlineError::Io(error)) =
-            editor.readline(&(PROMPT, styled.as_str()))
-            && error.kind() == io::ErrorKind::InvalidData
-        {
+        loop {
+            let (text, letter) = {
+                let mut current = prompt.current();
+                (current.0.clone(), current.1.take())
+            };
+            let ended = editor.readline_with_initial(
+                &(text.as_str(), text.style(style).to_string().as_str()),
+                (&String::from_iter(letter), ""),
+            );
+            // A byte that is not UTF-8 is no reason to leave, and nor is a new prompt. Any other end of the call is.
+            let is_bad_byte = matches!(ended, Err(rustyline::error::ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData);
+            if !is_bad_byte && prompt.current().1.is_none() {
+                break;
+            }
             terminal::write("\x1b[A\r\x1b[J").ok();
         }
         link.send(Command::Shutdown);
@@ -115,9 +181,9 @@ impl Hinter for Assistant {
 
     /// rustyline calls this after every change to the draft, just before it draws.
     fn hint(&self, line: &str, cursor: usize, _: &Context<'_>) -> Option<String> {
-        let columns = terminal::size().columns;
+        let (columns, prompt) = (terminal::size().columns, self.prompt.current().0.clone());
         let rows = |text: &str, columns| {
-            format!("{PROMPT}{text}")
+            format!("{prompt}{text}")
                 .split('\n')
                 .map(|row| row.width() / columns + 1)
                 .sum::<usize>()
@@ -133,12 +199,31 @@ impl Hinter for Assistant {
             ))
             .ok();
         }
-        self.common.lock().draft_rows = rows(line, columns);
+        let (mut shared, preferences) = (self.common.lock(), &self.prompt.preferences);
+        shared.draft_rows = rows(line, columns);
         self.drawn.try_send(()).ok();
-        None
+        let typed =
+            if shared.recalled || !preferences.enable_completions { "" } else { &line[..cursor] };
+        if shared.menu.follow(typed, self.prompt.link.catalog.as_ref()) {
+            self.requests.send(Request::Repaint).ok();
+        }
+        // Without colour it could not be told from the draft.
+        let may_hint = preferences.auto_suggest
+            && preferences.color_scheme != Theme::None
+            && !shared.menu.is_open()
+            && shared.ui.approvals.is_empty();
+        let rest = self.history.continuation(
+            Some(line).filter(|line| may_hint && line.len() >= 3 && cursor == line.len())?,
+        )?;
+        (rows(&format!("{line}{rest}"), columns) == shared.draft_rows).then_some(rest)
     }
 }
 
-impl Highlighter for Assistant {}
+impl Highlighter for Assistant {
+    fn highlight_hint<'h>(&self, hint: &'h str) -> Cow<'h, str> {
+        hint.dimmed().to_string().into()
+    }
+}
+
 impl Validator for Assistant {}
 impl Helper for Assistant {}

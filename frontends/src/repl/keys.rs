@@ -1,35 +1,35 @@
 //! The keys that mean more than editing the draft.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crossbeam_channel::Sender;
 use praisonai_state::Command;
+use praisonai_state::event::Switch;
 use rustyline::{
-    Cmd, ConditionalEventHandler, Event, EventContext, KeyCode, KeyEvent, Modifiers, Movement,
-    RepeatCount,
+    Cmd, ConditionalEventHandler, EditMode, Event, EventContext, InputMode, KeyCode, KeyEvent,
+    Modifiers, Movement, RepeatCount,
 };
 
-use super::editor::Rewrite;
-use super::history::Typed;
+use super::burst::Burst;
+use super::editor::{Prompt, Rewrite};
 use super::{Common, Request};
+use crate::history::{Browsing, Typed};
 use crate::view::approval;
-use crate::{Link, terminal};
+use crate::{Link, now, terminal};
+
+const CTRL: Modifiers = Modifiers::CTRL;
 
 pub(super) struct Keys {
-    link: Link,
-    common: Common,
-    requests: Sender<Request>,
-    history: Typed,
-    rewrite: Rewrite,
-    browsing: Mutex<Browsing>,
-}
-
-/// Where the user is in the history.
-#[derive(Default)]
-struct Browsing {
-    /// Zero is the draft.
-    back: usize,
-    draft: String,
+    pub(super) link: Link,
+    pub(super) common: Common,
+    pub(super) requests: Sender<Request>,
+    pub(super) history: Typed,
+    pub(super) rewrite: Rewrite,
+    pub(super) prompt: Arc<Prompt>,
+    pub(super) editor: String,
+    pub(super) burst: Burst,
+    pub(super) browsing: Mutex<Browsing>,
+    pub(super) last_key: Mutex<Option<KeyEvent>>,
 }
 
 impl ConditionalEventHandler for Keys {
@@ -40,91 +40,188 @@ impl ConditionalEventHandler for Keys {
         _: bool,
         context: &EventContext<'_>,
     ) -> Option<Cmd> {
-        const CTRL: Modifiers = Modifiers::CTRL;
-        let KeyEvent(code, modifiers) = *event.get(0)?;
-        let line = context.line();
-        let (before, after) = line.split_at(context.pos());
+        let key @ KeyEvent(code, modifiers) = *event.get(0)?;
+        let last = self.last_key.lock().unwrap_or_else(PoisonError::into_inner).replace(key);
+        let (line, (before, after)) = (context.line(), context.line().split_at(context.pos()));
+        let text = match (code, modifiers) {
+            (KeyCode::Char(letter), Modifiers::NONE) => Some(letter),
+            (KeyCode::Enter, Modifiers::NONE) | (KeyCode::Char('J'), CTRL) => Some('\n'),
+            (KeyCode::Tab, _) => Some('\t'),
+            _ => None,
+        };
+        // The second half of a CRLF.
+        if key == KeyEvent::ctrl('J') && last == Some(KeyEvent(KeyCode::Enter, Modifiers::NONE)) {
+            return Some(Cmd::Noop);
+        }
+        match (self.burst.key(text.is_some()), text) {
+            ((Some(held), _), Some(text)) => {
+                return Some(self.rewrite.to(&format!("{held}\n{text}"), ""));
+            }
+            ((None, true), Some(text)) => return Some(Cmd::Insert(1, text.to_string())),
+            _ => {}
+        }
         if line.is_empty() {
             self.common
                 .lock()
                 .gate
-                .begin_draft(matches!(code, KeyCode::Char(_)) && modifiers.is_empty());
+                .begin_draft(matches!(code, KeyCode::Char(_)) && modifiers.is_empty(), now());
+            if text.is_some_and(|letter| !letter.is_control() && self.prompt.renew(letter)) {
+                return Some(Cmd::Interrupt);
+            }
         }
-        Some(match (code, modifiers) {
-            (KeyCode::Enter, Modifiers::ALT) | (KeyCode::Char('J'), CTRL) => Cmd::Newline,
-            (KeyCode::Enter, _) => match before.strip_suffix('\\').filter(|_| after.is_empty()) {
-                Some(before) => self.rewrite.to(&format!("{before}\n"), ""),
-                None => self.send(line),
-            },
-            (KeyCode::Char('C'), CTRL) if self.common.lock().ui.is_processing() => {
-                self.link.send(Command::Cancel { run_id: None });
-                Cmd::Noop
-            }
-            (KeyCode::Char('C'), CTRL) => self.clear(),
-            (KeyCode::Char('D'), CTRL) if line.is_empty() => {
-                self.link.send(Command::Shutdown);
-                Cmd::Noop
-            }
-            (KeyCode::Char('L'), CTRL) => self.request(Request::ClearScreen, Cmd::Noop),
-            (KeyCode::Char('Z'), CTRL) => {
-                // If that fails, the program simply goes on.
-                terminal::suspend().ok();
-                let rows = self.common.lock().draft_rows;
-                terminal::write(&"\n".repeat(rows.saturating_sub(1))).ok();
-                self.request(Request::Suspended, Cmd::Repaint)
-            }
-            (KeyCode::Up, _) | (KeyCode::Char('P'), CTRL) if !before.contains('\n') => {
-                self.browse(line, 1)
-            }
-            (KeyCode::Down, _) | (KeyCode::Char('N'), CTRL) if !after.contains('\n') => {
-                self.browse(line, -1)
-            }
-            (KeyCode::Tab | KeyCode::BackTab, _) | (KeyCode::Char('\\'), CTRL) => Cmd::Noop,
-            _ => return None,
+        let in_vi = |mode| context.mode() == EditMode::Vi && context.input_mode() == mode;
+        let is_busy = self.common.lock().ui.is_processing();
+        self.in_menu(key, after).or_else(|| {
+            Some(match (code, modifiers) {
+                (KeyCode::Enter, _) | (KeyCode::Char('J'), CTRL) => self.enter(
+                    line,
+                    before,
+                    after,
+                    key != KeyEvent(KeyCode::Enter, Modifiers::NONE),
+                ),
+                (KeyCode::Char('C'), CTRL) if is_busy => {
+                    self.send(Command::Cancel { run_id: None })
+                }
+                (KeyCode::Esc, _) if is_busy && (!in_vi(InputMode::Insert) || line.is_empty()) => {
+                    self.send(Command::Cancel { run_id: None })
+                }
+                (KeyCode::Char('C'), CTRL) => self.clear(),
+                (KeyCode::Char('D'), CTRL) if line.is_empty() => self.send(Command::Shutdown),
+                (KeyCode::Char('O'), CTRL) => {
+                    self.send(Command::Input { text: "/expand".to_owned() })
+                }
+                (KeyCode::Char('L'), CTRL) => self.request(Request::ClearScreen, Cmd::Noop),
+                (KeyCode::Char('X'), CTRL) => Cmd::Noop,
+                (KeyCode::Char('G'), CTRL) => self.edit(line),
+                (KeyCode::Char('E'), CTRL) if last == Some(KeyEvent::ctrl('X')) => self.edit(line),
+                (KeyCode::Char('Z'), CTRL) => {
+                    // If that fails, the program simply goes on.
+                    terminal::suspend().ok();
+                    self.come_back(Cmd::Repaint)
+                }
+                (KeyCode::Char('/'), Modifiers::NONE) if in_vi(InputMode::Command) => {
+                    Cmd::ReverseSearchHistory
+                }
+                (KeyCode::Up, _)
+                    if line.is_empty()
+                        && let Some(taken_back) = self.take_back() =>
+                {
+                    taken_back
+                }
+                (KeyCode::Up, _) | (KeyCode::Char('P'), CTRL) if !before.contains('\n') => {
+                    self.browse(line, 1)
+                }
+                (KeyCode::Down, _) | (KeyCode::Char('N'), CTRL) if !after.contains('\n') => {
+                    self.browse(line, -1)
+                }
+                (KeyCode::Char(letter @ ('k' | 'j')), Modifiers::NONE)
+                    if in_vi(InputMode::Command) && !line.contains('\n') =>
+                {
+                    self.browse(line, if letter == 'k' { 1 } else { -1 })
+                }
+                (KeyCode::Tab | KeyCode::BackTab, _) | (KeyCode::Char('\\'), CTRL) => Cmd::Noop,
+                _ => {
+                    self.common.lock().recalled = false;
+                    return None;
+                }
+            })
         })
     }
 }
 
 impl Keys {
-    pub(super) fn new(
-        link: Link,
-        common: Common,
-        requests: Sender<Request>,
-        history: Typed,
-        rewrite: Rewrite,
-    ) -> Self {
-        Self { link, common, requests, history, rewrite, browsing: Mutex::default() }
+    fn in_menu(&self, KeyEvent(code, _): KeyEvent, after: &str) -> Option<Cmd> {
+        let mut shared = self.common.lock();
+        let menu = Some(&mut shared.menu).filter(|menu| menu.is_open())?;
+        match code {
+            KeyCode::Up | KeyCode::BackTab => menu.step(-1),
+            KeyCode::Down => menu.step(1),
+            KeyCode::Esc => menu.close(),
+            KeyCode::Tab => return Some(self.rewrite.to(&menu.accepted()?, after)),
+            KeyCode::Enter if menu.picked => {
+                return Some(self.rewrite.to(&menu.accepted()?, after));
+            }
+            _ => return None,
+        }
+        Some(self.request(Request::Repaint, Cmd::Noop))
     }
 
-    fn send(&self, line: &str) -> Cmd {
-        let asked = self.common.lock().gate.end_draft();
-        match asked.zip(approval::read_answer(line)) {
-            Some((call_id, answer)) => self.link.send(Command::Answer { call_id, answer }),
-            None if line.trim().is_empty() => {}
-            None => {
-                self.link.send(Command::Input { text: line.to_owned() });
-                self.history.remember(line);
+    /// In multiline mode, Enter and the `other` ways to press it swap their meanings.
+    fn enter(&self, line: &str, before: &str, after: &str, other: bool) -> Cmd {
+        let ui = self.common.lock().ui.clone();
+        let is_multiline = ui.switches.contains(&Switch::Multiline);
+        let is_complete = line.is_empty()
+            || line.ends_with('\n')
+            || line.starts_with(['/', '!'])
+            || !ui.approvals.is_empty();
+        match before.strip_suffix('\\').filter(|_| after.is_empty()) {
+            _ if (other && !is_multiline) || (is_multiline && !other && !is_complete) => {
+                Cmd::Newline
             }
+            Some(before) => self.rewrite.to(&format!("{before}\n"), ""),
+            None => self.submit(if is_multiline { line.trim_end() } else { line }),
         }
+    }
+
+    fn submit(&self, line: &str) -> Cmd {
+        let (asked, link, history, text) = (
+            self.common.lock().gate.end_draft(now()),
+            self.link.clone(),
+            self.history.clone(),
+            line.to_owned(),
+        );
+        self.burst.hold(line.to_owned(), move || match asked.zip(approval::read_answer(&text)) {
+            Some((call_id, answer)) => link.send(Command::Answer { call_id, answer }),
+            None if text.trim().is_empty() => {}
+            None => {
+                history.remember(&text);
+                link.send(Command::Input { text });
+            }
+        });
         self.clear()
     }
 
+    fn send(&self, command: Command) -> Cmd {
+        self.link.send(command);
+        Cmd::Noop
+    }
+
+    fn browsing(&self) -> MutexGuard<'_, Browsing> {
+        self.browsing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn clear(&self) -> Cmd {
-        *self.browsing.lock().unwrap_or_else(PoisonError::into_inner) = Browsing::default();
+        *self.browsing() = Browsing::default();
         Cmd::Replace(Movement::WholeBuffer, Some(String::new()))
     }
 
     fn browse(&self, line: &str, step: isize) -> Cmd {
-        let mut browsing = self.browsing.lock().unwrap_or_else(PoisonError::into_inner);
-        if browsing.back == 0 {
-            browsing.draft = line.to_owned();
-        }
-        let back = browsing.back.saturating_add_signed(step);
-        let entry =
-            if back == 0 { Some(browsing.draft.clone()) } else { self.history.recall(back) };
-        let Some(entry) = entry else { return Cmd::Noop };
-        browsing.back = back;
-        self.rewrite.to(&entry, "")
+        self.common.lock().recalled = true;
+        self.browsing()
+            .step(&self.history, line, step)
+            .map_or(Cmd::Noop, |entry| self.rewrite.to(&entry, ""))
+    }
+
+    /// Moves the last queued message into the draft.
+    fn take_back(&self) -> Option<Cmd> {
+        let run = self.common.lock().ui.queue.last().cloned()?;
+        self.link.send(Command::Unqueue { run_id: run.id.clone() });
+        Some(self.rewrite.to(run.input.shown(), ""))
+    }
+
+    fn edit(&self, line: &str) -> Cmd {
+        let edited = terminal::edit(&self.editor, line).unwrap_or_else(|error| {
+            self.request(Request::Alert(format!("The draft is as it was: {error}")), Cmd::Noop);
+            line.to_owned()
+        });
+        self.come_back(self.rewrite.to(&edited, ""))
+    }
+
+    /// After another program has had the terminal.
+    fn come_back(&self, then: Cmd) -> Cmd {
+        let rows = self.common.lock().draft_rows;
+        terminal::write(&"\n".repeat(rows.saturating_sub(1))).ok();
+        self.request(Request::Suspended, then)
     }
 
     fn request(&self, request: Request, then: Cmd) -> Cmd {

@@ -1,9 +1,8 @@
 //! The inline REPL. One thread stays inside a single `readline` call for the whole session, since
 //! handing the terminal back and forth loses typed text. Another paints above its prompt.
 
+mod burst;
 mod editor;
-mod gate;
-mod history;
 mod keys;
 mod painter;
 mod region;
@@ -21,9 +20,10 @@ use nix::sys::signal::Signal;
 use praisonai_state::{Command, UIStateModel, Update};
 use rustyline::ExternalPrinter;
 
-use self::gate::Gate;
 use self::painter::Painter;
-use crate::{Link, terminal};
+use crate::gate::Gate;
+use crate::menu::Menu;
+use crate::{Link, Preferences, terminal};
 
 const FRAME: Duration = Duration::from_millis(16);
 /// How often the elapsed time is redrawn.
@@ -35,7 +35,9 @@ pub struct Options {
     pub history_file: PathBuf,
     /// Whether the session and what is typed are kept.
     pub saves: bool,
-    pub colour: bool,
+    pub preferences: Preferences,
+    /// The command that edits a file.
+    pub editor: String,
 }
 
 /// What the editor and the painter both need to know.
@@ -43,6 +45,9 @@ pub struct Options {
 struct Shared {
     ui: Arc<UIStateModel>,
     gate: Gate,
+    menu: Menu,
+    /// Whether the draft came from the history, or is in the middle of a paste. It then has no menu.
+    recalled: bool,
     /// How many rows the draft takes.
     draft_rows: usize,
 }
@@ -59,6 +64,8 @@ impl Common {
 /// What the editor asks of the painter.
 enum Request {
     ClearScreen,
+    Repaint,
+    Alert(String),
     /// The shell has written below the live region, so it is no longer where it was.
     Suspended,
 }
@@ -67,7 +74,8 @@ enum Request {
 pub fn run(link: &Link, options: Options) -> io::Result<()> {
     let guard = terminal::Guard::new()?;
     let common = Common::default();
-    let mut painter = Painter::new(options.colour, link.trace_id.clone(), common.clone());
+    let mut painter =
+        Painter::new(options.preferences.clone(), link.trace_id.clone(), common.clone());
     link.updates.try_iter().for_each(|update| painter.take(update));
     terminal::write(&painter.frame().unwrap_or_default())?;
 

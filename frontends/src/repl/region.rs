@@ -1,5 +1,6 @@
 //! The few rows above the prompt that are redrawn. Everything higher up is printed once.
 
+use crate::Theme;
 use crate::terminal::Size;
 use crate::view::line::Line;
 
@@ -40,13 +41,13 @@ impl Region {
         finished: &[Line],
         live: Vec<Line>,
         size: Size,
-        colour: bool,
+        theme: Theme,
     ) -> Option<String> {
         if finished.is_empty() && live == self.drawn && !self.wipe {
             return None;
         }
         let mut frame = self.erase(size, 0);
-        finished.iter().chain(&live).for_each(|line| line.write(colour, &mut frame));
+        finished.iter().chain(&live).for_each(|line| line.write(theme, &mut frame));
         self.drawn = live;
         Some(frame)
     }

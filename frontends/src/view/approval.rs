@@ -38,7 +38,7 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
                     .map(|(index, line)| lead(index).and(Tone::Plain, line)),
             );
         }
-        Preview::Diff(text) => lines.extend(diff(text, "  ")),
+        Preview::Diff(text) => lines.extend(super::diff::numbered(text, true)),
     }
     lines
 }
@@ -75,15 +75,4 @@ pub(crate) fn read_answer(line: &str) -> Option<Answer> {
         "n" | "no" => Some(Answer::Deny { reason }),
         _ => None,
     }
-}
-
-pub(crate) fn diff(diff: &str, indent: &str) -> impl Iterator<Item = Line> {
-    diff.lines().map(move |line| {
-        let tone = match line.chars().next() {
-            Some('+') => Tone::Good,
-            Some('-') => Tone::Bad,
-            _ => Tone::Dim,
-        };
-        Line::new(tone, &format!("{indent}{}", exact(line)))
-    })
 }

@@ -9,6 +9,8 @@ use super::line::{Line, Tone};
 
 pub(crate) const PROMPT: &str = "❯ ";
 const TARGET_CHARS: usize = 100;
+const DIFF_LINES: usize = 20;
+pub(crate) const OUTPUT_LINES: usize = 4;
 
 /// What the user typed, behind the prompt.
 pub(crate) fn typed(text: &str) -> Vec<Line> {
@@ -38,10 +40,12 @@ pub(crate) fn attachments(input: &Input) -> impl Iterator<Item = Line> {
 pub(crate) fn notice(notice: &Notice) -> Vec<Line> {
     match notice.level {
         Level::Output => Line::many(Tone::Plain, &notice.text).collect(),
-        Level::Diff => super::approval::diff(&notice.text, "").collect(),
-        Level::Info => Line::many(Tone::Dim, &notice.text).collect(),
-        Level::Warning => Line::many(Tone::Warning, &notice.text).collect(),
-        Level::Error => Line::many(Tone::Bad, &format!("Error: {}", notice.text)).collect(),
+        Level::Diff => super::diff::unified(&notice.text).collect(),
+        Level::Info => Line::many(Tone::Dim, &notice.text).map(prose).collect(),
+        Level::Warning => Line::many(Tone::Warning, &notice.text).map(prose).collect(),
+        Level::Error => {
+            Line::many(Tone::Bad, &format!("Error: {}", notice.text)).map(prose).collect()
+        }
     }
 }
 
@@ -61,4 +65,53 @@ pub(crate) fn tool(tool: &ToolBlock) -> Line {
         line.push(Tone::Dim, &format!(" · {}", result.summary));
     }
     line
+}
+
+pub(crate) fn prose(line: Line) -> Line {
+    Line { hang: Some(0), ..line }
+}
+
+/// What stands under a finished call: the start of its diff, or the end of a command's output.
+pub(crate) fn details(tool: &ToolBlock, columns: usize) -> Vec<Line> {
+    let Some(result) = &tool.result else { return Vec::new() };
+    let folded = |count: usize| {
+        (count > 0).then(|| {
+            Line::new(
+                Tone::Dim,
+                &format!("  … {} (Ctrl-O or /expand)", counted(count, "more line")),
+            )
+        })
+    };
+    if let Some(diff) = &result.diff {
+        let mut lines = super::diff::numbered(diff, false);
+        let shown: Vec<_> =
+            lines.by_ref().take(DIFF_LINES).map(|line| line.fitted(columns)).collect();
+        return shown.into_iter().chain(folded(lines.count())).collect();
+    }
+    // The last line says how the command ended, as the summary does.
+    let output = result
+        .content
+        .rsplit_once("\n[")
+        .filter(|(output, _)| tool.tool.ends_with("execute_command") && *output != "(no output)");
+    let lines: Vec<_> = output.into_iter().flat_map(|(output, _)| output.lines()).collect();
+    let hidden = lines.len().saturating_sub(OUTPUT_LINES);
+    folded(hidden)
+        .into_iter()
+        .chain(
+            lines[hidden..]
+                .iter()
+                .map(|line| Line::new(Tone::Dim, &format!("  {line}")).fitted(columns)),
+        )
+        .collect()
+}
+
+/// The line that ends a turn in verbose mode.
+pub(crate) fn completion(number: u64, run: &praisonai_state::ui::Run) -> Line {
+    let seconds =
+        run.ended_at.zip(run.started_at).map_or(0.0, |(end, start)| end.since(start).as_secs_f64());
+    let words = run.output().to_string().split_whitespace().count();
+    Line::new(
+        Tone::Dim,
+        &format!("─── Task #{number} completed ({seconds:.1}s, {words} words) ───"),
+    )
 }

@@ -7,16 +7,19 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::escape::printable;
+use super::theme::Theme;
 
 const TAB: &str = "    ";
 
-/// What a piece of text means. The colours are the terminal's own, which suit its background.
+/// What a piece of text means. The theme says how that looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Tone {
     #[default]
     Plain,
     Dim,
     Strong,
+    Emphasis,
+    Heading,
     Accent,
     Good,
     Bad,
@@ -25,7 +28,9 @@ pub(crate) enum Tone {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Line {
-    spans: Vec<(Tone, String)>,
+    pub(crate) spans: Vec<(Tone, String)>,
+    /// For prose, which breaks between words: how far its later rows are indented.
+    pub(crate) hang: Option<usize>,
 }
 
 impl Line {
@@ -60,21 +65,49 @@ impl Line {
         self.spans.iter().map(|(_, text)| text.width()).sum()
     }
 
-    /// Rows of at most `columns` cells, broken between graphemes.
+    pub(crate) fn then(mut self, more: &Self) -> Self {
+        more.spans.iter().for_each(|(tone, text)| self.push(*tone, text));
+        self
+    }
+
     pub(crate) fn rows(&self, columns: usize) -> Vec<Self> {
-        let (mut rows, mut row, mut used) = (Vec::new(), Self::default(), 0);
-        for (tone, text) in &self.spans {
-            for grapheme in text.replace('\t', TAB).graphemes(true) {
-                if used + grapheme.width() > columns && used > 0 {
-                    rows.push(std::mem::take(&mut row));
-                    used = 0;
+        let indent = self.hang.filter(|hang| *hang < columns / 2).unwrap_or(0);
+        let texts: Vec<_> =
+            self.spans.iter().map(|(tone, text)| (*tone, text.replace('\t', TAB))).collect();
+        let cells: Vec<_> = texts
+            .iter()
+            .flat_map(|(tone, text)| text.graphemes(true).map(|grapheme| (*tone, grapheme)))
+            .collect();
+        let (mut rows, mut rest) = (Vec::new(), cells.as_slice());
+        loop {
+            let mut used = if rows.is_empty() { 0 } else { indent };
+            let mut row = Self::new(Tone::Plain, &" ".repeat(used));
+            let fitting = rest
+                .iter()
+                .take_while(|(_, grapheme)| {
+                    used += grapheme.width();
+                    used <= columns
+                })
+                .count()
+                .max(1)
+                .min(rest.len());
+            let gap = rest
+                .get(..=fitting)
+                .filter(|_| self.hang.is_some())
+                .and_then(|cells| cells.iter().rposition(|cell| cell.1 == " "))
+                .filter(|gap| *gap > indent);
+            for (tone, grapheme) in &rest[..gap.unwrap_or(fitting)] {
+                match row.spans.last_mut() {
+                    Some((last, text)) if last == tone => text.push_str(grapheme),
+                    _ => row.spans.push((*tone, (*grapheme).to_owned())),
                 }
-                used += grapheme.width();
-                row.push(*tone, grapheme);
+            }
+            rows.push(row);
+            rest = &rest[gap.map_or(fitting, |gap| gap + 1)..];
+            if rest.is_empty() {
+                return rows;
             }
         }
-        rows.push(row);
-        rows
     }
 
     /// The line cut to one row.
@@ -87,28 +120,17 @@ impl Line {
         }
     }
 
-    /// The line and its newline, ready for a terminal.
-    pub(crate) fn write(&self, colour: bool, out: &mut String) {
-        for (tone, text) in &self.spans {
-            let style = owo_colors::Style::new();
-            let style = match if colour { *tone } else { Tone::Plain } {
-                Tone::Plain => style,
-                Tone::Dim => style.dimmed(),
-                Tone::Strong => style.bold(),
-                Tone::Accent => style.cyan(),
-                Tone::Good => style.green(),
-                Tone::Bad => style.red(),
-                Tone::Warning => style.magenta(),
-            };
-            // Writing to a string cannot fail.
-            write!(out, "{}", text.style(style)).ok();
-        }
+    pub(crate) fn write(&self, theme: Theme, out: &mut String) {
+        // Writing to a string cannot fail.
+        self.spans
+            .iter()
+            .for_each(|(tone, text)| _ = write!(out, "{}", text.style(theme.ansi(*tone))));
         out.push('\n');
     }
 }
 
-pub(crate) fn render(lines: &[Line], colour: bool) -> String {
+pub(crate) fn render(lines: &[Line], theme: Theme) -> String {
     let mut out = String::new();
-    lines.iter().for_each(|line| line.write(colour, &mut out));
+    lines.iter().for_each(|line| line.write(theme, &mut out));
     out
 }

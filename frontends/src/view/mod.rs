@@ -2,11 +2,17 @@
 
 pub(crate) mod approval;
 pub(crate) mod blocks;
+mod code;
+mod diff;
 mod escape;
 pub(crate) mod feed;
 pub mod inspect;
 pub(crate) mod line;
+mod markdown;
+pub(crate) mod printer;
 pub(crate) mod status;
+mod table;
+pub(crate) mod theme;
 pub mod timeline;
 
 pub use escape::{json, printable};

@@ -21,6 +21,15 @@ pub(crate) enum Action {
     Input {
         content: Scalar,
     },
+    /// Types into the full screen. A key's name goes in angle brackets, as in `<Enter>` or `<C-q>`.
+    Keys {
+        keys: Scalar,
+    },
+    /// Sets the size of the full screen.
+    Resize {
+        columns: u8,
+        rows: u8,
+    },
     /// Holds a text for the next message.
     Attach {
         name: Scalar,
@@ -165,6 +174,7 @@ impl Action {
                 Self::Edit { path, .. } | Self::Delete { path } => {
                     super::inside_workspace(&path.0).map(drop)?
                 }
+                Self::Keys { keys } => praisonai_frontends::fullscreen::keys(&keys.0).map(drop)?,
                 Self::Wait { event: Some(event), .. } => EventKind::check_name(&event.0)?,
                 _ => {}
             }

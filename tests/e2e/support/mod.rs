@@ -67,7 +67,7 @@ impl Sandbox {
             let history = request.history();
             let said = history
                 .last()
-                .and_then(|last| last.strip_prefix("user: ")?.lines().last())
+                .and_then(|last| last.strip_prefix("user: ")?.lines().next())
                 .unwrap_or("");
             match said.split_once(' ') {
                 Some(("sh", command)) => {

@@ -65,6 +65,8 @@ impl Terminal {
 
     pub fn enter(&mut self, line: &str) {
         self.keys(&format!("{line}\r"));
+        // Text that followed at once would make it a paste.
+        std::thread::sleep(Duration::from_millis(60));
     }
 
     /// Reads the question, as a person would, and then answers it.
@@ -105,6 +107,45 @@ impl Terminal {
     #[track_caller]
     pub fn see_finished(&self, text: &str) {
         self.until(text, |screen| screen.contains(text) && !screen.contains("to interrupt"));
+    }
+
+    /// Returns as soon as the program has written this.
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub fn await_bytes(&self, text: &str) {
+        let (began, mut from) = (std::time::Instant::now(), 0);
+        loop {
+            let raw = self.raw.lock().unwrap();
+            if raw[from..].windows(text.len()).any(|bytes| bytes == text.as_bytes()) {
+                return;
+            }
+            from = raw.len().saturating_sub(text.len());
+            drop(raw);
+            assert!(began.elapsed().as_secs() < 30, "never saw {text:?}");
+            std::thread::sleep(Duration::from_micros(100));
+        }
+    }
+
+    pub fn resize(&self, rows: u16, columns: u16) {
+        self.emulator
+            .lock()
+            .unwrap()
+            .screen_mut()
+            .set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
+        self.master.resize(size(rows, columns)).unwrap();
+    }
+
+    /// The screen once it shows `text` and has come to rest, less what differs from run to run.
+    pub fn picture(&self, text: &str) -> String {
+        self.see(text);
+        std::thread::sleep(Duration::from_millis(150));
+        let varying = [
+            (r"/\S*tmp\S*( · /help)?", "DIR"),
+            (r"\b[0-9a-f]{8}\b", "ID------"),
+            (r"\b\d+(\.\d)?s\b", "0s"),
+        ];
+        varying.iter().fold(self.screen(), |screen, (pattern, name)| {
+            regex::Regex::new(pattern).unwrap().replace_all(&screen, *name).into_owned()
+        })
     }
 
     pub fn pid(&self) -> u32 {

@@ -9,7 +9,8 @@ use crate::supervisor::Supervisor;
 const KEYS: &str = "
 Keys:
   Enter sends, or queues while a turn runs. Alt-Enter, Ctrl-J or a trailing \\ adds a line.
-  Ctrl-C interrupts the turn, or clears the line. Ctrl-D leaves.";
+  Esc or Ctrl-C interrupts the turn. Ctrl-D leaves. Tab completes; @ picks a file.
+  ↑ takes back a queued message. Ctrl-R searches, Ctrl-O expands, Ctrl-G opens $EDITOR.";
 
 pub(super) fn help(supervisor: &mut Supervisor, name: &str) -> Result<Then, String> {
     if name.is_empty() {

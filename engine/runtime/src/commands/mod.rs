@@ -1,5 +1,6 @@
 //! Slash commands. Each is declared once, here, and works alike on every frontend.
 
+mod display;
 mod general;
 mod git;
 mod queue;
@@ -27,6 +28,9 @@ enum Then {
     /// Work that takes long enough to be worth cancelling.
     Job(Work),
     Submit(Input),
+    Steer(String),
+    /// Does what a frontend could have asked for directly.
+    Command(praisonai_state::Command),
     Switch(Resume),
     /// Makes a session and goes over to it, with a report.
     Enter(Box<dyn FnOnce() -> Result<(String, SessionId), String> + Send>),
@@ -166,6 +170,26 @@ const BUILTINS: &[Builtin] = &[
         "Toggle the read-only plan mode, or plan a task in it",
         workspace::plan,
     ),
+    Builtin::new(
+        "steer",
+        "text",
+        "Tell the running turn something, at its next step",
+        queue::steer,
+    ),
+    Builtin::new("cancel", "", "Interrupt the running turn", |_, _| {
+        Ok(Then::Command(praisonai_state::Command::Cancel { run_id: None }))
+    }),
+    Builtin::new(
+        "expand",
+        "[n]",
+        "Show all of the last tool call's output, or of the nth last",
+        display::expand,
+    ),
+    Builtin::new("history", "", "Show the last ten messages", display::history),
+    Builtin::new("compact-display", "", "Toggle a denser display", display::dense)
+        .alias(&["dense"]),
+    Builtin::new("multiline", "", "Toggle whether Enter adds a line", display::multiline),
+    Builtin::new("settings", "", "Show the settings of this session", display::settings),
     Builtin::new("retry", "", "Run the failed turn again", |supervisor, _| {
         supervisor.retry(None).map(|()| Then::Done)
     }),
@@ -236,6 +260,12 @@ const BUILTINS: &[Builtin] = &[
 pub(crate) struct Registry {}
 
 impl Registry {
+    /// Each command's name and what it does.
+    pub(crate) fn listing(&self) -> Vec<(String, String)> {
+        let slashed = BUILTINS.iter().filter(|command| command.name != SHELL);
+        slashed.map(|command| (command.name.to_owned(), command.summary.to_owned())).collect()
+    }
+
     fn find(&self, name: &str) -> Result<&'static Builtin, String> {
         let found = BUILTINS
             .iter()
@@ -307,6 +337,21 @@ pub(crate) async fn run(
             input.attachments.extend(supervisor.mentioned(arguments).await);
             supervisor.submit(input, None).await?;
         }
+        Then::Steer(text) => {
+            let input = Input {
+                attachments: supervisor.mentioned(&text).await,
+                typed: Some(typed.to_owned()),
+                ..Input::new(text)
+            };
+            supervisor
+                .submit_as(
+                    input,
+                    None,
+                    praisonai_state::event::RunQueued { steers: true, ..Default::default() },
+                )
+                .await?;
+        }
+        Then::Command(command) => Box::pin(supervisor.dispatch(command)).await,
         Then::Switch(resume) => supervisor.switch(resume).await?,
         Then::Enter(make) => supervisor.enter(make).await?,
         Then::Exit => supervisor.shut_down(),

@@ -1,4 +1,4 @@
-//! `/queue`.
+//! `/queue` and `/steer`.
 
 use praisonai_state::ui::RunState;
 use praisonai_state::words::{counted, excerpt};
@@ -54,4 +54,12 @@ fn listing(ui: &UIStateModel) -> String {
         text += ", /queue resume to send";
     }
     text
+}
+
+pub(super) fn steer(_: &mut Supervisor, text: &str) -> Result<Then, String> {
+    if text.is_empty() {
+        Err("Usage: /steer TEXT".to_owned())
+    } else {
+        Ok(Then::Steer(text.to_owned()))
+    }
 }

@@ -44,7 +44,7 @@ impl Agent {
             kind: RunKind::Side,
             task: Some(task),
             quiet,
-            retry_of: None,
+            ..RunQueued::default()
         }));
         child.record(EventKind::RunStarted {});
         let outcome = child.converse().await;

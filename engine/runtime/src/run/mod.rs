@@ -90,6 +90,7 @@ impl Agent {
         let tools: Arc<[ToolSpec]> = self.effects.tools.iter().map(|tool| tool.spec()).collect();
         let mut guard = RepeatGuard::default();
         for step in 1..=self.settings.max_steps {
+            self.take_steering();
             let reply = self.ask_model(step, &tools).await?;
             let calls: Vec<Call> = reply.calls().cloned().collect();
             if calls.is_empty() {
@@ -122,6 +123,20 @@ impl Agent {
             "Stopped at the step limit ({limit}). Send a message to go on, or raise --max-steps."
         );
         Err(Stop::failed(Cause::Limit, message))
+    }
+
+    /// One that comes after the last step stays in the queue, and is the next turn.
+    fn take_steering(&self) {
+        let ui = self.journal.read(|state| state.ui.clone());
+        if ui.current_run().is_some_and(|turn| turn.id == self.author.run) {
+            let steering = ui
+                .queue
+                .iter()
+                .filter(|run| run.steers && run.state == praisonai_state::ui::RunState::Queued);
+            steering.for_each(|run| {
+                self.journal.record(Some(&run.as_ref().into()), EventKind::RunMerged {})
+            });
+        }
     }
 
     pub(crate) fn notify(&self, level: Level, text: impl Into<String>) {

@@ -110,6 +110,18 @@ impl Effects {
         draft.save(&self.store)
     }
 
+    /// Deletes a session of this project, with the checkpoints that only it needs.
+    pub(crate) fn delete(&self, id: &SessionId) -> Result<(), String> {
+        self.store.delete(id).map_err(|error| error.to_string())?;
+        let pruned = self.workspace.checkpoints.as_ref().map(|checkpoints| {
+            prune_checkpoints(&self.store, &self.workspace.project(), checkpoints)
+        });
+        pruned
+            .transpose()
+            .map(drop)
+            .map_err(|error| format!("The checkpoints cannot be pruned: {error}"))
+    }
+
     pub fn rename(&self, id: &SessionId, title: &str) -> Result<(), SessionError> {
         if title.trim().is_empty() {
             return Err(SessionError::Refused("The title is empty.".to_owned()));

@@ -14,7 +14,7 @@ const MAX_QUEUED: usize = 100;
 const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
 impl Supervisor {
-    pub(super) async fn dispatch(&mut self, command: Command) {
+    pub(crate) async fn dispatch(&mut self, command: Command) {
         if let Err(message) = self.carry_out(command).await {
             self.journal.complain(message);
         }
@@ -43,6 +43,22 @@ impl Supervisor {
             Command::SetModel { model } => self.set_model(&model)?,
             Command::Navigate { screen } => record(EventKind::ScreenChanged { screen }),
             Command::Focus { widget } => record(EventKind::FocusChanged { widget }),
+            Command::Unqueue { run_id }
+                if self.journal.read(|state| state.ui.queue.iter().any(|run| run.id == run_id)) =>
+            {
+                self.cancel(Some(run_id)).await
+            }
+            Command::Unqueue { .. } => return Err("That message has already been sent.".to_owned()),
+            Command::DeleteSession { session_id } if session_id == self.journal.session_id => {
+                return Err("This session is open. Leave it first, with /new.".to_owned());
+            }
+            Command::DeleteSession { session_id } => {
+                let (effects, report) =
+                    (self.effects.clone(), format!("Deleted session: {session_id}"));
+                blocking(move || effects.delete(&session_id)).await?;
+                self.journal.notify(Level::Output, report);
+            }
+            Command::Malformed { error } => return Err(error),
             Command::Shutdown => self.shut_down(),
         }
         Ok(())
@@ -72,6 +88,15 @@ impl Supervisor {
         input: Input,
         agent: Option<String>,
     ) -> Result<(), String> {
+        self.submit_as(input, agent, RunQueued::default()).await
+    }
+
+    pub(crate) async fn submit_as(
+        &mut self,
+        input: Input,
+        agent: Option<String>,
+        how: RunQueued,
+    ) -> Result<(), String> {
         let (model, queued) =
             self.journal.read(|state| (state.ui.model.clone(), state.ui.queue.len()));
         if input.text.trim().is_empty() {
@@ -94,7 +119,7 @@ impl Supervisor {
         let journal = self.journal.clone();
         let _hold = journal.hold();
         journal.record(None, EventKind::MessageSubmitted(input));
-        self.enqueue(agent.unwrap_or_else(|| DEFAULT_AGENT.to_owned()), RunQueued::default());
+        self.enqueue(agent.unwrap_or_else(|| DEFAULT_AGENT.to_owned()), how);
         journal.scribe().tell(praisonai_log::Writer::keep);
         // A message that has to wait is shown in the queue only once it is safe there.
         if self.is_busy() {

@@ -33,7 +33,7 @@ pub(crate) struct Supervisor {
     pub(crate) settings: Arc<Settings>,
     pub(crate) effects: Effects,
     pub(crate) journal: Arc<Journal>,
-    pub(crate) registry: Registry,
+    pub(crate) registry: Arc<Registry>,
     launch: Launch,
     /// Commands that wait for this process's turn on the session.
     inbox: VecDeque<Command>,
@@ -96,7 +96,7 @@ impl Supervisor {
             settings: Arc::new(settings),
             effects,
             journal,
-            registry: Registry::default(),
+            registry: Arc::default(),
             launch,
             inbox,
             received: 0,

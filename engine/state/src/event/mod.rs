@@ -89,6 +89,8 @@ pub enum EventKind {
     RunPaused {},
     RunResumed {},
     RunStarted {},
+    /// A waiting message joins the turn that is running, and gets no turn of its own.
+    RunMerged {},
     CancelRequested {},
     RunCompleted {
         output: String,

@@ -21,6 +21,9 @@ pub struct RunQueued {
     /// Whether its words are kept out of the transcript.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub quiet: bool,
+    /// Whether the running turn may take it up at its next step.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub steers: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

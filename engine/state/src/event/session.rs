@@ -45,4 +45,10 @@ impl Notice {
 pub enum Switch {
     Profile,
     Debug,
+    /// No blank lines, diffs or output between blocks.
+    Dense,
+    /// Enter adds a line, and sends on an empty one.
+    Multiline,
+    /// Each turn has a `Q:` and `A:` header and a closing line.
+    Verbose,
 }

@@ -108,6 +108,7 @@ impl State {
             E::RunPaused {} => self.hold_run(event, true),
             E::RunResumed {} => self.hold_run(event, false),
             E::RunStarted {} => self.start_run(event),
+            E::RunMerged {} => self.merge_run(event),
             E::CancelRequested {} => self.with_run(event, |run, _| run.cancelling = true),
             E::RunCompleted { .. } | E::RunCancelled {} | E::RunFailed(_) => self.end_run(event),
 

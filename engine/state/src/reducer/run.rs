@@ -29,6 +29,7 @@ impl State {
             parent: queued.parent.clone(),
             kind: queued.kind,
             quiet: queued.quiet,
+            steers: queued.steers,
             retry_of: queued.retry_of.clone(),
             input,
             created_at: event.timestamp,
@@ -74,6 +75,13 @@ impl State {
             self.last_turn = Some(run.id.clone());
         }
         self.ui.running.push(run);
+    }
+
+    pub(super) fn merge_run(&mut self, event: &Event) {
+        let Some(index) = self.queue_position(event) else { return };
+        let run = self.ui.queue.remove(index);
+        self.main.push_user(run.input.clone());
+        self.show(event, Level::Info, &format!("↳ Steered: {}", run.input.text));
     }
 
     pub(super) fn end_run(&mut self, event: &Event) {

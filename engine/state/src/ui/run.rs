@@ -16,6 +16,7 @@ pub struct Run {
     pub parent: Option<RunId>,
     pub kind: RunKind,
     pub quiet: bool,
+    pub steers: bool,
     pub retry_of: Option<RunId>,
     pub input: Arc<Input>,
     pub state: RunState,

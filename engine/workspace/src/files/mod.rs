@@ -51,6 +51,14 @@ pub(crate) fn text(bytes: &[u8]) -> String {
 }
 
 impl Workspace {
+    /// The paths from a folder to all that is under it. A folder's ends in a slash.
+    pub fn names_under(&self, folder: &Place) -> impl Iterator<Item = String> {
+        walk(&folder.real).build().flatten().skip(1).filter_map(|entry| {
+            let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
+            Some(format!("{}{slash}", entry.path().strip_prefix(&folder.real).ok()?.to_str()?))
+        })
+    }
+
     /// The regular files under a folder, in name order. Links are not followed.
     pub fn files_under(&self, folder: &Place) -> impl Iterator<Item = Place> {
         let files = walk(&folder.real).build().flatten();

@@ -3,40 +3,38 @@
 //! It is only if all of it was typed after the question could be read. Anything begun earlier,
 //! pasted or recalled from history stays a message.
 
-use std::time::Instant;
-
-use praisonai_state::CallId;
+use praisonai_state::{CallId, Timestamp};
 
 use crate::view::approval::REACTION_TIME;
 
 #[derive(Default)]
-pub(super) struct Gate {
+pub(crate) struct Gate {
     /// The question on screen, and the time from which the user is taken to be reading it.
-    question: Option<(CallId, Instant)>,
+    question: Option<(CallId, Timestamp)>,
     /// The question that the draft was begun in answer to.
     draft_answers: Option<CallId>,
 }
 
 impl Gate {
-    pub(super) fn show(&mut self, call: Option<&CallId>) {
+    pub(crate) fn show(&mut self, call: Option<&CallId>, now: Timestamp) {
         if self.question.as_ref().map(|(shown, _)| shown) != call {
-            self.question = call.map(|call| (call.clone(), Instant::now()));
+            self.question = call.map(|call| (call.clone(), now));
         }
     }
 
     /// Notes the key that begins a draft, and whether it typed a character.
-    pub(super) fn begin_draft(&mut self, typed: bool) {
+    pub(crate) fn begin_draft(&mut self, typed: bool, now: Timestamp) {
         let read =
-            self.question.as_ref().filter(|(_, since)| typed && since.elapsed() >= REACTION_TIME);
+            self.question.as_ref().filter(|(_, since)| typed && now.since(*since) >= REACTION_TIME);
         self.draft_answers = read.map(|(call, _)| call.clone());
     }
 
     /// Ends the draft, and gives the call that it may answer. The wait then starts again, so that
     /// a steady stream of lines answers nothing.
-    pub(super) fn end_draft(&mut self) -> Option<CallId> {
+    pub(crate) fn end_draft(&mut self, now: Timestamp) -> Option<CallId> {
         let answers = self.draft_answers.take();
         let (call, since) = self.question.as_mut()?;
-        *since = Instant::now();
+        *since = now;
         answers.filter(|answers| answers == call)
     }
 }

@@ -8,14 +8,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustyline::history::{History, SearchDirection, SearchResult};
 
-const KEPT: usize = 1000;
 /// A longer entry is a paste, and would slow every start.
 const LONGEST_ENTRY: usize = 16 << 10;
 
 /// rustyline's own file history changes the process's umask while it saves, under the feet of
 /// other threads, and cannot be added to during a `readline` call.
 #[derive(Clone)]
-pub(super) struct Typed {
+pub(crate) struct Typed {
     file: PathBuf,
     saves: bool,
     entries: Arc<Mutex<Vec<String>>>,
@@ -23,18 +22,23 @@ pub(super) struct Typed {
 
 impl Typed {
     /// History is a convenience: without a usable file it lasts for this launch only.
-    pub(super) fn load(file: &Path, saves: bool) -> Self {
+    pub(crate) fn load(file: &Path, saves: bool, kept: usize) -> Self {
         let text = fs::read_to_string(file).unwrap_or_default();
         let lines: Vec<_> = text.lines().collect();
-        let recent = &lines[lines.len().saturating_sub(KEPT)..];
-        if lines.len() > 2 * KEPT {
+        let recent = &lines[lines.len().saturating_sub(kept)..];
+        // A file that some other program wrote is never cut.
+        if saves && lines.len() > 2 * kept && lines.iter().all(|line| line.starts_with('"')) {
             fs::write(file, recent.join("\n") + "\n").ok();
         }
         let entries = recent.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
-        Self { file: file.to_owned(), saves, entries: Arc::new(Mutex::new(entries)) }
+        Self {
+            file: file.to_owned(),
+            saves: saves && kept > 0,
+            entries: Arc::new(Mutex::new(entries)),
+        }
     }
 
-    pub(super) fn remember(&self, line: &str) {
+    pub(crate) fn remember(&self, line: &str) {
         let mut entries = self.entries();
         if entries.last().is_none_or(|last| last != line) {
             entries.push(line.to_owned());
@@ -54,8 +58,18 @@ impl Typed {
     }
 
     /// The entry `back` steps ago, where 1 is the latest.
-    pub(super) fn recall(&self, back: usize) -> Option<String> {
+    pub(crate) fn recall(&self, back: usize) -> Option<String> {
         self.entries().iter().rev().nth(back.checked_sub(1)?).cloned()
+    }
+
+    /// The rest of the latest one-line entry that begins so.
+    pub(crate) fn continuation(&self, begun: &str) -> Option<String> {
+        self.entries().iter().rev().find_map(|entry| {
+            entry
+                .strip_prefix(begun)
+                .filter(|rest| !rest.is_empty() && !entry.contains(char::is_control))
+                .map(str::to_owned)
+        })
     }
 
     fn entries(&self) -> MutexGuard<'_, Vec<String>> {
@@ -148,5 +162,26 @@ impl History for Typed {
 
     fn clear(&mut self) -> rustyline::Result<()> {
         Ok(())
+    }
+}
+
+/// Where the user is in the history.
+#[derive(Default)]
+pub(crate) struct Browsing {
+    /// Zero is the draft.
+    pub(crate) back: usize,
+    draft: String,
+}
+
+impl Browsing {
+    /// The text that is `step` entries further back, if there is one.
+    pub(crate) fn step(&mut self, history: &Typed, line: &str, step: isize) -> Option<String> {
+        if self.back == 0 {
+            self.draft = line.to_owned();
+        }
+        let back = self.back.saturating_add_signed(step);
+        let entry = if back == 0 { self.draft.clone() } else { history.recall(back)? };
+        self.back = back;
+        Some(entry)
     }
 }

@@ -1,0 +1,91 @@
+//! Decoding, long turns and suites of scripts.
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use praisonai_providers::{Api, Delta};
+use serde_json::json;
+
+use crate::support::{Response, Sandbox, Server};
+use crate::{milliseconds, report, timed};
+
+pub fn decode() {
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let time = |bytes: usize| {
+        let frame = |delta: serde_json::Value, finish: Option<&str>| {
+            Bytes::from(format!(
+                "data: {}\n\n",
+                json!({"choices": [{"delta": delta, "finish_reason": finish}]})
+            ))
+        };
+        let piece = |text: &str| {
+            frame(json!({"tool_calls": [{"index": 0, "function": {"arguments": text}}]}), None)
+        };
+        let start = frame(
+            json!({"tool_calls": [{"index": 0, "id": "c", "function": {"name": "write_file", "arguments": "{\"content\": \""}}]}),
+            None,
+        );
+        let frames = [
+            vec![start],
+            vec![piece("0123456789"); bytes / 10],
+            vec![piece("\"}"), frame(json!({}), Some("tool_calls"))],
+        ]
+        .concat();
+        timed(3, || {
+            let deltas = praisonai_providers::decode(
+                Api::Chat,
+                stream::iter(frames.clone()).map(Ok).boxed(),
+            );
+            let last = runtime.block_on(deltas.fold(None, async |_, delta| delta.ok()));
+            assert!(
+                matches!(last, Some(Delta::Done(reply)) if reply.calls().all(|call| call.arguments["content"].as_str().unwrap().len() == bytes))
+            );
+        })
+    };
+    report(
+        "Decoding a 5 MB argument in 10-byte pieces, against 0.5 MB",
+        time(5_000_000),
+        time(500_000),
+        "ms",
+        12.0,
+    );
+}
+
+pub fn steps() {
+    let each = |steps: usize| {
+        let server = Server::answering(move |index, _| {
+            if index < steps {
+                Response::call("read_file", json!({"path": "a", "offset": index + 1, "limit": 1}))
+            } else {
+                Response::text("done")
+            }
+        });
+        let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);
+        sandbox.sh("seq 300 > a");
+        milliseconds(|| sandbox.run(&["go"]).ok()) / steps as f64
+    };
+    report("Each step of a 200-step turn, against a 20-step one", each(200), each(20), "ms", 2.0);
+}
+
+pub fn suite() {
+    let sandbox = Sandbox::new();
+    for script in 0..1000 {
+        let turn = |turn: usize| {
+            format!(
+                "- {{action: submit, args: {{content: turn {script}}}}}\n- {{action: wait, expected: {{message_count: {}}}}}\n",
+                2 * turn
+            )
+        };
+        sandbox.write(
+            format!("{script}.yaml"),
+            format!("steps:\n{}", (1..=5).map(turn).collect::<String>()),
+        );
+    }
+    let suite = timed(3, || sandbox.run(&["tui", "simulate", ".", "--assert"]).ok());
+    report(
+        "1,000 five-turn scripts, against 1,000 runs of `--version`",
+        suite,
+        1000.0 * timed(101, || sandbox.run(&["--version"]).ok()),
+        "ms",
+        1.0,
+    );
+}

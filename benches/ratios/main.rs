@@ -1,0 +1,85 @@
+//! Each measure is a ratio within one run, beside its target. `cargo bench -- NAME` runs one group.
+#![allow(clippy::unwrap_used, clippy::print_stdout)]
+
+mod engine;
+mod sessions;
+#[path = "../../tests/e2e/support/mod.rs"]
+#[allow(dead_code, reason = "the tests use more of it")]
+mod support;
+mod terminal;
+mod workspace;
+
+use std::time::Instant;
+
+const GROUPS: &[(&str, fn())] = &[
+    ("map", workspace::map),
+    ("output", workspace::output),
+    ("scans", workspace::scans),
+    ("decode", engine::decode),
+    ("steps", engine::steps),
+    ("suite", engine::suite),
+    ("resume", sessions::resume),
+    ("growth", sessions::growth),
+    ("listing", sessions::listing),
+    ("trace", sessions::trace),
+    ("painting", terminal::painting),
+    ("echo", terminal::echo),
+];
+
+fn main() {
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    println!("| Measure | Ours | Against | Ratio | Target |\n|---|---|---|---|---|");
+    GROUPS
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+        .for_each(|(_, group)| group());
+}
+
+fn report(measure: &str, ours: f64, against: f64, unit: &str, target: f64) {
+    let missed = if ours / against > target { ", missed" } else { "" };
+    println!(
+        "| {measure} | {ours:.1} {unit} | {against:.1} {unit} | {:.2} | ≤ {target}{missed} |",
+        ours / against
+    );
+}
+
+fn milliseconds<T>(work: impl FnOnce() -> T) -> f64 {
+    let began = Instant::now();
+    std::hint::black_box(work());
+    began.elapsed().as_secs_f64() * 1000.0
+}
+
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// The median of several runs, in milliseconds.
+fn timed<T>(runs: usize, mut work: impl FnMut() -> T) -> f64 {
+    median((0..runs).map(|_| milliseconds(&mut work)))
+}
+
+/// The most memory that a live process has had, in MiB. It needs Linux.
+fn peak_memory(pid: u32) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    status
+        .split("VmHWM:")
+        .nth(1)
+        .unwrap()
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse::<f64>()
+        .unwrap()
+        / 1024.0
+}
+
+/// The CPU time of a process's live threads, in milliseconds. It needs Linux.
+fn cpu_time(pid: u32) -> f64 {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+    let times =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+    times.map(|line| line.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6).sum()
+}

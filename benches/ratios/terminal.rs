@@ -1,0 +1,95 @@
+//! The REPL on a pty.
+
+use std::time::Duration;
+
+use crate::sessions::with_turns;
+use crate::support::terminal::Terminal;
+use crate::support::{Response, Sandbox, Server};
+use crate::{cpu_time, median, milliseconds, report};
+
+const CODE: &str = "    let total = values.iter().map(|value| value * 2).sum::<u64>(); // why\n";
+
+pub fn painting() {
+    let cpu = |start: &str, line: &str, lines: usize, turns: usize| {
+        let answer = (0..lines)
+            .fold(Response::stream().say(start), |answer, _| answer.say(line))
+            .say("\nTHE END\n")
+            .end("stop");
+        let server = Server::answering(move |_, request| {
+            if request.raw.contains("working notes") {
+                Response::text("Notes.")
+            } else {
+                answer.clone()
+            }
+        });
+        let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);
+        let sandbox = with_turns(sandbox, turns);
+        let mut terminal = Terminal::repl(&sandbox, &["-c"]);
+        let before = cpu_time(terminal.pid());
+        terminal.enter("go");
+        terminal.see_finished("THE END");
+        cpu_time(terminal.pid()) - before
+    };
+    let prose = "Some **bold** words and `code`, in a line of an ordinary length.\n";
+    let short = cpu("", prose, 2000, 10);
+    report(
+        "CPU for 20,000 lines of prose, against 2,000",
+        cpu("", prose, 20_000, 10),
+        short,
+        "ms",
+        12.0,
+    );
+    report(
+        "CPU for 20,000 lines in one code block, against 2,000",
+        cpu("```rust\n", CODE, 20_000, 10),
+        cpu("```rust\n", CODE, 2000, 10),
+        "ms",
+        12.0,
+    );
+    report(
+        "CPU for an answer on turn 10,000, against turn 10",
+        cpu("", prose, 2000, 10_000),
+        short,
+        "ms",
+        1.5,
+    );
+}
+
+pub fn echo() {
+    let answer = (0..2000).fold(Response::stream(), |answer, batch| {
+        (0..4)
+            .fold(answer, |answer, _| answer.say(if batch % 5 == 0 { "word\n" } else { "word " }))
+            .sleep(2)
+    });
+    let (sandbox, _server) = Sandbox::serving([answer.say("THE END").end("stop")]);
+    let mut terminal = Terminal::repl(&sandbox, &[]);
+    terminal.enter("go");
+    terminal.see("word");
+    let mut press = |key: char| {
+        std::thread::sleep(Duration::from_millis(47));
+        milliseconds(|| {
+            terminal.keys(&key.to_string());
+            terminal.await_bytes(&key.to_string());
+        })
+    };
+    let times: Vec<f64> = ('а'..='я').chain('α'..='ω').map(&mut press).collect();
+    report(
+        "A key's echo at 2,000 tokens a second, against a frame: median",
+        median(times.clone()),
+        16.7,
+        "ms",
+        1.0,
+    );
+    report("The same: slowest of 57", times.into_iter().fold(0.0, f64::max), 16.7, "ms", 1.0);
+    terminal.see_finished("THE END");
+    std::thread::sleep(Duration::from_millis(500));
+    let before = cpu_time(terminal.pid());
+    std::thread::sleep(Duration::from_secs(5));
+    report(
+        "CPU while idle, against the time",
+        cpu_time(terminal.pid()) - before,
+        5000.0,
+        "ms",
+        0.001,
+    );
+}

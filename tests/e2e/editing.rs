@@ -1,0 +1,102 @@
+//! The REPL's menus and keys.
+
+use serde_json::json;
+
+use crate::support::terminal::Terminal;
+use crate::support::*;
+
+#[test]
+fn commands_arguments_and_files_are_offered_as_they_are_typed() {
+    let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
+    sandbox.sh("mkdir src; echo inside > 'src/my notes.md'; touch src/main.rs");
+    let mut terminal = Terminal::repl(&sandbox, &["-m", "m"]);
+    terminal.keys("/re");
+    insta::assert_snapshot!("commands", terminal.picture("› /revert"));
+    terminal.keys("\x1b[B\t");
+    terminal.see_draft("❯ /redo");
+    terminal.keys("\x15/model sonnet\t");
+    terminal.see("❯ /model claude-sonnet");
+    terminal.keys("\x15see @mynot");
+    insta::assert_snapshot!("files", terminal.picture("› @\"src/my"));
+    terminal.enter("\t");
+    terminal.see_finished("ok");
+    has(&server.last().raw, "inside");
+    terminal.keys("see @");
+    terminal.keys("\x15");
+    terminal.keys("/continue \t");
+    terminal.see(&format!("❯ /continue {}", sandbox.session_ids()[0]));
+}
+
+#[test]
+fn a_queued_message_can_be_taken_back_and_a_turn_steered_or_interrupted() {
+    let (sandbox, server) = Sandbox::serving([
+        Response::stream().say("first").hold().calls(&[("list_files", json!({}))]),
+        Response::stream().say("second").sleep(60_000),
+    ]);
+    let mut terminal = Terminal::repl(&sandbox, &["-m", "m"]);
+    terminal.enter("go");
+    terminal.see("first");
+    terminal.enter("/steer use tabs");
+    terminal.enter("later");
+    insta::assert_snapshot!(terminal.picture("2 queued"));
+    terminal.keys("\x1b[A");
+    terminal.see("1 queued");
+    terminal.see_draft("❯ later");
+    server.release();
+    terminal.see("second");
+    assert_eq!(server.last().history().last().unwrap(), "user: use tabs");
+    terminal.keys("\x1b");
+    terminal.see_finished("Turn interrupted");
+    assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
+fn a_paste_that_is_not_marked_is_one_draft() {
+    for arguments in [&[][..], &["tui"]] {
+        let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
+        let mut terminal = Terminal::repl(&sandbox, arguments);
+        terminal.enter("a\r/clear\r\nb");
+        terminal.see("/clear");
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        terminal.enter("c");
+        terminal.see_finished("ok");
+        assert_eq!(server.last().history(), ["user: a\n/clear\nb\nc"]);
+    }
+}
+
+#[test]
+fn the_editor_and_the_history_fill_the_draft() {
+    let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
+    let sandbox = sandbox.with("EDITOR", "sed -i s/cat/walrus/");
+    let mut terminal = Terminal::repl(&sandbox, &[]);
+    terminal.keys("the cat\x07");
+    terminal.see_draft("❯ the walrus");
+    terminal.enter("");
+    terminal.see_finished("ok");
+    terminal.keys("the");
+    terminal.see_draft("❯ the walrus");
+    terminal.enter("\x1b[C again");
+    eventually("the second message", || {
+        server.last().history().last().unwrap() == "user: the walrus again"
+    });
+}
+
+#[test]
+fn the_config_sets_the_prompt_vi_mode_and_multiline_input() {
+    let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
+    let sandbox = sandbox.with_git();
+    sandbox.configure("interactive: {prompt: '({branch}) ❯ ', vi_mode: true, multiline: true, history_file: ~/typed, color_scheme: monokai, show_status_bar: false}");
+    let mut terminal = Terminal::repl(&sandbox, &[]);
+    terminal.see_draft("(main) ❯");
+    sandbox.sh("git checkout -qb other");
+    terminal.keys("w");
+    terminal.see_draft("(other) ❯ w");
+    terminal.keys("\x1b");
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    ["ddione", "two", ""].iter().for_each(|line| terminal.enter(line));
+    terminal.see_finished("ok");
+    assert_eq!(server.last().history(), ["user: one\ntwo"]);
+    assert_eq!(sandbox.sh("cat ~/typed"), "\"one\\ntwo\"\n");
+    has(&terminal.raw(), "38;5;81m");
+    lacks(&terminal.screen(), "prompt");
+}
