@@ -17,7 +17,7 @@ use crate::flags::Flags;
 use crate::launch::Launched;
 use crate::setup::Setup;
 use crate::tracing::Tracer;
-use crate::{attachments, permissions};
+use crate::{attachments, permissions, team};
 
 #[derive(Clone, clap::Args)]
 pub struct Arguments {
@@ -40,6 +40,9 @@ pub struct Arguments {
     /// Attach a file to the first message; `-` is stdin
     #[arg(short, long = "file", value_name = "FILE")]
     files: Vec<PathBuf>,
+    /// Send this command, with the prompt as its arguments
+    #[arg(long, value_name = "NAME")]
+    command: Option<String>,
     /// Begin in the read-only plan mode
     #[arg(long)]
     plan: bool,
@@ -74,6 +77,9 @@ impl Arguments {
     /// Several words are refused, so that a mistyped subcommand is not sent to a model.
     fn prompt(&self) -> anyhow::Result<Option<String>> {
         match self.prompt.as_slice() {
+            words if let Some(name) = &self.command => {
+                Ok(Some(format!("/{} {}", name.trim_start_matches('/'), words.join(" "))))
+            }
             [] => Ok(None),
             [prompt] if prompt.trim().is_empty() => bail!("The prompt is empty."),
             [prompt] => Ok(Some(prompt.clone())),
@@ -119,7 +125,14 @@ pub fn run(
     if form == Form::OneShot && prompt.is_none() {
         bail!("`run` needs a prompt, as in: praisonai run \"explain src/main.rs\"");
     }
-    let mut setup = Setup::load(&arguments.flags, environment)?;
+    let team = prompt
+        .as_deref()
+        .filter(|prompt| arguments.command.is_none() && team::is_team(prompt))
+        .map(team::load)
+        .transpose()?;
+    let mut flags = arguments.flags.clone();
+    flags.more.extend(team.iter().flat_map(|team| team.settings.clone()));
+    let mut setup = Setup::load(&flags, environment)?;
     let jsonl = setup.config().output.format == Format::Jsonl || setup.config().json_output;
     let at_terminal = io::stdin().is_terminal() && !jsonl;
     let one_shot =
@@ -134,7 +147,6 @@ pub fn run(
     let attended = in_repl || (at_terminal && io::stderr().is_terminal());
     let interactive = attended && !one_shot;
     // From a folder inside it, a session goes on in the workspace that its paths are relative to.
-    let mut flags = arguments.flags.clone();
     if let Some(outer) = outer_workspace(&setup, &resume).filter(|_| flags.workspace.is_none()) {
         flags.workspace = Some(outer);
         setup = Setup::load(&flags, environment)?;
@@ -165,7 +177,23 @@ pub fn run(
             .flatten()
             .map(|error| error.message),
     );
-    let commands = arguments.opening_commands(prompt)?;
+    let mut commands = arguments.opening_commands(prompt)?;
+    commands
+        .last_mut()
+        .zip(team)
+        .into_iter()
+        .for_each(|(last, team)| *last = Command::Assign { input: team.input.into() });
+    if let Some(name) = arguments
+        .command
+        .as_ref()
+        .map(|name| name.trim_start_matches('/'))
+        .filter(|_| setup.config().mcp.servers.is_empty())
+    {
+        let own = effects.extensions.commands(&effects.workspace);
+        let is_known = own.iter().any(|custom| custom.name == name)
+            || praisonai_runtime::builtin_commands().any(|(known, _)| known == name);
+        anyhow::ensure!(is_known, "Command '{name}' not found");
+    }
     if arguments.fork {
         let forked = effects
             .find(&resume, None)

@@ -48,6 +48,12 @@ pub enum Action {
     Run(chat::Arguments),
     /// Work with saved sessions
     Session(sessions::Arguments),
+    /// List your slash commands, and install packs of them
+    #[command(subcommand)]
+    Command(crate::commands::Action),
+    /// Show background tasks
+    #[command(subcommand)]
+    Background(crate::commands::Background),
     /// Show every setting, and where its value came from
     Config {
         /// Print JSON

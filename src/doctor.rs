@@ -30,6 +30,11 @@ pub fn config(as_json: bool, setup: &Setup<'_>) -> anyhow::Result<ExitCode> {
     }
     let password = regex::Regex::new(r"(://[^/:@]*:)[^/]*@")?;
     for entry in &mut entries {
+        let of_server =
+            entry.value.as_object_mut().filter(|_| entry.path[0] == "mcp").into_iter().flatten();
+        of_server
+            .filter(|(key, _)| ["env", "environment", "headers"].contains(&key.as_str()))
+            .for_each(|(_, value)| *value = "***".into());
         if let Value::String(text) = &mut entry.value {
             *text = password.replace(text, "$1***@").into_owned();
         }

@@ -63,6 +63,18 @@ pub struct Flags {
     /// Begin with /profile on
     #[arg(long)]
     pub profile: bool,
+    /// Keep the facts that you ask it to, for this project
+    #[arg(long)]
+    memory: bool,
+    /// A skill's folder, or a folder of skills
+    #[arg(long, value_name = "DIR")]
+    skills: Vec<String>,
+    /// Read no AGENTS.md or other rule file
+    #[arg(long)]
+    no_rules: bool,
+    /// Settings from elsewhere, such as a team's file.
+    #[arg(skip)]
+    pub more: Vec<Entry>,
     /// Use no colour
     #[arg(long)]
     no_color: bool,
@@ -108,10 +120,14 @@ impl Flags {
             ("--jsonl", "output.format", when(self.jsonl, "jsonl")),
             ("--no-checkpoints", "checkpoints.auto", when(self.no_checkpoints, false)),
             ("--verbose", "output.verbose", when(self.verbose, true)),
+            ("--memory", "memory", when(self.memory, true)),
+            ("--skills", "skills", when(!self.skills.is_empty(), self.skills.clone())),
+            ("--no-rules", "rules.auto", when(self.no_rules, false)),
             ("--no-color", "output.color", when(self.no_color, false)),
         ];
         all.into_iter()
             .filter_map(|(flag, key, value)| Some(Entry::new(key, value?, flag)))
+            .chain(self.more.iter().cloned())
             .collect()
     }
 }

@@ -4,6 +4,7 @@ mod attachments;
 mod cases;
 mod chat;
 mod cli;
+mod commands;
 mod config;
 mod console;
 mod doctor;
@@ -13,6 +14,7 @@ mod launch;
 mod permissions;
 mod sessions;
 mod setup;
+mod team;
 mod tracing;
 mod tui;
 
@@ -53,6 +55,8 @@ fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
         Some(Action::Config { json, flags }) => {
             doctor::config(json, &Setup::load(&flags, environment)?)
         }
+        Some(Action::Command(action)) => commands::run(action, &setup()?),
+        Some(Action::Background(action)) => commands::background(action, &setup()?),
         Some(Action::Doctor(flags)) => doctor::doctor(&Setup::load(&flags, environment)?),
         Some(Action::Permissions(action)) => permissions::run(action, &setup()?),
         Some(Action::Trust { revoke }) => permissions::trust(revoke, &setup()?.loaded.trust),

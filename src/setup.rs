@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use praisonai_providers::{HttpProvider, Routes, Routing, VENDORS};
-use praisonai_runtime::{Effects, RandomIds, Settings, SystemClock};
+use praisonai_runtime::{Effects, Extensions, Settings};
 use praisonai_state::ApprovalMode;
 use praisonai_state::event::{Parameters, Switch};
 use praisonai_state::words::unknown_name;
@@ -165,14 +165,43 @@ impl<'a> Setup<'a> {
     }
 
     pub fn effects(&self) -> anyhow::Result<Effects> {
-        Ok(Effects {
-            provider: Arc::new(self.provider.clone()),
-            workspace: Arc::new(self.workspace()?),
-            tools: self.tools()?,
-            store: self.environment.sessions()?,
-            clock: Arc::new(SystemClock),
-            ids: Arc::new(RandomIds),
-        })
+        let usual = Effects::new(
+            Arc::new(self.provider.clone()),
+            Arc::new(self.workspace()?),
+            self.environment.sessions()?,
+        );
+        Ok(Effects { tools: self.tools()?, extensions: Arc::new(self.extensions()?), ..usual })
+    }
+
+    fn extensions(&self) -> anyhow::Result<Extensions> {
+        let (config, home, mut extensions) =
+            (self.config(), self.environment.home()?, Extensions::new());
+        extensions.discover = config.commands.discover.0;
+        extensions.skill_folders = config
+            .skills
+            .iter()
+            .map(|folder| std::path::absolute(self.environment.untilde(folder)))
+            .collect::<Result<_, _>>()?;
+        if let Some(missing) = extensions.skill_folders.iter().find(|folder| !folder.is_dir()) {
+            anyhow::bail!("skills: {} is not a folder", missing.display());
+        }
+        extensions.rule_chars =
+            if config.rules.auto.0 { config.rules.max_chars.unwrap_or(32_000) } else { 0 };
+        extensions.memory =
+            config.memory.then(|| project_data(&home, project_of(&self.root)).join("memory.md"));
+        extensions.trusted = self.loaded.trust.granted;
+        extensions.mcp = praisonai_workspace::mcp::Mcp::new(
+            config.mcp.servers.clone(),
+            self.shell(),
+            self.root.clone(),
+        );
+        let (only, disabled) = (config.agent.tools.clone(), config.tools.disable.clone());
+        extensions.offers = Some(Arc::new(move |tool| {
+            only.as_ref().is_none_or(|only| only.iter().any(|name| name == tool))
+                && !disabled.iter().any(|name| name == tool)
+        }));
+        extensions.home = Some(home);
+        Ok(extensions)
     }
 
     /// Commands get the user's environment, less the keys.
@@ -270,12 +299,16 @@ impl<'a> Setup<'a> {
             .iter()
             .map(|tool| tool.name())
             .chain(GROUPS.iter().map(|(group, _)| *group))
+            .chain(praisonai_runtime::agent_tools())
             .collect();
         let (only, disabled) =
             (self.config().agent.tools.as_deref(), self.config().tools.disable.as_slice());
         for (key, list) in [("agent.tools", only.unwrap_or_default()), ("tools.disable", disabled)]
         {
-            if let Some(unknown) = list.iter().find(|name| !names.contains(&name.as_str())) {
+            if let Some(unknown) = list
+                .iter()
+                .find(|name| !names.contains(&name.as_str()) && !name.starts_with("mcp__"))
+            {
                 return Err(anyhow!(
                     "{}: {key}: {}",
                     self.loaded.source(key).unwrap_or_default(),

@@ -22,6 +22,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("growth", sessions::growth),
     ("listing", sessions::listing),
     ("trace", sessions::trace),
+    ("commands", terminal::commands),
     ("painting", terminal::painting),
     ("echo", terminal::echo),
 ];

@@ -93,3 +93,28 @@ pub fn echo() {
         0.001,
     );
 }
+
+pub fn commands() {
+    let [many, none] = [100, 0].map(|count| {
+        let (sandbox, _server) = Sandbox::obeying();
+        for index in 0..count {
+            sandbox.write(
+                format!(".claude/commands/c{index}.md"),
+                "---\ndescription: A command\n---\nDo $ARGUMENTS",
+            );
+            sandbox.write(
+                format!(".claude/skills/s{index}/SKILL.md"),
+                "---\ndescription: A skill\n---\nDo it",
+            );
+        }
+        median((0..21).map(|_| {
+            let mut terminal = None;
+            milliseconds(|| {
+                terminal
+                    .insert(Terminal::open(&sandbox, &["-m", "m"], 40, 100))
+                    .await_bytes("\x1b[?2004h")
+            })
+        }))
+    });
+    report("To the prompt with 200 commands and skills, against none", many, none, "ms", 1.5);
+}

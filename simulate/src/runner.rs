@@ -135,6 +135,7 @@ async fn play(
         workspace: Arc::new(workspace),
         tools: played::toolbox(&script.calls),
         store: store.clone(),
+        extensions: Arc::default(),
         clock: Arc::new(VirtualClock(Instant::now())),
         ids: Arc::new(CountedIds::new(script.session_id.clone())),
     };

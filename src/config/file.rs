@@ -24,7 +24,7 @@ enum Node {
     Leaf(Value),
 }
 
-pub(super) fn read(path: &Path) -> anyhow::Result<String> {
+pub fn read(path: &Path) -> anyhow::Result<String> {
     let mut bytes = Vec::new();
     let name = path.display();
     if !path.is_file() {

@@ -83,6 +83,28 @@ fn in_plain_words(error: &str) -> String {
     })
 }
 
+/// The servers in `.mcp.json`, as settings of the project, so that they need trust like any other.
+fn shared_servers(project: &Path, warnings: &mut Vec<String>) -> Vec<Entry> {
+    let path = project.join(".mcp.json");
+    let read = || anyhow::Ok(serde_json::from_str::<Value>(&file::read(&path)?)?);
+    let file = path
+        .exists()
+        .then(read)
+        .transpose()
+        .inspect_err(|error| warnings.push(format!("Skipped {}: {error}", path.display())));
+    let entry = |(name, server): (&String, &Value)| Entry {
+        path: vec!["mcp".to_owned(), "servers".to_owned(), name.clone()],
+        value: server.clone(),
+        source: path.display().to_string(),
+    };
+    file.iter()
+        .flatten()
+        .filter_map(|file| file["mcpServers"].as_object())
+        .flatten()
+        .map(entry)
+        .collect()
+}
+
 pub struct Loaded {
     pub config: Config,
     pub warnings: Vec<String>,
@@ -139,6 +161,7 @@ impl Loaded {
         if environment.is_on("PRAISONAI_STRICT_CONFIG") && !warnings.is_empty() {
             bail!("{}", warnings.join("\n"));
         }
+        project.1.splice(..0, shared_servers(project_of(workspace), &mut warnings));
         let trust = Trust::of(&home, project_of(workspace), &mut project.1, &user.1);
 
         let (mut tree, mut entries) = (json!({}), Vec::new());
@@ -149,8 +172,15 @@ impl Loaded {
             for written in layer {
                 let mut entry = written.clone();
                 if let Some(folder) = &folder {
-                    variables::expand(&mut entry.value, environment, folder)
-                        .with_context(|| format!("{}: {}", entry.source, entry.key()))?;
+                    let expanded = variables::expand(&mut entry.value, environment, folder)
+                        .with_context(|| format!("{}: {}", entry.source, entry.key()));
+                    match expanded {
+                        Err(error) if entry.path[0] == "mcp" => {
+                            warnings.push(format!("Skipped {error:#}"));
+                            continue;
+                        }
+                        expanded => expanded?,
+                    }
                 }
                 let mut value = entry.typed()?;
                 if entry.path[0] == "permissions"

@@ -18,6 +18,7 @@ use praisonai_workspace::lsp::ServerConfig;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use serde::{Deserialize, Serialize};
 
+pub use self::file::read;
 pub use self::layers::{Entry, Loaded};
 use self::values::{Between, Name, On, Seconds};
 
@@ -33,6 +34,11 @@ pub struct Config {
     pub output: Output,
     pub interactive: praisonai_frontends::Preferences,
     pub commands: Commands,
+    pub rules: Rules,
+    pub memory: bool,
+    /// More folders of skills.
+    pub skills: Vec<String>,
+    pub mcp: Mcp,
     pub checkpoints: Checkpoints,
     pub tools: Tools,
     pub sandbox: Sandbox,
@@ -89,6 +95,7 @@ pub enum Format {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Commands {
+    pub discover: On,
     pub allow_shell: bool,
     /// Key variables that commands inherit all the same.
     pub pass_env: Vec<String>,
@@ -125,6 +132,20 @@ pub struct Lsp {
 pub struct Search {
     pub engine: Option<SearchEngine>,
     pub url: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rules {
+    pub auto: On,
+    pub max_chars: Option<usize>,
+}
+
+/// Each server is read when it starts, so that a broken one spoils no other.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Mcp {
+    pub servers: BTreeMap<String, serde_json::Value>,
 }
 
 /// `pattern: action` pairs, or a list of them under `rules`.

@@ -31,7 +31,9 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
             .into_par_iter()
             .find_map_first(|seed| Some((seed, explore(seed)?)))
     };
-    let Some((seed, finding)) = (arguments.seed..end).step_by(64).find_map(batch) else {
+    let Some((seed, finding)) =
+        super::in_parallel(|| (arguments.seed..end).step_by(64).find_map(batch))?
+    else {
         console::note(&format!(
             "No fault in {}, from seed {}.",
             counted(arguments.runs as usize, "run"),

@@ -61,3 +61,8 @@ fn state_at(log: &Log, seq: u64) -> anyhow::Result<praisonai_state::State> {
         .try_for_each(|event| event.map(|event| state.apply(&event)))?;
     Ok(state)
 }
+
+/// Scripts run in a pool of their own. In the global one they would wait for their own scans, for ever.
+fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> anyhow::Result<T> {
+    Ok(rayon::ThreadPoolBuilder::new().build()?.install(work))
+}

@@ -192,7 +192,7 @@ fn run_all(
     let tests: Vec<_> = if alone {
         scripts.iter().map(run).collect()
     } else {
-        scripts.par_iter().with_max_len(1).map(run).collect()
+        super::in_parallel(|| scripts.par_iter().with_max_len(1).map(run).collect())?
     };
     if !alone {
         let [passed, failed, broken, skipped] =

@@ -12,10 +12,10 @@ fn edit(old: &str, new: &str) -> Value {
 }
 
 #[test]
-fn the_first_request_offers_all_fourteen_tools_in_under_8_kb() {
+fn the_first_request_offers_every_tool_in_under_8_kb() {
     let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
     sandbox.run(&["hi"]).ok();
-    assert_eq!(server.last().body["tools"].as_array().unwrap().len(), 14);
+    assert_eq!(server.last().body["tools"].as_array().unwrap().len(), 17);
     assert!(server.last().raw.len() < 8000, "{}", server.last().raw.len());
 }
 

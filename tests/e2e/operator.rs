@@ -26,7 +26,7 @@ fn a_shell_escape_spends_no_turn_and_a_double_one_goes_with_the_next_message() {
 
     let mut terminal = Terminal::repl(&sandbox, &[]);
     terminal.enter("!!sleep 0.5; echo late");
-terminal.enter("typed at once");
+    terminal.enter("typed at once");
     eventually("the request", || server.last().raw.contains("late\\n\\ntyped at once"));
     terminal.enter("!touch began; sleep 600");
     eventually("the command", || sandbox.has("began"));

@@ -23,8 +23,10 @@ fn typing_goes_on_while_an_answer_streams_and_enter_queues_in_order() {
     let mut terminal = Terminal::repl(&sandbox, &[]);
     terminal.enter("one");
     terminal.see("streaming");
-    ["two", "dropped", "three", "/queue", "/queue remove 1"].iter().for_each(|line| terminal.enter(line));
-terminal.keys("a draft");
+    ["two", "dropped", "three", "/queue", "/queue remove 1"]
+        .iter()
+        .for_each(|line| terminal.enter(line));
+    terminal.keys("a draft");
     terminal.see("1. ↳ dropped");
     terminal.see("Removed: dropped");
     server.release();
@@ -104,7 +106,7 @@ fn text_typed_ahead_pasted_or_recalled_never_answers_an_approval() {
     let (sandbox, server) = Sandbox::serving([call]);
     let mut terminal = Terminal::repl(&sandbox, &[]);
     terminal.enter("go");
-terminal.keys("y");
+    terminal.keys("y");
     terminal.see_draft("❯ y");
     server.release();
     for keys in ["", "\x1b[200~y\x1b[201~", UP, "yes and also this"] {

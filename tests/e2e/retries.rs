@@ -48,7 +48,7 @@ fn text_in_a_pipe_is_never_doubled_and_on_a_terminal_it_is_replaced() {
     let (sandbox, server) = Sandbox::serving(responses());
     let mut terminal = Terminal::repl(&sandbox, &[]);
     terminal.enter("go");
-terminal.enter("next");
+    terminal.enter("next");
     eventually("the second turn", || server.requests().len() == 3);
     terminal.see_finished("whole");
     lacks(&terminal.screen(), "half");

@@ -1,5 +1,7 @@
 //! Patterns, suites of scripts, the schema and the search for faults.
 
+use std::fs;
+
 use crate::support::*;
 
 const PASSES: &str = "steps: [{action: submit, args: {content: hello}}, {action: wait, expected: {message_count: 2}}]";
@@ -109,4 +111,14 @@ fn a_few_hundred_random_scripts_break_no_invariant() {
         &Sandbox::new().run(&["tui", "explore", "--runs", "200"]).ok().stderr,
         "No fault in 200 runs",
     );
+}
+
+#[test]
+fn scripts_that_scan_their_workspaces_run_side_by_side() {
+    let sandbox = Sandbox::new();
+    (0..8).for_each(|copy| {
+        _ = fs::copy(fixture("scripts/faults.yaml"), sandbox.work.join(format!("{copy}.yaml")))
+            .unwrap()
+    });
+    has(&sandbox.run(&["tui", "simulate", ".", "--assert"]).ok().stdout, "8 passed");
 }

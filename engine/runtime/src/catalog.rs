@@ -1,6 +1,6 @@
 //! Answers a frontend's questions about commands, models, sessions and files.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
@@ -8,7 +8,6 @@ use nucleo_matcher::{Config, Matcher};
 use praisonai_state::{Catalog, Suggestion, Summary};
 
 use crate::Effects;
-use crate::commands::Registry;
 
 const MOST: usize = 50;
 /// How long a key may wait for the list of files, and how long that list is used.
@@ -23,12 +22,12 @@ const WORDS: &[(&str, &[&str])] = &[
     ("undo", &["--files", "--chat"]),
     ("revert", &["last", "--files", "--chat"]),
     ("plan", &["off"]),
+    ("handoff", &["code", "research", "review", "docs"]),
     ("git-diff", &["--staged"]),
 ];
 
 pub(crate) struct Lookups {
     effects: Effects,
-    registry: Arc<Registry>,
     /// The paths under a folder, and when they were found.
     walked: Mutex<Option<(String, Instant, Vec<String>)>>,
 }
@@ -43,8 +42,8 @@ fn best<T: AsRef<str>>(typed: &str, among: impl IntoIterator<Item = T>) -> impl 
 }
 
 impl Lookups {
-    pub(crate) fn new(effects: Effects, registry: Arc<Registry>) -> Self {
-        Self { effects, registry, walked: Mutex::default() }
+    pub(crate) fn new(effects: Effects) -> Self {
+        Self { effects, walked: Mutex::default() }
     }
 
     /// Under a folder that is typed out, or else under the workspace.
@@ -71,7 +70,16 @@ impl Lookups {
     }
 
     fn commands(&self, typed: &str) -> Vec<(String, String)> {
-        let mut commands = self.registry.listing();
+        let own = self
+            .effects
+            .extensions
+            .commands(&self.effects.workspace)
+            .into_iter()
+            .map(|custom| (custom.name, custom.description));
+        let mut commands: Vec<_> = crate::builtin_commands()
+            .map(|(name, summary)| (name.to_owned(), summary.to_owned()))
+            .chain(own)
+            .collect();
         commands.retain(|(name, _)| name.contains(&typed.to_lowercase()));
         commands.sort_by_key(|(name, _)| (name != typed, !name.starts_with(typed)));
         commands

@@ -15,12 +15,26 @@ pub struct Effects {
     pub provider: Arc<dyn Provider>,
     pub workspace: Arc<Workspace>,
     pub tools: Toolbox,
+    pub extensions: Arc<crate::Extensions>,
     pub store: Store,
     pub clock: Arc<dyn Clock>,
     pub ids: Arc<dyn Ids>,
 }
 
 impl Effects {
+    /// With the built-in tools, no extensions, the real clock and random ids.
+    pub fn new(provider: Arc<dyn Provider>, workspace: Arc<Workspace>, store: Store) -> Self {
+        Self {
+            provider,
+            workspace,
+            tools: Toolbox::builtin(),
+            extensions: Arc::default(),
+            store,
+            clock: Arc::new(SystemClock),
+            ids: Arc::new(RandomIds),
+        }
+    }
+
     /// The project whose sessions are meant from this workspace.
     pub fn project(&self) -> Result<String, LogError> {
         match self.workspace.projects().as_slice() {

@@ -49,10 +49,7 @@ impl Engine {
         let supervisor =
             Supervisor::open(settings, effects, trace_id.clone(), resume, Arc::new(listener))?;
         let (commands, inbox) = mpsc::unbounded_channel();
-        let catalog = Arc::new(crate::catalog::Lookups::new(
-            supervisor.effects.clone(),
-            supervisor.registry.clone(),
-        ));
+        let catalog = Arc::new(crate::catalog::Lookups::new(supervisor.effects.clone()));
         Ok((Self { commands, trace_id, catalog }, supervisor.run(inbox)))
     }
 

@@ -7,6 +7,7 @@ mod catalog;
 mod commands;
 mod effects;
 mod engine;
+mod extensions;
 mod journal;
 mod prompt;
 mod run;
@@ -15,6 +16,9 @@ pub mod sessions;
 mod settings;
 mod supervisor;
 
+pub use commands::builtin_commands;
 pub use effects::{Clock, Effects, Ids, RandomIds, SystemClock};
 pub use engine::{Engine, OpenError, Resume};
+pub use extensions::{CommandSource, Custom, Extensions, Offers};
+pub use run::agent_tools;
 pub use settings::{Persona, Settings};

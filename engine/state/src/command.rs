@@ -18,6 +18,11 @@ pub enum Command {
         content: String,
         agent: Option<String>,
     },
+    /// A message that is already put together, such as a team's.
+    #[serde(skip_deserializing)]
+    Assign {
+        input: Box<crate::Input>,
+    },
     /// Holds material for the next message.
     Attach {
         attachment: Attachment,

@@ -17,6 +17,22 @@ pub struct Input {
     /// Whether its turn may change nothing, whatever the mode.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub read_only: bool,
+    /// In place of the session's, for this turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// If there are any, the turn is theirs, one after another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assignments: Vec<Assignment>,
+}
+
+/// A task for a sub-agent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assignment {
+    pub agent: String,
+    pub instructions: String,
+    pub task: String,
+    pub model: Option<String>,
+    pub read_only: bool,
 }
 
 /// Material that goes to the model with a message. It is never expanded or run.

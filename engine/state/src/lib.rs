@@ -24,7 +24,7 @@ pub use command::{Answer, Command};
 pub use conversation::{Breakdown, CallProgress, Conversation, Entry, Message, Step, UserMessage};
 pub use event::{Event, EventKind};
 pub use ids::{CallId, RunId, SessionId, TraceId};
-pub use input::{Attachment, Input};
+pub use input::{Assignment, Attachment, Input};
 pub use mode::{ApprovalMode, Risk};
 pub use reducer::State;
 pub use reply::{Call, Finish, Opaque, Part, Reply, ToolSpec, Usage};

@@ -5,6 +5,7 @@ pub mod checkpoints;
 mod files;
 mod git;
 pub mod lsp;
+pub mod mcp;
 mod mentions;
 pub mod permissions;
 mod place;

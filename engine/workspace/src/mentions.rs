@@ -88,7 +88,8 @@ fn split_range(word: &str) -> Option<(&str, (usize, usize))> {
 }
 
 impl Workspace {
-    pub fn mentioned(&self, text: &str) -> Mentioned {
+    /// Only a place that is `allowed` is attached.
+    pub fn mentioned(&self, text: &str, allowed: impl Fn(&Place) -> bool) -> Mentioned {
         let (mut mentioned, mut taken) = (Mentioned::default(), Vec::new());
         for (word, quoted) in mentions(text) {
             let bare = word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']', '"', '\'']);
@@ -98,7 +99,13 @@ impl Workspace {
             let mut existing = readings
                 .filter(|(path, _)| !path.trim_matches('.').is_empty())
                 .filter_map(|(path, range)| {
-                    Some((path, self.locate(path).ok().filter(|place| place.real.exists())?, range))
+                    Some((
+                        path,
+                        self.locate(path)
+                            .ok()
+                            .filter(|place| place.real.exists() && allowed(place))?,
+                        range,
+                    ))
                 });
             match existing.next() {
                 Some(found) if taken.contains(&found) => {}

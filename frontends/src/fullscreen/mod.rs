@@ -64,7 +64,7 @@ fn show(link: &Link, app: &mut App, events: &Receiver<Event>) -> io::Result<()> 
         }
         let wake = if stale {
             after(due.saturating_duration_since(Instant::now()))
-        } else if app.ui().running.is_empty() {
+        } else if !app.ui().is_processing() {
             never()
         } else {
             after(TICK)

@@ -101,7 +101,7 @@ pub(super) fn start(
             rustyline::EditMode::Emacs
         })
         // Setting the mode resets this.
-.keyseq_timeout(Some(ESCAPE_WAIT_MS))
+        .keyseq_timeout(Some(ESCAPE_WAIT_MS))
         .color_mode(if preferences.color_scheme != Theme::None {
             ColorMode::Forced
         } else {

@@ -64,7 +64,7 @@ impl Painter {
     }
 
     pub(super) fn is_ticking(&self) -> bool {
-        !self.printer.ui.running.is_empty() || !self.printer.finished.is_empty()
+        self.printer.ui.is_processing() || !self.printer.finished.is_empty()
     }
 
     /// Prose is broken between words. Anything else is left to the terminal, and so copies as one line.

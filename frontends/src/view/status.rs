@@ -48,6 +48,10 @@ pub(crate) fn status(ui: &UIStateModel, now: Timestamp, columns: usize) -> Line 
     parts.extend(
         (!ui.queue.is_empty()).then(|| (1, (Tone::Dim, format!("{} queued", ui.queue.len())))),
     );
+    let tasks = ui.tasks().filter(|task| task.ended_at.is_none()).count();
+    parts.extend(
+        (tasks > 0).then(|| (1, (Tone::Dim, praisonai_state::words::counted(tasks, "task")))),
+    );
     let joined = |most: u8| {
         let kept = parts.iter().filter(|(rank, _)| *rank <= most);
         kept.fold(line.clone(), |line, (_, (tone, text))| {

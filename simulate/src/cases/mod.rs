@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use praisonai_log::{Memory, Store};
 use praisonai_providers::Provider;
-use praisonai_runtime::{Effects, Persona, RandomIds, Settings, SystemClock};
+use praisonai_runtime::{Effects, Persona, Settings};
 use praisonai_state::{ApprovalMode, Command};
 use praisonai_workspace::shell::SystemShell;
 use praisonai_workspace::{Toolbox, Workspace};
@@ -211,14 +211,7 @@ impl Runner {
             .clone()
             .map_or_else(|| MockProvider::new(mock).map(|mock| Arc::new(mock) as _), Ok)?;
         let store = Store::in_memory(Memory::default());
-        let effects = Effects {
-            provider,
-            workspace: Arc::new(workspace),
-            tools: Toolbox::builtin(),
-            store,
-            clock: Arc::new(SystemClock),
-            ids: Arc::new(RandomIds),
-        };
+        let effects = Effects::new(provider, Arc::new(workspace), store);
         let personas = case.agents.iter().map(|agent| {
             let role = agent.role.as_ref().map(|role| format!(", the {role}")).unwrap_or_default();
             (

@@ -210,6 +210,13 @@ impl Recorder<'_> {
             {
                 self.end(&event.kind, run.kind == RunKind::Turn);
             }
+            // The call that began another agent is played back, so its own steps are left out.
+            (_, Some(run))
+                if matches!(run.kind, RunKind::Side | RunKind::Task)
+                    && run.agent != "Summariser" => {}
+            (EventKind::ReplyReceived(reply), Some(run)) if !run.input.assignments.is_empty() => {
+                self.replies.push(written(reply))
+            }
             _ if in_turn => self.follow(event),
             _ => {}
         }

@@ -30,6 +30,7 @@ pub fn effects(sandbox: &Sandbox, provider: Arc<dyn Provider>, memory: &Memory) 
         workspace: Arc::new(Workspace::open(&sandbox.work, Arc::new(shell)).unwrap()),
         tools: Toolbox::builtin(),
         store: Store::in_memory(memory.clone()),
+        extensions: Arc::default(),
         clock: Arc::new(SystemClock),
         ids: Arc::new(RandomIds),
     }

@@ -13,18 +13,39 @@ Keys:
   ↑ takes back a queued message. Ctrl-R searches, Ctrl-O expands, Ctrl-G opens $EDITOR.";
 
 pub(super) fn help(supervisor: &mut Supervisor, name: &str) -> Result<Then, String> {
-    if name.is_empty() {
-        let rows = BUILTINS
-            .iter()
-            .map(|command| format!("  {:<34} {}\n", command.usage(), command.summary));
-        return Ok(Then::Print(format!("Commands:\n{}{KEYS}", rows.collect::<String>())));
-    }
-    let command = supervisor.registry.find(name.trim_start_matches('/'))?;
-    let mut text = format!("{}\n  {}", command.usage(), command.summary);
-    if !command.aliases.is_empty() {
-        text += &format!("\n  Also: /{}", command.aliases.join(", /"));
-    }
-    Ok(Then::Print(text))
+    let (effects, name) = (supervisor.effects.clone(), name.trim_start_matches('/').to_owned());
+    Ok(Then::Compute(Box::new(move || {
+        let customs = effects.extensions.commands(&effects.workspace);
+        let usage = |custom: &crate::Custom| {
+            format!("/{} {}", custom.name, custom.hint).trim_end().to_owned()
+        };
+        if name.is_empty() {
+            let own = customs.iter().map(|custom| {
+                (usage(custom), praisonai_state::words::excerpt(&custom.description, 70))
+            });
+            let rows = BUILTINS
+                .iter()
+                .map(|command| (command.usage(), command.summary.to_owned()))
+                .chain(own);
+            return Ok(format!(
+                "Commands:\n{}{KEYS}",
+                rows.map(|(usage, summary)| format!("  {usage:<34} {summary}\n"))
+                    .collect::<String>()
+            ));
+        }
+        let own = customs.iter().find(|custom| custom.name == name).map(|custom| {
+            format!("{}\n  {} ({})", usage(custom), custom.description, custom.source)
+        });
+        let built_in = super::builtin(&name).map(|command| {
+            let aliases = if command.aliases.is_empty() {
+                String::new()
+            } else {
+                format!("\n  Also: /{}", command.aliases.join(", /"))
+            };
+            format!("{}\n  {}{aliases}", command.usage(), command.summary)
+        });
+        built_in.or(own).ok_or_else(|| format!("Unknown command: /{name}. /help lists them all."))
+    })))
 }
 
 pub(super) fn model(supervisor: &mut Supervisor, name: &str) -> Result<Then, String> {
@@ -44,8 +65,13 @@ pub(super) fn model(supervisor: &mut Supervisor, name: &str) -> Result<Then, Str
 }
 
 pub(super) fn tools(supervisor: &mut Supervisor, _: &str) -> Result<Then, String> {
-    let rows: Vec<_> =
-        supervisor.effects.tools.iter().map(|tool| format!("  • {}", tool.name())).collect();
+    let rows: Vec<_> = supervisor
+        .effects
+        .tools
+        .iter()
+        .chain(&supervisor.effects.extensions.mcp.tools())
+        .map(|tool| format!("  • {}", tool.name()))
+        .collect();
     Ok(Then::Print(format!("Available tools: {}\n{}", rows.len(), rows.join("\n"))))
 }
 

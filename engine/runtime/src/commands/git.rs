@@ -208,6 +208,12 @@ fn review(name: &str, arguments: &str, mut rubric: &'static str) -> Result<Then,
         }
         let attachments =
             vec![Attachment::Text { name: "the diff".to_owned(), content: diff.into() }];
-        Ok(Some(Input { text: format!("{rubric} {REPORT}"), attachments, typed, read_only: true }))
+        Ok(Some(Input {
+            text: format!("{rubric} {REPORT}"),
+            attachments,
+            typed,
+            read_only: true,
+            ..Input::default()
+        }))
     }))
 }

@@ -1,5 +1,7 @@
 //! Slash commands. Each is declared once, here, and works alike on every frontend.
 
+mod agents;
+mod custom;
 mod display;
 mod general;
 mod git;
@@ -16,6 +18,7 @@ use praisonai_state::{Input, SessionId};
 
 pub(crate) use self::usage::timings;
 use crate::Resume;
+use crate::extensions::Custom;
 use crate::run::Agent;
 use crate::supervisor::{Ended, Supervisor, Work};
 
@@ -190,6 +193,23 @@ const BUILTINS: &[Builtin] = &[
         .alias(&["dense"]),
     Builtin::new("multiline", "", "Toggle whether Enter adds a line", display::multiline),
     Builtin::new("settings", "", "Show the settings of this session", display::settings),
+    Builtin::new(
+        "handoff",
+        "code|research|review|docs task",
+        "Hand a task to a sub-agent",
+        agents::handoff,
+    ),
+    Builtin::new("auto", "", "Toggle whether the model may delegate by itself", agents::auto),
+    Builtin::new(
+        "btw",
+        "[--keep] question",
+        "Ask something on the side, even during a turn",
+        agents::aside,
+    ),
+    Builtin::new("tasks", "[id|cancel id]", "Show or stop background tasks", agents::tasks),
+    Builtin::new("init", "", "Draft an AGENTS.md for this project", custom::init),
+    Builtin::new("memory", "", "Show what is remembered for this project", custom::memory),
+    Builtin::new("mcp", "", "Show the MCP servers", custom::mcp).in_order(),
     Builtin::new("retry", "", "Run the failed turn again", |supervisor, _| {
         supervisor.retry(None).map(|()| Then::Done)
     }),
@@ -256,40 +276,65 @@ const BUILTINS: &[Builtin] = &[
     .in_order(),
 ];
 
-#[derive(Default)]
-pub(crate) struct Registry {}
+fn builtin(name: &str) -> Option<&'static Builtin> {
+    BUILTINS.iter().find(|command| command.names().any(|own| own.eq_ignore_ascii_case(name)))
+}
 
-impl Registry {
-    /// Each command's name and what it does.
-    pub(crate) fn listing(&self) -> Vec<(String, String)> {
-        let slashed = BUILTINS.iter().filter(|command| command.name != SHELL);
-        slashed.map(|command| (command.name.to_owned(), command.summary.to_owned())).collect()
+pub(crate) fn is_builtin(name: &str) -> bool {
+    builtin(name).is_some()
+}
+
+/// Each built-in command's name and what it does.
+pub fn builtin_commands() -> impl Iterator<Item = (&'static str, &'static str)> {
+    BUILTINS
+        .iter()
+        .filter(|command| command.name != SHELL)
+        .map(|command| (command.name, command.summary))
+}
+
+/// The user's own commands. Their files are read off the engine's thread.
+async fn customs(supervisor: &Supervisor) -> Vec<Custom> {
+    let effects = supervisor.effects.clone();
+    let found =
+        praisonai_workspace::blocking(move || effects.extensions.commands(&effects.workspace))
+            .await;
+    supervisor
+        .effects
+        .extensions
+        .take_problems()
+        .into_iter()
+        .for_each(|problem| supervisor.journal.notify(Level::Warning, problem));
+    found
+}
+
+/// A name that is not known may be the prompt of a server that is still starting.
+async fn find_custom(supervisor: &Supervisor, name: &str) -> Result<Custom, String> {
+    let is_it = |custom: &&Custom| custom.name.eq_ignore_ascii_case(name);
+    if let Some(custom) = customs(supervisor).await.iter().find(is_it) {
+        return Ok(custom.clone());
     }
-
-    fn find(&self, name: &str) -> Result<&'static Builtin, String> {
-        let found = BUILTINS
+    supervisor.effects.extensions.mcp.settle().await;
+    let customs = customs(supervisor).await;
+    customs.iter().find(is_it).cloned().ok_or_else(|| {
+        let names = BUILTINS
             .iter()
-            .find(|command| command.names().any(|own| own.eq_ignore_ascii_case(name)));
-        found.ok_or_else(|| {
-            let near = nearest(
-                name,
-                BUILTINS.iter().flat_map(Builtin::names).filter(|name| name.len() > 1),
-            );
-            let near = near.map(|near| format!(" Did you mean /{near}?")).unwrap_or_default();
-            format!("Unknown command: /{name}.{near} /help lists them all.")
-        })
-    }
+            .flat_map(|command| command.names())
+            .map(|name| name as &str)
+            .chain(customs.iter().map(|custom| custom.name.as_str()));
+        let near = nearest(name, names.filter(|name| name.len() > 1))
+            .map(|near| format!(" Did you mean /{near}?"))
+            .unwrap_or_default();
+        format!("Unknown command: /{name}.{near} /help lists them all.")
+    })
+}
 
-    pub(crate) fn waits_for_jobs(&self, line: &str) -> bool {
-        split(line).is_some_and(|(name, _)| {
-            self.find(name).is_ok_and(|command| command.timing != Timing::Now)
-        })
-    }
+pub(crate) fn waits_for_jobs(line: &str) -> bool {
+    split(line)
+        .is_some_and(|(name, _)| builtin(name).is_none_or(|command| command.timing != Timing::Now))
+}
 
-    pub(crate) fn is_exit(&self, line: &str) -> bool {
-        split(line)
-            .is_some_and(|(name, _)| self.find(name).is_ok_and(|command| command.name == "exit"))
-    }
+pub(crate) fn is_exit(line: &str) -> bool {
+    split(line).is_some_and(|(name, _)| builtin(name).is_some_and(|command| command.name == "exit"))
 }
 
 /// The name and arguments of a slash command. A line that begins with a path is a message.
@@ -313,7 +358,10 @@ pub(crate) async fn run(
     name: &str,
     arguments: &str,
 ) -> Result<(), String> {
-    let command = supervisor.registry.find(name)?;
+    let Some(command) = builtin(name) else {
+        let work = custom::run(find_custom(supervisor, name).await?, typed, arguments);
+        return follow(supervisor, work, typed, arguments).await;
+    };
     if command.arguments.is_empty() && !arguments.is_empty() {
         return Err(format!("/{} takes no arguments.", command.name));
     }
@@ -323,7 +371,17 @@ pub(crate) async fn run(
             command.name
         ));
     }
-    match (command.handler)(supervisor, arguments)? {
+    let then = (command.handler)(supervisor, arguments)?;
+    follow(supervisor, then, typed, arguments).await
+}
+
+async fn follow(
+    supervisor: &mut Supervisor,
+    then: Then,
+    typed: &str,
+    arguments: &str,
+) -> Result<(), String> {
+    match then {
         Then::Done => {}
         Then::Print(text) => supervisor.journal.notify(Level::Output, text),
         Then::Compute(work) => {

@@ -11,8 +11,8 @@ use super::Then;
 use crate::run::Stop;
 use crate::supervisor::Supervisor;
 
-const ESCAPE_TIMEOUT: Duration = Duration::from_secs(30);
-const ESCAPE_BYTES: usize = 100_000;
+pub(super) const ESCAPE_TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const ESCAPE_BYTES: usize = 100_000;
 const LISTED_FILES: usize = 20;
 
 /// `!command` runs it, and `!!command` also hands its output to the next message.

@@ -47,10 +47,9 @@ impl Agent {
             ..RunQueued::default()
         }));
         child.record(EventKind::RunStarted {});
-        let outcome = child.converse().await;
-        let answer =
-            child.read(|conversation| conversation.steps().next_back().map(|step| step.text()));
+        let mut answer = String::new();
+        let outcome = child.answer().await.map(|text| answer = text);
         self.journal.end_run(&child.author, &outcome);
-        outcome.map(|()| answer.unwrap_or_default())
+        outcome.map(|()| answer)
     }
 }

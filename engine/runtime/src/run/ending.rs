@@ -23,7 +23,10 @@ impl Journal {
             Err(Stop::Cancelled) => record(EventKind::RunCancelled {}),
             Err(Stop::Failed(failed)) => {
                 // A child's failure is for its parent to deal with.
-                if failed.cause != Cause::Crash && run.parent.is_none() {
+                if failed.cause != Cause::Crash
+                    && run.parent.is_none()
+                    && run.kind != praisonai_state::event::RunKind::Task
+                {
                     record(EventKind::ErrorOccurred { message: failed.error.clone() });
                 }
                 record(EventKind::RunFailed(failed.clone()));

@@ -6,8 +6,10 @@ mod checkpoint;
 mod compact;
 mod delegate;
 mod ending;
+mod equipment;
 mod guard;
 mod request;
+mod team;
 
 use std::sync::Arc;
 
@@ -21,7 +23,9 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::approval::Waiting;
 pub(crate) use self::compact::budget;
 pub(crate) use self::delegate::Delegation;
+pub use self::equipment::agent_tools;
 use self::guard::RepeatGuard;
+pub(crate) use self::team::specialist;
 use crate::journal::{Author, Journal};
 use crate::{Effects, Settings};
 
@@ -76,6 +80,9 @@ pub(crate) struct Agent {
     pub(crate) effects: Effects,
     pub(crate) cancel: CancellationToken,
     pub(crate) waiting: Waiting,
+    pub(crate) spawns: tokio::sync::mpsc::UnboundedSender<crate::supervisor::Spawn>,
+    /// What the user's files tell it at this step.
+    pub(crate) facts: Vec<praisonai_state::event::Fact>,
     /// What the session had used when the turn began.
     pub(crate) spent_before: Spend,
 }
@@ -86,12 +93,49 @@ impl Agent {
         Box::pin(self.take_steps())
     }
 
+    pub(crate) async fn take_turn(&self) -> Result<(), Stop> {
+        let input = self
+            .journal
+            .read(|state| state.ui.run(&self.author.run).map(|run| run.input.clone()))
+            .unwrap_or_default();
+        let mut agent = self.equipped().await?;
+        if input.assignments.is_empty() {
+            return agent.converse().await;
+        }
+        agent.effects.tools = agent.effects.tools.only(|tool| {
+            self.effects.tools.get(tool.name()).is_ok() || tool.name().starts_with("mcp__")
+        });
+        agent.hand_off(&input).await
+    }
+
+    /// Converses, and gives the last reply.
+    pub(crate) async fn answer(&self) -> Result<String, Stop> {
+        self.converse().await?;
+        Ok(self
+            .read(|conversation| conversation.steps().next_back().map(|step| step.text()))
+            .unwrap_or_default())
+    }
+
+    /// This agent, with the rules that hold for the files that it has worked on so far.
+    async fn informed(&self) -> Self {
+        let extensions = self.effects.extensions.clone();
+        if self.brief.is_errand || extensions.home.is_none() {
+            return self.clone();
+        }
+        let touched: Vec<_> =
+            self.read(|conversation| conversation.seen_files()).keys().cloned().collect();
+        Self {
+            facts: self.in_workspace(move |workspace| extensions.facts(workspace, &touched)).await,
+            ..self.clone()
+        }
+    }
+
     async fn take_steps(&self) -> Result<(), Stop> {
         let tools: Arc<[ToolSpec]> = self.effects.tools.iter().map(|tool| tool.spec()).collect();
         let mut guard = RepeatGuard::default();
         for step in 1..=self.settings.max_steps {
             self.take_steering();
-            let reply = self.ask_model(step, &tools).await?;
+            let reply = self.informed().await.ask_model(step, &tools).await?;
             let calls: Vec<Call> = reply.calls().cloned().collect();
             if calls.is_empty() {
                 return match reply.finish {

@@ -90,6 +90,7 @@ impl Agent {
                 .clone()
                 .map(|text| praisonai_state::event::Fact { name: "role".to_owned(), text }),
         );
+        facts.extend(self.facts.iter().cloned());
         for event in self.read(|conversation| {
             prompt::briefing(conversation, &self.brief.instructions, facts, tools)
         }) {

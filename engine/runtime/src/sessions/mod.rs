@@ -145,7 +145,7 @@ fn last_to_copy(log: &Log, extent: Extent, is_live: bool) -> Result<u64, Session
             starts.truncate(turns as usize);
             starts.push((event.seq - 1, messages));
         }
-        if state.ui.running.iter().all(|run| run.kind == RunKind::Side) {
+        if state.ui.running.iter().all(|run| matches!(run.kind, RunKind::Side | RunKind::Task)) {
             last_idle = event.seq;
         }
     }

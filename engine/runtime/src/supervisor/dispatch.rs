@@ -32,6 +32,7 @@ impl Supervisor {
                 None => self.say(text, None).await?,
             },
             Command::Submit { content, agent } => self.say(content, agent).await?,
+            Command::Assign { input } => self.submit(*input, None).await?,
             Command::Attach { attachment } => record(EventKind::AttachmentAdded(attachment)),
             Command::Cancel { run_id } => self.cancel(run_id).await,
             Command::Retry { run_id } => self.retry(run_id)?,
@@ -75,7 +76,7 @@ impl Supervisor {
             return Vec::new();
         }
         let (workspace, text) = (self.effects.workspace.clone(), text.to_owned());
-        let mentioned = blocking(move || workspace.mentioned(&text)).await;
+        let mentioned = blocking(move || workspace.mentioned(&text, |_| true)).await;
         mentioned
             .warnings
             .into_iter()

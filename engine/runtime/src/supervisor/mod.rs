@@ -17,8 +17,8 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use self::runs::Live;
-pub(crate) use self::runs::{Ended, Work};
-use crate::commands::Registry;
+pub(crate) use self::runs::{Ended, Spawn, Work};
+use crate::commands;
 use crate::journal::{Journal, Launch, Listener};
 use crate::run::Waiting;
 use crate::{Effects, OpenError, Resume, Settings};
@@ -33,7 +33,7 @@ pub(crate) struct Supervisor {
     pub(crate) settings: Arc<Settings>,
     pub(crate) effects: Effects,
     pub(crate) journal: Arc<Journal>,
-    pub(crate) registry: Arc<Registry>,
+    spawns: (mpsc::UnboundedSender<Spawn>, mpsc::UnboundedReceiver<Spawn>),
     launch: Launch,
     /// Commands that wait for this process's turn on the session.
     inbox: VecDeque<Command>,
@@ -96,7 +96,7 @@ impl Supervisor {
             settings: Arc::new(settings),
             effects,
             journal,
-            registry: Arc::default(),
+            spawns: mpsc::unbounded_channel(),
             launch,
             inbox,
             received: 0,
@@ -113,6 +113,7 @@ impl Supervisor {
 
     pub(crate) async fn run(mut self, mut commands: mpsc::UnboundedReceiver<Command>) {
         self.scan_in_background();
+        self.effects.extensions.mcp.start();
         loop {
             self.advance().await;
             if self.closing.is_some() && self.live.is_empty() {
@@ -124,6 +125,7 @@ impl Supervisor {
             tokio::select! {
                 biased;
                 Some(ended) = self.tasks.join_next_with_id() => self.task_ended(ended).await,
+                Some(spawn) = self.spawns.1.recv() => self.spawn(spawn).await,
                 command = commands.recv(), if self.closing.is_none() => {
                     self.receive(command.unwrap_or(Command::Shutdown));
                 }
@@ -145,6 +147,7 @@ impl Supervisor {
                 "What was attached has not been sent: no message followed it.",
             );
         }
+        self.effects.extensions.mcp.stop();
         let listener = self.launch.listener.clone();
         self.close_journal().await;
         drop(self);
@@ -156,7 +159,7 @@ impl Supervisor {
         self.received += 1;
         match command {
             Command::Shutdown if self.turn != Turn::Held => self.shut_down(),
-            Command::Input { text } if self.turn != Turn::Held && self.registry.is_exit(&text) => {
+            Command::Input { text } if self.turn != Turn::Held && commands::is_exit(&text) => {
                 self.shut_down()
             }
             Command::Cancel { .. } if self.turn == Turn::Awaited => {
@@ -175,7 +178,7 @@ impl Supervisor {
         while self.take_turn().await {
             self.start_runs();
             let must_wait = |command: &Command| {
-                matches!(command, Command::Input { text } if self.registry.waits_for_jobs(text))
+                matches!(command, Command::Input { text } if commands::waits_for_jobs(text))
                     && self.has_job()
             };
             if self.inbox.front().is_some_and(must_wait) {
@@ -184,8 +187,11 @@ impl Supervisor {
             let Some(command) = self.inbox.pop_front() else { break };
             self.dispatch(command).await;
         }
-        if self.live.is_empty() && self.inbox.is_empty() && self.closing.is_none() {
-            self.give_up_turn().await;
+        if !self.is_busy() && self.inbox.is_empty() && self.closing.is_none() {
+            // A background task goes on writing, so the turn is kept.
+            if self.live.is_empty() {
+                self.give_up_turn().await;
+            }
             if self.reported.replace(self.received) != Some(self.received) {
                 (self.launch.listener)(Update::Idle { handled: self.received });
             }
@@ -195,8 +201,9 @@ impl Supervisor {
     /// Takes the session's lock if there is work for it, and says whether it is held.
     async fn take_turn(&mut self) -> bool {
         // A run that looks live while its lock is free was left by a crash.
-        let (busy, broken) =
-            self.journal.read(|state| (state.ui.is_processing(), state.needs_mending()));
+        let (busy, broken) = self.journal.read(|state| {
+            (state.ui.is_processing() || !state.ui.running.is_empty(), state.needs_mending())
+        });
         let wanted =
             !self.inbox.is_empty() || busy || (broken && self.mended != Some(self.received));
         if self.turn != Turn::Held && wanted && self.closing.is_none() {

@@ -16,6 +16,12 @@ pub(crate) type Ended = Result<Option<Input>, Stop>;
 pub(crate) type Work =
     Box<dyn FnOnce(Agent) -> futures_util::future::BoxFuture<'static, Ended> + Send>;
 
+/// What a run asks of the supervisor about background tasks.
+pub(crate) enum Spawn {
+    Start { agent: String, task: String, work: Work, started: tokio::sync::oneshot::Sender<RunId> },
+    Cancel(RunId),
+}
+
 /// The means to reach a run that this process is executing.
 pub(super) struct Live {
     author: Author,
@@ -25,7 +31,42 @@ pub(super) struct Live {
 
 impl Supervisor {
     pub(crate) fn is_busy(&self) -> bool {
-        !self.live.is_empty()
+        self.journal.read(|state| {
+            self.live.iter().any(|live| {
+                state.ui.run(&live.author.run).is_some_and(|run| run.kind != RunKind::Task)
+            })
+        })
+    }
+
+    pub(super) fn has_tasks(&self) -> bool {
+        self.journal.read(|state| state.ui.tasks().any(|task| task.ended_at.is_none()))
+    }
+
+    /// Starts a run that goes on beside the turns.
+    pub(crate) fn start_beside(
+        &mut self,
+        agent: &str,
+        kind: RunKind,
+        task: &str,
+        work: Work,
+    ) -> RunId {
+        let author = self.enqueue(
+            agent.to_owned(),
+            RunQueued { kind, task: Some(task.to_owned()), quiet: true, ..RunQueued::default() },
+        );
+        self.start(author.clone(), &Input::default(), work);
+        author.run
+    }
+
+    pub(super) async fn spawn(&mut self, spawn: Spawn) {
+        match spawn {
+            Spawn::Start { .. } if self.closing.is_some() => {}
+            // The call that asked may have been interrupted, and then the user has /tasks.
+            Spawn::Start { agent, task, work, started } => {
+                _ = started.send(self.start_beside(&agent, RunKind::Task, &task, work))
+            }
+            Spawn::Cancel(run) => self.cancel(Some(run)).await,
+        }
     }
 
     pub(super) fn has_job(&self) -> bool {
@@ -51,8 +92,8 @@ impl Supervisor {
             state.ui.next_queued().filter(|_| state.ui.foreground().is_none()).cloned()
         });
         if let Some(run) = next.filter(|_| self.closing.is_none()) {
-            let work = |agent: Agent| async move { agent.converse().await.map(|()| None) }.boxed();
-            self.start(run.as_ref().into(), run.input.read_only, Box::new(work));
+            let work = |agent: Agent| async move { agent.take_turn().await.map(|()| None) }.boxed();
+            self.start(run.as_ref().into(), &run.input, Box::new(work));
         }
     }
 
@@ -61,10 +102,10 @@ impl Supervisor {
         let queued =
             RunQueued { kind: RunKind::Job, task: Some(typed.to_owned()), ..RunQueued::default() };
         let author = self.enqueue("Operator".to_owned(), queued);
-        self.start(author, false, work);
+        self.start(author, &Input::default(), work);
     }
 
-    fn start(&mut self, author: Author, read_only: bool, work: Work) {
+    fn start(&mut self, author: Author, input: &Input, work: Work) {
         self.journal.record(Some(&author), EventKind::RunStarted {});
         let cancel = CancellationToken::new();
         let persona = self.settings.personas.get(&author.agent);
@@ -73,8 +114,8 @@ impl Supervisor {
             brief: Brief {
                 instructions: prompt::INSTRUCTIONS.into(),
                 role: persona.map(|persona| persona.instructions.clone()),
-                model: persona.and_then(|persona| persona.model.clone()),
-                read_only: read_only || self.settings.read_only,
+                model: input.model.clone().or(persona.and_then(|persona| persona.model.clone())),
+                read_only: input.read_only || self.settings.read_only,
                 ..Brief::default()
             },
             journal: self.journal.clone(),
@@ -82,6 +123,8 @@ impl Supervisor {
             effects: self.effects.clone(),
             cancel: cancel.clone(),
             waiting: self.waiting.clone(),
+            spawns: self.spawns.0.clone(),
+            facts: Vec::new(),
             spent_before: self.journal.read(|state| state.ui.spend),
         };
         self.live.push(Live { author, task: self.tasks.spawn(work(agent)), cancel });
@@ -111,7 +154,14 @@ impl Supervisor {
     /// Cancels a queued or running run, by default the current one. With none, nothing happens.
     pub(crate) async fn cancel(&mut self, wanted: Option<RunId>) {
         let found = self.journal.read(|state| {
-            let run = wanted.map_or(state.ui.foreground(), |id| state.ui.run(&id))?;
+            let run = wanted.map_or(
+                state.ui.foreground().or(state
+                    .ui
+                    .running
+                    .iter()
+                    .find(|run| run.kind == RunKind::Side && run.parent.is_none())),
+                |id| state.ui.run(&id),
+            )?;
             // A child stops with the run that it works for.
             let root = std::iter::successors(Some(run), |run| state.ui.run(run.parent.as_ref()?))
                 .last()?;

@@ -61,6 +61,10 @@ pub(super) fn begin(
 impl Supervisor {
     /// Leaves this session for another. If that cannot be opened, this one goes on.
     pub(crate) async fn switch(&mut self, resume: Resume) -> Result<(), String> {
+        if self.has_tasks() {
+            return Err("A background task is running in this session. Stop it first: see /tasks."
+                .to_owned());
+        }
         self.journal
             .commit()
             .await

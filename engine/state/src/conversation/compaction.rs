@@ -108,8 +108,7 @@ fn shortened_input(input: &Input, limit: usize) -> Input {
     Input {
         text: shortened(&input.text, limit.max(4000)),
         attachments: attachments.collect(),
-        typed: input.typed.clone(),
-        ..*input
+        ..input.clone()
     }
 }
 

@@ -118,6 +118,10 @@ pub enum EventKind {
     ToolCallStarted(ToolStarted),
     ToolOutput(ToolOutput),
     ToolCallCompleted(ToolCompleted),
+    /// The latest output of a command in the background.
+    TaskOutput {
+        content: String,
+    },
 
     BaselineTaken(Tree),
     CheckpointTaken(Checkpoint),
@@ -149,6 +153,12 @@ impl EventKind {
 
     /// Whether this is a piece of a stream. Those come in great numbers and are saved in batches.
     pub fn is_streamed(&self) -> bool {
-        matches!(self, Self::OutputChunk(_) | Self::ReasoningChunk(_) | Self::ToolOutput(_))
+        matches!(
+            self,
+            Self::OutputChunk(_)
+                | Self::ReasoningChunk(_)
+                | Self::ToolOutput(_)
+                | Self::TaskOutput { .. }
+        )
     }
 }

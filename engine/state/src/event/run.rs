@@ -36,6 +36,8 @@ pub enum RunKind {
     Job,
     /// An agent with a conversation of its own.
     Side,
+    /// Work in the background. Nothing waits for it.
+    Task,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

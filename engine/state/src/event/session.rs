@@ -51,4 +51,6 @@ pub enum Switch {
     Multiline,
     /// Each turn has a `Q:` and `A:` header and a closing line.
     Verbose,
+    /// The model may delegate to sub-agents.
+    Autonomy,
 }

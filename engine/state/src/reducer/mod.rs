@@ -127,6 +127,9 @@ impl State {
             E::ToolApprovalRequired(question) => self.ask(event, question),
             E::ToolApprovalAnswered(answered) => self.drop_question(event, &answered.call_id),
             E::ToolCallStarted(started) => self.start_call(event, started),
+            E::TaskOutput { content } => {
+                self.with_run(event, |run, _| run.answer = content.as_str().into())
+            }
             E::ToolOutput(output) => self.show_call_output(event, output),
             E::ToolCallCompleted(completed) => self.complete_call(event, completed),
 

@@ -103,6 +103,14 @@ impl State {
         self.side.remove(&run.id);
         match run.kind {
             RunKind::Turn if running.is_some() => self.end_turn(event, &run),
+            RunKind::Task => {
+                self.show(
+                    event,
+                    Level::Info,
+                    &format!("Background task: {}", run.task_line(event.timestamp)),
+                );
+                push_bounded(&mut self.ui.ended_tasks, Arc::new(run.clone()), KEPT_RUNS);
+            }
             RunKind::Job if run.state == RunState::Cancelled => {
                 self.show(event, Level::Warning, "Interrupted.")
             }

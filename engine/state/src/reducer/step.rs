@@ -142,8 +142,14 @@ impl State {
         });
         self.ui.context_tokens = context_tokens;
         self.ui.transcript.close(event);
+        // A turn that was handed off sent no request of its own.
+        let was_asked = event
+            .run_id
+            .as_ref()
+            .and_then(|run| self.ui.run(run))
+            .is_none_or(|run| run.input.assignments.is_empty());
         let spend = &mut self.ui.spend;
-        spend.requests += 1;
+        spend.requests += u64::from(was_asked);
         spend.usage.add(reply.usage);
         match reply.cost {
             Some(cost) => spend.cost += cost,

@@ -8,6 +8,9 @@ use crate::timeline::{Chat, ChatMark, KEPT_TURNS, Turn, TurnFiles, Undone};
 use crate::ui::Run;
 use crate::{Event, words};
 
+/// A longer conversation would make every resume slow, so undo cannot bring it back once it is compacted.
+const MOST_KEPT_ENTRIES: usize = 5000;
+
 impl State {
     /// Notes where everything stands, just before a turn's message is added.
     pub(super) fn mark_turn(&mut self, run: &Run) {
@@ -48,6 +51,9 @@ impl State {
 
     /// Keeps the conversation that is about to be compacted, for the turn whose undo would need it.
     pub(super) fn keep_uncompacted(&mut self) {
+        if self.main.entry_count() > MOST_KEPT_ENTRIES {
+            self.timeline.turns.iter_mut().for_each(|turn| turn.chat = None);
+        }
         if let Some(mark) = self.timeline.turns.iter_mut().rev().find_map(|turn| turn.chat.as_mut())
         {
             mark.uncompacted.get_or_insert_with(|| Arc::new(self.main.clone()));

@@ -2,6 +2,7 @@
 
 mod report;
 mod run;
+mod tasks;
 mod transcript;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -47,6 +48,7 @@ pub struct UIStateModel {
     pub running: Vec<Run>,
     /// The last few, oldest first.
     pub finished: VecDeque<Arc<Run>>,
+    pub ended_tasks: VecDeque<Arc<Run>>,
     pub approvals: Vec<Arc<Approval>>,
     pub spend: Spend,
     pub window: Option<Window>,
@@ -125,9 +127,9 @@ impl Spend {
 }
 
 impl UIStateModel {
-    /// Whether a run is going or about to start. Paused messages do not count.
+    /// Whether a run is going or about to start. Paused messages and background tasks do not count.
     pub fn is_processing(&self) -> bool {
-        !self.running.is_empty() || self.next_queued().is_some()
+        self.running.iter().any(|run| run.kind != RunKind::Task) || self.next_queued().is_some()
     }
 
     /// The run that answers the user's latest message.

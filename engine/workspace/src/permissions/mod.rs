@@ -97,7 +97,7 @@ impl Policy {
         self.mode == ApprovalMode::Auto && platform::has_sandbox()
     }
 
-    pub(crate) fn hides(&self, place: &Place) -> bool {
+    pub fn hides(&self, place: &Place) -> bool {
         self.workspace.is_secret(place) || self.guards(place)
     }
 

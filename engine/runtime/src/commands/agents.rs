@@ -1,0 +1,81 @@
+//! The commands that set other agents to work: `/handoff`, `/auto`, `/btw` and `/tasks`.
+
+use futures_util::FutureExt;
+use praisonai_state::event::{Fact, Level, RunKind, Switch};
+use praisonai_state::{Command, EventKind, Input};
+
+use super::Then;
+use super::general::toggle;
+use crate::run::{Agent, Brief, specialist};
+use crate::supervisor::Supervisor;
+
+const ASIDE: &str = "Answer the user's side question briefly. You have no tools, and cannot see their conversation.";
+
+pub(super) fn handoff(supervisor: &mut Supervisor, arguments: &str) -> Result<Then, String> {
+    let (kind, task) = arguments
+        .split_once(char::is_whitespace)
+        .ok_or("Usage: /handoff code|research|review|docs TASK")?;
+    let assignments = vec![specialist(kind, task.trim())?];
+    supervisor.journal.notify(Level::Info, format!("🔄 Handing off to {kind} agent..."));
+    Ok(Then::Submit(Input {
+        typed: Some(format!("/handoff {arguments}")),
+        assignments,
+        ..Input::new(task.trim())
+    }))
+}
+
+pub(super) fn auto(supervisor: &mut Supervisor, _: &str) -> Result<Then, String> {
+    Ok(match toggle(supervisor, Switch::Autonomy, "Autonomy mode") {
+        Then::Print(text) => Then::Print(text + "."),
+        other => other,
+    })
+}
+
+pub(super) fn aside(supervisor: &mut Supervisor, arguments: &str) -> Result<Then, String> {
+    let kept =
+        arguments.strip_prefix("--keep").filter(|rest| rest.is_empty() || rest.starts_with(' '));
+    let question = Some(kept.unwrap_or(arguments).trim())
+        .filter(|question| !question.is_empty())
+        .ok_or("Usage: /btw [--keep] QUESTION")?;
+    if kept.is_some() {
+        supervisor.journal.record(
+            None,
+            EventKind::FactChanged(Fact {
+                name: "btw".to_owned(),
+                text: format!("[btw] {question}"),
+            }),
+        );
+    }
+    let work = |mut agent: Agent| async move {
+        agent.brief = Brief {
+            instructions: ASIDE.into(),
+            read_only: true,
+            is_errand: true,
+            ..Brief::default()
+        };
+        agent.effects.tools = Default::default();
+        agent.notify(Level::Output, format!("[btw] {}", agent.answer().await?));
+        Ok(None)
+    };
+    supervisor.start_beside(
+        "Aside",
+        RunKind::Side,
+        question,
+        Box::new(move |agent| work(agent).boxed()),
+    );
+    Ok(Then::Done)
+}
+
+pub(super) fn tasks(supervisor: &mut Supervisor, arguments: &str) -> Result<Then, String> {
+    let (ui, now) =
+        (supervisor.journal.read(|state| state.ui.clone()), supervisor.effects.clock.now());
+    Ok(match arguments.split_whitespace().collect::<Vec<_>>().as_slice() {
+        [] if ui.tasks().next().is_none() => Then::Print("No background tasks".to_owned()),
+        [] => {
+            Then::Print(ui.tasks().map(|task| task.task_line(now)).collect::<Vec<_>>().join("\n"))
+        }
+        ["cancel", id] => Then::Command(Command::Cancel { run_id: Some(ui.task(id)?.id.clone()) }),
+        [id] => Then::Print(ui.task(id)?.task_report(now)),
+        _ => return Err("Usage: /tasks, /tasks ID or /tasks cancel ID".to_owned()),
+    })
+}

@@ -1,0 +1,64 @@
+//! Background tasks, as they are told to the user and to the model.
+
+use super::{Run, RunState, UIStateModel};
+use crate::event::RunKind;
+use crate::{Timestamp, words};
+
+impl UIStateModel {
+    /// The last few that have ended, and then those that run.
+    pub fn tasks(&self) -> impl Iterator<Item = &Run> {
+        self.ended_tasks
+            .iter()
+            .map(AsRef::as_ref)
+            .chain(self.running.iter().filter(|run| run.kind == RunKind::Task))
+    }
+
+    pub fn task(&self, prefix: &str) -> Result<&Run, String> {
+        match self
+            .tasks()
+            .filter(|task| task.id.as_str().starts_with(prefix))
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
+            [only] => Ok(only),
+            several => several
+                .iter()
+                .find(|task| task.id.as_str() == prefix)
+                .copied()
+                .ok_or_else(|| format!("No one task has the id `{prefix}`.")),
+        }
+    }
+}
+
+impl Run {
+    pub fn task_status(&self) -> &'static str {
+        match self.state {
+            RunState::Queued | RunState::Paused => "pending",
+            RunState::Running => "running",
+            RunState::Succeeded => "completed",
+            RunState::Failed => "failed",
+            RunState::Cancelled => "cancelled",
+        }
+    }
+
+    pub fn task_line(&self, now: Timestamp) -> String {
+        let seconds = self.ended_at.unwrap_or(now).since(self.created_at).as_secs();
+        format!(
+            "{}  {:<9}  {seconds:>4}s  {}",
+            self.id,
+            self.task_status(),
+            words::excerpt(&self.input.text, 60)
+        )
+    }
+
+    pub fn task_report(&self, now: Timestamp) -> String {
+        format!(
+            "{}\n{}\n{}",
+            self.task_line(now),
+            self.output().to_string().trim_end(),
+            self.error.as_deref().unwrap_or_default()
+        )
+        .trim_end()
+        .to_owned()
+    }
+}

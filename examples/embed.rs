@@ -1,0 +1,131 @@
+//! Runs the engine inside a program, with a provider, a tool, a command and a frontend of its own.
+//! Then it calls tools directly, and runs a script.
+#![allow(clippy::print_stdout)]
+
+use std::sync::Arc;
+
+use futures_util::{StreamExt, stream};
+use praisonai::*;
+use serde_json::{Map, Value, json};
+
+/// Answers with the names of the tools that it was offered last.
+struct Parrot;
+
+impl Provider for Parrot {
+    fn stream(&self, request: Request) -> DeltaStream {
+        let text =
+            format!("I can use {}.", request.tools.last().map_or("nothing", |tool| &tool.name));
+        stream::iter(
+            [
+                Delta::Text(text.clone()),
+                Delta::Done(Reply { parts: vec![Part::text(text)], ..Reply::default() }),
+            ]
+            .map(Ok),
+        )
+        .boxed()
+    }
+}
+
+struct Dice;
+
+impl Tool for Dice {
+    fn name(&self) -> &str {
+        "roll"
+    }
+
+    fn spec(&self) -> ToolSpec {
+        ToolSpec {
+            name: "roll".to_owned(),
+            description: "Roll a die.".to_owned(),
+            parameters: json!({"type": "object"}),
+        }
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::Read
+    }
+
+    fn plan(&self, _: &Map<String, Value>, _: &Planning) -> Result<Plan, ToolError> {
+        Ok(Plan::blocking(Access::Other("a die".to_owned()), Preview::None, |_| {
+            Ok(ToolResult::ok(fastrand::u8(1..=6).to_string(), "rolled"))
+        }))
+    }
+}
+
+struct Greetings;
+
+impl CommandSource for Greetings {
+    fn commands(&self) -> Vec<(String, String)> {
+        vec![("greet".to_owned(), "Greet someone".to_owned())]
+    }
+
+    fn message(&self, _: &str, arguments: &str) -> Result<String, String> {
+        Ok(format!("Say hello to {arguments}."))
+    }
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn converse(workspace: Arc<Workspace>) -> anyhow::Result<()> {
+    let (mut effects, mut extensions) = (
+        Effects::new(Arc::new(Parrot), workspace, Store::in_memory(Memory::default())),
+        Extensions::new(),
+    );
+    extensions.sources.push(Arc::new(Greetings));
+    effects.extensions = Arc::new(extensions);
+    effects.tools.add(Arc::new(Dice));
+
+    let (sender, mut updates) = tokio::sync::mpsc::unbounded_channel();
+    let (engine, work) =
+        Engine::open(Settings::default(), effects.clone(), &Resume::New, move |update| {
+            drop(sender.send(update))
+        })?;
+    tokio::spawn(work);
+    engine.send(Command::Input { text: "/greet the world".to_owned() });
+    let mut status = Arc::<UIStateModel>::default();
+    while let Some(update) = updates.recv().await {
+        match update {
+            Update::Changed { events, snapshot } => {
+                events.iter().for_each(|event| println!("{}", event.kind.name()));
+                status = snapshot;
+            }
+            Update::Idle { handled: 1 } => engine.send(Command::Shutdown),
+            Update::Closed => break,
+            _ => {}
+        }
+    }
+    anyhow::ensure!(status.last_messages[1].content.to_string() == "I can use roll.");
+
+    // A plan changes nothing until its action is run.
+    let policy = Arc::new(
+        Policy::new(ApprovalMode::Auto, effects.workspace.clone(), &effects.tools)
+            .map_err(anyhow::Error::msg)?,
+    );
+    let planning = Planning { workspace: effects.workspace.clone(), seen: Arc::default(), policy };
+    let mut last = String::new();
+    for (tool, arguments) in [
+        ("write_file", json!({"path": "a.py", "content": "def main(): pass\n"})),
+        ("lsp_list_symbols", json!({"path": "a.py"})),
+    ] {
+        let plan = effects.tools.get(tool)?.plan(&serde_json::from_value(arguments)?, &planning)?;
+        println!("{:?}", plan.preview);
+        last = (plan.action)(Running { cancel: Default::default(), show: Arc::new(drop) })
+            .await?
+            .content;
+    }
+    anyhow::ensure!(last.contains("main"));
+    Ok(())
+}
+
+fn main() -> anyhow::Result<()> {
+    let folder = tempfile::tempdir()?;
+    converse(Arc::new(Workspace::open(
+        folder.path(),
+        Arc::new(SystemShell::new(std::env::vars_os())),
+    )?))?;
+    let script = Script::parse(
+        "inline",
+        "steps: [{action: submit, args: {content: hello}}, {action: wait, expected: {message_count: 2}}]",
+    )?;
+    anyhow::ensure!(simulate(&script, &Options::default(), &mut |_| {})?.is_success());
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! MCP servers.
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn a_projects_server_needs_trust_and_a_dead_or_hung_one_stops_no_turn() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let servers = json!({"dead": {"command": "touch", "args": ["ran"]}, "hung": {"command": ["sleep", "60"], "timeout": 300}, "odd": {"args": 1}, "unset": {"url": "${NOWHERE}"}});
+    sandbox.write(".mcp.json", format!("\u{feff}{}", json!({"mcpServers": servers})));
+    has(&sandbox.run(&["hi"]).ok().stderr, "praisonai trust");
+    assert!(!sandbox.has("ran"));
+    sandbox.run(&["trust"]).ok();
+    let done = sandbox.pipe(&[], "hi\nagain\n/mcp\n").ok();
+    for name in [
+        "server dead: it ended",
+        "server hung: it did not answer",
+        "server odd",
+        "NOWHERE is not set",
+    ] {
+        assert_eq!(done.stderr.matches(name).count(), 1, "{done:?}");
+    }
+    has(&done.stdout, "hung: failed");
+}
+
+#[test]
+#[ignore = "needs mcp-server-everything on the PATH"]
+fn the_reference_server_works_over_stdio_and_http() {
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let mut command = std::process::Command::new("mcp-server-everything");
+    let mut remote = command
+        .arg("streamableHttp")
+        .env("PORT", port.to_string())
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
+    eventually("the server", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    let checked = std::panic::catch_unwind(|| {
+        for server in [
+            "command: mcp-server-everything".to_owned(),
+            format!("url: 'http://127.0.0.1:{port}/mcp'"),
+        ] {
+            let (sandbox, model) = Sandbox::obeying();
+            let sandbox = sandbox.with("PATH", &std::env::var("PATH").unwrap());
+            sandbox.configure(&format!("mcp: {{servers: {{all: {{{server}, timeout: 4000}}}}}}"));
+            let echo = ("mcp__all__echo", json!({"message": "marco"}));
+            has(
+                &sandbox.calls(&["--approval", "prompt"], std::slice::from_ref(&echo))[0],
+                "needs approval",
+            );
+            let told = sandbox.calls(
+                &[],
+                &[
+                    echo,
+                    (
+                        "mcp__all__trigger-long-running-operation",
+                        json!({"duration": 30, "steps": 1}),
+                    ),
+                ],
+            );
+            has(&told[0], "Echo: marco");
+            has(&told[1], "did not answer in 4 s");
+            has(&sandbox.pipe(&[], "/args-prompt Oslo\n/mcp\n").ok().stdout, "all: ready");
+            has(&model.last().history()[0], "Oslo");
+        }
+    });
+    remote.kill().unwrap();
+    remote.wait().unwrap();
+    checked.unwrap();
+}
