@@ -1,5 +1,4 @@
 //! Runs the engine inside a program, with a provider, a tool, a command and a frontend of its own.
-//! Then it calls tools directly, and runs a script.
 #![allow(clippy::print_stdout)]
 
 use std::sync::Arc;
@@ -8,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use praisonai::*;
 use serde_json::{Map, Value, json};
 
-/// Answers with the names of the tools that it was offered last.
+/// Answers with the name of the last tool that it is offered.
 struct Parrot;
 
 impl Provider for Parrot {
@@ -65,7 +64,9 @@ impl CommandSource for Greetings {
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn converse(workspace: Arc<Workspace>) -> anyhow::Result<()> {
+async fn main() -> anyhow::Result<()> {
+    let workspace =
+        Arc::new(Workspace::open(".".as_ref(), Arc::new(SystemShell::new(std::env::vars_os())))?);
     let (mut effects, mut extensions) = (
         Effects::new(Arc::new(Parrot), workspace, Store::in_memory(Memory::default())),
         Extensions::new(),
@@ -75,10 +76,9 @@ async fn converse(workspace: Arc<Workspace>) -> anyhow::Result<()> {
     effects.tools.add(Arc::new(Dice));
 
     let (sender, mut updates) = tokio::sync::mpsc::unbounded_channel();
-    let (engine, work) =
-        Engine::open(Settings::default(), effects.clone(), &Resume::New, move |update| {
-            drop(sender.send(update))
-        })?;
+    let (engine, work) = Engine::open(Settings::default(), effects, &Resume::New, move |update| {
+        drop(sender.send(update))
+    })?;
     tokio::spawn(work);
     engine.send(Command::Input { text: "/greet the world".to_owned() });
     let mut status = Arc::<UIStateModel>::default();
@@ -94,38 +94,5 @@ async fn converse(workspace: Arc<Workspace>) -> anyhow::Result<()> {
         }
     }
     anyhow::ensure!(status.last_messages[1].content.to_string() == "I can use roll.");
-
-    // A plan changes nothing until its action is run.
-    let policy = Arc::new(
-        Policy::new(ApprovalMode::Auto, effects.workspace.clone(), &effects.tools)
-            .map_err(anyhow::Error::msg)?,
-    );
-    let planning = Planning { workspace: effects.workspace.clone(), seen: Arc::default(), policy };
-    let mut last = String::new();
-    for (tool, arguments) in [
-        ("write_file", json!({"path": "a.py", "content": "def main(): pass\n"})),
-        ("lsp_list_symbols", json!({"path": "a.py"})),
-    ] {
-        let plan = effects.tools.get(tool)?.plan(&serde_json::from_value(arguments)?, &planning)?;
-        println!("{:?}", plan.preview);
-        last = (plan.action)(Running { cancel: Default::default(), show: Arc::new(drop) })
-            .await?
-            .content;
-    }
-    anyhow::ensure!(last.contains("main"));
-    Ok(())
-}
-
-fn main() -> anyhow::Result<()> {
-    let folder = tempfile::tempdir()?;
-    converse(Arc::new(Workspace::open(
-        folder.path(),
-        Arc::new(SystemShell::new(std::env::vars_os())),
-    )?))?;
-    let script = Script::parse(
-        "inline",
-        "steps: [{action: submit, args: {content: hello}}, {action: wait, expected: {message_count: 2}}]",
-    )?;
-    anyhow::ensure!(simulate(&script, &Options::default(), &mut |_| {})?.is_success());
     Ok(())
 }

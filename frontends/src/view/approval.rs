@@ -24,6 +24,7 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
             .iter()
             .map(|reason| Line::new(Tone::Warning, &format!("  Asked because {reason}."))),
     );
+    lines.iter_mut().for_each(|line| line.hang = Some(2));
     match &question.preview {
         Preview::None => {
             lines.push(Line::new(Tone::Plain, &format!("  {}", exact(&question.target))))

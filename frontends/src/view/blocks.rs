@@ -64,7 +64,7 @@ pub(crate) fn tool(tool: &ToolBlock) -> Line {
     if let Some(result) = &tool.result {
         line.push(Tone::Dim, &format!(" · {}", result.summary));
     }
-    line
+    Line { hang: Some(2), ..line }
 }
 
 pub(crate) fn prose(line: Line) -> Line {

@@ -138,7 +138,8 @@ impl Terminal {
     pub fn picture(&self, text: &str) -> String {
         self.see(text);
         std::thread::sleep(Duration::from_millis(150));
-        let varying = [(r"[\d,]+ tokens|\d+% context", "CONTEXT"), 
+        let varying = [
+            (r"[\d,]+ tokens|\d+% context", "CONTEXT"),
             (r"/\S*tmp\S*( · /help)?", "DIR"),
             (r"\b[0-9a-f]{8}\b", "ID------"),
             (r"\b\d+(\.\d)?s\b", "0s"),
