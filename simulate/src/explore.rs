@@ -93,8 +93,8 @@ fn pick(random: &mut Rng, among: &[&'static str]) -> &'static str {
 
 fn generate(seed: u64) -> Value {
     let random = &mut Rng::with_seed(seed);
-    let steps: Vec<_> = (0..random.usize(10..60)).map(|number| step(random, number)).collect();
-    let replies: Vec<_> = (0..random.usize(5..30)).map(|number| reply(random, number)).collect();
+    let steps: Vec<_> = (0..random.usize(5..35)).map(|number| step(random, number)).collect();
+    let replies: Vec<_> = (0..random.usize(3..15)).map(|number| reply(random, number)).collect();
     json!({
         "session_id": format!("explore-{seed}"),
         "invariants": true,

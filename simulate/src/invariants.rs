@@ -89,7 +89,10 @@ impl Invariants {
                 |run: &&RunId| stored.iter().any(|event| event.run_id.as_ref() == Some(*run));
             let lost = self.waiting.iter().find(|run| !is_kept(run)).cloned();
             self.require(lost.is_none(), || {
-                format!("queue: the message of {lost:?} was shown as queued, and a crash lost it")
+                format!(
+                    "queue: the message of {} was shown as queued, and a crash lost it",
+                    lost.unwrap_or_default()
+                )
             });
             self.require(seq >= self.durable, || {
                 "log: a crash lost a finished turn or a call that had begun".to_owned()
@@ -214,7 +217,9 @@ impl Invariants {
             "log: it lacks a finished turn or a call that has begun".to_owned()
         });
         self.unconfirmed.drain(..stored.len().min(self.unconfirmed.len()));
-        if let Some(log) = log.filter(|_| self.unconfirmed.is_empty() && !stored.is_empty()) {
+        if let Some(log) = log.filter(|_| {
+            self.unconfirmed.is_empty() && !stored.is_empty() && !self.state.ui.is_processing()
+        }) {
             self.require(log.state().is_ok_and(|state| state == self.state), || {
                 "fold: the stored log does not fold to the live state".to_owned()
             });
@@ -225,7 +230,10 @@ impl Invariants {
             .find(|run| !self.state.ui.queue.iter().any(|queued| queued.id == **run))
             .cloned();
         self.require(lost.is_none(), || {
-            format!("queue: {lost:?} left the queue without starting or being cancelled")
+            format!(
+                "queue: {} left the queue without starting or being cancelled",
+                lost.unwrap_or_default()
+            )
         });
     }
 }

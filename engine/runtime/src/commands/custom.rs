@@ -2,11 +2,10 @@
 
 use praisonai_state::Input;
 use praisonai_state::event::Level;
-use praisonai_workspace::Running;
-use praisonai_workspace::shell::{Ending, Job};
+use praisonai_workspace::shell::Ending;
 
 use super::Then;
-use super::workspace::{ESCAPE_BYTES, ESCAPE_TIMEOUT};
+use super::workspace::{ESCAPE_TIMEOUT, run_for_user};
 use crate::extensions::{Body, Custom, Expansion, Piece, Template};
 use crate::run::{Agent, Stop};
 use crate::supervisor::Supervisor;
@@ -68,19 +67,7 @@ async fn shell(agent: &Agent, template: &Template, command: String) -> Result<St
     } else if !template.allows_shell && !agent.settings.allow_shell {
         return Err("This command runs a shell command. Allow that with PRAISONAI_ALLOW_SHELL=1, or `allow_shell: true` in its front matter.".to_owned().into());
     }
-    let workspace = &agent.effects.workspace;
-    let job = Job {
-        command: command.clone(),
-        cwd: workspace.root().to_owned(),
-        timeout: ESCAPE_TIMEOUT,
-        sandbox: None,
-        keep: ESCAPE_BYTES,
-    };
-    let finished = workspace
-        .shell
-        .run(job, Running { cancel: agent.cancel.clone(), show: std::sync::Arc::new(drop) })
-        .await
-        .map_err(String::from)?;
+    let finished = run_for_user(agent, &command).await?;
     match finished.ending {
         Ending::Cancelled => return Err(Stop::Cancelled),
         Ending::Exit(0) => {}

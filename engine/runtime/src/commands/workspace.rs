@@ -12,8 +12,25 @@ use crate::run::Stop;
 use crate::supervisor::Supervisor;
 
 pub(super) const ESCAPE_TIMEOUT: Duration = Duration::from_secs(30);
-pub(super) const ESCAPE_BYTES: usize = 100_000;
+const ESCAPE_BYTES: usize = 100_000;
 const LISTED_FILES: usize = 20;
+
+/// Runs a command that the user wrote, outside the sandbox.
+pub(super) async fn run_for_user(
+    agent: &crate::run::Agent,
+    command: &str,
+) -> Result<praisonai_workspace::shell::Finished, String> {
+    let workspace = &agent.effects.workspace;
+    let job = Job {
+        command: command.to_owned(),
+        cwd: workspace.root().to_owned(),
+        timeout: ESCAPE_TIMEOUT,
+        sandbox: None,
+        keep: ESCAPE_BYTES,
+    };
+    let running = Running { cancel: agent.cancel.clone(), show: std::sync::Arc::new(drop) };
+    workspace.shell.run(job, running).await.map_err(String::from)
+}
 
 /// `!command` runs it, and `!!command` also hands its output to the next message.
 pub(super) fn escape(supervisor: &mut Supervisor, line: &str) -> Result<Then, String> {
@@ -28,16 +45,7 @@ pub(super) fn escape(supervisor: &mut Supervisor, line: &str) -> Result<Then, St
         );
     }
     Ok(Then::job(move |agent| async move {
-        let workspace = &agent.effects.workspace;
-        let job = Job {
-            command: command.clone(),
-            cwd: workspace.root().to_owned(),
-            timeout: ESCAPE_TIMEOUT,
-            sandbox: None,
-            keep: ESCAPE_BYTES,
-        };
-        let running = Running { cancel: agent.cancel.clone(), show: std::sync::Arc::new(drop) };
-        let finished = workspace.shell.run(job, running).await.map_err(String::from)?;
+        let finished = run_for_user(&agent, &command).await?;
         let mut output = finished.output.trim_end().to_owned();
         if finished.ending != Ending::Exit(0) {
             output = format!("{output}\n[{}]", finished.ending.describe(ESCAPE_TIMEOUT))
