@@ -78,7 +78,19 @@ impl Arguments {
     fn prompt(&self) -> anyhow::Result<Option<String>> {
         match self.prompt.as_slice() {
             words if let Some(name) = &self.command => {
-                Ok(Some(format!("/{} {}", name.trim_start_matches('/'), words.join(" "))))
+                // One word is the whole line. Of several, each stays one argument.
+                let quoted = |word: &String| {
+                    if words.len() > 1 && word.contains(char::is_whitespace) {
+                        format!("\"{word}\"")
+                    } else {
+                        word.clone()
+                    }
+                };
+                Ok(Some(format!(
+                    "/{} {}",
+                    name.trim_start_matches('/'),
+                    words.iter().map(quoted).collect::<Vec<_>>().join(" ")
+                )))
             }
             [] => Ok(None),
             [prompt] if prompt.trim().is_empty() => bail!("The prompt is empty."),

@@ -20,6 +20,7 @@ fn arguments_fill_a_command_and_stay_text_however_it_is_called() {
     for (flags, input) in [
         (vec![], format!("/go {arguments}")),
         (vec!["run", "--command", "go", arguments], String::new()),
+        (vec!["run", "--command", "go", "$2 @a.txt", "!`touch ran`", "extra"], String::new()),
         (vec![&format!("/go {arguments}")], String::new()),
     ] {
         sandbox.pipe(&flags, input).ok();

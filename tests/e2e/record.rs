@@ -80,6 +80,10 @@ fn no_key_and_no_secret_file_gets_into_a_recording() {
             read("notes"),
             read("missing"),
             read("../home/x"),
+            (
+                "acp_edit_file",
+                json!({"path": ".env", "old_string": "hunter2", "new_string": "hunter3"}),
+            ),
         ]),
         Response::text("ok"),
     ]);
@@ -97,13 +101,14 @@ fn no_key_and_no_secret_file_gets_into_a_recording() {
 fn a_crash_a_compaction_and_a_refusal_replay() {
     let (sandbox, _server) = Sandbox::obeying();
     let filler = "word ".repeat(400);
-    sandbox.say(&format!("one {filler}\nput a 1\nthree {filler}\nfour\n/compact\n/plan\nput b 2\n/plan off\n/model other\n"));
+    sandbox.say(&format!("one {filler}\nput a 1\nthree {filler}\nfour\n/compact\n/plan\nput b 2\n/plan off\n/model other\n/handoff code put d 4\n"));
     let mut turn = sandbox.start(&["-c", "sh touch started; sleep 60"], "");
     eventually("the command", || sandbox.has("started"));
     turn.kill().unwrap();
     turn.wait().unwrap();
     sandbox.pipe(&["-c", "--approval", "prompt"], "put c 3\n");
-    has(&replayed(&sandbox), "action: crash");
+    let script = replayed(&sandbox);
+    ["action: crash", "/handoff code", "target: d"].iter().for_each(|part| has(&script, part));
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn a_background_command_is_read_listed_cancelled_and_ended_at_exit() {
         match request.history().pop().unwrap().split(' ').collect::<Vec<_>>().as_slice() {
             ["user:", file] => Response::call(
                 "run_in_background",
-                json!({"command": format!("echo listening; sleep 60 & echo $! > {file}; wait")}),
+                json!({"command": format!("echo listening; setsid sleep 60 & echo $! > {file}; wait")}),
             ),
             ["tool:", "Started", _, id, ..] => {
                 Response::call("task_output", json!({"id": id.trim_end_matches('.')}))

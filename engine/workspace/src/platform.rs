@@ -66,3 +66,19 @@ mod landlock {
         Err(std::io::ErrorKind::Unsupported.into())
     }
 }
+
+/// Kills every process whose environment holds this `NAME=value`. It finds none without `/proc`.
+pub fn kill_marked(mark: &str) {
+    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let is_marked = || {
+            std::fs::read(entry.path().join("environ"))
+                .is_ok_and(|all| all.split(|byte| *byte == 0).any(|one| one == mark.as_bytes()))
+        };
+        let pid =
+            entry.file_name().to_str().and_then(|name| name.parse().ok()).filter(|_| is_marked());
+        // It may have ended by itself meanwhile.
+        pid.map(|pid| {
+            nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), nix::sys::signal::SIGKILL)
+        });
+    }
+}

@@ -73,6 +73,22 @@ impl<'a> Files<'a> {
         may
     }
 
+    /// The arguments of an edit to a secret file quote it.
+    pub(super) fn censor(&self, call: &mut praisonai_state::Call) {
+        let is_path = |name: &str| name.contains("path") || name == "file";
+        let is_secret = |path: &Value| {
+            path.as_str()
+                .and_then(|path| self.workspace.locate(path).ok())
+                .is_some_and(|place| self.workspace.is_secret(&place))
+        };
+        if call.arguments.iter().any(|(name, path)| is_path(name) && is_secret(path)) {
+            call.arguments
+                .iter_mut()
+                .filter(|(name, value)| !is_path(name) && value.is_string())
+                .for_each(|(_, value)| *value = super::LEFT_OUT.into());
+        }
+    }
+
     fn text(&self, bytes: Vec<u8>) -> Option<String> {
         String::from_utf8(bytes).ok().filter(|text| {
             text.len() <= MAX_BYTES

@@ -150,6 +150,10 @@ fn rewrite(value: &mut Value, change: &impl Fn(&str) -> String) {
     }
 }
 
+fn is_handoff(run: &praisonai_state::ui::Run) -> bool {
+    !run.input.assignments.is_empty() && run.input.typed.is_some()
+}
+
 fn step(action: &str, args: Value) -> Value {
     tidy(json!({"action": action, "args": args}))
 }
@@ -188,6 +192,7 @@ impl Recorder<'_> {
                     RunKind::Turn if run.retry_of.is_some() => {
                         self.steps.push(step("retry", Value::Null))
                     }
+                    RunKind::Turn if is_handoff(&run) => self.input(run.input.shown()),
                     RunKind::Turn => {
                         run.input.attachments.iter().for_each(|attachment| self.attach(attachment));
                         self.steps.push(step("submit", json!({"content": run.input.text})));
@@ -213,8 +218,15 @@ impl Recorder<'_> {
             // The call that began another agent is played back, so its own steps are left out.
             (_, Some(run))
                 if matches!(run.kind, RunKind::Side | RunKind::Task)
-                    && run.agent != "Summariser" => {}
-            (EventKind::ReplyReceived(reply), Some(run)) if !run.input.assignments.is_empty() => {
+                    && run.agent != "Summariser"
+                    && !run
+                        .parent
+                        .as_ref()
+                        .and_then(|parent| self.state.ui.run(parent))
+                        .is_some_and(is_handoff) => {}
+            (EventKind::ReplyReceived(reply), Some(run))
+                if !run.input.assignments.is_empty() && !is_handoff(&run) =>
+            {
                 self.replies.push(written(reply))
             }
             _ if in_turn => self.follow(event),
@@ -267,6 +279,13 @@ impl Recorder<'_> {
                 (*reply, turn.open) = (failure(reply, &failed.error, failed.cause), false)
             }
             (EventKind::ReplyReceived(reply), Some(slot)) => {
+                let mut reply = reply.clone();
+                reply.parts.iter_mut().for_each(|part| {
+                    if let praisonai_state::Part::Call(call) = part {
+                        self.files.censor(call)
+                    }
+                });
+                let reply = &reply;
                 turn.calls.extend(reply.calls().map(|call| (call.id.clone(), call.clone())));
                 (*slot, turn.open) = (written(reply), false);
             }

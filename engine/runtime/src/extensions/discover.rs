@@ -99,7 +99,7 @@ fn read(
         // Claude Code's short names, such as `haiku`, name no model here.
         model: document
             .text("model")
-            .filter(|model| model.contains(|c: char| c.is_ascii_digit() || "-/:".contains(c))),
+            .filter(|model| !["haiku", "sonnet", "opus", "inherit"].contains(&model.as_str())),
         folder: folder.map(Path::to_owned),
         for_user: document.flag("user-invocable").unwrap_or(true),
         for_model: is_skill && document.flag("disable-model-invocation") != Some(true),

@@ -221,14 +221,18 @@ fn background(agent: Agent, arguments: &Arguments, planning: &Planning) -> Resul
         sandbox,
         keep: TASK_BYTES,
     };
-    let work = |task: Agent| async move {
+    let work = move |task: Agent| async move {
         let (shower, timeout) = (task.clone(), job.timeout);
         let running = Running {
             cancel: task.cancel.clone(),
             show: Arc::new(move |content| shower.record(EventKind::TaskOutput { content })),
         };
-        let finished =
-            task.effects.workspace.shell.run(job, running).await.map_err(String::from)?;
+        // A server may leave its process group, but it keeps its environment.
+        let mark = format!("PRAISONAI_TASK={}-{}", std::process::id(), task.author.run);
+        let marked = Job { command: format!("export {mark}; {}", job.command), ..job };
+        let finished = task.effects.workspace.shell.run(marked, running).await;
+        praisonai_workspace::blocking(move || praisonai_workspace::shell::kill_marked(&mark)).await;
+        let finished = finished.map_err(String::from)?;
         task.record(EventKind::TaskOutput { content: finished.output });
         match finished.ending {
             Ending::Exit(0) => Ok(None),

@@ -21,11 +21,11 @@ impl UIStateModel {
             .as_slice()
         {
             [only] => Ok(only),
-            several => several
-                .iter()
-                .find(|task| task.id.as_str() == prefix)
-                .copied()
-                .ok_or_else(|| format!("No one task has the id `{prefix}`.")),
+            several => {
+                several.iter().find(|task| task.id.as_str() == prefix).copied().ok_or_else(|| {
+                    format!("`{prefix}` matches {}.", words::counted(several.len(), "task"))
+                })
+            }
         }
     }
 }

@@ -12,7 +12,7 @@ use futures_util::future::BoxFuture;
 
 pub(crate) use self::system::Helper;
 pub use self::system::SystemShell;
-pub use crate::platform::has_sandbox;
+pub use crate::platform::{has_sandbox, kill_marked};
 use crate::{Running, ToolError};
 
 pub trait Shell: Send + Sync {
