@@ -15,6 +15,20 @@ pub(crate) fn detach(command: &mut Command) {
     }
 }
 
+/// Makes the command write `+PID` and a newline to a pipe, just before it starts.
+#[expect(unsafe_code, reason = "only pre_exec runs in the child before its program")]
+pub(crate) fn announce(command: &mut Command, pipe: std::os::fd::OwnedFd) {
+    let announce = move || {
+        let mut line = io::Cursor::new([0; 16]);
+        io::Write::write_fmt(&mut line, format_args!("+{}\n", nix::unistd::getpid()))?;
+        Ok(nix::unistd::write(&pipe, &line.get_ref()[..line.position() as usize]).map(drop)?)
+    };
+    // SAFETY: getpid and write are async-signal-safe, and the line is formatted on the stack.
+    unsafe {
+        command.pre_exec(announce);
+    }
+}
+
 /// Whether this system can confine what a command writes.
 pub fn has_sandbox() -> bool {
     landlock::confine(&[]).is_ok()

@@ -15,7 +15,7 @@ use nix::unistd::Pid;
 
 use crate::platform;
 
-const WATCHER: &str = r#"while read -r line; do groups=$line; done; for g in $groups; do kill -s KILL -- "-$g"; done"#;
+const WATCHER: &str = r#"while read -r line; do case $line in +*) groups="$groups ${line#+}";; *) groups=$line;; esac; done; for g in $groups; do kill -s KILL -- "-$g"; done"#;
 
 #[derive(Clone, Default)]
 pub(crate) struct Reaper(Arc<Mutex<Groups>>);
@@ -28,9 +28,11 @@ struct Groups {
 }
 
 impl Reaper {
-    /// Starts a command as the leader of a group that will not outlive this process.
+    /// Starts a command as the leader of a group that will not outlive this process. Drop `command`
+    /// afterwards: it holds the watcher's input open.
     pub(crate) fn spawn(&self, command: &mut Command) -> io::Result<(Child, Pid)> {
         let mut groups = self.groups();
+        groups.watcher.take_if(|watcher| !matches!(watcher.try_wait(), Ok(None)));
         if groups.watcher.is_none() {
             let mut watcher = Command::new("/bin/sh");
             watcher.args(["-c", WATCHER]).env_clear().current_dir("/");
@@ -40,7 +42,11 @@ impl Reaper {
             groups.watcher = Some(watcher.spawn()?);
         }
         platform::detach(command);
-        let child = command.spawn()?;
+        // It reports itself before it runs, since we could be killed before we can.
+        if let Some(input) = groups.watcher.as_ref().and_then(|watcher| watcher.stdin.as_ref()) {
+            platform::announce(command, std::os::fd::AsFd::as_fd(input).try_clone_to_owned()?);
+        }
+        let child = command.spawn().inspect_err(|_| groups.tell_watcher())?;
         let group = Pid::from_raw(child.id().cast_signed());
         groups.live.insert(group);
         groups.tell_watcher();
