@@ -111,6 +111,8 @@ fn a_few_hundred_random_scripts_break_no_invariant() {
         &Sandbox::new().run(&["tui", "explore", "--runs", "200"]).ok().stderr,
         "No fault in 200 runs",
     );
+    // A retry that waits behind a compaction, and then a crash.
+    Sandbox::new().run(&["tui", "explore", "--seed", "14992", "--runs", "1"]).ok();
 }
 
 #[test]

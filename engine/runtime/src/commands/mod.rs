@@ -210,8 +210,8 @@ const BUILTINS: &[Builtin] = &[
     Builtin::new("init", "", "Draft an AGENTS.md for this project", custom::init),
     Builtin::new("memory", "", "Show what is remembered for this project", custom::memory),
     Builtin::new("mcp", "", "Show the MCP servers", custom::mcp).in_order(),
-    Builtin::new("retry", "", "Run the failed turn again", |supervisor, _| {
-        supervisor.retry(None).map(|()| Then::Done)
+    Builtin::new("retry", "", "Run the failed turn again", |_, _| {
+        Ok(Then::Command(praisonai_state::Command::Retry { run_id: None }))
     }),
     Builtin::new("stats", "", "Show the tokens and the cost so far", usage::stats)
         .alias(&["cost", "usage", "tokens"]),

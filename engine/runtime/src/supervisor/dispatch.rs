@@ -35,7 +35,7 @@ impl Supervisor {
             Command::Assign { input } => self.submit(*input, None).await?,
             Command::Attach { attachment } => record(EventKind::AttachmentAdded(attachment)),
             Command::Cancel { run_id } => self.cancel(run_id).await,
-            Command::Retry { run_id } => self.retry(run_id)?,
+            Command::Retry { run_id } => self.retry(run_id).await?,
             Command::Answer { call_id, answer } => {
                 self.answer(QuestionAnswered { call_id, answer })?
             }
@@ -120,14 +120,20 @@ impl Supervisor {
         let journal = self.journal.clone();
         let _hold = journal.hold();
         journal.record(None, EventKind::MessageSubmitted(input));
-        self.enqueue(agent.unwrap_or_else(|| DEFAULT_AGENT.to_owned()), how);
+        self.queue_turn(agent.unwrap_or_else(|| DEFAULT_AGENT.to_owned()), how).await;
+        Ok(())
+    }
+
+    /// A turn that has to wait is shown in the queue only once it is safe there.
+    async fn queue_turn(&mut self, agent: String, how: RunQueued) {
+        let journal = self.journal.clone();
+        let _hold = journal.hold();
+        self.enqueue(agent, how);
         journal.scribe().tell(praisonai_log::Writer::keep);
-        // A message that has to wait is shown in the queue only once it is safe there.
         if self.is_busy() {
             let saved = journal.commit().await;
             self.check_saved(saved);
         }
-        Ok(())
     }
 
     pub(super) fn enqueue(&self, agent: String, queued: RunQueued) -> Author {
@@ -137,7 +143,7 @@ impl Supervisor {
     }
 
     /// Naming a run that is not known does nothing, as a script may retry one that never was.
-    pub(crate) fn retry(&self, wanted: Option<RunId>) -> Result<(), String> {
+    async fn retry(&mut self, wanted: Option<RunId>) -> Result<(), String> {
         let ui = self.journal.read(|state| state.ui.clone());
         let run = match &wanted {
             Some(id) => ui.run(id),
@@ -153,10 +159,11 @@ impl Supervisor {
                     && run.started_at.is_some()
                     && run.kind == RunKind::Turn =>
             {
-                self.enqueue(
+                self.queue_turn(
                     run.agent.clone(),
                     RunQueued { retry_of: Some(run.id.clone()), ..RunQueued::default() },
-                );
+                )
+                .await;
                 Ok(())
             }
             Some(_) if wanted.is_none() => {
