@@ -53,7 +53,7 @@ pub enum Action {
     Command(crate::commands::Action),
     /// Show background tasks
     #[command(subcommand)]
-    Background(crate::commands::Background),
+    Background(crate::background::Action),
     /// Show every setting, and where its value came from
     Config {
         /// Print JSON

@@ -1,6 +1,7 @@
 //! The `praisonai` binary: it reads flags and the environment, and wires an engine to a frontend.
 
 mod attachments;
+mod background;
 mod cases;
 mod chat;
 mod cli;
@@ -11,6 +12,7 @@ mod doctor;
 mod environment;
 mod flags;
 mod launch;
+mod packs;
 mod permissions;
 mod sessions;
 mod setup;
@@ -56,7 +58,7 @@ fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
             doctor::config(json, &Setup::load(&flags, environment)?)
         }
         Some(Action::Command(action)) => commands::run(action, &setup()?),
-        Some(Action::Background(action)) => commands::background(action, &setup()?),
+        Some(Action::Background(action)) => background::run(action, &setup()?),
         Some(Action::Doctor(flags)) => doctor::doctor(&Setup::load(&flags, environment)?),
         Some(Action::Permissions(action)) => permissions::run(action, &setup()?),
         Some(Action::Trust { revoke }) => permissions::trust(revoke, &setup()?.loaded.trust),

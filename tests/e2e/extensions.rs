@@ -89,7 +89,11 @@ fn a_skill_is_only_described_until_it_is_loaded_and_a_broken_one_is_named_once()
 fn a_pack_installs_from_a_folder_or_a_repository_and_shadows_no_built_in() {
     let sandbox = Sandbox::new().with_git();
     sandbox.sh("mkdir -p kit/commands; echo Hi > kit/commands/hi.md; echo No > kit/commands/undo.md; cd kit; git init -q; git add .; git commit -qm a");
-    sandbox.run(&["command", "install", "kit"]).ok();
+    sandbox.sh("ln -s ~/.gitconfig kit/commands/link.md; ln -s commands kit/skills");
+    let installed = sandbox.run(&["command", "install", "kit"]).ok();
+    assert_eq!(installed.stdout, "Installed kit (2 files)\n");
+    has(&installed.stderr, "Skipped commands/link.md");
+    has(&installed.stderr, "Skipped skills");
     sandbox.run(&["command", "install", "kit"]).fails_with("is installed");
     sandbox.run(&["command", "uninstall", ".."]).fails_with("no pack");
     sandbox.run(&["command", "uninstall", "kit"]).ok();
@@ -128,4 +132,27 @@ fn a_fact_is_remembered_only_with_memory_on() {
     sandbox.calls(&["--memory"], &fact);
     has(&sandbox.pipe(&["--memory"], "hi\n/memory\n").ok().stdout, "- tabs, always");
     has(&server.last().raw, "tabs, always");
+}
+
+#[test]
+fn a_broken_rule_file_is_named_once_and_the_others_hold() {
+    let (sandbox, server) = Sandbox::obeying();
+    sandbox.write("AGENTS.md", "a\0b");
+    sandbox.write("CLAUDE.md", "a good rule, about @src/ and @nobody");
+    let shown = sandbox.say("put src/a 1\nhello\n");
+    assert_eq!(shown.matches("Skipped").count(), 1, "{shown}");
+    has(&shown, "AGENTS.md: it is not text");
+    has(&server.last().raw, "a good rule");
+}
+
+#[test]
+fn the_tools_that_are_listed_are_those_that_are_sent() {
+    let (sandbox, server) = Sandbox::obeying();
+    let shown = sandbox.pipe(&["--memory"], "/auto\n/tools\nhello\n").ok().stdout;
+    let listed: Vec<_> = shown.lines().filter_map(|line| line.strip_prefix("  • ")).collect();
+    let tools = server.last().body["tools"].as_array().unwrap().clone();
+    let sent: Vec<_> =
+        tools.iter().map(|tool| tool["function"]["name"].as_str().unwrap()).collect();
+    assert_eq!(listed, sent);
+    assert!(listed.contains(&"delegate") && listed.contains(&"remember"));
 }

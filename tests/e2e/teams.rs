@@ -85,6 +85,8 @@ fn a_background_command_is_read_listed_cancelled_and_ended_at_exit() {
         .as_str()
         .unwrap()
         .to_owned();
+    terminal.enter("/tasks");
+    terminal.see(&format!("Progress     Duration  Name\n{id}  running    1 line"));
     terminal.enter(&format!("/tasks {id}"));
     terminal.see("\nlistening");
     has(&server.last().history().pop().unwrap(), "running");

@@ -142,7 +142,8 @@ pub fn project_data(home: &Path, project: &Path) -> PathBuf {
     home.join("projects").join(&blake3::hash(project.as_os_str().as_encoded_bytes()).to_hex()[..16])
 }
 
-fn create_private_dir(folder: &Path) -> io::Result<()> {
+/// Makes a folder in the agent's home, which only the owner can enter.
+pub fn create_private_dir(folder: &Path) -> io::Result<()> {
     std::os::unix::fs::DirBuilderExt::mode(std::fs::DirBuilder::new().recursive(true), 0o700)
         .create(folder)
 }

@@ -2,6 +2,7 @@
 
 use futures_util::FutureExt;
 use praisonai_state::event::{Fact, Level, RunKind, Switch};
+use praisonai_state::ui::task_table;
 use praisonai_state::{Command, EventKind, Input};
 
 use super::Then;
@@ -70,9 +71,8 @@ pub(super) fn tasks(supervisor: &mut Supervisor, arguments: &str) -> Result<Then
     let (ui, now) =
         (supervisor.journal.read(|state| state.ui.clone()), supervisor.effects.clock.now());
     Ok(match arguments.split_whitespace().collect::<Vec<_>>().as_slice() {
-        [] if ui.tasks().next().is_none() => Then::Print("No background tasks".to_owned()),
         [] => {
-            Then::Print(ui.tasks().map(|task| task.task_line(now)).collect::<Vec<_>>().join("\n"))
+            Then::Print(task_table(&ui.tasks().map(|task| task.task_line(now)).collect::<Vec<_>>()))
         }
         ["cancel", id] => Then::Command(Command::Cancel { run_id: Some(ui.task(id)?.id.clone()) }),
         [id] => Then::Print(ui.task(id)?.task_report(now)),

@@ -65,14 +65,13 @@ pub(super) fn model(supervisor: &mut Supervisor, name: &str) -> Result<Then, Str
 }
 
 pub(super) fn tools(supervisor: &mut Supervisor, _: &str) -> Result<Then, String> {
-    let rows: Vec<_> = supervisor
-        .effects
-        .tools
-        .iter()
-        .chain(&supervisor.effects.extensions.mcp.tools())
-        .map(|tool| format!("  • {}", tool.name()))
-        .collect();
-    Ok(Then::Print(format!("Available tools: {}\n{}", rows.len(), rows.join("\n"))))
+    let (effects, settings) = (supervisor.effects.clone(), supervisor.settings.clone());
+    let autonomous = supervisor.journal.read(|state| state.ui.switches.contains(&Switch::Autonomy));
+    Ok(Then::Compute(Box::new(move || {
+        let names = crate::run::offered(&effects, &settings, autonomous);
+        let rows: String = names.iter().map(|name| format!("\n  • {name}")).collect();
+        Ok(format!("Available tools: {}{rows}", names.len()))
+    })))
 }
 
 pub(super) fn toggle(supervisor: &Supervisor, switch: Switch, name: &str) -> Then {

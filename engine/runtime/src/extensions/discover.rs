@@ -11,11 +11,8 @@ use super::{Body, Custom, Extensions, Template, levels};
 
 const OWN_FOLDERS: [&str; 3] = [".claude", ".agents", ".praisonai"];
 
-/// In rising order of precedence, with a line for each file that was skipped.
-pub(super) fn discover(
-    extensions: &Extensions,
-    workspace: &Workspace,
-) -> (Vec<Custom>, Vec<String>) {
+/// In rising order of precedence.
+pub(super) fn discover(extensions: &Extensions, workspace: &Workspace) -> Vec<Custom> {
     let mut roots: Vec<(PathBuf, String)> = Vec::new();
     if extensions.discover {
         let users: Vec<_> = workspace
@@ -36,7 +33,7 @@ pub(super) fn discover(
             (root.clone(), format!("pack {}", root.file_name().unwrap_or_default().display()))
         }));
     }
-    let (mut found, mut problems) = (Vec::<Custom>::new(), Vec::new());
+    let mut found = Vec::<Custom>::new();
     let mut load = |path: &Path, source: &str, is_skill: bool| match read(
         path, source, is_skill, extensions, workspace,
     ) {
@@ -44,7 +41,7 @@ pub(super) fn discover(
             found.retain(|other| !is_skill || other.name != custom.name);
             found.push(custom);
         }
-        Err(why) => problems.push(format!("Skipped {}: {why}.", path.display())),
+        Err(why) => extensions.skip(path, &why),
     };
     for (root, source) in &roots {
         entries(&root.join("commands"))
@@ -60,7 +57,7 @@ pub(super) fn discover(
             entries(&folder).into_iter().chain([folder]).map(|skill| skill.join("SKILL.md"));
         skills.filter(|path| path.exists()).for_each(|path| load(&path, source, true));
     }
-    (found, problems)
+    found
 }
 
 fn read(

@@ -6,6 +6,7 @@ mod document;
 mod rules;
 mod template;
 
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -34,8 +35,8 @@ pub struct Extensions {
     pub mcp: Mcp,
     pub sources: Vec<Arc<dyn CommandSource>>,
     pub(crate) found: OnceLock<Vec<Custom>>,
-    /// What was wrong with the files, until it has been said.
-    pub(crate) problems: Mutex<Vec<String>>,
+    /// Why each file was skipped, and whether that has been said.
+    pub(crate) skipped: Mutex<BTreeMap<String, bool>>,
 }
 
 pub type Offers = Arc<dyn Fn(&str) -> bool + Send + Sync>;
@@ -92,20 +93,21 @@ impl Extensions {
     }
 
     fn found(&self, workspace: &Workspace) -> &[Custom] {
-        self.found.get_or_init(|| {
-            let (found, problems) = discover::discover(self, workspace);
-            *self.problems.lock().unwrap_or_else(PoisonError::into_inner) = problems;
-            found
-        })
+        self.found.get_or_init(|| discover::discover(self, workspace))
+    }
+
+    fn skip(&self, path: &Path, why: &str) {
+        let problem = format!("Skipped {}: {why}.", path.display());
+        self.skipped.lock().unwrap_or_else(PoisonError::into_inner).entry(problem).or_default();
     }
 
     /// What has been skipped since this was last asked.
     pub fn take_problems(&self) -> Vec<String> {
-        [
-            std::mem::take(&mut *self.problems.lock().unwrap_or_else(PoisonError::into_inner)),
-            self.mcp.take_problems(),
-        ]
-        .concat()
+        let mut skipped = self.skipped.lock().unwrap_or_else(PoisonError::into_inner);
+        let unsaid = skipped.iter_mut().filter_map(|(problem, said)| {
+            (!std::mem::replace(said, true)).then(|| problem.clone())
+        });
+        unsaid.chain(self.mcp.take_problems()).collect()
     }
 
     /// What the user can call by name. Of two with one name, the later source wins.
@@ -134,7 +136,7 @@ impl Extensions {
             };
             source.commands().into_iter().map(custom)
         });
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let all: Vec<_> = own.into_iter().chain(prompts).chain(packs).chain(programs).collect();
         let mut kept: Vec<_> = all
             .into_iter()

@@ -109,12 +109,14 @@ impl Reader<'_> {
         if self.room == 0 || !path.canonicalize().is_ok_and(|real| self.read.insert(real)) {
             return;
         }
-        let document = Document::read(path, self.workspace, in_project, self.extensions.trusted);
-        let Some(document) =
-            document.ok().filter(|document| !document.body.is_empty() && self.applies(document))
-        else {
-            return;
-        };
+        let document =
+            match Document::read(path, self.workspace, in_project, self.extensions.trusted) {
+                Ok(document) if document.body.is_empty() || !self.applies(&document) => return,
+                Ok(document) => document,
+                // In prose, `@src/` points at a folder and imports nothing.
+                Err(_) if depth > 0 && path.is_dir() => return,
+                Err(why) => return self.extensions.skip(path, &why),
+            };
         let (name, kept) = (
             path.strip_prefix(project_of(self.workspace.root())).unwrap_or(path).display(),
             head(&document.body, FILE_CHARS.min(self.room)),

@@ -11,6 +11,7 @@ mod guard;
 mod request;
 mod team;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -24,6 +25,7 @@ pub(crate) use self::approval::Waiting;
 pub(crate) use self::compact::budget;
 pub(crate) use self::delegate::Delegation;
 pub use self::equipment::agent_tools;
+pub(crate) use self::equipment::offered;
 use self::guard::RepeatGuard;
 pub(crate) use self::team::specialist;
 use crate::journal::{Author, Journal};
@@ -116,26 +118,28 @@ impl Agent {
             .unwrap_or_default())
     }
 
-    /// This agent, with the rules that hold for the files that it has worked on so far.
-    async fn informed(&self) -> Self {
+    /// Takes in the rules that hold for the files that it has worked on, if those differ from `known`.
+    async fn inform(&mut self, known: &mut Option<Arc<BTreeMap<String, String>>>) {
         let extensions = self.effects.extensions.clone();
         if self.brief.is_errand || extensions.home.is_none() {
-            return self.clone();
+            return;
         }
-        let touched: Vec<_> =
-            self.read(|conversation| conversation.seen_files()).keys().cloned().collect();
-        Self {
-            facts: self.in_workspace(move |workspace| extensions.facts(workspace, &touched)).await,
-            ..self.clone()
+        let files = self.read(Conversation::seen_files);
+        if known.replace(files.clone()).as_ref() != Some(&files) {
+            let touched: Vec<_> = files.keys().cloned().collect();
+            self.facts =
+                self.in_workspace(move |workspace| extensions.facts(workspace, &touched)).await;
+            self.report_problems();
         }
     }
 
     async fn take_steps(&self) -> Result<(), Stop> {
         let tools: Arc<[ToolSpec]> = self.effects.tools.iter().map(|tool| tool.spec()).collect();
-        let mut guard = RepeatGuard::default();
+        let (mut guard, mut informed, mut files) = (RepeatGuard::default(), self.clone(), None);
         for step in 1..=self.settings.max_steps {
             self.take_steering();
-            let reply = self.informed().await.ask_model(step, &tools).await?;
+            informed.inform(&mut files).await;
+            let reply = informed.ask_model(step, &tools).await?;
             let calls: Vec<Call> = reply.calls().cloned().collect();
             if calls.is_empty() {
                 return match reply.finish {

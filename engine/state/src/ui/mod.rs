@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::report::{Report, RunReport};
 pub use self::run::{Phase, Run, RunState, Timing};
+pub use self::tasks::task_table;
 pub use self::transcript::{Block, Body, ToolBlock, Transcript};
 use crate::event::{Question, RunKind, Switch, Window};
 use crate::{ApprovalMode, Attachment, RunId, SessionId, Text, Timestamp, Usage};

@@ -1,0 +1,78 @@
+//! The tools that load a skill, and keep a fact for later sessions.
+
+use praisonai_state::event::{Preview, ToolResult};
+use praisonai_state::words::{counted, unknown_name};
+use praisonai_workspace::{Access, Arguments, Plan, Planning, ToolError, write_private};
+
+use super::harmless;
+use crate::extensions::{Expansion, Piece};
+use crate::run::Agent;
+
+pub(super) fn load_skill(
+    agent: Agent,
+    arguments: &Arguments,
+    planning: &Planning,
+) -> Result<Plan, ToolError> {
+    let (skills, name, path) = (
+        agent.effects.extensions.skills(&planning.workspace),
+        arguments.text("name"),
+        arguments.text("path"),
+    );
+    let names: Vec<_> = skills.iter().map(|(skill, _)| skill.name.as_str()).collect();
+    let (_, skill) = skills
+        .iter()
+        .find(|(skill, _)| skill.name == name)
+        .ok_or_else(|| unknown_name("skill", name, &names))?;
+    let folder = skill
+        .folder
+        .as_ref()
+        .and_then(|folder| folder.canonicalize().ok())
+        .ok_or("the skill's folder is gone")?;
+    let content = if path.is_empty() {
+        let text = |piece| match piece {
+            Piece::Text(text) => text,
+            Piece::Shell(command) => format!("(the output of `{command}`)"),
+        };
+        let body: String = Expansion::of(skill, "", agent.journal.session_id.as_str())?
+            .pieces
+            .into_iter()
+            .map(text)
+            .collect();
+        format!("{body}\n\n[The skill's files are in {}.]", folder.display())
+    } else {
+        let place = planning.workspace.locate(&folder.join(path).to_string_lossy())?;
+        let is_own = place.real.starts_with(&folder)
+            && !(skill.in_project && planning.policy.hides(&place))
+            && place.real.metadata().is_ok_and(|file| file.is_file() && file.len() <= 100_000);
+        is_own
+            .then(|| std::fs::read_to_string(&place.real).ok())
+            .flatten()
+            .ok_or_else(|| format!("the skill has no text file {path} of up to 100 KB"))?
+    };
+    harmless(
+        name,
+        async move { Ok(ToolResult::ok(&content, counted(content.lines().count(), "line"))) },
+    )
+}
+
+pub(super) fn remember(
+    agent: Agent,
+    arguments: &Arguments,
+    _: &Planning,
+) -> Result<Plan, ToolError> {
+    let (fact, file) = (
+        arguments.text("fact").replace('\n', " "),
+        agent.effects.extensions.memory.clone().ok_or("memory is off")?,
+    );
+    Ok(Plan::blocking(Access::Other(fact.clone()), Preview::None, move |_| {
+        let open = || std::fs::OpenOptions::new().append(true).open(&file);
+        let file = open().or_else(|error| {
+            if file.exists() { Err(error) } else { write_private(&file, b"").and_then(|()| open()) }
+        });
+        file.and_then(|mut file| {
+            std::io::Write::write_all(&mut file, format!("- {fact}\n").as_bytes())
+        })
+        .map_err(|error| format!("the memory cannot be written: {error}"))?;
+        Ok(ToolResult::ok("Kept.", "kept"))
+    }))
+}
