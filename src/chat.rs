@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 use praisonai_frontends::{Theme, fullscreen, headless, protocol, repl};
 use praisonai_log::{Memory, Store};
 use praisonai_runtime::sessions::Extent;
@@ -17,7 +17,7 @@ use crate::flags::Flags;
 use crate::launch::Launched;
 use crate::setup::Setup;
 use crate::tracing::Tracer;
-use crate::{attachments, permissions, team};
+use crate::{attachments, console, permissions, team};
 
 #[derive(Clone, clap::Args)]
 pub struct Arguments {
@@ -208,7 +208,7 @@ pub fn run(
     }
     if arguments.fork {
         let forked = effects
-            .find(&resume, None)
+            .find(&resume)
             .map_err(anyhow::Error::from)
             .and_then(|id| Ok(effects.fork(&id.unwrap_or_default(), Extent::Whole, None)?));
         resume = match forked {
@@ -248,27 +248,35 @@ pub fn run(
         }?;
         true
     } else if by_protocol {
-        protocol::run(&launched.link, commands)?
+        protocol::run(&launched.link, commands).map_err(broken_pipe)?
     } else {
         let format = if jsonl { headless::Format::Jsonl } else { headless::Format::Plain };
         let theme = if io::stderr().is_terminal() { preferences.color_scheme } else { Theme::None };
         let options =
             headless::Options { format, commands, read_lines: !one_shot, attended, theme };
-        match headless::run(&launched.link, options) {
-            Ok(went_well) => went_well || interactive,
-            Err(error) => bail!(
-                "Stopped, because reading stdin or writing stdout failed ({error}). The session is saved."
-            ),
-        }
+        headless::run(&launched.link, options).map_err(broken_pipe)? || interactive
     };
-    Ok(launched.signal().map_or(u8::from(!went_well), |number| 128 + number).into())
+    Ok(match launched.signal() {
+        Some(signal) => {
+            console::note(&format!("Stopped by {signal}."));
+            ExitCode::from(128 + signal as u8)
+        }
+        None => ExitCode::from(u8::from(!went_well)),
+    })
+}
+
+/// Unlike a listing that is cut short, a turn that is cut short is a failure.
+fn broken_pipe(error: io::Error) -> anyhow::Error {
+    anyhow!(
+        "Stopped, because reading stdin or writing stdout failed ({error}). The session is saved."
+    )
 }
 
 /// The workspace of the session to resume, if this one lies inside it. Failures are left to the resume.
 fn outer_workspace(setup: &Setup<'_>, resume: &Resume) -> Option<PathBuf> {
     let effects = (*resume != Resume::New).then(|| setup.effects().ok())??;
     let outer = PathBuf::from(
-        effects.store.read(&effects.find(resume, None).ok()??).ok()?.summary().ok()?.workspace,
+        effects.store.read(&effects.find(resume).ok()??).ok()?.summary().ok()?.workspace,
     );
     let is_home = setup.environment.user_home().is_some_and(|home| home.starts_with(&outer));
     (setup.root.starts_with(&outer) && setup.root != outer && !is_home).then_some(outer)

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use praisonai_frontends::view::inspect;
+use praisonai_runtime::Custom;
 use praisonai_state::words::excerpt;
 
 use crate::setup::Setup;
@@ -31,17 +32,22 @@ pub enum Action {
 pub fn run(action: Action, setup: &Setup<'_>) -> anyhow::Result<ExitCode> {
     let (effects, packs) = (setup.effects()?, setup.environment.home()?.join("packs"));
     let (extensions, workspace) = (&effects.extensions, &effects.workspace);
+    let commands = |with_servers: bool| {
+        crate::setup::block_on(async {
+            if with_servers {
+                extensions.mcp.start();
+                extensions.mcp.settle().await;
+            }
+            let found = extensions.commands(workspace);
+            if with_servers {
+                extensions.mcp.stop();
+            }
+            found
+        })
+    };
     let text = match action {
         Action::List { all, verbose } => {
-            let own = crate::setup::block_on(async {
-                if all {
-                    extensions.mcp.start();
-                }
-                extensions.mcp.settle().await;
-                let own = extensions.commands(workspace);
-                extensions.mcp.stop();
-                own
-            })?;
+            let own = commands(all)?;
             let builtin =
                 praisonai_runtime::builtin_commands().filter(|_| all).map(|(name, summary)| {
                     vec![name.to_owned(), "built-in".to_owned(), summary.to_owned()]
@@ -56,15 +62,14 @@ pub fn run(action: Action, setup: &Setup<'_>) -> anyhow::Result<ExitCode> {
             inspect::table(&["Name", "Source", "Description"], builtin.chain(rows))
         }
         Action::Show { name } => {
-            let found = extensions
-                .commands(workspace)
-                .into_iter()
-                .find(|custom| custom.name == name.trim_start_matches('/'));
-            found
-                .with_context(|| format!("Command '{name}' not found"))?
-                .template()
-                .unwrap_or_default()
-                .to_owned()
+            let is_it = |custom: &Custom| custom.name == name.trim_start_matches('/');
+            let found = match commands(false)?.into_iter().find(is_it) {
+                None => commands(true)?.into_iter().find(is_it),
+                found => found,
+            };
+            let found = found.with_context(|| format!("Command '{name}' not found"))?;
+            let described = || format!("{} ({})", found.description, found.source);
+            found.template().map_or_else(described, str::to_owned)
         }
         Action::Install { source } => packs::install(&source, &packs)?,
         Action::Uninstall { name } => packs::uninstall(&name, &packs)?,

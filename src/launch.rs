@@ -1,8 +1,8 @@
 //! Starts an engine on its own thread, and passes signals on to it.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Arc, OnceLock};
 
+use nix::sys::signal::Signal::{self, SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use praisonai_frontends::Link;
 use praisonai_runtime::{Effects, Engine, Resume, Settings};
 use praisonai_state::event::{Level, Notice};
@@ -13,7 +13,7 @@ use crate::tracing::Tracer;
 
 pub struct Launched {
     pub link: Link,
-    ended_by: Arc<AtomicU8>,
+    ended_by: Arc<OnceLock<Signal>>,
 }
 
 impl Launched {
@@ -47,18 +47,21 @@ impl Launched {
             .for_each(|warning| listener(Update::Alert(Notice::new(Level::Warning, warning))));
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let ended_by = Arc::new(AtomicU8::new(0));
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+        let ended_by = Arc::new(OnceLock::new());
+        for watched in [SIGINT, SIGTERM, SIGHUP, SIGXFSZ] {
             let _context = runtime.enter();
-            let (mut arrivals, engine, ended_by) =
-                (signal(kind)?, engine.clone(), ended_by.clone());
+            let mut arrivals = signal(SignalKind::from_raw(watched as i32))?;
+            let (engine, ended_by) = (engine.clone(), ended_by.clone());
             runtime.spawn(async move {
                 while arrivals.recv().await.is_some() {
-                    if interactive && kind == SignalKind::interrupt() {
-                        engine.send(Command::Cancel { run_id: None });
-                    } else {
-                        ended_by.store(kind.as_raw_value() as u8, Ordering::Relaxed);
-                        engine.send(Command::Shutdown);
+                    match watched {
+                        // The write that passed the limit on file sizes fails, and is reported.
+                        SIGXFSZ => {}
+                        SIGINT if interactive => engine.send(Command::Cancel { run_id: None }),
+                        _ => {
+                            ended_by.get_or_init(|| watched);
+                            engine.send(Command::Shutdown);
+                        }
                     }
                 }
             });
@@ -80,7 +83,7 @@ impl Launched {
     }
 
     /// The signal that ended the engine, if one did.
-    pub fn signal(&self) -> Option<u8> {
-        Some(self.ended_by.load(Ordering::Relaxed)).filter(|number| *number != 0)
+    pub fn signal(&self) -> Option<Signal> {
+        self.ended_by.get().copied()
     }
 }

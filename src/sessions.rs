@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use crate::console;
 use crate::setup::Setup;
 
+/// As many turns as the REPL replays.
 const REPLAYED: usize = 20;
 
 #[derive(clap::Args)]
@@ -237,7 +238,8 @@ impl Sessions<'_> {
                 message["role"] == "user" || (!recap && message["role"] == "assistant")
             })
             .collect();
-        let earlier = shown.len().saturating_sub(REPLAYED);
+        let turns = shown.iter().enumerate().filter(|(_, message)| message["role"] == "user");
+        let earlier = turns.rev().nth(REPLAYED - 1).map_or(0, |(index, _)| index);
         text += &if earlier > 0 {
             format!("\n\n… {}", counted(earlier, "earlier message"))
         } else {

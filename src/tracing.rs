@@ -1,7 +1,7 @@
 //! Copies events into a file as JSON lines, for `--trace` and `/debug`.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -13,6 +13,8 @@ use praisonai_state::{Event, Update};
 
 use crate::setup::Setup;
 
+const TRACE_START: &[u8] = br#"{"seq":"#;
+
 pub struct Tracer {
     /// Gets every event.
     trace: Mutex<Option<File>>,
@@ -22,6 +24,14 @@ pub struct Tracer {
 
 fn open(path: &Path) -> io::Result<File> {
     std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path.with_file_name(""))?;
+    // Through /dev/stderr, a shell's redirection says where the trace may go.
+    if path.is_file() && !path.starts_with("/dev") {
+        let mut start = Vec::new();
+        File::open(path)?.take(TRACE_START.len() as u64).read_to_end(&mut start)?;
+        if !TRACE_START.starts_with(&start) {
+            return Err(io::Error::other("it exists, and is not a trace"));
+        }
+    }
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }
 

@@ -41,7 +41,14 @@ pub fn run(
     };
     let (mut ui, mut run) = (UIStateModel::default(), None);
     match found {
-        None => console::note("There is no session yet."),
+        None => {
+            let simulated = environment.simulations()?.ids()?;
+            let hint = simulated
+                .iter()
+                .min()
+                .map(|id| format!(" For a simulation, name it: --session {id}"));
+            console::note(&format!("There is no session yet.{}", hint.unwrap_or_default()));
+        }
         Some(Found { log, .. }) => {
             ui =
                 arguments.at.map_or_else(|| Ok(log.state()?), |seq| super::state_at(&log, seq))?.ui;

@@ -51,3 +51,13 @@ fn a_run_can_be_traced_and_shown_by_its_prefix() {
     );
     sandbox.run(&["tui", "trace", "zzz"]).fails_with("No session or run found for: zzz");
 }
+
+#[test]
+fn a_trace_is_added_to_a_trace_and_to_no_other_file() {
+    let (sandbox, _server) = Sandbox::obeying();
+    sandbox.write("export.json", "{}");
+    sandbox.run(&["hi", "--trace-file", "export.json"]).fails_with("is not a trace");
+    assert_eq!(sandbox.read("export.json"), "{}");
+    (0..2).for_each(|_| drop(sandbox.run(&["hi", "--trace-file", "trace.json"]).ok()));
+    assert_eq!(sandbox.read("trace.json").matches("run_completed").count(), 2);
+}

@@ -138,3 +138,13 @@ fn a_commit_takes_odd_names_and_tracked_ignored_files_and_respects_rm_cached() {
     sandbox.say("/git-commit -m \"fix it\"\n");
     assert_eq!(sandbox.sh("git log -1 --format=%s; git status --porcelain"), "fix it\n?? gone\n");
 }
+
+#[test]
+fn a_mistyped_path_is_not_reported_as_unchanged() {
+    let sandbox = Sandbox::new().with_git();
+    sandbox.sh("echo 1 > same; git add .; git commit -qm a; echo 2 > other");
+    for command in ["/code-review", "/diff"] {
+        sandbox.run(&[&format!("{command} smae")]).fails_with("smae does not exist");
+        has(&sandbox.run(&[&format!("{command} same")]).ok().stdout, " same");
+    }
+}

@@ -13,7 +13,7 @@ fn the_python_example_answers_questions() {
     ];
     let (sandbox, server) =
         Sandbox::serving([Response::stream().calls(&calls), Response::text("All done")]);
-    let folder = std::path::Path::new(BINARY).parent().unwrap().display();
+    let folder = binary().parent().unwrap().display().to_string();
     assert_eq!(
         sandbox.sh(&format!(
             "PATH={folder}:$PATH python3 {}/examples/drive.py go",

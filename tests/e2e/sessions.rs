@@ -73,10 +73,10 @@ fn a_launch_that_sends_nothing_leaves_no_session() {
 #[test]
 fn clear_new_and_continue_change_what_the_model_remembers() {
     let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
-    sandbox.pipe(&[], "a\n/clear\nb\n/new\nc\n/continue\nd\n").ok();
+    sandbox.pipe(&[], "a\n/clear\nb\n/new\nc\n/new\n/continue\n/continue\nd\n").ok();
     let histories: Vec<_> =
         server.requests().iter().map(|request| request.history().join(", ")).collect();
-    assert_eq!(histories, ["user: a", "user: b", "user: c", "user: b, assistant: ok, user: d"]);
+    assert_eq!(histories, ["user: a", "user: b", "user: c", "user: c, assistant: ok, user: d"]);
     let ids = sandbox.session_ids();
     let listed = sandbox.pipe(&[], "/sessions\n").ok().stdout;
     assert!(ids.len() == 2 && ids.iter().all(|id| listed.contains(id)), "{listed}");

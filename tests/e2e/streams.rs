@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// What a body decodes to, in one line. `show` decides how much of each text is given.
-async fn outcome(api: Api, body: &[u8], piece: usize, show: fn(&str) -> String) -> String {
+pub async fn outcome(api: Api, body: &[u8], piece: usize, show: fn(&str) -> String) -> String {
     let pieces: Vec<_> =
         body.chunks(piece).map(|bytes| Ok(Bytes::copy_from_slice(bytes))).collect();
     let (mut deltas, mut streamed) = (decode(api, stream::iter(pieces).boxed()), String::new());

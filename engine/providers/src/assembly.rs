@@ -37,6 +37,7 @@ pub(crate) struct Assembly {
     /// What has arrived since the caller last took it, with neighbours merged.
     pub(crate) deltas: VecDeque<Delta>,
     pub(crate) bytes: usize,
+    pub(crate) calls: usize,
 }
 
 impl Assembly {
@@ -44,6 +45,7 @@ impl Assembly {
         let (text, id, name, opaque) = Default::default();
         self.slots.push(Slot { kind, text, id, name, opaque });
         self.bytes += size_of::<Slot>();
+        self.calls += usize::from(kind == Kind::Call);
         self.slots.len() - 1
     }
 

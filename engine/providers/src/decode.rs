@@ -4,6 +4,7 @@ use std::future::poll_fn;
 use std::task::Poll;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
+use praisonai_state::MAX_CALLS;
 
 use crate::assembly::Assembly;
 use crate::frames::{self, Body, Frames, MAX_REPLY_BYTES};
@@ -86,6 +87,10 @@ impl Reading {
             self.assembly.ended = true;
         } else if frame.starts_with(['{', '[']) {
             self.decoder.frame(frame, &mut self.assembly)?;
+        }
+        if self.assembly.calls > MAX_CALLS {
+            let message = format!("The reply makes more than the limit of {MAX_CALLS} calls.");
+            return Err(ProviderError::new(ErrorKind::Other, message));
         }
         if self.assembly.bytes > MAX_REPLY_BYTES { Err(frames::too_large()) } else { Ok(()) }
     }

@@ -45,12 +45,8 @@ impl Effects {
         }
     }
 
-    /// The stored session that is meant, preferring any other to `current`. `None` stands for a new one.
-    pub fn find(
-        &self,
-        resume: &Resume,
-        current: Option<&SessionId>,
-    ) -> Result<Option<SessionId>, OpenError> {
+    /// The stored session that is meant. `None` stands for a new one.
+    pub fn find(&self, resume: &Resume) -> Result<Option<SessionId>, OpenError> {
         match resume {
             Resume::New => Ok(None),
             Resume::Id(prefix) => Ok(Some(self.store.resolve(prefix)?)),
@@ -60,7 +56,7 @@ impl Effects {
                     .store
                     .recent(&projects)?
                     .ok_or_else(|| OpenError::NoneToContinue(projects[0].clone()))?;
-                Ok(ids.iter().find(|id| Some(*id) != current).or(ids.first()).cloned())
+                Ok(ids.into_iter().next())
             }
         }
     }

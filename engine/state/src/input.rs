@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+/// The most that one message may hold, without its attachments.
+const MAX_MESSAGE_BYTES: usize = 4 << 20;
+
 /// A message with everything that was attached to it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Input {
@@ -65,6 +68,14 @@ pub enum Attachment {
 impl Input {
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    /// Refuses a message of this many bytes if it is over the limit.
+    pub fn check_size(bytes: usize) -> Result<(), String> {
+        match bytes {
+            ..=MAX_MESSAGE_BYTES => Ok(()),
+            _ => Err(format!("The message is over the limit of {} MiB.", MAX_MESSAGE_BYTES >> 20)),
+        }
     }
 
     /// The message as the user typed it.

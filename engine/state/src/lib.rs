@@ -27,7 +27,7 @@ pub use ids::{CallId, RunId, SessionId, TraceId};
 pub use input::{Assignment, Attachment, Input};
 pub use mode::{ApprovalMode, Risk};
 pub use reducer::State;
-pub use reply::{Call, Finish, Opaque, Part, Reply, ToolSpec, Usage};
+pub use reply::{Call, Finish, MAX_CALLS, Opaque, Part, Reply, ToolSpec, Usage};
 pub use summary::Summary;
 pub use text::Text;
 pub use time::Timestamp;

@@ -5,6 +5,9 @@ use serde_json::{Map, Value};
 
 use crate::CallId;
 
+/// The most calls that one reply may make.
+pub const MAX_CALLS: usize = 1000;
+
 /// A tool as the model sees it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
@@ -122,6 +125,24 @@ impl Part {
 }
 
 impl Reply {
+    /// Gives every call a well-formed name and an id of its own, since providers refuse a history
+    /// without. New ids are made from `seq`, the number of the latest event.
+    pub fn name_calls(&mut self, seq: u64, in_use: impl Fn(&CallId) -> bool) {
+        let mut taken = Vec::new();
+        for part in &mut self.parts {
+            let Part::Call(call) = part else { continue };
+            if call.id.as_str().is_empty() || taken.contains(&call.id) || in_use(&call.id) {
+                call.id = CallId::new(format!("c{seq:06x}{:02x}", taken.len()));
+            }
+            let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+            call.name = match call.name.trim() {
+                "" => "unnamed".to_owned(),
+                name => name.chars().take(64).map(plain).collect(),
+            };
+            taken.push(call.id.clone());
+        }
+    }
+
     /// The answer, without reasoning or calls.
     pub fn text(&self) -> String {
         self.parts.iter().filter_map(Part::as_text).collect()

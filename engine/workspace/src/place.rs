@@ -20,6 +20,10 @@ pub struct Place {
 
 impl Workspace {
     pub fn locate(&self, path: &str) -> Result<Place, ToolError> {
+        // A write would make it again, as if nothing had happened.
+        if !self.root.is_dir() {
+            return Err(format!("the workspace {} no longer exists", self.name()).into());
+        }
         let given = Path::new(path);
         let absolute =
             match (given.strip_prefix("~"), given.strip_prefix(&self.shown), &self.user_home) {

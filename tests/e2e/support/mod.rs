@@ -14,7 +14,11 @@ use serde_json::Value;
 
 pub use self::server::{Response, Server};
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_praisonai");
+/// `PRAISONAI_TEST_BINARY` puts another build to the test, such as an installed one.
+pub fn binary() -> PathBuf {
+    std::env::var_os("PRAISONAI_TEST_BINARY")
+        .map_or(env!("CARGO_BIN_EXE_praisonai").into(), PathBuf::from)
+}
 
 pub struct Sandbox {
     _folder: tempfile::TempDir,
@@ -116,7 +120,11 @@ impl Sandbox {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(BINARY);
+        self.program(binary(), arguments)
+    }
+
+    pub fn program(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program.as_ref());
         command.args(arguments).env_clear().envs(self.env.clone()).current_dir(&self.work);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -163,9 +171,7 @@ impl Sandbox {
 
     /// Runs a shell script in the workspace, as the user.
     pub fn sh(&self, script: &str) -> String {
-        let mut command = Command::new("sh");
-        command.args(["-ec", script]).env_clear().envs(self.env.clone()).current_dir(&self.work);
-        Done::of(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()).ok().stdout
+        Done::of(self.program("sh", &["-ec", script]).spawn().unwrap()).ok().stdout
     }
 
     pub fn with_git(self) -> Self {

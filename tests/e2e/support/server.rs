@@ -216,7 +216,7 @@ fn serve(
 }
 
 /// Turns alternate, no message is blank, ids are unique, and each call has its result straight after it.
-fn flaw(request: &Request) -> Option<String> {
+pub fn flaw(request: &Request) -> Option<String> {
     let messages = request.body["messages"]
         .as_array()
         .filter(|_| request.head.contains("/chat/completions"))?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
-use super::{BINARY, Sandbox, eventually, happens};
+use super::{Sandbox, binary, eventually, happens};
 
 pub struct Terminal {
     master: Box<dyn MasterPty>,
@@ -30,7 +30,7 @@ impl Terminal {
 
     pub fn open(sandbox: &Sandbox, arguments: &[&str], rows: u16, columns: u16) -> Self {
         let pair = native_pty_system().openpty(size(rows, columns)).unwrap();
-        let mut command = CommandBuilder::new(BINARY);
+        let mut command = CommandBuilder::new(binary());
         command.args(arguments);
         command.env_clear();
         command.cwd(&sandbox.work);

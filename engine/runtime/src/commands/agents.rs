@@ -74,7 +74,12 @@ pub(super) fn tasks(supervisor: &mut Supervisor, arguments: &str) -> Result<Then
         [] => {
             Then::Print(task_table(&ui.tasks().map(|task| task.task_line(now)).collect::<Vec<_>>()))
         }
-        ["cancel", id] => Then::Command(Command::Cancel { run_id: Some(ui.task(id)?.id.clone()) }),
+        ["cancel", id] => match ui.task(id)? {
+            task if task.ended_at.is_some() => {
+                Then::Print(format!("Task {} has already ended: {}.", task.id, task.task_status()))
+            }
+            task => Then::Command(Command::Cancel { run_id: Some(task.id.clone()) }),
+        },
         [id] => Then::Print(ui.task(id)?.task_report(now)),
         _ => return Err("Usage: /tasks, /tasks ID or /tasks cancel ID".to_owned()),
     })

@@ -6,7 +6,7 @@ use praisonai_workspace::shell::Ending;
 
 use super::Then;
 use super::workspace::{ESCAPE_TIMEOUT, run_for_user};
-use crate::extensions::{Body, Custom, Expansion, Piece, Template};
+use crate::extensions::{Body, Custom, Piece, Template, words};
 use crate::run::{Agent, Stop};
 use crate::supervisor::Supervisor;
 
@@ -20,7 +20,7 @@ pub(super) fn run(custom: Custom, typed: &str, arguments: &str) -> Then {
             Body::Template(template) => expand(&agent, template, &arguments).await?,
             Body::Program(source) => Input::new(source.message(&custom.name, &arguments)?),
             Body::Prompt { server, parameters } => {
-                let mut words = Expansion::words(&arguments);
+                let mut words = words(&arguments);
                 let rest = words.split_off(parameters.len().min(words.len()));
                 let asked = agent.effects.extensions.mcp.prompt(
                     server,
@@ -42,7 +42,7 @@ pub(super) fn run(custom: Custom, typed: &str, arguments: &str) -> Then {
 
 async fn expand(agent: &Agent, template: &Template, arguments: &str) -> Result<Input, Stop> {
     let mut text = String::new();
-    for piece in Expansion::of(template, arguments, agent.journal.session_id.as_str())?.pieces {
+    for piece in template.expand(arguments, agent.journal.session_id.as_str())? {
         text += &match piece {
             Piece::Text(text) => text,
             Piece::Shell(command) => shell(agent, template, command).await?,

@@ -6,7 +6,14 @@ use praisonai_state::event::{Level, Switch};
 use super::{BUILTINS, Then};
 use crate::supervisor::Supervisor;
 
-const KEYS: &str = "
+const MORE_HELP: &str = "
+@ Mentions:
+  @file.txt includes a file, @file.txt:10-20 some lines of it, and @src/ a folder's listing.
+
+Features:
+  The agent reads and changes files, runs commands and searches the web, as far as /status allows.
+  It sums up a long conversation by itself.
+
 Keys:
   Enter sends, or queues while a turn runs. Alt-Enter, Ctrl-J or a trailing \\ adds a line.
   Esc or Ctrl-C interrupts the turn. Ctrl-D leaves. Tab completes; @ picks a file.
@@ -28,7 +35,7 @@ pub(super) fn help(supervisor: &mut Supervisor, name: &str) -> Result<Then, Stri
                 .map(|command| (command.usage(), command.summary.to_owned()))
                 .chain(own);
             return Ok(format!(
-                "Commands:\n{}{KEYS}",
+                "Commands:\n{}{MORE_HELP}",
                 rows.map(|(usage, summary)| format!("  {usage:<34} {summary}\n"))
                     .collect::<String>()
             ));

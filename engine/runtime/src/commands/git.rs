@@ -1,5 +1,7 @@
 //! The git operator commands, and the reviews.
 
+use std::num::NonZeroU32;
+
 use praisonai_state::event::Level;
 use praisonai_state::words::{counted, head};
 use praisonai_state::{Attachment, Input};
@@ -23,6 +25,12 @@ const REPORT: &str = "Read the surrounding code where you need to. Change nothin
     severity (high, medium or low), file:line and the reason, the worst first. If there are none, say so.";
 
 impl Agent {
+    /// A path that has no changes, as it is shown. If nothing is there, it was mistyped.
+    pub(super) fn existing(&self, path: &str) -> Result<String, String> {
+        let place = self.effects.workspace.locate(path)?;
+        if place.real.exists() { Ok(place.shown) } else { Err(format!("{path} does not exist.")) }
+    }
+
     async fn git<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Git) -> Result<T, String> + Send + 'static,
@@ -66,11 +74,8 @@ pub(super) fn diff(_: &mut Supervisor, arguments: &str) -> Result<Then, String> 
 }
 
 pub(super) fn log(_: &mut Supervisor, count: &str) -> Result<Then, String> {
-    let count: u32 = if count.is_empty() {
-        10
-    } else {
-        count.parse().map_err(|_| "Usage: /git-log [number of commits]")?
-    };
+    let count = if count.is_empty() { "10" } else { count };
+    let count: NonZeroU32 = count.parse().map_err(|_| "Usage: /git-log [number of commits]")?;
     show("No commits.", move |git| {
         git.run(
             &[
@@ -179,8 +184,9 @@ fn review(name: &str, arguments: &str, mut rubric: &'static str) -> Result<Then,
     }
     let typed = Some(format!("{name} {arguments}").trim_end().to_owned());
     Ok(Then::job(move |agent| async move {
+        let only = path.clone();
         let Changes { diff, secrets, .. } =
-            agent.git(move |git| git.changes(staged, path.as_deref())).await?;
+            agent.git(move |git| git.changes(staged, only.as_deref())).await?;
         if !secrets.is_empty() {
             agent.notify(
                 Level::Warning,
@@ -188,15 +194,14 @@ fn review(name: &str, arguments: &str, mut rubric: &'static str) -> Result<Then,
             );
         }
         if diff.is_empty() {
-            let clean = secrets.is_empty() && !staged;
-            agent.notify(
-                Level::Output,
-                if clean {
-                    "Working tree clean — no uncommitted changes to review."
-                } else {
-                    "No changes to review."
-                },
-            );
+            let text = match path {
+                Some(path) => format!("No changes to review in {}.", agent.existing(&path)?),
+                None if secrets.is_empty() && !staged => {
+                    "Working tree clean — no uncommitted changes to review.".to_owned()
+                }
+                None => "No changes to review.".to_owned(),
+            };
+            agent.notify(Level::Output, text);
             return Ok(None);
         }
         if head(&diff, REVIEW_DIFF_CHARS).len() < diff.len() {

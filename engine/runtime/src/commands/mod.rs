@@ -195,8 +195,8 @@ const BUILTINS: &[Builtin] = &[
     Builtin::new("settings", "", "Show the settings of this session", display::settings),
     Builtin::new(
         "handoff",
-        "code|research|review|docs task",
-        "Hand a task to a sub-agent",
+        "agent task",
+        "Hand a task to a code, research, review or docs agent",
         agents::handoff,
     ),
     Builtin::new("auto", "", "Toggle whether the model may delegate by itself", agents::auto),

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use praisonai_state::EventKind;
 use praisonai_state::words::{ago, counted};
+use praisonai_state::{EventKind, SessionId};
 
 use super::Then;
 use crate::sessions::{Export, Extent, Format};
@@ -11,7 +11,10 @@ use crate::supervisor::Supervisor;
 use crate::{Effects, Resume};
 
 const LISTED: usize = 10;
-const UNSAVED: &str = "The session has no messages yet.";
+
+fn require_saved(effects: &Effects, id: &SessionId) -> Result<(), &'static str> {
+    if effects.store.contains(id) { Ok(()) } else { Err("The session has no messages yet.") }
+}
 
 pub(super) fn clear(supervisor: &mut Supervisor, _: &str) -> Result<Then, String> {
     supervisor.journal.record(None, EventKind::ConversationCleared {});
@@ -80,7 +83,7 @@ pub(super) fn branch(supervisor: &mut Supervisor, arguments: &str) -> Result<The
         Some(words.join(" ").trim_matches('"').to_owned()).filter(|title| !title.is_empty());
     let (effects, parent) = (supervisor.effects.clone(), supervisor.journal.session_id.clone());
     Ok(Then::Enter(Box::new(move || {
-        effects.store.contains(&parent).then_some(()).ok_or(UNSAVED)?;
+        require_saved(&effects, &parent)?;
         let fork = effects.fork(&parent, extent, title)?;
         Ok((format!("✓ Branched: {parent} → {fork}"), fork))
     })))
@@ -102,12 +105,17 @@ pub(super) fn export(supervisor: &mut Supervisor, arguments: &str) -> Result<The
     );
     let (effects, id) = (supervisor.effects.clone(), supervisor.journal.session_id.clone());
     Ok(Then::Compute(Box::new(move || {
-        effects.store.contains(&id).then_some(()).ok_or(UNSAVED)?;
+        require_saved(&effects, &id)?;
         let export = effects
             .store
             .read(&id)
             .and_then(|log| Export::of(&log))
             .map_err(|error| error.to_string())?;
+        if export.messages.is_empty() {
+            return Err(
+                "There is nothing to export: what was cleared or undone is left out.".to_owned()
+            );
+        }
         let path = file(&effects, &name)?;
         Export::write(&export.render(Format::of(&path)), &path, force)
             .map(|()| format!("Exported to: {name}"))

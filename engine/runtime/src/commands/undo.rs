@@ -194,20 +194,18 @@ pub(super) fn diff(supervisor: &mut Supervisor, arguments: &str) -> Result<Then,
                 turns[first..].iter().flat_map(|turn| turn.changes()).cloned().collect::<Vec<_>>(),
             )
         });
-        let cancel = agent.cancel.clone();
+        let (cancel, path) = (agent.cancel.clone(), only.clone());
         let diff = agent.in_workspace(move |workspace| match last_turn {
             true => workspace.describe(&made, &only),
             false => workspace.diff_since(baseline.as_ref(), &made, &only, &cancel),
         });
         match diff.await.map_err(|why| format!("There is no diff: {why}."))? {
-            diff if diff.is_empty() => agent.notify(
-                Level::Output,
-                if last_turn {
-                    "No changes in the last turn."
-                } else {
-                    "No changes since the session began."
-                },
-            ),
+            diff if diff.is_empty() => {
+                let place =
+                    if path.is_empty() { path } else { format!(" to {}", agent.existing(&path)?) };
+                let span = if last_turn { "in the last turn" } else { "since the session began" };
+                agent.notify(Level::Output, format!("No changes{place} {span}."));
+            }
             diff => agent.notify(Level::Diff, diff),
         }
         Ok(None)

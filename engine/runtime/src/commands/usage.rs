@@ -46,6 +46,7 @@ pub(super) fn stats(supervisor: &mut Supervisor, _: &str) -> Result<Then, String
     Ok(Then::Print(panel(
         "Session Statistics",
         &[
+            ("Session", ui.session_id.to_string()),
             ("Model", ui.model.clone()),
             (
                 "Requests",
@@ -130,7 +131,7 @@ pub(crate) fn timings(run: &Run) -> String {
         "─── Profiling ───",
         &[
             ("First token", timing.first_token.map_or("none".to_owned(), time)),
-            ("LLM calls", time(timing.model)),
+            ("LLM call", time(timing.model)),
             ("Tools", time(timing.tools)),
             ("Waiting", time(timing.waiting)),
             ("Other", time(total.saturating_sub(timing.model + timing.tools + timing.waiting))),

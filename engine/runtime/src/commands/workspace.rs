@@ -91,7 +91,8 @@ pub(super) fn plan(supervisor: &mut Supervisor, task: &str) -> Result<Then, Stri
         match on {
             true => "[PLAN] Plan mode enabled — read-only. Writes/edits/commands are denied until you /plan off.",
             false if supervisor.settings.read_only => "Plan mode disabled. This launch stays read-only (--no-acp).",
-            false => "Plan mode disabled. Writes/edits/commands are allowed again.",
+            false if supervisor.settings.approval == ApprovalMode::Reject => "Plan mode disabled. The approval mode is still `reject`.",
+false => "Plan mode disabled. Writes/edits/commands are allowed again.",
         }
         .to_owned(),
     ))

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use praisonai_workspace::mcp::Mcp;
 use praisonai_workspace::{Workspace, project_of};
 
-pub(crate) use self::template::{Expansion, Piece};
+pub(crate) use self::template::{Piece, words};
 
 /// By default there are none, and the model has the built-in tools alone.
 #[derive(Default)]

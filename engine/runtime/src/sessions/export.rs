@@ -37,9 +37,10 @@ impl Export {
     pub fn of(log: &Log) -> Result<Self, LogError> {
         let mut state = State::default();
         for event in log.events(0) {
-            Some(event?)
-                .filter(|event| !matches!(event.kind, EventKind::Compacted(_)))
-                .inspect(|event| state.apply(event));
+            let event = event?;
+            if !matches!(event.kind, EventKind::Compacted(_)) {
+                state.apply(&event);
+            }
         }
         Ok(Self {
             messages: state.main.entries().iter().flat_map(messages).collect(),
@@ -124,10 +125,10 @@ fn messages(entry: &Entry) -> Vec<Value> {
 fn assistant(step: &Step) -> Value {
     let mut message = json!({"role": "assistant", "content": step.text(), "model": step.model});
     let calls = step.calls().map(|(call, _)| json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": json!(call.arguments).to_string()}}));
-    Some(calls.collect::<Vec<_>>())
-        .filter(|calls| !calls.is_empty())
-        .into_iter()
-        .for_each(|calls| message["tool_calls"] = calls.into());
+    let calls: Vec<_> = calls.collect();
+    if !calls.is_empty() {
+        message["tool_calls"] = calls.into();
+    }
     // Reasoning and signatures have no place in the common form.
     let is_plain = |part: &Part| match part {
         Part::Text { opaque, .. } => opaque.is_empty(),

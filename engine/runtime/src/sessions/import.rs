@@ -1,6 +1,7 @@
 //! Makes a new session out of an export, a stored session of the Python original, or a plain list
 //! of OpenAI-style messages. Only the conversation is taken, so a file can grant nothing.
 
+use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 
@@ -8,8 +9,8 @@ use praisonai_state::event::{
     Chunk, Fact, Outcome, RequestSent, RunQueued, SessionStarted, ToolCompleted, ToolResult,
 };
 use praisonai_state::{
-    ApprovalMode, Attachment, Call, CallId, EventKind, Input, Part, Reply, RunId, SessionId, Usage,
-    words,
+    ApprovalMode, Attachment, Call, CallId, EventKind, Input, MAX_CALLS, Part, Reply, RunId,
+    SessionId, Usage, words,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -71,6 +72,7 @@ impl Effects {
             draft: Draft::new(self, self.unused_session_id()),
             run: None,
             owed: Vec::new(),
+            call_ids: HashSet::new(),
             unfinished: false,
         };
         let (workspace, project) = (self.workspace.name(), self.workspace.project());
@@ -153,6 +155,7 @@ struct Importer<'a> {
     run: Option<RunId>,
     /// The calls that have no result yet, each with the id that the file gave it.
     owed: Vec<(String, Call)>,
+    call_ids: HashSet<CallId>,
     /// Whether the turn has so far no last word from the model.
     unfinished: bool,
 }
@@ -215,8 +218,11 @@ impl Importer<'_> {
             self.begin_turn(Input::new(""));
         }
         self.forgive();
-        let mut calls = Vec::new();
-        for ToolCall { id, function } in message.tool_calls.unwrap_or_default() {
+        let (mut calls, listed) = (Vec::new(), message.tool_calls.unwrap_or_default());
+        if listed.len() > MAX_CALLS {
+            return Err(format!("it makes more than {MAX_CALLS} calls"));
+        }
+        for ToolCall { id, function } in listed {
             let arguments = match function.arguments {
                 Value::String(json) if json.trim().is_empty() => Ok(None),
                 Value::String(json) => serde_json::from_str(&json),
@@ -254,7 +260,8 @@ impl Importer<'_> {
             ..Reply::default()
         };
         let given: Vec<_> = reply.calls().map(|call| call.id.to_string()).collect();
-        self.draft.state.name_calls(&mut reply);
+        reply.name_calls(self.draft.state.ui.seq, |id| self.call_ids.contains(id));
+        self.call_ids.extend(reply.calls().map(|call| call.id.clone()));
 
         let (model, parameters) = (message.model.unwrap_or_default(), Default::default());
         self.add(EventKind::RequestSent(RequestSent {

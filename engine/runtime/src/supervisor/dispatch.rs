@@ -11,7 +11,6 @@ use crate::journal::Author;
 
 const DEFAULT_AGENT: &str = "Assistant";
 const MAX_QUEUED: usize = 100;
-const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
 impl Supervisor {
     pub(crate) async fn dispatch(&mut self, command: Command) {
@@ -26,6 +25,7 @@ impl Supervisor {
             Command::Input { text } if text.trim().is_empty() => {}
             Command::Input { text } => match commands::split(&text) {
                 Some((name, arguments)) => {
+                    Input::check_size(text.len())?;
                     record(EventKind::CommandExecuted { input: text.trim().to_owned() });
                     commands::run(self, text.trim(), name, arguments).await?;
                 }
@@ -103,12 +103,7 @@ impl Supervisor {
         if input.text.trim().is_empty() {
             return Err("The message is empty.".to_owned());
         }
-        if input.text.len() > MAX_MESSAGE_BYTES {
-            return Err(format!(
-                "The message is over the limit of {} MiB.",
-                MAX_MESSAGE_BYTES >> 20
-            ));
-        }
+        Input::check_size(input.text.len())?;
         if queued >= MAX_QUEUED {
             return Err(format!(
                 "The queue is full ({MAX_QUEUED} messages). Wait, or use /queue clear."

@@ -78,7 +78,7 @@ impl Supervisor {
             listener,
             secrets: settings.secrets.clone().into(),
         };
-        let opened = sessions::find(&effects, resume, None)?;
+        let opened = sessions::find(&effects, resume)?;
         let resumed = opened.is_some();
         let journal = sessions::begin(opened, &settings.model, &settings, &effects, &launch);
         let mut inbox = VecDeque::new();

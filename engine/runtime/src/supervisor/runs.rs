@@ -183,7 +183,10 @@ impl Supervisor {
     }
 
     fn request_stop(&self, live: &Live) {
-        self.journal.record(Some(&live.author), EventKind::CancelRequested {});
+        self.journal.record(
+            Some(&live.author),
+            EventKind::CancelRequested { leaving: self.closing.is_some() },
+        );
         live.cancel.cancel();
     }
 

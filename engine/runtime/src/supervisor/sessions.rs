@@ -22,12 +22,8 @@ const CRASHED: &str = "This turn was cut short: the program ended while it ran."
 pub(super) fn find(
     effects: &Effects,
     resume: &Resume,
-    current: Option<&SessionId>,
 ) -> Result<Option<(Writer, State)>, OpenError> {
-    Ok(effects
-        .find(resume, current)?
-        .map(|id| Writer::resume(effects.store.clone(), id))
-        .transpose()?)
+    Ok(effects.find(resume)?.map(|id| Writer::resume(effects.store.clone(), id)).transpose()?)
 }
 
 pub(super) fn begin(
@@ -69,8 +65,8 @@ impl Supervisor {
             .commit()
             .await
             .map_err(|error| format!("This session is not saved yet. {error}"))?;
-        let (effects, current) = (self.effects.clone(), self.journal.session_id.clone());
-        let opened = blocking(move || find(&effects, &resume, Some(&current))).await;
+        let effects = self.effects.clone();
+        let opened = blocking(move || find(&effects, &resume)).await;
         let opened = opened.map_err(|error| error.to_string())?;
         self.close_journal().await;
         let left = self.journal.read(|state| state.ui.clone());

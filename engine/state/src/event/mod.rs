@@ -91,7 +91,11 @@ pub enum EventKind {
     RunStarted {},
     /// A waiting message joins the turn that is running, and gets no turn of its own.
     RunMerged {},
-    CancelRequested {},
+    CancelRequested {
+        /// Whether it is because the program is ending.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        leaving: bool,
+    },
     RunCompleted {
         output: String,
     },

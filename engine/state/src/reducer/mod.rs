@@ -109,7 +109,9 @@ impl State {
             E::RunResumed {} => self.hold_run(event, false),
             E::RunStarted {} => self.start_run(event),
             E::RunMerged {} => self.merge_run(event),
-            E::CancelRequested {} => self.with_run(event, |run, _| run.cancelling = true),
+            E::CancelRequested { leaving } => {
+                self.with_run(event, |run, _| (run.cancelling, run.left) = (true, *leaving))
+            }
             E::RunCompleted { .. } | E::RunCancelled {} | E::RunFailed(_) => self.end_run(event),
 
             E::PromptFrozen(prompt) => self.with_run(event, |_, talk| talk.freeze(prompt)),

@@ -12,6 +12,7 @@ use crate::{Conversation, Event, EventKind, Input, Text};
 const KEPT_MESSAGES: usize = 25;
 const KEPT_RUNS: usize = 20;
 const INTERRUPTED: &str = "Turn interrupted by user.";
+const LEFT: &str = "Turn interrupted: the program was closed.";
 
 impl State {
     pub(super) fn queue_run(&mut self, event: &Event, queued: &RunQueued) {
@@ -135,8 +136,9 @@ impl State {
             self.add_message(event, run, Role::Assistant, output);
         }
         if run.state == RunState::Cancelled {
-            self.add_message(event, run, Role::System, INTERRUPTED.into());
-            self.show(event, Level::Warning, INTERRUPTED);
+            let text = if run.left { LEFT } else { INTERRUPTED };
+            self.add_message(event, run, Role::System, text.into());
+            self.show(event, Level::Warning, text);
         }
         if let (Some(Cause::Crash), Some(error)) = (cause, &run.error) {
             self.show(event, Level::Warning, error);

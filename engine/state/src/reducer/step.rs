@@ -7,7 +7,7 @@ use crate::event::{
     Compacted, Level, Question, RequestSent, Retry, RunKind, ToolCompleted, ToolOutput, ToolStarted,
 };
 use crate::ui::{Approval, Block, Body, Phase, ToolBlock};
-use crate::{CallId, CallProgress, Event, EventKind, Part, Reply, Step, Text};
+use crate::{CallId, CallProgress, Event, EventKind, Reply, Step, Text};
 
 impl State {
     pub(super) fn begin_attempt(&mut self, event: &Event, request: &RequestSent) {
@@ -104,30 +104,12 @@ impl State {
         }
     }
 
-    /// Gives every call a well-formed name and an id of its own, since providers refuse a history without.
+    /// [`Reply::name_calls`], among the calls of every conversation.
     pub fn name_calls(&self, reply: &mut Reply) {
-        let mut taken = Vec::new();
-        for part in &mut reply.parts {
-            let Part::Call(call) = part else { continue };
-            let in_use = self
-                .side
-                .values()
-                .chain([&self.main])
-                .any(|conversation| conversation.has_call(&call.id));
-            if in_use || taken.contains(&call.id) || call.id.as_str().is_empty() {
-                call.id = CallId::new(format!("c{:06x}{:02x}", self.ui.seq, taken.len()));
-            }
-            let name = call
-                .name
-                .trim()
-                .chars()
-                .take(64)
-                .map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
-            call.name = Some(name.collect::<String>())
-                .filter(|name| !name.is_empty())
-                .unwrap_or_else(|| "unnamed".to_owned());
-            taken.push(call.id.clone());
-        }
+        let conversations = || self.side.values().chain([&self.main]);
+        reply.name_calls(self.ui.seq, |id| {
+            conversations().any(|conversation| conversation.has_call(id))
+        });
     }
 
     pub(super) fn receive_reply(&mut self, event: &Event, reply: &Reply) {

@@ -22,6 +22,8 @@ pub struct Run {
     pub state: RunState,
     /// Whether it was asked to stop and has not yet.
     pub cancelling: bool,
+    /// Whether it was stopped because the program was ending.
+    pub left: bool,
     /// The model of its latest request.
     pub model: String,
     /// The text of its finished steps.

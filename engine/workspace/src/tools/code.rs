@@ -17,6 +17,7 @@ const MAX_CHECKED: usize = 20;
 const SYMBOL: &[Parameter] = &[
     Parameter::required("symbol", ""),
     Parameter::optional("path", Type::Text, "A file that mentions it"),
+    Parameter::optional("line", Type::Count, "Its line there"),
 ];
 
 pub(super) const LSP_LIST_SYMBOLS: Builtin = Builtin {
@@ -61,6 +62,8 @@ struct Query {
     running: Running,
     place: Place,
     symbol: String,
+    /// Which mention of the symbol is meant, counted from 1.
+    line: Option<u64>,
 }
 
 /// The lines of a result, and why no server gave them, if none did.
@@ -81,10 +84,10 @@ fn plan(
         .next()
         .unwrap_or("")
         .trim();
-    let (planning, symbol) = (planning.clone(), symbol.to_owned());
+    let (planning, symbol, line) = (planning.clone(), symbol.to_owned(), arguments.count("line"));
     Ok(Plan::blocking(Access::Read(place.clone()), Preview::None, move |running| {
         place.real.metadata().map_err(|error| files::failure(&place, error))?;
-        let query = Query { planning, running, place, symbol };
+        let query = Query { planning, running, place, symbol, line };
         let (mut lines, fallback) = answer(&query)?;
         if query.running.cancel.is_cancelled() {
             return Ok(ToolResult::interrupted());
@@ -144,7 +147,16 @@ impl Query {
             syntax::mentions(workspace.files_under(within).filter(visible), &self.symbol, cancel)
         };
         let (mut near, mut everywhere) = (mentions(&self.place), None);
-        if near.is_empty() && self.place != root {
+        if let Some(line) = self.line.filter(|_| self.place.real.is_file()) {
+            near.retain(|mention| mention.spot.line as u64 + 1 == line);
+            if near.is_empty() {
+                return Err(format!(
+                    "line {line} of {} has no `{}`",
+                    self.place.shown, self.symbol
+                )
+                .into());
+            }
+        } else if near.is_empty() && self.place != root {
             near = everywhere.insert(mentions(&root)).clone();
         }
         // In a folder, each definition of the name may be another symbol.

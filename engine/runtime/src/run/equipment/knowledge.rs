@@ -5,7 +5,7 @@ use praisonai_state::words::{counted, unknown_name};
 use praisonai_workspace::{Access, Arguments, Plan, Planning, ToolError, write_private};
 
 use super::harmless;
-use crate::extensions::{Expansion, Piece};
+use crate::extensions::Piece;
 use crate::run::Agent;
 
 pub(super) fn load_skill(
@@ -33,11 +33,8 @@ pub(super) fn load_skill(
             Piece::Text(text) => text,
             Piece::Shell(command) => format!("(the output of `{command}`)"),
         };
-        let body: String = Expansion::of(skill, "", agent.journal.session_id.as_str())?
-            .pieces
-            .into_iter()
-            .map(text)
-            .collect();
+        let body: String =
+            skill.expand("", agent.journal.session_id.as_str())?.into_iter().map(text).collect();
         format!("{body}\n\n[The skill's files are in {}.]", folder.display())
     } else {
         let place = planning.workspace.locate(&folder.join(path).to_string_lossy())?;

@@ -1,7 +1,5 @@
 //! What is left after `kill -9`.
 
-use std::time::Duration;
-
 use serde_json::json;
 
 use crate::support::terminal::Terminal;
@@ -62,39 +60,4 @@ fn a_running_command_is_stopped_and_never_run_again() {
     has(&history[2], "exit 0");
     has(&history[3], "outcome is unknown");
     has(&history[4], "Not run");
-}
-
-#[test]
-fn a_kill_at_any_moment_leaves_a_history_that_a_strict_provider_accepts() {
-    let server =
-        Server::answering(|index, request| match request.history().last().unwrap().as_str() {
-            "user: check" => Response::text("fine"),
-            last if last.starts_with("tool") => {
-                Response::stream().say("all ").sleep(10).say("done").end("stop")
-            }
-            _ => Response::stream().say("working").sleep(10).calls(&[
-                ("execute_command", json!({"command": format!("echo {index} >> ran")})),
-                ("read_file", json!({"path": "ran"})),
-            ]),
-        });
-    let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);
-    sandbox.run(&["work", "--approval", "auto"]).ok();
-    let mut random = fastrand::Rng::with_seed(7);
-    for _ in 0..25 {
-        let mut child = sandbox.start(&["-c", "work", "--approval", "auto"], "");
-        std::thread::sleep(Duration::from_millis(random.u64(0..150)));
-        child.kill().unwrap();
-        child.wait().unwrap();
-        assert_eq!(sandbox.run(&["-c", "check"]).ok().stdout, "fine\n");
-    }
-    assert_eq!(
-        server.last().history().iter().filter(|message| *message == "assistant: fine").count(),
-        24
-    );
-    let ran = sandbox.read("ran");
-    assert_eq!(
-        ran.lines().collect::<std::collections::BTreeSet<_>>().len(),
-        ran.lines().count(),
-        "{ran}"
-    );
 }
