@@ -3,9 +3,9 @@
 //! It is only if all of it was typed after the question could be read. Anything begun earlier,
 //! pasted or recalled from history stays a message.
 
-use praisonai_state::{CallId, Timestamp};
+use praisonai_state::{CallId, Command, Timestamp};
 
-use crate::view::approval::REACTION_TIME;
+use crate::view::approval::{REACTION_TIME, read_answer};
 
 #[derive(Default)]
 pub(crate) struct Gate {
@@ -29,12 +29,13 @@ impl Gate {
         self.draft_answers = read.map(|(call, _)| call.clone());
     }
 
-    /// Ends the draft, and gives the call that it may answer. The wait then starts again, so that
-    /// a steady stream of lines answers nothing.
-    pub(crate) fn end_draft(&mut self, now: Timestamp) -> Option<CallId> {
+    /// Ends the draft, and gives the answer if it is one. The wait then starts again, so that a
+    /// steady stream of lines answers nothing.
+    pub(crate) fn end_draft(&mut self, text: &str, now: Timestamp) -> Option<Command> {
         let answers = self.draft_answers.take();
         let (call, since) = self.question.as_mut()?;
         *since = now;
-        answers.filter(|answers| answers == call)
+        let call_id = answers.filter(|answers| answers == call)?;
+        Some(Command::Answer { call_id, answer: read_answer(text)? })
     }
 }

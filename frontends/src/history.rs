@@ -4,9 +4,11 @@ use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use rustyline::history::{History, SearchDirection, SearchResult};
+
+use crate::lock;
 
 /// A longer entry is a paste, and would slow every start.
 const LONGEST_ENTRY: usize = 16 << 10;
@@ -58,7 +60,7 @@ impl Typed {
     }
 
     /// The entry `back` steps ago, where 1 is the latest.
-    pub(crate) fn recall(&self, back: usize) -> Option<String> {
+    fn recall(&self, back: usize) -> Option<String> {
         self.entries().iter().rev().nth(back.checked_sub(1)?).cloned()
     }
 
@@ -73,7 +75,7 @@ impl Typed {
     }
 
     fn entries(&self) -> MutexGuard<'_, Vec<String>> {
-        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.entries)
     }
 
     fn find(
@@ -169,7 +171,7 @@ impl History for Typed {
 #[derive(Default)]
 pub(crate) struct Browsing {
     /// Zero is the draft.
-    pub(crate) back: usize,
+    back: usize,
     draft: String,
 }
 

@@ -1,6 +1,7 @@
 //! The frontends. Each renders the snapshots that it is sent and sends commands back; none knows
 //! anything else about the engine.
 
+mod draft;
 pub mod fullscreen;
 mod gate;
 pub mod headless;
@@ -12,13 +13,19 @@ pub mod repl;
 mod terminal;
 pub mod view;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use crossbeam_channel::Receiver;
 use praisonai_state::{Catalog, Command, Timestamp, TraceId, Update};
 
 pub use self::preferences::Preferences;
 pub use self::view::theme::Theme;
+
+/// The least time between two frames.
+const FRAME: Duration = Duration::from_millis(16);
+/// How often the elapsed time is redrawn.
+const TICK: Duration = Duration::from_millis(500);
 
 /// A frontend's whole connection to an engine.
 #[derive(Clone)]
@@ -34,8 +41,18 @@ impl Link {
     pub fn send(&self, command: Command) {
         (self.send)(command);
     }
+
+    /// Ends the engine, and waits until it has put the session away.
+    fn close(&self) {
+        self.send(Command::Shutdown);
+        self.updates.iter().find(|update| matches!(update, Update::Closed));
+    }
 }
 
 fn now() -> Timestamp {
     Timestamp(0).after(std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

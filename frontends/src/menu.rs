@@ -37,21 +37,16 @@ impl Menu {
     }
 
     pub(crate) fn step(&mut self, by: isize) {
-        (self.selected, self.picked) = (
-            (self.selected + self.items.len()).saturating_add_signed(by) % self.items.len().max(1),
-            true,
-        );
+        let count = self.items.len();
+        self.selected = (self.selected + count).saturating_add_signed(by) % count.max(1);
+        self.picked = true;
     }
 
     /// The typed text with the selected item in it.
     pub(crate) fn accepted(&self) -> Option<String> {
         let item = self.items.get(self.selected)?;
-        Some(format!(
-            "{}{}{}",
-            &self.typed[..item.start],
-            item.text,
-            if item.text.ends_with('/') { "" } else { " " }
-        ))
+        let space = if item.text.ends_with('/') { "" } else { " " };
+        Some(format!("{}{}{space}", &self.typed[..item.start], item.text))
     }
 
     pub(crate) fn lines(&self, columns: usize) -> Vec<Line> {

@@ -40,13 +40,13 @@ impl Default for Preferences {
 }
 
 impl Preferences {
+    pub(crate) fn has_colour(&self) -> bool {
+        self.color_scheme != Theme::None
+    }
+
     pub(crate) fn prompt(&self, catalog: &dyn praisonai_state::Catalog) -> String {
-        let branch = self
-            .prompt
-            .contains("{branch}")
-            .then(|| catalog.branch())
-            .flatten()
-            .unwrap_or_default();
-        crate::view::printable(&self.prompt.replace("{branch}", &branch)).replace(['\n', '\t'], " ")
+        let branch = if self.prompt.contains("{branch}") { catalog.branch() } else { None };
+        let prompt = self.prompt.replace("{branch}", &branch.unwrap_or_default());
+        crate::view::printable(&prompt).replace(['\n', '\t'], " ")
     }
 }

@@ -1,11 +1,14 @@
 //! The terminal's size, and putting it back as it was found.
 
 use std::io::{self, Write};
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, Once};
 
 use nix::sys::signal::{SigSet, Signal, killpg, raise};
 use nix::sys::termios::{self, SetArg, Termios};
 use nix::unistd::getpgrp;
+
+use crate::lock;
 
 /// Ends bracketed paste, a synchronised update and any colour, and shows the cursor.
 const RESET: &str = "\x1b[?2004l\x1b[?2026l\x1b[0m\x1b[?25h";
@@ -31,8 +34,7 @@ pub(crate) struct Guard(());
 impl Guard {
     pub(crate) fn new() -> io::Result<Self> {
         static HOOK: Once = Once::new();
-        *FOUND.lock().unwrap_or_else(PoisonError::into_inner) =
-            Some(termios::tcgetattr(io::stdin())?);
+        *lock(&FOUND) = Some(termios::tcgetattr(io::stdin())?);
         HOOK.call_once(|| {
             let report = std::panic::take_hook();
             std::panic::set_hook(Box::new(move |panic| {
@@ -55,7 +57,7 @@ impl Drop for Guard {
 
 /// Failures are ignored: they mean that the terminal is gone.
 fn restore() -> bool {
-    let Some(found) = FOUND.lock().unwrap_or_else(PoisonError::into_inner).take() else {
+    let Some(found) = lock(&FOUND).take() else {
         return false;
     };
     termios::tcsetattr(io::stdin(), SetArg::TCSANOW, &found).ok();
@@ -67,7 +69,7 @@ fn restore() -> bool {
 /// Hands the terminal over as it was found, and takes it back afterwards.
 fn lend<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     let ours = termios::tcgetattr(io::stdin())?;
-    if let Some(found) = &*FOUND.lock().unwrap_or_else(PoisonError::into_inner) {
+    if let Some(found) = &*lock(&FOUND) {
         termios::tcsetattr(io::stdin(), SetArg::TCSADRAIN, found)?;
     }
     write(&format!("{RESET}\n"))?;
@@ -89,16 +91,11 @@ pub(crate) fn edit(editor: &str, text: &str) -> io::Result<String> {
             .arg(file.path())
             .status()
     })?;
-    status
-        .success()
-        .then_some(())
-        .ok_or_else(|| io::Error::other(format!("`{editor}` ended with {status}")))?;
-    Ok(encoding_rs::UTF_8
-        .decode(&std::fs::read(&file)?)
-        .0
-        .replace("\r\n", "\n")
-        .trim_end()
-        .to_owned())
+    if !status.success() {
+        return Err(io::Error::other(format!("`{editor}` ended with {status}")));
+    }
+    let bytes = std::fs::read(&file)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").trim_end().to_owned())
 }
 
 /// Stops the process as Ctrl-Z does, and returns once it is resumed.
@@ -124,8 +121,8 @@ pub(crate) fn write(text: &str) -> io::Result<()> {
 
 /// Goes to the alternate screen or back, unless it is there.
 pub(crate) fn set_fullscreen(on: bool) -> io::Result<()> {
-    static IS_ON: std::sync::atomic::AtomicBool = std::sync::atomic::AtomicBool::new(false);
-    match (IS_ON.swap(on, std::sync::atomic::Ordering::Relaxed), on) {
+    static IS_ON: AtomicBool = AtomicBool::new(false);
+    match (IS_ON.swap(on, Ordering::Relaxed), on) {
         (false, true) => write("\x1b[?1049h\x1b[?2004h"),
         (true, false) => write("\x1b[?1049l"),
         _ => Ok(()),

@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use praisonai_state::ui::{Run, Screen};
-use praisonai_state::{Catalog, EventKind, Summary, Timestamp, TraceId, UIStateModel, Update};
+use praisonai_state::{
+    Catalog, Event, EventKind, Summary, Timestamp, TraceId, UIStateModel, Update,
+};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use unicode_width::UnicodeWidthStr;
@@ -50,10 +52,7 @@ impl App {
         preferences: Preferences,
         history: Typed,
     ) -> Self {
-        let printer = Printer::new(
-            trace_id,
-            preferences.enable_syntax_highlighting && preferences.color_scheme != Theme::None,
-        );
+        let printer = Printer::new(trace_id, &preferences);
         let (lines, composer, browsing, menu, gate, sessions) = Default::default();
         Self {
             size: (80, 24),
@@ -102,35 +101,39 @@ impl App {
         self.printer.columns = self.chat_columns();
         match update {
             Update::Changed { events, snapshot } => {
-                let moved = (snapshot.screen, snapshot.focus)
-                    != (self.ui().screen, self.ui().focus)
-                    || self.ui().seq == 0;
-                if moved {
-                    (self.selected, self.news) = (0, None);
-                }
-                for event in &events {
-                    match &event.kind {
-                        EventKind::ErrorOccurred { message } => self.news = Some(message.clone()),
-                        EventKind::NoticeShown(notice) if !moved => {
-                            self.news = Some(notice.text.clone())
-                        }
-                        _ => {}
-                    }
-                }
-                if snapshot.screen == Screen::Session
-                    && (moved
-                        || events
-                            .iter()
-                            .any(|event| matches!(event.kind, EventKind::NoticeShown(_))))
-                {
-                    self.sessions = self.catalog.sessions();
-                }
+                self.refresh_lists(&events, &snapshot);
                 self.printer.show(snapshot);
             }
             Update::Alert(notice) => self.printer.alert(&notice),
             Update::Idle { .. } => {}
             Update::Closed => self.closed = true,
         }
+        self.keep_finished();
+        self.gate.show(self.printer.question().map(|question| &question.call_id), now);
+    }
+
+    /// Keeps the selection, the news and the sessions in step with a new snapshot.
+    fn refresh_lists(&mut self, events: &[Event], snapshot: &UIStateModel) {
+        let moved = (snapshot.screen, snapshot.focus) != (self.ui().screen, self.ui().focus)
+            || self.ui().seq == 0;
+        if moved {
+            (self.selected, self.news) = (0, None);
+        }
+        for event in events {
+            match &event.kind {
+                EventKind::ErrorOccurred { message } => self.news = Some(message.clone()),
+                EventKind::NoticeShown(notice) if !moved => self.news = Some(notice.text.clone()),
+                _ => {}
+            }
+        }
+        let has_notice = events.iter().any(|event| matches!(event.kind, EventKind::NoticeShown(_)));
+        if snapshot.screen == Screen::Session && (moved || has_notice) {
+            self.sessions = self.catalog.sessions();
+        }
+    }
+
+    /// Moves the printer's finished lines into the chat.
+    fn keep_finished(&mut self) {
         if std::mem::take(&mut self.printer.wiped) {
             (self.lines, self.scroll) = Default::default();
         }
@@ -150,7 +153,6 @@ impl App {
         }
         self.lines.extend(self.printer.finished.drain(..));
         self.lines.drain(..self.lines.len().saturating_sub(KEPT_LINES));
-        self.gate.show(self.printer.question().map(|question| &question.call_id), now);
     }
 
     pub(super) fn take_bell(&mut self) -> bool {

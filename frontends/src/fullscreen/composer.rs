@@ -3,6 +3,8 @@
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use unicode_segmentation::UnicodeSegmentation;
 
+use crate::draft::Draft;
+
 #[derive(Default)]
 pub(super) struct Composer {
     pub(super) before: String,
@@ -12,6 +14,10 @@ pub(super) struct Composer {
 impl Composer {
     pub(super) fn text(&self) -> String {
         format!("{}{}", self.before, self.after)
+    }
+
+    pub(super) fn draft(&self) -> Draft<'_> {
+        Draft { before: &self.before, after: &self.after, command_marks: &['/', '!', ':'] }
     }
 
     pub(super) fn is_empty(&self) -> bool {

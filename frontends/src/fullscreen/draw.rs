@@ -1,8 +1,8 @@
 //! Lays the screens out.
 
-use praisonai_state::Timestamp;
 use praisonai_state::ui::{Body, Run, Screen, Widget};
 use praisonai_state::words::{ago, excerpt, head, tail};
+use praisonai_state::{Summary, Timestamp, UIStateModel};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::text::Span;
@@ -11,7 +11,7 @@ use unicode_width::UnicodeWidthStr;
 use super::App;
 use super::input::SWITCHES;
 use crate::view::line::{Line, Tone};
-use crate::view::{approval, blocks, inspect, status};
+use crate::view::{blocks, inspect, status};
 
 /// From this width on, there is room for the panel beside the chat.
 const WIDE: u16 = 100;
@@ -69,7 +69,26 @@ impl App {
                 .and(Tone::Dim, &format!("  {}  ", head(ui.session_id.as_str(), 8)))
                 .and(Tone::Strong, &place)],
         );
-        let keys = match (screen, ui.focus) {
+        let keys = self.key_hints();
+        self.put(
+            buffer,
+            foot,
+            [Line::new(if self.deleting { Tone::Warning } else { Tone::Dim }, keys)],
+        );
+        match screen {
+            Screen::Main => return self.draw_main(buffer, body, now),
+            Screen::Help => {
+                self.put(buffer, body, Line::many(Tone::Plain, HELP).skip(self.selected))
+            }
+            Screen::Queue => self.draw_table(buffer, body, &queue_table(&self.runs(), now)),
+            Screen::Settings => self.draw_table(buffer, body, &settings_table(ui)),
+            Screen::Session => self.draw_table(buffer, body, &sessions_table(&self.sessions, now)),
+        }
+        None
+    }
+
+    fn key_hints(&self) -> &'static str {
+        match (self.screen(), self.ui().focus) {
             (Screen::Session, _) if self.deleting => "Delete this session for good? y deletes it",
             (Screen::Session, _) => "Enter resume  d delete  Esc back",
             (Screen::Settings, _) => "Enter change  Esc back",
@@ -81,67 +100,17 @@ impl App {
             (Screen::Main, Widget::Composer) => {
                 "F1 help  F2 queue  F3 settings  F4 sessions  Ctrl-Q quit"
             }
-        };
-        self.put(
-            buffer,
-            foot,
-            [Line::new(if self.deleting { Tone::Warning } else { Tone::Dim }, keys)],
-        );
-        let on = |on: bool| if on { "on" } else { "off" }.to_owned();
-        let (headings, rows): (&[&str], Vec<Vec<String>>) = match screen {
-            Screen::Main => return self.draw_main(buffer, body, now),
-            Screen::Help => {
-                self.put(buffer, body, Line::many(Tone::Plain, HELP).skip(self.selected));
-                return None;
-            }
-            Screen::Queue => (
-                &["ID", "State", "Input", "Agent", "Wait", "Duration"],
-                self.runs().into_iter().map(|run| run_row(run, now)).collect(),
-            ),
-            Screen::Settings => {
-                let switches =
-                    SWITCHES.iter().map(|(switch, name)| (*name, on(ui.switches.contains(switch))));
-                (
-                    &["Setting", "Value"],
-                    [("Model", ui.model.clone()), ("Plan mode", on(ui.plan))]
-                        .into_iter()
-                        .chain(switches)
-                        .map(|(name, value)| vec![name.to_owned(), value])
-                        .collect(),
-                )
-            }
-            Screen::Session => {
-                let row = |session: &praisonai_state::Summary| {
-                    vec![
-                        session.session_id.to_string(),
-                        excerpt(&session.name, 30),
-                        ago(now.since(session.updated_at)),
-                        ago(now.since(session.created_at)),
-                        session.message_count.to_string(),
-                    ]
-                };
-                (
-                    &["ID", "Title", "Updated", "Created", "Messages"],
-                    self.sessions.iter().map(row).collect(),
-                )
-            }
-        };
-        let table = inspect::table(headings, rows);
+        }
+    }
+
+    fn draw_table(&self, buffer: &mut Buffer, area: Rect, table: &str) {
         let [heading, list, news] =
             Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
-                .areas(body);
-        self.put(
-            buffer,
-            heading,
-            table.lines().take(1).map(|line| Line::new(Tone::Dim, &format!("  {line}"))),
-        );
-        self.put(
-            buffer,
-            list,
-            self.marked(table.lines().skip(1).map(str::to_owned).collect(), list.height, true),
-        );
+                .areas(area);
+        let mut rows = table.lines();
+        self.put(buffer, heading, rows.next().map(|row| Line::new(Tone::Dim, &format!("  {row}"))));
+        self.put(buffer, list, self.marked(rows.map(str::to_owned).collect(), list.height, true));
         self.put(buffer, news, self.news.iter().map(|text| Line::new(Tone::Warning, text)));
-        None
     }
 
     /// The rows around the selected one.
@@ -160,8 +129,7 @@ impl App {
     }
 
     fn draw_main(&self, buffer: &mut Buffer, area: Rect, now: Timestamp) -> Option<Position> {
-        let (ui, columns, question) =
-            (self.ui(), usize::from(area.width).max(8), self.printer.question());
+        let (ui, columns) = (self.ui(), usize::from(area.width).max(8));
         let mut lower: Vec<_> = status::queue(ui).filter(|_| !self.has_panel()).collect();
         let below = if self.scroll > 0 {
             format!("── {} rows below ", self.scroll)
@@ -172,39 +140,11 @@ impl App {
             Tone::Dim,
             &format!("{below}{}", "─".repeat(columns.saturating_sub(below.width()))),
         ));
-        match question {
-            Some(question) => {
-                lower.extend(approval::choices(question).iter().flat_map(|line| line.rows(columns)))
-            }
-            None => lower.extend(
-                (self.preferences.show_status_bar || ui.is_processing())
-                    .then(|| status::status(ui, now, columns)),
-            ),
-        }
+        lower.extend(self.printer.footer(&self.preferences, now, columns));
         lower.extend(self.menu.lines(columns));
-        // Only the part of a long draft that is near the cursor is laid out.
-        let most = usize::from(area.height / 3).max(1);
-        let (before, prompt) = (
-            tail(&self.composer.before, columns * most),
-            self.preferences.prompt(self.catalog.as_ref()),
-        );
-        let rows = |text: &str| -> Vec<Line> {
-            let lead = |index| Line::new(Tone::Accent, if index == 0 { &prompt } else { "  " });
-            text.split('\n')
-                .enumerate()
-                .flat_map(|(index, line)| lead(index).and(Tone::Plain, line).rows(columns))
-                .collect()
-        };
-        let (to_cursor, all) = (
-            rows(&format!("{before} ")),
-            rows(&format!("{before}{} ", head(&self.composer.after, columns * most))),
-        );
-        let hidden = to_cursor.len().saturating_sub(most);
-        let cursor = (
-            to_cursor.last().map_or(0, Line::width).saturating_sub(1),
-            lower.len() + to_cursor.len() - 1 - hidden,
-        );
-        lower.extend(all.into_iter().skip(hidden).take(most));
+        let (draft, column, row) = self.draft_rows(columns, usize::from(area.height / 3).max(1));
+        let row = lower.len() + row;
+        lower.extend(draft);
 
         let cut = lower.len().saturating_sub(area.height.into());
         let [upper, bottom] =
@@ -221,9 +161,29 @@ impl App {
         if self.has_panel() {
             self.draw_panel(buffer, panel);
         }
-        (ui.focus == Widget::Composer || question.is_some()).then(|| {
-            Position::new(area.x + cursor.0 as u16, bottom.y + cursor.1.saturating_sub(cut) as u16)
+        (ui.focus == Widget::Composer || self.printer.question().is_some()).then(|| {
+            Position::new(area.x + column as u16, bottom.y + row.saturating_sub(cut) as u16)
         })
+    }
+
+    /// At `most` so many rows of the draft, and the cursor's column and row in them. Only the part
+    /// of a long draft that is near the cursor is laid out.
+    fn draft_rows(&self, columns: usize, most: usize) -> (Vec<Line>, usize, usize) {
+        let before = tail(&self.composer.before, columns * most);
+        let after = head(&self.composer.after, columns * most);
+        let prompt = self.preferences.prompt(self.catalog.as_ref());
+        let rows = |text: &str| -> Vec<Line> {
+            let lead = |index| Line::new(Tone::Accent, if index == 0 { &prompt } else { "  " });
+            text.split('\n')
+                .enumerate()
+                .flat_map(|(index, line)| lead(index).and(Tone::Plain, line).rows(columns))
+                .collect()
+        };
+        let to_cursor = rows(&format!("{before} "));
+        let hidden = to_cursor.len().saturating_sub(most);
+        let shown = rows(&format!("{before}{after} ")).into_iter().skip(hidden).take(most);
+        let column = to_cursor.last().map_or(0, Line::width).saturating_sub(1);
+        (shown.collect(), column, to_cursor.len() - 1 - hidden)
     }
 
     /// Only the rows from the view down are laid out, so a frame costs the same however long the chat is.
@@ -270,6 +230,32 @@ impl App {
         lines.resize(area.height.into(), Line::default());
         self.put(buffer, area, lines.iter().map(|line| Line::new(Tone::Dim, "│").then(line)));
     }
+}
+
+fn settings_table(ui: &UIStateModel) -> String {
+    let on = |on: bool| if on { "on" } else { "off" };
+    let switches = SWITCHES.map(|(switch, name)| (name, on(ui.switches.contains(&switch))));
+    let rows =
+        [("Model", ui.model.as_str()), ("Plan mode", on(ui.plan))].into_iter().chain(switches);
+    inspect::table(&["Setting", "Value"], rows.map(|(name, value)| vec![name.into(), value.into()]))
+}
+
+fn sessions_table(sessions: &[Summary], now: Timestamp) -> String {
+    let row = |session: &Summary| {
+        vec![
+            session.session_id.to_string(),
+            excerpt(&session.name, 30),
+            ago(now.since(session.updated_at)),
+            ago(now.since(session.created_at)),
+            session.message_count.to_string(),
+        ]
+    };
+    inspect::table(&["ID", "Title", "Updated", "Created", "Messages"], sessions.iter().map(row))
+}
+
+fn queue_table(runs: &[&Run], now: Timestamp) -> String {
+    let rows = runs.iter().map(|run| run_row(run, now));
+    inspect::table(&["ID", "State", "Input", "Agent", "Wait", "Duration"], rows)
 }
 
 fn run_row(run: &Run, now: Timestamp) -> Vec<String> {

@@ -6,8 +6,8 @@ use praisonai_state::{Command, Timestamp};
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::App;
+use crate::draft::Enter;
 use crate::history::Browsing;
-use crate::view::approval;
 
 /// The rows of the settings after the model and plan mode.
 pub(super) const SWITCHES: [(Switch, &str); 4] = [
@@ -30,10 +30,8 @@ impl App {
         let (screen, control) = (self.screen(), key.modifiers.contains(KeyModifiers::CONTROL));
         let focus =
             if self.printer.question().is_some() { Widget::Composer } else { self.ui().focus };
-        let (typing, page) = (
-            screen == Screen::Main && focus == Widget::Composer,
-            usize::from(self.size.1 / 2).max(1),
-        );
+        let typing = screen == Screen::Main && focus == Widget::Composer;
+        let page = usize::from(self.size.1 / 2).max(1);
         let to = |wanted| go(if screen == wanted { Screen::Main } else { wanted });
         vec![match (key.code, control) {
             (KeyCode::Char('q'), true) => Command::Shutdown,
@@ -41,7 +39,7 @@ impl App {
             (KeyCode::Char('c'), true) if self.ui().is_processing() => {
                 Command::Cancel { run_id: None }
             }
-            (KeyCode::Char('c'), true) => return self.draft(String::new()),
+            (KeyCode::Char('c'), true) => return self.set_draft(String::new()),
             (KeyCode::Char('o'), true) => input("/expand"),
             (KeyCode::Char('l'), true) => {
                 (self.lines, self.scroll) = Default::default();
@@ -99,7 +97,7 @@ impl App {
         Vec::new()
     }
 
-    fn draft(&mut self, text: String) -> Vec<Command> {
+    fn set_draft(&mut self, text: String) -> Vec<Command> {
         self.composer.set(text);
         self.suggest();
         Vec::new()
@@ -132,42 +130,37 @@ impl App {
                 now,
             );
         }
-        let (text, step) = (self.composer.text(), if key.code == KeyCode::Up { 1 } else { -1 });
-        let holds_back = self.ui().switches.contains(&Switch::Multiline)
-            && self.ui().approvals.is_empty()
-            && !text.ends_with('\n')
-            && !text.starts_with(['/', ':']);
         match (key.code, key.modifiers) {
             (KeyCode::Enter, KeyModifiers::ALT | KeyModifiers::SHIFT)
-            | (KeyCode::Char('j'), KeyModifiers::CONTROL) => self.composer.before.push('\n'),
-            (KeyCode::Enter, KeyModifiers::NONE)
-                if holds_back || self.composer.before.ends_with('\\') =>
-            {
-                self.composer.before = format!(
-                    "{}\n",
-                    self.composer.before.strip_suffix('\\').unwrap_or(&self.composer.before)
-                );
-            }
-            (KeyCode::Enter, _) => return self.submit(&text, now),
-            (KeyCode::Char('\\'), _) if text.is_empty() => self.composer.before.push('/'),
+            | (KeyCode::Char('j'), KeyModifiers::CONTROL) => return self.enter(true, now),
+            (KeyCode::Enter, _) => return self.enter(false, now),
+            (KeyCode::Char('\\'), _) if self.composer.is_empty() => self.composer.before.push('/'),
             (KeyCode::Up, _)
-                if text.is_empty()
-                    && let Some(run) = self.ui().queue.last().cloned() =>
+                if let Some((text, unqueue)) = self.composer.draft().take_back(self.ui()) =>
             {
-                self.composer.set(run.input.shown().to_owned());
-                return vec![Command::Unqueue { run_id: run.id.clone() }];
+                self.composer.set(text);
+                return vec![unqueue];
             }
-            (KeyCode::Up | KeyCode::Down, _)
-                if !if step > 0 { &self.composer.before } else { &self.composer.after }
-                    .contains('\n') =>
-            {
-                self.browsing
-                    .step(&self.history, &text, step)
-                    .into_iter()
-                    .for_each(|entry| self.composer.set(entry));
-                return Vec::new();
-            }
+            (KeyCode::Up, _) if !self.composer.before.contains('\n') => return self.browse(1),
+            (KeyCode::Down, _) if !self.composer.after.contains('\n') => return self.browse(-1),
             _ => self.composer.edit(key),
+        }
+        self.suggest();
+        Vec::new()
+    }
+
+    fn browse(&mut self, step: isize) -> Vec<Command> {
+        if let Some(entry) = self.browsing.step(&self.history, &self.composer.text(), step) {
+            self.composer.set(entry);
+        }
+        Vec::new()
+    }
+
+    fn enter(&mut self, modified: bool, now: Timestamp) -> Vec<Command> {
+        match self.composer.draft().enter(modified, self.ui()) {
+            Enter::NewLine => self.composer.before.push('\n'),
+            Enter::Continue(text) => self.composer.set(text),
+            Enter::Send(text) => return self.submit(&text, now),
         }
         self.suggest();
         Vec::new()
@@ -175,18 +168,20 @@ impl App {
 
     fn submit(&mut self, text: &str, now: Timestamp) -> Vec<Command> {
         (self.browsing, self.scroll) = (Browsing::default(), 0);
-        self.draft(String::new());
-        vec![match (self.gate.end_draft(now).zip(approval::read_answer(text)), text.trim()) {
-            (Some((call_id, answer)), _) => Command::Answer { call_id, answer },
-            (_, "") => return Vec::new(),
-            (_, ":q" | ":quit") => Command::Shutdown,
-            (_, ":cl" | ":clear") => input("/clear"),
-            (_, ":t" | ":tools") => input("/tools"),
-            (_, ":h" | ":help") => go(Screen::Help),
-            (_, ":qu" | ":queue") => go(Screen::Queue),
-            (_, ":settings") => go(Screen::Settings),
-            (_, ":sessions") => go(Screen::Session),
-            (_, ":cancel") => Command::Cancel { run_id: None },
+        self.set_draft(String::new());
+        if let Some(answer) = self.gate.end_draft(text, now) {
+            return vec![answer];
+        }
+        vec![match text.trim() {
+            "" => return Vec::new(),
+            ":q" | ":quit" => Command::Shutdown,
+            ":cl" | ":clear" => input("/clear"),
+            ":t" | ":tools" => input("/tools"),
+            ":h" | ":help" => go(Screen::Help),
+            ":qu" | ":queue" => go(Screen::Queue),
+            ":settings" => go(Screen::Settings),
+            ":sessions" => go(Screen::Session),
+            ":cancel" => Command::Cancel { run_id: None },
             _ => {
                 self.history.remember(text);
                 input(text)
@@ -202,12 +197,10 @@ impl App {
             Screen::Help => super::draw::HELP.lines().count(),
             Screen::Main | Screen::Queue => self.runs().len(),
         };
-        let (row, deleting) =
-            (self.selected.min(count.saturating_sub(1)), std::mem::take(&mut self.deleting));
-        let (run_id, session) = (
-            self.runs().get(row).map(|run| run.id.clone()),
-            self.sessions.get(row).map(|session| session.session_id.clone()),
-        );
+        let row = self.selected.min(count.saturating_sub(1));
+        let deleting = std::mem::take(&mut self.deleting);
+        let run_id = self.runs().get(row).map(|run| run.id.clone());
+        let session = self.sessions.get(row).map(|session| session.session_id.clone());
         match (screen, code, session) {
             (_, KeyCode::Up, _) => self.selected = row.saturating_sub(1),
             (_, KeyCode::Down, _) => self.selected = (row + 1).min(count.saturating_sub(1)),
@@ -240,17 +233,17 @@ impl App {
         match row {
             0 => {
                 // The draft that it replaces can be had back with ↑.
-                Some(self.composer.text())
-                    .filter(|draft| !draft.is_empty())
-                    .inspect(|draft| self.history.remember(draft));
-                self.draft("/model ".to_owned());
+                if !self.composer.is_empty() {
+                    self.history.remember(&self.composer.text());
+                }
+                self.set_draft("/model ".to_owned());
                 vec![go(Screen::Main), Command::Focus { widget: Widget::Composer }]
             }
             1 => vec![Command::SetPlan { on: !self.ui().plan }],
-            _ => vec![Command::Switch {
-                switch: SWITCHES[row - 2].0,
-                on: !self.ui().switches.contains(&SWITCHES[row - 2].0),
-            }],
+            _ => {
+                let (switch, _) = SWITCHES[row - 2];
+                vec![Command::Switch { switch, on: !self.ui().switches.contains(&switch) }]
+            }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Keys as a script writes them.
 
+use praisonai_state::words::unknown_name;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 const NAMES: &[(&str, KeyCode)] = &[
@@ -45,16 +46,9 @@ pub fn keys(mut text: &str) -> Result<Vec<KeyEvent>, String> {
             .find(|(known, _)| *known == name)
             .map(|(_, code)| *code)
             .or(name.parse().ok().map(KeyCode::Char));
-        keys.push(KeyEvent::new(
-            code.ok_or_else(|| {
-                praisonai_state::words::unknown_name(
-                    "key",
-                    name,
-                    &NAMES.iter().map(|(name, _)| *name).collect::<Vec<_>>(),
-                )
-            })?,
-            modifiers,
-        ));
+        let unknown =
+            || unknown_name("key", name, &NAMES.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+        keys.push(KeyEvent::new(code.ok_or_else(unknown)?, modifiers));
         text = rest;
     }
     Ok(keys)

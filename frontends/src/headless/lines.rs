@@ -31,9 +31,8 @@ impl Lines {
         self.pending.clone().unwrap_or_else(crossbeam_channel::never)
     }
 
-    pub(super) fn arrived(&mut self, line: Option<String>) -> Option<String> {
+    pub(super) fn arrived(&mut self) {
         self.pending = None;
-        line
     }
 
     /// The whole lines that wait in the terminal. A line that is only begun is discarded.

@@ -1,7 +1,7 @@
 //! The frontends that draw nothing: plain text and JSON lines, for pipes, scripts and dumb terminals.
 
 pub(crate) mod lines;
-mod output;
+pub(crate) mod output;
 
 use std::collections::VecDeque;
 use std::io;
@@ -12,9 +12,8 @@ use praisonai_state::{CallId, Command, UIStateModel, Update};
 
 use self::lines::Lines;
 use self::output::Output;
-use crate::Link;
-use crate::Theme;
 use crate::view::approval;
+use crate::{Link, Theme};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -49,8 +48,7 @@ pub fn run(link: &Link, options: Options) -> io::Result<bool> {
     };
     let result = driver.drive();
     if result.is_err() {
-        link.send(Command::Shutdown);
-        link.updates.iter().find(|update| matches!(update, Update::Closed));
+        link.close();
     }
     result.map(|()| !driver.output.failed)
 }
@@ -85,8 +83,8 @@ impl Driver<'_> {
                     Update::Closed => return Ok(()),
                 },
                 recv(self.lines.arrivals()) -> line => {
-                    let line = self.lines.arrived(line.unwrap_or(Ok(None))?);
-                    self.take_line(line)?;
+                    self.lines.arrived();
+                    self.take_line(line.unwrap_or(Ok(None))?)?;
                 }
             }
         }
@@ -112,9 +110,7 @@ impl Driver<'_> {
     }
 
     fn ask(&mut self, ui: &UIStateModel) -> io::Result<()> {
-        let own = |run| ui.run(run).is_some_and(|run| run.trace_id == self.link.trace_id);
-        let waiting = ui.approvals.iter().find(|approval| own(&approval.run_id));
-        match waiting.map(|approval| &approval.question).filter(|_| self.attended) {
+        match approval::waiting(ui, &self.link.trace_id).filter(|_| self.attended) {
             None => self.question = None,
             Some(question)
                 if self.question.as_ref().is_some_and(|(call, _)| *call == question.call_id) => {}

@@ -2,16 +2,15 @@
 
 use std::io::{self, Write};
 
-use praisonai_state::event::{Level, Notice};
-use praisonai_state::ui::{Block, Body};
-use praisonai_state::{Event, TraceId, UIStateModel};
+use praisonai_state::event::{Level, Notice, Switch};
+use praisonai_state::ui::{Block, Body, RunState};
+use praisonai_state::{Event, RunId, TraceId, UIStateModel};
 
 use super::Format;
-use crate::Theme;
-use crate::terminal;
 use crate::view::feed::{Feed, Piece};
 use crate::view::line::{Line, Tone, render};
 use crate::view::{blocks, inspect, printable};
+use crate::{Theme, terminal};
 
 pub(super) struct Output {
     format: Format,
@@ -23,7 +22,7 @@ pub(super) struct Output {
     /// Whether the current turn has printed an answer, so that the next step needs a gap.
     answered: bool,
     /// In verbose mode, the turn that is open, and its question until that is printed.
-    turn: Option<(praisonai_state::RunId, Option<String>)>,
+    turn: Option<(RunId, Option<String>)>,
     pub(super) failed: bool,
 }
 
@@ -43,9 +42,7 @@ impl Output {
 
     pub(super) fn show(&mut self, events: &[Event], ui: &UIStateModel) -> io::Result<()> {
         if self.format == Format::Jsonl {
-            for event in events {
-                terminal::write(&(inspect::event_json(event)? + "\n"))?;
-            }
+            write_events(events)?;
         }
         for piece in self.feed.advance(ui) {
             let (Piece::Opened(block) | Piece::Text(block, _) | Piece::Closed(block)) = &piece
@@ -56,7 +53,7 @@ impl Output {
             if block.trace_id == self.trace_id {
                 if let (Piece::Opened(_), Body::User(input), Some(run)) =
                     (&piece, &block.body, &block.run_id)
-                    && ui.switches.contains(&praisonai_state::event::Switch::Verbose)
+                    && ui.switches.contains(&Switch::Verbose)
                 {
                     self.turn = Some((run.clone(), Some(input.shown().to_owned())));
                 }
@@ -67,7 +64,7 @@ impl Output {
             .turn
             .as_ref()
             .and_then(|(run, _)| ui.run(run))
-            .filter(|run| run.state == praisonai_state::ui::RunState::Succeeded);
+            .filter(|run| run.state == RunState::Succeeded);
         if let Some(run) = ended.filter(|_| self.format == Format::Plain) {
             self.turn = None;
             terminal::write(&render(&[blocks::completion(ui.turn_count, run)], Theme::None))?;
@@ -131,4 +128,9 @@ impl Output {
     pub(super) fn prompt(&self) -> io::Result<()> {
         io::stderr().write_all(blocks::PROMPT.as_bytes())
     }
+}
+
+/// One line of JSON for each, on stdout.
+pub(crate) fn write_events(events: &[Event]) -> io::Result<()> {
+    events.iter().try_for_each(|event| terminal::write(&(inspect::event_json(event)? + "\n")))
 }

@@ -2,8 +2,10 @@
 //!
 //! A line is held back for a moment. If more text follows at once, it goes back into the draft.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
+
+use crate::lock;
 
 /// No typist is this quick.
 const GAP: Duration = Duration::from_millis(5);
@@ -23,7 +25,7 @@ struct State {
 
 impl Burst {
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     pub(super) fn hold(&self, line: String, send: impl FnOnce() + Send + 'static) {
@@ -33,7 +35,9 @@ impl Burst {
             std::thread::sleep(2 * GAP);
             let mut state = this.state();
             let is_due = state.last_key.is_none_or(|key| key.elapsed() >= GAP);
-            state.held.take_if(|_| is_due).into_iter().for_each(|(_, send)| send());
+            if is_due && let Some((_, send)) = state.held.take() {
+                send();
+            }
         });
     }
 
@@ -45,10 +49,14 @@ impl Burst {
         let follows =
             state.last_key.replace(Instant::now()).is_some_and(|last| last.elapsed() < gap)
                 && is_text;
-        let line = state
-            .held
-            .take()
-            .and_then(|(line, send)| if follows { Some(line) } else { (send(), None).1 });
+        let line = match state.held.take() {
+            Some((line, _)) if follows => Some(line),
+            Some((_, send)) => {
+                send();
+                None
+            }
+            None => None,
+        };
         state.pasting = follows && (state.pasting || line.is_some());
         (line, state.pasting)
     }

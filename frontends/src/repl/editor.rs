@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::io;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::Sender;
@@ -11,13 +11,14 @@ use owo_colors::OwoColorize;
 use praisonai_state::Command;
 use rustyline::completion::Completer;
 use rustyline::config::BellStyle;
+use rustyline::error::ReadlineError;
 use rustyline::highlight::Highlighter;
 use rustyline::hint::Hinter;
 use rustyline::line_buffer::LineBuffer;
 use rustyline::validate::Validator;
 use rustyline::{
-    Changeset, Cmd, ColorMode, CompletionType, Config, Context, Editor, Event, EventHandler,
-    ExternalPrinter, Helper,
+    Changeset, Cmd, ColorMode, CompletionType, Config, Context, EditMode, Editor, Event,
+    EventHandler, ExternalPrinter, Helper,
 };
 use unicode_width::UnicodeWidthStr;
 
@@ -25,7 +26,7 @@ use super::keys::Keys;
 use super::{Common, Options, Request};
 use crate::history::Typed;
 use crate::view::line::Tone;
-use crate::{Link, Preferences, Theme, terminal};
+use crate::{Link, Preferences, lock, terminal};
 
 /// Without a limit, a lone Esc would wait for the rest of a sequence and hold up all output.
 const ESCAPE_WAIT_MS: u16 = 30;
@@ -38,8 +39,7 @@ pub(super) struct Rewrite(Arc<Mutex<(String, usize)>>);
 impl Rewrite {
     /// The cursor lands between `before` and `after`.
     pub(super) fn to(&self, before: &str, after: &str) -> Cmd {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) =
-            (format!("{before}{after}"), before.len());
+        *lock(&self.0) = (format!("{before}{after}"), before.len());
         Cmd::Complete
     }
 }
@@ -53,14 +53,14 @@ pub(super) struct Prompt {
 }
 
 impl Prompt {
-    fn current(&self) -> std::sync::MutexGuard<'_, (String, Option<char>)> {
-        self.current.lock().unwrap_or_else(PoisonError::into_inner)
+    fn current(&self) -> MutexGuard<'_, (String, Option<char>)> {
+        lock(&self.current)
     }
 
     /// Says whether the prompt has changed, and keeps the `letter` if so.
     pub(super) fn renew(&self, letter: char) -> bool {
-        let (fresh, mut current) =
-            (self.preferences.prompt(self.link.catalog.as_ref()), self.current());
+        let fresh = self.preferences.prompt(self.link.catalog.as_ref());
+        let mut current = self.current();
         let changed = current.0 != fresh;
         *current = (fresh, changed.then_some(letter));
         changed
@@ -86,32 +86,14 @@ pub(super) fn start(
     common: Common,
     requests: Sender<Request>,
 ) -> io::Result<(JoinHandle<()>, impl ExternalPrinter + Send + use<>)> {
-    let preferences = options.preferences.clone();
-    let (current, style) = (
-        Mutex::new((preferences.prompt(link.catalog.as_ref()), None)),
-        preferences.color_scheme.ansi(Tone::Accent),
-    );
+    let preferences = &options.preferences;
+    let current = Mutex::new((preferences.prompt(link.catalog.as_ref()), None));
     let prompt = Arc::new(Prompt { link: link.clone(), preferences: preferences.clone(), current });
-    let config = Config::builder()
-        .completion_type(CompletionType::List)
-        .bell_style(BellStyle::None)
-        .edit_mode(if preferences.vi_mode {
-            rustyline::EditMode::Vi
-        } else {
-            rustyline::EditMode::Emacs
-        })
-        // Setting the mode resets this.
-        .keyseq_timeout(Some(ESCAPE_WAIT_MS))
-        .color_mode(if preferences.color_scheme != Theme::None {
-            ColorMode::Forced
-        } else {
-            ColorMode::Disabled
-        })
-        .build();
-    let history =
-        Typed::load(&options.history_file, options.saves, preferences.max_history as usize);
-    let mut editor = Editor::with_history(config, history.clone()).map_err(io::Error::other)?;
-    let (rewrite, (drawn, first_draw)) = (Rewrite::default(), crossbeam_channel::bounded(1));
+    let history = options.history();
+    let mut editor =
+        Editor::with_history(config(preferences), history.clone()).map_err(io::Error::other)?;
+    let rewrite = Rewrite::default();
+    let (drawn, first_draw) = crossbeam_channel::bounded(1);
     editor.set_helper(Some(Assistant {
         prompt: prompt.clone(),
         history: history.clone(),
@@ -136,26 +118,43 @@ pub(super) fn start(
     editor.bind_sequence(Event::Any, EventHandler::Conditional(Box::new(keys)));
     let printer = editor.create_external_printer().map_err(io::Error::other)?;
     let thread = thread::spawn(move || {
-        loop {
-            let (text, letter) = {
-                let mut current = prompt.current();
-                (current.0.clone(), current.1.take())
-            };
-            let ended = editor.readline_with_initial(
-                &(text.as_str(), text.style(style).to_string().as_str()),
-                (&String::from_iter(letter), ""),
-            );
-            // A byte that is not UTF-8 is no reason to leave, and nor is a new prompt. Any other end of the call is.
-            let is_bad_byte = matches!(ended, Err(rustyline::error::ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData);
-            if !is_bad_byte && prompt.current().1.is_none() {
-                break;
-            }
-            terminal::write("\x1b[A\r\x1b[J").ok();
-        }
+        read(&mut editor, &prompt);
         link.send(Command::Shutdown);
     });
     first_draw.recv().map_err(|_| io::Error::other("the terminal cannot be read"))?;
     Ok((thread, printer))
+}
+
+fn config(preferences: &Preferences) -> Config {
+    Config::builder()
+        .completion_type(CompletionType::List)
+        .bell_style(BellStyle::None)
+        .edit_mode(if preferences.vi_mode { EditMode::Vi } else { EditMode::Emacs })
+        // Setting the mode resets this.
+        .keyseq_timeout(Some(ESCAPE_WAIT_MS))
+        .color_mode(if preferences.has_colour() { ColorMode::Forced } else { ColorMode::Disabled })
+        .build()
+}
+
+/// Returns when a `readline` call ends for any reason but a new prompt or a byte that is not UTF-8.
+fn read(editor: &mut Editor<Assistant, Typed>, prompt: &Prompt) {
+    let style = prompt.preferences.color_scheme.ansi(Tone::Accent);
+    loop {
+        let (text, letter) = {
+            let mut current = prompt.current();
+            (current.0.clone(), current.1.take())
+        };
+        let styled = text.style(style).to_string();
+        let ended = editor.readline_with_initial(
+            &(text.as_str(), styled.as_str()),
+            (&String::from_iter(letter), ""),
+        );
+        let is_bad_byte = matches!(ended, Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData);
+        if !is_bad_byte && prompt.current().1.is_none() {
+            return;
+        }
+        terminal::write("\x1b[A\r\x1b[J").ok();
+    }
 }
 
 impl Completer for Assistant {
@@ -171,7 +170,7 @@ impl Completer for Assistant {
     }
 
     fn update(&self, line: &mut LineBuffer, _: usize, _: &str, changes: &mut Changeset) {
-        let (text, cursor) = &*self.rewrite.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let (text, cursor) = &*lock(&self.rewrite.0);
         line.update(text, *cursor, changes);
     }
 }
@@ -192,12 +191,8 @@ impl Hinter for Assistant {
         let (then, now) = (rows(&line[..cursor], before), rows(&line[..cursor], columns));
         if then != now {
             // The terminal has rewrapped the draft, but rustyline will erase by the old row count.
-            terminal::write(&format!(
-                "\r{}\x1b[J{}",
-                "\x1b[A".repeat(now - 1),
-                "\n".repeat(then - 1)
-            ))
-            .ok();
+            let (up, down) = ("\x1b[A".repeat(now - 1), "\n".repeat(then - 1));
+            terminal::write(&format!("\r{up}\x1b[J{down}")).ok();
         }
         let (mut shared, preferences) = (self.common.lock(), &self.prompt.preferences);
         shared.draft_rows = rows(line, columns);
@@ -209,12 +204,13 @@ impl Hinter for Assistant {
         }
         // Without colour it could not be told from the draft.
         let may_hint = preferences.auto_suggest
-            && preferences.color_scheme != Theme::None
+            && preferences.has_colour()
             && !shared.menu.is_open()
             && shared.ui.approvals.is_empty();
-        let rest = self.history.continuation(
-            Some(line).filter(|line| may_hint && line.len() >= 3 && cursor == line.len())?,
-        )?;
+        if !may_hint || line.len() < 3 || cursor < line.len() {
+            return None;
+        }
+        let rest = self.history.continuation(line)?;
         (rows(&format!("{line}{rest}"), columns) == shared.draft_rows).then_some(rest)
     }
 }

@@ -1,10 +1,10 @@
 //! The keys that mean more than editing the draft.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use crossbeam_channel::Sender;
 use praisonai_state::Command;
-use praisonai_state::event::Switch;
+
 use rustyline::{
     Cmd, ConditionalEventHandler, EditMode, Event, EventContext, InputMode, KeyCode, KeyEvent,
     Modifiers, Movement, RepeatCount,
@@ -13,11 +13,12 @@ use rustyline::{
 use super::burst::Burst;
 use super::editor::{Prompt, Rewrite};
 use super::{Common, Request};
+use crate::draft::{Draft, Enter};
 use crate::history::{Browsing, Typed};
-use crate::view::approval;
-use crate::{Link, now, terminal};
+use crate::{Link, lock, now, terminal};
 
 const CTRL: Modifiers = Modifiers::CTRL;
+const ENTER: KeyEvent = KeyEvent(KeyCode::Enter, Modifiers::NONE);
 
 pub(super) struct Keys {
     pub(super) link: Link,
@@ -41,8 +42,8 @@ impl ConditionalEventHandler for Keys {
         context: &EventContext<'_>,
     ) -> Option<Cmd> {
         let key @ KeyEvent(code, modifiers) = *event.get(0)?;
-        let last = self.last_key.lock().unwrap_or_else(PoisonError::into_inner).replace(key);
-        let (line, (before, after)) = (context.line(), context.line().split_at(context.pos()));
+        let last = lock(&self.last_key).replace(key);
+
         let text = match (code, modifiers) {
             (KeyCode::Char(letter), Modifiers::NONE) => Some(letter),
             (KeyCode::Enter, Modifiers::NONE) | (KeyCode::Char('J'), CTRL) => Some('\n'),
@@ -50,7 +51,7 @@ impl ConditionalEventHandler for Keys {
             _ => None,
         };
         // The second half of a CRLF.
-        if key == KeyEvent::ctrl('J') && last == Some(KeyEvent(KeyCode::Enter, Modifiers::NONE)) {
+        if key == KeyEvent::ctrl('J') && last == Some(ENTER) {
             return Some(Cmd::Noop);
         }
         match (self.burst.key(text.is_some()), text) {
@@ -60,77 +61,83 @@ impl ConditionalEventHandler for Keys {
             ((None, true), Some(text)) => return Some(Cmd::Insert(1, text.to_string())),
             _ => {}
         }
-        if line.is_empty() {
-            self.common
-                .lock()
-                .gate
-                .begin_draft(matches!(code, KeyCode::Char(_)) && modifiers.is_empty(), now());
+        if context.line().is_empty() {
+            let typed = matches!(code, KeyCode::Char(_)) && modifiers.is_empty();
+            self.common.lock().gate.begin_draft(typed, now());
             if text.is_some_and(|letter| !letter.is_control() && self.prompt.renew(letter)) {
                 return Some(Cmd::Interrupt);
             }
         }
-        let in_vi = |mode| context.mode() == EditMode::Vi && context.input_mode() == mode;
-        let is_busy = self.common.lock().ui.is_processing();
-        self.in_menu(key, after).or_else(|| {
-            Some(match (code, modifiers) {
-                (KeyCode::Enter, _) | (KeyCode::Char('J'), CTRL) => self.enter(
-                    line,
-                    before,
-                    after,
-                    key != KeyEvent(KeyCode::Enter, Modifiers::NONE),
-                ),
-                (KeyCode::Char('C'), CTRL) if is_busy => {
-                    self.send(Command::Cancel { run_id: None })
-                }
-                (KeyCode::Esc, _) if is_busy && (!in_vi(InputMode::Insert) || line.is_empty()) => {
-                    self.send(Command::Cancel { run_id: None })
-                }
-                (KeyCode::Char('C'), CTRL) => self.clear(),
-                (KeyCode::Char('D'), CTRL) if line.is_empty() => self.send(Command::Shutdown),
-                (KeyCode::Char('O'), CTRL) => {
-                    self.send(Command::Input { text: "/expand".to_owned() })
-                }
-                (KeyCode::Char('L'), CTRL) => self.request(Request::ClearScreen, Cmd::Noop),
-                (KeyCode::Char('X'), CTRL) => Cmd::Noop,
-                (KeyCode::Char('G'), CTRL) => self.edit(line),
-                (KeyCode::Char('E'), CTRL) if last == Some(KeyEvent::ctrl('X')) => self.edit(line),
-                (KeyCode::Char('Z'), CTRL) => {
-                    // If that fails, the program simply goes on.
-                    terminal::suspend().ok();
-                    self.come_back(Cmd::Repaint)
-                }
-                (KeyCode::Char('/'), Modifiers::NONE) if in_vi(InputMode::Command) => {
-                    Cmd::ReverseSearchHistory
-                }
-                (KeyCode::Up, _)
-                    if line.is_empty()
-                        && let Some(taken_back) = self.take_back() =>
-                {
-                    taken_back
-                }
-                (KeyCode::Up, _) | (KeyCode::Char('P'), CTRL) if !before.contains('\n') => {
-                    self.browse(line, 1)
-                }
-                (KeyCode::Down, _) | (KeyCode::Char('N'), CTRL) if !after.contains('\n') => {
-                    self.browse(line, -1)
-                }
-                (KeyCode::Char(letter @ ('k' | 'j')), Modifiers::NONE)
-                    if in_vi(InputMode::Command) && !line.contains('\n') =>
-                {
-                    self.browse(line, if letter == 'k' { 1 } else { -1 })
-                }
-                (KeyCode::Tab | KeyCode::BackTab, _) | (KeyCode::Char('\\'), CTRL) => Cmd::Noop,
-                _ => {
-                    self.common.lock().recalled = false;
-                    return None;
-                }
-            })
-        })
+        self.in_menu(code, &context.line()[context.pos()..])
+            .or_else(|| self.in_draft(key, last, context))
     }
 }
 
 impl Keys {
-    fn in_menu(&self, KeyEvent(code, _): KeyEvent, after: &str) -> Option<Cmd> {
+    /// `None` leaves the key to rustyline.
+    fn in_draft(
+        &self,
+        key: KeyEvent,
+        last: Option<KeyEvent>,
+        context: &EventContext<'_>,
+    ) -> Option<Cmd> {
+        let line = context.line();
+        let (before, after) = line.split_at(context.pos());
+        let draft = Draft { before, after, command_marks: &['/', '!'] };
+        let in_vi = |mode| context.mode() == EditMode::Vi && context.input_mode() == mode;
+        let ui = self.common.lock().ui.clone();
+        let is_busy = ui.is_processing();
+        Some(match (key.0, key.1) {
+            (KeyCode::Enter, _) | (KeyCode::Char('J'), CTRL) => {
+                match draft.enter(key != ENTER, &ui) {
+                    Enter::NewLine => Cmd::Newline,
+                    Enter::Continue(text) => self.rewrite.to(&text, ""),
+                    Enter::Send(text) => self.submit(text),
+                }
+            }
+            (KeyCode::Char('C'), CTRL) if is_busy => self.send(Command::Cancel { run_id: None }),
+            (KeyCode::Esc, _) if is_busy && (!in_vi(InputMode::Insert) || line.is_empty()) => {
+                self.send(Command::Cancel { run_id: None })
+            }
+            (KeyCode::Char('C'), CTRL) => self.clear(),
+            (KeyCode::Char('D'), CTRL) if line.is_empty() => self.send(Command::Shutdown),
+            (KeyCode::Char('O'), CTRL) => self.send(Command::Input { text: "/expand".to_owned() }),
+            (KeyCode::Char('L'), CTRL) => self.request(Request::ClearScreen, Cmd::Noop),
+            (KeyCode::Char('X'), CTRL) => Cmd::Noop,
+            (KeyCode::Char('G'), CTRL) => self.edit(line),
+            (KeyCode::Char('E'), CTRL) if last == Some(KeyEvent::ctrl('X')) => self.edit(line),
+            (KeyCode::Char('Z'), CTRL) => {
+                // If that fails, the program simply goes on.
+                terminal::suspend().ok();
+                self.come_back(Cmd::Repaint)
+            }
+            (KeyCode::Char('/'), Modifiers::NONE) if in_vi(InputMode::Command) => {
+                Cmd::ReverseSearchHistory
+            }
+            (KeyCode::Up, _) if let Some((text, unqueue)) = draft.take_back(&ui) => {
+                self.link.send(unqueue);
+                self.rewrite.to(&text, "")
+            }
+            (KeyCode::Up, _) | (KeyCode::Char('P'), CTRL) if !before.contains('\n') => {
+                self.browse(line, 1)
+            }
+            (KeyCode::Down, _) | (KeyCode::Char('N'), CTRL) if !after.contains('\n') => {
+                self.browse(line, -1)
+            }
+            (KeyCode::Char(letter @ ('k' | 'j')), Modifiers::NONE)
+                if in_vi(InputMode::Command) && !line.contains('\n') =>
+            {
+                self.browse(line, if letter == 'k' { 1 } else { -1 })
+            }
+            (KeyCode::Tab | KeyCode::BackTab, _) | (KeyCode::Char('\\'), CTRL) => Cmd::Noop,
+            _ => {
+                self.common.lock().recalled = false;
+                return None;
+            }
+        })
+    }
+
+    fn in_menu(&self, code: KeyCode, after: &str) -> Option<Cmd> {
         let mut shared = self.common.lock();
         let menu = Some(&mut shared.menu).filter(|menu| menu.is_open())?;
         match code {
@@ -146,32 +153,11 @@ impl Keys {
         Some(self.request(Request::Repaint, Cmd::Noop))
     }
 
-    /// In multiline mode, Enter and the `other` ways to press it swap their meanings.
-    fn enter(&self, line: &str, before: &str, after: &str, other: bool) -> Cmd {
-        let ui = self.common.lock().ui.clone();
-        let is_multiline = ui.switches.contains(&Switch::Multiline);
-        let is_complete = line.is_empty()
-            || line.ends_with('\n')
-            || line.starts_with(['/', '!'])
-            || !ui.approvals.is_empty();
-        match before.strip_suffix('\\').filter(|_| after.is_empty()) {
-            _ if (other && !is_multiline) || (is_multiline && !other && !is_complete) => {
-                Cmd::Newline
-            }
-            Some(before) => self.rewrite.to(&format!("{before}\n"), ""),
-            None => self.submit(if is_multiline { line.trim_end() } else { line }),
-        }
-    }
-
-    fn submit(&self, line: &str) -> Cmd {
-        let (asked, link, history, text) = (
-            self.common.lock().gate.end_draft(now()),
-            self.link.clone(),
-            self.history.clone(),
-            line.to_owned(),
-        );
-        self.burst.hold(line.to_owned(), move || match asked.zip(approval::read_answer(&text)) {
-            Some((call_id, answer)) => link.send(Command::Answer { call_id, answer }),
+    fn submit(&self, text: String) -> Cmd {
+        let answer = self.common.lock().gate.end_draft(&text, now());
+        let (link, history) = (self.link.clone(), self.history.clone());
+        self.burst.hold(text.clone(), move || match answer {
+            Some(answer) => link.send(answer),
             None if text.trim().is_empty() => {}
             None => {
                 history.remember(&text);
@@ -187,7 +173,7 @@ impl Keys {
     }
 
     fn browsing(&self) -> MutexGuard<'_, Browsing> {
-        self.browsing.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.browsing)
     }
 
     fn clear(&self) -> Cmd {
@@ -200,13 +186,6 @@ impl Keys {
         self.browsing()
             .step(&self.history, line, step)
             .map_or(Cmd::Noop, |entry| self.rewrite.to(&entry, ""))
-    }
-
-    /// Moves the last queued message into the draft.
-    fn take_back(&self) -> Option<Cmd> {
-        let run = self.common.lock().ui.queue.last().cloned()?;
-        self.link.send(Command::Unqueue { run_id: run.id.clone() });
-        Some(self.rewrite.to(run.input.shown(), ""))
     }
 
     fn edit(&self, line: &str) -> Cmd {

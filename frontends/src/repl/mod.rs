@@ -10,11 +10,11 @@ mod region;
 use std::io;
 use std::os::unix::thread::JoinHandleExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, after, never, select_biased};
+use crossbeam_channel::{Receiver, SendTimeoutError, Sender, after, at, never, select_biased};
 use nix::sys::pthread::pthread_kill;
 use nix::sys::signal::Signal;
 use praisonai_state::{Command, UIStateModel, Update};
@@ -22,12 +22,10 @@ use rustyline::ExternalPrinter;
 
 use self::painter::Painter;
 use crate::gate::Gate;
+use crate::history::Typed;
 use crate::menu::Menu;
-use crate::{Link, Preferences, terminal};
+use crate::{FRAME, Link, Preferences, TICK, lock, terminal};
 
-const FRAME: Duration = Duration::from_millis(16);
-/// How often the elapsed time is redrawn.
-const TICK: Duration = Duration::from_millis(500);
 /// How long leaving waits for the editor, which takes no output during a history search.
 const LAST_PAINT: Duration = Duration::from_millis(300);
 
@@ -38,6 +36,12 @@ pub struct Options {
     pub preferences: Preferences,
     /// The command that edits a file.
     pub editor: String,
+}
+
+impl Options {
+    pub(crate) fn history(&self) -> Typed {
+        Typed::load(&self.history_file, self.saves, self.preferences.max_history as usize)
+    }
 }
 
 /// What the editor and the painter both need to know.
@@ -57,7 +61,7 @@ struct Common(Arc<Mutex<Shared>>);
 
 impl Common {
     fn lock(&self) -> MutexGuard<'_, Shared> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 
@@ -108,7 +112,7 @@ fn paint(
     link: &Link,
     painter: &mut Painter,
     requested: &Receiver<Request>,
-    frames: &crossbeam_channel::Sender<String>,
+    frames: &Sender<String>,
 ) {
     let mut next_frame = Instant::now();
     let mut waiting: Option<String> = None;
@@ -120,22 +124,22 @@ fn paint(
         if let Some(frame) = waiting.take() {
             match frames.send_timeout(frame, FRAME) {
                 Ok(()) => next_frame = Instant::now() + FRAME,
-                Err(crossbeam_channel::SendTimeoutError::Timeout(frame)) => waiting = Some(frame),
-                Err(crossbeam_channel::SendTimeoutError::Disconnected(_)) => {
-                    link.send(Command::Shutdown)
-                }
+                Err(SendTimeoutError::Timeout(frame)) => waiting = Some(frame),
+                Err(SendTimeoutError::Disconnected(_)) => link.send(Command::Shutdown),
             }
         }
-        let wake = match () {
-            () if waiting.is_some() || painter.changed => {
-                after(next_frame.saturating_duration_since(Instant::now()))
-            }
-            () if painter.is_ticking() => after(TICK),
-            () => never(),
+        let wake = if waiting.is_some() || painter.changed {
+            at(next_frame)
+        } else if painter.is_ticking() {
+            after(TICK)
+        } else {
+            never()
         };
         select_biased! {
             recv(link.updates) -> update => painter.take(update.unwrap_or(Update::Closed)),
-            recv(requested) -> request => request.into_iter().for_each(|request| painter.grant(&request)),
+            recv(requested) -> request => if let Ok(request) = request {
+                painter.grant(&request);
+            },
             recv(wake) -> _ => {}
         }
         link.updates.try_iter().for_each(|update| painter.take(update));

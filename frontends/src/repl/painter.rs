@@ -8,8 +8,8 @@ use super::{Common, Request};
 use crate::terminal::{self, Size};
 use crate::view::line::{Line, Tone, render};
 use crate::view::printer::Printer;
-use crate::view::{approval, status};
-use crate::{Preferences, Theme, now};
+use crate::view::status;
+use crate::{Preferences, now};
 
 pub(super) struct Painter {
     preferences: Preferences,
@@ -22,10 +22,7 @@ pub(super) struct Painter {
 
 impl Painter {
     pub(super) fn new(preferences: Preferences, trace_id: TraceId, common: Common) -> Self {
-        let mut printer = Printer::new(
-            trace_id,
-            preferences.enable_syntax_highlighting && preferences.color_scheme != Theme::None,
-        );
+        let mut printer = Printer::new(trace_id, &preferences);
         printer.columns = terminal::size().columns;
         Self {
             preferences,
@@ -102,18 +99,12 @@ impl Painter {
             rows.push(Line::default());
         }
         rows.extend(status::queue(ui).map(|line| line.fitted(columns)));
-        match self.printer.question() {
-            Some(question) => {
-                rows.extend(approval::choices(question).iter().flat_map(|line| line.rows(columns)))
-            }
-            None if self.preferences.show_status_bar || ui.is_processing() => {
-                rows.push(status::status(ui, now(), columns))
-            }
-            None => {}
-        }
+        rows.extend(self.printer.footer(&self.preferences, now(), columns));
         rows.extend(self.common.lock().menu.lines(columns));
         // The editor ends every frame with a newline, so one of no rows would push the prompt down.
-        rows.extend(rows.is_empty().then(Line::default));
+        if rows.is_empty() {
+            rows.push(Line::default());
+        }
         rows
     }
 

@@ -2,14 +2,20 @@
 
 use std::time::Duration;
 
-use praisonai_state::Answer;
 use praisonai_state::event::{Preview, Question};
+use praisonai_state::{Answer, TraceId, UIStateModel};
 
 use super::escape::exact;
 use super::line::{Line, Tone};
 
 /// A line that was begun sooner than this after the question appeared was not meant for it.
 pub(crate) const REACTION_TIME: Duration = Duration::from_millis(250);
+
+/// The question that the launch with this id has to answer.
+pub(crate) fn waiting<'a>(ui: &'a UIStateModel, trace_id: &TraceId) -> Option<&'a Question> {
+    let own = |run| ui.run(run).is_some_and(|run| run.trace_id == *trace_id);
+    ui.approvals.iter().find(|approval| own(&approval.run_id)).map(|approval| &approval.question)
+}
 
 /// Nothing is cut or folded: a person must be able to see all that they allow.
 pub(crate) fn question(question: &Question) -> Vec<Line> {
@@ -18,12 +24,9 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
             .and(Tone::Strong, &question.tool)
             .and(Tone::Warning, &format!(" (risk: {})", question.risk)),
     ];
-    lines.extend(
-        question
-            .reason
-            .iter()
-            .map(|reason| Line::new(Tone::Warning, &format!("  Asked because {reason}."))),
-    );
+    if let Some(reason) = &question.reason {
+        lines.push(Line::new(Tone::Warning, &format!("  Asked because {reason}.")));
+    }
     lines.iter_mut().for_each(|line| line.hang = Some(2));
     match &question.preview {
         Preview::None => {

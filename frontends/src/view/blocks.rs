@@ -1,7 +1,7 @@
 //! How each kind of block looks.
 
 use praisonai_state::event::{Level, Notice, Outcome};
-use praisonai_state::ui::ToolBlock;
+use praisonai_state::ui::{Run, ToolBlock};
 use praisonai_state::words::{counted, excerpt};
 use praisonai_state::{Attachment, Input};
 
@@ -95,18 +95,17 @@ pub(crate) fn details(tool: &ToolBlock, columns: usize) -> Vec<Line> {
         .filter(|(output, _)| tool.tool.ends_with("execute_command") && *output != "(no output)");
     let lines: Vec<_> = output.into_iter().flat_map(|(output, _)| output.lines()).collect();
     let hidden = lines.len().saturating_sub(OUTPUT_LINES);
-    folded(hidden)
-        .into_iter()
-        .chain(
-            lines[hidden..]
-                .iter()
-                .map(|line| Line::new(Tone::Dim, &format!("  {line}")).fitted(columns)),
-        )
-        .collect()
+    let shown = lines[hidden..].iter().map(|line| output_row(line, columns));
+    folded(hidden).into_iter().chain(shown).collect()
+}
+
+/// A line of a command's output, under its call.
+pub(crate) fn output_row(line: &str, columns: usize) -> Line {
+    Line::new(Tone::Dim, &format!("  {line}")).fitted(columns)
 }
 
 /// The line that ends a turn in verbose mode.
-pub(crate) fn completion(number: u64, run: &praisonai_state::ui::Run) -> Line {
+pub(crate) fn completion(number: u64, run: &Run) -> Line {
     let seconds =
         run.ended_at.zip(run.started_at).map_or(0.0, |(end, start)| end.since(start).as_secs_f64());
     let words = run.output().to_string().split_whitespace().count();

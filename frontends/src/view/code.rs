@@ -26,7 +26,10 @@ static TONES: LazyLock<Vec<(Scope, Tone)>> = LazyLock::new(|| {
     tones.into_iter().filter_map(|(scope, tone)| Some((Scope::new(scope).ok()?, tone))).collect()
 });
 
-pub(super) struct Highlighter(ParseState, ScopeStack);
+pub(super) struct Highlighter {
+    parser: ParseState,
+    scopes: ScopeStack,
+}
 
 impl Highlighter {
     pub(super) fn new(language: &str) -> Option<Self> {
@@ -36,18 +39,20 @@ impl Highlighter {
             "shell" | "console" | "zsh" => "sh",
             other => other,
         };
-        Some(Self(ParseState::new(SYNTAXES.find_syntax_by_token(token)?), ScopeStack::new()))
+        let parser = ParseState::new(SYNTAXES.find_syntax_by_token(token)?);
+        Some(Self { parser, scopes: ScopeStack::new() })
     }
 
     pub(super) fn line(&mut self, text: &str) -> Option<Line> {
-        let (operations, mut line) = (
-            self.0.parse_line(Some(text).filter(|text| text.len() <= LONGEST)?, &SYNTAXES).ok()?,
-            Line::default(),
-        );
+        if text.len() > LONGEST {
+            return None;
+        }
+        let operations = self.parser.parse_line(text, &SYNTAXES).ok()?;
+        let mut line = Line::default();
         for (piece, operation) in ScopeRegionIterator::new(&operations, text) {
-            self.1.apply(operation).ok()?;
+            self.scopes.apply(operation).ok()?;
             let found = self
-                .1
+                .scopes
                 .as_slice()
                 .iter()
                 .rev()

@@ -5,7 +5,7 @@ use praisonai_state::ui::Run;
 use praisonai_state::words::{excerpt, head, tail, thousands};
 use praisonai_state::{Event, Summary, Timestamp, UIStateModel};
 use serde::Serialize;
-use serde_json::Value;
+
 use unicode_width::UnicodeWidthStr;
 
 use super::{json, printable};
@@ -93,7 +93,7 @@ pub fn event_line(event: &Event, width: usize) -> String {
     let mut line = format!("{:<22}", json["event_type"].as_str().unwrap_or_default());
     line.extend(event.run_id.iter().map(|run| format!(" run={}", head(run.as_str(), 8))));
     if json["data"].as_object().is_some_and(|data| !data.is_empty()) {
-        line += &format!(" {}", excerpt(&Value::to_string(&json["data"]), width));
+        line += &format!(" {}", excerpt(&json["data"].to_string(), width));
     }
     printable(line.trim_end()).into_owned()
 }

@@ -121,10 +121,10 @@ impl Line {
     }
 
     pub(crate) fn write(&self, theme: Theme, out: &mut String) {
-        // Writing to a string cannot fail.
-        self.spans
-            .iter()
-            .for_each(|(tone, text)| _ = write!(out, "{}", text.style(theme.ansi(*tone))));
+        for (tone, text) in &self.spans {
+            // Writing to a string cannot fail.
+            _ = write!(out, "{}", text.style(theme.ansi(*tone)));
+        }
         out.push('\n');
     }
 }

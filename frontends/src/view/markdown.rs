@@ -34,19 +34,17 @@ impl Markdown {
                 return vec![Line::new(Tone::Dim, bare)];
             }
             let code = &text[fence.indent.min(text.len() - bare.len())..];
-            return vec![
-                fence
-                    .highlighter
-                    .as_mut()
-                    .and_then(|highlighter| highlighter.line(code))
-                    .unwrap_or_else(|| Line::new(Tone::Plain, code)),
-            ];
+            let lit = fence.highlighter.as_mut().and_then(|highlighter| highlighter.line(code));
+            return vec![lit.unwrap_or_else(|| Line::new(Tone::Plain, code))];
         } else if bare.starts_with('|') {
             self.table.push(text.to_owned());
-            let header = (self.table.len() > TABLE_ROWS).then(|| self.table[..2].to_vec());
-            return header
-                .map(|header| (self.finish(columns), self.table = header).0)
-                .unwrap_or_default();
+            if self.table.len() <= TABLE_ROWS {
+                return Vec::new();
+            }
+            let part = self.held(columns);
+            // The header and its rule head the next part too.
+            self.table.truncate(2);
+            return part;
         }
         let mut lines = self.finish(columns);
         let info = bare.trim_start_matches(if bare.starts_with('~') { '~' } else { '`' });
@@ -89,8 +87,8 @@ impl Markdown {
 /// A heading, a rule, a quotation, an item of a list or a paragraph.
 fn block(text: &str, columns: usize) -> Line {
     let bare = text.trim_start();
-    let (indent, (mark, rest)) =
-        (&text[..text.len() - bare.len()], bare.split_once(' ').unwrap_or(("", bare)));
+    let indent = &text[..text.len() - bare.len()];
+    let (mark, rest) = bare.split_once(' ').unwrap_or(("", bare));
     let is_number =
         mark.strip_suffix(['.', ')']).is_some_and(|number| number.parse::<u32>().is_ok());
     let (lead, body) = match mark {
@@ -117,11 +115,12 @@ fn block(text: &str, columns: usize) -> Line {
 /// Marks inside a word or made of underscores stay, since `__init__` and `a*b*c` are more often code than emphasis.
 pub(super) fn inline(text: &str, usual: Tone) -> Line {
     // Behind a letter, nothing is taken for the start of a block.
-    let source = format!("x {text}");
+    const LEAD: &str = "x ";
+    let source = format!("{LEAD}{text}");
     let (mut line, mut tones) = (Line::default(), vec![(usual, String::new())]);
     for (event, range) in Parser::new_ext(&source, Options::empty()).into_offset_iter() {
-        let (tone, written) =
-            (tones.last().map_or(usual, |(tone, _)| *tone), &source[range.clone()]);
+        let tone = tones.last().map_or(usual, |(tone, _)| *tone);
+        let written = &source[range.clone()];
         match event {
             Event::Start(tag @ (Tag::Strong | Tag::Emphasis)) => {
                 let (styled, marks) = if tag == Tag::Strong {
@@ -131,12 +130,12 @@ pub(super) fn inline(text: &str, usual: Tone) -> Line {
                 };
                 let literal = marks.starts_with('_')
                     || source[..range.start].ends_with(|c: char| c.is_ascii_alphanumeric());
-                line.push(tone, if literal { marks } else { "" });
-                tones.push(if literal {
-                    (tone, marks.to_owned())
+                if literal {
+                    line.push(tone, marks);
+                    tones.push((tone, marks.to_owned()));
                 } else {
-                    (styled, String::new())
-                });
+                    tones.push((styled, String::new()));
+                }
             }
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
                 tones.push((
@@ -150,14 +149,12 @@ pub(super) fn inline(text: &str, usual: Tone) -> Line {
             }
             Event::Code(code) => line.push(Tone::Accent, &code),
             // A backslash is kept, as in a path or a regular expression.
-            Event::Text(_) | Event::InlineHtml(_) => line.push(
-                tone,
-                &source[range.start.max(2.min(range.end))
-                    - usize::from(
-                        source[..range.start].ends_with('\\')
-                            && !source[..range.start - 1].ends_with('\\'),
-                    )..range.end],
-            ),
+            Event::Text(_) | Event::InlineHtml(_) => {
+                let before = &source[..range.start];
+                let is_escaped = before.ends_with('\\') && !before.ends_with("\\\\");
+                let start = range.start.max(LEAD.len().min(range.end)) - usize::from(is_escaped);
+                line.push(tone, &source[start..range.end]);
+            }
             _ => {}
         }
     }

@@ -8,12 +8,13 @@ use std::time::Duration;
 use praisonai_state::event::{Level, Notice, Question, RunKind, Switch};
 use praisonai_state::ui::{Block, Body, RunState};
 use praisonai_state::words::{counted, tail};
-use praisonai_state::{CallId, TraceId, UIStateModel};
+use praisonai_state::{CallId, Timestamp, TraceId, UIStateModel};
 
 use super::feed::{Feed, Piece};
 use super::line::{Line, Tone};
 use super::markdown::Markdown;
-use super::{approval, blocks};
+use super::{approval, blocks, status};
+use crate::Preferences;
 
 /// The user may have looked away from a turn that takes this long.
 const LONG_TURN: Duration = Duration::from_secs(10);
@@ -43,7 +44,8 @@ pub(crate) struct Printer {
 }
 
 impl Printer {
-    pub(crate) fn new(trace_id: TraceId, highlight: bool) -> Self {
+    pub(crate) fn new(trace_id: TraceId, preferences: &Preferences) -> Self {
+        let highlight = preferences.enable_syntax_highlighting && preferences.has_colour();
         Self { trace_id, highlight, columns: 80, ..Self::default() }
     }
 
@@ -58,12 +60,7 @@ impl Printer {
 
     /// The question that this launch has to answer.
     pub(crate) fn question(&self) -> Option<&Question> {
-        let own = |run| self.ui.run(run).is_some_and(|run| run.trace_id == self.trace_id);
-        self.ui
-            .approvals
-            .iter()
-            .find(|approval| own(&approval.run_id))
-            .map(|approval| &approval.question)
+        approval::waiting(&self.ui, &self.trace_id)
     }
 
     pub(crate) fn show(&mut self, ui: Arc<UIStateModel>) {
@@ -98,20 +95,21 @@ impl Printer {
             self.print(approval::question(&question));
             (self.asked, self.rings) = (Some(question.call_id), true);
         }
-        let ended = before
-            .running
-            .iter()
-            .filter(|run| run.kind == RunKind::Turn)
-            .filter_map(|run| ui.run(&run.id));
-        for run in ended.filter(|run| run.ended_at.is_some() && run.state != RunState::Cancelled) {
-            self.rings |= run
-                .ended_at
-                .zip(run.started_at)
-                .is_some_and(|(end, start)| end.since(start) >= LONG_TURN);
-            self.print(
-                (self.is_on(Switch::Verbose) && run.state == RunState::Succeeded)
-                    .then(|| blocks::completion(ui.turn_count, run)),
-            );
+        self.end_turns(&before);
+    }
+
+    /// Marks the end of each turn that was running in the snapshot before.
+    fn end_turns(&mut self, before: &UIStateModel) {
+        let ui = self.ui.clone();
+        let turns = before.running.iter().filter(|run| run.kind == RunKind::Turn);
+        for run in turns.filter_map(|run| ui.run(&run.id)) {
+            let Some(end) = run.ended_at.filter(|_| run.state != RunState::Cancelled) else {
+                continue;
+            };
+            self.rings |= run.started_at.is_some_and(|start| end.since(start) >= LONG_TURN);
+            if self.is_on(Switch::Verbose) && run.state == RunState::Succeeded {
+                self.print([blocks::completion(ui.turn_count, run)]);
+            }
         }
     }
 
@@ -124,10 +122,9 @@ impl Printer {
         let title = Line::new(Tone::Strong, concat!("PraisonAI ", env!("CARGO_PKG_VERSION")));
         self.print([title.and(Tone::Dim, &format!(" · {} · /help", self.ui.workspace))]);
         let earlier = self.ui.transcript.earlier_turns as usize;
-        self.print(
-            (earlier > 0)
-                .then(|| Line::new(Tone::Dim, &format!("… {}", counted(earlier, "earlier turn")))),
-        );
+        if earlier > 0 {
+            self.print([Line::new(Tone::Dim, &format!("… {}", counted(earlier, "earlier turn")))]);
+        }
     }
 
     fn stream(&mut self, block: &Block, text: &str) {
@@ -135,11 +132,12 @@ impl Printer {
         let heading = self.heading.take_if(|_| is_answer);
         self.print(heading.iter().flat_map(|question| Line::many(Tone::Dim, question)));
         let (begun, markdown) = self.streams.entry(block.id).or_default();
-        begun.extend(
-            heading.map(|_| if text.starts_with(char::is_alphanumeric) { "A: " } else { "A:\n" }),
-        );
+        if heading.is_some() {
+            begun.push_str(if text.starts_with(char::is_alphanumeric) { "A: " } else { "A:\n" });
+        }
+        let held = begun.len();
         begun.push_str(text);
-        let Some(end) = text.contains('\n').then(|| begun.rfind('\n')).flatten() else { return };
+        let Some(end) = text.rfind('\n').map(|end| held + end) else { return };
         let render = |line: &str| {
             if is_answer {
                 markdown.line(line, self.columns, self.highlight)
@@ -203,6 +201,24 @@ impl Printer {
         }
     }
 
+    /// The choices if a question waits, or else the status line.
+    pub(crate) fn footer(
+        &self,
+        preferences: &Preferences,
+        now: Timestamp,
+        columns: usize,
+    ) -> Vec<Line> {
+        match self.question() {
+            Some(question) => {
+                approval::choices(question).iter().flat_map(|line| line.rows(columns)).collect()
+            }
+            None if preferences.show_status_bar || self.ui.is_processing() => {
+                vec![status::status(&self.ui, now, columns)]
+            }
+            None => Vec::new(),
+        }
+    }
+
     /// The rows of what is still streaming or running. Only about `most` of them are worked out.
     pub(crate) fn live(&self, columns: usize, most: usize) -> Vec<Line> {
         let mut rows = Vec::new();
@@ -210,12 +226,7 @@ impl Printer {
             if let Body::Tool(tool) = &block.body {
                 rows.push(blocks::tool(tool).fitted(columns));
                 let output: Vec<_> = tool.output.lines().rev().take(blocks::OUTPUT_LINES).collect();
-                rows.extend(
-                    output
-                        .iter()
-                        .rev()
-                        .map(|line| Line::new(Tone::Dim, &format!("  {line}")).fitted(columns)),
-                );
+                rows.extend(output.iter().rev().map(|line| blocks::output_row(line, columns)));
             } else if let Some((begun, markdown)) = self.streams.get(&block.id) {
                 let begun = tail(begun, columns * most);
                 let lines = match block.body {

@@ -1,7 +1,7 @@
 //! The status line and the queue.
 
 use praisonai_state::ui::RunState;
-use praisonai_state::words::{dollars, excerpt, thousands};
+use praisonai_state::words::{counted, dollars, excerpt, thousands};
 use praisonai_state::{Timestamp, UIStateModel};
 
 use super::line::{Line, Tone};
@@ -38,20 +38,13 @@ pub(crate) fn status(ui: &UIStateModel, now: Timestamp, columns: usize) -> Line 
     };
     // Each with how soon it goes when there is too little room.
     let mut parts = vec![(2, (Tone::Dim, ui.model.clone())), (if ui.plan { 0 } else { 1 }, mode)];
-    parts.extend(context.map(|text| (3, (Tone::Dim, text))));
-    parts.extend(
-        ui.spend
-            .known_cost()
-            .filter(|cost| *cost > 0.0)
-            .map(|cost| (4, (Tone::Dim, dollars(cost)))),
-    );
-    parts.extend(
-        (!ui.queue.is_empty()).then(|| (1, (Tone::Dim, format!("{} queued", ui.queue.len())))),
-    );
+    let cost = ui.spend.known_cost().filter(|cost| *cost > 0.0).map(dollars);
+    let queued = (!ui.queue.is_empty()).then(|| format!("{} queued", ui.queue.len()));
     let tasks = ui.tasks().filter(|task| task.ended_at.is_none()).count();
-    parts.extend(
-        (tasks > 0).then(|| (1, (Tone::Dim, praisonai_state::words::counted(tasks, "task")))),
-    );
+    let tasks = (tasks > 0).then(|| counted(tasks, "task"));
+    for (rank, text) in [(3, context), (4, cost), (1, queued), (1, tasks)] {
+        parts.extend(text.map(|text| (rank, (Tone::Dim, text))));
+    }
     let joined = |most: u8| {
         let kept = parts.iter().filter(|(rank, _)| *rank <= most);
         kept.fold(line.clone(), |line, (_, (tone, text))| {

@@ -1,5 +1,6 @@
 //! A Markdown table, in columns that fit the terminal.
 
+use super::blocks::prose;
 use super::line::{Line, Tone};
 use super::markdown::inline;
 
@@ -20,35 +21,16 @@ fn cells(row: &str) -> Vec<String> {
 /// `None` if the second row does not make it a table.
 pub(super) fn table(source: &[String], columns: usize) -> Option<Vec<Line>> {
     let rule = cells(source.get(1)?);
-    rule.iter()
-        .all(|cell| cell.contains('-') && cell.trim_matches([':', '-']).is_empty())
-        .then_some(())?;
+    if !rule.iter().all(|cell| cell.contains('-') && cell.trim_matches([':', '-']).is_empty()) {
+        return None;
+    }
     let render = |(index, row): (usize, &String)| {
-        cells(row)
-            .iter()
-            .map(|cell| Line {
-                hang: Some(0),
-                ..inline(cell, if index == 0 { Tone::Strong } else { Tone::Plain })
-            })
-            .collect()
+        let tone = if index == 0 { Tone::Strong } else { Tone::Plain };
+        cells(row).iter().map(|cell| prose(inline(cell, tone))).collect()
     };
     let rows: Vec<Vec<Line>> =
         source.iter().enumerate().filter(|(index, _)| *index != 1).map(render).collect();
-    let count = rows.iter().map(Vec::len).max()?;
-    let mut widths: Vec<_> = (0..count)
-        .map(|column| {
-            rows.iter()
-                .filter_map(|row| Some(row.get(column)?.width()))
-                .max()
-                .unwrap_or(0)
-                .clamp(1, columns)
-        })
-        .collect();
-    while widths.iter().sum::<usize>() + GAP * (count - 1) > columns
-        && let Some(widest) = widths.iter_mut().max().filter(|widest| **widest > NARROWEST)
-    {
-        *widest -= 1;
-    }
+    let widths = widths(&rows, columns)?;
     let mut lines = Vec::new();
     for (index, row) in rows.iter().enumerate() {
         let wrapped: Vec<_> =
@@ -69,12 +51,30 @@ pub(super) fn table(source: &[String], columns: usize) -> Option<Vec<Line>> {
             }
             lines.push(line);
         }
-        lines.extend((index == 0).then(|| {
-            Line::new(
-                Tone::Dim,
-                &widths.iter().map(|width| "─".repeat(*width)).collect::<Vec<_>>().join("  "),
-            )
-        }));
+        if index == 0 {
+            let rules: Vec<_> = widths.iter().map(|width| "─".repeat(*width)).collect();
+            lines.push(Line::new(Tone::Dim, &rules.join(&" ".repeat(GAP))));
+        }
     }
     Some(lines)
+}
+
+/// The widest column gives way until the table fits, or none can.
+fn widths(rows: &[Vec<Line>], columns: usize) -> Option<Vec<usize>> {
+    let count = rows.iter().map(Vec::len).max()?;
+    let mut widths: Vec<_> = (0..count)
+        .map(|column| {
+            rows.iter()
+                .filter_map(|row| Some(row.get(column)?.width()))
+                .max()
+                .unwrap_or(0)
+                .clamp(1, columns)
+        })
+        .collect();
+    while widths.iter().sum::<usize>() + GAP * (count - 1) > columns
+        && let Some(widest) = widths.iter_mut().max().filter(|widest| **widest > NARROWEST)
+    {
+        *widest -= 1;
+    }
+    Some(widths)
 }

@@ -28,16 +28,9 @@ impl Timeline {
             let took = self
                 .time(event)
                 .map(|began| format!(" [{} ms]", event.timestamp.since(began).as_millis()));
-            return self
-                .flush()
-                .into_iter()
-                .chain([format!(
-                    "{} {}{}",
-                    lead(event),
-                    event_line(event, WIDTH),
-                    took.unwrap_or_default()
-                )])
-                .collect();
+            let line =
+                format!("{} {}{}", lead(event), event_line(event, WIDTH), took.unwrap_or_default());
+            return self.flush().into_iter().chain([line]).collect();
         };
         let same = self.chunks.as_ref().is_some_and(|(first, ..)| {
             first.run_id == event.run_id && first.kind.name() == event.kind.name()
@@ -46,7 +39,9 @@ impl Timeline {
         let (_, count, text, last) =
             self.chunks.get_or_insert_with(|| (event.clone(), 0, String::new(), event.timestamp));
         (*count, *last) = (*count + 1, event.timestamp);
-        text.extend((text.len() < 8 * WIDTH).then_some(chunk.content.as_str()));
+        if text.len() < 8 * WIDTH {
+            text.push_str(&chunk.content);
+        }
         Vec::from_iter(done)
     }
 
@@ -78,7 +73,8 @@ impl Timeline {
         };
         let key = (event.run_id.clone(), what.to_owned());
         if begins {
-            self.began.insert(key, event.timestamp).and(None)
+            self.began.insert(key, event.timestamp);
+            None
         } else {
             self.began.remove(&key)
         }
