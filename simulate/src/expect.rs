@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use praisonai_state::event::ToolCompleted;
+use praisonai_state::event::{RunKind, ToolCompleted};
 use praisonai_state::words::{excerpt, head, unknown_name};
 use praisonai_state::{Event, EventKind, UIStateModel};
 use serde_json::{Value, json};
@@ -56,12 +56,7 @@ impl Expectation {
                 .keys()
                 .map(|path| inside_workspace(path).map(|_| path.clone()))
                 .collect::<Result<_, _>>()?;
-            Matcher::Fields(
-                files
-                    .iter()
-                    .map(|(path, content)| Ok((path.clone(), Matcher::read(content, false)?)))
-                    .collect::<Result<_, String>>()?,
-            )
+            Matcher::fields(files)?
         } else {
             let leaf = Matcher::read(&value, root == "events" && rest.is_none())?;
             rest.into_iter()
@@ -77,19 +72,16 @@ impl Expectation {
         let observed = match self.root.as_str() {
             "events" => json!(events),
             "tools" => kinds()
-                .filter_map(|kind| {
-                    if let EventKind::ToolCallCompleted(call) = kind {
-                        Some(tool_view(call))
-                    } else {
-                        None
-                    }
+                .filter_map(|kind| match kind {
+                    EventKind::ToolCallCompleted(call) => Some(tool_view(call)),
+                    _ => None,
                 })
                 .collect(),
             "reply" => json!(
                 stage
                     .ui
                     .runs()
-                    .find(|run| run.kind == Default::default() && run.started_at.is_some())
+                    .find(|run| run.kind == RunKind::Turn && run.started_at.is_some())
                     .map(|run| run.output())
             ),
             "output" => kinds().filter_map(printed).collect::<Vec<_>>().join("\n").into(),
@@ -144,7 +136,13 @@ fn tool_view(call: &ToolCompleted) -> Value {
     let result = &call.result;
     let version =
         result.seen.as_ref().and_then(|seen| Some(head(seen.hash.as_ref()?, VERSION_CHARS)));
-    json!({"tool": call.tool, "target": call.target, "outcome": result.outcome, "content": result.content, "version": version})
+    json!({
+        "tool": call.tool,
+        "target": call.target,
+        "outcome": result.outcome,
+        "content": result.content,
+        "version": version,
+    })
 }
 
 fn printed(kind: &EventKind) -> Option<&str> {

@@ -101,7 +101,11 @@ fn generate(seed: u64) -> Value {
         "approval": pick(random, MODES),
         "files": {"a.txt": "one\ntwo\n"},
         "commands": {"quick": {"output": "done"}, "slow": {"seconds": 0.3, "exit_code": 1}},
-        "mock": {"window": if random.u8(..4) == 0 { 3000 } else { 100_000 }, "default_response": "Fine.", "replies": replies},
+        "mock": {
+            "window": if random.u8(..4) == 0 { 3000 } else { 100_000 },
+            "default_response": "Fine.",
+            "replies": replies,
+        },
         "steps": steps,
     })
 }

@@ -26,7 +26,7 @@ pub(crate) struct Invariants {
     approved: HashSet<(RunId, CallId)>,
     applied: HashSet<(RunId, CallId)>,
     /// Whether some rule may allow a call unasked.
-    pub(crate) has_rules: bool,
+    has_rules: bool,
     commands: usize,
     /// The tool of the latest call, if that had no leave to change anything.
     unapproved: Option<String>,
@@ -49,8 +49,14 @@ fn picture(root: &Path) -> Picture {
 }
 
 impl Invariants {
+    pub(crate) fn new(has_rules: bool) -> Self {
+        Self { has_rules, ..Self::default() }
+    }
+
     fn require(&mut self, holds: bool, violation: impl FnOnce() -> String) {
-        self.violations.extend((!holds).then(violation));
+        if !holds {
+            self.violations.push(violation());
+        }
     }
 
     pub(crate) fn user_changed(&mut self, path: &str) {
@@ -87,13 +93,11 @@ impl Invariants {
         if was == snapshot.session_id {
             let is_kept =
                 |run: &&RunId| stored.iter().any(|event| event.run_id.as_ref() == Some(*run));
-            let lost = self.waiting.iter().find(|run| !is_kept(run)).cloned();
-            self.require(lost.is_none(), || {
-                format!(
-                    "queue: the message of {} was shown as queued, and a crash lost it",
-                    lost.unwrap_or_default()
-                )
-            });
+            if let Some(lost) = self.waiting.iter().find(|run| !is_kept(run)) {
+                self.violations.push(format!(
+                    "queue: the message of {lost} was shown as queued, and a crash lost it"
+                ));
+            }
             self.require(seq >= self.durable, || {
                 "log: a crash lost a finished turn or a call that had begun".to_owned()
             });
@@ -121,19 +125,20 @@ impl Invariants {
                 let first = self.started.insert(run.clone());
                 self.require(first, || format!("queue: {run} started twice"));
                 self.waiting.remove(&run);
-                self.pictures.extend(
-                    is_turn.then(|| (run, (picture(effects.workspace.root()), HashSet::new()))),
-                );
+                if is_turn {
+                    self.pictures.insert(run, (picture(effects.workspace.root()), HashSet::new()));
+                }
             }
             EventKind::ToolCallCompleted(done) if done.result.diff.is_some() => {
-                self.violations.extend(
-                    self.unapproved.take().map(|tool| format!("approval: {tool} ran unapproved")),
-                )
+                if let Some(tool) = self.unapproved.take() {
+                    self.violations.push(format!("approval: {tool} ran unapproved"));
+                }
             }
             // After a compaction, a server may use an id again.
-            EventKind::ReplyReceived(_) => [&mut self.approved, &mut self.applied]
-                .into_iter()
-                .for_each(|calls| calls.retain(|(own, _)| *own != run)),
+            EventKind::ReplyReceived(_) => {
+                self.approved.retain(|(own, _)| *own != run);
+                self.applied.retain(|(own, _)| *own != run);
+            }
             EventKind::RunCancelled {} | EventKind::RunMerged {} => _ = self.waiting.remove(&run),
             EventKind::RunCompleted { .. } if is_turn => self.durable = event.seq,
             EventKind::ToolApprovalAnswered(answered)
@@ -205,11 +210,8 @@ impl Invariants {
         self.require(commands <= self.commands, || {
             "once: a command ran without an event for it".to_owned()
         });
-        let (id, from) = (
-            &self.state.ui.session_id,
-            self.unconfirmed.first().map_or(self.state.ui.seq, |event| event.seq - 1),
-        );
-        let log = effects.store.read(id).ok();
+        let from = self.unconfirmed.first().map_or(self.state.ui.seq, |event| event.seq - 1);
+        let log = effects.store.read(&self.state.ui.session_id).ok();
         let stored: Vec<_> = log.iter().flat_map(|log| log.events(from)).flatten().collect();
         let agree = self.unconfirmed.starts_with(&stored);
         self.require(agree, || "log: it differs from the events that were shown".to_owned());
@@ -217,23 +219,19 @@ impl Invariants {
             "log: it lacks a finished turn or a call that has begun".to_owned()
         });
         self.unconfirmed.drain(..stored.len().min(self.unconfirmed.len()));
-        if let Some(log) = log.filter(|_| {
-            self.unconfirmed.is_empty() && !stored.is_empty() && !self.state.ui.is_processing()
-        }) {
+        let is_at_rest = self.unconfirmed.is_empty() && !self.state.ui.is_processing();
+        if is_at_rest
+            && !stored.is_empty()
+            && let Some(log) = log
+        {
             self.require(log.state().is_ok_and(|state| state == self.state), || {
                 "fold: the stored log does not fold to the live state".to_owned()
             });
         }
-        let lost = self
-            .waiting
-            .iter()
-            .find(|run| !self.state.ui.queue.iter().any(|queued| queued.id == **run))
-            .cloned();
-        self.require(lost.is_none(), || {
-            format!(
-                "queue: {} left the queue without starting or being cancelled",
-                lost.unwrap_or_default()
-            )
-        });
+        let is_queued = |run: &RunId| self.state.ui.queue.iter().any(|queued| queued.id == *run);
+        if let Some(lost) = self.waiting.iter().find(|run| !is_queued(run)) {
+            self.violations
+                .push(format!("queue: {lost} left the queue without starting or being cancelled"));
+        }
     }
 }

@@ -53,7 +53,9 @@ pub fn write(path: &Path, suite: &str, tests: &[Test]) -> io::Result<()> {
             })
             .map(drop)
     })?;
-    path.parent().map(std::fs::create_dir_all).transpose()?;
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder)?;
+    }
     std::fs::write(path, xml.into_inner())
 }
 

@@ -2,7 +2,7 @@
 
 use praisonai_state::EventKind;
 use regex::{Regex, RegexBuilder};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 const OPERATORS: &[&str] =
     &["equals", "contains", "matches", "min", "max", "not", "in_order", "length"];
@@ -41,16 +41,15 @@ pub(crate) struct Mismatch {
 impl Matcher {
     /// With `of_events`, a bare name stands for an event of that type, and a list for an order.
     pub(crate) fn read(pattern: &Value, of_events: bool) -> Result<Self, String> {
-        let each = |items: &[Value]| {
-            items.iter().map(|item| Self::read(item, of_events)).collect::<Result<Vec<_>, _>>()
-        };
         Ok(match pattern {
             Value::String(name) if of_events => {
                 EventKind::check_name(name)?;
                 Self::Fields(vec![("event_type".to_owned(), Self::Equals(pattern.clone()))])
             }
-            Value::Array(items) if of_events && !items.is_empty() => Self::InOrder(each(items)?),
-            Value::Array(items) => Self::Items(each(items)?),
+            Value::Array(items) if of_events && !items.is_empty() => {
+                Self::InOrder(Self::each(items, of_events)?)
+            }
+            Value::Array(items) => Self::Items(Self::each(items, of_events)?),
             Value::Object(fields) if fields.is_empty() => Self::Equals(pattern.clone()),
             Value::Object(fields) if fields.keys().all(|key| OPERATORS.contains(&key.as_str())) => {
                 Self::All(
@@ -61,21 +60,22 @@ impl Matcher {
                 )
             }
             Value::Object(fields) => {
-                fields
-                    .get("event_type")
-                    .and_then(Value::as_str)
-                    .filter(|_| of_events)
-                    .map(EventKind::check_name)
-                    .transpose()?;
-                Self::Fields(
-                    fields
-                        .iter()
-                        .map(|(key, value)| Ok((key.clone(), Self::read(value, false)?)))
-                        .collect::<Result<_, String>>()?,
-                )
+                if of_events && let Some(Value::String(name)) = fields.get("event_type") {
+                    EventKind::check_name(name)?;
+                }
+                Self::fields(fields)?
             }
             _ => Self::Equals(pattern.clone()),
         })
+    }
+
+    pub(crate) fn fields(fields: &Map<String, Value>) -> Result<Self, String> {
+        let read = |(key, value): (&String, _)| Ok((key.clone(), Self::read(value, false)?));
+        fields.iter().map(read).collect::<Result<_, _>>().map(Self::Fields)
+    }
+
+    fn each(items: &[Value], of_events: bool) -> Result<Vec<Self>, String> {
+        items.iter().map(|item| Self::read(item, of_events)).collect()
     }
 
     fn operator(name: &str, operand: &Value, of_events: bool) -> Result<Self, String> {
@@ -92,12 +92,7 @@ impl Matcher {
             }
             "in_order" => {
                 let items = operand.as_array().ok_or_else(|| needs("a list"))?;
-                Self::InOrder(
-                    items
-                        .iter()
-                        .map(|item| Self::read(item, of_events))
-                        .collect::<Result<_, _>>()?,
-                )
+                Self::InOrder(Self::each(items, of_events)?)
             }
             _ => Self::Equals(operand.clone()),
         })

@@ -1,7 +1,7 @@
 //! Tool calls whose results come from the script.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
 use praisonai_state::ToolSpec;
@@ -10,6 +10,7 @@ use praisonai_workspace::{Access, Action, Effect, Plan, Planning, Tool, ToolErro
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::lock;
 use crate::stage::put;
 
 #[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
@@ -81,31 +82,22 @@ impl Tool for Played {
         };
         let (name, given, calls) = (self.name.clone(), arguments.clone(), self.calls.clone());
         let is_it = move |call: &PlayedCall| call.tool == name && call.arguments == given;
-        let Some(call) = calls
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter()
-            .find(|call| is_it(call))
-            .cloned()
-        else {
+        let Some(call) = lock(&calls).iter().find(|call| is_it(call)).cloned() else {
             return real();
         };
-        let judged = (self.effect() == Effect::Execute && call.outcome != Some(Outcome::Denied))
-            .then(|| real().ok())
-            .flatten();
-        let (access, preview) = match judged {
-            Some(plan) => (plan.access, plan.preview),
-            None => {
-                let mut place = planning.workspace.locate(".")?;
-                place.shown =
-                    praisonai_state::Call { arguments: arguments.clone(), ..Default::default() }
-                        .subject();
-                (Access::Read(place), Preview::None)
-            }
+        let is_judged = self.effect() == Effect::Execute && call.outcome != Some(Outcome::Denied);
+        let (access, preview) = if is_judged && let Ok(plan) = real() {
+            (plan.access, plan.preview)
+        } else {
+            let mut place = planning.workspace.locate(".")?;
+            place.shown =
+                praisonai_state::Call { arguments: arguments.clone(), ..Default::default() }
+                    .subject();
+            (Access::Read(place), Preview::None)
         };
         let root = planning.workspace.root().to_owned();
         let action: Action = Box::new(move |running| {
-            let mut left = calls.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut left = lock(&calls);
             let call = left.iter().position(is_it).map_or(call, |index| left.remove(index));
             async move {
                 call.files

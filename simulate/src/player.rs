@@ -1,16 +1,16 @@
 //! Plays a script's steps to an engine, and checks what comes of them.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, PoisonError};
 use std::time::Duration;
 
 use praisonai_state::words::{counted, excerpt};
 use praisonai_state::{Answer, Attachment, Command, RunId};
 
-use crate::script::{Action, Always, Condition, Scalar, Step};
+use crate::script::{Action, Always, Condition, Scalar, Seconds, Step};
 use crate::shell::ScriptedShell;
 use crate::stage::{SETTLE, Stage, put};
-use crate::{MockProvider, Observation, Options, Outcome, Script};
+use crate::{MockProvider, Observation, Options, Outcome, Script, lock};
 
 const WAIT: Duration = Duration::from_secs(30);
 /// How long the runs that are left at the end may take, on the virtual clock.
@@ -65,13 +65,9 @@ impl Player<'_> {
 
     async fn wind_up(&mut self) -> Result<(), Halt> {
         while self.script.invariants && self.stage.ui.is_processing() {
-            if !self
-                .stage
-                .until(LAST_WAIT, |stage| {
-                    !stage.ui.is_processing() || !stage.ui.approvals.is_empty()
-                })
-                .await
-            {
+            let has_stopped =
+                |Stage { ui, .. }: &Stage| !ui.is_processing() || !ui.approvals.is_empty();
+            if !self.stage.until(LAST_WAIT, has_stopped).await {
                 return Err(Halt::Failed("end: a run never ends".to_owned()));
             }
             self.answer(Answer::Once, true).await?;
@@ -88,10 +84,9 @@ impl Player<'_> {
 
     /// What the shell, the mock and the invariants have against the step just taken.
     fn audit(&mut self) -> Result<(), Halt> {
-        if let Some(command) =
-            self.shell.unscripted.lock().unwrap_or_else(PoisonError::into_inner).pop()
-        {
-            return Err(format!("no result for the command `{command}`. Add it under `commands:`, or pass --run-commands").into());
+        if let Some(command) = lock(&self.shell.unscripted).pop() {
+            let advice = "Add it under `commands:`, or pass --run-commands";
+            return Err(format!("no result for the command `{command}`. {advice}").into());
         }
         let mut found = self.mock.take_complaints();
         if let Some(invariants) = &mut self.stage.invariants {
@@ -171,14 +166,13 @@ impl Player<'_> {
             Action::Model { model } => Command::SetModel {
                 model: model.map_or_else(|| self.options.model.clone(), |model| model.0),
             },
-            Action::Approve { always: None, optional } => {
-                return self.answer(Answer::Once, optional).await;
-            }
-            Action::Approve { always: Some(Always::Pattern), optional } => {
-                return self.answer(Answer::Always, optional).await;
-            }
-            Action::Approve { always: Some(Always::Tool), optional } => {
-                return self.answer(Answer::AlwaysTool, optional).await;
+            Action::Approve { always, optional } => {
+                let answer = match always {
+                    None => Answer::Once,
+                    Some(Always::Pattern) => Answer::Always,
+                    Some(Always::Tool) => Answer::AlwaysTool,
+                };
+                return self.answer(answer, optional).await;
             }
             Action::Deny { reason, optional } => {
                 return self
@@ -189,10 +183,9 @@ impl Player<'_> {
             Action::Delete { path } => return self.edit(&path.0, None),
             Action::Keys { keys } => return self.press(&keys.0).await,
             Action::Resize { columns, rows } => {
-                self.stage
-                    .screen
-                    .iter_mut()
-                    .for_each(|screen| screen.size = (columns.into(), rows.into()));
+                if let Some(screen) = &mut self.stage.screen {
+                    screen.size = (columns.into(), rows.into());
+                }
                 return Ok(());
             }
             Action::Crash {} => {
@@ -218,9 +211,7 @@ impl Player<'_> {
                     stage.events[since..].iter().filter(|seen| seen.kind.name() == event.0).count()
                 };
                 return self
-                    .wait(&event.0, timeout.map_or(WAIT, |limit| limit.0), |stage| {
-                        seen(stage) >= count.unwrap_or(1)
-                    })
+                    .wait(&event.0, timeout, |stage| seen(stage) >= count.unwrap_or(1))
                     .await;
             }
             Action::Wait { condition, run_id, timeout, .. } => {
@@ -235,13 +226,7 @@ impl Player<'_> {
                         .is_none_or(|run| run.ended_at.is_some()),
                     Condition::Approval => !ui.approvals.is_empty(),
                 };
-                return self
-                    .wait(
-                        &format!("{condition:?}").to_lowercase(),
-                        timeout.map_or(WAIT, |limit| limit.0),
-                        met,
-                    )
-                    .await;
+                return self.wait(&format!("{condition:?}").to_lowercase(), timeout, met).await;
             }
         };
         self.stage.send(command);
@@ -269,7 +254,9 @@ impl Player<'_> {
     }
 
     fn edit(&mut self, path: &str, content: Option<&str>) -> Result<(), Halt> {
-        self.stage.invariants.iter_mut().for_each(|invariants| invariants.user_changed(path));
+        if let Some(invariants) = &mut self.stage.invariants {
+            invariants.user_changed(path);
+        }
         Ok(put(self.stage.root(), path, content)?)
     }
 
@@ -287,9 +274,10 @@ impl Player<'_> {
     async fn wait(
         &mut self,
         name: &str,
-        limit: Duration,
+        timeout: Option<Seconds>,
         met: impl Fn(&Stage) -> bool,
     ) -> Result<(), Halt> {
+        let limit = timeout.map_or(WAIT, |seconds| seconds.0);
         if self.stage.until(limit, met).await || !self.options.assert {
             return Ok(());
         }

@@ -1,6 +1,7 @@
 //! Sets up the world that a script asks for, and runs it there.
 
 use std::fs;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -88,10 +89,10 @@ pub fn simulate(
 pub(crate) fn block_on<T>(virtual_clock: bool, work: impl Future<Output = T>) -> Result<T, String> {
     let mut builder = tokio::runtime::Builder::new_current_thread();
     if virtual_clock {
-        builder.enable_time().start_paused(true)
+        builder.enable_time().start_paused(true);
     } else {
-        builder.enable_all()
-    };
+        builder.enable_all();
+    }
     let runtime = builder.build().map_err(|error| error.to_string())?;
     let result = runtime.block_on(work);
     runtime.shutdown_background();
@@ -103,28 +104,9 @@ async fn play(
     options: &Options,
     observer: &mut dyn FnMut(Observation<'_>),
 ) -> Result<Outcome, String> {
-    let failed = |error: std::io::Error| format!("cannot make the workspace: {error}");
     let folder =
-        tempfile::Builder::new().prefix("praisonai-simulation-").tempdir().map_err(failed)?;
-    let root = folder.path().join("workspace");
-    fs::create_dir(&root).map_err(failed)?;
-    script
-        .files
-        .iter()
-        .try_for_each(|(path, content)| put(&root, &path.to_string_lossy(), Some(content)))?;
-
-    let mut shell = ScriptedShell { commands: script.commands.clone(), ..ScriptedShell::default() };
-    let mut workspace =
-        Workspace::open(&root, Arc::new(shell.clone())).map_err(failed)?.confined_as("/workspace");
-    if let Some(real) = &options.shell {
-        workspace.system = Some(real.clone());
-        shell.real = Some(Arc::new(real.clone()));
-        shell.writable = workspace.writable();
-        workspace.shell = Arc::new(shell.clone());
-        workspace.system = None;
-    }
-    workspace.checkpoints = Some(Checkpoints::new(folder.path().join("checkpoints"), false));
-    workspace.rules.configured = script.rules.clone();
+        tempfile::Builder::new().prefix("praisonai-simulation-").tempdir().map_err(no_workspace)?;
+    let (workspace, shell) = furnish(script, options, folder.path())?;
     let mock = Arc::new(MockProvider::new(crate::MockConfig {
         seed: options.seed.unwrap_or(script.mock.seed),
         ..script.mock.clone()
@@ -155,11 +137,7 @@ async fn play(
     if script.steps.iter().any(uses_screen) {
         stage.attach_screen();
     }
-    stage.invariants = script.invariants.then(Invariants::default);
-    stage
-        .invariants
-        .iter_mut()
-        .for_each(|invariants| invariants.has_rules = !script.rules.is_empty());
+    stage.invariants = script.invariants.then(|| Invariants::new(!script.rules.is_empty()));
     let outcome = Outcome {
         passed: 0,
         failures: Vec::new(),
@@ -170,19 +148,54 @@ async fn play(
     let mut player =
         Player { script, options, observer, stage, shell, mock, shown: 0, since: 0, outcome };
     let (_alarm, real_timeout) = real_timer(options.timeout);
+    let limit = if script.invariants { 2 * LAST_WAIT } else { options.timeout };
     let in_time = tokio::select! {
         biased;
-        finished = timeout(if script.invariants { 2 * LAST_WAIT } else { options.timeout }, player.steps()) => finished.is_ok(),
+        finished = timeout(limit, player.steps()) => finished.is_ok(),
         _ = real_timeout => false,
     };
-    player.outcome.failures.extend(
-        (!in_time)
-            .then(|| format!("Simulation timed out after {}s", options.timeout.as_secs_f64())),
-    );
+    if !in_time {
+        let seconds = options.timeout.as_secs_f64();
+        player.outcome.failures.push(format!("Simulation timed out after {seconds}s"));
+    }
     player.outcome.state = player.stage.ui.clone();
     player.stage.close().await;
     player.show();
     Ok(player.outcome)
+}
+
+fn no_workspace(error: std::io::Error) -> String {
+    format!("cannot make the workspace: {error}")
+}
+
+/// Makes the script's workspace in `folder`, with the shell that answers its commands.
+fn furnish(
+    script: &Script,
+    options: &Options,
+    folder: &Path,
+) -> Result<(Workspace, ScriptedShell), String> {
+    let root = folder.join("workspace");
+    fs::create_dir(&root).map_err(no_workspace)?;
+    script
+        .files
+        .iter()
+        .try_for_each(|(path, content)| put(&root, &path.to_string_lossy(), Some(content)))?;
+
+    let mut shell = ScriptedShell { commands: script.commands.clone(), ..ScriptedShell::default() };
+    let mut workspace = Workspace::open(&root, Arc::new(shell.clone()))
+        .map_err(no_workspace)?
+        .confined_as("/workspace");
+    if let Some(real) = &options.shell {
+        // The system shell is lent only so that its variables can name the writable folders.
+        workspace.system = Some(real.clone());
+        shell.real = Some(Arc::new(real.clone()));
+        shell.writable = workspace.writable();
+        workspace.shell = Arc::new(shell.clone());
+        workspace.system = None;
+    }
+    workspace.checkpoints = Some(Checkpoints::new(folder.join("checkpoints"), false));
+    workspace.rules.configured = script.rules.clone();
+    Ok((workspace, shell))
 }
 
 /// Fires in real time, which goes on while the virtual clock stands still. Dropping the first half stops it.

@@ -1,7 +1,9 @@
 //! Answers shell commands from the script, so that none runs for real.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -9,6 +11,7 @@ use praisonai_workspace::shell::{Ending, Finished, Job, Shell};
 use praisonai_workspace::{Running, ToolError};
 use serde::Deserialize;
 
+use crate::lock;
 use crate::script::Seconds;
 
 #[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
@@ -26,21 +29,21 @@ pub(crate) struct ScriptedShell {
     /// Runs the others, if the user has allowed that.
     pub(crate) real: Option<Arc<dyn Shell>>,
     /// Where those may write, whatever the mode.
-    pub(crate) writable: Vec<std::path::PathBuf>,
+    pub(crate) writable: Vec<PathBuf>,
     /// How many commands it has been given.
-    pub(crate) count: Arc<std::sync::atomic::AtomicUsize>,
+    pub(crate) count: Arc<AtomicUsize>,
     /// The commands that were asked for and have no result. Each fails the simulation.
     pub(crate) unscripted: Arc<Mutex<Vec<String>>>,
 }
 
 impl Shell for ScriptedShell {
     fn run(&self, job: Job, running: Running) -> BoxFuture<'static, Result<Finished, ToolError>> {
-        self.count.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
+        self.count.fetch_add(1, Ordering::Relaxed);
         let Some(scripted) = self.commands.get(job.command.trim()).cloned() else {
             if let Some(real) = &self.real {
                 return real.run(Job { sandbox: Some(self.writable.clone()), ..job }, running);
             }
-            self.unscripted.lock().unwrap_or_else(PoisonError::into_inner).push(job.command);
+            lock(&self.unscripted).push(job.command);
             return async { Err("the script has no result for this command".into()) }.boxed();
         };
         async move {

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -15,6 +15,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 use crate::invariants::Invariants;
+use crate::lock;
 use crate::script::inside_workspace;
 
 /// On the virtual clock a sleep ends only once nothing else can run, so the shortest one lets the
@@ -53,7 +54,7 @@ impl Provider for Watched {
     }
 
     fn stream(&self, request: Request) -> DeltaStream {
-        *self.1.lock().unwrap_or_else(PoisonError::into_inner) = Some(request.clone());
+        *lock(&self.1) = Some(request.clone());
         self.0.stream(request)
     }
 }
@@ -98,7 +99,7 @@ impl Stage {
     }
 
     pub(crate) fn last_request(&self) -> Option<Request> {
-        self.watched.1.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.watched.1).clone()
     }
 
     pub(crate) fn send(&self, command: Command) {
@@ -109,7 +110,7 @@ impl Stage {
     pub(crate) async fn kill(&mut self) {
         self.launch.work.abort();
         sleep(SETTLE).await;
-        while !self.launch.updates.is_empty() && self.receive().await {}
+        self.catch_up().await;
     }
 
     pub(crate) async fn close(&mut self) {
@@ -138,7 +139,7 @@ impl Stage {
         let passed = sleep(time);
         self.until(time, |_| false).await;
         passed.await;
-        while !self.launch.updates.is_empty() && self.receive().await {}
+        self.catch_up().await;
     }
 
     /// Sends a command, and waits until the engine has done all that follows from it.
@@ -152,20 +153,25 @@ impl Stage {
         }
     }
 
+    /// Takes the updates that are already waiting.
+    async fn catch_up(&mut self) {
+        while !self.launch.updates.is_empty() && self.receive().await {}
+    }
+
     /// Takes one update. It is `false` once the engine has ended.
     async fn receive(&mut self) -> bool {
         self.launch.updates.recv().await.is_some_and(|update| self.take(update))
     }
 
     fn take(&mut self, update: Update) -> bool {
-        self.screen
-            .iter_mut()
-            .for_each(|screen| screen.take(update.clone(), self.effects.clock.now()));
+        if let Some(screen) = &mut self.screen {
+            screen.take(update.clone(), self.effects.clock.now());
+        }
         match update {
             Update::Changed { events, snapshot } => {
-                self.invariants
-                    .iter_mut()
-                    .for_each(|invariants| invariants.observe(&events, &snapshot, &self.effects));
+                if let Some(invariants) = &mut self.invariants {
+                    invariants.observe(&events, &snapshot, &self.effects);
+                }
                 self.events.extend(events);
                 self.ui = snapshot;
                 true

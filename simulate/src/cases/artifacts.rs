@@ -1,87 +1,45 @@
 //! What a case leaves behind for a person to look at.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use praisonai_state::event::Outcome;
-use praisonai_state::words::head;
-use praisonai_state::{Event, EventKind};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
-/// A conversation, as the checks and the artifacts need it.
-#[derive(Default)]
-pub(super) struct Exchange {
-    pub(super) responses: Vec<String>,
-    pub(super) trace: Vec<Value>,
-    pub(super) transcript: String,
-    /// The first error that ended a turn or kept one from starting.
-    pub(super) error: Option<String>,
-}
+use super::exchange::Exchange;
 
-impl Exchange {
-    pub(super) fn of(events: &[Event]) -> Self {
-        let (mut exchange, mut calls) = (Self::default(), HashMap::new());
-        for event in events {
-            match &event.kind {
-                EventKind::MessageSubmitted(input) => {
-                    exchange.transcript += &format!("[USER]\n{}\n\n", input.text)
-                }
-                EventKind::ReplyReceived(reply) => calls.extend(
-                    reply.calls().map(|call| (&call.id, (&call.arguments, event.timestamp))),
-                ),
-                EventKind::ToolCallCompleted(done) => {
-                    let Some((arguments, asked)) = calls.get(&done.call_id) else { continue };
-                    let (result, success) =
-                        (head(&done.result.content, 500), done.result.outcome == Outcome::Ok);
-                    exchange.transcript +=
-                        &format!("[TOOL] {} {}\n{result}\n\n", done.tool, json!(arguments));
-                    exchange.trace.push(json!({
-                        "tool_name": done.tool, "args": [], "kwargs": arguments, "result": result, "success": success, "error": (!success).then_some(result),
-                        "duration": event.timestamp.since(*asked).as_secs_f64(), "timestamp": event.timestamp,
-                    }));
-                }
-                EventKind::RunCompleted { output }
-                    if event.agent_name.as_deref() != Some("Summariser") =>
-                {
-                    exchange.transcript += &format!("[ASSISTANT]\n{output}\n\n");
-                    exchange.responses.push(output.clone());
-                }
-                EventKind::RunFailed(failed) => {
-                    _ = exchange.error.get_or_insert(failed.error.clone())
-                }
-                EventKind::ErrorOccurred { message } => {
-                    _ = exchange.error.get_or_insert(message.clone())
-                }
-                _ => {}
-            }
+/// The name and text of each file.
+pub(super) struct Artifacts(Vec<(&'static str, String)>);
+
+impl Artifacts {
+    pub(super) fn of(exchange: &Exchange) -> Self {
+        let trace = exchange.trace.iter().map(|call| format!("{call}\n")).collect();
+        Self(vec![("transcript.txt", exchange.transcript.clone()), ("tool_trace.jsonl", trace)])
+    }
+
+    pub(super) fn add(&mut self, name: &'static str, text: String) {
+        self.0.push((name, text));
+    }
+
+    pub(super) fn add_json(&mut self, name: &'static str, value: &impl Serialize) {
+        self.add(name, format!("{:#}\n", json!(value)));
+    }
+
+    /// A folder in `parent` that is named for the case, and is not there yet.
+    pub(super) fn place(parent: &Path, id: &str) -> PathBuf {
+        let name = id.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "_");
+        let (mut folder, mut number) = (parent.join(&name), 1);
+        while folder.exists() {
+            number += 1;
+            folder = parent.join(format!("{name}.{number}"));
         }
-        exchange
+        folder
     }
 
-    pub(super) fn tools(&self) -> Vec<String> {
-        self.trace.iter().filter_map(|call| call["tool_name"].as_str().map(str::to_owned)).collect()
-    }
-
-    /// The steps of a run on GitHub, as Markdown.
-    pub(super) fn runbook(&self, title: &str) -> String {
-        let indented = |value: &Value| {
-            value.as_str().map_or_else(|| value.to_string(), str::to_owned).replace('\n', "\n    ")
-        };
-        let step = |(index, call): (usize, &Value)| {
-            let (what, mark) = (
-                call["kwargs"].get("command").unwrap_or(&call["kwargs"]),
-                if call["success"] == true { "ok" } else { "failed" },
-            );
-            format!(
-                "\n## Step {}: {mark}\n\n    {} {}\n    {}\n",
-                index + 1,
-                indented(&call["tool_name"]),
-                indented(what),
-                indented(&call["result"])
-            )
-        };
-        format!("# {title}\n{}", self.trace.iter().enumerate().map(step).collect::<String>())
+    /// Writes the files, and a copy of the workspace, into `folder`.
+    pub(super) fn keep(&self, workspace: &Path, folder: &Path) -> io::Result<()> {
+        copy_tree(workspace, &folder.join("workspace"))?;
+        self.0.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))
     }
 }
 

@@ -70,15 +70,8 @@ pub(super) async fn furnish(fixture: &str, root: &Path, shell: &SystemShell) -> 
         run(shell, root, INIT).await?;
     }
     if fixture == "github" {
-        run(
-            shell,
-            root,
-            &format!(
-                "gh repo create praisonai-test-{:08x} --private --source . --push",
-                fastrand::u32(..)
-            ),
-        )
-        .await?;
+        let name = format!("praisonai-test-{:08x}", fastrand::u32(..));
+        run(shell, root, &format!("gh repo create {name} --private --source . --push")).await?;
     }
     Ok(())
 }

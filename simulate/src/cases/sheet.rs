@@ -14,7 +14,7 @@ use crate::MockReply;
 use crate::matcher::regex;
 use crate::script::inside_workspace;
 
-pub(super) const COLUMNS: &[&str] = &[
+const COLUMNS: &[&str] = &[
     "id",
     "name",
     "prompts",
@@ -36,7 +36,7 @@ pub(super) const COLUMNS: &[&str] = &[
     "expected_github",
     "mock_replies",
 ];
-pub(super) const CONDITIONS: &[&str] =
+const CONDITIONS: &[&str] =
     &["no_openai_key", "no_anthropic_key", "no_network", "no_lsp", "no_model"];
 /// How far down the header may be.
 const TITLE_LINES: usize = 20;
@@ -132,6 +132,9 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Result<Case, Malformed>>, Str
             return Err(format!("{name}:{above}: the column `{column}` is there twice"));
         }
     }
+    // An open quote swallows the rows below it.
+    let is_row = |line: &str| line.split(char::from(delimiter)).count() >= names.len().max(3);
+    let holds_rows = |cell: &str| cell.lines().skip(1).any(is_row);
     let (body, mut ids, mut cases) = (lines[above..].concat(), HashSet::new(), Vec::new());
     for record in reader(&body, delimiter).records() {
         let record = record.map_err(|error| format!("{name}: {error}"))?;
@@ -143,23 +146,17 @@ pub fn parse(name: &str, text: &str) -> Result<Vec<Result<Case, Malformed>>, Str
             .map(|(index, cell)| (names.get(index).map_or("", String::as_str), cell))
             .collect());
         let id = row.text("id").unwrap_or_else(|| format!("line {line}"));
-        let case = match () {
-            () if row.0.is_empty() => continue,
-            () if row.0.contains_key("") => {
-                Err("it has a cell under no column. Put a text with a delimiter in quotes"
-                    .to_owned())
-            }
-            () if !ids.insert(id.clone()) => Err(format!("the id `{id}` is used twice")),
-            // An open quote swallows the rows below it.
-            () if record.iter().any(|cell| {
-                cell.lines().skip(1).any(|line| {
-                    line.matches(char::from(delimiter)).count() + 1 >= names.len().max(3)
-                })
-            }) && body.matches('"').count() % 2 == 1 =>
-            {
-                Err("a quote is not closed".to_owned())
-            }
-            () => row.case(),
+        if row.0.is_empty() {
+            continue;
+        }
+        let case = if row.0.contains_key("") {
+            Err("it has a cell under no column. Put a text with a delimiter in quotes".to_owned())
+        } else if !ids.insert(id.clone()) {
+            Err(format!("the id `{id}` is used twice"))
+        } else if record.iter().any(holds_rows) && body.matches('"').count() % 2 == 1 {
+            Err("a quote is not closed".to_owned())
+        } else {
+            row.case()
         };
         cases.push(case.map_err(|why| Malformed { id, error: format!("{name}:{line}: {why}") }));
     }
@@ -178,14 +175,9 @@ impl Row<'_> {
     }
 
     fn json<T: DeserializeOwned + Default>(&self, column: &str) -> Result<T, String> {
-        self.0.get(column).map_or_else(
-            || Ok(T::default()),
-            |cell| {
-                serde_json::from_str(cell).map_err(|error| {
-                    format!("`{column}` is not the JSON that it should be: {error}")
-                })
-            },
-        )
+        let Some(cell) = self.0.get(column) else { return Ok(T::default()) };
+        serde_json::from_str(cell)
+            .map_err(|error| format!("`{column}` is not the JSON that it should be: {error}"))
     }
 
     /// With a decimal point or a decimal comma.

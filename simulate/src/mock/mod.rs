@@ -4,7 +4,8 @@ mod config;
 mod history;
 mod playback;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -15,6 +16,7 @@ use sha2::{Digest, Sha256};
 
 pub use self::config::{Fault, MockConfig, MockReply};
 use self::playback::Tape;
+use crate::lock;
 
 const WORDS_PER_CHUNK: usize = 3;
 const COST_PER_CHAR: f64 = 1e-6;
@@ -34,7 +36,7 @@ struct Progress {
     /// What should never have been asked.
     complaints: Vec<String>,
     /// The reply that each conversation's turn began with, by its prompt.
-    turns: std::collections::HashMap<String, MockReply>,
+    turns: HashMap<String, MockReply>,
 }
 
 pub(crate) fn short_hash(text: &str) -> String {
@@ -58,7 +60,7 @@ impl MockProvider {
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.progress)
     }
 
     /// Why requests were refused since this was last asked.

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use praisonai_state::event::{Checkpoint, Outcome, ToolCompleted, Version};
-use praisonai_state::{Event, EventKind};
+use praisonai_state::{Call, Event, EventKind};
 use praisonai_workspace::Workspace;
 use regex::Regex;
 use serde_json::{Map, Value};
@@ -15,6 +15,8 @@ const MAX_BYTES: usize = 1 << 20;
 
 /// A file's content, or `None` where there is no file.
 type Content = Option<String>;
+/// A path, and what it is to hold.
+pub(super) type Change = (String, Content);
 
 pub(super) struct Files<'a> {
     workspace: &'a Workspace,
@@ -65,22 +67,24 @@ impl<'a> Files<'a> {
         }
     }
 
+    fn is_secret(&self, path: &str) -> bool {
+        self.workspace.locate(path).is_ok_and(|place| self.workspace.is_secret(&place))
+    }
+
     /// Whether the script may hold a file's content. If so, it is listed.
     pub(super) fn hold(&mut self, path: &str) -> bool {
         let bare = path.split(':').next().unwrap_or(path);
-        let may = !self.workspace.locate(bare).is_ok_and(|place| self.workspace.is_secret(&place));
-        self.held.extend(may.then(|| path.to_owned()));
+        let may = !self.is_secret(bare);
+        if may {
+            self.held.insert(path.to_owned());
+        }
         may
     }
 
     /// The arguments of an edit to a secret file quote it.
-    pub(super) fn censor(&self, call: &mut praisonai_state::Call) {
+    pub(super) fn censor(&self, call: &mut Call) {
         let is_path = |name: &str| name.contains("path") || name == "file";
-        let is_secret = |path: &Value| {
-            path.as_str()
-                .and_then(|path| self.workspace.locate(path).ok())
-                .is_some_and(|place| self.workspace.is_secret(&place))
-        };
+        let is_secret = |path: &Value| path.as_str().is_some_and(|path| self.is_secret(path));
         if call.arguments.iter().any(|(name, path)| is_path(name) && is_secret(path)) {
             call.arguments
                 .iter_mut()
@@ -110,11 +114,7 @@ impl<'a> Files<'a> {
 
     /// Makes the replay's file what it was before this call. It gives the change that this takes, if any, or
     /// `None` if the content cannot be had.
-    pub(super) fn supply(
-        &mut self,
-        seq: u64,
-        done: &ToolCompleted,
-    ) -> Option<Option<(String, Content)>> {
+    pub(super) fn supply(&mut self, seq: u64, done: &ToolCompleted) -> Option<Option<Change>> {
         let path = &done.target;
         inside_workspace(path).ok().filter(|_| self.hold(path))?;
         let next = self
@@ -157,8 +157,11 @@ impl<'a> Files<'a> {
     }
 
     pub(super) fn make_folder(&mut self, folder: &str) {
-        let place =
-            self.workspace.locate(folder).ok().filter(|place| place.inside && place.shown != ".");
-        self.initial.extend(place.map(|place| (format!("{}/.keep", place.shown), "".into())));
+        if let Ok(place) = self.workspace.locate(folder)
+            && place.inside
+            && place.shown != "."
+        {
+            self.initial.insert(format!("{}/.keep", place.shown), "".into());
+        }
     }
 }

@@ -22,7 +22,8 @@ pub fn schema() -> Value {
             json!({"type": "object", "propertyNames": {"pattern": keys}});
         step["properties"]["description"] = json!({"type": "string"});
     }
-    let faults = schema["definitions"]["Fault"]["oneOf"].as_array_mut();
-    faults.into_iter().for_each(|faults| faults.push(json!({"enum": [429, 500]})));
+    if let Some(faults) = schema["definitions"]["Fault"]["oneOf"].as_array_mut() {
+        faults.push(json!({"enum": [429, 500]}));
+    }
     schema
 }
