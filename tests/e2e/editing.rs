@@ -100,3 +100,19 @@ fn the_config_sets_the_prompt_vi_mode_and_multiline_input() {
     has(&terminal.raw(), "38;5;81m");
     lacks(&terminal.screen(), "prompt");
 }
+
+#[test]
+fn multiline_input_has_the_same_keys_in_both_frontends() {
+    for arguments in [&[][..], &["tui"]] {
+        let (sandbox, server) =
+            Sandbox::serving([Response::text("first"), Response::text("second")]);
+        sandbox.configure("interactive: {multiline: true}");
+        let mut terminal = Terminal::repl(&sandbox, arguments);
+        ["one", "two", ""].iter().for_each(|line| terminal.enter(line));
+        terminal.see_finished("first");
+        assert_eq!(server.last().history(), ["user: one\ntwo"]);
+        terminal.keys("three\n");
+        terminal.see_finished("second");
+        assert_eq!(server.last().history().last().unwrap(), "user: three");
+    }
+}

@@ -149,7 +149,10 @@ fn read(editor: &mut Editor<Assistant, Typed>, prompt: &Prompt) {
             &(text.as_str(), styled.as_str()),
             (&String::from_iter(letter), ""),
         );
-        let is_bad_byte = matches!(ended, Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData);
+        let is_bad_byte = match ended {
+            Err(ReadlineError::Io(error)) => error.kind() == io::ErrorKind::InvalidData,
+            _ => false,
+        };
         if !is_bad_byte && prompt.current().1.is_none() {
             return;
         }
