@@ -81,3 +81,28 @@ fn resizing_repeats_no_line() {
     let raw = terminal.raw();
     assert!((0..200).all(|line| raw.matches(&format!("line {line}.")).count() == 1));
 }
+
+#[test]
+fn the_output_of_a_slash_command_breaks_between_words() {
+    let (sandbox, _server) = Sandbox::serving([Response::text("ok")]);
+    let help = sandbox.run(&["/help"]).ok().stdout;
+    for arguments in [&[][..], &["tui"]] {
+        let mut terminal = Terminal::open(&sandbox, arguments, 250, 40);
+        terminal.see("❯");
+        terminal.enter("/help");
+        terminal.see("$EDITOR.");
+        let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        has(&words(&terminal.screen()), &words(&help));
+    }
+}
+
+#[test]
+fn the_output_of_a_shell_escape_is_left_unbroken() {
+    let (sandbox, _server) = Sandbox::serving([Response::text("ok")]);
+    let sandbox = sandbox.with("PRAISONAI_ALLOW_SHELL", "1");
+    let mut terminal = Terminal::open(&sandbox, &[], 24, 40);
+    terminal.see("❯");
+    terminal.enter("!seq -s ' ' 101 120");
+    terminal.see("119 120");
+    has(&terminal.raw(), "109 110 111 112");
+}

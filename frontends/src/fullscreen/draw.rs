@@ -153,7 +153,7 @@ impl App {
         self.put(buffer, bottom, lower.into_iter().skip(cut));
         let [chat, _, panel] = Layout::horizontal([
             Constraint::Length(self.chat_columns() as u16),
-            Constraint::Length(1),
+            Constraint::Length(self.has_panel().into()),
             Constraint::Fill(1),
         ])
         .areas(upper);

@@ -39,7 +39,7 @@ pub(crate) fn attachments(input: &Input) -> impl Iterator<Item = Line> {
 
 pub(crate) fn notice(notice: &Notice) -> Vec<Line> {
     match notice.level {
-        Level::Output => Line::many(Tone::Plain, &notice.text).collect(),
+        Level::Output => notice.text.lines().map(hanging).collect(),
         Level::Diff => super::diff::unified(&notice.text).collect(),
         Level::Info => Line::many(Tone::Dim, &notice.text).map(prose).collect(),
         Level::Warning => Line::many(Tone::Warning, &notice.text).map(prose).collect(),
@@ -47,6 +47,12 @@ pub(crate) fn notice(notice: &Notice) -> Vec<Line> {
             Line::many(Tone::Bad, &format!("Error: {}", notice.text)).map(prose).collect()
         }
     }
+}
+
+/// Breaks between words. An indented line is an item of a list, so its later rows stand further in.
+fn hanging(text: &str) -> Line {
+    let indent = text.len() - text.trim_start_matches(' ').len();
+    Line { hang: Some(if indent == 0 { 0 } else { indent + 2 }), ..Line::new(Tone::Plain, text) }
 }
 
 /// A call on one line: its tool, its target and how it went.

@@ -103,7 +103,10 @@ impl Line {
                 }
             }
             rows.push(row);
-            rest = &rest[gap.map_or(fitting, |gap| gap + 1)..];
+            rest = &rest[gap.unwrap_or(fitting)..];
+            if gap.is_some() {
+                rest = &rest[rest.iter().take_while(|cell| cell.1 == " ").count()..];
+            }
             if rest.is_empty() {
                 return rows;
             }

@@ -184,6 +184,12 @@ impl Printer {
                     self.print(blocks::details(tool, self.columns));
                 }
             }
+            Body::Notice(notice)
+                if notice.level == Level::Output
+                    && self.last_command.as_deref().is_some_and(quotes) =>
+            {
+                self.print(Line::many(Tone::Plain, &notice.text))
+            }
             Body::Notice(notice) => self.print(blocks::notice(notice)),
         }
     }
@@ -238,6 +244,11 @@ impl Printer {
         }
         rows
     }
+}
+
+/// Whether a command prints what a program or a tool wrote. That is left unbroken, so it copies cleanly.
+fn quotes(command: &str) -> bool {
+    command.starts_with('!') || command.split_whitespace().next() == Some("/expand")
 }
 
 /// Old slash commands and their output are no part of a conversation that is replayed.
