@@ -103,7 +103,10 @@ impl Line {
                 }
             }
             rows.push(row);
-            rest = &rest[gap.map_or(fitting, |gap| gap + 1)..];
+            rest = &rest[gap.unwrap_or(fitting)..];
+            if gap.is_some() {
+                rest = &rest[rest.iter().take_while(|cell| cell.1 == " ").count()..];
+            }
             if rest.is_empty() {
                 return rows;
             }
@@ -121,10 +124,10 @@ impl Line {
     }
 
     pub(crate) fn write(&self, theme: Theme, out: &mut String) {
-        // Writing to a string cannot fail.
-        self.spans
-            .iter()
-            .for_each(|(tone, text)| _ = write!(out, "{}", text.style(theme.ansi(*tone))));
+        for (tone, text) in &self.spans {
+            // Writing to a string cannot fail.
+            _ = write!(out, "{}", text.style(theme.ansi(*tone)));
+        }
         out.push('\n');
     }
 }
