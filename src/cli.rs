@@ -1,5 +1,7 @@
 //! The command line's top level. Each subcommand keeps its own flags.
 
+use std::path::PathBuf;
+
 use clap::{Parser, Subcommand};
 
 use crate::flags::Flags;
@@ -11,6 +13,16 @@ const EXAMPLES: &str = "Examples:
   git diff | praisonai \"review this\"        One answer, with the pipe attached
   praisonai tui simulate flow.yaml --assert Replay a script as a test
   praisonai tui trace ID --follow           Watch a session's events";
+
+const RUN_EXAMPLES: &str = "Examples:
+  praisonai run \"explain @src/main.rs\"
+  praisonai run --approval auto --max-cost 0.50 \"make the tests pass\"
+  praisonai run --command deploy staging";
+
+const SESSION_EXAMPLES: &str = "Examples:
+  praisonai session list --all
+  praisonai session search \"token refresh\"
+  praisonai session export 3f2a -o notes.md";
 
 /// A terminal coding agent on an event log
 #[derive(Parser)]
@@ -39,14 +51,17 @@ impl Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 #[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub enum Action {
     /// Talk in the terminal, or answer one prompt
     #[command(visible_alias = "code")]
     Chat(chat::Arguments),
     /// Answer one prompt and exit
+    #[command(after_help = RUN_EXAMPLES)]
     Run(chat::Arguments),
     /// Work with saved sessions
+    #[command(after_help = SESSION_EXAMPLES)]
     Session(sessions::Arguments),
     /// List your slash commands, and install packs of them
     #[command(subcommand)]
@@ -74,32 +89,20 @@ pub enum Action {
         revoke: bool,
     },
     /// Talk in the full screen, or simulate, record and trace sessions
-    #[command(args_conflicts_with_subcommands = true, mut_arg("prompt", |prompt| prompt.long("prompt")))]
-    Tui {
-        #[command(subcommand)]
-        action: Option<TuiAction>,
-        #[command(flatten)]
-        launch: chat::Arguments,
-    },
+    Tui(tui::Arguments),
     /// Run test suites against a model
     #[command(subcommand)]
     Test(cases::Action),
-}
-
-#[derive(Subcommand)]
-pub enum TuiAction {
-    /// Talk in the full screen (the default)
-    Launch(chat::Arguments),
-    /// Run a YAML or JSON script against the engine, with a mock model
-    Simulate(tui::simulate::Arguments),
-    /// Show the state of a session
-    Snapshot(tui::snapshot::Arguments),
-    /// Show the events of a session or a run
-    Trace(tui::trace::Arguments),
-    /// Turn a session into a script that replays it offline
-    Record(tui::record::Arguments),
-    /// Search for faults in the engine with random scripts
-    Explore(tui::explore::Arguments),
-    /// Print the JSON Schema of scripts, for editors
-    Schema,
+    /// Print a completion script for your shell
+    #[command(
+        after_help = "Example:\n  praisonai completions bash > ~/.local/share/bash-completion/completions/praisonai"
+    )]
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = "Example:\n  praisonai man --output ~/.local/share/man/man1")]
+    Man {
+        /// Write a page for each subcommand into this folder instead
+        #[arg(short, long, value_name = "DIR")]
+        output: Option<PathBuf>,
+    },
 }

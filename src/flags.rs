@@ -19,8 +19,21 @@ pub struct Flags {
     /// What runs unasked: prompt, accept-edits, auto, bypass, reject or plan [default: prompt]
     #[arg(long, value_name = "MODE")]
     approval: Option<String>,
-    #[arg(long, hide = true, conflicts_with = "approval")]
+    /// The same as --approval prompt
+    #[arg(long, conflicts_with = "approval")]
+    safe: bool,
+    /// The same as --approval auto
+    #[arg(long, conflicts_with_all = ["approval", "safe"])]
+    no_safe: bool,
+    /// The same as --approval bypass
+    #[arg(long, conflicts_with_all = ["approval", "safe", "no_safe"])]
     dangerously_skip_approval: bool,
+    /// Offer only these tools, or groups of them
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
+    tools: Vec<String>,
+    /// Add this to the system prompt
+    #[arg(long, value_name = "TEXT")]
+    append_system_prompt: Option<String>,
     /// The most requests to the model in one turn [default: 250]
     #[arg(long, value_name = "N")]
     max_steps: Option<u32>,
@@ -54,6 +67,15 @@ pub struct Flags {
     /// Write events to stdout, one JSON object a line
     #[arg(long)]
     jsonl: bool,
+    /// text, or jsonl (also: json, stream-json) [default: text]
+    #[arg(long, value_name = "FORMAT", conflicts_with = "jsonl")]
+    output_format: Option<String>,
+    /// In a pipe, print only answers, warnings and errors
+    #[arg(short, long)]
+    quiet: bool,
+    /// Begin with /compact-display on
+    #[arg(long)]
+    compact: bool,
     /// Keep no checkpoints, so that /undo leaves files alone
     #[arg(long)]
     no_checkpoints: bool,
@@ -107,6 +129,10 @@ impl Flags {
                 "approval_mode",
                 when(self.dangerously_skip_approval, "bypass"),
             ),
+            ("--safe", "approval_mode", when(self.safe, "prompt")),
+            ("--no-safe", "approval_mode", when(self.no_safe, "auto")),
+            ("--tools", "agent.tools", when(!self.tools.is_empty(), self.tools.clone())),
+            ("--append-system-prompt", "agent.instructions", given(&self.append_system_prompt)),
             ("--max-steps", "agent.max_steps", given(&self.max_steps)),
             ("--max-cost", "agent.max_cost", given(&self.max_cost)),
             ("--reasoning", "agent.reasoning", given(&self.reasoning)),
@@ -118,6 +144,9 @@ impl Flags {
             ("--acp", "acp_enabled", when(self.acp, true)),
             ("--no-acp", "acp_enabled", when(self.no_acp, false)),
             ("--jsonl", "output.format", when(self.jsonl, "jsonl")),
+            ("--output-format", "output.format", given(&self.output_format)),
+            ("--quiet", "output.quiet", when(self.quiet, true)),
+            ("--compact", "output.compact", when(self.compact, true)),
             ("--no-checkpoints", "checkpoints.auto", when(self.no_checkpoints, false)),
             ("--verbose", "output.verbose", when(self.verbose, true)),
             ("--memory", "memory", when(self.memory, true)),

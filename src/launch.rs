@@ -4,12 +4,25 @@ use std::sync::{Arc, OnceLock};
 
 use nix::sys::signal::Signal::{self, SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use praisonai_frontends::Link;
+use praisonai_runtime::sessions::Extent;
 use praisonai_runtime::{Effects, Engine, Resume, Settings};
 use praisonai_state::event::{Level, Notice};
 use praisonai_state::{Command, Update};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::tracing::Tracer;
+
+pub struct Launch {
+    pub settings: Settings,
+    pub effects: Effects,
+    pub resume: Resume,
+    /// Whether to go on in a copy of the resumed session.
+    pub fork: bool,
+    pub interactive: bool,
+    /// Shown before the first message.
+    pub warnings: Vec<String>,
+    pub tracer: Tracer,
+}
 
 pub struct Launched {
     pub link: Link,
@@ -18,14 +31,8 @@ pub struct Launched {
 
 impl Launched {
     /// A person can carry on after a failed resume. A script must not run without its context.
-    pub fn start(
-        settings: Settings,
-        effects: Effects,
-        resume: &Resume,
-        interactive: bool,
-        mut warnings: Vec<String>,
-        tracer: Tracer,
-    ) -> anyhow::Result<Self> {
+    pub fn start(launch: Launch) -> anyhow::Result<Self> {
+        let Launch { settings, effects, resume, fork, interactive, mut warnings, tracer } = launch;
         let (sender, updates) = crossbeam_channel::unbounded();
         let tracer = Arc::new(tracer);
         let listener = move |update| {
@@ -33,12 +40,14 @@ impl Launched {
             // The frontend is gone only when the program is leaving.
             [update].into_iter().chain(alert).for_each(|update| drop(sender.send(update)));
         };
-        let open =
-            |resume| Engine::open(settings.clone(), effects.clone(), resume, listener.clone());
-        let (engine, work) = match open(resume) {
+        let open = |resume| {
+            anyhow::Ok(Engine::open(settings.clone(), effects.clone(), &resume, listener.clone())?)
+        };
+        let resume = if fork { forked(&effects, &resume) } else { Ok(resume) };
+        let (engine, work) = match resume.and_then(open) {
             Err(error) if interactive => {
                 warnings.push(format!("{error}\nStarting a new session."));
-                open(&Resume::New)?
+                open(Resume::New)?
             }
             opened => opened?,
         };
@@ -56,12 +65,13 @@ impl Launched {
                 while arrivals.recv().await.is_some() {
                     match watched {
                         // The write that passed the limit on file sizes fails, and is reported.
-                        SIGXFSZ => {}
-                        SIGINT if interactive => engine.send(Command::Cancel { run_id: None }),
-                        _ => {
-                            ended_by.get_or_init(|| watched);
-                            engine.send(Command::Shutdown);
-                        }
+                        SIGXFSZ => continue,
+                        SIGINT => engine.send(Command::Cancel { run_id: None }),
+                        _ => {}
+                    }
+                    if !(interactive && watched == SIGINT) {
+                        ended_by.get_or_init(|| watched);
+                        engine.send(Command::Shutdown);
                     }
                 }
             });
@@ -86,4 +96,9 @@ impl Launched {
     pub fn signal(&self) -> Option<Signal> {
         self.ended_by.get().copied()
     }
+}
+
+fn forked(effects: &Effects, resume: &Resume) -> anyhow::Result<Resume> {
+    let parent = effects.find(resume)?.unwrap_or_default();
+    Ok(Resume::Id(effects.fork(&parent, Extent::Whole, None)?.to_string()))
 }

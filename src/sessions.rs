@@ -130,10 +130,10 @@ struct Sessions<'a> {
     json: bool,
 }
 
-pub fn run(arguments: Arguments, setup: &Setup<'_>) -> anyhow::Result<ExitCode> {
-    let this = Sessions { setup, effects: setup.effects()?, json: arguments.json };
+pub fn run(action: Action, json: bool, setup: &Setup<'_>) -> anyhow::Result<ExitCode> {
+    let this = Sessions { setup, effects: setup.effects()?, json };
     let (effects, store) = (&this.effects, &this.effects.store);
-    match arguments.action {
+    match action {
         Action::List(selection) => {
             let sessions = this.select(&selection, selection.limit)?;
             let none = if selection.all {

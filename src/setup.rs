@@ -149,11 +149,13 @@ impl<'a> Setup<'a> {
             switches: [
                 (config.debug, Switch::Debug),
                 (config.output.verbose, Switch::Verbose),
+                (config.output.compact, Switch::Dense),
                 (config.interactive.multiline, Switch::Multiline),
             ]
             .into_iter()
             .filter_map(|(on, switch)| on.then_some(switch))
             .collect(),
+            instructions: agent.instructions.clone(),
             secrets: self.secrets(),
             ..defaults
         })

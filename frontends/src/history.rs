@@ -25,7 +25,8 @@ pub(crate) struct Typed {
 impl Typed {
     /// History is a convenience: without a usable file it lasts for this launch only.
     pub(crate) fn load(file: &Path, saves: bool, kept: usize) -> Self {
-        let text = fs::read_to_string(file).unwrap_or_default();
+        let bytes = fs::read(file).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<_> = text.lines().collect();
         let recent = &lines[lines.len().saturating_sub(kept)..];
         // A file that some other program wrote is never cut.
@@ -62,6 +63,10 @@ impl Typed {
     /// The entry `back` steps ago, where 1 is the latest.
     fn recall(&self, back: usize) -> Option<String> {
         self.entries().iter().rev().nth(back.checked_sub(1)?).cloned()
+    }
+
+    pub(crate) fn latest_with(&self, part: &str) -> Option<String> {
+        self.entries().iter().rfind(|entry| entry.contains(part)).cloned()
     }
 
     /// The rest of the latest one-line entry that begins so.

@@ -42,6 +42,14 @@ impl Menu {
         self.picked = true;
     }
 
+    /// The command that Enter runs: one that was picked, or whose start is all of the draft.
+    pub(crate) fn command(&self, draft: &str) -> Option<String> {
+        let item =
+            self.items.get(self.selected).filter(|item| item.start == 0 && self.typed == draft)?;
+        let is_meant = self.picked || item.text.starts_with(draft);
+        (draft.starts_with('/') && is_meant).then(|| item.text.clone())
+    }
+
     /// The typed text with the selected item in it.
     pub(crate) fn accepted(&self) -> Option<String> {
         let item = self.items.get(self.selected)?;

@@ -71,6 +71,8 @@ pub struct Agent {
     pub reasoning: Option<Effort>,
     pub retries: Option<u8>,
     pub stall_timeout: Seconds<300>,
+    /// Added to the system prompt.
+    pub instructions: Option<String>,
     /// If set, the only tools on offer.
     pub tools: Option<Vec<String>>,
 }
@@ -81,6 +83,10 @@ pub struct Output {
     pub format: Format,
     pub color: On,
     pub verbose: bool,
+    /// Whether a headless run leaves out tool lines, reasoning and remarks.
+    pub quiet: bool,
+    /// Begins with `/compact-display` on.
+    pub compact: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -28,6 +28,7 @@ const VARIABLES: &[(&str, &str)] = &[
     ("PRAISON_TOOLS_DISABLE", "tools.disable"),
     ("PRAISONAI_OUTPUT_FORMAT", "output.format"),
     ("PRAISONAI_VERBOSE", "output.verbose"),
+    ("PRAISONAI_QUIET", "output.quiet"),
     ("PRAISONAI_COLOR", "output.color"),
 ];
 

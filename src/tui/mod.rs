@@ -1,65 +1,76 @@
-//! `praisonai tui …`: the commands that simulate and inspect sessions.
+//! `praisonai tui …`: the full screen, and the commands that simulate and inspect sessions.
 
-pub mod explore;
-pub mod record;
-pub mod simulate;
-pub mod snapshot;
+mod explore;
+mod lookup;
+mod record;
+mod simulate;
+mod snapshot;
 mod suite;
-pub mod trace;
+mod trace;
 
-use anyhow::bail;
-use praisonai_log::{Log, LogError};
-use praisonai_state::RunId;
+use std::process::ExitCode;
 
+use crate::chat::{self, Form};
+use crate::console;
 use crate::environment::Environment;
+use crate::flags::Flags;
 
-/// A session, or one run in it.
-struct Found {
-    log: Log,
-    run: Option<RunId>,
+const SIMULATE_EXAMPLES: &str = "Examples:
+  praisonai tui simulate flow.yaml --assert
+  praisonai tui simulate flows/ --assert --junit report.xml --shard 1/4";
+
+const TRACE_EXAMPLES: &str = "Examples:
+  praisonai tui trace 3f2a --follow
+  praisonai tui trace 3f2a --type tool_call_completed --jsonl";
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, mut_arg("prompt", |prompt| prompt.long("prompt")))]
+#[group(skip)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    launch: chat::Arguments,
 }
 
-/// Looks for a session and then for a run, by id or prefix: among real sessions, then simulations.
-fn find(id: &str, environment: &Environment) -> anyhow::Result<Found> {
-    let stores = [environment.sessions()?, environment.simulations()?];
-    let exact = stores.iter().find(|store| store.contains(&praisonai_state::SessionId::new(id)));
-    for store in exact.into_iter().chain(&stores) {
-        match store.resolve(id) {
-            Err(LogError::NotFound(_)) => {}
-            session => return Ok(Found { log: store.read(&session?)?, run: None }),
-        }
-    }
-    for store in stores.iter().filter(|_| !id.is_empty()) {
-        for session in store.list(None, usize::MAX)?.sessions {
-            let log = store.read(&session.session_id)?;
-            if let Some(run) = find_run(&log, id)? {
-                return Ok(Found { log, run: Some(run) });
-            }
-        }
-    }
-    bail!("No session or run found for: {id}")
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
+enum Action {
+    /// Talk in the full screen (the default)
+    Launch(chat::Arguments),
+    /// Run a YAML or JSON script against the engine, with a mock model
+    #[command(after_help = SIMULATE_EXAMPLES)]
+    Simulate(simulate::Arguments),
+    /// Show the state of a session
+    Snapshot(snapshot::Arguments),
+    /// Show the events of a session or a run
+    #[command(after_help = TRACE_EXAMPLES)]
+    Trace(trace::Arguments),
+    /// Turn a session into a script that replays it offline
+    Record(record::Arguments),
+    /// Search for faults in the engine with random scripts
+    Explore(explore::Arguments),
+    /// Print the JSON Schema of scripts, for editors
+    Schema,
 }
 
-fn find_run(log: &Log, prefix: &str) -> anyhow::Result<Option<RunId>> {
-    let mut runs = log.runs(prefix)?.into_iter().map(|(run, _)| run);
-    match (runs.next(), runs.next()) {
-        (Some(first), Some(second)) if first.as_str() != prefix => {
-            bail!("`{prefix}` matches several runs ({first}, {second}). Give more of the id.")
+pub fn run(
+    arguments: Arguments,
+    flags: &Flags,
+    environment: &Environment,
+) -> anyhow::Result<ExitCode> {
+    match arguments.action.unwrap_or(Action::Launch(arguments.launch)) {
+        Action::Launch(arguments) => chat::run(&arguments, Form::FullScreen, environment),
+        Action::Simulate(arguments) => simulate::run(&arguments, flags, environment),
+        Action::Snapshot(arguments) => snapshot::run(&arguments, flags, environment),
+        Action::Trace(arguments) => trace::run(&arguments, environment),
+        Action::Record(arguments) => record::run(&arguments, flags, environment),
+        Action::Explore(arguments) => explore::run(&arguments),
+        Action::Schema => {
+            Ok(console::say_json(&praisonai_simulate::schema()).map(|()| ExitCode::SUCCESS)?)
         }
-        (first, _) => Ok(first),
     }
-}
-
-fn state_at(log: &Log, seq: u64) -> anyhow::Result<praisonai_state::State> {
-    let (last, mut state) = (log.last_seq()?, praisonai_state::State::default());
-    anyhow::ensure!(
-        (1..=last).contains(&seq),
-        "There is no event {seq}: the session has 1 to {last}"
-    );
-    log.events(0)
-        .take(seq as usize)
-        .try_for_each(|event| event.map(|event| state.apply(&event)))?;
-    Ok(state)
 }
 
 /// Scripts run in a pool of their own. In the global one they would wait for their own scans, for ever.

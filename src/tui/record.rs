@@ -32,7 +32,7 @@ pub fn run(
     flags: &Flags,
     environment: &Environment,
 ) -> anyhow::Result<ExitCode> {
-    let log = super::find(&arguments.session, environment)?.log;
+    let log = super::lookup::find(&arguments.session, environment)?.log;
     let (events, ran_in) =
         (log.events(0).collect::<Result<Vec<_>, _>>()?, log.state()?.ui.workspace);
     let mut flags = flags.clone();

@@ -8,11 +8,13 @@ use praisonai_log::Log;
 use praisonai_runtime::{Clock, SystemClock};
 use praisonai_state::ui::Run;
 use praisonai_state::{RunId, State, UIStateModel};
+use praisonai_workspace::project_of;
 use serde_json::json;
 
-use super::{Found, find, find_run};
+use super::lookup::{Found, find, find_run, state_at};
 use crate::console;
 use crate::environment::Environment;
+use crate::flags::Flags;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -32,12 +34,12 @@ pub struct Arguments {
 
 pub fn run(
     arguments: &Arguments,
-    project: &str,
+    flags: &Flags,
     environment: &Environment,
 ) -> anyhow::Result<ExitCode> {
     let found = match arguments.session.as_ref().or(arguments.run.as_ref()) {
         Some(id) => Some(find(id, environment)?),
-        None => latest(project, environment)?,
+        None => latest(&project_of(&flags.root(environment)?).display().to_string(), environment)?,
     };
     let (mut ui, mut run) = (UIStateModel::default(), None);
     match found {
@@ -50,8 +52,7 @@ pub fn run(
             console::note(&format!("There is no session yet.{}", hint.unwrap_or_default()));
         }
         Some(Found { log, .. }) => {
-            ui =
-                arguments.at.map_or_else(|| Ok(log.state()?), |seq| super::state_at(&log, seq))?.ui;
+            ui = arguments.at.map_or_else(|| Ok(log.state()?), |seq| state_at(&log, seq))?.ui;
             if ui.is_processing()
                 && arguments.at.is_none()
                 && environment.sessions()?.contains(log.id())

@@ -10,7 +10,7 @@ use praisonai_log::Log;
 use praisonai_providers::Request;
 use praisonai_state::{Event, EventKind};
 
-use super::{Found, find, find_run, state_at};
+use super::lookup::{Found, find, find_run, state_at};
 use crate::console;
 use crate::environment::Environment;
 

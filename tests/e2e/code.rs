@@ -71,6 +71,9 @@ fn a_missing_dead_hung_or_untrusted_server_falls_back_and_says_why() {
 fn a_real_server_answers_and_an_edit_reports_the_errors_that_it_introduced() {
     let sandbox = project().with("PATH", &std::env::var("PATH").unwrap());
     has(&sandbox.run(&["/status"]).ok().stdout, "python: not_started");
+    let at = |line| json!({"symbol": "make", "path": "main.py", "line": line});
+    assert_eq!(sandbox.call("lsp_find_definition", at(3)), "shapes.py:5: def make() -> Box:");
+    has(&sandbox.call("lsp_find_definition", at(4)), "line 4 of main.py has no `make`");
     let edit = json!({"path": "main.py", "old_string": "# make is mentioned here", "new_string": "\nnew_error"});
     let more = [("lsp_get_diagnostics", json!({"path": "main.py"})), ("acp_edit_file", edit)];
     let told = sandbox.calls(&["--approval", "auto"], &[&queries()[..], &more].concat());

@@ -70,7 +70,7 @@ fn context_asks_a_local_server_for_its_window_and_profile_times_a_turn() {
     ["Profiling enabled", "of 8,192 tokens", "Tools:", "Compacts at:        4,915"]
         .iter()
         .for_each(|part| has(&done.stdout, part));
-    ["First token:", "Total:"].iter().for_each(|part| has(&done.stderr, part));
+    ["First token at:", "Total:"].iter().for_each(|part| has(&done.stderr, part));
 }
 
 #[test]

@@ -116,3 +116,42 @@ fn multiline_input_has_the_same_keys_in_both_frontends() {
         assert_eq!(server.last().history().last().unwrap(), "user: three");
     }
 }
+
+#[test]
+fn enter_runs_the_command_that_the_menu_shows_but_never_in_place_of_an_alias() {
+    let (sandbox, server) = Sandbox::obeying();
+    sandbox.write(".claude/commands/my-task.md", "The task");
+    for (arguments, turns) in [(&[][..], 1), (&["tui"], 2)] {
+        let mut terminal = Terminal::repl(&sandbox, arguments);
+        terminal.keys("/my-");
+        terminal.see("› /my-task");
+        terminal.enter("");
+        eventually("the request", || server.requests().len() == turns);
+        assert_eq!(server.last().history(), ["user: The task"]);
+        terminal.enter("/q");
+        assert_eq!(terminal.exit_code(), 0);
+        terminal.see("Goodbye!");
+    }
+}
+
+#[test]
+fn a_slash_searches_the_history_in_vi_mode() {
+    let (sandbox, server) = Sandbox::obeying();
+    sandbox.configure("interactive: {vi_mode: true}");
+    let mut terminal = Terminal::repl(&sandbox, &[]);
+    terminal.enter("zebra one");
+    terminal.enter("other");
+    terminal.until("two answers", |screen| {
+        screen.matches("done").count() == 2 && !screen.contains("to interrupt")
+    });
+    terminal.keys("\x1b");
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    for key in ["/", "z", "e", "x", "\x7f", "b"] {
+        terminal.keys(key);
+        std::thread::sleep(std::time::Duration::from_millis(30));
+    }
+    terminal.see_draft("❯ zebra one  (search: zeb)");
+    terminal.enter("");
+    eventually("the request", || server.requests().len() == 3);
+    assert_eq!(server.last().history().pop().unwrap(), "user: zebra one");
+}

@@ -218,12 +218,14 @@ fn escape_codes_never_reach_the_terminal_even_when_split() {
 #[test]
 fn a_signal_keeps_the_partial_answer_and_sets_the_exit_code() {
     use nix::sys::signal::{SIGHUP, SIGINT, SIGTERM};
-    for (sent, code) in [(SIGINT, 130), (SIGTERM, 143), (SIGHUP, 129)] {
+    for (sent, code, why) in
+        [(SIGINT, 130, "by user"), (SIGTERM, 143, "was closed"), (SIGHUP, 129, "was closed")]
+    {
         let (sandbox, _server) = Sandbox::serving([Response::stream().say("partial").hold()]);
         let child = sandbox.start(&["go"], "");
         sandbox.await_event("output_chunk");
         signal(child.id(), sent);
-        let done = Done::of(child).fails_with("Turn interrupted by user.");
+        let done = Done::of(child).fails_with(why);
         assert_eq!((done.code, done.stdout.as_str()), (code, "partial\n"));
     }
 }
@@ -238,4 +240,53 @@ fn flags_may_stand_before_the_subcommand_and_loose_words_are_not_sent() {
     sandbox.pipe(&["-f", "-"], "hi").fails_with("needs a prompt");
     assert_eq!((server.requests().len(), &server.last().body["model"]), (1, &json!("chat")));
     has(&sandbox.run(&["-w", ".", "session", "list"]).ok().stdout, "hi");
+}
+
+#[test]
+fn the_originals_flags_do_what_they_say() {
+    let (sandbox, server) = Sandbox::obeying();
+    let quiet =
+        ["code", "-p", "-q", "-t", "write_file", "--append-system-prompt", "Be terse.", "put a 1"];
+    let done = sandbox.run(&quiet).ok();
+    assert_eq!(
+        (done.stdout.as_str(), done.stderr.as_str(), sandbox.has("a")),
+        ("done\n", "", true)
+    );
+    has(server.last().body["messages"][0]["content"].as_str().unwrap(), "Be terse.");
+    assert_eq!(server.last().body["tools"].as_array().unwrap().len(), 1);
+    for flags in [&["--safe"][..], &["--approval", "none"]] {
+        sandbox.run(&[flags, &["put b 1"]].concat());
+        assert!(!sandbox.has("b"));
+    }
+    for flags in [&["--json"][..], &["--output-format", "stream-json"]] {
+        assert_eq!(
+            sandbox.run(&[flags, &["hi"]].concat()).lines()[0]["event_type"],
+            "session_started"
+        );
+    }
+    assert_eq!(
+        sandbox.run(&["--json", "session", "list"]).json()["sessions"].as_array().unwrap().len(),
+        5
+    );
+}
+
+#[test]
+fn a_switch_lasts_for_one_launch() {
+    let (sandbox, _server) = Sandbox::obeying();
+    has(&sandbox.say("/profile\nhi\n"), "Profiling ─");
+    lacks(&sandbox.say("again\n"), "Profiling");
+}
+
+#[test]
+fn completions_and_man_pages_cover_the_subcommands() {
+    let sandbox = Sandbox::new();
+    for shell in ["bash", "zsh", "fish"] {
+        has(&sandbox.run(&["completions", shell]).ok().stdout, "fail-fast");
+    }
+    sandbox.write("completions", sandbox.run(&["completions", "bash"]).stdout);
+    let offered = sandbox.sh("bash -c '. ./completions; COMP_WORDS=(praisonai tui si); COMP_CWORD=2; _praisonai praisonai si tui; echo $COMPREPLY'");
+    assert_eq!(offered, "simulate\n");
+    has(&sandbox.run(&["man"]).ok().stdout, "tui trace ID \\-\\-follow");
+    sandbox.run(&["man", "-o", "man1"]).ok();
+    has(&sandbox.read("man1/praisonai-tui-simulate.1"), "junit");
 }

@@ -120,7 +120,8 @@ fn text_typed_ahead_pasted_or_recalled_never_answers_an_approval() {
 fn a_dumb_terminal_gets_plain_text_and_can_approve() {
     let (sandbox, _server) = Sandbox::serving([write_call(), Response::text("wrote it")]);
     let sandbox = sandbox.with("TERM", "dumb");
-    let mut terminal = Terminal::repl(&sandbox, &[]);
+    let mut terminal = Terminal::open(&sandbox, &[], 40, 100);
+    terminal.see("❯");
     terminal.enter("go");
     terminal.answer("y");
     terminal.see("wrote it\n❯");
@@ -200,4 +201,13 @@ fn a_failed_resume_says_why_and_starts_fresh() {
     terminal.see("Session not found: nope");
     terminal.enter("hi");
     terminal.see("fresh");
+}
+
+#[test]
+fn a_resume_replays_no_error_of_an_old_command() {
+    let (sandbox, _server) = Sandbox::obeying();
+    has(&sandbox.say("hello\n/revert 9\n"), "Can only revert");
+    let terminal = Terminal::repl(&sandbox, &["-c"]);
+    terminal.see("Continued session");
+    lacks(&terminal.screen(), "Can only revert");
 }

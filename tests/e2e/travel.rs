@@ -214,7 +214,7 @@ fn a_long_session_resumes_from_its_saved_state_and_replays_twenty_turns() {
     let (sandbox, server) = Sandbox::obeying();
     let turns: Vec<_> = (0..90).map(|turn| format!("turn-{turn}.")).collect();
     sandbox.say(&turns.join("\n"));
-    let mut terminal = Terminal::open(&sandbox, &["-c"], 200, 100);
+    let mut terminal = Terminal::open(&sandbox, &["-c"], 200, 100).ready();
     terminal.see("❯ turn-89.");
     has(&terminal.screen(), "❯ turn-70.");
     lacks(&terminal.screen(), "turn-69.");

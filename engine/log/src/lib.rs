@@ -3,6 +3,7 @@
 //! `docs/events.md` describes the format. This crate knows events only as things to keep.
 
 mod card;
+mod draft;
 mod error;
 mod log;
 mod memory;

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use praisonai_state::SessionId;
-use redb::backends::FileBackend;
 use redb::{Builder, ConcurrencyMode, Database, DatabaseError};
 
 use crate::card::Card;
+use crate::draft::Draft;
 use crate::error::Fault;
 use crate::log::Handle;
 
@@ -122,8 +122,10 @@ impl Shelf for Folder {
     fn create(&self, id: &SessionId, fill: Fill<'_>) -> Result<Handle, Fault> {
         create_private_dir(&self.0)?;
         let draft = tempfile::Builder::new().prefix(".new-").tempfile_in(&self.0)?;
-        let database = builder().create_with_backend(FileBackend::new(draft.reopen()?))?;
+        let file = Draft::new(draft.reopen()?);
+        let database = builder().create_with_backend(file.clone())?;
         fill(&database)?;
+        file.finish().map_err(redb::StorageError::from)?;
         draft.persist_noclobber(self.file(id, "redb")).map_err(|failed| failed.error)?;
         File::open(&self.0)?.sync_all()?;
         Ok(Handle::Writable(Arc::new(database)))

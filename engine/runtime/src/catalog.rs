@@ -80,8 +80,10 @@ impl Lookups {
             .map(|(name, summary)| (name.to_owned(), summary.to_owned()))
             .chain(own)
             .collect();
-        commands.retain(|(name, _)| name.contains(&typed.to_lowercase()));
-        commands.sort_by_key(|(name, _)| (name != typed, !name.starts_with(typed)));
+        let typed = typed.to_lowercase();
+        let meant = crate::commands::builtin_name(&typed).unwrap_or(&typed);
+        commands.retain(|(name, _)| name == meant || name.to_lowercase().contains(&typed));
+        commands.sort_by_key(|(name, _)| (name.to_lowercase() != meant, !name.starts_with(&typed)));
         commands
     }
 

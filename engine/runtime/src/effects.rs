@@ -87,7 +87,7 @@ impl Clock for SystemClock {
     }
 
     fn today(&self) -> String {
-        jiff::ZonedDateTime::now().date().to_string()
+        chrono::Local::now().date_naive().to_string()
     }
 
     fn system(&self) -> &str {

@@ -39,12 +39,12 @@ pub struct Engine {
 impl Engine {
     /// Opens a session. The engine works while the returned future is polled on a tokio runtime.
     /// `listener` gets every update in order, and must not block.
-    pub fn open(
+    pub fn open<L: Fn(Update) + Send + Sync + 'static>(
         settings: Settings,
         effects: Effects,
         resume: &Resume,
-        listener: impl Fn(Update) + Send + Sync + 'static,
-    ) -> Result<(Self, impl Future<Output = ()> + Send + 'static), OpenError> {
+        listener: L,
+    ) -> Result<(Self, impl Future<Output = ()> + Send + use<L>), OpenError> {
         let trace_id = effects.ids.trace();
         let supervisor =
             Supervisor::open(settings, effects, trace_id.clone(), resume, Arc::new(listener))?;

@@ -36,8 +36,10 @@ pub struct Settings {
     pub stall_timeout: Duration,
     /// If not empty, the only models that may be used. A trailing `*` matches any ending.
     pub allowed_models: Vec<String>,
-    /// The switches that are on from the start.
+    /// The switches that are on from the start, in a resumed session too. The others are off.
     pub switches: Vec<Switch>,
+    /// What the model is told besides its usual instructions.
+    pub instructions: Option<String>,
     /// The agents that a message can be addressed to, by name.
     pub personas: std::collections::BTreeMap<String, Persona>,
     /// Texts that never enter the log, such as API keys.
@@ -70,6 +72,7 @@ impl Default for Settings {
             stall_timeout: Duration::from_secs(300),
             allowed_models: Vec::new(),
             switches: Vec::new(),
+            instructions: None,
             personas: Default::default(),
             secrets: Vec::new(),
         }

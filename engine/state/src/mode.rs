@@ -36,7 +36,7 @@ impl ApprovalMode {
         (Self::Auto, &["auto"]),
         (Self::Bypass, &["bypass", "bypass-permissions", "yolo", "full-auto"]),
         (Self::Plan, &["plan"]),
-        (Self::Reject, &["reject", "dont-ask", "no-ask"]),
+        (Self::Reject, &["reject", "dont-ask", "no-ask", "none", "false", "no", "0"]),
     ];
 }
 

@@ -56,6 +56,11 @@ impl App {
             (KeyCode::PageDown, _) if screen == Screen::Main => {
                 return self.scroll_by(-page.cast_signed());
             }
+            (KeyCode::Enter, _)
+                if typing && let Some(command) = self.menu.command(&self.composer.text()) =>
+            {
+                return self.submit(&command, now);
+            }
             _ if typing && self.menu.is_open() && self.in_menu(key.code) => return Vec::new(),
             (KeyCode::Esc, _) if typing => Command::Cancel { run_id: None },
             (KeyCode::Esc, _) => Command::Focus { widget: Widget::Composer },

@@ -39,12 +39,8 @@ pub fn run(link: &Link, options: &Options) -> io::Result<()> {
         link.close();
     }
     drop(guard);
-    if options.saves
-        && let Some(resume) = status::farewell(app.ui())
-    {
-        // A terminal that has hung up cannot be told goodbye.
-        terminal::write(&format!("{resume}\n")).ok();
-    }
+    // A terminal that has hung up cannot be told goodbye.
+    terminal::write(&(status::farewell(app.ui(), options.saves) + "\n")).ok();
     shown
 }
 

@@ -31,6 +31,8 @@ pub struct Options {
     pub read_lines: bool,
     /// Whether a person is at stdin, to be prompted and asked.
     pub attended: bool,
+    /// Whether to leave out tool lines, reasoning and remarks.
+    pub quiet: bool,
     pub theme: Theme,
 }
 
@@ -38,7 +40,7 @@ pub struct Options {
 pub fn run(link: &Link, options: Options) -> io::Result<bool> {
     let mut driver = Driver {
         link,
-        output: Output::new(options.format, options.theme, link.trace_id.clone()),
+        output: Output::new(&options, link.trace_id.clone()),
         lines: Lines::default(),
         commands: options.commands.into(),
         read_lines: options.read_lines,

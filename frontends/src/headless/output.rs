@@ -6,7 +6,7 @@ use praisonai_state::event::{Level, Notice, Switch};
 use praisonai_state::ui::{Block, Body, RunState};
 use praisonai_state::{Event, RunId, TraceId, UIStateModel};
 
-use super::Format;
+use super::{Format, Options};
 use crate::view::feed::{Feed, Piece};
 use crate::view::line::{Line, Tone, render};
 use crate::view::{blocks, inspect, printable};
@@ -15,6 +15,7 @@ use crate::{Theme, terminal};
 pub(super) struct Output {
     format: Format,
     theme: Theme,
+    quiet: bool,
     trace_id: TraceId,
     feed: Feed,
     /// Whether stdout has a line that is not yet ended.
@@ -27,10 +28,11 @@ pub(super) struct Output {
 }
 
 impl Output {
-    pub(super) fn new(format: Format, theme: Theme, trace_id: TraceId) -> Self {
+    pub(super) fn new(options: &Options, trace_id: TraceId) -> Self {
         Self {
-            format,
-            theme,
+            format: options.format,
+            theme: options.theme,
+            quiet: options.quiet,
             trace_id,
             feed: Feed::default(),
             mid_line: false,
@@ -78,11 +80,12 @@ impl Output {
             _ if self.format == Format::Jsonl => Ok(()),
             (Piece::Closed(_), Body::User(input)) => {
                 self.answered = false;
-                self.aside(&blocks::attachments(input).collect::<Vec<_>>())
+                self.aside(&blocks::attachments(input).filter(|_| !self.quiet).collect::<Vec<_>>())
             }
             (Piece::Opened(_), Body::Answer(_)) if self.answered => self.answer("\n"),
             (Piece::Text(_, text), Body::Answer(_)) => self.answer(text),
             (Piece::Closed(_), Body::Answer(_)) if self.mid_line => self.answer("\n"),
+            _ if self.quiet => Ok(()),
             (Piece::Text(_, text), Body::Reasoning(_)) => {
                 let mut dimmed = String::new();
                 text.split('\n')
@@ -106,10 +109,11 @@ impl Output {
     pub(super) fn notice(&mut self, notice: &Notice) -> io::Result<()> {
         self.failed |= notice.level == Level::Error;
         match (notice.level, self.format) {
-            (Level::Output | Level::Diff, Format::Plain) => {
+            (level, Format::Plain) if level.is_output() => {
                 terminal::write(&render(&blocks::notice(notice), Theme::None))
             }
-            (Level::Output | Level::Diff, Format::Jsonl) => Ok(()),
+            (level, Format::Jsonl) if level.is_output() => Ok(()),
+            (Level::Info, _) if self.quiet => Ok(()),
             _ => self.aside(&blocks::notice(notice)),
         }
     }

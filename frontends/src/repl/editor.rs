@@ -205,6 +205,11 @@ impl Hinter for Assistant {
         if shared.menu.follow(typed, self.prompt.link.catalog.as_ref()) {
             self.requests.send(Request::Repaint).ok();
         }
+        if let Some(query) = &shared.search {
+            let hint = format!("  (search: {query})");
+            shared.draft_rows = rows(&format!("{line}{hint}"), columns);
+            return Some(hint);
+        }
         // Without colour it could not be told from the draft.
         let may_hint = preferences.auto_suggest
             && preferences.has_colour()

@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use crossbeam_channel::Sender;
 use praisonai_state::Command;
-
 use rustyline::{
     Cmd, ConditionalEventHandler, EditMode, Event, EventContext, InputMode, KeyCode, KeyEvent,
     Modifiers, Movement, RepeatCount,
@@ -54,6 +53,9 @@ impl ConditionalEventHandler for Keys {
         if key == KeyEvent::ctrl('J') && last == Some(ENTER) {
             return Some(Cmd::Noop);
         }
+        if let Some(command) = self.in_search(key) {
+            return Some(command);
+        }
         match (self.burst.key(text.is_some()), text) {
             ((Some(held), _), Some(text)) => {
                 return Some(self.rewrite.to(&format!("{held}\n{text}"), ""));
@@ -68,7 +70,7 @@ impl ConditionalEventHandler for Keys {
                 return Some(Cmd::Interrupt);
             }
         }
-        self.in_menu(code, &context.line()[context.pos()..])
+        self.in_menu(code, context.line(), &context.line()[context.pos()..])
             .or_else(|| self.in_draft(key, last, context))
     }
 }
@@ -112,7 +114,8 @@ impl Keys {
                 self.come_back(Cmd::Repaint)
             }
             (KeyCode::Char('/'), Modifiers::NONE) if in_vi(InputMode::Command) => {
-                Cmd::ReverseSearchHistory
+                self.common.lock().search = Some(String::new());
+                Cmd::Repaint
             }
             (KeyCode::Up, _) if let Some((text, unqueue)) = draft.take_back(&ui) => {
                 self.link.send(unqueue);
@@ -137,7 +140,23 @@ impl Keys {
         })
     }
 
-    fn in_menu(&self, code: KeyCode, after: &str) -> Option<Cmd> {
+    /// The search that `/` begins in vi's command mode, where rustyline's own takes no letters. Any
+    /// other key ends it, and acts on the entry found.
+    fn in_search(&self, key: KeyEvent) -> Option<Cmd> {
+        let mut shared = self.common.lock();
+        let mut query = shared.search.take()?;
+        match key {
+            KeyEvent(KeyCode::Char(letter), Modifiers::NONE) => query.push(letter),
+            KeyEvent(KeyCode::Backspace, _) => _ = query.pop(),
+            _ => return None,
+        }
+        let found = self.history.latest_with(&query);
+        shared.search = Some(query);
+        shared.recalled = true;
+        Some(found.map_or(Cmd::Repaint, |entry| self.rewrite.to(&entry, "")))
+    }
+
+    fn in_menu(&self, code: KeyCode, line: &str, after: &str) -> Option<Cmd> {
         let mut shared = self.common.lock();
         let menu = Some(&mut shared.menu).filter(|menu| menu.is_open())?;
         match code {
@@ -145,6 +164,10 @@ impl Keys {
             KeyCode::Down => menu.step(1),
             KeyCode::Esc => menu.close(),
             KeyCode::Tab => return Some(self.rewrite.to(&menu.accepted()?, after)),
+            KeyCode::Enter if let Some(command) = menu.command(line) => {
+                drop(shared);
+                return Some(self.submit(command));
+            }
             KeyCode::Enter if menu.picked => {
                 return Some(self.rewrite.to(&menu.accepted()?, after));
             }

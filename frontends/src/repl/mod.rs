@@ -52,6 +52,8 @@ struct Shared {
     menu: Menu,
     /// Whether the draft came from the history, or is in the middle of a paste. It then has no menu.
     recalled: bool,
+    /// What is being searched for in the history, in vi mode.
+    search: Option<String>,
     /// How many rows the draft takes.
     draft_rows: usize,
 }

@@ -110,10 +110,8 @@ impl Painter {
 
     /// What replaces the live region and the prompt once the editor has let go of the terminal.
     pub(super) fn farewell(&mut self, saved: bool) -> String {
-        if let Some(resume) = status::farewell(&self.printer.ui).filter(|_| saved) {
-            self.printer.gap();
-            self.printer.print([Line::new(Tone::Dim, &resume)]);
-        }
+        self.printer.gap();
+        self.printer.print([Line::new(Tone::Dim, &status::farewell(&self.printer.ui, saved))]);
         let (draft_rows, size) = (self.common.lock().draft_rows.max(1), terminal::size());
         self.region.erase(size, draft_rows)
             + &render(&self.finished(size.columns), self.preferences.color_scheme)

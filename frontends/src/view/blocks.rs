@@ -40,6 +40,7 @@ pub(crate) fn attachments(input: &Input) -> impl Iterator<Item = Line> {
 pub(crate) fn notice(notice: &Notice) -> Vec<Line> {
     match notice.level {
         Level::Output => notice.text.lines().map(hanging).collect(),
+        Level::Verbatim => Line::many(Tone::Plain, &notice.text).collect(),
         Level::Diff => super::diff::unified(&notice.text).collect(),
         Level::Info => Line::many(Tone::Dim, &notice.text).map(prose).collect(),
         Level::Warning => Line::many(Tone::Warning, &notice.text).map(prose).collect(),
@@ -94,12 +95,7 @@ pub(crate) fn details(tool: &ToolBlock, columns: usize) -> Vec<Line> {
             lines.by_ref().take(DIFF_LINES).map(|line| line.fitted(columns)).collect();
         return shown.into_iter().chain(folded(lines.count())).collect();
     }
-    // The last line says how the command ended, as the summary does.
-    let output = result
-        .content
-        .rsplit_once("\n[")
-        .filter(|(output, _)| tool.tool.ends_with("execute_command") && *output != "(no output)");
-    let lines: Vec<_> = output.into_iter().flat_map(|(output, _)| output.lines()).collect();
+    let lines: Vec<_> = result.content.lines().take(result.printed.unwrap_or(0)).collect();
     let hidden = lines.len().saturating_sub(OUTPUT_LINES);
     let shown = lines[hidden..].iter().map(|line| output_row(line, columns));
     folded(hidden).into_iter().chain(shown).collect()

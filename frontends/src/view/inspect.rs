@@ -12,8 +12,8 @@ use super::{json, printable};
 
 /// `time` in the local zone, by a `strftime` format.
 pub fn local_time(time: Timestamp, format: &str) -> String {
-    let time = jiff::Timestamp::from_millisecond(time.0.cast_signed()).unwrap_or_default();
-    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
+    let time = chrono::DateTime::from_timestamp_millis(time.0.cast_signed()).unwrap_or_default();
+    time.with_timezone(&chrono::Local).format(format).to_string()
 }
 
 /// The name that a state or a role has in JSON.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use praisonai_state::event::{Level, Notice, Question, RunKind, Switch};
+use praisonai_state::event::{Notice, Question, RunKind, Switch};
 use praisonai_state::ui::{Block, Body, RunState};
 use praisonai_state::words::{counted, tail};
 use praisonai_state::{CallId, Timestamp, TraceId, UIStateModel};
@@ -79,7 +79,7 @@ impl Printer {
                 }
                 Piece::Opened(_) => {}
                 Piece::Text(block, text) => self.stream(block, &text),
-                Piece::Closed(block) if replaying && is_about_a_command(block) => {}
+                Piece::Closed(block) if replaying && is_about_a_command(block, &ui) => {}
                 Piece::Closed(block) => self.close(block),
             }
         }
@@ -184,12 +184,7 @@ impl Printer {
                     self.print(blocks::details(tool, self.columns));
                 }
             }
-            Body::Notice(notice)
-                if notice.level == Level::Output
-                    && self.last_command.as_deref().is_some_and(quotes) =>
-            {
-                self.print(Line::many(Tone::Plain, &notice.text))
-            }
+
             Body::Notice(notice) => self.print(blocks::notice(notice)),
         }
     }
@@ -246,17 +241,13 @@ impl Printer {
     }
 }
 
-/// Whether a command prints what a program or a tool wrote. That is left unbroken, so it copies cleanly.
-fn quotes(command: &str) -> bool {
-    command.starts_with('!') || command.split_whitespace().next() == Some("/expand")
-}
-
 /// Old slash commands and their output are no part of a conversation that is replayed.
-fn is_about_a_command(block: &Block) -> bool {
+fn is_about_a_command(block: &Block, ui: &UIStateModel) -> bool {
+    let is_job = |run| ui.run(run).is_none_or(|run| run.kind == RunKind::Job);
     match &block.body {
         Body::Command(_) => true,
         Body::Notice(notice) => {
-            block.run_id.is_none() || matches!(notice.level, Level::Output | Level::Diff)
+            notice.level.is_output() || block.run_id.as_ref().is_none_or(is_job)
         }
         _ => false,
     }

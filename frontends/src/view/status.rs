@@ -71,8 +71,10 @@ pub(crate) fn queue(ui: &UIStateModel) -> impl Iterator<Item = Line> {
     })
 }
 
-/// How to come back to a session that has anything in it.
-pub(crate) fn farewell(ui: &UIStateModel) -> Option<String> {
-    (!ui.title.is_empty())
-        .then(|| format!("To resume this session: praisonai -s {}", ui.session_id))
+/// With the way back to a session that is `saved` and has anything in it.
+pub(crate) fn farewell(ui: &UIStateModel, saved: bool) -> String {
+    match saved && !ui.title.is_empty() {
+        true => format!("Goodbye! To resume this session: praisonai -s {}", ui.session_id),
+        false => "Goodbye!".to_owned(),
+    }
 }

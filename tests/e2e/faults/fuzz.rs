@@ -252,7 +252,7 @@ fn a_damaged_import_is_refused_whole_or_gives_a_history_that_a_strict_provider_a
         {"role": "assistant", "content": null, "tool_calls": [call("a"), call("b")]},
         {"role": "tool", "tool_call_id": "a", "content": "A"},
         {"role": "tool", "tool_call_id": "b", "content": "B", "outcome": "ok"},
-        {"role": "assistant", "content": "Seen.", "parts": [{"type": "text", "text": "Seen."}], "unfinished": false},
+        {"role": "assistant", "content": "Seen.", "parts": [{"kind": "text", "text": "Seen."}], "unfinished": false},
         {"role": "user", "content": "More", "typed": "/more"},
         {"role": "assistant", "content": "Done."},
     ]});
@@ -264,22 +264,24 @@ fn a_damaged_import_is_refused_whole_or_gives_a_history_that_a_strict_provider_a
                 if file.is_object() && random.bool() { &mut file["messages"] } else { &mut file };
             damage(&mut random, part);
         }
-        if let Some(Value::Array(messages)) = file.get_mut("messages") {
-            messages.push(json!({"role": "user", "content": "Go on"}));
-        }
+
         let effects = effects(&sandbox, mock(json!({})), &Memory::default());
         let Ok(id) = effects.import(&sandbox.write("in.json", file.to_string()), "m") else {
             assert_eq!(effects.store.ids().unwrap(), [], "{file}");
             continue;
         };
         let state = effects.store.read(&id).unwrap().state().unwrap();
-        let body = Request::of(
+        let mut body = Request::of(
             state.conversation(&Default::default()),
             id,
             "m".to_owned(),
             Default::default(),
         )
         .body(None);
+        let messages = body["messages"].as_array_mut().unwrap();
+        if messages.last().unwrap()["role"] == "assistant" {
+            messages.push(json!({"role": "user", "content": "Go on"}));
+        }
         let request =
             server::Request { head: "/chat/completions".to_owned(), raw: String::new(), body };
         assert_eq!(server::flaw(&request), None, "{file}");

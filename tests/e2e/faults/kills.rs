@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -55,7 +56,11 @@ fn generations(sandbox: &Sandbox) -> BTreeSet<String> {
 
 /// Kills a round of work soon after `cue`, and gives the events that it had shown by then.
 fn killed(sandbox: &Sandbox, seed: u64, cue: &str, delay: Duration) -> Vec<Value> {
-    let mut child = sandbox.command(&["-c", "--trace-file", "/dev/stderr"]).spawn().unwrap();
+    let mut child = sandbox
+        .command(&["-c", "--trace-file", "/dev/stderr"])
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
     let mut stdin = child.stdin.take().unwrap();
     write!(stdin, "talk on\nwrite {seed}\ntalk more\n/compact\n/revert 2\n/redo\n").unwrap();
     let lines = BufReader::new(child.stderr.take().unwrap()).split(b'\n').map(Result::unwrap);

@@ -1,6 +1,7 @@
 //! The binary on a pty, seen through a terminal emulator.
 
 use std::io::{Read, Write};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -23,14 +24,29 @@ fn size(rows: u16, cols: u16) -> PtySize {
 impl Terminal {
     /// Returns once the prompt is up.
     pub fn repl(sandbox: &Sandbox, arguments: &[&str]) -> Self {
-        let terminal = Self::open(sandbox, arguments, 40, 100);
-        terminal.see("❯");
-        terminal
+        Self::open(sandbox, arguments, 40, 100).ready()
+    }
+
+    /// A replayed message has a prompt too, so the terminal's mode tells when keys are taken.
+    pub fn ready(self) -> Self {
+        self.await_bytes("\x1b[?2004h");
+        self.see("❯");
+        self
     }
 
     pub fn open(sandbox: &Sandbox, arguments: &[&str], rows: u16, columns: u16) -> Self {
+        Self::of(&binary(), sandbox, arguments, rows, columns)
+    }
+
+    pub fn of(
+        program: &Path,
+        sandbox: &Sandbox,
+        arguments: &[&str],
+        rows: u16,
+        columns: u16,
+    ) -> Self {
         let pair = native_pty_system().openpty(size(rows, columns)).unwrap();
-        let mut command = CommandBuilder::new(binary());
+        let mut command = CommandBuilder::new(program);
         command.args(arguments);
         command.env_clear();
         command.cwd(&sandbox.work);
@@ -110,7 +126,6 @@ impl Terminal {
     }
 
     /// Returns as soon as the program has written this.
-    #[allow(dead_code, reason = "for the benchmarks")]
     pub fn await_bytes(&self, text: &str) {
         let (began, mut from) = (std::time::Instant::now(), 0);
         loop {

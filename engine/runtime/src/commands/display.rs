@@ -22,7 +22,7 @@ pub(super) fn expand(supervisor: &mut Supervisor, number: &str) -> Result<Then, 
     });
     let result = results.nth(back).ok_or("There is no such tool call in the recent turns.")?;
     supervisor.journal.notify(
-        if result.diff.is_some() { Level::Diff } else { Level::Output },
+        if result.diff.is_some() { Level::Diff } else { Level::Verbatim },
         result.diff.as_ref().unwrap_or(&result.content),
     );
     Ok(Then::Done)

@@ -280,8 +280,9 @@ fn builtin(name: &str) -> Option<&'static Builtin> {
     BUILTINS.iter().find(|command| command.names().any(|own| own.eq_ignore_ascii_case(name)))
 }
 
-pub(crate) fn is_builtin(name: &str) -> bool {
-    builtin(name).is_some()
+/// The built-in command that a name or an alias stands for.
+pub(crate) fn builtin_name(name: &str) -> Option<&'static str> {
+    builtin(name).map(|command| command.name)
 }
 
 /// Each built-in command's name and what it does.
@@ -334,7 +335,7 @@ pub(crate) fn waits_for_jobs(line: &str) -> bool {
 }
 
 pub(crate) fn is_exit(line: &str) -> bool {
-    split(line).is_some_and(|(name, _)| builtin(name).is_some_and(|command| command.name == "exit"))
+    split(line).is_some_and(|(name, _)| builtin_name(name) == Some("exit"))
 }
 
 /// The name and arguments of a slash command. A line that begins with a path is a message.

@@ -130,12 +130,12 @@ pub(crate) fn timings(run: &Run) -> String {
     panel(
         "─── Profiling ───",
         &[
-            ("First token", timing.first_token.map_or("none".to_owned(), time)),
             ("LLM call", time(timing.model)),
             ("Tools", time(timing.tools)),
             ("Waiting", time(timing.waiting)),
             ("Other", time(total.saturating_sub(timing.model + timing.tools + timing.waiting))),
             ("Total", time(total)),
+            ("First token at", timing.first_token.map_or("none".to_owned(), time)),
         ],
     )
 }

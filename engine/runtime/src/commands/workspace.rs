@@ -52,7 +52,7 @@ pub(super) fn escape(supervisor: &mut Supervisor, line: &str) -> Result<Then, St
                 .trim_start_matches('\n')
                 .to_owned();
         }
-        agent.notify(Level::Output, &output);
+        agent.notify(Level::Verbatim, &output);
         if finished.ending == Ending::Cancelled {
             return Err(Stop::Cancelled);
         }

@@ -142,7 +142,7 @@ impl Extensions {
             .into_iter()
             .rev()
             .filter(|custom| {
-                !crate::commands::is_builtin(&custom.name)
+                crate::commands::builtin_name(&custom.name).is_none()
                     && seen.insert(custom.name.to_lowercase())
             })
             .collect();

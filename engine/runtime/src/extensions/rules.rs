@@ -106,7 +106,9 @@ impl Extensions {
 
 impl Reader<'_> {
     fn add(&mut self, path: &Path, in_project: bool, depth: usize) {
-        if self.room == 0 || !path.canonicalize().is_ok_and(|real| self.read.insert(real)) {
+        // Most of the paths do not exist, which one call finds out and resolving takes many.
+        let is_new = path.exists() && path.canonicalize().is_ok_and(|real| self.read.insert(real));
+        if self.room == 0 || !is_new {
             return;
         }
         let document =

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use praisonai_providers::{Delta, ErrorKind, ProviderError, Request};
-use praisonai_state::event::{Cause, Chunk, Level, Parameters, RequestSent, Retry};
+use praisonai_state::event::{Cause, Chunk, Fact, Level, Parameters, RequestSent, Retry};
 use praisonai_state::words::thousands;
 use praisonai_state::{ApprovalMode, EventKind, Finish, Reply, ToolSpec};
 
@@ -84,12 +84,10 @@ impl Agent {
 
     fn brief_model(&self, tools: &Arc<[ToolSpec]>) {
         let mut facts = prompt::facts(&self.effects, self.mode() == ApprovalMode::Plan);
-        facts.extend(
-            self.brief
-                .role
-                .clone()
-                .map(|text| praisonai_state::event::Fact { name: "role".to_owned(), text }),
-        );
+        let added = self.settings.instructions.as_ref().filter(|_| !self.brief.is_errand);
+        for (name, text) in [("role", self.brief.role.as_ref()), ("instructions", added)] {
+            facts.extend(text.map(|text| Fact { name: name.to_owned(), text: text.clone() }));
+        }
         facts.extend(self.facts.iter().cloned());
         for event in self.read(|conversation| {
             prompt::briefing(conversation, &self.brief.instructions, facts, tools)

@@ -212,5 +212,6 @@ pub fn prune_checkpoints(
 }
 
 fn iso(time: Timestamp) -> String {
-    jiff::Timestamp::from_millisecond(time.0.cast_signed()).unwrap_or_default().to_string()
+    let time = chrono::DateTime::from_timestamp_millis(time.0.cast_signed()).unwrap_or_default();
+    time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
 }

@@ -5,13 +5,13 @@ mod dispatch;
 mod runs;
 mod sessions;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_log::{LogError, Writer};
 use praisonai_state::event::{Level, Notice};
-use praisonai_state::{ApprovalMode, Command, TraceId, Update};
+use praisonai_state::{ApprovalMode, Command, EventKind, TraceId, Update};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -81,6 +81,12 @@ impl Supervisor {
         let opened = sessions::find(&effects, resume)?;
         let resumed = opened.is_some();
         let journal = sessions::begin(opened, &settings.model, &settings, &effects, &launch);
+        if !resumed {
+            // Nobody else can be writing to it, so they hold from the first snapshot on.
+            for &switch in &settings.switches {
+                journal.record(None, EventKind::Switched { switch, on: true });
+            }
+        }
         let mut inbox = VecDeque::new();
         if resumed
             && settings.model_is_chosen
@@ -91,7 +97,13 @@ impl Supervisor {
         if settings.plan && !journal.read(|state| state.ui.plan) {
             inbox.push_back(Command::SetPlan { on: true });
         }
-        inbox.extend(settings.switches.iter().map(|&switch| Command::Switch { switch, on: true }));
+        let wanted = BTreeSet::from_iter(settings.switches.iter().copied());
+        let differing = journal.read(|state| &state.ui.switches ^ &wanted);
+        inbox.extend(
+            differing
+                .into_iter()
+                .map(|switch| Command::Switch { switch, on: wanted.contains(&switch) }),
+        );
         Ok(Self {
             settings: Arc::new(settings),
             effects,

@@ -26,11 +26,20 @@ pub struct Notice {
 pub enum Level {
     /// What a slash command prints.
     Output,
+    /// The same, when a program or a tool wrote it. Its lines are left unbroken, so it copies cleanly.
+    Verbatim,
     /// The same, when it is a unified diff.
     Diff,
     Info,
     Warning,
     Error,
+}
+
+impl Level {
+    /// Whether it was asked for, and is no remark on the side.
+    pub fn is_output(self) -> bool {
+        matches!(self, Self::Output | Self::Verbatim | Self::Diff)
+    }
 }
 
 impl Notice {

@@ -83,6 +83,9 @@ pub struct ToolResult {
     pub content: String,
     /// A few words for the user.
     pub summary: String,
+    /// How many of the first lines of `content` a command printed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub printed: Option<usize>,
     /// The change that was made, as a unified diff.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
@@ -111,7 +114,14 @@ pub enum Outcome {
 
 impl ToolResult {
     pub fn new(outcome: Outcome, content: impl Into<String>, summary: impl Into<String>) -> Self {
-        Self { outcome, content: content.into(), summary: summary.into(), diff: None, seen: None }
+        Self {
+            outcome,
+            content: content.into(),
+            summary: summary.into(),
+            printed: None,
+            diff: None,
+            seen: None,
+        }
     }
 
     pub fn ok(content: impl Into<String>, summary: impl Into<String>) -> Self {

@@ -126,9 +126,11 @@ impl Workspace {
             started: (Instant::now(), now()),
             seen: 0.into(),
         };
-        let mut entries = walk
-            .folder(root, "", &self.outer_rules(root))
-            .map_err(|error| format!("the workspace cannot be read: {error}"))?;
+        let mut entries = match walk.folder(root, "", &self.outer_rules(root)) {
+            // A command may have deleted all of it, and that can be undone like any other deletion.
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+            found => found.map_err(|error| format!("the workspace cannot be read: {error}"))?,
+        };
         if walk.seen.load(Ordering::Relaxed) > MAX_ENTRIES {
             let refusal = format!(
                 "the workspace has over {} files, so it is not scanned",

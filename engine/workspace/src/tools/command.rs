@@ -85,5 +85,8 @@ fn report(finished: Finished, timeout: Duration, sandboxed: bool) -> ToolResult 
         content += &format!("\n{DENIED}");
         summary += "; the sandbox may have denied a write (allow its folder with sandbox.writable in the config)";
     }
-    ToolResult::new(outcome, content, summary)
+    ToolResult {
+        printed: output.map(|output| output.lines().count()),
+        ..ToolResult::new(outcome, content, summary)
+    }
 }
