@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout)]
 
 mod engine;
+mod peers;
 mod sessions;
 #[path = "../../tests/e2e/support/mod.rs"]
 #[allow(dead_code, reason = "the tests use more of it")]
@@ -28,17 +29,24 @@ const GROUPS: &[(&str, fn())] = &[
 ];
 
 fn main() {
-    let wanted: Vec<String> =
-        std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    println!("| Measure | Ours | Against | Ratio | Target |\n|---|---|---|---|---|");
-    GROUPS
-        .iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
-        .for_each(|(_, group)| group());
+    let named: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let is_wanted = |name: &str| named.is_empty() || named.iter().any(|word| word == name);
+    if is_wanted("peers") {
+        peers::compare();
+    }
+    let mut groups = GROUPS.iter().filter(|(name, _)| is_wanted(name)).peekable();
+    if groups.peek().is_some() {
+        println!("\n| Measure | Ours | Against | Ratio | Target |\n|---|---|---|---|---|");
+    }
+    groups.for_each(|(_, group)| group());
+}
+
+fn verdict(figure: f64, limit: f64) -> &'static str {
+    if figure > limit { ", missed" } else { "" }
 }
 
 fn report(measure: &str, ours: f64, against: f64, unit: &str, target: f64) {
-    let missed = if ours / against > target { ", missed" } else { "" };
+    let missed = verdict(ours / against, target);
     println!(
         "| {measure} | {ours:.1} {unit} | {against:.1} {unit} | {:.2} | ≤ {target}{missed} |",
         ours / against
