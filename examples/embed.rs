@@ -67,17 +67,16 @@ impl CommandSource for Greetings {
 async fn main() -> anyhow::Result<()> {
     let workspace =
         Arc::new(Workspace::open(".".as_ref(), Arc::new(SystemShell::new(std::env::vars_os())))?);
-    let (mut effects, mut extensions) = (
-        Effects::new(Arc::new(Parrot), workspace, Store::in_memory(Memory::default())),
-        Extensions::new(),
-    );
+    let mut effects =
+        Effects::new(Arc::new(Parrot), workspace, Store::in_memory(Memory::default()));
+    let mut extensions = Extensions::new();
     extensions.sources.push(Arc::new(Greetings));
     effects.extensions = Arc::new(extensions);
     effects.tools.add(Arc::new(Dice));
 
     let (sender, mut updates) = tokio::sync::mpsc::unbounded_channel();
     let (engine, work) = Engine::open(Settings::default(), effects, &Resume::New, move |update| {
-        drop(sender.send(update))
+        drop(sender.send(update));
     })?;
     tokio::spawn(work);
     engine.send(Command::Input { text: "/greet the world".to_owned() });
@@ -85,7 +84,9 @@ async fn main() -> anyhow::Result<()> {
     while let Some(update) = updates.recv().await {
         match update {
             Update::Changed { events, snapshot } => {
-                events.iter().for_each(|event| println!("{}", event.kind.name()));
+                for event in &events {
+                    println!("{}", event.kind.name());
+                }
                 status = snapshot;
             }
             Update::Idle { handled: 1 } => engine.send(Command::Shutdown),

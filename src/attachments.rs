@@ -6,13 +6,14 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use praisonai_state::Attachment;
+use praisonai_workspace::read_at_most;
 
 use crate::console;
 
-const MAX_BYTES: u64 = 4 << 20;
+const MAX_MIB: u64 = 4;
 /// How long a pipe may be silent before the user is told why nothing is happening.
 const NOTICE_AFTER: Duration = Duration::from_secs(1);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
@@ -34,14 +35,7 @@ pub fn pipe() -> anyhow::Result<Option<Attachment>> {
 }
 
 fn read(name: &str, source: impl Read) -> anyhow::Result<Attachment> {
-    let mut bytes = Vec::new();
-    source
-        .take(MAX_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .with_context(|| format!("Cannot attach {name}"))?;
-    if bytes.len() as u64 > MAX_BYTES {
-        bail!("Cannot attach {name}: it is over the limit of {} MiB", MAX_BYTES >> 20);
-    }
+    let bytes = read_at_most(source, MAX_MIB).with_context(|| format!("Cannot attach {name}"))?;
     praisonai_workspace::attachment(name, &bytes)
         .map_err(|why| anyhow::anyhow!("Cannot attach {name}: {why}"))
 }

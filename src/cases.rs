@@ -105,8 +105,8 @@ pub fn run(
         }
         _ => bail!("Name the tests with --csv or --suite. --list shows the suites."),
     };
-    let (rows, runner) =
-        (rows.map_err(|error| anyhow!(error))?, arguments.runner(flags, environment)?);
+    let rows = rows.map_err(|error| anyhow!(error))?;
+    let runner = arguments.runner(flags, environment)?;
     let mut reports = Vec::new();
     for row in rows {
         let report = row.map_or_else(

@@ -74,7 +74,9 @@ pub fn run(action: Action, setup: &Setup<'_>) -> anyhow::Result<ExitCode> {
         Action::Install { source } => packs::install(&source, &packs)?,
         Action::Uninstall { name } => packs::uninstall(&name, &packs)?,
     };
-    extensions.take_problems().iter().for_each(|problem| console::note(problem));
+    for problem in &extensions.take_problems() {
+        console::note(problem);
+    }
     console::say(&text)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use praisonai_frontends::view;
+use praisonai_simulate::junit::Status;
 use serde::Serialize;
 
 /// A line on stdout.
@@ -42,8 +43,8 @@ pub fn confirm(question: &str) -> io::Result<bool> {
 }
 
 /// What stands before a test's name.
-pub fn mark(status: praisonai_simulate::junit::Status) -> char {
-    use praisonai_simulate::junit::Status::{Error, Failed, Passed, Skipped};
+pub fn mark(status: Status) -> char {
+    use Status::{Error, Failed, Passed, Skipped};
     match status {
         Passed => '✓',
         Failed => '✗',

@@ -21,7 +21,9 @@ enum Finding {
 use Finding::{Bad, Good, Note};
 
 pub fn config(as_json: bool, setup: &Setup<'_>) -> anyhow::Result<ExitCode> {
-    setup.warnings().iter().for_each(|warning| console::note(&format!("Warning: {warning}")));
+    for warning in &setup.warnings() {
+        console::note(&format!("Warning: {warning}"));
+    }
     let mut entries = setup.loaded.listing();
     for entry in
         entries.iter_mut().filter(|entry| entry.key() == "agent.model" && entry.value.is_null())
@@ -32,9 +34,11 @@ pub fn config(as_json: bool, setup: &Setup<'_>) -> anyhow::Result<ExitCode> {
     for entry in &mut entries {
         let of_server =
             entry.value.as_object_mut().filter(|_| entry.path[0] == "mcp").into_iter().flatten();
-        of_server
-            .filter(|(key, _)| ["env", "environment", "headers"].contains(&key.as_str()))
-            .for_each(|(_, value)| *value = "***".into());
+        for (_, value) in
+            of_server.filter(|(key, _)| ["env", "environment", "headers"].contains(&key.as_str()))
+        {
+            *value = "***".into();
+        }
         if let Value::String(text) = &mut entry.value {
             *text = password.replace(text, "$1***@").into_owned();
         }

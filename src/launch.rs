@@ -38,7 +38,9 @@ impl Launched {
         let listener = move |update| {
             let alert = tracer.take(&update);
             // The frontend is gone only when the program is leaving.
-            [update].into_iter().chain(alert).for_each(|update| drop(sender.send(update)));
+            for update in [update].into_iter().chain(alert) {
+                drop(sender.send(update));
+            }
         };
         let open = |resume| {
             anyhow::Ok(Engine::open(settings.clone(), effects.clone(), &resume, listener.clone())?)
@@ -51,9 +53,9 @@ impl Launched {
             }
             opened => opened?,
         };
-        warnings
-            .into_iter()
-            .for_each(|warning| listener(Update::Alert(Notice::new(Level::Warning, warning))));
+        for warning in warnings {
+            listener(Update::Alert(Notice::new(Level::Warning, warning)));
+        }
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let ended_by = Arc::new(OnceLock::new());

@@ -113,6 +113,8 @@ pub fn ask_for_trust(trust: &Trust) -> io::Result<bool> {
         trust.describe(),
         trust.project.display()
     ))?;
-    agreed.then(|| trust.grant()).transpose()?;
+    if agreed {
+        trust.grant()?;
+    }
     Ok(agreed)
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::{Context, bail, ensure};
 use praisonai_state::words::unknown_name;
 use praisonai_state::{Assignment, Input};
+use praisonai_workspace::Toolbox;
 use serde_json::Value;
 
 use crate::config::Entry;
@@ -85,7 +86,7 @@ fn read(file: &Value, path: &str) -> anyhow::Result<Team> {
             .filter(|text| !text.is_null())
             .map(|text| plain(text).replace("{topic}", &topic))
     };
-    let (toolbox, mut assignments) = (praisonai_workspace::Toolbox::builtin(), Vec::new());
+    let (toolbox, mut assignments) = (Toolbox::builtin(), Vec::new());
     for (name, role) in
         members(file.get("roles").or(file.get("agents")).context("it has no `roles`")?)
     {
@@ -133,8 +134,9 @@ fn read(file: &Value, path: &str) -> anyhow::Result<Team> {
         }
     }
     ensure!(!assignments.is_empty(), "it has no `roles`");
-    let config = file.get("config").filter(|config| !config.is_null());
-    config.map(|config| only(config, &["acp", "lsp"]).context("config")).transpose()?;
+    if !file["config"].is_null() {
+        only(&file["config"], &["acp", "lsp"]).context("config")?;
+    }
     // A team's file can switch a part off. What it may do when on is for the user's own settings to say.
     let settings = ["acp", "lsp"]
         .into_iter()

@@ -2,11 +2,11 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::Context;
+use parking_lot::Mutex;
 use praisonai_frontends::view::inspect;
 use praisonai_state::event::{Level, Notice, Switch};
 use praisonai_state::{Event, Update};
@@ -23,7 +23,7 @@ pub struct Tracer {
 }
 
 fn open(path: &Path) -> io::Result<File> {
-    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(path.with_file_name(""))?;
+    praisonai_workspace::create_private_dir(&path.with_file_name(""))?;
     // Through /dev/stderr, a shell's redirection says where the trace may go.
     if path.is_file() && !path.starts_with("/dev") {
         let mut start = Vec::new();
@@ -55,7 +55,7 @@ impl Tracer {
     /// Gives an alert if a file cannot be written.
     pub fn take(&self, update: &Update) -> Option<Update> {
         let Update::Changed { events, snapshot } = update else { return None };
-        let mut trace = self.trace.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut trace = self.trace.lock();
         let traced = trace
             .as_ref()
             .map_or(Ok(()), |file| append(file, events))

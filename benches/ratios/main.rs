@@ -38,7 +38,9 @@ fn main() {
     if groups.peek().is_some() {
         println!("\n| Measure | Ours | Against | Ratio | Target |\n|---|---|---|---|---|");
     }
-    groups.for_each(|(_, group)| group());
+    for (_, group) in groups {
+        group();
+    }
 }
 
 fn verdict(figure: f64, limit: f64) -> &'static str {

@@ -101,8 +101,8 @@ impl Agent {
         let replies = [0, 19_999].map(|words| [chat_reply(words), responses_reply(words)]);
         let server = Server::answering(move |_, request: &Request| {
             arrived.send((Instant::now(), request.raw.len())).unwrap();
-            let (is_long, is_responses) =
-                (request.raw.contains(LONG), request.head.contains("/responses"));
+            let is_long = request.raw.contains(LONG);
+            let is_responses = request.head.contains("/responses");
             replies[usize::from(is_long)][usize::from(is_responses)].clone()
         });
         let sandbox = Sandbox::new().with("OPENAI_API_KEY", "sk-none").with_git();

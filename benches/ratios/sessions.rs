@@ -31,7 +31,7 @@ pub fn resume() {
             let time = milliseconds(|| {
                 terminal
                     .insert(Terminal::open(&sandbox, &["-c"], 40, 100))
-                    .await_bytes("\x1b[?2004h")
+                    .await_bytes("\x1b[?2004h");
             });
             (time, peak_memory(terminal.unwrap().pid()))
         };
@@ -93,7 +93,9 @@ pub fn listing() {
     let [many, few] = [1000, 10].map(|count| {
         let (sandbox, _server) = Sandbox::obeying();
         let (store, events) = events(&sandbox);
-        (1..count).for_each(|copy| insert(&store, &format!("copy{copy}"), events.iter().cloned()));
+        for copy in 1..count {
+            insert(&store, &format!("copy{copy}"), events.iter().cloned());
+        }
         (
             timed(15, || sandbox.run(&["-c"]).ok()),
             timed(15, || sandbox.run(&["session", "list"]).ok()),

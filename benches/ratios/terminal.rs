@@ -112,7 +112,7 @@ pub fn commands() {
             milliseconds(|| {
                 terminal
                     .insert(Terminal::open(&sandbox, &["-m", "m"], 40, 100))
-                    .await_bytes("\x1b[?2004h")
+                    .await_bytes("\x1b[?2004h");
             })
         }))
     });

@@ -22,10 +22,9 @@ fn sources(sandbox: &Sandbox, count: usize) -> Vec<String> {
     };
     let texts: Vec<String> =
         (0..count).map(|file| (0..20).map(|index| function(file, index)).collect()).collect();
-    texts
-        .iter()
-        .enumerate()
-        .for_each(|(file, text)| drop(sandbox.write(format!("p{}/m{file}.py", file / 50), text)));
+    for (file, text) in texts.iter().enumerate() {
+        drop(sandbox.write(format!("p{}/m{file}.py", file / 50), text));
+    }
     // A file as new as the scan is not trusted to stay the same.
     std::thread::sleep(std::time::Duration::from_secs(3));
     texts
@@ -37,8 +36,9 @@ fn open(sandbox: &Sandbox) -> Workspace {
 
 pub fn map() {
     let sandbox = Sandbox::new();
-    let (texts, workspace, mut parser) =
-        (sources(&sandbox, 5000), open(&sandbox), tree_sitter::Parser::new());
+    let texts = sources(&sandbox, 5000);
+    let workspace = open(&sandbox);
+    let mut parser = tree_sitter::Parser::new();
     parser.set_language(&tree_sitter_python::LANGUAGE.into()).unwrap();
     let parse = milliseconds(|| texts.iter().for_each(|text| drop(parser.parse(text, None))));
     let map = || workspace.map("", &CancellationToken::new()).unwrap();

@@ -4,11 +4,10 @@ use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use rustyline::history::{History, SearchDirection, SearchResult};
-
-use crate::lock;
 
 /// A longer entry is a paste, and would slow every start.
 const LONGEST_ENTRY: usize = 16 << 10;
@@ -80,7 +79,7 @@ impl Typed {
     }
 
     fn entries(&self) -> MutexGuard<'_, Vec<String>> {
-        lock(&self.entries)
+        self.entries.lock()
     }
 
     fn find(

@@ -13,7 +13,7 @@ pub mod repl;
 mod terminal;
 pub mod view;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crossbeam_channel::Receiver;
@@ -51,8 +51,4 @@ impl Link {
 
 fn now() -> Timestamp {
     Timestamp(0).after(std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

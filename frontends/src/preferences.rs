@@ -1,5 +1,6 @@
 //! The `interactive` section of the config.
 
+use praisonai_state::Catalog;
 use serde::{Deserialize, Serialize};
 
 use crate::Theme;
@@ -44,7 +45,7 @@ impl Preferences {
         self.color_scheme != Theme::None
     }
 
-    pub(crate) fn prompt(&self, catalog: &dyn praisonai_state::Catalog) -> String {
+    pub(crate) fn prompt(&self, catalog: &dyn Catalog) -> String {
         let branch = if self.prompt.contains("{branch}") { catalog.branch() } else { None };
         let prompt = self.prompt.replace("{branch}", &branch.unwrap_or_default());
         crate::view::printable(&prompt).replace(['\n', '\t'], " ")

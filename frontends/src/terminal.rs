@@ -1,14 +1,13 @@
 //! The terminal's size, and putting it back as it was found.
 
 use std::io::{self, Write};
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, Once};
 
 use nix::sys::signal::{SigSet, Signal, killpg, raise};
 use nix::sys::termios::{self, SetArg, Termios};
 use nix::unistd::getpgrp;
-
-use crate::lock;
+use parking_lot::Mutex;
 
 /// Ends bracketed paste, a synchronised update and any colour, and shows the cursor.
 const RESET: &str = "\x1b[?2004l\x1b[?2026l\x1b[0m\x1b[?25h";
@@ -34,7 +33,7 @@ pub(crate) struct Guard(());
 impl Guard {
     pub(crate) fn new() -> io::Result<Self> {
         static HOOK: Once = Once::new();
-        *lock(&FOUND) = Some(termios::tcgetattr(io::stdin())?);
+        *FOUND.lock() = Some(termios::tcgetattr(io::stdin())?);
         HOOK.call_once(|| {
             let report = std::panic::take_hook();
             std::panic::set_hook(Box::new(move |panic| {
@@ -57,7 +56,7 @@ impl Drop for Guard {
 
 /// Failures are ignored: they mean that the terminal is gone.
 fn restore() -> bool {
-    let Some(found) = lock(&FOUND).take() else {
+    let Some(found) = FOUND.lock().take() else {
         return false;
     };
     termios::tcsetattr(io::stdin(), SetArg::TCSANOW, &found).ok();
@@ -69,7 +68,7 @@ fn restore() -> bool {
 /// Hands the terminal over as it was found, and takes it back afterwards.
 fn lend<T>(work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     let ours = termios::tcgetattr(io::stdin())?;
-    if let Some(found) = &*lock(&FOUND) {
+    if let Some(found) = &*FOUND.lock() {
         termios::tcsetattr(io::stdin(), SetArg::TCSADRAIN, found)?;
     }
     write(&format!("{RESET}\n"))?;

@@ -159,7 +159,7 @@ impl Invariants {
                 if self.state.timeline.redoable().is_some_and(|undone| undone.overtaken)
                     && !changes.is_empty() =>
             {
-                self.pictures.clear()
+                self.pictures.clear();
             }
             EventKind::FilesRestored { .. } => self.judge_undo(effects.workspace.root()),
             _ => {}
@@ -168,8 +168,9 @@ impl Invariants {
 
     fn judge_call(&mut self, run: RunId, call: &ToolStarted, seq: u64, effects: &Effects) {
         let effect = effects.tools.get(&call.tool).map_or(Effect::Read, |tool| tool.effect());
-        let (key, mode, tool) =
-            ((run, call.call_id.clone()), self.state.ui.effective_mode(), &call.tool);
+        let key = (run, call.call_id.clone());
+        let mode = self.state.ui.effective_mode();
+        let tool = &call.tool;
         let passes = matches!(
             (mode, effect),
             (ApprovalMode::Auto | ApprovalMode::Bypass, _)

@@ -60,8 +60,9 @@ pub fn write(path: &Path, suite: &str, tests: &[Test]) -> io::Result<()> {
 }
 
 fn write_test(xml: &mut Writer<Vec<u8>>, suite: &str, test: &Test) -> io::Result<()> {
-    let (name, time, message) =
-        (legal(&test.name), format!("{:.3}", test.duration.as_secs_f64()), legal(&test.message));
+    let name = legal(&test.name);
+    let time = format!("{:.3}", test.duration.as_secs_f64());
+    let message = legal(&test.message);
     let case = xml.create_element("testcase").with_attributes([
         ("name", name.as_str()),
         ("classname", &legal(suite)),

@@ -17,12 +17,6 @@ mod shell;
 mod stage;
 mod world;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use mock::{MockConfig, MockProvider, MockReply};
 pub use runner::{Observation, Options, Outcome, simulate};
 pub use script::{Script, ScriptError, schema};
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

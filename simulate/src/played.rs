@@ -1,16 +1,16 @@
 //! Tool calls whose results come from the script.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_util::FutureExt;
-use praisonai_state::ToolSpec;
+use parking_lot::Mutex;
 use praisonai_state::event::{Outcome, Preview, ToolResult};
+use praisonai_state::{Call, ToolSpec};
 use praisonai_workspace::{Access, Action, Effect, Plan, Planning, Tool, ToolError, Toolbox};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::lock;
 use crate::stage::put;
 
 #[derive(Clone, Debug, Deserialize, schemars::JsonSchema)]
@@ -82,7 +82,7 @@ impl Tool for Played {
         };
         let (name, given, calls) = (self.name.clone(), arguments.clone(), self.calls.clone());
         let is_it = move |call: &PlayedCall| call.tool == name && call.arguments == given;
-        let Some(call) = lock(&calls).iter().find(|call| is_it(call)).cloned() else {
+        let Some(call) = calls.lock().iter().find(|call| is_it(call)).cloned() else {
             return real();
         };
         let is_judged = self.effect() == Effect::Execute && call.outcome != Some(Outcome::Denied);
@@ -90,14 +90,12 @@ impl Tool for Played {
             (plan.access, plan.preview)
         } else {
             let mut place = planning.workspace.locate(".")?;
-            place.shown =
-                praisonai_state::Call { arguments: arguments.clone(), ..Default::default() }
-                    .subject();
+            place.shown = Call { arguments: arguments.clone(), ..Default::default() }.subject();
             (Access::Read(place), Preview::None)
         };
         let root = planning.workspace.root().to_owned();
         let action: Action = Box::new(move |running| {
-            let mut left = lock(&calls);
+            let mut left = calls.lock();
             let call = left.iter().position(is_it).map_or(call, |index| left.remove(index));
             async move {
                 call.files

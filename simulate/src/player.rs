@@ -10,7 +10,7 @@ use praisonai_state::{Answer, Attachment, Command, RunId};
 use crate::script::{Action, Always, Condition, Scalar, Seconds, Step};
 use crate::shell::ScriptedShell;
 use crate::stage::{SETTLE, Stage, put};
-use crate::{MockProvider, Observation, Options, Outcome, Script, lock};
+use crate::{MockProvider, Observation, Options, Outcome, Script};
 
 const WAIT: Duration = Duration::from_secs(30);
 /// How long the runs that are left at the end may take, on the virtual clock.
@@ -84,7 +84,7 @@ impl Player<'_> {
 
     /// What the shell, the mock and the invariants have against the step just taken.
     fn audit(&mut self) -> Result<(), Halt> {
-        if let Some(command) = lock(&self.shell.unscripted).pop() {
+        if let Some(command) = self.shell.unscripted.lock().pop() {
             let advice = "Add it under `commands:`, or pass --run-commands";
             return Err(format!("no result for the command `{command}`. {advice}").into());
         }
@@ -133,7 +133,9 @@ impl Player<'_> {
     pub(crate) fn show(&mut self) {
         let unshown =
             &self.stage.events[std::mem::replace(&mut self.shown, self.stage.events.len())..];
-        unshown.iter().for_each(|event| (self.observer)(Observation::Event(event)));
+        for event in unshown {
+            (self.observer)(Observation::Event(event));
+        }
     }
 
     fn check(&mut self, index: usize, step: &Step) {

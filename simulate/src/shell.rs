@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use praisonai_workspace::shell::{Ending, Finished, Job, Shell};
 use praisonai_workspace::{Running, ToolError};
 use serde::Deserialize;
 
-use crate::lock;
 use crate::script::Seconds;
 
 #[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
@@ -43,7 +43,7 @@ impl Shell for ScriptedShell {
             if let Some(real) = &self.real {
                 return real.run(Job { sandbox: Some(self.writable.clone()), ..job }, running);
             }
-            lock(&self.unscripted).push(job.command);
+            self.unscripted.lock().push(job.command);
             return async { Err("the script has no result for this command".into()) }.boxed();
         };
         async move {

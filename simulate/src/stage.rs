@@ -2,10 +2,11 @@
 
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use praisonai_frontends::fullscreen::App;
 use praisonai_providers::{DeltaStream, Provider, ProviderError, Request};
 use praisonai_runtime::{Effects, Engine, Resume, Settings};
@@ -15,7 +16,6 @@ use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
 use crate::invariants::Invariants;
-use crate::lock;
 use crate::script::inside_workspace;
 
 /// On the virtual clock a sleep ends only once nothing else can run, so the shortest one lets the
@@ -54,7 +54,7 @@ impl Provider for Watched {
     }
 
     fn stream(&self, request: Request) -> DeltaStream {
-        *lock(&self.1) = Some(request.clone());
+        *self.1.lock() = Some(request.clone());
         self.0.stream(request)
     }
 }
@@ -63,7 +63,7 @@ impl Launch {
     fn new(settings: &Settings, effects: &Effects, resume: &Resume) -> Result<Self, String> {
         let (sender, updates) = mpsc::unbounded_channel();
         let opened = Engine::open(settings.clone(), effects.clone(), resume, move |update| {
-            drop(sender.send(update))
+            drop(sender.send(update));
         });
         let (engine, work) = opened.map_err(|error| error.to_string())?;
         Ok(Self { engine, work: tokio::spawn(work), updates })
@@ -99,7 +99,7 @@ impl Stage {
     }
 
     pub(crate) fn last_request(&self) -> Option<Request> {
-        lock(&self.watched.1).clone()
+        self.watched.1.lock().clone()
     }
 
     pub(crate) fn send(&self, command: Command) {

@@ -105,7 +105,9 @@ impl Frontend {
                 Ok(headless::run(link, options).map_err(broken_pipe)? || self.is_interactive())
             }
             Self::Repl | Self::FullScreen => {
-                commands.into_iter().for_each(|command| link.send(command));
+                for command in commands {
+                    link.send(command);
+                }
                 let history = preferences.history_file.as_deref().unwrap_or("history.jsonl");
                 let editor = environment.get("VISUAL").or(environment.get("EDITOR"));
                 let options = repl::Options {

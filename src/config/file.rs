@@ -2,11 +2,11 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, bail};
 use praisonai_state::words::nearest;
+use praisonai_workspace::read_at_most;
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -14,7 +14,7 @@ use serde_saphyr::Spanned;
 
 use super::Entry;
 
-const MAX_BYTES: u64 = 1 << 20;
+const MAX_MIB: u64 = 1;
 
 /// Other names for keys, from the Python original's `RuntimeConfig`.
 const ALIASES: &[(&str, &str)] = &[("model", "agent.model"), ("verbose", "output.verbose")];
@@ -25,17 +25,13 @@ enum Node {
 }
 
 pub fn read(path: &Path) -> anyhow::Result<String> {
-    let mut bytes = Vec::new();
     let name = path.display();
     if !path.is_file() {
         bail!("{name} is not a file");
     }
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+    let bytes = File::open(path)
+        .and_then(|file| read_at_most(file, MAX_MIB))
         .with_context(|| name.to_string())?;
-    if bytes.len() as u64 > MAX_BYTES {
-        bail!("{name}: a config file may be 1 MiB at most");
-    }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 

@@ -10,6 +10,7 @@ mod variables;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use praisonai_frontends::Preferences;
 use praisonai_providers::{Api, ModelFacts};
 use praisonai_state::ApprovalMode;
 use praisonai_state::event::Effort;
@@ -32,7 +33,7 @@ pub struct Config {
     pub lsp_enabled: On,
     pub acp_enabled: On,
     pub output: Output,
-    pub interactive: praisonai_frontends::Preferences,
+    pub interactive: Preferences,
     pub commands: Commands,
     pub rules: Rules,
     pub memory: bool,

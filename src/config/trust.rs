@@ -51,12 +51,9 @@ impl Trust {
         entries.retain_mut(|entry| {
             let is_list =
                 entry.key() == "permissions.rules" && !variables::has_reference(&entry.value);
-            entry
-                .value
-                .as_array_mut()
-                .filter(|_| is_list && !trust.granted)
-                .into_iter()
-                .for_each(|rules| rules.retain(|rule| restricts(&rule["action"])));
+            if let Some(rules) = entry.value.as_array_mut().filter(|_| is_list && !trust.granted) {
+                rules.retain(|rule| restricts(&rule["action"]));
+            }
             trust.granted || !needs_trust(entry)
         });
         trust

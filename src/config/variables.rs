@@ -76,7 +76,7 @@ pub(super) fn expand(
                 match found.get(3) {
                     Some(path) => {
                         filled +=
-                            file::read(&folder.join(environment.untilde(path.as_str())))?.trim()
+                            file::read(&folder.join(environment.untilde(path.as_str())))?.trim();
                     }
                     None => {
                         let default = found.get(2).map(|default| default.as_str());

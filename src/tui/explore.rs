@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use praisonai_runtime::sessions::Export;
 use praisonai_simulate::explore::explore;
 use praisonai_state::words::counted;
 use rayon::prelude::*;
@@ -47,7 +48,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     ));
     match &arguments.output {
         Some(path) => {
-            praisonai_runtime::sessions::Export::write(&finding.script, path, false)
+            Export::write(&finding.script, path, false)
                 .map_err(anyhow::Error::msg)
                 .context(finding.script)?;
             console::note(&path.display().to_string());

@@ -33,8 +33,8 @@ pub fn run(
     environment: &Environment,
 ) -> anyhow::Result<ExitCode> {
     let log = super::lookup::find(&arguments.session, environment)?.log;
-    let (events, ran_in) =
-        (log.events(0).collect::<Result<Vec<_>, _>>()?, log.state()?.ui.workspace);
+    let events = log.events(0).collect::<Result<Vec<_>, _>>()?;
+    let ran_in = log.state()?.ui.workspace;
     let mut flags = flags.clone();
     flags.workspace =
         Some(PathBuf::from(ran_in)).filter(|folder| folder.is_dir()).or(flags.workspace);

@@ -16,7 +16,6 @@ use praisonai_state::State;
 use rayon::prelude::*;
 
 use super::suite::{self, Shard};
-
 use crate::console;
 use crate::environment::Environment;
 use crate::flags::Flags;
@@ -155,7 +154,7 @@ fn run_all(
         let mut observer = |observation: Observation<'_>| match observation {
             _ if alone => drop(arguments.show(&observation)),
             Observation::Event(event) if arguments.jsonl => {
-                lines.extend(inspect::event_json(event))
+                lines.extend(inspect::event_json(event));
             }
             _ => {}
         };
@@ -178,7 +177,9 @@ fn run_all(
         {
             console::note(&format!("Warning: this run cannot be inspected later. {error:#}"));
         }
-        (!lines.is_empty()).then(|| console::say(&lines.join("\n")));
+        if !lines.is_empty() {
+            console::say(&lines.join("\n")).ok();
+        }
         match &outcome {
             Ok(outcome) if alone => drop(arguments.report(&summary(outcome, arguments.assert))),
             Err(error) if alone => console::note(&format!("Error: {error}")),
@@ -219,13 +220,14 @@ fn keep(store: &Store, environment: &Environment) -> anyhow::Result<()> {
 
 fn summary(outcome: &Outcome, assert: bool) -> String {
     let Outcome { passed, failures, errors, .. } = outcome;
-    let mut text = match assert {
-        true => format!(
+    let mut text = if assert {
+        format!(
             "\nSimulation Results\n  Passed: {passed}\n  Failed: {}\n  Errors: {}",
             failures.len(),
             errors.len()
-        ),
-        false => "\nSimulation finished. Nothing was checked: --assert does that.".to_owned(),
+        )
+    } else {
+        "\nSimulation finished. Nothing was checked: --assert does that.".to_owned()
     };
     if outcome.state.is_processing() {
         text += "\n  The script ended during a turn, which was cancelled. A `wait` step lets it finish.";

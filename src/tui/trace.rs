@@ -87,10 +87,13 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> anyhow::Result<E
         for event in log.events(seen) {
             let event = event?;
             seen = event.seq;
-            match wanted(&event) {
-                true if arguments.jsonl => console::say(&inspect::event_json(&event)?)?,
-                true => timeline.add(&event).iter().try_for_each(|line| console::say(line))?,
-                false => {}
+            if !wanted(&event) {
+                continue;
+            }
+            if arguments.jsonl {
+                console::say(&inspect::event_json(&event)?)?;
+            } else {
+                timeline.add(&event).iter().try_for_each(|line| console::say(line))?;
             }
         }
         timeline.flush().iter().try_for_each(|line| console::say(line))?;

@@ -162,9 +162,10 @@ fn a_result_too_large_for_the_window_is_shortened() {
 #[test]
 fn without_a_summary_an_outline_stands_in_and_a_message_that_cannot_fit_ruins_nothing() {
     let server = Server::answering(|_, request| {
-        match request.raw.len() > 14_000 || request.raw.contains("working notes") {
-            true => Response::status(400, "prompt is too long"),
-            false => Response::text("ok"),
+        if request.raw.len() > 14_000 || request.raw.contains("working notes") {
+            Response::status(400, "prompt is too long")
+        } else {
+            Response::text("ok")
         }
     });
     let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);

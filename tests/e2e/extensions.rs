@@ -135,6 +135,23 @@ fn a_fact_is_remembered_only_with_memory_on() {
 }
 
 #[test]
+fn a_fact_that_would_not_fit_the_memory_is_refused_and_not_lost_unseen() {
+    let (sandbox, server) = Sandbox::obeying();
+    let remember =
+        |fact: &str| sandbox.calls(&["--memory"], &[("remember", json!({"fact": fact}))]);
+    assert_eq!(remember(&"a".repeat(11_990)), ["Kept."]);
+    has(&remember("one too many")[0], "would pass 12000 characters");
+    let file =
+        sandbox.pipe(&["--memory"], "/memory\n").ok().stdout.lines().next().unwrap().to_owned();
+    sandbox.write(&file, "- edited, with no line end");
+    remember("next");
+    assert_eq!(sandbox.read(&file), "- edited, with no line end\n- next\n");
+    sandbox.write(&file, "b".repeat(12_000) + "unseen");
+    has(&sandbox.run(&["--memory", "hi"]).ok().stderr, "what follows its first 12000 characters");
+    lacks(&server.last().raw, "unseen");
+}
+
+#[test]
 fn a_broken_rule_file_is_named_once_and_the_others_hold() {
     let (sandbox, server) = Sandbox::obeying();
     sandbox.write("AGENTS.md", "a\0b");

@@ -213,6 +213,6 @@ fn an_edit_mixes_no_encodings_and_a_folder_is_no_file() {
             .call("acp_edit_file", json!({"path": "latin", "old_string": "1", "new_string": "é"})),
         "not UTF-8",
     );
-    assert_eq!(std::fs::read(path).unwrap(), b"caf\xe9 = 1\n");
+    assert_eq!(fs::read(path).unwrap(), b"caf\xe9 = 1\n");
     has(&sandbox.call("write_file", json!({"path": "new/", "content": ""})), "names a folder");
 }

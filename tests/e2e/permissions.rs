@@ -194,9 +194,10 @@ fn always_saves_the_pattern_that_was_shown_for_this_project_alone() {
 #[test]
 fn plan_mode_is_told_to_the_model_without_changing_what_was_sent_before() {
     let server = Server::answering(|_, request| {
-        match request.history().last().unwrap().starts_with("user") {
-            true => Response::stream().calls(&[command("echo x >> ran")]),
-            false => Response::text("ok"),
+        if request.history().last().unwrap().starts_with("user") {
+            Response::stream().calls(&[command("echo x >> ran")])
+        } else {
+            Response::text("ok")
         }
     });
     let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);

@@ -132,9 +132,10 @@ fn an_image_reaches_every_format() {
 #[test]
 fn a_model_that_takes_no_images_fails_once_and_the_session_goes_on() {
     let server = Server::answering(|_, request| {
-        match request.body["model"] == "blind" && request.raw.contains("image_url") {
-            true => Response::status(400, "image_url is not supported"),
-            false => Response::text("ok"),
+        if request.body["model"] == "blind" && request.raw.contains("image_url") {
+            Response::status(400, "image_url is not supported")
+        } else {
+            Response::text("ok")
         }
     });
     let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);

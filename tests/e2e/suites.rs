@@ -120,7 +120,7 @@ fn scripts_that_scan_their_workspaces_run_side_by_side() {
     let sandbox = Sandbox::new();
     (0..8).for_each(|copy| {
         _ = fs::copy(fixture("scripts/faults.yaml"), sandbox.work.join(format!("{copy}.yaml")))
-            .unwrap()
+            .unwrap();
     });
     has(&sandbox.run(&["tui", "simulate", ".", "--assert"]).ok().stdout, "8 passed");
 }

@@ -281,7 +281,7 @@ fn any_mix_of_edits_undo_and_redo_matches_a_simple_model() {
                 }
             }
             files.iter().for_each(|(name, cells)| {
-                assert_eq!(sandbox.read(name), render(cells), "seed {seed}, step {step}")
+                assert_eq!(sandbox.read(name), render(cells), "seed {seed}, step {step}");
             });
         }
     }

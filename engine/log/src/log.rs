@@ -61,8 +61,8 @@ impl Log {
     /// Up to `limit` events that follow the one numbered `after`.
     pub fn read(&self, after: u64, limit: usize) -> Result<Vec<Event>, LogError> {
         self.reading(|transaction| {
-            let (events, payloads) =
-                (transaction.open_table(EVENTS)?, transaction.open_table(PAYLOADS)?);
+            let events = transaction.open_table(EVENTS)?;
+            let payloads = transaction.open_table(PAYLOADS)?;
             let payload = |hash: &str| match payloads.get(hash)? {
                 Some(text) => Ok(text.value().to_owned()),
                 None => Err(Fault::Damaged(format!("payload {hash} is missing"))),

@@ -73,10 +73,11 @@ impl Shelf for Folder {
         let file = |card: &Card| {
             OpenOptions::new().append(true).create(true).mode(0o600).open(index.join(&card.0))
         };
-        if new.is_none_or(|new| {
+        let is_filed = new.is_none_or(|new| {
             file(new).or_else(|_| create_private_dir(&index).and_then(|()| file(new))).is_ok()
-        }) {
-            old.map(|old| fs::remove_file(index.join(&old.0)));
+        });
+        if is_filed && let Some(old) = old {
+            fs::remove_file(index.join(&old.0)).ok();
         }
     }
 

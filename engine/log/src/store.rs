@@ -74,7 +74,9 @@ impl Store {
         let mut unfiled: HashSet<_> = ids.iter().map(SessionId::as_str).collect();
         cards.sort_unstable_by(|a, b| b.cmp(a));
         let stale = cards.extract_if(.., |card| !unfiled.remove(card.id()));
-        stale.for_each(|card| self.0.swap_card(Some(&card), None));
+        for card in stale {
+            self.0.swap_card(Some(&card), None);
+        }
         for id in unfiled {
             match self.read(&SessionId::new(id)).and_then(|log| log.summary()) {
                 Ok(summary) => {

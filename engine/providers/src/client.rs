@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::error::Error;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Client, Response, Url, redirect};
 
@@ -56,16 +56,15 @@ impl Clients {
     }
 
     fn client(&self, route: &Route) -> Result<Client, ProviderError> {
-        let mut clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = self.0.lock();
         if let Some(client) = clients.get(&route.origin()) {
             return Ok(client.clone());
         }
-        let client = client_for(&route.base);
-        let client = client.map_err(|error| {
-            ProviderError::new(
-                ErrorKind::Setup,
-                format!("Cannot set up HTTPS: {}.\nIf SSL_CERT_FILE or SSL_CERT_DIR is set, check that it names PEM certificates.", root_cause(&error)),
-            )
+        let client = client_for(&route.base).map_err(|error| {
+            let advice =
+                "If SSL_CERT_FILE or SSL_CERT_DIR is set, check that it names PEM certificates.";
+            let message = format!("Cannot set up HTTPS: {}.\n{advice}", root_cause(&error));
+            ProviderError::new(ErrorKind::Setup, message)
         })?;
         clients.insert(route.origin(), client.clone());
         Ok(client)
@@ -124,17 +123,18 @@ fn unreachable(route: &Route, error: &reqwest::Error) -> ProviderError {
         );
     }
     let cause = root_cause(error);
-    let (kind, advice) = match () {
-() if cause.contains("CaUsedAsEndEntity") => (ErrorKind::Setup, "The server's own certificate is marked as a CA. Issue it with basicConstraints CA:FALSE".to_owned()),
-        () if cause.contains("certificate") => {
-            (ErrorKind::Setup, "To trust a private CA, name its file in SSL_CERT_FILE".to_owned())
-        }
+    let (kind, advice) = if cause.contains("CaUsedAsEndEntity") {
+        let advice = "The server's own certificate is marked as a CA. \
+                      Issue it with basicConstraints CA:FALSE";
+        (ErrorKind::Setup, advice.to_owned())
+    } else if cause.contains("certificate") {
+        (ErrorKind::Setup, "To trust a private CA, name its file in SSL_CERT_FILE".to_owned())
+    } else if cause.contains("refused") {
         // Nothing listens there, and that does not pass by itself.
-        () if cause.contains("refused") => (
-            ErrorKind::Setup,
-            format!("Check that the server is running, and {}", route.endpoint_setting()),
-        ),
-        () => (ErrorKind::Transient, format!("Check {}", route.endpoint_setting())),
+        let setting = route.endpoint_setting();
+        (ErrorKind::Setup, format!("Check that the server is running, and {setting}"))
+    } else {
+        (ErrorKind::Transient, format!("Check {}", route.endpoint_setting()))
     };
     ProviderError::new(kind, format!("Cannot reach {}: {cause}.\n{advice}.", route.origin()))
 }

@@ -99,9 +99,10 @@ impl Reading {
 /// Reads a frame into a wire format's own type.
 pub(crate) fn parse<'a, T: serde::Deserialize<'a>>(frame: &'a str) -> Result<T, ProviderError> {
     serde_json::from_str(frame).map_err(|error| {
-        let message = match error.is_eof() {
-            true => "The reply was cut off: the stream ended inside a frame.".to_owned(),
-            false => format!("The provider sent a frame that cannot be read: {error}"),
+        let message = if error.is_eof() {
+            "The reply was cut off: the stream ended inside a frame.".to_owned()
+        } else {
+            format!("The provider sent a frame that cannot be read: {error}")
         };
         ProviderError::new(ErrorKind::Transient, message)
     })

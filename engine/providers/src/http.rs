@@ -1,11 +1,12 @@
 //! The provider that sends requests over HTTP, adapts to refusals, and prices replies.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::client::{Clients, Refusal};
@@ -185,13 +186,7 @@ impl HttpProvider {
     }
 
     fn learnt<T>(&self, model: &str, act: impl FnOnce(&mut Learnt) -> T) -> T {
-        act(self
-            .0
-            .learnt
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(model.to_owned())
-            .or_default())
+        act(self.0.learnt.lock().entry(model.to_owned()).or_default())
     }
 }
 

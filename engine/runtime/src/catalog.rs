@@ -1,10 +1,10 @@
 //! Answers a frontend's questions about commands, models, sessions and files.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
 use nucleo_matcher::{Config, Matcher};
+use parking_lot::Mutex;
 use praisonai_state::{Catalog, Suggestion, Summary};
 
 use crate::Effects;
@@ -54,7 +54,7 @@ impl Lookups {
             .map(|end| &typed[..=end])
             .filter(|folder| workspace.locate(folder).is_ok_and(|place| place.real.is_dir()))
             .unwrap_or("");
-        let mut walked = self.walked.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut walked = self.walked.lock();
         walked.take_if(|(folder, at, _)| folder != named || at.elapsed() > FRESH);
         let (.., paths) = walked.get_or_insert_with(|| {
             let (began, folder) = (Instant::now(), workspace.locate(named));
@@ -120,8 +120,8 @@ impl Lookups {
 impl Catalog for Lookups {
     fn suggest(&self, typed: &str) -> Vec<Suggestion> {
         let word = typed.rsplit(char::is_whitespace).next().unwrap_or_default();
-        let (start, command) =
-            (typed.len() - word.len(), typed.strip_prefix('/').filter(|line| !line.contains('\n')));
+        let start = typed.len() - word.len();
+        let command = typed.strip_prefix('/').filter(|line| !line.contains('\n'));
         let mention = |path: String| {
             (
                 if path.contains(' ') { format!("@\"{path}\"") } else { format!("@{path}") },

@@ -1,10 +1,12 @@
 //! The one way in which state changes: an event is folded, sent to the log, and published.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use praisonai_log::{LogError, Writer};
 use praisonai_state::event::{Level, Notice};
 use praisonai_state::ui::Run;
+use praisonai_state::words::REDACTED;
 use praisonai_state::{Event, EventKind, RunId, SessionId, State, Summary, TraceId, Update};
 
 use crate::Clock;
@@ -101,9 +103,7 @@ impl Journal {
         else {
             return kind;
         };
-        let redacted = secrets
-            .iter()
-            .fold(json, |json, secret| json.replace(secret, praisonai_state::words::REDACTED));
+        let redacted = secrets.iter().fold(json, |json, secret| json.replace(secret, REDACTED));
         serde_json::from_str(&redacted).unwrap_or(kind)
     }
 
@@ -145,7 +145,9 @@ impl Journal {
         let events = self.scribe.run(move |writer| writer.news(seq)).await?;
         if !events.is_empty() {
             let mut folded = self.folded();
-            events.iter().for_each(|event| folded.state.apply(event));
+            for event in &events {
+                folded.state.apply(event);
+            }
             folded.unpublished.extend(events);
             self.publish(&mut folded);
         }
@@ -168,7 +170,7 @@ impl Journal {
     }
 
     fn folded(&self) -> MutexGuard<'_, Folded> {
-        self.folded.lock().unwrap_or_else(PoisonError::into_inner)
+        self.folded.lock()
     }
 }
 

@@ -1,9 +1,9 @@
 //! Keeps the log's I/O off the engine's thread, and commits streamed events in batches.
 
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use parking_lot::Mutex;
 use praisonai_log::{LogError, Writer};
 use praisonai_state::{Event, Summary};
 use tokio::sync::oneshot;
@@ -65,9 +65,7 @@ impl Scribe {
         match self {
             // If the thread is gone, the next `run` reports it.
             Self::Thread(jobs) => drop(jobs.send(job)),
-            Self::Inline(writer) => {
-                job.apply(&mut writer.lock().unwrap_or_else(PoisonError::into_inner))
-            }
+            Self::Inline(writer) => job.apply(&mut writer.lock()),
         }
     }
 }

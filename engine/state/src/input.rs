@@ -89,7 +89,7 @@ impl Input {
         for attachment in &self.attachments {
             match attachment {
                 Attachment::Shell { command, output } => {
-                    before += &format!("[shell output]\n$ {command}\n{output}\n\n")
+                    before += &format!("[shell output]\n$ {command}\n{output}\n\n");
                 }
                 Attachment::Image { name, .. } => text += &format!("\n\n[Image: {name}]"),
                 Attachment::Text { name, content } | Attachment::Listing { name, content, .. } => {

@@ -119,7 +119,7 @@ impl Timeline {
             match checkpoint {
                 Checkpoint::Tree(tree) => trees.push(tree),
                 Checkpoint::Paths(paths) => {
-                    versions.extend(paths.iter().map(|(_, version)| version))
+                    versions.extend(paths.iter().map(|(_, version)| version));
                 }
             }
         }

@@ -141,9 +141,12 @@ impl Git {
     pub fn commit(&self, changes: &Changes, message: &str) -> Result<String, String> {
         let unstaged = changes.files.iter().filter(|(letters, _)| !letters.ends_with(' '));
         // Bytes of a name that are not UTF-8 have been lost, and a wildcard stands for each.
-        let pathspec = |path: &str| match path.contains('\u{fffd}') {
-            true => format!(":(glob){}\0", globset::escape(path).replace('\u{fffd}', "?")),
-            false => format!(":(literal){path}\0"),
+        let pathspec = |path: &str| {
+            if path.contains('\u{fffd}') {
+                format!(":(glob){}\0", globset::escape(path).replace('\u{fffd}', "?"))
+            } else {
+                format!(":(literal){path}\0")
+            }
         };
         let paths: String = unstaged.map(|(_, path)| pathspec(path)).collect();
         if !paths.is_empty() {

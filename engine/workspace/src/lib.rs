@@ -4,6 +4,7 @@ mod arguments;
 pub mod checkpoints;
 mod files;
 mod git;
+mod home;
 pub mod lsp;
 pub mod mcp;
 mod mentions;
@@ -22,7 +23,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::arguments::{Arguments, Parameter, Type};
+pub use self::files::read_at_most;
 pub use self::git::{Changes, Git};
+pub use self::home::{create_private_dir, project_data, write_private};
 use self::lsp::Servers;
 pub use self::mentions::{Mentioned, attachment};
 use self::permissions::Rules;
@@ -135,26 +138,4 @@ impl Workspace {
 /// The repository that holds a folder, or else the folder.
 pub fn project_of(folder: &Path) -> &Path {
     folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder)
-}
-
-/// Where the agent's home keeps what belongs to one project.
-pub fn project_data(home: &Path, project: &Path) -> PathBuf {
-    home.join("projects").join(&blake3::hash(project.as_os_str().as_encoded_bytes()).to_hex()[..16])
-}
-
-/// Makes a folder in the agent's home, which only the owner can enter.
-pub fn create_private_dir(folder: &Path) -> io::Result<()> {
-    std::os::unix::fs::DirBuilderExt::mode(std::fs::DirBuilder::new().recursive(true), 0o700)
-        .create(folder)
-}
-
-/// Replaces a file in the agent's home at one stroke. Only the owner can read it.
-pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    use std::io::Write;
-    let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    create_private_dir(folder)?;
-    let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    draft.write_all(bytes)?;
-    draft.as_file().sync_data()?;
-    draft.persist(path).map(drop).map_err(|failed| failed.error)
 }

@@ -119,14 +119,14 @@ impl Workspace {
                     match bring(found.0, &found.1, found.2) {
                         Ok(attachment) => mentioned.attachments.push(attachment),
                         Err(why) => {
-                            mentioned.warnings.push(format!("⚠ Not attached: {}: {why}", found.0))
+                            mentioned.warnings.push(format!("⚠ Not attached: {}: {why}", found.0));
                         }
                     }
                     taken.push(found);
                 }
                 // A decorator or a package's name is no slip, and gets no warning.
                 None if quoted || looks_like_path(bare) => {
-                    mentioned.warnings.push(format!("⚠ Not found: {bare}"))
+                    mentioned.warnings.push(format!("⚠ Not found: {bare}"));
                 }
                 None => {}
             }

@@ -90,9 +90,9 @@ pub fn kill_marked(mark: &str) {
         };
         let pid =
             entry.file_name().to_str().and_then(|name| name.parse().ok()).filter(|_| is_marked());
-        // It may have ended by itself meanwhile.
-        pid.map(|pid| {
-            nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), nix::sys::signal::SIGKILL)
-        });
+        if let Some(pid) = pid {
+            // It may have ended by itself meanwhile.
+            nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), nix::sys::signal::SIGKILL).ok();
+        }
     }
 }

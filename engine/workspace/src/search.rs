@@ -91,9 +91,12 @@ impl Search {
 }
 
 async fn fetch(request: RequestBuilder) -> Result<String, String> {
-    let failed = |error: reqwest::Error| match error.is_timeout() {
-        true => "it did not answer in time".to_owned(),
-        false => format!("it cannot be reached ({})", error.without_url()),
+    let failed = |error: reqwest::Error| {
+        if error.is_timeout() {
+            "it did not answer in time".to_owned()
+        } else {
+            format!("it cannot be reached ({})", error.without_url())
+        }
     };
     let mut response = request.send().await.map_err(failed)?;
     // DuckDuckGo answers 202 when it wants a puzzle solved.
@@ -148,11 +151,11 @@ fn read_page(page: &str) -> Result<Vec<Hit>, String> {
     };
     let hits: Vec<_> = page.select(&results).filter_map(hit).collect();
     let has = |selector| within(page.root_element(), selector).is_some();
-    match () {
-        () if !hits.is_empty() || has(".no-results, .result--no-result") => Ok(hits),
-        () if has("[class*=anomaly], #challenge-form") => {
-            Err("it took the request for a bot's, and blocked it".to_owned())
-        }
-        () => Err("its page has an unknown shape".to_owned()),
+    if !hits.is_empty() || has(".no-results, .result--no-result") {
+        Ok(hits)
+    } else if has("[class*=anomaly], #challenge-form") {
+        Err("it took the request for a bot's, and blocked it".to_owned())
+    } else {
+        Err("its page has an unknown shape".to_owned())
     }
 }

@@ -78,7 +78,7 @@ impl App {
         match screen {
             Screen::Main => return self.draw_main(buffer, body, now),
             Screen::Help => {
-                self.put(buffer, body, Line::many(Tone::Plain, HELP).skip(self.selected))
+                self.put(buffer, body, Line::many(Tone::Plain, HELP).skip(self.selected));
             }
             Screen::Queue => self.draw_table(buffer, body, &queue_table(&self.runs(), now)),
             Screen::Settings => self.draw_table(buffer, body, &settings_table(ui)),

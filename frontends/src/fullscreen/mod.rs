@@ -17,7 +17,6 @@ use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 
 pub use self::app::App;
 pub use self::names::keys;
-
 use crate::repl::Options;
 use crate::view::status;
 use crate::{FRAME, Link, TICK, now, terminal};

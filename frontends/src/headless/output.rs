@@ -88,8 +88,9 @@ impl Output {
             _ if self.quiet => Ok(()),
             (Piece::Text(_, text), Body::Reasoning(_)) => {
                 let mut dimmed = String::new();
-                text.split('\n')
-                    .for_each(|line| Line::new(Tone::Dim, line).write(self.theme, &mut dimmed));
+                for line in text.split('\n') {
+                    Line::new(Tone::Dim, line).write(self.theme, &mut dimmed);
+                }
                 io::stderr().write_all(dimmed.strip_suffix('\n').unwrap_or("").as_bytes())
             }
             (Piece::Closed(_), Body::Reasoning(_)) => self.aside(&[Line::default()]),

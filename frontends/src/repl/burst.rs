@@ -2,10 +2,10 @@
 //!
 //! A line is held back for a moment. If more text follows at once, it goes back into the draft.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::lock;
+use parking_lot::{Mutex, MutexGuard};
 
 /// No typist is this quick.
 const GAP: Duration = Duration::from_millis(5);
@@ -25,7 +25,7 @@ struct State {
 
 impl Burst {
     fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.0)
+        self.0.lock()
     }
 
     pub(super) fn hold(&self, line: String, send: impl FnOnce() + Send + 'static) {

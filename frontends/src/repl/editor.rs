@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::Sender;
 use owo_colors::OwoColorize;
+use parking_lot::{Mutex, MutexGuard};
 use praisonai_state::Command;
 use rustyline::completion::Completer;
 use rustyline::config::BellStyle;
@@ -26,7 +27,7 @@ use super::keys::Keys;
 use super::{Common, Options, Request};
 use crate::history::Typed;
 use crate::view::line::Tone;
-use crate::{Link, Preferences, lock, terminal};
+use crate::{Link, Preferences, terminal};
 
 /// Without a limit, a lone Esc would wait for the rest of a sequence and hold up all output.
 const ESCAPE_WAIT_MS: u16 = 30;
@@ -39,7 +40,7 @@ pub(super) struct Rewrite(Arc<Mutex<(String, usize)>>);
 impl Rewrite {
     /// The cursor lands between `before` and `after`.
     pub(super) fn to(&self, before: &str, after: &str) -> Cmd {
-        *lock(&self.0) = (format!("{before}{after}"), before.len());
+        *self.0.lock() = (format!("{before}{after}"), before.len());
         Cmd::Complete
     }
 }
@@ -54,7 +55,7 @@ pub(super) struct Prompt {
 
 impl Prompt {
     fn current(&self) -> MutexGuard<'_, (String, Option<char>)> {
-        lock(&self.current)
+        self.current.lock()
     }
 
     /// Says whether the prompt has changed, and keeps the `letter` if so.
@@ -173,7 +174,7 @@ impl Completer for Assistant {
     }
 
     fn update(&self, line: &mut LineBuffer, _: usize, _: &str, changes: &mut Changeset) {
-        let (text, cursor) = &*lock(&self.rewrite.0);
+        let (text, cursor) = &*self.rewrite.0.lock();
         line.update(text, *cursor, changes);
     }
 }

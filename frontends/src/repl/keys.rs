@@ -1,8 +1,9 @@
 //! The keys that mean more than editing the draft.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use crossbeam_channel::Sender;
+use parking_lot::{Mutex, MutexGuard};
 use praisonai_state::Command;
 use rustyline::{
     Cmd, ConditionalEventHandler, EditMode, Event, EventContext, InputMode, KeyCode, KeyEvent,
@@ -14,7 +15,7 @@ use super::editor::{Prompt, Rewrite};
 use super::{Common, Request};
 use crate::draft::{Draft, Enter};
 use crate::history::{Browsing, Typed};
-use crate::{Link, lock, now, terminal};
+use crate::{Link, now, terminal};
 
 const CTRL: Modifiers = Modifiers::CTRL;
 const ENTER: KeyEvent = KeyEvent(KeyCode::Enter, Modifiers::NONE);
@@ -41,7 +42,7 @@ impl ConditionalEventHandler for Keys {
         context: &EventContext<'_>,
     ) -> Option<Cmd> {
         let key @ KeyEvent(code, modifiers) = *event.get(0)?;
-        let last = lock(&self.last_key).replace(key);
+        let last = self.last_key.lock().replace(key);
 
         let text = match (code, modifiers) {
             (KeyCode::Char(letter), Modifiers::NONE) => Some(letter),
@@ -196,7 +197,7 @@ impl Keys {
     }
 
     fn browsing(&self) -> MutexGuard<'_, Browsing> {
-        lock(&self.browsing)
+        self.browsing.lock()
     }
 
     fn clear(&self) -> Cmd {

@@ -7,16 +7,16 @@ mod keys;
 mod painter;
 mod region;
 
-use std::io;
 use std::os::unix::thread::JoinHandleExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use crossbeam_channel::{Receiver, SendTimeoutError, Sender, after, at, never, select_biased};
 use nix::sys::pthread::pthread_kill;
 use nix::sys::signal::Signal;
+use parking_lot::Mutex;
 use praisonai_state::{Command, UIStateModel, Update};
 use rustyline::ExternalPrinter;
 
@@ -24,7 +24,7 @@ use self::painter::Painter;
 use crate::gate::Gate;
 use crate::history::Typed;
 use crate::menu::Menu;
-use crate::{FRAME, Link, Preferences, TICK, lock, terminal};
+use crate::{FRAME, Link, Preferences, TICK, terminal};
 
 /// How long leaving waits for the editor, which takes no output during a history search.
 const LAST_PAINT: Duration = Duration::from_millis(300);
@@ -58,14 +58,7 @@ struct Shared {
     draft_rows: usize,
 }
 
-#[derive(Clone, Default)]
-struct Common(Arc<Mutex<Shared>>);
-
-impl Common {
-    fn lock(&self) -> MutexGuard<'_, Shared> {
-        lock(&self.0)
-    }
-}
+type Common = Arc<Mutex<Shared>>;
 
 /// What the editor asks of the painter.
 enum Request {
@@ -82,7 +75,9 @@ pub fn run(link: &Link, options: Options) -> io::Result<()> {
     let common = Common::default();
     let mut painter =
         Painter::new(options.preferences.clone(), link.trace_id.clone(), common.clone());
-    link.updates.try_iter().for_each(|update| painter.take(update));
+    for update in link.updates.try_iter() {
+        painter.take(update);
+    }
     terminal::write(&painter.frame().unwrap_or_default())?;
 
     let (requests, requested) = crossbeam_channel::unbounded();
@@ -144,7 +139,9 @@ fn paint(
             },
             recv(wake) -> _ => {}
         }
-        link.updates.try_iter().for_each(|update| painter.take(update));
+        for update in link.updates.try_iter() {
+            painter.take(update);
+        }
     }
     if let Some(frame) = waiting {
         frames.send_timeout(frame, LAST_PAINT).ok();

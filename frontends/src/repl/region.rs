@@ -47,7 +47,9 @@ impl Region {
             return None;
         }
         let mut frame = self.erase(size, 0);
-        finished.iter().chain(&live).for_each(|line| line.write(theme, &mut frame));
+        for line in finished.iter().chain(&live) {
+            line.write(theme, &mut frame);
+        }
         self.drawn = live;
         Some(frame)
     }

@@ -27,10 +27,12 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
     if let Some(reason) = &question.reason {
         lines.push(Line::new(Tone::Warning, &format!("  Asked because {reason}.")));
     }
-    lines.iter_mut().for_each(|line| line.hang = Some(2));
+    for line in &mut lines {
+        line.hang = Some(2);
+    }
     match &question.preview {
         Preview::None => {
-            lines.push(Line::new(Tone::Plain, &format!("  {}", exact(&question.target))))
+            lines.push(Line::new(Tone::Plain, &format!("  {}", exact(&question.target))));
         }
         Preview::Command { command, cwd } => {
             lines.extend(cwd.iter().map(|cwd| Line::new(Tone::Dim, &format!("  in {cwd}"))));

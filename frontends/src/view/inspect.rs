@@ -5,7 +5,6 @@ use praisonai_state::ui::Run;
 use praisonai_state::words::{excerpt, head, tail, thousands};
 use praisonai_state::{Event, Summary, Timestamp, UIStateModel};
 use serde::Serialize;
-
 use unicode_width::UnicodeWidthStr;
 
 use super::{json, printable};

@@ -66,7 +66,9 @@ impl Line {
     }
 
     pub(crate) fn then(mut self, more: &Self) -> Self {
-        more.spans.iter().for_each(|(tone, text)| self.push(*tone, text));
+        for (tone, text) in &more.spans {
+            self.push(*tone, text);
+        }
         self
     }
 
@@ -134,6 +136,8 @@ impl Line {
 
 pub(crate) fn render(lines: &[Line], theme: Theme) -> String {
     let mut out = String::new();
-    lines.iter().for_each(|line| line.write(theme, &mut out));
+    for line in lines {
+        line.write(theme, &mut out);
+    }
     out
 }

@@ -75,7 +75,7 @@ impl Printer {
                 Piece::Opened(block)
                     if matches!(block.body, Body::Answer(_) | Body::Reasoning(_)) =>
                 {
-                    self.gap()
+                    self.gap();
                 }
                 Piece::Opened(_) => {}
                 Piece::Text(block, text) => self.stream(block, &text),

@@ -73,8 +73,9 @@ pub(crate) fn queue(ui: &UIStateModel) -> impl Iterator<Item = Line> {
 
 /// With the way back to a session that is `saved` and has anything in it.
 pub(crate) fn farewell(ui: &UIStateModel, saved: bool) -> String {
-    match saved && !ui.title.is_empty() {
-        true => format!("Goodbye! To resume this session: praisonai -s {}", ui.session_id),
-        false => "Goodbye!".to_owned(),
+    if saved && !ui.title.is_empty() {
+        format!("Goodbye! To resume this session: praisonai -s {}", ui.session_id)
+    } else {
+        "Goodbye!".to_owned()
     }
 }

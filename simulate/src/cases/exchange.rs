@@ -22,15 +22,15 @@ impl Exchange {
         for event in events {
             match &event.kind {
                 EventKind::MessageSubmitted(input) => {
-                    exchange.transcript += &format!("[USER]\n{}\n\n", input.text)
+                    exchange.transcript += &format!("[USER]\n{}\n\n", input.text);
                 }
                 EventKind::ReplyReceived(reply) => calls.extend(
                     reply.calls().map(|call| (&call.id, (&call.arguments, event.timestamp))),
                 ),
                 EventKind::ToolCallCompleted(done) => {
                     let Some((arguments, asked)) = calls.get(&done.call_id) else { continue };
-                    let (result, success) =
-                        (head(&done.result.content, 500), done.result.outcome == Outcome::Ok);
+                    let result = head(&done.result.content, 500);
+                    let success = done.result.outcome == Outcome::Ok;
                     exchange.transcript +=
                         &format!("[TOOL] {} {}\n{result}\n\n", done.tool, json!(arguments));
                     exchange.trace.push(json!({
@@ -51,10 +51,10 @@ impl Exchange {
                     exchange.responses.push(output.clone());
                 }
                 EventKind::RunFailed(failed) => {
-                    _ = exchange.error.get_or_insert(failed.error.clone())
+                    _ = exchange.error.get_or_insert(failed.error.clone());
                 }
                 EventKind::ErrorOccurred { message } => {
-                    _ = exchange.error.get_or_insert(message.clone())
+                    _ = exchange.error.get_or_insert(message.clone());
                 }
                 _ => {}
             }

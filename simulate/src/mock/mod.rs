@@ -5,18 +5,17 @@ mod history;
 mod playback;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
+use parking_lot::{Mutex, MutexGuard};
 use praisonai_providers::{Delta, DeltaStream, ErrorKind, Provider, ProviderError, Request};
 use praisonai_state::{Call, CallId, Finish, Message, Part, Reply, Usage, words};
 use sha2::{Digest, Sha256};
 
 pub use self::config::{Fault, MockConfig, MockReply};
 use self::playback::Tape;
-use crate::lock;
 
 const WORDS_PER_CHUNK: usize = 3;
 const COST_PER_CHAR: f64 = 1e-6;
@@ -60,7 +59,7 @@ impl MockProvider {
     }
 
     fn progress(&self) -> MutexGuard<'_, Progress> {
-        lock(&self.progress)
+        self.progress.lock()
     }
 
     /// Why requests were refused since this was last asked.

@@ -1,12 +1,15 @@
 //! The mock's playback file: one JSON line of `{input, response}` for each turn.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 
+use praisonai_workspace::read_at_most;
 use serde::{Deserialize, Serialize};
 
 use super::{MockConfig, MockReply};
+
+const MAX_MIB: u64 = 16;
 
 #[derive(Deserialize, Serialize)]
 struct Turn {
@@ -38,7 +41,8 @@ impl Tape {
                 ..Self::default()
             });
         }
-        let bytes = fs::read(path).map_err(failed)?;
+        let bytes =
+            File::open(path).and_then(|file| read_at_most(file, MAX_MIB)).map_err(failed)?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
         let turns = serde_json::Deserializer::from_str(&text).into_iter::<Turn>();
         let replies =

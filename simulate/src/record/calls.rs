@@ -62,7 +62,7 @@ impl Recorder<'_> {
             Some(change) => {
                 match (change, turn.writer) {
                     (Some((path, content)), Some(writer)) => {
-                        self.played[writer]["files"][path] = json!(content)
+                        self.played[writer]["files"][path] = json!(content);
                     }
                     (Some(change), None) => self.steps.insert(turn.start, by_user(change)),
                     (None, _) => {}

@@ -86,10 +86,13 @@ impl<'a> Files<'a> {
         let is_path = |name: &str| name.contains("path") || name == "file";
         let is_secret = |path: &Value| path.as_str().is_some_and(|path| self.is_secret(path));
         if call.arguments.iter().any(|(name, path)| is_path(name) && is_secret(path)) {
-            call.arguments
+            for (_, value) in call
+                .arguments
                 .iter_mut()
                 .filter(|(name, value)| !is_path(name) && value.is_string())
-                .for_each(|(_, value)| *value = super::LEFT_OUT.into());
+            {
+                *value = super::LEFT_OUT.into();
+            }
         }
     }
 
@@ -153,7 +156,9 @@ impl<'a> Files<'a> {
     }
 
     pub(super) fn forget(&mut self) {
-        self.replayed.values_mut().for_each(|content| *content = None);
+        for content in self.replayed.values_mut() {
+            *content = None;
+        }
     }
 
     pub(super) fn make_folder(&mut self, folder: &str) {

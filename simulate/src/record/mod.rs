@@ -87,7 +87,9 @@ fn rewrite(value: &mut Value, change: &impl Fn(&str) -> String) {
                 .into_iter()
                 .map(|(key, value)| (change(&key), value))
                 .collect();
-            fields.values_mut().for_each(|field| rewrite(field, change));
+            for field in fields.values_mut() {
+                rewrite(field, change);
+            }
         }
         _ => {}
     }

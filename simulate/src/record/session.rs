@@ -60,17 +60,17 @@ impl<'a> Recorder<'a> {
                 ("approval".to_owned(), json!(start.mode)),
             ]),
             (EventKind::ModelChanged { model }, _) => {
-                self.steps.push(step("model", json!({"model": model})))
+                self.steps.push(step("model", json!({"model": model})));
             }
             (EventKind::ModeChanged { mode }, _) => {
-                self.steps.push(step("restart", json!({"approval": mode})))
+                self.steps.push(step("restart", json!({"approval": mode})));
             }
             (EventKind::PlanChanged { on }, _) if *on != ui.plan => {
-                self.input(if *on { "/plan" } else { "/plan off" })
+                self.input(if *on { "/plan" } else { "/plan off" });
             }
             (EventKind::ConversationCleared {}, _) => self.input("/clear"),
             (EventKind::RunStarted {}, Some(run)) if is_root && self.turn.is_none() => {
-                self.begin(&run)
+                self.begin(&run);
             }
             (
                 EventKind::RunCompleted { .. }
@@ -78,13 +78,13 @@ impl<'a> Recorder<'a> {
                 | EventKind::RunFailed(_),
                 Some(run),
             ) if is_root && recorded.is_some_and(|front| front.id == run.id) => {
-                self.end(&event.kind, run.kind == RunKind::Turn)
+                self.end(&event.kind, run.kind == RunKind::Turn);
             }
             (_, Some(run)) if self.is_played_back(&run) => {}
             (EventKind::ReplyReceived(reply), Some(run))
                 if !run.input.assignments.is_empty() && !is_handoff(&run) =>
             {
-                self.replies.push(written(reply))
+                self.replies.push(written(reply));
             }
             _ if recorded.is_some() => self.follow(event),
             _ => {}
@@ -105,7 +105,9 @@ impl<'a> Recorder<'a> {
             RunKind::Turn if run.retry_of.is_some() => self.steps.push(step("retry", Value::Null)),
             RunKind::Turn if is_handoff(run) => self.input(run.input.shown()),
             RunKind::Turn => {
-                run.input.attachments.iter().for_each(|attachment| self.attach(attachment));
+                for attachment in &run.input.attachments {
+                    self.attach(attachment);
+                }
                 self.steps.push(step("submit", json!({"content": run.input.text})));
             }
             _ if is_job(run) => self.input(&run.input.text),

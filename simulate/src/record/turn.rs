@@ -65,13 +65,13 @@ impl Recorder<'_> {
                 }
             }
             (EventKind::RetryScheduled(_) | EventKind::ReasoningDropped {}, _) => {
-                turn.retried = true
+                turn.retried = true;
             }
             (EventKind::Compacted(_), Some(refused)) => {
-                (refused["fault"], turn.open) = ("overflow".into(), false)
+                (refused["fault"], turn.open) = ("overflow".into(), false);
             }
             (EventKind::RunFailed(failed), Some(reply)) => {
-                (*reply, turn.open) = (failure(reply, &failed.error, failed.cause), false)
+                (*reply, turn.open) = (failure(reply, &failed.error, failed.cause), false);
             }
             (EventKind::ReplyReceived(reply), Some(slot)) => {
                 let mut reply = reply.clone();
@@ -84,10 +84,10 @@ impl Recorder<'_> {
                 (*slot, turn.open) = (written(&reply), false);
             }
             (EventKind::ToolApprovalRequired(question), _) => {
-                turn.pause = Some(Pause::Approval(question.call_id.clone()))
+                turn.pause = Some(Pause::Approval(question.call_id.clone()));
             }
             (EventKind::ToolCallStarted(call), _) => {
-                turn.pause = Some(Pause::Call(call.call_id.clone()))
+                turn.pause = Some(Pause::Call(call.call_id.clone()));
             }
             (EventKind::ToolApprovalAnswered(answered), _) => self.answer(answered),
             (EventKind::ToolCallCompleted(done), _) => self.complete(event.seq, done),
@@ -116,7 +116,7 @@ impl Recorder<'_> {
             EventKind::RunFailed(failed)
                 if is_open && let Some(reply) = self.replies.last_mut() =>
             {
-                *reply = failure(reply, &failed.error, failed.cause)
+                *reply = failure(reply, &failed.error, failed.cause);
             }
             _ => {}
         }
@@ -125,7 +125,7 @@ impl Recorder<'_> {
             json!({"events": [ending.name()], "tools": turn.tools, "files": turn.changed});
         match ending {
             EventKind::RunCompleted { output } if is_turn => {
-                expected["reply"] = output.clone().into()
+                expected["reply"] = output.clone().into();
             }
             EventKind::RunFailed(failed)
                 if failed.cause == Cause::Limit && failed.error.contains("step limit") =>

@@ -172,7 +172,7 @@ impl Action {
                 .map_err(|error| error.to_string())?;
             match &action {
                 Self::Edit { path, .. } | Self::Delete { path } => {
-                    super::inside_workspace(&path.0).map(drop)?
+                    super::inside_workspace(&path.0).map(drop)?;
                 }
                 Self::Keys { keys } => praisonai_frontends::fullscreen::keys(&keys.0).map(drop)?,
                 Self::Wait { event: Some(event), .. } => EventKind::check_name(&event.0)?,

@@ -7,6 +7,7 @@ mod source;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
+use praisonai_log::LogError;
 use praisonai_state::{ApprovalMode, SessionId};
 use praisonai_workspace::Toolbox;
 use praisonai_workspace::permissions::{Rule, Verdict};
@@ -113,9 +114,7 @@ impl Script {
         let session_id = match &written.session_id {
             Some(id) if SessionId::new(&id.value).is_storable() => SessionId::new(&id.value),
             Some(id) => {
-                return Err(
-                    source.error_at(id, praisonai_log::LogError::BadId(SessionId::new(&id.value)))
-                );
+                return Err(source.error_at(id, LogError::BadId(SessionId::new(&id.value))));
             }
             None => SessionId::new(crate::mock::short_hash(&source.text)),
         };

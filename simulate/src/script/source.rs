@@ -2,17 +2,18 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 
 use praisonai_state::words::unknown_name;
+use praisonai_workspace::read_at_most;
 use serde::de::{DeserializeOwned, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_saphyr::{Error, Location, Spanned, UserMessageFormatter};
 
-const MAX_SCRIPT_BYTES: u64 = 16 << 20;
+const MAX_MIB: u64 = 16;
 
 /// A script that cannot be run. The message starts with the place.
 #[derive(Debug, thiserror::Error)]
@@ -27,18 +28,13 @@ pub(crate) struct Source {
 impl Source {
     pub(crate) fn read(path: &Path) -> Result<Self, ScriptError> {
         let name = path.display();
-        let mut bytes = Vec::new();
-        match File::open(path)
-            .and_then(|file| file.take(MAX_SCRIPT_BYTES + 1).read_to_end(&mut bytes))
-        {
+
+        match File::open(path).and_then(|file| read_at_most(file, MAX_MIB)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 Err(format!("Script not found: {name}"))
             }
             Err(error) => Err(format!("{name}: {error}")),
-            Ok(size) if size as u64 > MAX_SCRIPT_BYTES => {
-                Err(format!("{name}: the file may be {} MiB at most", MAX_SCRIPT_BYTES >> 20))
-            }
-            Ok(_) => match encoding_rs::UTF_8.decode(&bytes) {
+            Ok(bytes) => match encoding_rs::UTF_8.decode(&bytes) {
                 (_, _, true) => Err(format!("{name}: the file is not UTF-8. Save it as UTF-8")),
                 (text, _, false) => {
                     Ok(Self { path: path.to_owned(), text: text.replace("\r\n", "\n") })

@@ -58,9 +58,9 @@ fn damage(random: &mut Rng, value: &mut Value) {
         Value::Object(fields) if !fields.is_empty() && random.u8(..10) > 0 => {
             let key = random.choice(fields.keys()).unwrap().clone();
             if random.u8(..6) == 0 {
-                drop(fields.remove(&key))
+                drop(fields.remove(&key));
             } else {
-                damage(random, &mut fields[&key])
+                damage(random, &mut fields[&key]);
             }
         }
         _ => *value = random.choice(odd.as_array().unwrap()).unwrap().clone(),

@@ -74,7 +74,7 @@ fn killed(sandbox: &Sandbox, seed: u64, cue: &str, delay: Duration) -> Vec<Value
                 .by_ref()
                 .inspect(|event| {
                     if is_cue(event) {
-                        cued.send(()).unwrap()
+                        cued.send(()).unwrap();
                     }
                 })
                 .collect()

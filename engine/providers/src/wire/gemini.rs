@@ -1,7 +1,7 @@
 //! Gemini's `generateContent`.
 
 use praisonai_state::event::Outcome;
-use praisonai_state::{Call, Finish, Message, Part, Step, Usage};
+use praisonai_state::{Call, Finish, Message, Part, Step, ToolSpec, Usage};
 use serde_json::{Value, json};
 
 use super::{Decoder, Outgoing, check, count, list, push_merged, text};
@@ -39,7 +39,7 @@ pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
             }
         }
     }
-    let declare = |tool: &praisonai_state::ToolSpec| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters});
+    let declare = |tool: &ToolSpec| json!({"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters});
     let thinking = json!({
         "includeThoughts": outgoing.effort().map(|_| true),
         "thinkingLevel": outgoing.effort().filter(|_| outgoing.budget().is_none()),
@@ -85,7 +85,9 @@ fn parts(outgoing: Outgoing<'_>, step: &Step) -> Vec<Value> {
             }
             _ => continue,
         };
-        signature.into_iter().for_each(|signature| written[SIGNATURE] = signature);
+        if let Some(signature) = signature {
+            written[SIGNATURE] = signature;
+        }
         parts.push(written);
     }
     parts
@@ -108,8 +110,8 @@ fn read(frame: &Value, reply: &mut Assembly) -> Result<(), ProviderError> {
     if let Some(usage) = frame.get("usageMetadata") {
         let reasoning = count(usage, "/thoughtsTokenCount");
         let output = count(usage, "/candidatesTokenCount").saturating_add(reasoning);
-        let (input, cache_read) =
-            (count(usage, "/promptTokenCount"), count(usage, "/cachedContentTokenCount"));
+        let input = count(usage, "/promptTokenCount");
+        let cache_read = count(usage, "/cachedContentTokenCount");
         reply.usage = Usage { input, output, cache_read, cache_write: 0, reasoning };
     }
     let candidate = &frame["candidates"][0];

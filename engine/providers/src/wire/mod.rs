@@ -59,10 +59,9 @@ impl Encoding {
     /// With only the quirks that are set.
     pub(crate) fn logged(&self) -> Value {
         let mut json = serde_json::json!(self);
-        json["quirks"]
-            .as_object_mut()
-            .into_iter()
-            .for_each(|quirks| quirks.retain(|_, set| !set.is_null() && *set != false));
+        if let Some(quirks) = json["quirks"].as_object_mut() {
+            quirks.retain(|_, set| !set.is_null() && *set != false);
+        }
         json
     }
 }
@@ -212,7 +211,7 @@ fn push_merged(messages: &mut Vec<Value>, role: &str, field: &str, parts: Vec<Va
         Some(earlier) => earlier.extend(parts),
         None if parts.is_empty() => {}
         None => {
-            messages.push(Value::from_iter([("role", Value::from(role)), (field, parts.into())]))
+            messages.push(Value::from_iter([("role", Value::from(role)), (field, parts.into())]));
         }
     }
 }

@@ -68,8 +68,8 @@ pub(super) fn aside(supervisor: &mut Supervisor, arguments: &str) -> Result<Then
 }
 
 pub(super) fn tasks(supervisor: &mut Supervisor, arguments: &str) -> Result<Then, String> {
-    let (ui, now) =
-        (supervisor.journal.read(|state| state.ui.clone()), supervisor.effects.clock.now());
+    let ui = supervisor.journal.read(|state| state.ui.clone());
+    let now = supervisor.effects.clock.now();
     Ok(match arguments.split_whitespace().collect::<Vec<_>>().as_slice() {
         [] => {
             Then::Print(task_table(&ui.tasks().map(|task| task.task_line(now)).collect::<Vec<_>>()))

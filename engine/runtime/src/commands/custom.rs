@@ -6,7 +6,7 @@ use praisonai_workspace::shell::Ending;
 
 use super::Then;
 use super::workspace::{ESCAPE_TIMEOUT, run_for_user};
-use crate::extensions::{Body, Custom, Piece, Template, words};
+use crate::extensions::{Body, Custom, Piece, Template, memory, words};
 use crate::run::{Agent, Stop};
 use crate::supervisor::Supervisor;
 
@@ -86,9 +86,8 @@ pub(super) fn memory(supervisor: &mut Supervisor, _: &str) -> Result<Then, Strin
         return Ok(Then::Print("Memory is off. Start with --memory.".to_owned()));
     };
     Ok(Then::Compute(Box::new(move || {
-        let kept = std::fs::read(&file).map_or("Nothing is remembered yet.".into(), |bytes| {
-            String::from_utf8_lossy(&bytes).into_owned()
-        });
+        let kept = memory::read(&file).map_err(|error| format!("{}: {error}", file.display()))?;
+        let kept = if kept.is_empty() { "Nothing is remembered yet." } else { &kept };
         Ok(format!("{}\n{kept}", file.display()))
     })))
 }

@@ -15,8 +15,8 @@ pub(super) fn expand(supervisor: &mut Supervisor, number: &str) -> Result<Then, 
     } else {
         number.parse().ok().and_then(|number: usize| number.checked_sub(1))
     };
-    let (back, ui) =
-        (back.ok_or("Usage: /expand [n]")?, supervisor.journal.read(|state| state.ui.clone()));
+    let back = back.ok_or("Usage: /expand [n]")?;
+    let ui = supervisor.journal.read(|state| state.ui.clone());
     let mut results = ui.transcript.blocks.iter().rev().filter_map(|block| {
         if let Body::Tool(tool) = &block.body { tool.result.as_ref() } else { None }
     });

@@ -14,9 +14,9 @@ pub(super) fn queue(supervisor: &mut Supervisor, arguments: &str) -> Result<Then
     Ok(Then::Print(match words.as_slice() {
         [] => listing(&ui),
         ["clear"] => {
-            ui.queue.iter().for_each(|run| {
-                journal.record(Some(&run.as_ref().into()), EventKind::RunCancelled {})
-            });
+            for run in &ui.queue {
+                journal.record(Some(&run.as_ref().into()), EventKind::RunCancelled {});
+            }
             format!("✓ Cleared {}", counted(ui.queue.len(), "queued message"))
         }
         ["remove", number] => {
@@ -30,9 +30,9 @@ pub(super) fn queue(supervisor: &mut Supervisor, arguments: &str) -> Result<Then
         ["resume"] => {
             let paused: Vec<_> =
                 ui.queue.iter().filter(|run| run.state == RunState::Paused).collect();
-            paused.iter().for_each(|run| {
-                journal.record(Some(&run.as_ref().into()), EventKind::RunResumed {})
-            });
+            for run in &paused {
+                journal.record(Some(&run.as_ref().into()), EventKind::RunResumed {});
+            }
             format!("✓ Resumed {}", counted(paused.len(), "paused message"))
         }
         _ => return Err("Usage: /queue, /queue clear, /queue remove N or /queue resume".to_owned()),

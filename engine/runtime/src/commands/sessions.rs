@@ -52,8 +52,8 @@ pub(super) fn list(supervisor: &mut Supervisor, _: &str) -> Result<Then, String>
 }
 
 pub(super) fn show(supervisor: &mut Supervisor, _: &str) -> Result<Then, String> {
-    let (store, ui) =
-        (supervisor.effects.store.clone(), supervisor.journal.read(|state| state.ui.clone()));
+    let store = supervisor.effects.store.clone();
+    let ui = supervisor.journal.read(|state| state.ui.clone());
     Ok(Then::Compute(Box::new(move || {
         let forks = store.forks(&ui.session_id).map_err(|error| error.to_string())?;
         let saved = if store.is_shared() { "" } else { " (not saved)" };
@@ -96,13 +96,11 @@ fn file(effects: &Effects, name: &str) -> Result<PathBuf, String> {
 
 pub(super) fn export(supervisor: &mut Supervisor, arguments: &str) -> Result<Then, String> {
     let forced = arguments.strip_prefix("--force").or(arguments.strip_suffix("--force"));
-    let (name, force) = (
-        Some(forced.unwrap_or(arguments).trim())
-            .filter(|name| !name.is_empty())
-            .unwrap_or("conversation.md")
-            .to_owned(),
-        forced.is_some(),
-    );
+    let name = Some(forced.unwrap_or(arguments).trim())
+        .filter(|name| !name.is_empty())
+        .unwrap_or("conversation.md")
+        .to_owned();
+    let force = forced.is_some();
     let (effects, id) = (supervisor.effects.clone(), supervisor.journal.session_id.clone());
     Ok(Then::Compute(Box::new(move || {
         require_saved(&effects, &id)?;
@@ -126,11 +124,9 @@ pub(super) fn import(supervisor: &mut Supervisor, name: &str) -> Result<Then, St
     if name.is_empty() {
         return Err("Usage: /import FILE".to_owned());
     }
-    let (effects, name, model) = (
-        supervisor.effects.clone(),
-        name.to_owned(),
-        supervisor.journal.read(|state| state.ui.model.clone()),
-    );
+    let effects = supervisor.effects.clone();
+    let name = name.to_owned();
+    let model = supervisor.journal.read(|state| state.ui.model.clone());
     Ok(Then::Enter(Box::new(move || {
         let id = effects.import(&file(&effects, &name)?, &model)?;
         Ok((format!("Imported session: {id}"), id))

@@ -86,8 +86,8 @@ fn take_back(supervisor: &Supervisor, arguments: &str, is_revert: bool) -> Resul
 
 fn headline(turns: &[Turn], moved: Scope, whole: bool, is_revert: bool) -> String {
     let Turn { run, number, label, .. } = &turns[0];
-    let (id, restored) =
-        (head(run.as_str(), 7), if whole { "restored" } else { "partly restored" });
+    let id = head(run.as_str(), 7);
+    let restored = if whole { "restored" } else { "partly restored" };
     if is_revert {
         let what = [(moved.files, "files"), (moved.chat, "conversation")]
             .map(|(moved, name)| moved.then_some(name));
@@ -195,9 +195,12 @@ pub(super) fn diff(supervisor: &mut Supervisor, arguments: &str) -> Result<Then,
             )
         });
         let (cancel, path) = (agent.cancel.clone(), only.clone());
-        let diff = agent.in_workspace(move |workspace| match last_turn {
-            true => workspace.describe(&made, &only),
-            false => workspace.diff_since(baseline.as_ref(), &made, &only, &cancel),
+        let diff = agent.in_workspace(move |workspace| {
+            if last_turn {
+                workspace.describe(&made, &only)
+            } else {
+                workspace.diff_since(baseline.as_ref(), &made, &only, &cancel)
+            }
         });
         match diff.await.map_err(|why| format!("There is no diff: {why}."))? {
             diff if diff.is_empty() => {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use praisonai_state::event::Level;
 use praisonai_state::{ApprovalMode, Attachment, EventKind, Input};
-use praisonai_workspace::shell::{Ending, Job, has_sandbox};
+use praisonai_workspace::shell::{Ending, Finished, Job, has_sandbox};
 use praisonai_workspace::{Running, blocking};
 
 use super::Then;
@@ -19,7 +19,7 @@ const LISTED_FILES: usize = 20;
 pub(super) async fn run_for_user(
     agent: &crate::run::Agent,
     command: &str,
-) -> Result<praisonai_workspace::shell::Finished, String> {
+) -> Result<Finished, String> {
     let workspace = &agent.effects.workspace;
     let job = Job {
         command: command.to_owned(),
@@ -87,15 +87,16 @@ pub(super) fn plan(supervisor: &mut Supervisor, task: &str) -> Result<Then, Stri
         }
     };
     supervisor.journal.record(None, EventKind::PlanChanged { on });
-    Ok(Then::Print(
-        match on {
-            true => "[PLAN] Plan mode enabled — read-only. Writes/edits/commands are denied until you /plan off.",
-            false if supervisor.settings.read_only => "Plan mode disabled. This launch stays read-only (--no-acp).",
-            false if supervisor.settings.approval == ApprovalMode::Reject => "Plan mode disabled. The approval mode is still `reject`.",
-false => "Plan mode disabled. Writes/edits/commands are allowed again.",
-        }
-        .to_owned(),
-    ))
+    let report = if on {
+        "[PLAN] Plan mode enabled — read-only. Writes/edits/commands are denied until you /plan off."
+    } else if supervisor.settings.read_only {
+        "Plan mode disabled. This launch stays read-only (--no-acp)."
+    } else if supervisor.settings.approval == ApprovalMode::Reject {
+        "Plan mode disabled. The approval mode is still `reject`."
+    } else {
+        "Plan mode disabled. Writes/edits/commands are allowed again."
+    };
+    Ok(Then::Print(report.to_owned()))
 }
 
 pub(super) fn map(_: &mut Supervisor, path: &str) -> Result<Then, String> {

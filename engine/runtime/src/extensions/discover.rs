@@ -44,10 +44,12 @@ pub(super) fn discover(extensions: &Extensions, workspace: &Workspace) -> Vec<Cu
         Err(why) => extensions.skip(path, &why),
     };
     for (root, source) in &roots {
-        entries(&root.join("commands"))
+        for path in entries(&root.join("commands"))
             .iter()
             .filter(|path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md")))
-            .for_each(|path| load(path, source, false));
+        {
+            load(path, source, false);
+        }
     }
     let named = extensions.skill_folders.iter().map(|folder| (folder.clone(), "user"));
     for (folder, source) in
@@ -55,7 +57,9 @@ pub(super) fn discover(extensions: &Extensions, workspace: &Workspace) -> Vec<Cu
     {
         let skills =
             entries(&folder).into_iter().chain([folder]).map(|skill| skill.join("SKILL.md"));
-        skills.filter(|path| path.exists()).for_each(|path| load(&path, source, true));
+        for path in skills.filter(|path| path.exists()) {
+            load(&path, source, true);
+        }
     }
     found
 }

@@ -3,13 +3,15 @@
 
 mod discover;
 mod document;
+pub(crate) mod memory;
 mod rules;
 mod template;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use praisonai_workspace::mcp::Mcp;
 use praisonai_workspace::{Workspace, project_of};
 
@@ -98,12 +100,12 @@ impl Extensions {
 
     fn skip(&self, path: &Path, why: &str) {
         let problem = format!("Skipped {}: {why}.", path.display());
-        self.skipped.lock().unwrap_or_else(PoisonError::into_inner).entry(problem).or_default();
+        self.skipped.lock().entry(problem).or_default();
     }
 
     /// What has been skipped since this was last asked.
     pub fn take_problems(&self) -> Vec<String> {
-        let mut skipped = self.skipped.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut skipped = self.skipped.lock();
         let unsaid = skipped.iter_mut().filter_map(|(problem, said)| {
             (!std::mem::replace(said, true)).then(|| problem.clone())
         });

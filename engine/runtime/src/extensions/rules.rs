@@ -8,7 +8,7 @@ use praisonai_state::words::head;
 use praisonai_workspace::{Workspace, project_of};
 
 use super::document::{Document, entries};
-use super::{Extensions, levels};
+use super::{Extensions, levels, memory};
 
 const FILES: &[&str] = &[
     "AGENTS.md",
@@ -57,20 +57,24 @@ impl Extensions {
             let global = self.home.iter().flat_map(|home| {
                 FILES.iter().map(|name| home.join(name)).chain(rule_files(&home.join("rules")))
             });
-            global
-                .chain(workspace.user_home.iter().map(|home| home.join(".claude/CLAUDE.md")))
-                .for_each(|path| reader.add(&path, false, 0));
+            for path in
+                global.chain(workspace.user_home.iter().map(|home| home.join(".claude/CLAUDE.md")))
+            {
+                reader.add(&path, false, 0);
+            }
             let below = touched
                 .iter()
                 .filter(|path| Path::new(path).is_relative())
                 .flat_map(|path| Path::new(path).ancestors().skip(1));
             let nested: BTreeSet<_> = below.map(|folder| workspace.root().join(folder)).collect();
             for folder in levels(workspace).into_iter().chain(nested.iter().map(PathBuf::as_path)) {
-                FILES
+                for path in FILES
                     .iter()
                     .map(|name| folder.join(name))
                     .chain(FOLDERS.iter().flat_map(|own| rule_files(&folder.join(own))))
-                    .for_each(|path| reader.add(&path, true, 0));
+                {
+                    reader.add(&path, true, 0);
+                }
             }
         }
         let skills: String = self
@@ -78,11 +82,7 @@ impl Extensions {
             .iter()
             .map(|(skill, _)| format!("\n- {}: {}", skill.name, skill.description))
             .collect();
-        let kept = self
-            .memory
-            .as_ref()
-            .and_then(|file| std::fs::read(file).ok())
-            .map(|bytes| head(&encoding_rs::UTF_8.decode(&bytes).0, FILE_CHARS).to_owned());
+        let kept = self.remembered();
         let others = [
             (
                 "skills",
@@ -102,6 +102,17 @@ impl Extensions {
             )
             .collect()
     }
+
+    fn remembered(&self) -> Option<String> {
+        let file = self.memory.as_ref()?;
+        let all =
+            memory::read(file).inspect_err(|error| self.skip(file, &error.to_string())).ok()?;
+        let kept = head(&all, memory::MAX_CHARS);
+        if kept.len() < all.len() {
+            self.skip(file, &format!("what follows its first {} characters", memory::MAX_CHARS));
+        }
+        (!kept.is_empty()).then(|| kept.to_owned())
+    }
 }
 
 impl Reader<'_> {
@@ -119,10 +130,8 @@ impl Reader<'_> {
                 Err(_) if depth > 0 && path.is_dir() => return,
                 Err(why) => return self.extensions.skip(path, &why),
             };
-        let (name, kept) = (
-            path.strip_prefix(project_of(self.workspace.root())).unwrap_or(path).display(),
-            head(&document.body, FILE_CHARS.min(self.room)),
-        );
+        let name = path.strip_prefix(project_of(self.workspace.root())).unwrap_or(path).display();
+        let kept = head(&document.body, FILE_CHARS.min(self.room));
         self.room -= kept.chars().count();
         let cut = if kept.len() < document.body.len() {
             "\n[Cut short. Read the file for the rest.]"

@@ -1,8 +1,9 @@
 //! Gets leave for a planned call: from the policy, and where that says so, from a person.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use praisonai_state::event::{Level, Preview, Question};
 use praisonai_state::{Answer, ApprovalMode, Call, CallId, EventKind};
 use praisonai_workspace::permissions::{Asking, Rule, Verdict};
@@ -18,7 +19,7 @@ pub(crate) struct Waiting(Arc<Mutex<HashMap<CallId, oneshot::Sender<Answer>>>>);
 impl Waiting {
     fn expect(&self, call: CallId) -> oneshot::Receiver<Answer> {
         let (sender, receiver) = oneshot::channel();
-        let mut waiting = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut waiting = self.0.lock();
         waiting.retain(|_, sender| !sender.is_closed());
         waiting.insert(call, sender);
         receiver
@@ -26,11 +27,9 @@ impl Waiting {
 
     /// If the run has just ended, the answer is no longer needed.
     pub(crate) fn deliver(&self, call: &CallId, answer: Answer) {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .remove(call)
-            .map(|sender| sender.send(answer));
+        if let Some(sender) = self.0.lock().remove(call) {
+            sender.send(answer).ok();
+        }
     }
 }
 
@@ -111,16 +110,14 @@ impl Agent {
 
     async fn save_rules(&self, patterns: Vec<String>) {
         for pattern in patterns {
-            let (workspace, rule) = (
-                self.effects.workspace.clone(),
-                Rule { pattern: pattern.clone(), action: Verdict::Allow },
-            );
+            let workspace = self.effects.workspace.clone();
+            let rule = Rule { pattern: pattern.clone(), action: Verdict::Allow };
             match blocking(move || workspace.rules.add(rule)).await {
                 Ok(()) => {
-                    self.notify(Level::Info, format!("Always allowed in this project: {pattern}"))
+                    self.notify(Level::Info, format!("Always allowed in this project: {pattern}"));
                 }
                 Err(error) => {
-                    self.notify(Level::Warning, format!("Allowed this once only: {error}"))
+                    self.notify(Level::Warning, format!("Allowed this once only: {error}"));
                 }
             }
         }

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use futures_util::StreamExt;
-use futures_util::stream;
+use futures_util::{StreamExt, stream};
 use praisonai_state::event::{Outcome, ToolCompleted, ToolOutput, ToolResult, ToolStarted};
 use praisonai_state::{Call, EventKind};
 use praisonai_workspace::{Access, Decision, Plan, Planning, Running, Tool, ToolError, blocking};
@@ -94,8 +93,9 @@ impl Agent {
             Some(access) => self.watch(&access).await,
         };
         for (call, plan) in &permitted {
-            let (call_id, tool, target) =
-                (call.id.clone(), call.name.clone(), plan.access.target().to_owned());
+            let call_id = call.id.clone();
+            let tool = call.name.clone();
+            let target = plan.access.target().to_owned();
             self.record(EventKind::ToolCallStarted(ToolStarted { call_id, tool, target }));
         }
         let logged = self.journal.commit().await;
@@ -123,8 +123,9 @@ impl Agent {
     }
 
     fn running(&self, call: &Call) -> Running {
-        let (journal, author, call_id) =
-            (self.journal.clone(), self.author.clone(), call.id.clone());
+        let journal = self.journal.clone();
+        let author = self.author.clone();
+        let call_id = call.id.clone();
         let cancel = self.cancel.clone();
         let show = move |content| {
             if !cancel.is_cancelled() {

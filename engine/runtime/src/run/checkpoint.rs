@@ -40,8 +40,9 @@ impl Agent {
         self.effects.workspace.checkpoints.as_ref()?;
         // Without a baseline, /diff says so when it is asked.
         self.log_baseline().await.ok();
-        let (run, looked_at, cancel) =
-            (self.author.run.clone(), access.clone(), self.cancel.clone());
+        let run = self.author.run.clone();
+        let looked_at = access.clone();
+        let cancel = self.cancel.clone();
         match self.in_workspace(move |workspace| workspace.watch(&run, &looked_at, &cancel)).await {
             Ok(watch) => {
                 self.record(EventKind::CheckpointTaken(watch.checkpoint.clone()));

@@ -1,6 +1,6 @@
 //! Keeps a conversation inside the model's window, by having its older part summarised.
 
-use praisonai_state::event::{Cause, Level};
+use praisonai_state::event::{Cause, Level, Window};
 use praisonai_state::words::{head, thousands};
 use praisonai_state::{Conversation, EventKind};
 
@@ -38,10 +38,7 @@ impl Agent {
         if let Some(tokens) =
             found.filter(|tokens| own && logged.is_none_or(|old| old.tokens != *tokens && may_ask))
         {
-            self.record(EventKind::WindowLearnt(praisonai_state::event::Window {
-                tokens,
-                from_overflow: false,
-            }));
+            self.record(EventKind::WindowLearnt(Window { tokens, from_overflow: false }));
         }
         Ok(found.or(logged.map(|window| window.tokens)).unwrap_or(ASSUMED_WINDOW))
     }
@@ -81,10 +78,7 @@ impl Agent {
             return Ok(false);
         }
         if let Some(tokens) = window.filter(|_| self.brief.model.is_none()) {
-            self.record(EventKind::WindowLearnt(praisonai_state::event::Window {
-                tokens,
-                from_overflow: true,
-            }));
+            self.record(EventKind::WindowLearnt(Window { tokens, from_overflow: true }));
         }
         let conversation = self.read(Conversation::clone);
         let known = budget(self.window(true).await?);
@@ -95,8 +89,8 @@ impl Agent {
 
     /// Compacts the main conversation at the user's request.
     pub(crate) async fn compact_on_request(&self) -> Result<(), Stop> {
-        let (conversation, budget) =
-            (self.journal.read(|state| state.main.clone()), budget(self.window(true).await?));
+        let conversation = self.journal.read(|state| state.main.clone());
+        let budget = budget(self.window(true).await?);
         if !self.compact(conversation, budget, 0, Level::Output).await? {
             self.notify(Level::Output, "Nothing to compact: the conversation is still short.");
         }
@@ -194,7 +188,7 @@ impl Agent {
                 Err(Stop::Failed(failed))
                     if failed.cause == Cause::Rejected && piece.len() / 2 >= SMALLEST_PIECE =>
                 {
-                    piece_bytes = piece.len() / 2
+                    piece_bytes = piece.len() / 2;
                 }
                 Err(stop) => return Err(stop),
             }

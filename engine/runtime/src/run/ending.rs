@@ -1,6 +1,6 @@
 //! How a run ends in the log, whether it finished, was stopped, or was found open after a crash.
 
-use praisonai_state::event::{Cause, ToolCompleted, ToolResult};
+use praisonai_state::event::{Cause, RunKind, ToolCompleted, ToolResult};
 use praisonai_state::{CallProgress, EventKind, RunId, State};
 
 use super::Stop;
@@ -23,9 +23,7 @@ impl Journal {
             Err(Stop::Cancelled) => record(EventKind::RunCancelled {}),
             Err(Stop::Failed(failed)) => {
                 // A child's failure is for its parent to deal with.
-                if failed.cause != Cause::Crash
-                    && run.parent.is_none()
-                    && run.kind != praisonai_state::event::RunKind::Task
+                if failed.cause != Cause::Crash && run.parent.is_none() && run.kind != RunKind::Task
                 {
                     record(EventKind::ErrorOccurred { message: failed.error.clone() });
                 }

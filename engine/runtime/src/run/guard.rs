@@ -22,9 +22,13 @@ impl RepeatGuard {
     /// Takes a finished step, and gives the message for the user if the turn should stop.
     pub(super) fn observe(&mut self, step: &Step) -> Option<String> {
         let mut hasher = DefaultHasher::new();
-        step.calls().for_each(|(call, _)| (&call.name, &call.arguments).hash(&mut hasher));
+        for (call, _) in step.calls() {
+            (&call.name, &call.arguments).hash(&mut hasher);
+        }
         self.calls.push(hasher.finish());
-        step.results().for_each(|(_, _, content)| content.hash(&mut hasher));
+        for (_, _, content) in step.results() {
+            content.hash(&mut hasher);
+        }
         self.exchanges.push(hasher.finish());
 
         let limits = [(&self.exchanges, SAME_RESULTS), (&self.calls, ANY_RESULTS)];

@@ -16,8 +16,8 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use praisonai_log::LogError;
-use praisonai_state::event::{Cause, Level, Notice, RunFailed};
-use praisonai_state::ui::Spend;
+use praisonai_state::event::{Cause, Fact, Level, Notice, RunFailed};
+use praisonai_state::ui::{RunState, Spend};
 use praisonai_state::{Call, Conversation, EventKind, Finish, ToolSpec};
 use tokio_util::sync::CancellationToken;
 
@@ -84,7 +84,7 @@ pub(crate) struct Agent {
     pub(crate) waiting: Waiting,
     pub(crate) spawns: tokio::sync::mpsc::UnboundedSender<crate::supervisor::Spawn>,
     /// What the user's files tell it at this step.
-    pub(crate) facts: Vec<praisonai_state::event::Fact>,
+    pub(crate) facts: Vec<Fact>,
     /// What the session had used when the turn began.
     pub(crate) spent_before: Spend,
 }
@@ -177,13 +177,11 @@ impl Agent {
     fn take_steering(&self) {
         let ui = self.journal.read(|state| state.ui.clone());
         if ui.current_run().is_some_and(|turn| turn.id == self.author.run) {
-            let steering = ui
-                .queue
-                .iter()
-                .filter(|run| run.steers && run.state == praisonai_state::ui::RunState::Queued);
-            steering.for_each(|run| {
-                self.journal.record(Some(&run.as_ref().into()), EventKind::RunMerged {})
-            });
+            let steering =
+                ui.queue.iter().filter(|run| run.steers && run.state == RunState::Queued);
+            for run in steering {
+                self.journal.record(Some(&run.as_ref().into()), EventKind::RunMerged {});
+            }
         }
     }
 

@@ -54,7 +54,7 @@ impl Agent {
                     }
                 }
                 ErrorKind::StaleReasoning if !std::mem::replace(&mut stripped, true) => {
-                    self.record(EventKind::ReasoningDropped {})
+                    self.record(EventKind::ReasoningDropped {});
                 }
                 ErrorKind::Rejected | ErrorKind::StaleReasoning => {
                     return Err(Stop::failed(Cause::Rejected, error.message));
@@ -121,8 +121,8 @@ impl Agent {
         // The user's message is saved while the request travels. A failure is reported by the
         // next commit that is awaited.
         drop(self.journal.commit());
-        let (mut deltas, patience) =
-            (self.effects.provider.stream(request), self.settings.stall_timeout);
+        let mut deltas = self.effects.provider.stream(request);
+        let patience = self.settings.stall_timeout;
         let stalled = |_| {
             ProviderError::new(
                 ErrorKind::Stalled,
@@ -134,10 +134,10 @@ impl Agent {
         {
             match delta? {
                 Delta::Text(content) => {
-                    self.record(EventKind::OutputChunk(Chunk { content, attempt }))
+                    self.record(EventKind::OutputChunk(Chunk { content, attempt }));
                 }
                 Delta::Reasoning(content) => {
-                    self.record(EventKind::ReasoningChunk(Chunk { content, attempt }))
+                    self.record(EventKind::ReasoningChunk(Chunk { content, attempt }));
                 }
                 Delta::Note(text) => self.notify(Level::Warning, text),
                 Delta::Encoded(encoding) => self.record(EventKind::RequestEncoded { encoding }),
@@ -160,10 +160,9 @@ impl Agent {
     /// The request, and the length of the history in it.
     fn build_request(&self) -> (Request, usize) {
         let usual = self.settings.parameters.clone();
-        let (model, parameters) = (
-            self.model(),
-            Parameters { max_tokens: self.brief.max_tokens.or(usual.max_tokens), ..usual },
-        );
+        let model = self.model();
+        let parameters =
+            Parameters { max_tokens: self.brief.max_tokens.or(usual.max_tokens), ..usual };
         self.read(|conversation| {
             (
                 Request::of(conversation, self.journal.session_id.clone(), model, parameters),

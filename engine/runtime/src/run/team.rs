@@ -1,6 +1,6 @@
 //! Sub-agents: the specialists, and a turn that is handed to them.
 
-use praisonai_state::event::Chunk;
+use praisonai_state::event::{Chunk, Level};
 use praisonai_state::{Assignment, EventKind, Input, Part, Reply};
 
 use super::{Agent, Brief, Delegation, Stop};
@@ -49,12 +49,12 @@ impl Agent {
 
     /// Each agent is given what those before it reported. The last report is the turn's reply.
     pub(super) async fn hand_off(&self, input: &Input) -> Result<(), Stop> {
-        let (mut earlier, mut report) =
-            (Input { text: String::new(), ..input.clone() }.for_model(), String::new());
+        let mut earlier = Input { text: String::new(), ..input.clone() }.for_model();
+        let mut report = String::new();
         for assignment in &input.assignments {
             if input.assignments.len() > 1 {
                 self.notify(
-                    praisonai_state::event::Level::Info,
+                    Level::Info,
                     format!(
                         "▸ {}: {}",
                         assignment.agent,

@@ -101,11 +101,9 @@ fn messages(entry: &Entry) -> Vec<Value> {
     match entry {
         Entry::User(input) => {
             let mut message = json!({"role": "user"});
-            json!(input)
-                .as_object()
-                .into_iter()
-                .flatten()
-                .for_each(|(field, value)| message[field] = value.clone());
+            for (field, value) in json!(input).as_object().into_iter().flatten() {
+                message[field] = value.clone();
+            }
             vec![message]
         }
         Entry::Note(fact) => {

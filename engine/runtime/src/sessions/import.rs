@@ -2,7 +2,6 @@
 //! of OpenAI-style messages. Only the conversation is taken, so a file can grant nothing.
 
 use std::collections::HashSet;
-use std::io::Read;
 use std::path::Path;
 
 use praisonai_state::event::{
@@ -12,13 +11,14 @@ use praisonai_state::{
     ApprovalMode, Attachment, Call, CallId, EventKind, Input, MAX_CALLS, Part, Reply, RunId,
     SessionId, Usage, words,
 };
+use praisonai_workspace::read_at_most;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Draft, SessionError};
 use crate::Effects;
 
-const MAX_BYTES: u64 = 64 << 20;
+const MAX_MIB: u64 = 64;
 
 #[derive(Deserialize)]
 struct Message {
@@ -131,12 +131,8 @@ impl Effects {
 }
 
 fn read(path: &Path) -> Result<Value, String> {
-    let mut bytes = Vec::new();
-    if path.metadata().is_ok_and(|metadata| metadata.len() > MAX_BYTES) {
-        return Err(format!("it is over the limit of {} MiB", MAX_BYTES >> 20));
-    }
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes))
+    let bytes = std::fs::File::open(path)
+        .and_then(|file| read_at_most(file, MAX_MIB))
         .map_err(|error| error.to_string())?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (_, _, true) => Err("it is not UTF-8".to_owned()),
@@ -295,9 +291,9 @@ impl Importer<'_> {
 
     /// Gives a result to each call for which the file has none.
     fn forgive(&mut self) {
-        std::mem::take(&mut self.owed)
-            .into_iter()
-            .for_each(|(_, call)| self.complete(call, ToolResult::interrupted()));
+        for (_, call) in std::mem::take(&mut self.owed) {
+            self.complete(call, ToolResult::interrupted());
+        }
     }
 
     fn end_turn(&mut self) {

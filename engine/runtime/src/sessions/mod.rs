@@ -1,25 +1,18 @@
 //! What can be done to stored sessions, alike from a slash command and from the command line.
 
+mod draft;
 mod export;
+mod fork;
 mod import;
 
 use praisonai_log::{Log, LogError, Store};
-use praisonai_state::event::RunKind;
-use praisonai_state::{Event, EventKind, RunId, SessionId, State, Timestamp, words};
+use praisonai_state::{Event, EventKind, SessionId, Timestamp, words};
 use praisonai_workspace::checkpoints::Checkpoints;
 
+use self::draft::Draft;
 pub use self::export::{Export, Format};
+pub use self::fork::Extent;
 use crate::Effects;
-
-/// How much of a session a fork takes.
-#[derive(Clone, Copy, Debug)]
-pub enum Extent {
-    Whole,
-    /// All but the last few turns.
-    TurnsBack(u64),
-    /// Through the turn that holds this message, counted from 0.
-    ThroughMessage(u64),
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {
@@ -35,79 +28,11 @@ impl From<SessionError> for String {
     }
 }
 
-/// A session that is made at one stroke, and not by a running engine.
-struct Draft {
-    events: Vec<Event>,
-    state: State,
-    template: Event,
-}
-
-impl Draft {
-    fn new(effects: &Effects, id: SessionId) -> Self {
-        let (timestamp, trace_id) = (effects.clock.now(), effects.ids.trace());
-        let template = Event {
-            seq: 0,
-            timestamp,
-            trace_id,
-            session_id: id,
-            run_id: None,
-            agent_name: None,
-            kind: EventKind::RunStarted {},
-        };
-        Self { events: Vec::new(), state: State::default(), template }
-    }
-
-    fn push(&mut self, event: Event) {
-        let event = Event {
-            seq: self.state.ui.seq + 1,
-            session_id: self.template.session_id.clone(),
-            ..event
-        };
-        self.state.apply(&event);
-        self.events.push(event);
-    }
-
-    fn add(&mut self, run: Option<&RunId>, kind: EventKind) {
-        self.push(Event {
-            run_id: run.cloned(),
-            agent_name: run.map(|_| "Assistant".to_owned()),
-            kind,
-            ..self.template.clone()
-        });
-    }
-
-    fn save(self, store: &Store) -> Result<SessionId, SessionError> {
-        store.insert(&self.events, &self.state)?;
-        Ok(self.template.session_id)
-    }
-}
-
 impl Effects {
     pub(crate) fn unused_session_id(&self) -> SessionId {
         std::iter::repeat_with(|| self.ids.session())
             .find(|id| !self.store.contains(id))
             .unwrap_or_default()
-    }
-
-    /// Copies a session's events into a new one, which therefore outlives it.
-    pub fn fork(
-        &self,
-        parent: &SessionId,
-        extent: Extent,
-        title: Option<String>,
-    ) -> Result<SessionId, SessionError> {
-        let log = self.store.read(parent)?;
-        let end = last_to_copy(&log, extent, self.store.has_owner(parent))?;
-        let mut draft = Draft::new(self, self.unused_session_id());
-        for event in log.events(0).take(end as usize) {
-            draft.push(event?);
-        }
-        for waiting in draft.state.ui.queue.clone() {
-            draft.add(Some(&waiting.id), EventKind::RunCancelled {});
-        }
-        draft.add(None, EventKind::SessionForked { parent: parent.clone() });
-        title.into_iter().for_each(|title| draft.add(None, EventKind::SessionRenamed { title }));
-        draft.save(&self.store)
     }
 
     /// Deletes a session of this project, with the checkpoints that only it needs.
@@ -131,42 +56,6 @@ impl Effects {
             ..Draft::new(self, id.clone()).template
         };
         Ok(self.store.amend(renamed)?)
-    }
-}
-
-fn last_to_copy(log: &Log, extent: Extent, is_live: bool) -> Result<u64, SessionError> {
-    // For each turn that stands, the last event before it and the number of messages before it.
-    let (mut state, mut starts, mut last_idle) = (State::default(), Vec::new(), 0);
-    for event in log.events(0) {
-        let event = event?;
-        let (turns, messages) = (state.ui.turn_count, state.ui.message_count);
-        state.apply(&event);
-        if matches!(event.kind, EventKind::RunStarted {}) && state.ui.turn_count > turns {
-            starts.truncate(turns as usize);
-            starts.push((event.seq - 1, messages));
-        }
-        if state.ui.running.iter().all(|run| matches!(run.kind, RunKind::Side | RunKind::Task)) {
-            last_idle = event.seq;
-        }
-    }
-    starts.truncate(state.ui.turn_count as usize);
-    let whole = if is_live { last_idle } else { state.ui.seq };
-    let refuse = |message| Err(SessionError::Refused(message));
-    match extent {
-        Extent::Whole => Ok(whole),
-        Extent::TurnsBack(back) if (1..=starts.len() as u64).contains(&back) => {
-            Ok(starts[starts.len() - back as usize].0)
-        }
-        Extent::TurnsBack(_) => {
-            refuse(format!("Can only branch 1..{} turn(s) back.", starts.len()))
-        }
-        Extent::ThroughMessage(index) if index >= state.ui.message_count => refuse(format!(
-            "There is no message {index}: the session has {}, counted from 0.",
-            state.ui.message_count
-        )),
-        Extent::ThroughMessage(index) => {
-            Ok(starts.iter().find(|(_, before)| *before > index).map_or(whole, |(seq, _)| *seq))
-        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Carries out one command, with the session's lock held.
 
+use praisonai_log::Writer;
 use praisonai_state::event::{Level, QuestionAnswered, RunKind, RunQueued};
 use praisonai_state::ui::RunState;
 use praisonai_state::{Attachment, Command, EventKind, Input, RunId};
@@ -37,7 +38,7 @@ impl Supervisor {
             Command::Cancel { run_id } => self.cancel(run_id).await,
             Command::Retry { run_id } => self.retry(run_id).await?,
             Command::Answer { call_id, answer } => {
-                self.answer(QuestionAnswered { call_id, answer })?
+                self.answer(QuestionAnswered { call_id, answer })?;
             }
             Command::SetPlan { on } => record(EventKind::PlanChanged { on }),
             Command::Switch { switch, on } => record(EventKind::Switched { switch, on }),
@@ -47,15 +48,15 @@ impl Supervisor {
             Command::Unqueue { run_id }
                 if self.journal.read(|state| state.ui.queue.iter().any(|run| run.id == run_id)) =>
             {
-                self.cancel(Some(run_id)).await
+                self.cancel(Some(run_id)).await;
             }
             Command::Unqueue { .. } => return Err("That message has already been sent.".to_owned()),
             Command::DeleteSession { session_id } if session_id == self.journal.session_id => {
                 return Err("This session is open. Leave it first, with /new.".to_owned());
             }
             Command::DeleteSession { session_id } => {
-                let (effects, report) =
-                    (self.effects.clone(), format!("Deleted session: {session_id}"));
+                let effects = self.effects.clone();
+                let report = format!("Deleted session: {session_id}");
                 blocking(move || effects.delete(&session_id)).await?;
                 self.journal.notify(Level::Output, report);
             }
@@ -77,10 +78,9 @@ impl Supervisor {
         }
         let (workspace, text) = (self.effects.workspace.clone(), text.to_owned());
         let mentioned = blocking(move || workspace.mentioned(&text, |_| true)).await;
-        mentioned
-            .warnings
-            .into_iter()
-            .for_each(|warning| self.journal.notify(Level::Warning, warning));
+        for warning in mentioned.warnings {
+            self.journal.notify(Level::Warning, warning);
+        }
         mentioned.attachments
     }
 
@@ -124,7 +124,7 @@ impl Supervisor {
         let journal = self.journal.clone();
         let _hold = journal.hold();
         self.enqueue(agent, how);
-        journal.scribe().tell(praisonai_log::Writer::keep);
+        journal.scribe().tell(Writer::keep);
         if self.is_busy() {
             let saved = journal.commit().await;
             self.check_saved(saved);

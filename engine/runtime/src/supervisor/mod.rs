@@ -18,10 +18,9 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use self::runs::Live;
 pub(crate) use self::runs::{Ended, Spawn, Work};
-use crate::commands;
 use crate::journal::{Journal, Launch, Listener};
 use crate::run::Waiting;
-use crate::{Effects, OpenError, Resume, Settings};
+use crate::{Effects, OpenError, Resume, Settings, commands};
 
 /// How often the log is read for other processes' events: while one is at work, and otherwise.
 const FOLLOW: Duration = Duration::from_millis(50);
@@ -172,14 +171,14 @@ impl Supervisor {
         match command {
             Command::Shutdown if self.turn != Turn::Held => self.shut_down(),
             Command::Input { text } if self.turn != Turn::Held && commands::is_exit(&text) => {
-                self.shut_down()
+                self.shut_down();
             }
             Command::Cancel { .. } if self.turn == Turn::Awaited => {
                 self.inbox.clear();
                 self.alert(Level::Error, "Stopped waiting. Nothing was sent.");
             }
             Command::Cancel { .. } | Command::Answer { .. } | Command::Shutdown => {
-                self.inbox.push_front(command)
+                self.inbox.push_front(command);
             }
             command => self.inbox.push_back(command),
         }
@@ -266,10 +265,10 @@ impl Supervisor {
     fn check_saved(&mut self, commit: Result<(), LogError>) -> bool {
         match (&commit, self.unsaved) {
             (Err(error), false) => {
-                self.alert(Level::Error, format!("The session is not being saved. {error}"))
+                self.alert(Level::Error, format!("The session is not being saved. {error}"));
             }
             (Ok(()), true) => {
-                self.alert(Level::Info, "The session is saved again, with nothing missing.")
+                self.alert(Level::Info, "The session is saved again, with nothing missing.");
             }
             _ => {}
         }

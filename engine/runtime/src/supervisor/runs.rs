@@ -63,7 +63,7 @@ impl Supervisor {
             Spawn::Start { .. } if self.closing.is_some() => {}
             // The call that asked may have been interrupted, and then the user has /tasks.
             Spawn::Start { agent, task, work, started } => {
-                _ = started.send(self.start_beside(&agent, RunKind::Task, &task, work))
+                _ = started.send(self.start_beside(&agent, RunKind::Task, &task, work));
             }
             Spawn::Cancel(run) => self.cancel(Some(run)).await,
         }
@@ -176,10 +176,9 @@ impl Supervisor {
     }
 
     pub(super) fn cancel_all(&self) {
-        self.live
-            .iter()
-            .filter(|live| !live.cancel.is_cancelled())
-            .for_each(|live| self.request_stop(live));
+        for live in self.live.iter().filter(|live| !live.cancel.is_cancelled()) {
+            self.request_stop(live);
+        }
     }
 
     fn request_stop(&self, live: &Live) {
@@ -230,7 +229,9 @@ impl Supervisor {
             turn.filter(|_| state.ui.switches.contains(&Switch::Profile))
                 .map(crate::commands::timings)
         });
-        timings.into_iter().for_each(|text| journal.notify(Level::Info, text));
+        if let Some(text) = timings {
+            journal.notify(Level::Info, text);
+        }
         journal.save_state_if_due();
         let saved = journal.commit().await;
         drop(hold);

@@ -8,6 +8,7 @@ use praisonai_state::words::counted;
 use praisonai_state::{Command, EventKind, SessionId, State, Update};
 use praisonai_workspace::blocking;
 use praisonai_workspace::checkpoints::Checkpoints;
+use tokio_util::sync::CancellationToken;
 
 use super::{Supervisor, Turn};
 use crate::journal::{Journal, Launch};
@@ -61,10 +62,7 @@ impl Supervisor {
             return Err("A background task is running in this session. Stop it first: see /tasks."
                 .to_owned());
         }
-        self.journal
-            .commit()
-            .await
-            .map_err(|error| format!("This session is not saved yet. {error}"))?;
+        self.save_before_leaving().await?;
         let effects = self.effects.clone();
         let opened = blocking(move || find(&effects, &resume)).await;
         let opened = opened.map_err(|error| error.to_string())?;
@@ -72,13 +70,12 @@ impl Supervisor {
         let left = self.journal.read(|state| state.ui.clone());
         self.journal = begin(opened, &left.model, &self.settings, &self.effects, &self.launch);
         // Plan mode, switches and waiting attachments go where the user goes.
-        left.attachments
-            .into_iter()
-            .rev()
-            .for_each(|attachment| self.inbox.push_front(Command::Attach { attachment }));
-        left.switches
-            .iter()
-            .for_each(|&switch| self.inbox.push_front(Command::Switch { switch, on: true }));
+        for attachment in left.attachments.into_iter().rev() {
+            self.inbox.push_front(Command::Attach { attachment });
+        }
+        for &switch in &left.switches {
+            self.inbox.push_front(Command::Switch { switch, on: true });
+        }
         if left.plan {
             self.inbox.push_front(Command::SetPlan { on: true });
         }
@@ -95,8 +92,8 @@ impl Supervisor {
         let effects = self.effects.clone();
         let scan = move || {
             std::thread::sleep(AFTER_THE_PROMPT);
-            let (workspace, checkpoints) =
-                (&effects.workspace, effects.workspace.checkpoints.as_ref()?);
+            let workspace = &effects.workspace;
+            let checkpoints = effects.workspace.checkpoints.as_ref()?;
             if checkpoints.size().1 && effects.store.is_shared() {
                 crate::sessions::prune_checkpoints(
                     &effects.store,
@@ -105,7 +102,7 @@ impl Supervisor {
                 )
                 .ok();
             }
-            workspace.baseline(&tokio_util::sync::CancellationToken::new()).ok()
+            workspace.baseline(&CancellationToken::new()).ok()
         };
         if self.settings.early_baseline {
             std::thread::spawn(scan);
@@ -117,14 +114,18 @@ impl Supervisor {
         &mut self,
         make: impl FnOnce() -> Result<(String, SessionId), String> + Send + 'static,
     ) -> Result<(), String> {
-        self.journal
-            .commit()
-            .await
-            .map_err(|error| format!("This session is not saved yet. {error}"))?;
+        self.save_before_leaving().await?;
         let (report, id) = blocking(make).await?;
         self.switch(Resume::Id(id.to_string())).await?;
         self.alert(Level::Output, report);
         Ok(())
+    }
+
+    async fn save_before_leaving(&self) -> Result<(), String> {
+        self.journal
+            .commit()
+            .await
+            .map_err(|error| format!("This session is not saved yet. {error}"))
     }
 
     pub(super) async fn close_journal(&mut self) {

@@ -130,7 +130,7 @@ impl Conversation {
                     seen: Some(FileVersion { path, hash: Some(hash) }), ..
                 } => _ = files.insert(path.clone(), hash.clone()),
                 CallProgress::Done { seen: Some(FileVersion { path, .. }), .. } => {
-                    _ = files.remove(path)
+                    _ = files.remove(path);
                 }
                 _ => {}
             }

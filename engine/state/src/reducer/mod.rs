@@ -34,7 +34,9 @@ pub struct State {
 impl State {
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
         let mut state = Self::default();
-        events.into_iter().for_each(|event| state.apply(event));
+        for event in events {
+            state.apply(event);
+        }
         state
     }
 
@@ -71,7 +73,7 @@ impl State {
                 ui.active_at = event.timestamp;
             }
             E::SessionForked { parent } => {
-                (ui.parent_id, ui.active_at) = (Some(parent.clone()), event.timestamp)
+                (ui.parent_id, ui.active_at) = (Some(parent.clone()), event.timestamp);
             }
             E::SessionImported { usage, cost } => {
                 let spend = &mut ui.spend;
@@ -89,7 +91,7 @@ impl State {
             E::ConversationCleared {} => self.clear(),
 
             E::CommandExecuted { input } => {
-                ui.transcript.push(event, false, Body::Command(input.clone()))
+                ui.transcript.push(event, false, Body::Command(input.clone()));
             }
             E::NoticeShown(notice) => self.show(event, notice.level, &notice.text),
             E::ErrorOccurred { message } => self.show(event, Level::Error, message),
@@ -110,7 +112,7 @@ impl State {
             E::RunStarted {} => self.start_run(event),
             E::RunMerged {} => self.merge_run(event),
             E::CancelRequested { leaving } => {
-                self.with_run(event, |run, _| (run.cancelling, run.left) = (true, *leaving))
+                self.with_run(event, |run, _| (run.cancelling, run.left) = (true, *leaving));
             }
             E::RunCompleted { .. } | E::RunCancelled {} | E::RunFailed(_) => self.end_run(event),
 
@@ -130,7 +132,7 @@ impl State {
             E::ToolApprovalAnswered(answered) => self.drop_question(event, &answered.call_id),
             E::ToolCallStarted(started) => self.start_call(event, started),
             E::TaskOutput { content } => {
-                self.with_run(event, |run, _| run.answer = content.as_str().into())
+                self.with_run(event, |run, _| run.answer = content.as_str().into());
             }
             E::ToolOutput(output) => self.show_call_output(event, output),
             E::ToolCallCompleted(completed) => self.complete_call(event, completed),

@@ -62,9 +62,9 @@ impl State {
             let follows_failure = run.retry_of.is_some() && run.retry_of == self.last_turn;
             self.ui.active_at = event.timestamp;
             if follows_failure {
-                self.overtake()
+                self.overtake();
             } else {
-                self.mark_turn(&run)
+                self.mark_turn(&run);
             }
             if !(follows_failure && self.main.reopen_turn()) {
                 self.main.push_user(run.input.clone());
@@ -113,7 +113,7 @@ impl State {
                 push_bounded(&mut self.ui.ended_tasks, Arc::new(run.clone()), KEPT_RUNS);
             }
             RunKind::Job if run.state == RunState::Cancelled => {
-                self.show(event, Level::Warning, "Interrupted.")
+                self.show(event, Level::Warning, "Interrupted.");
             }
             _ => {}
         }

@@ -22,15 +22,15 @@ impl State {
 
     pub(super) fn await_retry(&mut self, event: &Event, retry: &Retry) {
         self.with_run(event, |run, _| {
-            (run.draft, run.retry) = (Text::default(), Some(retry.clone()))
+            (run.draft, run.retry) = (Text::default(), Some(retry.clone()));
         });
         let void = if self.ui.transcript.retract(event) {
             " The reply that it had begun is void."
         } else {
             ""
         };
-        let (seconds, Retry { number, limit, reason, .. }) =
-            (retry.at.since(event.timestamp).as_secs_f64().ceil(), retry);
+        let seconds = retry.at.since(event.timestamp).as_secs_f64().ceil();
+        let Retry { number, limit, reason, .. } = retry;
         self.show(
             event,
             Level::Warning,
@@ -49,7 +49,7 @@ impl State {
         }
         match event.run_id {
             Some(_) => self.with_run(event, |_, conversation| {
-                *conversation = conversation.compacted(compaction)
+                *conversation = conversation.compacted(compaction);
             }),
             None => self.main = self.main.compacted(compaction),
         }

@@ -44,7 +44,9 @@ impl State {
     pub(super) fn overtake(&mut self) {
         self.timeline.undone.retain_mut(|undone| {
             (undone.chat, undone.overtaken) = (None, true);
-            undone.turns.iter_mut().for_each(|turn| turn.chat = None);
+            for turn in &mut undone.turns {
+                turn.chat = None;
+            }
             !undone.changes.is_empty()
         });
     }
@@ -52,7 +54,9 @@ impl State {
     /// Keeps the conversation that is about to be compacted, for the turn whose undo would need it.
     pub(super) fn keep_uncompacted(&mut self) {
         if self.main.entry_count() > MOST_KEPT_ENTRIES {
-            self.timeline.turns.iter_mut().for_each(|turn| turn.chat = None);
+            for turn in &mut self.timeline.turns {
+                turn.chat = None;
+            }
         }
         if let Some(mark) = self.timeline.turns.iter_mut().rev().find_map(|turn| turn.chat.as_mut())
         {

@@ -5,6 +5,7 @@ mod objects;
 mod restore;
 mod scan;
 mod tree;
+mod walk;
 mod watch;
 
 use std::collections::HashSet;
@@ -12,8 +13,9 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::{Mutex, MutexGuard};
 use praisonai_state::event::{Tree, Version};
 use tokio_util::sync::CancellationToken;
 
@@ -59,7 +61,7 @@ impl Checkpoints {
     }
 
     fn scanner(&self) -> MutexGuard<'_, Scanner> {
-        self.scanner.lock().unwrap_or_else(PoisonError::into_inner)
+        self.scanner.lock()
     }
 
     fn lock_file(&self) -> io::Result<File> {
@@ -133,8 +135,9 @@ impl Checkpoints {
         }
         objects.keep_only(&kept)?;
         for entry in fs::read_dir(&self.folder)?.flatten() {
-            let stale = needs.is_empty() && entry.file_name() != "lock" && entry.path().is_file();
-            stale.then(|| fs::remove_file(entry.path())).transpose()?;
+            if needs.is_empty() && entry.file_name() != "lock" && entry.path().is_file() {
+                fs::remove_file(entry.path())?;
+            }
         }
         Ok(())
     }
@@ -213,6 +216,8 @@ impl Workspace {
     /// Stores the bytes that a file tool writes, in case the file changes again before it is looked at.
     pub(crate) fn remember(&self, bytes: &[u8]) {
         // Without them, the file's own content stands in.
-        self.checkpoints.as_ref().map(|store| store.objects().put(bytes));
+        if let Some(store) = &self.checkpoints {
+            store.objects().put(bytes).ok();
+        }
     }
 }

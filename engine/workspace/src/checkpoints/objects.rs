@@ -7,9 +7,10 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use blake3::Hash;
+use parking_lot::{Mutex, MutexGuard};
 use tempfile::NamedTempFile;
 
 use super::STORE_BYTES;
@@ -57,7 +58,7 @@ impl Objects {
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+        self.known.lock()
     }
 
     pub(super) fn refresh(&self) -> io::Result<()> {
@@ -119,15 +120,20 @@ impl Objects {
         let path = self.folder.join(format!("{}.pack", &blake3::hash(&table).to_hex()[..24]));
         let written = file.write_all(&table).and_then(|()| {
             let file = file.into_inner()?;
-            self.durable.then(|| file.as_file().sync_data()).transpose()?;
+            if self.durable {
+                file.as_file().sync_data()?;
+            }
             file.persist(&path)?;
-            self.durable.then(|| File::open(&self.folder)?.sync_all()).transpose()
+            if self.durable {
+                File::open(&self.folder)?.sync_all()?;
+            }
+            Ok(())
         });
         match written {
-            Ok(_) => known.add(path, &rows),
+            Ok(()) => known.add(path, &rows),
             Err(_) => known.losses += 1,
         }
-        written.map(drop)
+        written
     }
 
     /// Fails if the content is missing or damaged.

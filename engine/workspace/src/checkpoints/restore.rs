@@ -29,7 +29,9 @@ impl Workspace {
         let store = self.store()?;
         let in_use = store.enter()?;
         let mut by_path = BTreeMap::<&str, Vec<&FileChange>>::new();
-        made.iter().rev().for_each(|change| by_path.entry(&change.path).or_default().push(change));
+        for change in made.iter().rev() {
+            by_path.entry(&change.path).or_default().push(change);
+        }
         let (mut changes, mut left, mut removed) = (Vec::new(), Vec::new(), BTreeSet::new());
         // What is in a folder comes before the folder, which goes only if that leaves it empty.
         for (path, history) in by_path.into_iter().rev() {
@@ -90,7 +92,9 @@ impl Workspace {
             .map(|change| self.real(&change.path))
             .map(|real| (real.with_file_name(""), real))
             .collect();
-        folders.values().for_each(|file| atomic::sweep(file));
+        for file in folders.values() {
+            atomic::sweep(file);
+        }
         // Deletions go from the deepest path up, and then the rest from the top down.
         let (deletions, others): (Vec<_>, Vec<_>) =
             changes.iter().partition(|change| change.after == Version::Absent);
@@ -121,10 +125,12 @@ impl Checkpoints {
                 File { hash: made, mode: made_mode },
             ) => {
                 let mode = if mode == made_mode { *old_mode } else { *mode };
-                let hash = match () {
-                    () if hash == made || hash == old => Some(old.clone()),
-                    () if old == made => Some(hash.clone()),
-                    () => self.merge([made, hash, old].map(|hash| self.objects().get(hash)))?,
+                let hash = if hash == made || hash == old {
+                    Some(old.clone())
+                } else if old == made {
+                    Some(hash.clone())
+                } else {
+                    self.merge([made, hash, old].map(|hash| self.objects().get(hash)))?
                 };
                 hash.map(|hash| File { hash, mode })
             }
@@ -140,10 +146,8 @@ impl Checkpoints {
         if [&base, &ours, &theirs].iter().any(|bytes| bytes.contains(&0)) {
             return Ok(None);
         }
-        let (merge, mut merged) = (
-            TextMerge::from_lines(base.as_slice(), ours.as_slice(), theirs.as_slice()),
-            Vec::new(),
-        );
+        let merge = TextMerge::from_lines(base.as_slice(), ours.as_slice(), theirs.as_slice());
+        let mut merged = Vec::new();
         (!merge.is_conflicted())
             .then(|| merge.to_writer(&mut merged).and_then(|()| self.objects().put(&merged)))
             .transpose()

@@ -67,8 +67,8 @@ impl Workspace {
                 (Checkpoint::Tree(self.tree_of(&scan)?), Some(scan))
             }
         };
-        let (pulse, (beating, stopped)) =
-            (self.pulse_file(run)?, crossbeam_channel::bounded::<()>(0));
+        let pulse = self.pulse_file(run)?;
+        let (beating, stopped) = crossbeam_channel::bounded::<()>(0);
         let file = File::options()
             .append(true)
             .create(true)
@@ -142,7 +142,9 @@ impl Workspace {
         let beat = pulse.metadata().map_err(|_| "it is not known when it stopped")?;
         let last = beat.mtime() * 1_000_000_000 + beat.mtime_nsec() + PULSE_SLACK_NANOSECONDS;
         if let Checkpoint::Paths(paths) = checkpoint {
-            paths.iter().take(1).for_each(|(path, _)| files::atomic::sweep(&self.real(path)));
+            for (path, _) in paths.iter().take(1) {
+                files::atomic::sweep(&self.real(path));
+            }
         }
         let mut changed = self.changes_since(checkpoint, None)?;
         // Of a path that is gone, the nearest folder above it tells when it went.

@@ -17,7 +17,9 @@ pub(crate) fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<
         let mut file = OpenOptions::new().write(true).open(path)?;
         file.write_all(bytes)?;
         file.set_len(bytes.len() as u64)?;
-        mode.map(|mode| file.set_permissions(mode)).transpose()?;
+        if let Some(mode) = mode {
+            file.set_permissions(mode)?;
+        }
         return file.sync_data();
     }
     fs::create_dir_all(folder)?;
@@ -31,13 +33,14 @@ pub(crate) fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<
         fchown(draft.as_file(), Some(old.uid()), Some(old.gid())).ok();
         // The same goes for attributes that the user may not set.
         for name in xattr::list(path).into_iter().flatten() {
-            xattr::get(path, &name)
-                .ok()
-                .flatten()
-                .map(|value| xattr::set(draft.path(), &name, &value));
+            if let Ok(Some(value)) = xattr::get(path, &name) {
+                xattr::set(draft.path(), &name, &value).ok();
+            }
         }
     }
-    mode.map(|mode| draft.as_file().set_permissions(mode)).transpose()?;
+    if let Some(mode) = mode {
+        draft.as_file().set_permissions(mode)?;
+    }
     draft.as_file().sync_data()?;
     draft.persist(path).map(drop).map_err(|failed| failed.error)
 }
@@ -46,7 +49,7 @@ pub(crate) fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<
 pub(crate) fn sweep(path: &Path) {
     let entries =
         path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT))
-        .for_each(|entry| drop(fs::remove_file(entry.path())));
+    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT)) {
+        drop(fs::remove_file(entry.path()));
+    }
 }

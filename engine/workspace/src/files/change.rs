@@ -132,8 +132,8 @@ pub(crate) fn diff(name: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> S
         bytes.map_or("/dev/null".into(), |_| format!("{side}/{name}"))
     };
     let headers = format!("--- {}\n+++ {}\n", header("a", before), header("b", after));
-    let (old, new) =
-        (Styled::new(before.unwrap_or_default()), Styled::new(after.unwrap_or_default()));
+    let old = Styled::new(before.unwrap_or_default());
+    let new = Styled::new(after.unwrap_or_default());
     if old.is_binary() || new.is_binary() {
         return format!(
             "{headers}Binary content: {} bytes, then {}\n",

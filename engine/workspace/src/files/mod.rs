@@ -46,6 +46,16 @@ pub(crate) fn read(place: &Place) -> Result<Vec<u8>, ToolError> {
     Ok(bytes)
 }
 
+/// All that a source gives, unless that is more than `mib` MiB.
+pub fn read_at_most(source: impl Read, mib: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if source.take((mib << 20) + 1).read_to_end(&mut bytes)? as u64 > mib << 20 {
+        let message = format!("it is over the limit of {mib} MiB");
+        return Err(io::Error::new(ErrorKind::FileTooLarge, message));
+    }
+    Ok(bytes)
+}
+
 pub(crate) fn text(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use praisonai_state::words::excerpt;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -167,7 +167,7 @@ impl Client {
 
     /// Gives the server this text for `file`, and what is on disk for the other files that it has open.
     fn sync(&self, file: &Path, text: &str) -> i64 {
-        let mut open = self.open.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = self.open.lock();
 
         open.retain(|path, (version, known)| {
             let now = if path == file {
@@ -243,10 +243,8 @@ impl Client {
                 start_line(symbol.get("selectionRange").unwrap_or(&symbol["location"]["range"]))
                     + 1;
             if kind != "variable" || (depth == 0 && container.is_none()) {
-                let (indent, owner) = (
-                    "  ".repeat(depth),
-                    container.map(|name| format!("{name}.")).unwrap_or_default(),
-                );
+                let indent = "  ".repeat(depth);
+                let owner = container.map(|name| format!("{name}.")).unwrap_or_default();
                 rows.push((
                     line,
                     depth,

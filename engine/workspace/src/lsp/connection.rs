@@ -4,11 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::Sender;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use url::Url;
@@ -68,8 +69,8 @@ impl Connection {
         else {
             return Err(format!("{name} has no pipes"));
         };
-        let ((outbox, to_send), inbox) =
-            (crossbeam_channel::unbounded::<Value>(), Arc::<Inbox>::default());
+        let (outbox, to_send) = crossbeam_channel::unbounded::<Value>();
+        let inbox = Arc::<Inbox>::default();
         thread::spawn(move || io::copy(&mut log, &mut io::sink()));
         thread::spawn(move || {
             let framed = |body: String| format!("Content-Length: {}\r\n\r\n{body}", body.len());
@@ -138,12 +139,7 @@ impl Connection {
                 }
                 (None, None) if Instant::now() >= deadline => return Ok(None),
                 (None, None) => {
-                    heard = self
-                        .inbox
-                        .changed
-                        .wait_timeout(heard, TICK)
-                        .unwrap_or_else(PoisonError::into_inner)
-                        .0
+                    self.inbox.changed.wait_for(&mut heard, TICK);
                 }
             }
         }
@@ -152,7 +148,7 @@ impl Connection {
 
 impl Inbox {
     fn lock(&self) -> MutexGuard<'_, Heard> {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner)
+        self.heard.lock()
     }
 
     fn hear(&self, message: Value, replies: &Sender<Value>) {
@@ -175,8 +171,8 @@ impl Inbox {
                 set_busy(LOADING.to_owned(), params["quiescent"] != true);
             }
             (Some("textDocument/publishDiagnostics"), _) => {
-                let (diagnostics, version) =
-                    (params["diagnostics"].clone(), params["version"].as_i64());
+                let diagnostics = params["diagnostics"].clone();
+                let version = params["version"].as_i64();
                 let published = Published { diagnostics, version, at: Instant::now() };
                 heard.published.extend(file_of(&params["uri"]).map(|file| (file, published)));
             }
@@ -196,7 +192,7 @@ fn read_message(output: &mut impl BufRead) -> Option<Value> {
         match (output.take(4096).read_line(&mut line).ok()?, line.trim().split_once(':')) {
             (0, _) => return None,
             (_, Some((name, value))) if name.eq_ignore_ascii_case("content-length") => {
-                length = value.trim().parse().ok()
+                length = value.trim().parse().ok();
             }
             (_, None) if length.is_some() => break,
             _ => {}

@@ -2,21 +2,21 @@
 
 mod client;
 mod connection;
+mod launcher;
+mod watch;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, TryLockError};
-use std::time::Duration;
+use std::path::Path;
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::client::{Client, Diagnostic, Lookup, Severity, Spot};
-use crate::shell::SystemShell;
-use crate::{Place, files};
+pub use self::launcher::Launcher;
+use crate::Place;
 
-/// How long an edit waits to hear of the errors that it made.
-const EDIT_PATIENCE: Duration = Duration::from_secs(4);
 /// How often a server that dies is started.
 const MAX_STARTS: u32 = 3;
 const OFF: &str = "language servers are off";
@@ -56,14 +56,6 @@ pub struct ServerConfig {
 pub struct Servers {
     languages: Vec<Language>,
     launcher: Option<Launcher>,
-}
-
-pub struct Launcher {
-    pub system: SystemShell,
-    pub root: PathBuf,
-    /// Whether the user trusts the folder.
-    pub trusted: bool,
-    pub timeout: Duration,
 }
 
 struct Language {
@@ -167,7 +159,7 @@ impl Servers {
         cancel: &CancellationToken,
     ) -> Result<Arc<Client>, String> {
         let launcher = self.launcher.as_ref().ok_or(OFF)?;
-        let mut state = language.state.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut state = language.state.lock();
         if let Some(client) = state.client.take() {
             match client.failure() {
                 None => return Ok(state.client.insert(client).clone()),
@@ -197,31 +189,15 @@ impl Servers {
         Err(failure)
     }
 
-    /// Notes a file's errors before an edit, if its server is running.
-    pub(crate) fn watch(
-        &self,
-        place: &Place,
-        before: Option<&[u8]>,
-        cancel: &CancellationToken,
-    ) -> Option<Watch> {
-        let client = self.language(&place.real)?.state.try_lock().ok()?.client.clone()?;
-        let known = match before {
-            Some(bytes) => client
-                .diagnostics(&place.real, &files::text(bytes), Some(EDIT_PATIENCE), cancel)
-                .ok()?,
-            None => Vec::new(),
-        };
-        Some(Watch { client, place: place.clone(), known })
-    }
-
     /// Starts each language's server, to see that it works.
     pub fn check(&self) -> Vec<(String, Result<String, String>)> {
         let check = |language: &Language| {
             let client = self.serve(language, false, &CancellationToken::new());
             client.map(|client| format!("{} starts", client.name())).map_err(|why| {
-                match why.contains("trust") {
-                    true => why,
-                    false => format!("{why}. Install one, or name it under lsp.servers"),
+                if why.contains("trust") {
+                    why
+                } else {
+                    format!("{why}. Install one, or name it under lsp.servers")
                 }
             })
         };
@@ -232,8 +208,8 @@ impl Servers {
     pub fn status(&self) -> Vec<(String, String)> {
         let Some(launcher) = &self.launcher else { return Vec::new() };
         let describe = |language: &Language| match language.state.try_lock() {
-            Err(TryLockError::WouldBlock | TryLockError::Poisoned(_)) => "starting".to_owned(),
-            Ok(state) => match (
+            None => "starting".to_owned(),
+            Some(state) => match (
                 &state.client,
                 state.client.as_ref().and_then(|client| client.failure()).or(state.failure.clone()),
             ) {
@@ -248,74 +224,5 @@ impl Servers {
             },
         };
         self.languages.iter().map(|language| (language.name.clone(), describe(language))).collect()
-    }
-}
-
-impl Launcher {
-    /// Every installed program that may serve a language. A stub that exits at once, such as rustup's
-    /// `rust-analyzer`, often stands first on the path, so all of them are tried.
-    fn candidates(
-        &self,
-        language: &Language,
-        read_only: bool,
-    ) -> Result<Vec<(PathBuf, Vec<String>)>, String> {
-        let (mut found, mut names, mut withheld) = (Vec::new(), Vec::new(), None);
-        for (command, runs_project_code) in &language.commands {
-            let words = shlex::split(command).unwrap_or_default();
-            let (name, arguments) =
-                words.split_first().ok_or_else(|| format!("`{command}` is not a command"))?;
-            names.push(name.clone());
-            let programs: Vec<_> = match name.contains('/') {
-                true => Some(self.root.join(name))
-                    .into_iter()
-                    .filter(|program| program.is_file())
-                    .collect(),
-                false => self.system.find(name).collect(),
-            };
-            for program in programs {
-                let risky = *runs_project_code || program.starts_with(&self.root);
-                if risky && !self.trusted {
-                    withheld = Some(format!(
-                        "{name} can run the project's code, so it needs `praisonai trust`"
-                    ));
-                } else if risky && read_only {
-                    withheld = Some(format!(
-                        "{name} can run the project's code, so a read-only turn does not start it"
-                    ));
-                } else {
-                    found.push((program, arguments.to_vec()));
-                }
-            }
-        }
-        if found.is_empty() {
-            Err(withheld.unwrap_or_else(|| format!("{} is not installed", names.join(" or "))))
-        } else {
-            Ok(found)
-        }
-    }
-}
-
-/// A file's errors from before an edit.
-pub(crate) struct Watch {
-    client: Arc<Client>,
-    place: Place,
-    known: Vec<Diagnostic>,
-}
-
-impl Watch {
-    /// Errors are compared by their text, since an edit moves the old ones to other lines.
-    pub(crate) fn introduced(mut self, after: &[u8], cancel: &CancellationToken) -> Vec<String> {
-        let now = self.client.diagnostics(
-            &self.place.real,
-            &files::text(after),
-            Some(EDIT_PATIENCE),
-            cancel,
-        );
-        let new = now.unwrap_or_default().into_iter().filter(|diagnostic| {
-            let old = self.known.iter().position(|known| known.message == diagnostic.message);
-            old.map(|index| self.known.remove(index)).is_none()
-                && diagnostic.severity == Severity::Error
-        });
-        new.take(20).map(|diagnostic| diagnostic.describe(&self.place.shown)).collect()
     }
 }

@@ -3,9 +3,9 @@
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use parking_lot::Mutex;
 use praisonai_state::words::unknown_name;
 use serde::{Deserialize, Serialize};
 
@@ -75,7 +75,7 @@ impl Rules {
 
     pub fn saved(&self) -> Result<Vec<Rule>, String> {
         let Some(file) = &self.file else {
-            return Ok(self.unfiled.lock().unwrap_or_else(PoisonError::into_inner).clone());
+            return Ok(self.unfiled.lock().clone());
         };
         let rules = match fs::read(file) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -94,7 +94,7 @@ impl Rules {
 
     pub fn change(&self, change: impl FnOnce(&mut Vec<Rule>)) -> Result<(), String> {
         let Some(file) = &self.file else {
-            change(&mut self.unfiled.lock().unwrap_or_else(PoisonError::into_inner));
+            change(&mut self.unfiled.lock());
             return Ok(());
         };
         let failed = |error| format!("the rules in {} cannot be saved: {error}", file.display());

@@ -59,13 +59,14 @@ impl Workspace {
         let through = |wanted: &[&str]| {
             self.names(place).flatten().any(|name| wanted.contains(&name.as_str()))
         };
-        match () {
-            () if !place.inside => Some("it is outside the workspace"),
-            () if through(&[".git"]) => Some("it is inside .git"),
-            () if through(OWN_CONFIG) || self.is_in_home(place) => {
-                Some("it is the agent's own configuration")
-            }
-            () => None,
+        if !place.inside {
+            Some("it is outside the workspace")
+        } else if through(&[".git"]) {
+            Some("it is inside .git")
+        } else if through(OWN_CONFIG) || self.is_in_home(place) {
+            Some("it is the agent's own configuration")
+        } else {
+            None
         }
     }
 

@@ -6,12 +6,13 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
 use nix::sys::signal::killpg;
 use nix::unistd::Pid;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::platform;
 
@@ -77,7 +78,7 @@ impl Reaper {
     }
 
     fn groups(&self) -> MutexGuard<'_, Groups> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 
@@ -96,6 +97,8 @@ impl Groups {
 impl Drop for Groups {
     fn drop(&mut self) {
         // Waiting closes its input, so the groups are gone by the time that we are.
-        self.watcher.as_mut().map(Child::wait);
+        if let Some(watcher) = &mut self.watcher {
+            watcher.wait().ok();
+        }
     }
 }

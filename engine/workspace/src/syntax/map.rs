@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::MetadataExt;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use praisonai_state::words::counted;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -42,7 +42,7 @@ impl Workspace {
         let cache = self.home.as_ref().map(|home| {
             project_data(home, &self.root).join(concat!("map-", env!("CARGO_PKG_VERSION"), ".json"))
         });
-        let mut index = self.index.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut index = self.index.0.lock();
         let stored = || serde_json::from_slice(&std::fs::read(cache.as_ref()?).ok()?).ok();
         let entries = index.get_or_insert_with(|| stored().unwrap_or_default());
         let fresh = sources.par_iter().filter(|_| !cancel.is_cancelled());
@@ -56,7 +56,9 @@ impl Workspace {
         if let Some(cache) = cache.filter(|_| changed) {
             entries.retain(|path, _| self.root.join(path).exists());
             // Without the cache, the next map is only slower.
-            serde_json::to_vec(entries).ok().map(|bytes| write_private(&cache, &bytes));
+            if let Ok(json) = serde_json::to_vec(entries) {
+                write_private(&cache, &json).ok();
+            }
         }
         let files = sources
             .iter()
@@ -85,10 +87,12 @@ fn refresh(place: &Place, old: Option<&Entry>) -> Option<Entry> {
 fn ranked<'a>(files: &[(&'a str, &'a Tags)]) -> Vec<(&'a str, &'a Definition)> {
     let (mut users, mut definers) = (HashMap::<&str, f64>::new(), HashMap::<&str, f64>::new());
     for (_, tags) in files {
-        tags.references.keys().for_each(|name| *users.entry(name).or_default() += 1.0);
-        tags.definitions
-            .iter()
-            .for_each(|definition| *definers.entry(&definition.name).or_default() += 1.0);
+        for name in tags.references.keys() {
+            *users.entry(name).or_default() += 1.0;
+        }
+        for definition in &tags.definitions {
+            *definers.entry(&definition.name).or_default() += 1.0;
+        }
     }
     let mut all = Vec::new();
     for (path, tags) in files {

@@ -57,8 +57,8 @@ fn plan(arguments: &Arguments, planning: &Planning) -> Result<Plan, ToolError> {
         let line = |range: &Range<usize>| {
             (file.body[..range.start].iter().filter(|b| **b == b'\n').count() + 1).to_string()
         };
-        let (count, lines) =
-            (found.len(), found.iter().take(20).map(line).collect::<Vec<_>>().join(", "));
+        let count = found.len();
+        let lines = found.iter().take(20).map(line).collect::<Vec<_>>().join(", ");
         return Ok(change.refuse(format!(
             "old_string occurs {count} times in {name}, at lines {lines}. Nothing was changed. Quote more of it, or set replace_all"
         )));

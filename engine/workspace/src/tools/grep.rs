@@ -72,7 +72,7 @@ fn plan(arguments: &Arguments, planning: &Planning) -> Result<Plan, ToolError> {
             1..=MAX_MATCHES => {}
             _ => {
                 lines[MAX_MATCHES] =
-                    format!("[Only the first {MAX_MATCHES} matches are shown. Narrow the search.]")
+                    format!("[Only the first {MAX_MATCHES} matches are shown. Narrow the search.]");
             }
         }
         for (count, why) in

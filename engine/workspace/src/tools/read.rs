@@ -104,9 +104,10 @@ impl Page<'_> {
             )));
         }
         if !reader.fill_buf()?.is_empty() {
-            let total = match count_all {
-                true => (number + reader.split(b'\n').count() as u64).to_string(),
-                false => format!("a file of {} MiB", self.size >> 20),
+            let total = if count_all {
+                (number + reader.split(b'\n').count() as u64).to_string()
+            } else {
+                format!("a file of {} MiB", self.size >> 20)
             };
             let (first, next) = (self.first, number + 1);
             text += &format!(

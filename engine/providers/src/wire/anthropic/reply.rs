@@ -91,9 +91,9 @@ fn open(block: &Value, reply: &mut Assembly) -> Option<usize> {
 }
 
 fn extend(slot: usize, piece: &Value, reply: &mut Assembly) {
-    ["text", "thinking", "partial_json"]
-        .iter()
-        .for_each(|field| reply.append(slot, text(piece, field)));
+    for field in &["text", "thinking", "partial_json"] {
+        reply.append(slot, text(piece, field));
+    }
     if let more @ [_, ..] = text(piece, SIGNATURE).as_bytes()
         && let Value::String(signature) =
             reply.slots[slot].opaque.entry(SIGNATURE).or_insert_with(|| "".into())

@@ -183,7 +183,7 @@ impl ChatDecoder {
         for (key, value) in detail {
             match (key.as_str(), last.get_mut(&key), value) {
                 ("text" | "summary", Some(Value::String(text)), Value::String(more)) => {
-                    text.push_str(&more)
+                    text.push_str(&more);
                 }
                 (_, _, value) if value.is_null() || value == "" => {}
                 (_, _, value) => drop(last.insert(key, value)),

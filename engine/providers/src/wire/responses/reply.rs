@@ -51,7 +51,7 @@ impl ResponsesDecoder {
             "output_item.added" => self.item(&frame["item"], &frame["output_index"], false, reply),
             "output_item.done" => self.item(&frame["item"], &frame["output_index"], true, reply),
             "reasoning_summary_part.added" if count(frame, "/summary_index") > 0 => {
-                reply.write(Kind::Reasoning, "\n\n")
+                reply.write(Kind::Reasoning, "\n\n");
             }
             "completed" | "incomplete" | "failed" => return self.end(&frame["response"], reply),
             // A reply in one block.
@@ -105,9 +105,9 @@ impl ResponsesDecoder {
             return Err(ProviderError::from_frame(&"the response failed".into()));
         }
         if reply.slots.is_empty() {
-            list(response, "output")
-                .iter()
-                .for_each(|item| self.item(item, &Value::Null, true, reply));
+            for item in list(response, "output") {
+                self.item(item, &Value::Null, true, reply);
+            }
         }
         let usage = &response["usage"];
         reply.usage = Usage {

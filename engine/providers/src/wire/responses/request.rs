@@ -1,6 +1,6 @@
 //! Writes a Responses request.
 
-use praisonai_state::{Message, Opaque, Part, Step};
+use praisonai_state::{Message, Opaque, Part, Step, ToolSpec};
 use serde_json::{Value, json};
 
 use super::{ITEM, KEPT};
@@ -25,7 +25,7 @@ pub(in crate::wire) fn encode(outgoing: Outgoing<'_>) -> Value {
             }
         }
     }
-    let tool = |tool: &praisonai_state::ToolSpec| json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false});
+    let tool = |tool: &ToolSpec| json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false});
     let mut body = json!({
         "model": model,
         "stream": !quirks.no_stream,
@@ -56,7 +56,9 @@ fn items<'a>(outgoing: Outgoing<'a>, step: &'a Step) -> impl Iterator<Item = Val
         for field in
             KEPT.into_iter().filter(|field| outgoing.wrote(step) && (intact || *field != "id"))
         {
-            opaque.get(field).into_iter().for_each(|value| item[field] = value.clone());
+            if let Some(value) = opaque.get(field) {
+                item[field] = value.clone();
+            }
         }
         item
     };

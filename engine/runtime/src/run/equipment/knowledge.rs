@@ -2,10 +2,10 @@
 
 use praisonai_state::event::{Preview, ToolResult};
 use praisonai_state::words::{counted, unknown_name};
-use praisonai_workspace::{Access, Arguments, Plan, Planning, ToolError, write_private};
+use praisonai_workspace::{Access, Arguments, Plan, Planning, ToolError};
 
 use super::harmless;
-use crate::extensions::Piece;
+use crate::extensions::{Piece, memory};
 use crate::run::Agent;
 
 pub(super) fn load_skill(
@@ -13,11 +13,9 @@ pub(super) fn load_skill(
     arguments: &Arguments,
     planning: &Planning,
 ) -> Result<Plan, ToolError> {
-    let (skills, name, path) = (
-        agent.effects.extensions.skills(&planning.workspace),
-        arguments.text("name"),
-        arguments.text("path"),
-    );
+    let skills = agent.effects.extensions.skills(&planning.workspace);
+    let name = arguments.text("name");
+    let path = arguments.text("path");
     let names: Vec<_> = skills.iter().map(|(skill, _)| skill.name.as_str()).collect();
     let (_, skill) = skills
         .iter()
@@ -57,19 +55,11 @@ pub(super) fn remember(
     arguments: &Arguments,
     _: &Planning,
 ) -> Result<Plan, ToolError> {
-    let (fact, file) = (
-        arguments.text("fact").replace('\n', " "),
-        agent.effects.extensions.memory.clone().ok_or("memory is off")?,
-    );
+    let fact = arguments.text("fact").replace('\n', " ");
+    let file = agent.effects.extensions.memory.clone().ok_or("memory is off")?;
     Ok(Plan::blocking(Access::Other(fact.clone()), Preview::None, move |_| {
-        let open = || std::fs::OpenOptions::new().append(true).open(&file);
-        let file = open().or_else(|error| {
-            if file.exists() { Err(error) } else { write_private(&file, b"").and_then(|()| open()) }
-        });
-        file.and_then(|mut file| {
-            std::io::Write::write_all(&mut file, format!("- {fact}\n").as_bytes())
-        })
-        .map_err(|error| format!("the memory cannot be written: {error}"))?;
+        memory::add(&file, &fact)
+            .map_err(|error| format!("the memory cannot be written: {error}"))?;
         Ok(ToolResult::ok("Kept.", "kept"))
     }))
 }

@@ -74,10 +74,8 @@ pub(super) fn background(
             ending => Err(ending.describe(timeout).into()),
         }
     };
-    let (access, preview) = (
-        Access::Command { command: command.clone(), cwd, unsandboxed: false },
-        Preview::Command { command: command.clone(), cwd: None },
-    );
+    let access = Access::Command { command: command.clone(), cwd, unsandboxed: false };
+    let preview = Preview::Command { command: command.clone(), cwd: None };
     Ok(Plan {
         access,
         preview,
@@ -115,10 +113,9 @@ pub(super) fn delegate(
     arguments: &Arguments,
     _: &Planning,
 ) -> Result<Plan, ToolError> {
-    let (delegation, apart) = (
-        agent.delegation(&specialist(arguments.text("agent"), arguments.text("task"))?)?,
-        arguments.flag("background"),
-    );
+    let delegation =
+        agent.delegation(&specialist(arguments.text("agent"), arguments.text("task"))?)?;
+    let apart = arguments.flag("background");
     harmless(&format!("{}: {}", delegation.agent, delegation.task), async move {
         if apart {
             let work = |mut task: Agent| async move {

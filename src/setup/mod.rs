@@ -1,18 +1,19 @@
 //! From the config to the engine's settings and effects.
 
-use std::path::{Path, PathBuf};
+mod tools;
+mod workspace;
+
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use praisonai_providers::{HttpProvider, Routes, Routing, VENDORS};
 use praisonai_runtime::{Effects, Extensions, Settings};
 use praisonai_state::ApprovalMode;
 use praisonai_state::event::{Parameters, Switch};
-use praisonai_state::words::unknown_name;
-use praisonai_workspace::checkpoints::Checkpoints;
-use praisonai_workspace::lsp::{Launcher, Servers};
-use praisonai_workspace::shell::{SystemShell, has_sandbox};
-use praisonai_workspace::{Search, SearchEngine, Toolbox, Workspace, project_data, project_of};
+use praisonai_workspace::mcp::Mcp;
+use praisonai_workspace::shell::has_sandbox;
+use praisonai_workspace::{SearchEngine, project_data, project_of};
 
 use crate::config::{Config, Loaded};
 use crate::environment::Environment;
@@ -20,15 +21,6 @@ use crate::flags::Flags;
 
 const SEARCH_KEYS: [(SearchEngine, &str); 2] =
     [(SearchEngine::Tavily, "TAVILY_API_KEY"), (SearchEngine::Brave, "BRAVE_API_KEY")];
-
-/// The groups that `tools.disable` takes, each as the starts of its tools' names.
-const GROUPS: &[(&str, &[&str])] = &[
-    ("acp", &["acp_"]),
-    ("lsp", &["lsp_"]),
-    ("basic", &["read_file", "write_file", "list_files", "execute_command", "internet_search"]),
-    ("edit", &["acp_edit_file"]),
-    ("search", &["grep", "internet_search"]),
-];
 
 /// How long the start waits for a local server to name its models.
 const PROBE: std::time::Duration = std::time::Duration::from_millis(300);
@@ -176,8 +168,9 @@ impl<'a> Setup<'a> {
     }
 
     fn extensions(&self) -> anyhow::Result<Extensions> {
-        let (config, home, mut extensions) =
-            (self.config(), self.environment.home()?, Extensions::new());
+        let config = self.config();
+        let home = self.environment.home()?;
+        let mut extensions = Extensions::new();
         extensions.discover = config.commands.discover.0;
         extensions.skill_folders = config
             .skills
@@ -192,11 +185,7 @@ impl<'a> Setup<'a> {
         extensions.memory =
             config.memory.then(|| project_data(&home, project_of(&self.root)).join("memory.md"));
         extensions.trusted = self.loaded.trust.granted;
-        extensions.mcp = praisonai_workspace::mcp::Mcp::new(
-            config.mcp.servers.clone(),
-            self.shell(),
-            self.root.clone(),
-        );
+        extensions.mcp = Mcp::new(config.mcp.servers.clone(), self.shell(), self.root.clone());
         let (only, disabled) = (config.agent.tools.clone(), config.tools.disable.clone());
         extensions.offers = Some(Arc::new(move |tool| {
             only.as_ref().is_none_or(|only| only.iter().any(|name| name == tool))
@@ -204,132 +193,5 @@ impl<'a> Setup<'a> {
         }));
         extensions.home = Some(home);
         Ok(extensions)
-    }
-
-    /// Commands get the user's environment, less the keys.
-    pub fn shell(&self) -> SystemShell {
-        let withheld: Vec<_> = key_variables()
-            .filter(|key| !self.config().commands.pass_env.iter().any(|name| name == key))
-            .collect();
-        SystemShell::new(
-            self.environment.all().filter(|(name, _)| !withheld.iter().any(|key| name == key)),
-        )
-    }
-
-    pub fn workspace(&self) -> anyhow::Result<Workspace> {
-        let (config, environment, system) = (self.config(), self.environment, self.shell());
-        let opened = Workspace::open(&self.root, Arc::new(system.clone()));
-        let mut workspace = opened
-            .with_context(|| format!("Cannot use {} as the workspace", self.root.display()))?;
-        let home = environment.home()?;
-        workspace.rules.file =
-            Some(project_data(&home, project_of(&self.root)).join("permissions.json"));
-        workspace.rules.configured = config.permissions.rules();
-        for rule in &workspace.rules.configured {
-            let source = self
-                .loaded
-                .source(&format!("permissions.{}", rule.pattern))
-                .or(self.loaded.source("permissions.rules"));
-            rule.check(&Toolbox::builtin())
-                .map_err(|error| anyhow!("{}: permissions: {error}", source.unwrap_or_default()))?;
-        }
-        workspace.home = Some(home.canonicalize().unwrap_or(home));
-        workspace.user_home = environment.user_home();
-        workspace.timeout = config.timeout.0;
-        workspace.also_writable = config
-            .sandbox
-            .writable
-            .iter()
-            .map(|path| self.root.join(environment.untilde(path)))
-            .collect();
-        workspace.search = Some(self.search());
-        if config.lsp_enabled.0 {
-            let launcher = Launcher {
-                system: system.clone(),
-                root: self.root.clone(),
-                trusted: self.loaded.trust.granted,
-                timeout: config.timeout.0,
-            };
-            workspace.servers = Servers::new(launcher, &config.lsp.servers);
-        }
-        workspace.checkpoints = config
-            .checkpoints
-            .auto
-            .0
-            .then(|| self.checkpoints(project_of(&self.root)))
-            .transpose()?;
-        workspace.system = Some(system);
-        Ok(workspace)
-    }
-
-    pub fn checkpoints(&self, project: &Path) -> anyhow::Result<Checkpoints> {
-        let home = self.environment.home()?;
-        let folder = self
-            .config()
-            .checkpoints
-            .storage_dir
-            .as_ref()
-            .map_or("checkpoints".into(), |folder| self.environment.untilde(folder));
-        let name = project_data(&home, project);
-        Ok(Checkpoints::new(home.join(folder).join(name.file_name().unwrap_or_default()), true))
-    }
-
-    /// The engine that the config names, or else the first that has its variable set.
-    fn search(&self) -> Search {
-        let (config, variable) =
-            (&self.config().search, |name| self.environment.get(name).map(str::to_owned));
-        let mut by_variable =
-            SEARCH_KEYS.into_iter().chain([(SearchEngine::SearXNG, "SEARXNG_URL")]);
-        let engine = config
-            .engine
-            .or_else(|| Some(by_variable.find(|(_, name)| variable(name).is_some())?.0));
-        let engine = engine.unwrap_or(SearchEngine::DuckDuckGo);
-        let key = SEARCH_KEYS
-            .into_iter()
-            .find(|(own, _)| *own == engine)
-            .and_then(|(_, name)| variable(name));
-        let url = config
-            .url
-            .clone()
-            .or_else(|| variable("SEARXNG_URL").filter(|_| engine == SearchEngine::SearXNG));
-        Search { engine, key, url }
-    }
-
-    fn tools(&self) -> anyhow::Result<Toolbox> {
-        let all = Toolbox::builtin();
-        let names: Vec<_> = all
-            .iter()
-            .map(|tool| tool.name())
-            .chain(GROUPS.iter().map(|(group, _)| *group))
-            .chain(praisonai_runtime::agent_tools())
-            .collect();
-        let (only, disabled) =
-            (self.config().agent.tools.as_deref(), self.config().tools.disable.as_slice());
-        for (key, list) in [("agent.tools", only.unwrap_or_default()), ("tools.disable", disabled)]
-        {
-            if let Some(unknown) = list
-                .iter()
-                .find(|name| !names.contains(&name.as_str()) && !name.starts_with("mcp__"))
-            {
-                return Err(anyhow!(
-                    "{}: {key}: {}",
-                    self.loaded.source(key).unwrap_or_default(),
-                    unknown_name("tool", unknown, &names)
-                ));
-            }
-        }
-        let among = |list: &[String], tool: &str| {
-            let in_group = |name: &String| {
-                GROUPS.iter().any(|(group, starts)| {
-                    group == name && starts.iter().any(|start| tool.starts_with(start))
-                })
-            };
-            list.iter().any(|name| name == tool || in_group(name))
-        };
-        Ok(all.only(|tool| {
-            only.is_none_or(|only| among(only, tool.name()))
-                && !among(disabled, tool.name())
-                && !disabled.iter().any(|name| name == tool.rule_name())
-        }))
     }
 }

@@ -1,0 +1,106 @@
+//! The subcommands and flags of `praisonai session`.
+
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub action: Action,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// List this project's sessions, the most recent first
+    List(Selection),
+    /// Show a session's details and its last messages
+    Show {
+        id: String,
+        /// List only what was asked
+        #[arg(long)]
+        recap: bool,
+    },
+    /// Go on with a session; without a terminal or a prompt, print its last messages
+    Resume {
+        id: String,
+        prompt: Option<String>,
+        /// Print the last messages and exit
+        #[arg(long)]
+        transcript: bool,
+    },
+    /// Copy a session into a new one
+    Fork {
+        id: String,
+        /// Keep only the turns up to this message, counted from 0
+        #[arg(long, value_name = "I")]
+        at_message: Option<u64>,
+        #[arg(long)]
+        title: Option<String>,
+    },
+    /// Give a session a title
+    Rename { id: String, title: String },
+    /// Delete a session and its checkpoints; its forks stay
+    Delete {
+        id: String,
+        /// Do not ask
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// Write a session as Markdown or JSON
+    Export {
+        id: String,
+        /// Default: by the output's ending, or else md
+        #[arg(short, long, value_parser = ["md", "json"])]
+        format: Option<String>,
+        /// Default: stdout
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// Replace the file if it exists
+        #[arg(long)]
+        force: bool,
+        /// Leave out tool results, attachments, your paths and what looks like a token
+        #[arg(long, alias = "sanitize")]
+        sanitise: bool,
+    },
+    /// Make a new session from a JSON export or a list of messages
+    Import { file: PathBuf },
+    /// Find the sessions that mention a text
+    Search {
+        text: String,
+        #[command(flatten)]
+        selection: Selection,
+    },
+    /// Delete old sessions, and the checkpoints that no session needs
+    Prune {
+        /// Delete those not used for this many days
+        #[arg(long, value_name = "DAYS")]
+        older_than: Option<u32>,
+        /// Spare this many of the most recent, and alone, delete the rest
+        #[arg(long, value_name = "N")]
+        keep: Option<usize>,
+        /// Of every project
+        #[arg(long)]
+        all: bool,
+        /// Only say what would be deleted
+        #[arg(long)]
+        dry_run: bool,
+        /// Do not ask
+        #[arg(short, long)]
+        yes: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// How many to show
+    #[arg(short = 'n', long, default_value_t = 20)]
+    pub(super) limit: usize,
+    /// Of every project
+    #[arg(long)]
+    pub(super) all: bool,
+    /// Of the project in this folder
+    #[arg(long, value_name = "DIR", conflicts_with = "all")]
+    pub(super) project: Option<PathBuf>,
+}
