@@ -29,6 +29,7 @@ mod retries;
 mod search;
 mod sessions;
 mod simulate;
+mod stored;
 mod streams;
 mod suites;
 mod support;

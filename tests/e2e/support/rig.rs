@@ -38,11 +38,14 @@ pub fn effects(sandbox: &Sandbox, provider: Arc<dyn Provider>, memory: &Memory) 
 
 impl Rig {
     pub fn start(settings: Settings, effects: Effects) -> Self {
+        Self::resume(settings, effects, &Resume::New)
+    }
+
+    pub fn resume(settings: Settings, effects: Effects, resume: &Resume) -> Self {
         let updates = Arc::new(Mutex::new(Vec::new()));
         let sink = updates.clone();
         let (engine, work) =
-            Engine::open(settings, effects, &Resume::New, move |u| sink.lock().unwrap().push(u))
-                .unwrap();
+            Engine::open(settings, effects, resume, move |u| sink.lock().unwrap().push(u)).unwrap();
         tokio::spawn(work);
         Self { engine, updates }
     }
@@ -51,6 +54,19 @@ impl Rig {
     pub async fn input(&self, text: &str, seconds: f64) {
         self.engine.send(Command::Input { text: text.to_owned() });
         tokio::time::sleep(Duration::from_secs_f64(seconds)).await;
+    }
+
+    /// Sends a line, and waits in real time until the engine has done all that it was sent.
+    pub async fn finish(&self, text: &str, lines_so_far: u64) {
+        self.input(text, 0.0).await;
+        let is_idle = |update: &Update| matches!(update, Update::Idle { handled } if *handled == lines_so_far);
+        for _ in 0..3000 {
+            if self.updates().iter().any(is_idle) {
+                return;
+            }
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        panic!("{text} never finished");
     }
 
     pub fn updates(&self) -> Vec<Update> {

@@ -192,7 +192,7 @@ impl Workspace {
     fn real(&self, logged: &str) -> PathBuf {
         Path::new(logged)
             .strip_prefix(&self.shown)
-            .map_or_else(|_| logged.into(), |inside| self.root.join(inside))
+            .map_or_else(|_| logged.into(), |inside| self.root.iter().chain(inside).collect())
     }
 
     /// A path from the log, as the user is shown it.
