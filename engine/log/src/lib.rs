@@ -1,6 +1,6 @@
 //! The event log: one redb file for each session, which several processes can share.
 //!
-//! `docs/events.md` describes the format. This crate knows events only as things to keep.
+//! `docs/storage.md` describes the format. This crate knows events only as things to keep.
 
 mod card;
 mod draft;

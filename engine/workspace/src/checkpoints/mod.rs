@@ -1,4 +1,4 @@
-//! Checkpoints: what files were before the agent changed them. `docs/undo.md` describes the store.
+//! Checkpoints: what files were before the agent changed them. `docs/storage.md` describes the store.
 
 mod compare;
 mod objects;
