@@ -1,5 +1,6 @@
 //! The parsers, fed with random text and with damaged copies of good input. Each has an oracle.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
@@ -208,9 +209,16 @@ fn a_command_that_passes_the_rules_does_nothing_else_in_bash() {
     let cwd = workspace.locate("").unwrap();
     let policy = Policy::new(ApprovalMode::Prompt, Arc::new(workspace), &tools).unwrap();
     let pieces = "ok ¦ok a¦other¦ other ¦ ¦ ¦;¦&&¦||¦|¦&¦\n¦\\¦\\\n¦'¦\"¦`¦$(¦(¦)¦{ ¦ }¦${¦}¦$¦a=¦#¦<(¦>(¦>¦>>¦<¦<<¦<<<¦2>&1¦>&¦f¦!¦$'¦\\'¦\\\"¦[¦]¦$((¦\t¦\r¦é¦-¦0";
-    let mut passed = 0;
-    for seed in seeds(6000) {
-        let command = format!("ok {}", babble(&mut Rng::with_seed(seed), pieces, 7));
+    let (mut passed, mut escaped) = (0, Vec::new());
+    let command = |seed| {
+        let mut random = Rng::with_seed(seed);
+        if seed % 2 == 0 {
+            return format!("ok {}", babble(&mut random, pieces, 7));
+        }
+        format!("ok {}other{}", babble(&mut random, pieces, 5), babble(&mut random, pieces, 2))
+    };
+    let known = ["ok \n\\other", "ok a\n\\other", "ok >&2\n\\other"].map(str::to_owned);
+    for command in seeds(6000).map(command).chain(known).collect::<BTreeSet<_>>() {
         let access =
             Access::Command { command: command.clone(), cwd: cwd.clone(), unsandboxed: false };
         if policy.decide(tools.get("execute_command").unwrap().as_ref(), &access) == Decision::Allow
@@ -218,10 +226,14 @@ fn a_command_that_passes_the_rules_does_nothing_else_in_bash() {
             let mut run = sandbox.program(bash.trim(), &["-c", "--", &command]);
             run.env("PATH", &programs).output().unwrap();
             let wrote = sandbox.work.read_dir().unwrap().next().is_some();
-            assert!(!wrote && !sandbox.user_home.join("ran").exists(), "{command:?}");
+            if wrote || sandbox.user_home.join("ran").exists() {
+                sandbox.sh("find . -mindepth 1 -delete; rm -f ~/ran");
+                escaped.push(command);
+            }
             passed += 1;
         }
     }
+    assert_eq!(escaped, [""; 0]);
     assert!(passed > 100, "{passed}");
 }
 

@@ -111,14 +111,18 @@ fn after_a_kill_the_session_resumes_with_every_finished_turn_and_whole_files() {
 
             let since = (shown[0]["seq"].as_u64().unwrap() - 1).to_string();
             let logged = sandbox.run(&["tui", "trace", &id, "--jsonl", "--since", &since]).lines();
-            let finished = shown.iter().rposition(|event| event["event_type"] == "run_completed");
+            // The summariser's run is only a part of a compaction.
+            let finished = shown.iter().rposition(|event| {
+                event["event_type"] == "run_completed" && event["agent_name"] != "Summariser"
+            });
             let finished = finished.map_or(0, |index| index + 1);
-            assert_eq!(logged.get(..finished), Some(&shown[..finished]), "{place}");
+            assert!(logged.starts_with(&shown[..finished]), "{place}: a finished turn is lost");
 
             // The strict provider checks the history. A turn that was cut short can be undone.
             assert_eq!(sandbox.run(&["-c", "check again"]).ok().stdout, "fine\n", "{place}");
             if generations(&sandbox).len() > 1 {
-                assert_eq!(phase, "tools", "{place}: an undo or redo was left half done");
+                let was_undoing = logged.iter().any(|event| event["event_type"] == "turns_undone");
+                assert!(!was_undoing, "{place}: an undo or redo was left half done");
                 sandbox.run(&["-c", "/revert 2"]).ok();
                 assert_eq!(generations(&sandbox), before, "{place}");
             }

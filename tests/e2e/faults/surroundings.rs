@@ -23,7 +23,9 @@ fn cramped(sandbox: &Sandbox, blocks: u64, lines: &str) -> Done {
 fn a_full_disk_is_named_runs_no_tool_unlogged_and_harms_nothing() {
     let (sandbox, server) = Sandbox::obeying();
     sandbox.say("put a old\n");
-    cramped(&sandbox, 1, "put a new\n").fails_with("File too large");
+    cramped(&sandbox, 1, "put a new\n")
+        .fails_with("File too large")
+        .fails_with("a resume will lack it");
     assert_eq!(sandbox.read("a"), "old");
     sandbox.say("/undo\nhello\n");
     assert!(!sandbox.has("a") && server.last().history() == ["user: hello"]);

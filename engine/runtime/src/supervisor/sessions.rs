@@ -130,7 +130,12 @@ impl Supervisor {
 
     pub(super) async fn close_journal(&mut self) {
         let closed = self.journal.scribe().run(Writer::close).await;
-        self.check_saved(closed);
+        if !self.check_saved(closed) {
+            self.alert(
+                Level::Error,
+                "The end of this session could not be saved, and a resume will lack it.",
+            );
+        }
     }
 
     /// Called on taking the lock. Its holder keeps it until every run has ended, so any run that

@@ -111,6 +111,7 @@ impl Script {
 
     fn visit(&mut self, node: Node<'_>, source: &str) {
         let text = &source[node.byte_range()];
+        self.understood &= !hides_a_line_break(node, source);
         self.understood &= match node.kind() {
             _ if !node.is_named() => true,
             "command" => self.command(node, source),
@@ -157,6 +158,23 @@ impl Script {
         // bash opens a socket for these.
         is_literal(&written) && !value.starts_with("/dev/tcp") && !value.starts_with("/dev/udp")
     }
+}
+
+/// To bash, a bare line break ends a command. The grammar may read on past one, as before a backslash.
+fn hides_a_line_break(node: Node<'_>, source: &str) -> bool {
+    if !["command", "redirected_statement", "file_redirect", "concatenation", "word"]
+        .contains(&node.kind())
+    {
+        return false;
+    }
+    let (mut cursor, mut from) = (node.walk(), node.start_byte());
+    for child in node.children(&mut cursor) {
+        if source[from..child.start_byte()].contains('\n') {
+            return true;
+        }
+        from = child.end_byte();
+    }
+    source[from..node.end_byte()].contains('\n')
 }
 
 fn word(written: &str) -> Word {
