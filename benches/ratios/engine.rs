@@ -5,8 +5,9 @@ use futures_util::{StreamExt, stream};
 use praisonai_providers::{Api, Delta};
 use serde_json::json;
 
+use crate::peers::chat_reply;
 use crate::support::{Response, Sandbox, Server};
-use crate::{milliseconds, report, timed};
+use crate::{median, milliseconds, report, timed};
 
 pub fn decode() {
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
@@ -51,19 +52,42 @@ pub fn decode() {
 }
 
 pub fn steps() {
-    let each = |steps: usize| {
-        let server = Server::answering(move |index, _| {
-            if index < steps {
-                Response::call("read_file", json!({"path": "a", "offset": index + 1, "limit": 1}))
-            } else {
-                Response::text("done")
-            }
-        });
-        let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);
-        sandbox.sh("seq 300 > a");
-        milliseconds(|| sandbox.run(&["go"]).ok()) / steps as f64
+    let each = |steps: usize, call: fn(usize) -> Response| {
+        let turn =
+            |_| {
+                let server = Server::answering(move |index, _| {
+                    if index < steps { call(index) } else { Response::text("done") }
+                });
+                let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);
+                sandbox.sh("seq 300 > a");
+                milliseconds(|| sandbox.run(&["--approval", "auto", "go"]).ok())
+            };
+        median((0..3).map(turn)) / steps as f64
     };
-    report("Each step of a 200-step turn, against a 20-step one", each(200), each(20), "ms", 2.0);
+    let compare = |kind: &str, call| {
+        let measure = format!("Each of 200 steps that {kind}, against each of 20");
+        report(&measure, each(200, call), each(20, call), "ms", 2.0);
+    };
+    compare("read a file", |index| {
+        Response::call("read_file", json!({"path": "a", "offset": index + 1, "limit": 1}))
+    });
+    compare("write a file", |index| {
+        Response::call(
+            "write_file",
+            json!({"path": format!("f{index}"), "content": format!("{index}")}),
+        )
+    });
+    compare("run a command", |index| {
+        Response::call("execute_command", json!({"command": format!("echo {index} > b")}))
+    });
+}
+
+pub fn reply() {
+    let time = |chunks| {
+        let (sandbox, _server) = Sandbox::serving([chat_reply(chunks)]);
+        timed(3, || sandbox.run(&["go"]).ok())
+    };
+    report("A reply of 200,000 chunks, against 20,000", time(200_000), time(20_000), "ms", 12.0);
 }
 
 pub fn suite() {

@@ -10,14 +10,19 @@ mod support;
 mod terminal;
 mod workspace;
 
+use std::process::Command;
 use std::time::Instant;
 
+const GROUP: &str = "PRAISONAI_BENCH_GROUP";
 const GROUPS: &[(&str, fn())] = &[
+    ("peers", peers::compare),
     ("map", workspace::map),
     ("output", workspace::output),
     ("scans", workspace::scans),
     ("decode", engine::decode),
     ("steps", engine::steps),
+    ("reply", engine::reply),
+    ("files", workspace::files),
     ("suite", engine::suite),
     ("resume", sessions::resume),
     ("growth", sessions::growth),
@@ -28,18 +33,21 @@ const GROUPS: &[(&str, fn())] = &[
     ("echo", terminal::echo),
 ];
 
+/// Each group has a process of its own, since the memory that one leaves behind slows every start
+/// that the next one times.
 fn main() {
+    if let Ok(only) = std::env::var(GROUP) {
+        return GROUPS.iter().find(|(name, _)| *name == only).unwrap().1();
+    }
     let named: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let is_wanted = |name: &str| named.is_empty() || named.iter().any(|word| word == name);
-    if is_wanted("peers") {
-        peers::compare();
-    }
-    let mut groups = GROUPS.iter().filter(|(name, _)| is_wanted(name)).peekable();
-    if groups.peek().is_some() {
-        println!("\n| Measure | Ours | Against | Ratio | Target |\n|---|---|---|---|---|");
-    }
-    for (_, group) in groups {
-        group();
+    let names = GROUPS.iter().map(|(name, _)| *name);
+    let mut header = Some("\n| Measure | Ours | Against | Ratio | Target |\n|---|---|---|---|---|");
+    for name in names.filter(|name| named.is_empty() || named.iter().any(|word| word == name)) {
+        if let Some(header) = header.take_if(|_| name != "peers") {
+            println!("{header}");
+        }
+        let mut group = Command::new(std::env::current_exe().unwrap());
+        assert!(group.env(GROUP, name).status().unwrap().success(), "{name} failed");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
@@ -48,7 +48,7 @@ const OURS: Recipe = Recipe {
 const AICHAT: Recipe = Recipe {
     one_shot: &[],
     interactive: &[],
-    prompt: "> ",
+    prompt: ">",
     config: (
         ".config/aichat/config.yaml",
         "model: local:gpt-4o-mini
@@ -140,7 +140,7 @@ impl Agent {
 
     /// A direct child's peak would count this process's memory, so GNU time stands in between.
     fn peak_mib(&self) -> f64 {
-        let mut command: Command = self.sandbox.program("time", &["-f", "%M"]);
+        let mut command = self.sandbox.program("time", &["-f", "%M"]);
         command.arg(&self.program).args(self.recipe.one_shot).arg(SHORT).stdin(Stdio::null());
         let report = Done::of(command.spawn().unwrap()).ok().stderr;
         report.lines().last().unwrap().parse::<f64>().unwrap() / 1024.0
@@ -178,8 +178,12 @@ fn chunks(words: usize) -> impl Iterator<Item = String> {
     (1..=words).map(chunk).chain([LAST_WORD.to_owned()])
 }
 
-fn chat_reply(words: usize) -> Response {
-    chunks(words).fold(Response::stream(), |reply, chunk| reply.say(&chunk)).end("stop")
+pub fn chat_reply(words: usize) -> Response {
+    let frame = |chunk| {
+        let choice = json!({"index": 0, "delta": {"content": chunk}, "finish_reason": null});
+        json!({"id": "c", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [choice]})
+    };
+    chunks(words).map(frame).fold(Response::stream(), Response::frame).end("stop").chunked()
 }
 
 fn responses_reply(words: usize) -> Response {
@@ -194,7 +198,7 @@ fn responses_reply(words: usize) -> Response {
         json!({"type": "response.completed", "response": {"id": "r"}}),
     ];
     let frames = [first].into_iter().chain(chunks(words).map(delta)).chain(last);
-    frames.fold(Response::stream(), Response::frame)
+    frames.fold(Response::stream(), Response::frame).chunked()
 }
 
 /// The samples of each agent that is there. Agents take turns, so a busy moment falls on all of them.

@@ -24,11 +24,17 @@ pub fn painting() {
         });
         let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);
         let sandbox = with_turns(sandbox, turns);
-        let mut terminal = Terminal::repl(&sandbox, &["-c"]);
-        let before = cpu_time(terminal.pid());
-        terminal.enter("go");
-        terminal.see_finished("THE END");
-        cpu_time(terminal.pid()) - before
+        let id = sandbox.session_ids().remove(0);
+        let answer = |_| {
+            let mut terminal = Terminal::repl(&sandbox, &["-s", &id, "--fork"]);
+            // The replay and the baseline's scan are no part of the answer.
+            std::thread::sleep(Duration::from_millis(300));
+            let before = cpu_time(terminal.pid());
+            terminal.enter("go");
+            terminal.see_finished("THE END");
+            cpu_time(terminal.pid()) - before
+        };
+        median((0..3).map(answer))
     };
     let prose = "Some **bold** words and `code`, in a line of an ordinary length.\n";
     let short = cpu("", prose, 2000, 10);

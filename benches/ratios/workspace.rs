@@ -64,6 +64,15 @@ pub fn output() {
     );
 }
 
+pub fn files() {
+    let [many, few] = [20_000, 2000].map(|count| {
+        let (sandbox, _server) = Sandbox::obeying();
+        sources(&sandbox, count);
+        timed(5, || sandbox.run(&["sh date +%N > a"]).ok())
+    });
+    report("A turn with one command among 20,000 files, against 2,000", many, few, "ms", 12.0);
+}
+
 pub fn scans() {
     let (sandbox, _server) = Sandbox::obeying();
     let sandbox = sandbox.with_git();

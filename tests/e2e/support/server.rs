@@ -75,6 +75,19 @@ impl Response {
             .raw("data: [DONE]\n\n")
     }
 
+    /// Sends each piece so far as an HTTP chunk, as hosted providers do.
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub fn chunked(mut self) -> Self {
+        for piece in &mut self.pieces {
+            if let Piece::Bytes(bytes) = piece
+                && !bytes.is_empty()
+            {
+                *bytes = [format!("{:x}\r\n", bytes.len()).as_bytes(), bytes, b"\r\n"].concat();
+            }
+        }
+        self.header("Transfer-Encoding", "chunked").raw("0\r\n\r\n")
+    }
+
     pub fn sleep(mut self, milliseconds: u64) -> Self {
         self.pieces.push(Piece::Sleep(Duration::from_millis(milliseconds)));
         self

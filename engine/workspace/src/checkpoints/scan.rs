@@ -16,6 +16,9 @@ use super::Scanner;
 use super::walk::{MAX_ENTRIES, Walk};
 use crate::{Workspace, write_private};
 
+/// After a launch's first scan, reading this many files again costs less than saving their stamps.
+const FEW_READS: usize = 20;
+
 #[derive(Default)]
 pub(super) struct Scan {
     /// In the order of a walk by name.
@@ -138,8 +141,9 @@ impl Workspace {
         if cancel.is_cancelled() {
             return Err("the scan was interrupted".to_owned());
         }
+        let least = if scanner.latest.is_none() { 0 } else { FEW_READS };
         if store.durable
-            && read > entries.len() / 50
+            && read > least.max(entries.len() / 50)
             && let Ok(json) = serde_json::to_vec(&entries)
         {
             // Without the cache, the next launch only reads more.
