@@ -35,16 +35,23 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// `praisonai -c chat` means `praisonai chat -c`, so the subcommand is moved to the front.
+    /// `praisonai -c chat` means `praisonai chat -c`, so a subcommand with flags of the same names is
+    /// moved to the front.
     pub fn read() -> Self {
         let mut words: Vec<_> = std::env::args_os().collect();
-        let talks = |index: &usize| {
-            ["chat", "code", "run", "config", "doctor"].iter().any(|name| words[*index] == *name)
-                && Self::try_parse_from(&words[..=*index])
-                    .is_ok_and(|cli| cli.action.is_some() && cli.chat.prompt.is_empty())
+        let word = |index: usize| words.get(index).and_then(|word| word.to_str());
+        let subcommand = |index: usize| {
+            let length = match (word(index)?, word(index + 1)) {
+                ("chat" | "code" | "run" | "config" | "doctor", _) => 1,
+                ("tui", Some("launch")) => 2,
+                ("tui", next) if next.is_none_or(|next| next.starts_with('-')) => 1,
+                _ => return None,
+            };
+            let cli = Self::try_parse_from(&words[..=index]).ok()?;
+            (cli.action.is_some() && cli.chat.prompt.is_empty()).then_some((index, length))
         };
-        if let Some(index) = (1..words.len()).find(talks) {
-            words[1..=index].rotate_right(1);
+        if let Some((index, length)) = (1..words.len()).find_map(subcommand) {
+            words[1..index + length].rotate_right(length);
         }
         Self::parse_from(words)
     }

@@ -191,3 +191,11 @@ impl Browsing {
         Some(entry)
     }
 }
+
+#[derive(Default)]
+pub(crate) struct Search {
+    pub(crate) query: String,
+    /// What was in the editor when it began.
+    pub(crate) draft: String,
+    pub(crate) found: Option<String>,
+}

@@ -42,11 +42,13 @@ impl Menu {
         self.picked = true;
     }
 
-    /// The command that Enter runs: one that was picked, or whose start is all of the draft.
+    /// The command that Enter runs: one that was picked, or the only one that starts with the draft.
+    /// A guess among several could be `/revert` for `/retry`.
     pub(crate) fn command(&self, draft: &str) -> Option<String> {
         let item =
             self.items.get(self.selected).filter(|item| item.start == 0 && self.typed == draft)?;
-        let is_meant = self.picked || item.text.starts_with(draft);
+        let fits = |item: &&Suggestion| item.text.starts_with(draft);
+        let is_meant = self.picked || (fits(&item) && self.items.iter().filter(fits).count() == 1);
         (draft.starts_with('/') && is_meant).then(|| item.text.clone())
     }
 

@@ -44,7 +44,7 @@ pub struct Arguments {
     #[arg(short, long, conflicts_with = "interactive")]
     pub(super) print: bool,
     /// The same as --jsonl
-    #[arg(long, hide = true)]
+    #[arg(long, hide = true, conflicts_with = "output_format")]
     pub json: bool,
     /// Accepted for scripts: the model delegates only after /auto
     #[arg(long, hide = true)]

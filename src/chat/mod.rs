@@ -201,8 +201,8 @@ pub fn run(
 
 fn check_command(name: &str, effects: &Effects) -> anyhow::Result<()> {
     let own = effects.extensions.commands(&effects.workspace);
-    let is_known = own.iter().any(|custom| custom.name == name)
-        || praisonai_runtime::builtin_commands().any(|(known, _)| known == name);
+    let is_known = own.iter().any(|custom| custom.name.eq_ignore_ascii_case(name))
+        || praisonai_runtime::builtin_name(name).is_some();
     ensure!(is_known, "Command '{name}' not found");
     Ok(())
 }

@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::anyhow;
 use praisonai_frontends::view::inspect;
 use praisonai_runtime::sessions::{self, Export, Format};
-use praisonai_state::SessionId;
 use praisonai_state::words::{TOKEN_PATTERN, counted, excerpt};
+use praisonai_state::{SessionId, Summary};
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -114,10 +114,11 @@ impl Sessions<'_> {
         let rows = found.iter().map(|(session, words)| {
             vec![session.session_id.to_string(), excerpt(&session.name, 30), words.clone()]
         });
-        let listed = found.iter().map(|(session, words)| {
-json!({"session_id": session.session_id, "name": session.name, "match": words})
-});
-        let listed: Value = listed.collect();
+        let entry = |(session, words): &(Summary, String)| {
+            let Summary { session_id, name, .. } = session;
+            json!({"session_id": session_id, "name": name, "match": words})
+        };
+        let listed: Value = found.iter().map(entry).collect();
         self.say(
             &json!({"sessions": listed}),
             &if found.is_empty() {

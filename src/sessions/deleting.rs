@@ -6,9 +6,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use praisonai_runtime::sessions::{self};
+use praisonai_runtime::sessions;
 use praisonai_state::words::counted;
-use praisonai_state::{SessionId, Summary};
+use praisonai_state::{Activity, SessionId, Summary};
 use serde_json::json;
 
 use super::{Selection, Sessions};
@@ -55,7 +55,7 @@ impl Sessions<'_> {
             .iter()
             .skip(keep.unwrap_or(0))
             .filter(is_old)
-            .filter(|session| session.status != "running");
+            .filter(|session| session.status != Activity::Running);
         let old: Vec<_> = old.map(|session| &session.session_id).collect();
         let count = counted(old.len(), "session");
         if !dry_run {

@@ -4,7 +4,6 @@ mod arguments;
 mod contents;
 mod deleting;
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -62,7 +61,8 @@ pub fn run(action: Action, json: bool, setup: &Setup<'_>) -> anyhow::Result<Exit
         }
         Action::Delete { id, yes } => this.delete(&store.resolve(&id)?, yes),
         Action::Export { id, format, output, force, sanitise } => {
-            let by_name = format.map(|name| Format::of(&Path::new("a").with_extension(name)));
+            let by_name =
+                format.map(|name| if name == "json" { Format::Json } else { Format::Markdown });
             let usual = if this.json { Format::Json } else { Format::Markdown };
             this.export(
                 &store.resolve(&id)?,

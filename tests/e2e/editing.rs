@@ -118,7 +118,7 @@ fn multiline_input_has_the_same_keys_in_both_frontends() {
 }
 
 #[test]
-fn enter_runs_the_command_that_the_menu_shows_but_never_in_place_of_an_alias() {
+fn enter_runs_the_only_command_that_fits_but_never_a_guess_or_in_place_of_an_alias() {
     let (sandbox, server) = Sandbox::obeying();
     sandbox.write(".claude/commands/my-task.md", "The task");
     for (arguments, turns) in [(&[][..], 1), (&["tui"], 2)] {
@@ -128,6 +128,10 @@ fn enter_runs_the_command_that_the_menu_shows_but_never_in_place_of_an_alias() {
         terminal.enter("");
         eventually("the request", || server.requests().len() == turns);
         assert_eq!(server.last().history(), ["user: The task"]);
+        terminal.keys("/r");
+        terminal.see("› /re");
+        terminal.enter("");
+        terminal.see("Unknown command: /r");
         terminal.enter("/q");
         assert_eq!(terminal.exit_code(), 0);
         terminal.see("Goodbye!");
@@ -146,10 +150,17 @@ fn a_slash_searches_the_history_in_vi_mode() {
     });
     terminal.keys("\x1b");
     std::thread::sleep(std::time::Duration::from_millis(200));
-    for key in ["/", "z", "e", "x", "\x7f", "b"] {
-        terminal.keys(key);
-        std::thread::sleep(std::time::Duration::from_millis(30));
-    }
+    let press = |terminal: &mut Terminal, keys: &str| {
+        for key in keys.chars() {
+            terminal.keys(&key.to_string());
+            std::thread::sleep(std::time::Duration::from_millis(30));
+        }
+    };
+    press(&mut terminal, "/zex");
+    terminal.see_draft("❯   (no match: zex)");
+    terminal.enter("");
+    terminal.see_draft("❯");
+    press(&mut terminal, "/zex\x7fb");
     terminal.see_draft("❯ zebra one  (search: zeb)");
     terminal.enter("");
     eventually("the request", || server.requests().len() == 3);

@@ -143,7 +143,8 @@ fn a_fact_that_would_not_fit_the_memory_is_refused_and_not_lost_unseen() {
     has(&remember("one too many")[0], "would pass 12000 characters");
     let file =
         sandbox.pipe(&["--memory"], "/memory\n").ok().stdout.lines().next().unwrap().to_owned();
-    sandbox.write(&file, "- edited, with no line end");
+    let utf16 = "\u{feff}- edited, with no line end".encode_utf16().flat_map(u16::to_le_bytes);
+    sandbox.write(&file, utf16.collect::<Vec<_>>());
     remember("next");
     assert_eq!(sandbox.read(&file), "- edited, with no line end\n- next\n");
     sandbox.write(&file, "b".repeat(12_000) + "unseen");

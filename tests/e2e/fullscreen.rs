@@ -72,3 +72,14 @@ fn sessions_are_resumed_and_deleted_and_the_chat_scrolls() {
     assert_eq!(sandbox.logged("focus_changed"), [json!({"widget": "chat"})]);
     sandbox.run(&["tui"]).fails_with("needs a terminal");
 }
+
+#[test]
+fn flags_before_tui_hold() {
+    for arguments in [&["--plan", "tui"][..], &["--plan", "tui", "launch", "--no-session"]] {
+        let (sandbox, _server) = Sandbox::obeying();
+        let mut terminal = Terminal::repl(&sandbox, arguments);
+        terminal.enter("put a 1");
+        terminal.see("denied");
+        assert!(!sandbox.has("a"));
+    }
+}

@@ -146,12 +146,14 @@ fn a_deny_rule_holds_in_every_mode_and_for_every_tool_of_its_kind() {
         ("acp_execute_command", json!({"command": "env /bin/'rm' x"})),
         command("if true; then rm x; fi"),
         command("sh -c 'rm x'"),
+        command("env >/dev/null rm x"),
+        command("echo a >/dev/null\n\\rm x"),
         ("acp_delete_file", json!({"path": "private/f"})),
         command("echo > private/g"),
         read("private/f"),
         command("true"),
     ];
-    assert_eq!(verdicts(&sandbox, &["--approval", "bypass"], &calls), "-------+");
+    assert_eq!(verdicts(&sandbox, &["--approval", "bypass"], &calls), "---------+");
     assert_eq!(verdicts(&sandbox, &["--approval", "auto"], &[command("X=rm; $X x")]), "?");
     lacks(&sandbox.call("grep", json!({"pattern": "needle"})), "private/f");
 }

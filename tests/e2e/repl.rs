@@ -211,3 +211,16 @@ fn a_resume_replays_no_error_of_an_old_command() {
     terminal.see("Continued session");
     lacks(&terminal.screen(), "Can only revert");
 }
+
+#[test]
+fn a_terminal_keeps_its_switches_though_a_script_has_used_the_session() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let mut terminal = Terminal::repl(&sandbox, &[]);
+    terminal.enter("hello");
+    terminal.see_finished("done");
+    terminal.enter("/profile");
+    terminal.see("enabled");
+    lacks(&sandbox.say("from a script\n"), "Profiling");
+    terminal.enter("again");
+    terminal.see("Profiling ─");
+}

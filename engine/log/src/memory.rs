@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use praisonai_state::SessionId;
 use redb::backends::InMemoryBackend;
 use redb::{BackendError, Builder, Database, StorageBackend};
@@ -41,10 +41,6 @@ impl Memory {
     }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock()
-}
-
 impl File {
     fn database(&mut self) -> Result<Arc<Database>, Fault> {
         let database = match self.open.upgrade() {
@@ -66,15 +62,15 @@ impl Shelf for Memory {
     }
 
     fn ids(&self) -> Result<Vec<SessionId>, Fault> {
-        Ok(locked(&self.files).keys().cloned().collect())
+        Ok(self.files.lock().keys().cloned().collect())
     }
 
     fn contains(&self, id: &SessionId) -> bool {
-        locked(&self.files).contains_key(id)
+        self.files.lock().contains_key(id)
     }
 
     fn open(&self, id: &SessionId, _writable: bool) -> Result<Handle, Fault> {
-        let mut files = locked(&self.files);
+        let mut files = self.files.lock();
         let file = files.get_mut(id).ok_or(io::Error::from(ErrorKind::NotFound))?;
         Ok(Handle::Writable(file.database()?))
     }
@@ -84,17 +80,17 @@ impl Shelf for Memory {
         let mut file = File { backend, open: Weak::new() };
         let database = file.database()?;
         fill(&database)?;
-        locked(&self.files).insert(id.clone(), file);
+        self.files.lock().insert(id.clone(), file);
         Ok(Handle::Writable(database))
     }
 
     fn remove(&self, id: &SessionId) -> Result<(), Fault> {
-        locked(&self.files).remove(id);
+        self.files.lock().remove(id);
         Ok(())
     }
 
     fn try_lock(&self, id: &SessionId) -> Result<Option<Lock>, Fault> {
-        let mut locks = locked(&self.locks);
+        let mut locks = self.locks.lock();
         if locks.get(id).is_some_and(|holder| holder.strong_count() > 0) {
             return Ok(None);
         }

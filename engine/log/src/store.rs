@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use praisonai_state::{Event, SessionId, State, Summary};
+use praisonai_state::{Activity, Event, SessionId, State, Summary};
 
 use crate::card::{self, Card};
 use crate::error::{Fault, LogError};
@@ -133,8 +133,8 @@ impl Store {
                 break;
             }
             match self.read(&id).and_then(|log| log.summary()) {
-                Ok(summary) if summary.status == "running" && !self.has_owner(&id) => {
-                    listing.sessions.push(Summary { status: "interrupted".to_owned(), ..summary });
+                Ok(summary) if summary.status == Activity::Running && !self.has_owner(&id) => {
+                    listing.sessions.push(Summary { status: Activity::Interrupted, ..summary });
                 }
                 Ok(summary) => listing.sessions.push(summary),
                 Err(error) => listing.unreadable.push(error),

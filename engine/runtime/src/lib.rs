@@ -16,7 +16,7 @@ pub mod sessions;
 mod settings;
 mod supervisor;
 
-pub use commands::builtin_commands;
+pub use commands::{builtin_commands, builtin_name};
 pub use effects::{Clock, Effects, Ids, RandomIds, SystemClock};
 pub use engine::{Engine, OpenError, Resume};
 pub use extensions::{CommandSource, Custom, Extensions, Offers};

@@ -28,7 +28,7 @@ pub use input::{Assignment, Attachment, Input};
 pub use mode::{ApprovalMode, Risk};
 pub use reducer::State;
 pub use reply::{Call, Finish, MAX_CALLS, Opaque, Part, Reply, ToolSpec, Usage};
-pub use summary::Summary;
+pub use summary::{Activity, Summary};
 pub use text::Text;
 pub use time::Timestamp;
 pub use ui::UIStateModel;

@@ -12,7 +12,7 @@ pub struct Summary {
     pub project: String,
     pub workspace: String,
     pub model: String,
-    pub status: String,
+    pub status: Activity,
     pub message_count: u64,
     pub event_count: u64,
     pub total_tokens: u64,
@@ -22,6 +22,17 @@ pub struct Summary {
     pub parent_id: Option<SessionId>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Activity {
+    #[default]
+    Idle,
+    Running,
+    /// A turn is open, and no process is working on it.
+    Interrupted,
+}
+
 impl Summary {
     pub fn of(ui: &UIStateModel) -> Self {
         Self {
@@ -29,7 +40,7 @@ impl Summary {
             name: ui.title.clone(),
             project: ui.project.clone(),
             model: ui.model.clone(),
-            status: if ui.is_processing() { "running" } else { "idle" }.to_owned(),
+            status: if ui.is_processing() { Activity::Running } else { Activity::Idle },
             message_count: ui.message_count,
             event_count: ui.seq,
             total_tokens: ui.spend.usage.total(),

@@ -57,7 +57,9 @@ impl App {
                 return self.scroll_by(-page.cast_signed());
             }
             (KeyCode::Enter, _)
-                if typing && let Some(command) = self.menu.command(&self.composer.text()) =>
+                if typing
+                    && key.modifiers.is_empty()
+                    && let Some(command) = self.menu.command(&self.composer.text()) =>
             {
                 return self.submit(&command, now);
             }

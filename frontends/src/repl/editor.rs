@@ -25,7 +25,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::keys::Keys;
 use super::{Common, Options, Request};
-use crate::history::Typed;
+use crate::history::{Search, Typed};
 use crate::view::line::Tone;
 use crate::{Link, Preferences, terminal};
 
@@ -206,8 +206,9 @@ impl Hinter for Assistant {
         if shared.menu.follow(typed, self.prompt.link.catalog.as_ref()) {
             self.requests.send(Request::Repaint).ok();
         }
-        if let Some(query) = &shared.search {
-            let hint = format!("  (search: {query})");
+        if let Some(Search { query, found, .. }) = &shared.search {
+            let state = if found.is_some() || query.is_empty() { "search" } else { "no match" };
+            let hint = format!("  ({state}: {query})");
             shared.draft_rows = rows(&format!("{line}{hint}"), columns);
             return Some(hint);
         }

@@ -14,7 +14,7 @@ use super::burst::Burst;
 use super::editor::{Prompt, Rewrite};
 use super::{Common, Request};
 use crate::draft::{Draft, Enter};
-use crate::history::{Browsing, Typed};
+use crate::history::{Browsing, Search, Typed};
 use crate::{Link, now, terminal};
 
 const CTRL: Modifiers = Modifiers::CTRL;
@@ -71,7 +71,7 @@ impl ConditionalEventHandler for Keys {
                 return Some(Cmd::Interrupt);
             }
         }
-        self.in_menu(code, context.line(), &context.line()[context.pos()..])
+        self.in_menu(key, context.line(), &context.line()[context.pos()..])
             .or_else(|| self.in_draft(key, last, context))
     }
 }
@@ -115,7 +115,8 @@ impl Keys {
                 self.come_back(Cmd::Repaint)
             }
             (KeyCode::Char('/'), Modifiers::NONE) if in_vi(InputMode::Command) => {
-                self.common.lock().search = Some(String::new());
+                self.common.lock().search =
+                    Some(Search { draft: line.to_owned(), ..Search::default() });
                 Cmd::Repaint
             }
             (KeyCode::Up, _) if let Some((text, unqueue)) = draft.take_back(&ui) => {
@@ -142,30 +143,35 @@ impl Keys {
     }
 
     /// The search that `/` begins in vi's command mode, where rustyline's own takes no letters. Any
-    /// other key ends it, and acts on the entry found.
+    /// other key ends it, and acts on the entry found if there is one.
     fn in_search(&self, key: KeyEvent) -> Option<Cmd> {
         let mut shared = self.common.lock();
-        let mut query = shared.search.take()?;
+        let mut search = shared.search.take()?;
         match key {
-            KeyEvent(KeyCode::Char(letter), Modifiers::NONE) => query.push(letter),
-            KeyEvent(KeyCode::Backspace, _) => _ = query.pop(),
-            _ => return None,
+            KeyEvent(KeyCode::Char(letter), Modifiers::NONE) => search.query.push(letter),
+            KeyEvent(KeyCode::Backspace, _) => _ = search.query.pop(),
+            KeyEvent(code, _) if code != KeyCode::Esc && search.found.is_some() => return None,
+            _ => return Some(self.rewrite.to(&search.draft, "")),
         }
-        let found = self.history.latest_with(&query);
-        shared.search = Some(query);
+        search.found = self.history.latest_with(&search.query);
+        let shown = self.rewrite.to(search.found.as_ref().unwrap_or(&search.draft), "");
+        shared.search = Some(search);
         shared.recalled = true;
-        Some(found.map_or(Cmd::Repaint, |entry| self.rewrite.to(&entry, "")))
+        Some(shown)
     }
 
-    fn in_menu(&self, code: KeyCode, line: &str, after: &str) -> Option<Cmd> {
+    fn in_menu(&self, key: KeyEvent, line: &str, after: &str) -> Option<Cmd> {
         let mut shared = self.common.lock();
         let menu = Some(&mut shared.menu).filter(|menu| menu.is_open())?;
-        match code {
+        match key.0 {
             KeyCode::Up | KeyCode::BackTab => menu.step(-1),
             KeyCode::Down => menu.step(1),
             KeyCode::Esc => menu.close(),
             KeyCode::Tab => return Some(self.rewrite.to(&menu.accepted()?, after)),
-            KeyCode::Enter if let Some(command) = menu.command(line) => {
+            KeyCode::Enter
+                if key == ENTER
+                    && let Some(command) = menu.command(line) =>
+            {
                 drop(shared);
                 return Some(self.submit(command));
             }

@@ -22,7 +22,7 @@ use rustyline::ExternalPrinter;
 
 use self::painter::Painter;
 use crate::gate::Gate;
-use crate::history::Typed;
+use crate::history::{Search, Typed};
 use crate::menu::Menu;
 use crate::{FRAME, Link, Preferences, TICK, terminal};
 
@@ -52,8 +52,8 @@ struct Shared {
     menu: Menu,
     /// Whether the draft came from the history, or is in the middle of a paste. It then has no menu.
     recalled: bool,
-    /// What is being searched for in the history, in vi mode.
-    search: Option<String>,
+    /// The search that `/` began in vi mode.
+    search: Option<Search>,
     /// How many rows the draft takes.
     draft_rows: usize,
 }

@@ -102,7 +102,7 @@ pub fn sessions(sessions: &[Summary]) -> String {
         vec![
             session.session_id.to_string(),
             excerpt(&session.name, 40),
-            session.status.clone(),
+            session.status.to_string(),
             session.event_count.to_string(),
             thousands(session.total_tokens),
             session.cost.map_or("unknown".to_owned(), praisonai_state::words::dollars),

@@ -1,6 +1,5 @@
 //! `/help`, `/model`, `/tools` and the switches.
 
-use praisonai_state::EventKind;
 use praisonai_state::event::{Level, Switch};
 
 use super::{BUILTINS, Then};
@@ -81,9 +80,9 @@ pub(super) fn tools(supervisor: &mut Supervisor, _: &str) -> Result<Then, String
     })))
 }
 
-pub(super) fn toggle(supervisor: &Supervisor, switch: Switch, name: &str) -> Then {
+pub(super) fn toggle(supervisor: &mut Supervisor, switch: Switch, name: &str) -> Then {
     let on = !supervisor.journal.read(|state| state.ui.switches.contains(&switch));
-    supervisor.journal.record(None, EventKind::Switched { switch, on });
+    supervisor.set_switch(switch, on);
     Then::Print(format!("{name} {}", if on { "enabled" } else { "disabled" }))
 }
 

@@ -17,9 +17,8 @@ use praisonai_state::event::{Level, RunQueued};
 use praisonai_state::words::nearest;
 use praisonai_state::{Input, SessionId};
 
-pub use self::table::builtin_commands;
-pub(crate) use self::table::builtin_name;
 use self::table::{BUILTINS, SHELL, Timing, builtin};
+pub use self::table::{builtin_commands, builtin_name};
 pub(crate) use self::usage::timings;
 use crate::Resume;
 use crate::extensions::Custom;

@@ -239,7 +239,7 @@ pub(super) fn builtin(name: &str) -> Option<&'static Builtin> {
 }
 
 /// The built-in command that a name or an alias stands for.
-pub(crate) fn builtin_name(name: &str) -> Option<&'static str> {
+pub fn builtin_name(name: &str) -> Option<&'static str> {
     builtin(name).map(|command| command.name)
 }
 

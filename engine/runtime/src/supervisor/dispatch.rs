@@ -41,7 +41,7 @@ impl Supervisor {
                 self.answer(QuestionAnswered { call_id, answer })?;
             }
             Command::SetPlan { on } => record(EventKind::PlanChanged { on }),
-            Command::Switch { switch, on } => record(EventKind::Switched { switch, on }),
+            Command::Switch { switch, on } => self.set_switch(switch, on),
             Command::SetModel { model } => self.set_model(&model)?,
             Command::Navigate { screen } => record(EventKind::ScreenChanged { screen }),
             Command::Focus { widget } => record(EventKind::FocusChanged { widget }),

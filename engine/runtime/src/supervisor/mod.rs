@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_log::{LogError, Writer};
-use praisonai_state::event::{Level, Notice};
+use praisonai_state::event::{Level, Notice, Switch};
 use praisonai_state::{ApprovalMode, Command, EventKind, TraceId, Update};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -36,6 +36,10 @@ pub(crate) struct Supervisor {
     launch: Launch,
     /// Commands that wait for this process's turn on the session.
     inbox: VecDeque<Command>,
+    /// This launch's switches. Like its mode, they are logged again if another launch has changed them.
+    switches: BTreeSet<Switch>,
+    /// Whether the session has been opened, and its lock not yet looked at.
+    just_opened: bool,
     received: u64,
     /// The value of `received` when the listener was last told that all is done.
     reported: Option<u64>,
@@ -96,14 +100,9 @@ impl Supervisor {
         if settings.plan && !journal.read(|state| state.ui.plan) {
             inbox.push_back(Command::SetPlan { on: true });
         }
-        let wanted = BTreeSet::from_iter(settings.switches.iter().copied());
-        let differing = journal.read(|state| &state.ui.switches ^ &wanted);
-        inbox.extend(
-            differing
-                .into_iter()
-                .map(|switch| Command::Switch { switch, on: wanted.contains(&switch) }),
-        );
         Ok(Self {
+            switches: settings.switches.iter().copied().collect(),
+            just_opened: true,
             settings: Arc::new(settings),
             effects,
             journal,
@@ -215,13 +214,20 @@ impl Supervisor {
         let (busy, broken) = self.journal.read(|state| {
             (state.ui.is_processing() || !state.ui.running.is_empty(), state.needs_mending())
         });
-        let wanted =
-            !self.inbox.is_empty() || busy || (broken && self.mended != Some(self.received));
+        let is_acting = (std::mem::take(&mut self.just_opened)
+            && !self.foreign_switches().is_empty())
+            || !self.inbox.is_empty();
+        let wanted = is_acting || busy || (broken && self.mended != Some(self.received));
         if self.turn != Turn::Held && wanted && self.closing.is_none() {
             match self.claim().await {
                 Ok(true) => {
                     self.turn = Turn::Held;
                     self.recover();
+                    if is_acting {
+                        for switch in self.foreign_switches() {
+                            self.set_switch(switch, self.switches.contains(&switch));
+                        }
+                    }
                 }
                 Ok(false) if self.inbox.is_empty() || self.turn == Turn::Awaited => {}
                 Ok(false) => {
@@ -239,6 +245,20 @@ impl Supervisor {
             }
         }
         self.turn == Turn::Held
+    }
+
+    /// The switches that the session has otherwise than this launch.
+    fn foreign_switches(&self) -> BTreeSet<Switch> {
+        self.journal.read(|state| &state.ui.switches ^ &self.switches)
+    }
+
+    pub(crate) fn set_switch(&mut self, switch: Switch, on: bool) {
+        if on {
+            self.switches.insert(switch);
+        } else {
+            self.switches.remove(&switch);
+        }
+        self.journal.record(None, EventKind::Switched { switch, on });
     }
 
     async fn claim(&self) -> Result<bool, LogError> {

@@ -73,9 +73,7 @@ impl Supervisor {
         for attachment in left.attachments.into_iter().rev() {
             self.inbox.push_front(Command::Attach { attachment });
         }
-        for &switch in &left.switches {
-            self.inbox.push_front(Command::Switch { switch, on: true });
-        }
+        self.just_opened = true;
         if left.plan {
             self.inbox.push_front(Command::SetPlan { on: true });
         }

@@ -84,14 +84,14 @@ impl Connection {
             while let Some(message) = read_message(&mut output) {
                 listening.hear(message, &replies);
             }
-            listening.lock().failure.get_or_insert(died);
+            listening.heard.lock().failure.get_or_insert(died);
             listening.changed.notify_all();
         });
         Ok(Self { name, outbox, inbox, _process: process })
     }
 
     pub(super) fn heard(&self) -> MutexGuard<'_, Heard> {
-        self.inbox.lock()
+        self.inbox.heard.lock()
     }
 
     /// If the server is gone, the next wait says so.
@@ -147,12 +147,8 @@ impl Connection {
 }
 
 impl Inbox {
-    fn lock(&self) -> MutexGuard<'_, Heard> {
-        self.heard.lock()
-    }
-
     fn hear(&self, message: Value, replies: &Sender<Value>) {
-        let (mut heard, params) = (self.lock(), &message["params"]);
+        let (mut heard, params) = (self.heard.lock(), &message["params"]);
         let mut set_busy = |work: String, busy: bool| {
             heard.busy.remove(&work);
             heard.busy.extend(busy.then_some(work));

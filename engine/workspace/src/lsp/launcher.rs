@@ -14,6 +14,15 @@ pub struct Launcher {
     pub timeout: Duration,
 }
 
+#[derive(thiserror::Error, Debug)]
+pub(super) enum Unavailable {
+    #[error("{0}")]
+    Missing(String),
+    /// It is installed, and may not be started.
+    #[error("{0}")]
+    Withheld(String),
+}
+
 impl Launcher {
     /// Every installed program that may serve a language. A stub that exits at once, such as rustup's
     /// `rust-analyzer`, often stands first on the path, so all of them are tried.
@@ -21,12 +30,13 @@ impl Launcher {
         &self,
         language: &Language,
         read_only: bool,
-    ) -> Result<Vec<(PathBuf, Vec<String>)>, String> {
+    ) -> Result<Vec<(PathBuf, Vec<String>)>, Unavailable> {
         let (mut found, mut names, mut withheld) = (Vec::new(), Vec::new(), None);
         for (command, runs_project_code) in &language.commands {
             let words = shlex::split(command).unwrap_or_default();
-            let (name, arguments) =
-                words.split_first().ok_or_else(|| format!("`{command}` is not a command"))?;
+            let (name, arguments) = words
+                .split_first()
+                .ok_or_else(|| Unavailable::Missing(format!("`{command}` is not a command")))?;
             names.push(name.clone());
             let programs: Vec<_> = if name.contains('/') {
                 Some(self.root.join(name)).into_iter().filter(|program| program.is_file()).collect()
@@ -49,7 +59,10 @@ impl Launcher {
             }
         }
         if found.is_empty() {
-            Err(withheld.unwrap_or_else(|| format!("{} is not installed", names.join(" or "))))
+            Err(withheld.map_or_else(
+                || Unavailable::Missing(format!("{} is not installed", names.join(" or "))),
+                Unavailable::Withheld,
+            ))
         } else {
             Ok(found)
         }

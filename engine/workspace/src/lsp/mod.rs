@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::client::{Client, Diagnostic, Lookup, Severity, Spot};
 pub use self::launcher::Launcher;
+use self::launcher::Unavailable;
 use crate::Place;
 
 /// How often a server that dies is started.
@@ -174,7 +175,9 @@ impl Servers {
             return Err(failure.clone());
         }
         let mut failure = String::new();
-        for (program, arguments) in launcher.candidates(language, read_only)? {
+        for (program, arguments) in
+            launcher.candidates(language, read_only).map_err(|why| why.to_string())?
+        {
             match Client::start(launcher, &program, &arguments, cancel) {
                 Ok(client) => {
                     state.starts += 1;
@@ -193,13 +196,13 @@ impl Servers {
     pub fn check(&self) -> Vec<(String, Result<String, String>)> {
         let check = |language: &Language| {
             let client = self.serve(language, false, &CancellationToken::new());
-            client.map(|client| format!("{} starts", client.name())).map_err(|why| {
-                if why.contains("trust") {
-                    why
-                } else {
-                    format!("{why}. Install one, or name it under lsp.servers")
-                }
-            })
+            let launcher = self.launcher.as_ref();
+            let is_withheld = launcher.is_some_and(|launcher| {
+                matches!(launcher.candidates(language, false), Err(Unavailable::Withheld(_)))
+            });
+            let advice =
+                if is_withheld { "" } else { ". Install one, or name it under lsp.servers" };
+            client.map(|client| format!("{} starts", client.name())).map_err(|why| why + advice)
         };
         self.languages.iter().map(|language| (language.name.clone(), check(language))).collect()
     }

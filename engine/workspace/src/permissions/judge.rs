@@ -142,9 +142,15 @@ impl Script {
         let operator =
             node.children(&mut cursor).find(|part| !part.is_named()).map_or("", |part| part.kind());
         let targets: Vec<_> = node.children_by_field_name("destination", &mut cursor).collect();
-        let [target] = targets.as_slice() else {
-            return targets.is_empty() && operator.ends_with('-');
+        let Some((target, arguments)) = targets.split_first() else {
+            return operator.ends_with('-');
         };
+        // The grammar takes the words that follow a redirect's file for more files.
+        if let Some(Piece::Run(words)) =
+            self.pieces.iter_mut().rfind(|piece| matches!(piece, Piece::Run(_)))
+        {
+            words.extend(arguments.iter().map(|argument| word(&source[argument.byte_range()])));
+        }
         let Word { written, value } = word(&source[target.byte_range()]);
         let is_descriptor = operator.ends_with('&') && value.chars().all(|c| c.is_ascii_digit());
         if !is_descriptor && !["/dev/null", "/dev/stdout", "/dev/stderr"].contains(&value.as_str())
@@ -156,7 +162,8 @@ impl Script {
             });
         }
         // bash opens a socket for these.
-        is_literal(&written) && !value.starts_with("/dev/tcp") && !value.starts_with("/dev/udp")
+        let is_socket = value.starts_with("/dev/tcp") || value.starts_with("/dev/udp");
+        arguments.is_empty() && is_literal(&written) && !is_socket
     }
 }
 
