@@ -122,7 +122,7 @@ fn provider(setup: &Setup<'_>) -> anyhow::Result<Vec<(&'static str, Finding)>> {
                 (
                     "Endpoint",
                     Note(format!(
-                        "{} lists no models, so {model} cannot be checked. A base URL usually ends in /v1.",
+                        "{} lists no models, so {model} cannot be checked. If requests fail too, check that the base URL ends in /v1.",
                         route.origin()
                     )),
                 ),

@@ -64,8 +64,15 @@ impl Typed {
         self.entries().iter().rev().nth(back.checked_sub(1)?).cloned()
     }
 
-    pub(crate) fn latest_with(&self, part: &str) -> Option<String> {
-        self.entries().iter().rfind(|entry| entry.contains(part)).cloned()
+    /// The entry with this part that is `older` matches before the latest, or else the oldest.
+    pub(crate) fn containing(&self, part: &str, older: usize) -> Option<String> {
+        self.entries()
+            .iter()
+            .rev()
+            .filter(|entry| entry.contains(part))
+            .take(older + 1)
+            .last()
+            .cloned()
     }
 
     /// The rest of the latest one-line entry that begins so.
@@ -195,6 +202,8 @@ impl Browsing {
 #[derive(Default)]
 pub(crate) struct Search {
     pub(crate) query: String,
+    /// How many matches have been passed over.
+    pub(crate) older: usize,
     /// What was in the editor when it began.
     pub(crate) draft: String,
     pub(crate) found: Option<String>,

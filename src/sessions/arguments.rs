@@ -33,7 +33,7 @@ pub enum Action {
     /// Copy a session into a new one
     Fork {
         id: String,
-        /// Keep only the turns up to this message, counted from 0
+        /// Keep only the turns up to this message. From 0, a turn counts two: yours and the answer
         #[arg(long, value_name = "I")]
         at_message: Option<u64>,
         #[arg(long)]
@@ -72,12 +72,12 @@ pub enum Action {
         #[command(flatten)]
         selection: Selection,
     },
-    /// Delete old sessions, and the checkpoints that no session needs
+    /// Drop the checkpoints that no session needs, and with a flag, old sessions too
     Prune {
         /// Delete those not used for this many days
         #[arg(long, value_name = "DAYS")]
         older_than: Option<u32>,
-        /// Spare this many of the most recent, and alone, delete the rest
+        /// Spare this many of the most recent. Without --older-than, delete all the others
         #[arg(long, value_name = "N")]
         keep: Option<usize>,
         /// Of every project
@@ -94,7 +94,7 @@ pub enum Action {
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// How many to show
+    /// How many to show; 0 shows all
     #[arg(short = 'n', long, default_value_t = 20)]
     pub(super) limit: usize,
     /// Of every project
@@ -103,4 +103,10 @@ pub struct Selection {
     /// Of the project in this folder
     #[arg(long, value_name = "DIR", conflicts_with = "all")]
     pub(super) project: Option<PathBuf>,
+}
+
+impl Selection {
+    pub(super) fn most(&self) -> usize {
+        if self.limit == 0 { usize::MAX } else { self.limit }
+    }
 }

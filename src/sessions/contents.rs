@@ -110,7 +110,7 @@ impl Sessions<'_> {
                 found.inspect_err(|error| console::note(&format!("Warning: {error}"))).ok()??,
             ))
         });
-        let found: Vec<_> = found.take(selection.limit).collect();
+        let found: Vec<_> = found.take(selection.most()).collect();
         let rows = found.iter().map(|(session, words)| {
             vec![session.session_id.to_string(), excerpt(&session.name, 30), words.clone()]
         });

@@ -29,7 +29,7 @@ pub fn run(action: Action, json: bool, setup: &Setup<'_>) -> anyhow::Result<Exit
     let (effects, store) = (&this.effects, &this.effects.store);
     match action {
         Action::List(selection) => {
-            let sessions = this.select(&selection, selection.limit)?;
+            let sessions = this.select(&selection, selection.most())?;
             let none = if selection.all {
                 "No saved sessions found."
             } else {

@@ -129,6 +129,7 @@ fn a_fact_is_remembered_only_with_memory_on() {
     let (sandbox, server) = Sandbox::obeying();
     let fact = [("remember", json!({"fact": "tabs, always"}))];
     has(&sandbox.calls(&[], &fact)[0], "unknown tool");
+    has(&sandbox.calls(&["--memory", "--plan"], &fact)[0], "read-only");
     sandbox.calls(&["--memory"], &fact);
     has(&sandbox.pipe(&["--memory"], "hi\n/memory\n").ok().stdout, "- tabs, always");
     has(&server.last().raw, "tabs, always");

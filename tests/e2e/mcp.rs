@@ -49,6 +49,18 @@ fn the_reference_server_works_over_stdio_and_http() {
                 &sandbox.calls(&["--approval", "prompt"], std::slice::from_ref(&echo))[0],
                 "needs approval",
             );
+            for (rule, told) in [
+                ("mcp__all__*", "Echo: marco"),
+                ("mcp__all", "Echo: marco"),
+                ("mcp__al", "needs approval"),
+            ] {
+                sandbox.run(&["permissions", "allow", rule]).ok();
+                has(
+                    &sandbox.calls(&["--approval", "prompt"], std::slice::from_ref(&echo))[0],
+                    told,
+                );
+                sandbox.run(&["permissions", "remove", rule]).ok();
+            }
             let told = sandbox.calls(
                 &[],
                 &[

@@ -309,3 +309,14 @@ fn an_untrusted_project_can_restrict_but_not_widen() {
         "-"
     );
 }
+
+#[test]
+fn a_wildcard_in_a_rule_does_not_spell_out_the_shells_own() {
+    let sandbox = Sandbox::new();
+    for rule in ["command:echo *", "command:ls *.txt"] {
+        sandbox.run(&["permissions", "allow", rule]).ok();
+    }
+    let calls = ["echo a", "echo *", "ls *.txt"].map(command);
+    assert_eq!(verdicts(&sandbox, &[], &calls), "+?+");
+    sandbox.run(&["permissions", "allow", "command:"]).fails_with("nothing after its colon");
+}

@@ -148,12 +148,16 @@ impl Keys {
         let mut shared = self.common.lock();
         let mut search = shared.search.take()?;
         match key {
-            KeyEvent(KeyCode::Char(letter), Modifiers::NONE) => search.query.push(letter),
-            KeyEvent(KeyCode::Backspace, _) => _ = search.query.pop(),
+            KeyEvent(KeyCode::Char(letter), Modifiers::NONE) => {
+                search.query.push(letter);
+                search.older = 0;
+            }
+            KeyEvent(KeyCode::Backspace, _) if search.query.pop().is_some() => search.older = 0,
+            KeyEvent(KeyCode::Up, _) | KeyEvent(KeyCode::Char('R'), CTRL) => search.older += 1,
             KeyEvent(code, _) if code != KeyCode::Esc && search.found.is_some() => return None,
             _ => return Some(self.rewrite.to(&search.draft, "")),
         }
-        search.found = self.history.latest_with(&search.query);
+        search.found = self.history.containing(&search.query, search.older);
         let shown = self.rewrite.to(search.found.as_ref().unwrap_or(&search.draft), "");
         shared.search = Some(search);
         shared.recalled = true;

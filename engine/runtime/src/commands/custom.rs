@@ -97,10 +97,12 @@ pub(super) fn mcp(_: &mut Supervisor, _: &str) -> Result<Then, String> {
         let mcp = &agent.effects.extensions.mcp;
         agent.cancel.run_until_cancelled(mcp.settle()).await;
         let rows = mcp.status().join("\n");
-        agent.notify(
-            Level::Output,
-            if rows.is_empty() { "No MCP server is configured." } else { &rows },
-        );
+        let none = if agent.effects.extensions.trusted {
+            "No MCP server is configured."
+        } else {
+            "No MCP server is configured. A project's own count only after `praisonai trust`."
+        };
+        agent.notify(Level::Output, if rows.is_empty() { none } else { &rows });
         Ok(None)
     }))
 }

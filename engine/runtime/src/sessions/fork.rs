@@ -69,7 +69,7 @@ fn last_to_copy(log: &Log, extent: Extent, is_live: bool) -> Result<u64, Session
             refuse(format!("Can only branch 1..{} turn(s) back.", starts.len()))
         }
         Extent::ThroughMessage(index) if index >= state.ui.message_count => refuse(format!(
-            "There is no message {index}: the session has {}, counted from 0.",
+            "There is no message {index}: the session has {}, counted from 0, two for each turn.",
             state.ui.message_count
         )),
         Extent::ThroughMessage(index) => {

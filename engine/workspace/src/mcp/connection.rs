@@ -112,7 +112,12 @@ async fn over_http(url: &str, headers: &BTreeMap<String, String>) -> Result<Clie
     let transport =
         StreamableHttpClientTransport::with_client(http.build().map_err(brief)?, settings);
     // The error would quote the address, which may hold a token.
-    ().serve(transport).await.map_err(|_| "its address does not answer as an MCP server".to_owned())
+    ().serve(transport).await.map_err(|error| match error.auth_challenge() {
+        Some(_) => "it wants credentials: check its `headers`".to_owned(),
+        None => {
+            "its address does not answer as an MCP server: check its `url` and `headers`".to_owned()
+        }
+    })
 }
 
 async fn over_pipes(process: &mut Helper) -> Result<Client, String> {

@@ -184,6 +184,12 @@ pub(super) struct Compiled {
 impl Rule {
     /// Fails if the pattern is malformed, or names neither a kind nor one of `tools`.
     pub fn check(&self, tools: &Toolbox) -> Result<(), String> {
+        if self.pattern.split_once(':').is_some_and(|(_, glob)| glob.trim().is_empty()) {
+            return Err(format!(
+                "the rule `{}` has nothing after its colon. `*` stands for anything",
+                self.pattern
+            ));
+        }
         let compiled = self.compile(tools, None)?;
         match (compiled.effect, compiled.tool) {
             (None, Some(tool)) if !tool.contains("__") => {
@@ -241,6 +247,18 @@ impl Rule {
     }
 }
 
+/// `mcp__SERVER` and `mcp__SERVER__*` name all of a server's tools.
+fn names(name: &str, tool: &str) -> bool {
+    let is_wider = match name.strip_suffix('*') {
+        Some(start) => tool.starts_with(start),
+        None => {
+            name.matches("__").count() == 1
+                && tool.strip_prefix(name).is_some_and(|rest| rest.starts_with("__"))
+        }
+    };
+    name == tool || (name.starts_with("mcp__") && is_wider)
+}
+
 impl Compiled {
     pub(super) fn is_blanket(&self) -> bool {
         self.glob.is_none()
@@ -251,7 +269,7 @@ impl Compiled {
     }
 
     pub(super) fn covers(&self, tool: &dyn Tool, subject: &Subject) -> bool {
-        let named = self.tool.as_deref() == Some(tool.rule_name());
+        let named = self.tool.as_deref().is_some_and(|name| names(name, tool.rule_name()));
         (named
             && (self.is_blanket()
                 || (self.effect == Some(subject.effect) && self.matches(subject))))
@@ -269,7 +287,10 @@ impl Compiled {
         match self.verdict {
             Verdict::Allow if subject.exact => {
                 self.pattern.split_once(':').is_some_and(|(_, spelt)| {
-                    spelt.trim() == subject.text || spelt.trim() == globset::escape(&subject.text)
+                    // A lone `*` stands for arguments, and does not spell out the shell's own.
+                    let is_spelt =
+                        spelt.trim() == subject.text && !spelt.split(' ').any(|word| word == "*");
+                    is_spelt || spelt.trim() == globset::escape(&subject.text)
                 })
             }
             Verdict::Allow => glob.is_match(&subject.text),

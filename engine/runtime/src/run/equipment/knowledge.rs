@@ -53,8 +53,11 @@ pub(super) fn load_skill(
 pub(super) fn remember(
     agent: Agent,
     arguments: &Arguments,
-    _: &Planning,
+    planning: &Planning,
 ) -> Result<Plan, ToolError> {
+    if planning.policy.is_read_only() {
+        return Err("this turn is read-only, so nothing can be kept".into());
+    }
     let fact = arguments.text("fact").replace('\n', " ");
     let file = agent.effects.extensions.memory.clone().ok_or("memory is off")?;
     Ok(Plan::blocking(Access::Other(fact.clone()), Preview::None, move |_| {
