@@ -15,7 +15,7 @@ use crate::support::terminal::Terminal;
 use crate::support::{Done, Response, Sandbox, Server, binary, has};
 use crate::{median, verdict};
 
-const ROUNDS: usize = 21;
+const ROUNDS: usize = 101;
 const LONG_ROUNDS: usize = 5;
 const SHORT: &str = "Answer briefly";
 const LONG: &str = "Answer at length";
@@ -206,6 +206,8 @@ fn sample<T>(agents: &[Option<Agent>; 3], rounds: usize, take: fn(&Agent) -> T) 
     let mut samples: [Vec<T>; 3] = Default::default();
     for round in 0..=rounds {
         for (agent, samples) in agents.iter().zip(&mut samples) {
+            // What the last agent left, such as a killed process, must not slow this one.
+            std::thread::sleep(Duration::from_millis(30));
             // The first round only warms the caches.
             samples.extend(agent.as_ref().map(take).filter(|_| round > 0));
         }

@@ -7,58 +7,49 @@ use crate::support::terminal::Terminal;
 use crate::support::{Response, Sandbox, Server};
 use crate::{cpu_time, median, milliseconds, report};
 
+const PROSE: &str = "Some **bold** words and `code`, in a line of an ordinary length.\n";
 const CODE: &str = "    let total = values.iter().map(|value| value * 2).sum::<u64>(); // why\n";
 
+/// Gives a way to measure the CPU time of one answer, in a copy of a session with this many turns.
+fn answering(start: &str, line: &str, lines: usize, turns: usize) -> impl Fn() -> f64 + use<> {
+    let answer = (0..lines).fold(Response::stream().say(start), |answer, _| answer.say(line));
+    let answer = answer.say("\nTHE END\n").end("stop");
+    let server = Server::answering(move |_, request| {
+        if request.raw.contains("working notes") {
+            Response::text("Notes.")
+        } else {
+            answer.clone()
+        }
+    });
+    let sandbox = with_turns(Sandbox::new().with("OPENAI_BASE_URL", &server.url), turns);
+    let id = sandbox.session_ids().remove(0);
+    move || {
+        let mut terminal = Terminal::repl(&sandbox, &["-s", &id, "--fork"]);
+        // The replay and the baseline's scan are no part of the answer.
+        std::thread::sleep(Duration::from_millis(300));
+        let before = cpu_time(terminal.pid());
+        terminal.enter("go");
+        terminal.see_finished("THE END");
+        cpu_time(terminal.pid()) - before
+    }
+}
+
 pub fn painting() {
-    let cpu = |start: &str, line: &str, lines: usize, turns: usize| {
-        let answer = (0..lines)
-            .fold(Response::stream().say(start), |answer, _| answer.say(line))
-            .say("\nTHE END\n")
-            .end("stop");
-        let server = Server::answering(move |_, request| {
-            if request.raw.contains("working notes") {
-                Response::text("Notes.")
-            } else {
-                answer.clone()
-            }
-        });
-        let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);
-        let sandbox = with_turns(sandbox, turns);
-        let id = sandbox.session_ids().remove(0);
-        let answer = |_| {
-            let mut terminal = Terminal::repl(&sandbox, &["-s", &id, "--fork"]);
-            // The replay and the baseline's scan are no part of the answer.
-            std::thread::sleep(Duration::from_millis(300));
-            let before = cpu_time(terminal.pid());
-            terminal.enter("go");
-            terminal.see_finished("THE END");
-            cpu_time(terminal.pid()) - before
-        };
-        median((0..3).map(answer))
+    let compare = |measure, ours: &dyn Fn() -> f64, against: &dyn Fn() -> f64, target| {
+        let (ours, against): (Vec<_>, Vec<_>) = (0..9).map(|_| (ours(), against())).unzip();
+        report(measure, median(ours), median(against), "ms", target);
     };
-    let prose = "Some **bold** words and `code`, in a line of an ordinary length.\n";
-    let short = cpu("", prose, 2000, 10);
-    report(
-        "CPU for 20,000 lines of prose, against 2,000",
-        cpu("", prose, 20_000, 10),
-        short,
-        "ms",
-        12.0,
-    );
-    report(
+    let prose = |lines, turns| answering("", PROSE, lines, turns);
+    let code = |lines| answering("```rust\n", CODE, lines, 10);
+    let short = prose(2000, 10);
+    compare("CPU for 20,000 lines of prose, against 2,000", &prose(20_000, 10), &short, 12.0);
+    compare(
         "CPU for 20,000 lines in one code block, against 2,000",
-        cpu("```rust\n", CODE, 20_000, 10),
-        cpu("```rust\n", CODE, 2000, 10),
-        "ms",
+        &code(20_000),
+        &code(2000),
         12.0,
     );
-    report(
-        "CPU for an answer on turn 10,000, against turn 10",
-        cpu("", prose, 2000, 10_000),
-        short,
-        "ms",
-        1.5,
-    );
+    compare("CPU for an answer on turn 10,000, against turn 10", &prose(2000, 10_000), &short, 1.5);
 }
 
 pub fn echo() {

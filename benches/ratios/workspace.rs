@@ -25,6 +25,8 @@ fn sources(sandbox: &Sandbox, count: usize) -> Vec<String> {
     for (file, text) in texts.iter().enumerate() {
         drop(sandbox.write(format!("p{}/m{file}.py", file / 50), text));
     }
+    // Otherwise the first commit that is timed would wait for all of them to reach the disk.
+    sandbox.sh("sync");
     // A file as new as the scan is not trusted to stay the same.
     std::thread::sleep(std::time::Duration::from_secs(3));
     texts
