@@ -24,6 +24,37 @@ fn a_projects_server_needs_trust_and_a_dead_or_hung_one_stops_no_turn() {
     has(&done.stdout, "hung: failed");
 }
 
+/// Starts slowly, and answers a call with the name of the tool.
+const SERVER: &str = r#"sleep 0.3
+tools='{"name":"file.get","inputSchema":{}},{"name":"file/get","inputSchema":{}}'
+while read -r line; do
+  case $line in
+    *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"s","version":"1"}}' ;;
+    *tools/list*) result="{\"tools\":[$tools]}" ;;
+    *prompts/list*) result='{"prompts":[{"name":"greet"}]}' ;;
+    *tools/call*) result="{\"content\":[{\"type\":\"text\",\"text\":$(echo "$line" | grep -o '"file.get"')}]}" ;;
+    *) continue ;;
+  esac
+  echo "{\"jsonrpc\":\"2.0\",$(echo "$line" | grep -o '"id":[0-9]*'),\"result\":$result}"
+done"#;
+
+#[test]
+fn help_has_a_slow_servers_prompts_and_tools_with_like_names_stay_apart() {
+    let (sandbox, model) = Sandbox::obeying();
+    sandbox.write("server.sh", SERVER);
+    sandbox.configure("mcp: {servers: {own: {command: [sh, server.sh]}}}");
+    has(&sandbox.run(&["/help"]).ok().stdout, "/greet");
+
+    sandbox.run(&["hi"]).ok();
+    let request = model.last();
+    let offered = request.body["tools"].as_array().unwrap().iter();
+    let names = offered.filter_map(|tool| tool["function"]["name"].as_str());
+    let calls: Vec<_> =
+        names.filter(|name| name.starts_with("mcp__")).map(|name| (name, json!({}))).collect();
+    assert_eq!(sandbox.calls(&["--approval", "auto"], &calls), ["file.get", "file/get"]);
+    assert_eq!(calls[1].0, "mcp__own__file_get");
+}
+
 #[test]
 #[ignore = "needs mcp-server-everything on the PATH"]
 fn the_reference_server_works_over_stdio_and_http() {

@@ -127,6 +127,10 @@ pub(crate) async fn run(
             command.name
         ));
     }
+    // It lists the servers' prompts.
+    if command.name == "help" {
+        supervisor.effects.extensions.mcp.settle().await;
+    }
     let then = (command.handler)(supervisor, arguments)?;
     follow(supervisor, then, typed, arguments).await
 }

@@ -3,7 +3,7 @@
 mod connection;
 mod tool;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -144,11 +144,14 @@ impl Mcp {
 
     pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
         let mut tools = Vec::<Arc<dyn Tool>>::new();
-        for (server, connection) in self.ready() {
-            for tool in &connection.tools {
-                tools.push(Arc::new(Remote::new(&server, tool, connection.clone())));
+        let mut taken = BTreeSet::new();
+        // Of two with one name, the later keeps it, as with commands.
+        for (server, connection) in self.ready().iter().rev() {
+            for tool in connection.tools.iter().rev() {
+                tools.push(Arc::new(Remote::new(server, tool, connection.clone(), &mut taken)));
             }
         }
+        tools.reverse();
         tools
     }
 

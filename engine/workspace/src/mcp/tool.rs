@@ -1,5 +1,6 @@
 //! A server's tool, as one of ours.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
@@ -12,6 +13,7 @@ use super::connection::Connection;
 use super::{content, text};
 use crate::{Access, Effect, Plan, Planning, Running, Tool, ToolError};
 
+const NAME_CHARS: usize = 64;
 const RESULT_CHARS: usize = 50_000;
 
 pub(super) struct Remote {
@@ -22,17 +24,34 @@ pub(super) struct Remote {
 }
 
 impl Remote {
-    pub(super) fn new(server: &str, tool: &Value, connection: Arc<Connection>) -> Self {
+    /// Its name is added to those `taken`.
+    pub(super) fn new(
+        server: &str,
+        tool: &Value,
+        connection: Arc<Connection>,
+        taken: &mut BTreeSet<String>,
+    ) -> Self {
         let name = text(&tool["name"]);
-        let ours = format!("mcp__{server}__{name}")
-            .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
         let spec = ToolSpec {
-            name: head(&ours, 64).to_owned(),
+            name: claim_name(server, &name, taken),
             description: head(&text(&tool["description"]), 2000).to_owned(),
             parameters: tool["inputSchema"].clone(),
         };
         Self { spec, name, connection }
     }
+}
+
+/// Providers take few and plain characters, so two tools can come to the same name.
+fn claim_name(server: &str, tool: &str, taken: &mut BTreeSet<String>) -> String {
+    let plain = format!("mcp__{server}__{tool}")
+        .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
+    let mut name = head(&plain, NAME_CHARS).to_owned();
+    if taken.contains(&name) {
+        let mark = format!("_{:.8}", blake3::hash(format!("{server}/{tool}").as_bytes()).to_hex());
+        name = head(&plain, NAME_CHARS - mark.len()).to_owned() + &mark;
+    }
+    taken.insert(name.clone());
+    name
 }
 
 impl Tool for Remote {
