@@ -170,11 +170,9 @@ impl Extensions {
 
 /// The folders from the project's root down to the workspace.
 fn levels(workspace: &Workspace) -> Vec<&Path> {
-    let mut levels: Vec<_> = workspace
-        .root()
-        .ancestors()
-        .take_while(|folder| folder.starts_with(project_of(workspace.root())))
-        .collect();
+    let project = project_of(workspace.root());
+    let mut levels: Vec<_> =
+        workspace.root().ancestors().take_while(|folder| folder.starts_with(project)).collect();
     levels.reverse();
     levels
 }
