@@ -39,11 +39,12 @@ while read -r line; do
 done"#;
 
 #[test]
-fn help_has_a_slow_servers_prompts_and_tools_with_like_names_stay_apart() {
+fn a_slow_servers_offers_are_listed_and_tools_with_like_names_stay_apart() {
     let (sandbox, model) = Sandbox::obeying();
     sandbox.write("server.sh", SERVER);
     sandbox.configure("mcp: {servers: {own: {command: [sh, server.sh]}}}");
     has(&sandbox.run(&["/help"]).ok().stdout, "/greet");
+    has(&sandbox.run(&["/tools"]).ok().stdout, "mcp__own__file_get");
 
     sandbox.run(&["hi"]).ok();
     let request = model.last();

@@ -127,8 +127,7 @@ pub(crate) async fn run(
             command.name
         ));
     }
-    // It lists the servers' prompts.
-    if command.name == "help" {
+    if command.lists_servers {
         supervisor.effects.extensions.mcp.settle().await;
     }
     let then = (command.handler)(supervisor, arguments)?;

@@ -26,6 +26,8 @@ pub(super) struct Builtin {
     pub(super) arguments: &'static str,
     pub(super) summary: &'static str,
     pub(super) timing: Timing,
+    /// Whether it shows what MCP servers offer, and so waits for those that are starting.
+    pub(super) lists_servers: bool,
     pub(super) handler: Handler,
 }
 
@@ -36,7 +38,15 @@ impl Builtin {
         summary: &'static str,
         handler: Handler,
     ) -> Self {
-        Self { name, aliases: &[], arguments, summary, timing: Timing::Now, handler }
+        Self {
+            name,
+            aliases: &[],
+            arguments,
+            summary,
+            timing: Timing::Now,
+            lists_servers: false,
+            handler,
+        }
     }
 
     const fn alias(self, aliases: &'static [&'static str]) -> Self {
@@ -45,6 +55,10 @@ impl Builtin {
 
     const fn when_idle(self) -> Self {
         Self { timing: Timing::Idle, ..self }
+    }
+
+    const fn listing_servers(self) -> Self {
+        Self { lists_servers: true, ..self }
     }
 
     const fn in_order(self) -> Self {
@@ -68,7 +82,8 @@ pub(super) const SHELL: &str = "!";
 
 pub(super) const BUILTINS: &[Builtin] = &[
     Builtin::new("help", "[command]", "Show the commands, or one in detail", general::help)
-        .alias(&["h", "?"]),
+        .alias(&["h", "?"])
+        .listing_servers(),
     Builtin::new("exit", "", "Leave; the session is saved", |_, _| Ok(Then::Exit))
         .alias(&["quit", "q"]),
     Builtin::new("clear", "", "Clear the screen and the model's memory", sessions::clear)
@@ -118,7 +133,7 @@ pub(super) const BUILTINS: &[Builtin] = &[
     )
     .in_order(),
     Builtin::new("model", "[name]", "Show or change the model", general::model).alias(&["m"]),
-    Builtin::new("tools", "", "List the model's tools", general::tools),
+    Builtin::new("tools", "", "List the model's tools", general::tools).listing_servers(),
     Builtin::new(
         "queue",
         "[clear|remove N|resume]",
