@@ -19,8 +19,7 @@ use std::time::Duration;
 use crossbeam_channel::Receiver;
 use praisonai_state::{Catalog, Command, Timestamp, TraceId, Update};
 
-pub use self::preferences::Preferences;
-pub use self::view::theme::Theme;
+pub use praisonai_state::{Preferences, Theme};
 
 /// The least time between two frames.
 const FRAME: Duration = Duration::from_millis(16);

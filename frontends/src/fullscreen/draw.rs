@@ -47,10 +47,14 @@ impl App {
 
     fn put(&self, buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = Line>) {
         for (y, line) in (area.top()..area.bottom()).zip(lines) {
-            let spans =
-                line.fitted(usize::from(area.width).max(2)).spans.into_iter().map(
-                    |(tone, text)| Span::styled(text, self.preferences.color_scheme.cell(tone)),
-                );
+            let spans = line.fitted(usize::from(area.width).max(2)).spans.into_iter().map(
+                |(tone, text)| {
+                    Span::styled(
+                        text,
+                        crate::view::theme::cell(self.preferences.color_scheme, tone),
+                    )
+                },
+            );
             buffer.set_line(area.x, y, &spans.collect(), area.width);
         }
     }
@@ -171,7 +175,7 @@ impl App {
     fn draft_rows(&self, columns: usize, most: usize) -> (Vec<Line>, usize, usize) {
         let before = tail(&self.composer.before, columns * most);
         let after = head(&self.composer.after, columns * most);
-        let prompt = self.preferences.prompt(self.catalog.as_ref());
+        let prompt = crate::preferences::prompt(&self.preferences, self.catalog.as_ref());
         let rows = |text: &str| -> Vec<Line> {
             let lead = |index| Line::new(Tone::Accent, if index == 0 { &prompt } else { "  " });
             text.split('\n')

@@ -60,7 +60,7 @@ impl Prompt {
 
     /// Says whether the prompt has changed, and keeps the `letter` if so.
     pub(super) fn renew(&self, letter: char) -> bool {
-        let fresh = self.preferences.prompt(self.link.catalog.as_ref());
+        let fresh = crate::preferences::prompt(&self.preferences, self.link.catalog.as_ref());
         let mut current = self.current();
         let changed = current.0 != fresh;
         *current = (fresh, changed.then_some(letter));
@@ -88,7 +88,8 @@ pub(super) fn start(
     requests: Sender<Request>,
 ) -> io::Result<(JoinHandle<()>, impl ExternalPrinter + Send + use<>)> {
     let preferences = &options.preferences;
-    let current = Mutex::new((preferences.prompt(link.catalog.as_ref()), None));
+    let current =
+        Mutex::new((crate::preferences::prompt(&preferences, link.catalog.as_ref()), None));
     let prompt = Arc::new(Prompt { link: link.clone(), preferences: preferences.clone(), current });
     let history = options.history();
     let mut editor =
@@ -139,7 +140,7 @@ fn config(preferences: &Preferences) -> Config {
 
 /// Returns when a `readline` call ends for any reason but a new prompt or a byte that is not UTF-8.
 fn read(editor: &mut Editor<Assistant, Typed>, prompt: &Prompt) {
-    let style = prompt.preferences.color_scheme.ansi(Tone::Accent);
+    let style = crate::view::theme::ansi(prompt.preferences.color_scheme, Tone::Accent);
     loop {
         let (text, letter) = {
             let mut current = prompt.current();

@@ -7,7 +7,7 @@ use praisonai_state::{Attachment, Input};
 
 use super::line::{Line, Tone};
 
-pub(crate) const PROMPT: &str = "❯ ";
+pub(crate) const PROMPT: &str = crate::Preferences::DEFAULT_PROMPT;
 const TARGET_CHARS: usize = 100;
 const DIFF_LINES: usize = 20;
 pub(crate) const OUTPUT_LINES: usize = 4;

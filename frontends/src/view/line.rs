@@ -7,7 +7,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::escape::printable;
-use super::theme::Theme;
+use crate::Theme;
 
 const TAB: &str = "    ";
 
@@ -128,7 +128,7 @@ impl Line {
     pub(crate) fn write(&self, theme: Theme, out: &mut String) {
         for (tone, text) in &self.spans {
             // Writing to a string cannot fail.
-            _ = write!(out, "{}", text.style(theme.ansi(*tone)));
+            _ = write!(out, "{}", text.style(super::theme::ansi(theme, *tone)));
         }
         out.push('\n');
     }
