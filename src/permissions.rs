@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::{anyhow, bail};
 use praisonai_frontends::view::inspect;
-use praisonai_workspace::Toolbox;
+use praisonai_tools::Toolbox;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use serde_json::json;
 
@@ -32,7 +32,7 @@ pub enum Action {
 }
 
 pub fn run(action: Action, setup: &Setup<'_>) -> anyhow::Result<ExitCode> {
-    let rules = setup.workspace()?.rules;
+    let rules = std::mem::take(&mut setup.workspace()?.rules);
     let saved = rules.saved().map_err(|error| anyhow!(error))?;
     let (pattern, action) = match action {
         Action::List { json: true } => {

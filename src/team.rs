@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, bail, ensure};
 use praisonai_state::words::unknown_name;
 use praisonai_state::{Assignment, Input};
-use praisonai_workspace::Toolbox;
+use praisonai_tools::Toolbox;
 use serde_json::Value;
 
 use crate::config::Entry;

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use praisonai_checkpoints::Checkpoints;
 use praisonai_state::RunId;
-use praisonai_workspace::checkpoints::Checkpoints;
+use praisonai_tools::Workspace;
+use praisonai_workspace::Access;
 use praisonai_workspace::shell::SystemShell;
-use praisonai_workspace::{Access, Workspace};
 use tokio_util::sync::CancellationToken;
 
 use crate::support::Sandbox;
@@ -90,7 +91,7 @@ pub fn scans() {
     );
     let mut workspace = open(&sandbox);
     workspace.checkpoints = Some(Checkpoints::new(sandbox.home.join("store"), true));
-    let first = milliseconds(|| workspace.baseline(&cancel).unwrap());
+    let first = milliseconds(|| workspace.tracker().unwrap().baseline(&cancel).unwrap());
     report(
         "The first snapshot of 20,000 files, against `git add -A`",
         first,
@@ -100,7 +101,11 @@ pub fn scans() {
     );
     sandbox.sh("git -c gc.auto=0 -c maintenance.auto=false commit -qm all");
     let scan = timed(9, || {
-        workspace.watch(&RunId::new("run"), &Access::Other(String::new()), &cancel).unwrap()
+        workspace
+            .tracker()
+            .unwrap()
+            .watch(&RunId::new("run"), &Access::Other(String::new()), &cancel)
+            .unwrap()
     });
     report(
         "A scan with no change, against `git status`",

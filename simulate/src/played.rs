@@ -7,7 +7,8 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use praisonai_state::event::{Outcome, Preview, ToolResult};
 use praisonai_state::{Call, ToolSpec};
-use praisonai_workspace::{Access, Action, Effect, Plan, Planning, Tool, ToolError, Toolbox};
+use praisonai_tools::{Action, Plan, Planning, Tool, Toolbox};
+use praisonai_workspace::{Access, Effect, ToolError};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 

@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use praisonai_checkpoints::Checkpoints;
 use praisonai_log::{Memory, Store};
 use praisonai_providers::Provider;
 use praisonai_runtime::{Effects, Settings};
 use praisonai_state::{Event, UIStateModel};
-use praisonai_workspace::Workspace;
-use praisonai_workspace::checkpoints::Checkpoints;
+use praisonai_tools::Workspace;
 use praisonai_workspace::shell::SystemShell;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout};

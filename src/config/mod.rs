@@ -10,12 +10,12 @@ mod variables;
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use praisonai_code::lsp::ServerConfig;
 use praisonai_frontends::Preferences;
 use praisonai_providers::{Api, ModelFacts};
 use praisonai_state::ApprovalMode;
 use praisonai_state::event::Effort;
-use praisonai_workspace::SearchEngine;
-use praisonai_workspace::lsp::ServerConfig;
+use praisonai_tools::SearchEngine;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use serde::{Deserialize, Serialize};
 

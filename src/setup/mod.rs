@@ -11,9 +11,10 @@ use praisonai_providers::{HttpProvider, Routes, Routing, VENDORS};
 use praisonai_runtime::{Effects, Extensions, Settings};
 use praisonai_state::ApprovalMode;
 use praisonai_state::event::{Parameters, Switch};
-use praisonai_workspace::mcp::Mcp;
+use praisonai_tools::SearchEngine;
+use praisonai_tools::mcp::Mcp;
 use praisonai_workspace::shell::has_sandbox;
-use praisonai_workspace::{SearchEngine, project_data, project_of};
+use praisonai_workspace::{project_data, project_of};
 
 use crate::config::{Config, Loaded};
 use crate::environment::Environment;

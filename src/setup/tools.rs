@@ -2,7 +2,7 @@
 
 use anyhow::anyhow;
 use praisonai_state::words::unknown_name;
-use praisonai_workspace::Toolbox;
+use praisonai_tools::Toolbox;
 
 use super::Setup;
 

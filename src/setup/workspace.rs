@@ -4,10 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
-use praisonai_workspace::checkpoints::Checkpoints;
-use praisonai_workspace::lsp::{Launcher, Servers};
+use praisonai_checkpoints::Checkpoints;
+use praisonai_code::lsp::{Launcher, Servers};
+use praisonai_tools::{Search, SearchEngine, Toolbox, Workspace};
 use praisonai_workspace::shell::SystemShell;
-use praisonai_workspace::{Search, SearchEngine, Toolbox, Workspace, project_data, project_of};
+use praisonai_workspace::{project_data, project_of};
 
 use super::{SEARCH_KEYS, Setup, key_variables};
 

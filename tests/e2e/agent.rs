@@ -8,7 +8,8 @@ use praisonai_log::Memory;
 use praisonai_runtime::Settings;
 use praisonai_state::event::{Outcome, Preview, ToolResult};
 use praisonai_state::{ApprovalMode, Command, EventKind, ToolSpec, Update};
-use praisonai_workspace::{Access, Effect, Plan, Planning, Tool, ToolError};
+use praisonai_tools::{Plan, Planning, Tool};
+use praisonai_workspace::{Access, Effect, ToolError};
 use serde_json::{Map, Value, json};
 
 use crate::support::rig::{Rig, effects, mock};

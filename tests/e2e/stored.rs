@@ -6,12 +6,13 @@
 
 use std::sync::Arc;
 
+use praisonai_checkpoints::Checkpoints;
 use praisonai_log::Store;
 use praisonai_runtime::{Effects, Resume, Settings};
 use praisonai_state::{SessionId, State};
-use praisonai_workspace::checkpoints::Checkpoints;
+use praisonai_tools::Workspace;
+use praisonai_workspace::project_data;
 use praisonai_workspace::shell::SystemShell;
-use praisonai_workspace::{Workspace, project_data};
 use serde_json::json;
 
 use crate::support::rig::{Rig, mock};

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use praisonai_log::{LogError, Store};
 use praisonai_providers::Provider;
 use praisonai_state::{RunId, SessionId, Timestamp, TraceId};
-use praisonai_workspace::{Toolbox, Workspace};
+use praisonai_tools::{Toolbox, Workspace};
 
 use crate::{OpenError, Resume};
 

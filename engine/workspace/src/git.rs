@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 use crate::permissions::Policy;
-use crate::{Workspace, files, project_of};
+use crate::{SharedWorkDir, files, project_of};
 
 /// The most of git's output that is kept.
 const MAX_OUTPUT: u64 = 8 << 20;
@@ -17,7 +17,7 @@ const PLAIN_DIFF: [&str; 4] = ["diff", "--no-ext-diff", "--no-textconv", "--no-c
 
 #[derive(Clone)]
 pub struct Git {
-    pub workspace: Arc<Workspace>,
+    pub workspace: SharedWorkDir,
     pub policy: Arc<Policy>,
     pub cancel: CancellationToken,
 }

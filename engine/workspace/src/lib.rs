@@ -1,50 +1,40 @@
-//! Everything that touches the user's files: the tools, and the one place that permits them.
+//! The user's files: paths, reading and writing, the shell, git, and the one place that permits their use.
 
-mod arguments;
-pub mod checkpoints;
-mod files;
+mod access;
+pub mod files;
 mod git;
 mod home;
-pub mod lsp;
-pub mod mcp;
 mod mentions;
+mod path;
 pub mod permissions;
-mod place;
 mod platform;
-mod search;
+mod running;
 pub mod shell;
-mod syntax;
-mod tool;
-mod tools;
 
 use std::io;
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::arguments::{Arguments, Parameter, Type};
+pub use self::access::{Access, Effect};
 pub use self::files::read_at_most;
 pub use self::git::{Changes, Git};
 pub use self::home::{create_private_dir, project_data, write_private};
-use self::lsp::Servers;
 pub use self::mentions::{Mentioned, attachment};
+pub use self::path::ResolvedPath;
 use self::permissions::Rules;
 pub use self::permissions::{Decision, Policy};
-pub use self::place::Place;
-pub use self::search::{Search, SearchEngine};
+pub use self::running::{Running, ToolError, blocking};
 use self::shell::{Shell, SystemShell};
-pub use self::tool::{
-    Access, Action, Effect, Plan, Planning, Running, Tool, ToolError, Toolbox, blocking,
-};
 
 /// The folder that an agent works in, and what it may use there.
-pub struct Workspace {
+pub struct WorkDir {
     root: PathBuf,
     /// The root as the model and the log know it.
     shown: PathBuf,
     /// Whether paths outside the root are out of reach altogether.
     confined: bool,
-    index: syntax::Index,
     /// What `~` means.
     pub user_home: Option<PathBuf>,
     /// The agent's own folder. Without one, nothing is kept between launches.
@@ -58,14 +48,9 @@ pub struct Workspace {
     /// Folders that sandboxed commands may write to, besides the usual ones.
     pub also_writable: Vec<PathBuf>,
     pub rules: Rules,
-    pub servers: Servers,
-    /// A simulation has none.
-    pub search: Option<Search>,
-    /// `None` when they are turned off.
-    pub checkpoints: Option<checkpoints::Checkpoints>,
 }
 
-impl Workspace {
+impl WorkDir {
     pub fn open(root: &Path, shell: Arc<dyn Shell>) -> io::Result<Self> {
         let root = root.canonicalize()?;
         if !root.is_dir() {
@@ -75,7 +60,6 @@ impl Workspace {
             shown: root.clone(),
             root,
             confined: false,
-            index: syntax::Index::default(),
             user_home: None,
             home: None,
             shell,
@@ -83,9 +67,6 @@ impl Workspace {
             timeout: Duration::from_secs(120),
             also_writable: Vec::new(),
             rules: Rules::default(),
-            servers: Servers::default(),
-            search: None,
-            checkpoints: None,
         })
     }
 
@@ -97,6 +78,16 @@ impl Workspace {
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// The root as the model and the log know it.
+    pub fn shown_root(&self) -> &Path {
+        &self.shown
+    }
+
+    /// Whether paths outside the root are out of reach altogether.
+    pub fn is_confined(&self) -> bool {
+        self.confined
     }
 
     pub fn name(&self) -> String {
@@ -132,6 +123,30 @@ impl Workspace {
 
     pub fn project(&self) -> String {
         if self.confined { &self.shown } else { project_of(&self.root) }.display().to_string()
+    }
+}
+
+impl AsRef<Self> for WorkDir {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
+/// A shared [`WorkDir`], which may be one part of something larger.
+#[derive(Clone)]
+pub struct SharedWorkDir(Arc<dyn AsRef<WorkDir> + Send + Sync>);
+
+impl<T: AsRef<WorkDir> + Send + Sync + 'static> From<Arc<T>> for SharedWorkDir {
+    fn from(owner: Arc<T>) -> Self {
+        Self(owner)
+    }
+}
+
+impl Deref for SharedWorkDir {
+    type Target = WorkDir;
+
+    fn deref(&self) -> &WorkDir {
+        (*self.0).as_ref()
     }
 }
 

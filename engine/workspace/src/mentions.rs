@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use praisonai_state::Attachment;
 use praisonai_state::words::thousands;
 
-use crate::{Place, Workspace, files};
+use crate::{ResolvedPath, WorkDir, files};
 
 const MENTION_BYTES: usize = 50_000;
 const LISTED_ENTRIES: usize = 50;
@@ -87,9 +87,9 @@ fn split_range(word: &str) -> Option<(&str, (usize, usize))> {
     Some((path, (number(first)?, number(last)?)))
 }
 
-impl Workspace {
+impl WorkDir {
     /// Only a place that is `allowed` is attached.
-    pub fn mentioned(&self, text: &str, allowed: impl Fn(&Place) -> bool) -> Mentioned {
+    pub fn mentioned(&self, text: &str, allowed: impl Fn(&ResolvedPath) -> bool) -> Mentioned {
         let (mut mentioned, mut taken) = (Mentioned::default(), Vec::new());
         for (word, quoted) in mentions(text) {
             let bare = word.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']', '"', '\'']);
@@ -144,7 +144,11 @@ fn looks_like_path(word: &str) -> bool {
         && (has_ending || word.starts_with(['/', '~', '.']) || word.ends_with('/'))
 }
 
-fn bring(name: &str, place: &Place, range: Option<(usize, usize)>) -> Result<Attachment, String> {
+fn bring(
+    name: &str,
+    place: &ResolvedPath,
+    range: Option<(usize, usize)>,
+) -> Result<Attachment, String> {
     if place.real.is_dir() {
         return Ok(listing(name, place));
     }
@@ -169,7 +173,7 @@ fn bring(name: &str, place: &Place, range: Option<(usize, usize)>) -> Result<Att
     Ok(Attachment::Text { name, content: format!("{kept}{note}").into() })
 }
 
-fn listing(name: &str, place: &Place) -> Attachment {
+fn listing(name: &str, place: &ResolvedPath) -> Attachment {
     let entries =
         files::walk(&place.real).max_depth(Some(1)).hidden(true).build().skip(1).flatten();
     let entries = entries.filter(|entry| !UNLISTED.iter().any(|name| entry.file_name() == *name));

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use praisonai_workspace::Toolbox;
+use praisonai_tools::Toolbox;
 use regex::Regex;
 use serde_json::{Value, json};
 

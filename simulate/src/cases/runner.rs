@@ -8,7 +8,7 @@ use praisonai_log::{Memory, Store};
 use praisonai_providers::Provider;
 use praisonai_runtime::{Effects, Persona, Settings};
 use praisonai_state::{ApprovalMode, Command};
-use praisonai_workspace::Workspace;
+use praisonai_tools::Workspace;
 use praisonai_workspace::shell::SystemShell;
 use serde_json::json;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use praisonai_state::words::unknown_name;
-use praisonai_workspace::Toolbox;
+use praisonai_tools::Toolbox;
 use regex::Regex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

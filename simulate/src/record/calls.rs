@@ -3,7 +3,8 @@
 use praisonai_state::Answer;
 use praisonai_state::event::{Outcome, QuestionAnswered, ToolCompleted};
 use praisonai_state::words::head;
-use praisonai_workspace::{Effect, Toolbox};
+use praisonai_tools::Toolbox;
+use praisonai_workspace::Effect;
 use serde_json::{Value, json};
 
 use super::LEFT_OUT;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use praisonai_state::event::{Checkpoint, Outcome, ToolCompleted, Version};
 use praisonai_state::{Call, Event, EventKind};
-use praisonai_workspace::Workspace;
+use praisonai_tools::Workspace;
 use regex::Regex;
 use serde_json::{Map, Value};
 

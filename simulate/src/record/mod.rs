@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 use praisonai_state::Event;
 use praisonai_state::words::{REDACTED, TOKEN_PATTERN};
-use praisonai_workspace::Workspace;
+use praisonai_tools::Workspace;
 use praisonai_workspace::permissions::Rule;
 use regex::Regex;
 use serde_json::{Value, json};

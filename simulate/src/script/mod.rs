@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 
 use praisonai_log::LogError;
 use praisonai_state::{ApprovalMode, SessionId};
-use praisonai_workspace::Toolbox;
+use praisonai_tools::Toolbox;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use schemars::JsonSchema;
 use serde::Deserialize;

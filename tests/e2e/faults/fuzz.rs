@@ -10,9 +10,10 @@ use praisonai_log::Memory;
 use praisonai_providers::Request;
 use praisonai_runtime::{Extensions, Settings};
 use praisonai_state::{ApprovalMode, Attachment, EventKind};
+use praisonai_tools::{Toolbox, Workspace};
 use praisonai_workspace::permissions::{Rule, Verdict};
 use praisonai_workspace::shell::SystemShell;
-use praisonai_workspace::{Access, Decision, Policy, Toolbox, Workspace};
+use praisonai_workspace::{Access, Decision, Policy};
 use serde_json::{Value, json};
 
 use super::seeds;

@@ -8,8 +8,8 @@ use praisonai_providers::Provider;
 use praisonai_runtime::{Effects, Engine, RandomIds, Resume, Settings, SystemClock};
 use praisonai_simulate::MockProvider;
 use praisonai_state::{Command, EventKind, UIStateModel, Update};
+use praisonai_tools::{Toolbox, Workspace};
 use praisonai_workspace::shell::SystemShell;
-use praisonai_workspace::{Toolbox, Workspace};
 use serde_json::Value;
 
 use super::Sandbox;

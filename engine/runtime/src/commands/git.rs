@@ -36,7 +36,7 @@ impl Agent {
         work: impl FnOnce(&Git) -> Result<T, String> + Send + 'static,
     ) -> Result<T, Stop> {
         let git = Git {
-            workspace: self.effects.workspace.clone(),
+            workspace: self.effects.workspace.clone().into(),
             policy: self.policy().await?,
             cancel: self.cancel.clone(),
         };

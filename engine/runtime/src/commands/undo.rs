@@ -125,8 +125,8 @@ async fn reverse(
         return Ok(Vec::new());
     }
     let planned = agent.in_workspace(move |workspace| {
-        let restoration = workspace.plan_reversal(&made)?;
-        Ok((workspace.describe(&restoration.changes, "")?, restoration))
+        let restoration = workspace.tracker()?.plan_reversal(&made)?;
+        Ok((workspace.tracker()?.describe(&restoration.changes, "")?, restoration))
     });
     let (diff, restoration) =
         planned.await.map_err(|why: String| format!("Refused: {why}. {refusal}"))?;
@@ -197,9 +197,9 @@ pub(super) fn diff(supervisor: &mut Supervisor, arguments: &str) -> Result<Then,
         let (cancel, path) = (agent.cancel.clone(), only.clone());
         let diff = agent.in_workspace(move |workspace| {
             if last_turn {
-                workspace.describe(&made, &only)
+                workspace.tracker()?.describe(&made, &only)
             } else {
-                workspace.diff_since(baseline.as_ref(), &made, &only, &cancel)
+                workspace.tracker()?.diff_since(baseline.as_ref(), &made, &only, &cancel)
             }
         });
         match diff.await.map_err(|why| format!("There is no diff: {why}."))? {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use praisonai_state::words::{excerpt, head};
-use praisonai_workspace::Workspace;
+use praisonai_tools::Workspace;
 
 use super::document::{Document, entries};
 use super::{Body, Custom, Extensions, Template, levels};

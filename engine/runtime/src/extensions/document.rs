@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use praisonai_workspace::{Workspace, project_of};
+use praisonai_tools::Workspace;
+use praisonai_workspace::project_of;
 use serde_json::{Map, Value};
 
 const MAX_BYTES: u64 = 1 << 20;

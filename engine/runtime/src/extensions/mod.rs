@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use praisonai_workspace::mcp::Mcp;
-use praisonai_workspace::{Workspace, project_of};
+use praisonai_tools::Workspace;
+use praisonai_tools::mcp::Mcp;
+use praisonai_workspace::project_of;
 
 pub(crate) use self::template::{Piece, words};
 

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use praisonai_state::event::Fact;
 use praisonai_state::words::head;
-use praisonai_workspace::{Workspace, project_of};
+use praisonai_tools::Workspace;
+use praisonai_workspace::project_of;
 
 use super::document::{Document, entries};
 use super::{Extensions, levels, memory};

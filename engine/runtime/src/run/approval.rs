@@ -6,8 +6,9 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use praisonai_state::event::{Level, Preview, Question};
 use praisonai_state::{Answer, ApprovalMode, Call, CallId, EventKind};
+use praisonai_tools::Tool;
 use praisonai_workspace::permissions::{Asking, Rule, Verdict};
-use praisonai_workspace::{Access, Decision, Policy, Tool, blocking};
+use praisonai_workspace::{Access, Decision, Policy, blocking};
 use tokio::sync::oneshot;
 
 use super::{Agent, Stop, unless_cancelled};

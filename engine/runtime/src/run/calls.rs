@@ -5,7 +5,8 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use praisonai_state::event::{Outcome, ToolCompleted, ToolOutput, ToolResult, ToolStarted};
 use praisonai_state::{Call, EventKind};
-use praisonai_workspace::{Access, Decision, Plan, Planning, Running, Tool, ToolError, blocking};
+use praisonai_tools::{Plan, Planning, Tool};
+use praisonai_workspace::{Access, Decision, Running, ToolError, blocking};
 
 use super::{Agent, Stop, unless_cancelled};
 

@@ -1,9 +1,10 @@
 //! Records what each call does to files, and mends what a crash left half recorded or half undone.
 
+use praisonai_checkpoints::Watch;
 use praisonai_state::event::{FilesChanged, Level, ToolResult};
 use praisonai_state::{EventKind, words};
-use praisonai_workspace::checkpoints::Watch;
-use praisonai_workspace::{Access, Workspace, blocking};
+use praisonai_tools::Workspace;
+use praisonai_workspace::{Access, blocking};
 
 use super::{Agent, Stop};
 use crate::journal::Author;
@@ -29,7 +30,7 @@ impl Agent {
         if self.journal.read(|state| state.timeline.baseline.is_none()) {
             let cancel = self.cancel.clone();
             self.record(EventKind::BaselineTaken(
-                self.in_workspace(move |workspace| workspace.baseline(&cancel)).await?,
+                self.in_workspace(move |workspace| workspace.tracker()?.baseline(&cancel)).await?,
             ));
         }
         Ok(())
@@ -43,7 +44,10 @@ impl Agent {
         let run = self.author.run.clone();
         let looked_at = access.clone();
         let cancel = self.cancel.clone();
-        match self.in_workspace(move |workspace| workspace.watch(&run, &looked_at, &cancel)).await {
+        match self
+            .in_workspace(move |workspace| workspace.tracker()?.watch(&run, &looked_at, &cancel))
+            .await
+        {
             Ok(watch) => {
                 self.record(EventKind::CheckpointTaken(watch.checkpoint.clone()));
                 Some(watch)
@@ -61,8 +65,11 @@ impl Agent {
 
     pub(super) async fn observe(&self, watch: Watch, result: &ToolResult) -> Watch {
         let result = result.clone();
-        let (changed, watch) =
-            self.in_workspace(move |workspace| (workspace.observe(&watch, &result), watch)).await;
+        let (changed, watch) = self
+            .in_workspace(move |workspace| {
+                (workspace.tracker().and_then(|tracker| tracker.observe(&watch, &result)), watch)
+            })
+            .await;
         self.record(EventKind::FilesChanged(changed.unwrap_or_else(|why| unknown("a call", &why))));
         watch
     }
@@ -71,8 +78,9 @@ impl Agent {
     pub(crate) async fn mend(&self) -> Result<(), Stop> {
         for (run, checkpoint) in self.journal.read(|state| state.unsettled()) {
             let author = Author { run: run.clone(), agent: self.author.agent.clone() };
-            let changed =
-                self.in_workspace(move |workspace| workspace.settle(&run, &checkpoint)).await;
+            let changed = self
+                .in_workspace(move |workspace| workspace.tracker()?.settle(&run, &checkpoint))
+                .await;
             self.journal.record(
                 Some(&author),
                 EventKind::FilesChanged(
@@ -101,7 +109,12 @@ impl Agent {
             return Ok(Vec::new());
         };
         self.journal.commit().await?;
-        let failed = self.in_workspace(move |workspace| workspace.restore(&changes)).await;
+        let failed = self
+            .in_workspace(move |workspace| match workspace.tracker() {
+                Ok(tracker) => tracker.restore(&changes),
+                Err(why) => vec![format!("all files ({why})")],
+            })
+            .await;
         self.record(EventKind::FilesRestored { failed: failed.clone() });
         Ok(failed)
     }

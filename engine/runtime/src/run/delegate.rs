@@ -2,7 +2,7 @@
 
 use praisonai_state::EventKind;
 use praisonai_state::event::{RunKind, RunQueued};
-use praisonai_workspace::Toolbox;
+use praisonai_tools::Toolbox;
 
 use super::{Agent, Brief, Stop};
 use crate::journal::Author;

@@ -5,9 +5,9 @@ mod export;
 mod fork;
 mod import;
 
+use praisonai_checkpoints::Checkpoints;
 use praisonai_log::{Log, LogError, Store};
 use praisonai_state::{Event, EventKind, SessionId, Timestamp, words};
-use praisonai_workspace::checkpoints::Checkpoints;
 
 use self::draft::Draft;
 pub use self::export::{Export, Format};

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use praisonai_checkpoints::Checkpoints;
 use praisonai_log::Writer;
 use praisonai_state::event::{Cause, Level, Notice, SessionStarted};
 use praisonai_state::words::counted;
 use praisonai_state::{Command, EventKind, SessionId, State, Update};
 use praisonai_workspace::blocking;
-use praisonai_workspace::checkpoints::Checkpoints;
 use tokio_util::sync::CancellationToken;
 
 use super::{Supervisor, Turn};
@@ -100,7 +100,7 @@ impl Supervisor {
                 )
                 .ok();
             }
-            workspace.baseline(&CancellationToken::new()).ok()
+            workspace.tracker().ok()?.baseline(&CancellationToken::new()).ok()
         };
         if self.settings.early_baseline {
             std::thread::spawn(scan);

@@ -8,7 +8,7 @@ use std::path::Path;
 const DRAFT: &str = ".praisonai-draft-";
 
 /// `path` has its symbolic links resolved already. Without a `mode`, the file keeps its own.
-pub(crate) fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
+pub fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     let old = path.metadata().ok();
     let mode = mode.or(old.as_ref().map(|old| old.mode() & 0o7777)).map(Permissions::from_mode);
@@ -46,7 +46,7 @@ pub(crate) fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<
 }
 
 /// Removes the drafts that a crash left beside a file. One that cannot be removed does no harm.
-pub(crate) fn sweep(path: &Path) {
+pub fn sweep(path: &Path) {
     let entries =
         path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
     for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT)) {

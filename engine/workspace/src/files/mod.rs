@@ -1,21 +1,21 @@
 //! Reading and changing files without disturbing what was not asked for.
 
-pub(crate) mod atomic;
-mod change;
+pub mod atomic;
+mod diff;
 mod style;
 
 use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-pub(crate) use self::change::{Change, diff};
-pub(crate) use self::style::Styled;
-use crate::{Place, ToolError, Workspace};
+pub use self::diff::diff;
+pub use self::style::Styled;
+use crate::{ResolvedPath, ToolError, WorkDir};
 
 /// The largest file that a tool will change.
-pub(crate) const MAX_EDIT_BYTES: u64 = 16 << 20;
+pub const MAX_EDIT_BYTES: u64 = 16 << 20;
 
-pub(crate) fn failure(place: &Place, error: io::Error) -> ToolError {
+pub fn failure(place: &ResolvedPath, error: io::Error) -> ToolError {
     match error.kind() {
         ErrorKind::NotFound => format!("{} does not exist", place.shown).into(),
         _ => format!("{}: {error}", place.shown).into(),
@@ -23,7 +23,7 @@ pub(crate) fn failure(place: &Place, error: io::Error) -> ToolError {
 }
 
 /// Opens a regular file. Opening a pipe or a device could block for ever.
-pub(crate) fn open(place: &Place) -> Result<(File, Metadata), ToolError> {
+pub fn open(place: &ResolvedPath) -> Result<(File, Metadata), ToolError> {
     let metadata = place.real.metadata().map_err(|error| failure(place, error))?;
     if metadata.is_dir() {
         return Err(format!("{} is a folder; use list_files", place.shown).into());
@@ -35,7 +35,7 @@ pub(crate) fn open(place: &Place) -> Result<(File, Metadata), ToolError> {
 }
 
 /// All of a file that is small enough to work on.
-pub(crate) fn read(place: &Place) -> Result<Vec<u8>, ToolError> {
+pub fn read(place: &ResolvedPath) -> Result<Vec<u8>, ToolError> {
     let (mut file, metadata) = open(place)?;
     if metadata.len() > MAX_EDIT_BYTES {
         let limit = MAX_EDIT_BYTES >> 20;
@@ -56,13 +56,13 @@ pub fn read_at_most(source: impl Read, mib: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-pub(crate) fn text(bytes: &[u8]) -> String {
+pub fn text(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
-impl Workspace {
+impl WorkDir {
     /// The paths from a folder to all that is under it. A folder's ends in a slash.
-    pub fn names_under(&self, folder: &Place) -> impl Iterator<Item = String> {
+    pub fn names_under(&self, folder: &ResolvedPath) -> impl Iterator<Item = String> {
         walk(&folder.real).build().flatten().skip(1).filter_map(|entry| {
             let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
             Some(format!("{}{slash}", entry.path().strip_prefix(&folder.real).ok()?.to_str()?))
@@ -70,7 +70,7 @@ impl Workspace {
     }
 
     /// The regular files under a folder, in name order. Links are not followed.
-    pub fn files_under(&self, folder: &Place) -> impl Iterator<Item = Place> {
+    pub fn files_under(&self, folder: &ResolvedPath) -> impl Iterator<Item = ResolvedPath> {
         let files = walk(&folder.real).build().flatten();
         files
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
@@ -79,7 +79,7 @@ impl Workspace {
 }
 
 /// Walks a folder in name order, leaving out `.git` and whatever ignore files exclude.
-pub(crate) fn walk(folder: &Path) -> ignore::WalkBuilder {
+pub fn walk(folder: &Path) -> ignore::WalkBuilder {
     let mut walk = ignore::WalkBuilder::new(folder);
     walk.hidden(false).require_git(false).sort_by_file_name(Ord::cmp);
     walk.filter_entry(|entry| entry.file_name() != ".git");

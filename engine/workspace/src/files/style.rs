@@ -4,16 +4,16 @@ use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use similar::{Algorithm, DiffOp};
 
 /// A file's bytes, with the mark split off and UTF-16 turned into UTF-8.
-pub(crate) struct Styled {
+pub struct Styled {
     mark: Option<(&'static Encoding, Vec<u8>)>,
     /// Bytes of a legacy encoding stay as they are, so this need not be valid UTF-8.
-    pub(crate) body: Vec<u8>,
+    pub body: Vec<u8>,
     /// The ending for new lines, in place of the one that most lines have.
-    pub(crate) ending: Option<&'static str>,
+    pub ending: Option<&'static str>,
 }
 
 impl Styled {
-    pub(crate) fn new(bytes: &[u8]) -> Self {
+    pub fn new(bytes: &[u8]) -> Self {
         let unmarked = || Self { mark: None, body: bytes.to_vec(), ending: None };
         let Some((encoding, length)) = Encoding::for_bom(bytes) else { return unmarked() };
         let (mark, rest) = bytes.split_at(length);
@@ -26,29 +26,29 @@ impl Styled {
     }
 
     /// A stretch of the body, as a file of its own.
-    pub(crate) fn part(&self, range: std::ops::Range<usize>) -> Self {
+    pub fn part(&self, range: std::ops::Range<usize>) -> Self {
         Self { mark: None, body: self.body[range].to_vec(), ending: None }
     }
 
     /// The ending of the line that holds this offset, if it has one nearby.
-    pub(crate) fn line_ending_at(&self, offset: usize) -> Option<&'static str> {
+    pub fn line_ending_at(&self, offset: usize) -> Option<&'static str> {
         let end = offset + self.body[offset..].iter().take(4096).position(|byte| *byte == b'\n')?;
         Some(if self.body[..end].ends_with(b"\r") { "\r\n" } else { "\n" })
     }
 
-    pub(crate) fn is_binary(&self) -> bool {
+    pub fn is_binary(&self) -> bool {
         self.body.contains(&0)
     }
 
     /// The ending that most lines have.
-    pub(crate) fn line_ending(&self) -> &'static str {
+    pub fn line_ending(&self) -> &'static str {
         let lines = self.body.iter().filter(|byte| **byte == b'\n').count();
         let crlf = self.body.windows(2).filter(|pair| pair == b"\r\n").count();
         if crlf * 2 > lines { "\r\n" } else { "\n" }
     }
 
     /// The bytes of this file once `body` has replaced its own.
-    pub(crate) fn with_body(&self, body: &[u8]) -> Vec<u8> {
+    pub fn with_body(&self, body: &[u8]) -> Vec<u8> {
         match &self.mark {
             None => body.to_vec(),
             Some((encoding, mark)) if *encoding == UTF_8 => [mark, body].concat(),
@@ -63,7 +63,7 @@ impl Styled {
 
     /// The bytes of this file once `content` has replaced all of it. A line that reads as before
     /// keeps its bytes, and any other takes the file's line ending.
-    pub(crate) fn rewritten(&self, content: &str) -> Vec<u8> {
+    pub fn rewritten(&self, content: &str) -> Vec<u8> {
         let content =
             content.strip_prefix('\u{feff}').filter(|_| self.mark.is_some()).unwrap_or(content);
         if content.contains("\r\n") {
@@ -74,7 +74,7 @@ impl Styled {
             old.iter().map(|line| String::from_utf8_lossy(line).replace("\r\n", "\n")).collect();
         let new: Vec<_> = content.split_inclusive('\n').map(str::to_owned).collect();
         let (mut body, ending) = (Vec::new(), self.ending.unwrap_or_else(|| self.line_ending()));
-        let deadline = Some(std::time::Instant::now() + super::change::DIFF_PATIENCE);
+        let deadline = Some(std::time::Instant::now() + super::diff::DIFF_PATIENCE);
         for op in similar::capture_diff_slices_deadline(Algorithm::Myers, &as_read, &new, deadline)
         {
             match op {

@@ -5,15 +5,15 @@ mod judge;
 mod needs;
 mod rules;
 mod sensitive;
-
-use std::sync::Arc;
+mod tools;
 
 use praisonai_state::{ApprovalMode, Risk};
 
 use self::needs::{Need, Waiver};
 use self::rules::Subject;
 pub use self::rules::{Rule, Rules, Verdict};
-use crate::{Access, Effect, Place, Tool, Toolbox, Workspace, platform};
+pub use self::tools::{KnownTools, RuledTool};
+use crate::{Access, Effect, ResolvedPath, SharedWorkDir, platform};
 
 /// "Always" is offered only for patterns that are short enough to read, in bytes.
 const READABLE_PATTERNS: usize = 400;
@@ -40,7 +40,7 @@ pub struct Asking {
 
 pub struct Policy {
     mode: ApprovalMode,
-    workspace: Arc<Workspace>,
+    workspace: SharedWorkDir,
     rules: Vec<rules::Compiled>,
 }
 
@@ -57,9 +57,10 @@ impl Policy {
     /// Reads the saved rules afresh, so that a change from another terminal holds at once.
     pub fn new(
         mode: ApprovalMode,
-        workspace: Arc<Workspace>,
-        tools: &Toolbox,
+        workspace: impl Into<SharedWorkDir>,
+        tools: &dyn KnownTools,
     ) -> Result<Self, String> {
+        let workspace = workspace.into();
         let rules = workspace
             .rules
             .all()?
@@ -78,12 +79,12 @@ impl Policy {
         self.mode == ApprovalMode::Auto && platform::has_sandbox()
     }
 
-    pub fn hides(&self, place: &Place) -> bool {
+    pub fn hides(&self, place: &ResolvedPath) -> bool {
         self.workspace.is_secret(place) || self.guards(place)
     }
 
     /// Whether a rule restricts reading it.
-    fn guards(&self, place: &Place) -> bool {
+    fn guards(&self, place: &ResolvedPath) -> bool {
         let subject = Subject::path(Effect::Read, place);
         self.rules
             .iter()
@@ -91,21 +92,21 @@ impl Policy {
     }
 
     /// What can be said of a tool before its call is even planned.
-    pub fn forbids(&self, tool: &dyn Tool) -> Option<String> {
+    pub fn forbids(&self, tool: &(impl RuledTool + ?Sized)) -> Option<String> {
         (self.is_read_only() && tool.effect().mutates()).then(|| {
             "this turn is read-only (plan mode or a review). Nothing may be changed or run"
                 .to_owned()
         })
     }
 
-    pub fn decide(&self, tool: &dyn Tool, access: &Access) -> Decision {
+    pub fn decide(&self, tool: &(impl RuledTool + ?Sized), access: &Access) -> Decision {
         if let Some(reason) = self.forbids(tool) {
             return Decision::Deny(reason);
         }
         let mut unmet = Vec::new();
         for mut need in self.needs(tool.effect(), access) {
             let ruled = |verdict| self.rules.iter().filter(move |rule| rule.verdict == verdict);
-            let covers = |rule: &&rules::Compiled| rule.covers(tool, &need.subject);
+            let covers = |rule: &&rules::Compiled| rule.covers(tool.rule_name(), &need.subject);
             if let Some(rule) = ruled(Verdict::Deny).find(covers) {
                 return Decision::Deny(format!("the user's rule `{}` denies it", rule.pattern));
             }

@@ -5,7 +5,7 @@ use praisonai_state::ApprovalMode;
 use super::Policy;
 use super::judge::{Piece, Script, Word};
 use super::rules::{self, Subject};
-use crate::{Access, Effect, Place};
+use crate::{Access, Effect, ResolvedPath};
 
 /// One thing that a call needs leave for.
 pub(super) struct Need {
@@ -56,7 +56,7 @@ impl Policy {
         }
     }
 
-    fn reading(&self, place: &Place) -> Need {
+    fn reading(&self, place: &ResolvedPath) -> Need {
         let reason = if self.workspace.is_secret(place) {
             Some("it may hold secrets")
         } else {
@@ -71,7 +71,7 @@ impl Policy {
         }
     }
 
-    fn writing(&self, place: &Place, usually: ApprovalMode) -> Need {
+    fn writing(&self, place: &ResolvedPath, usually: ApprovalMode) -> Need {
         let (reason, waiver) = match self.workspace.protection(place) {
             Some(reason) => (Some(reason), Waiver::None),
             // Whether an edit succeeds tells what the file holds.
@@ -84,7 +84,7 @@ impl Policy {
         Need { subject: Subject::path(Effect::Write, place), passes_in, waiver, reason }
     }
 
-    fn running(&self, command: &str, cwd: &Place, unsandboxed: bool) -> Vec<Need> {
+    fn running(&self, command: &str, cwd: &ResolvedPath, unsandboxed: bool) -> Vec<Need> {
         let script = Script::parse(command);
         let whole = |passes_in, waiver, reason| Need {
             subject: Subject::text(Effect::Execute, command),
@@ -163,7 +163,7 @@ impl Policy {
     }
 
     /// Whether an argument could be anything once the shell has expanded it, or names a sensitive file.
-    fn may_reach_far(&self, argument: &Word, cwd: &Place) -> bool {
+    fn may_reach_far(&self, argument: &Word, cwd: &ResolvedPath) -> bool {
         let mut paths =
             [argument.value.as_str()].into_iter().chain(argument.value.split(['=', ':']));
         argument.expands()

@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use praisonai_state::words::unknown_name;
 use serde::{Deserialize, Serialize};
 
+use super::KnownTools;
 use super::judge::Word;
-use crate::{Effect, Place, Tool, Toolbox, Workspace, write_private};
+use crate::{Effect, ResolvedPath, WorkDir, write_private};
 
 /// What may stand before the colon, besides the name of a tool.
 const KINDS: &[(&str, Effect)] = &[
@@ -130,7 +131,7 @@ impl Subject {
         Self { effect: kind(effect), text: text.to_owned(), readings: Vec::new(), exact: false }
     }
 
-    pub(super) fn path(effect: Effect, place: &Place) -> Self {
+    pub(super) fn path(effect: Effect, place: &ResolvedPath) -> Self {
         let readings = [&place.real, &place.named].map(|path| path.display().to_string()).into();
         Self { readings, ..Self::text(effect, &place.shown) }
     }
@@ -183,7 +184,7 @@ pub(super) struct Compiled {
 
 impl Rule {
     /// Fails if the pattern is malformed, or names neither a kind nor one of `tools`.
-    pub fn check(&self, tools: &Toolbox) -> Result<(), String> {
+    pub fn check(&self, tools: &dyn KnownTools) -> Result<(), String> {
         if self.pattern.split_once(':').is_some_and(|(_, glob)| glob.trim().is_empty()) {
             return Err(format!(
                 "the rule `{}` has nothing after its colon. `*` stands for anything",
@@ -193,10 +194,7 @@ impl Rule {
         let compiled = self.compile(tools, None)?;
         match (compiled.effect, compiled.tool) {
             (None, Some(tool)) if !tool.contains("__") => {
-                let names = KINDS[..4]
-                    .iter()
-                    .map(|(name, _)| *name)
-                    .chain(tools.iter().map(|tool| tool.name()));
+                let names = KINDS[..4].iter().map(|(name, _)| *name).chain(tools.names());
                 Err(format!(
                     "{}. A rule looks like `command:git status *`",
                     unknown_name("tool", &tool, &names.collect::<Vec<_>>())
@@ -208,8 +206,8 @@ impl Rule {
 
     pub(super) fn compile(
         &self,
-        tools: &Toolbox,
-        workspace: Option<&Workspace>,
+        tools: &dyn KnownTools,
+        workspace: Option<&WorkDir>,
     ) -> Result<Compiled, String> {
         let (name, glob) = self.pattern.split_once(':').unwrap_or((&self.pattern, "*"));
         let (name, glob) = (name.trim(), glob.trim().trim_start_matches("./"));
@@ -219,13 +217,14 @@ impl Rule {
         let glob = in_home
             .as_ref()
             .map_or(glob, |place| if place.shown == "." { "**" } else { &place.shown });
-        let (tool, effect) =
-            match (KINDS.iter().find(|(kind, _)| kind.eq_ignore_ascii_case(name)), tools.get(name))
-            {
-                (Some((_, effect)), _) => (None, Some(*effect)),
-                (None, Ok(tool)) => (Some(tool.rule_name().to_owned()), Some(kind(tool.effect()))),
-                (None, Err(_)) => (Some(name.to_owned()), None),
-            };
+        let (tool, effect) = match (
+            KINDS.iter().find(|(kind, _)| kind.eq_ignore_ascii_case(name)),
+            tools.find(name),
+        ) {
+            (Some((_, effect)), _) => (None, Some(*effect)),
+            (None, Some((rule_name, effect))) => (Some(rule_name), Some(kind(effect))),
+            (None, None) => (Some(name.to_owned()), None),
+        };
         // `git status *` also means `git status`, and a folder stands for what is in it.
         let (whole, wider) = match effect {
             Some(Effect::Execute) => {
@@ -268,8 +267,8 @@ impl Compiled {
         self.verdict != Verdict::Allow && self.effect == Some(Effect::Execute)
     }
 
-    pub(super) fn covers(&self, tool: &dyn Tool, subject: &Subject) -> bool {
-        let named = self.tool.as_deref().is_some_and(|name| names(name, tool.rule_name()));
+    pub(super) fn covers(&self, rule_name: &str, subject: &Subject) -> bool {
+        let named = self.tool.as_deref().is_some_and(|name| names(name, rule_name));
         (named
             && (self.is_blanket()
                 || (self.effect == Some(subject.effect) && self.matches(subject))))

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use crate::{Place, Workspace, files};
+use crate::{ResolvedPath, WorkDir, files};
 
 const SECRET_NAMES: &[&str] = &[
     ".envrc",
@@ -36,8 +36,8 @@ const TEMPLATES: &[&str] = &[".example", ".sample", ".template", ".dist"];
 const OWN_CONFIG: &[&str] =
     &[".praisonai", "praisonai.yaml", "praisonai.yml", "praison.yaml", "praison.yml", ".mcp.json"];
 
-impl Workspace {
-    pub fn is_secret(&self, place: &Place) -> bool {
+impl WorkDir {
+    pub fn is_secret(&self, place: &ResolvedPath) -> bool {
         let by_name = |names: Vec<String>| {
             let Some((name, folders)) = names.split_last() else { return false };
             let is_env = name
@@ -55,7 +55,7 @@ impl Workspace {
     }
 
     /// Why writing here needs a person's yes, if it does.
-    pub(super) fn protection(&self, place: &Place) -> Option<&'static str> {
+    pub(super) fn protection(&self, place: &ResolvedPath) -> Option<&'static str> {
         let through = |wanted: &[&str]| {
             self.names(place).flatten().any(|name| wanted.contains(&name.as_str()))
         };
@@ -72,7 +72,7 @@ impl Workspace {
 
     /// The parts of each of the file's paths, below the workspace if it is inside. They are in
     /// lower case, since some file systems ignore case.
-    fn names(&self, place: &Place) -> impl Iterator<Item = Vec<String>> {
+    fn names(&self, place: &ResolvedPath) -> impl Iterator<Item = Vec<String>> {
         let parts = |path: &Path| {
             let path = path.strip_prefix(&self.root).unwrap_or(path);
             path.iter().map(|part| part.to_string_lossy().to_lowercase()).collect()
@@ -80,14 +80,14 @@ impl Workspace {
         [parts(&place.real), parts(&place.named)].into_iter()
     }
 
-    fn is_in_home(&self, place: &Place) -> bool {
+    fn is_in_home(&self, place: &ResolvedPath) -> bool {
         self.home
             .as_ref()
             .is_some_and(|home| place.real.starts_with(home) && !self.root.starts_with(home))
     }
 }
 
-fn holds_private_key(place: &Place) -> bool {
+fn holds_private_key(place: &ResolvedPath) -> bool {
     let mut head = Vec::new();
     let read =
         files::open(place).is_ok_and(|(file, _)| file.take(1024).read_to_end(&mut head).is_ok());

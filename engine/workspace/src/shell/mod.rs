@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 
-pub(crate) use self::system::Helper;
+pub use self::system::Helper;
 pub use self::system::SystemShell;
 pub use crate::platform::{has_sandbox, kill_marked};
 use crate::{Running, ToolError};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::Workspace;
+use crate::WorkDir;
 
 const DEVICES: &[&str] =
     &["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
@@ -24,7 +24,7 @@ const CACHES: &[&str] = &[
     ".gradle/caches",
 ];
 
-impl Workspace {
+impl WorkDir {
     pub fn writable(&self) -> Vec<PathBuf> {
         let variable = |name| self.system.as_ref()?.variable(name).map(PathBuf::from);
         let temp = variable("TMPDIR")

@@ -52,7 +52,7 @@ impl SystemShell {
     }
 
     /// Every program of this name on the commands' `PATH`, in order.
-    pub(crate) fn find(&self, program: &str) -> impl Iterator<Item = PathBuf> {
+    pub fn find(&self, program: &str) -> impl Iterator<Item = PathBuf> {
         let folders = self.variable("PATH").into_iter().flat_map(std::env::split_paths);
         folders
             .filter(|folder| folder.is_absolute())
@@ -60,19 +60,19 @@ impl SystemShell {
             .filter(|file| file.is_file())
     }
 
-    pub(crate) fn variable(&self, name: &str) -> Option<&OsString> {
+    pub fn variable(&self, name: &str) -> Option<&OsString> {
         self.environment.iter().find(|(own, _)| own == name).map(|(_, value)| value)
     }
 
     /// A program with the commands' environment.
-    pub(crate) fn command(&self, program: &Path) -> Command {
+    pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(self.environment.iter().cloned()).envs(UNATTENDED.iter().copied());
         command
     }
 
     /// Starts a program that the engine talks to, with all three of its streams piped.
-    pub(crate) fn start(&self, command: &mut Command) -> io::Result<Helper> {
+    pub fn start(&self, command: &mut Command) -> io::Result<Helper> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let (child, group) = self.reaper.spawn(command)?;
         Ok(Helper { child, group, reaper: self.reaper.clone() })
@@ -108,8 +108,8 @@ impl Shell for SystemShell {
 }
 
 /// A program such as git or a language server. Dropping it stops it and its children.
-pub(crate) struct Helper {
-    pub(crate) child: Child,
+pub struct Helper {
+    pub child: Child,
     group: Pid,
     reaper: Reaper,
 }

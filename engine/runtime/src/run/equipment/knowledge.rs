@@ -2,7 +2,8 @@
 
 use praisonai_state::event::{Preview, ToolResult};
 use praisonai_state::words::{counted, unknown_name};
-use praisonai_workspace::{Access, Arguments, Plan, Planning, ToolError};
+use praisonai_tools::{Arguments, Plan, Planning};
+use praisonai_workspace::{Access, ToolError};
 
 use super::harmless;
 use crate::extensions::{Piece, memory};

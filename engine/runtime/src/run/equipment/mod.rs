@@ -9,9 +9,8 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use praisonai_state::ToolSpec;
 use praisonai_state::event::{Level, Preview, Switch, ToolResult};
-use praisonai_workspace::{
-    Access, Arguments, Effect, Parameter, Plan, Planning, Tool, ToolError, Toolbox, Type, blocking,
-};
+use praisonai_tools::{Arguments, Parameter, Plan, Planning, Tool, Toolbox, Type};
+use praisonai_workspace::{Access, Effect, ToolError, blocking};
 use serde_json::{Map, Value};
 
 use self::knowledge::{load_skill, remember};

@@ -6,8 +6,9 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use praisonai_state::EventKind;
 use praisonai_state::event::{Preview, RunKind, ToolResult};
+use praisonai_tools::{Arguments, Plan, Planning};
 use praisonai_workspace::shell::{Ending, Job};
-use praisonai_workspace::{Access, Arguments, Plan, Planning, Running, ToolError};
+use praisonai_workspace::{Access, Running, ToolError};
 
 use super::harmless;
 use crate::run::{Agent, Stop, specialist};
