@@ -1,66 +1,139 @@
 //! What can go wrong with a log.
 
+use std::io::{self, ErrorKind};
+
 use praisonai_state::SessionId;
 
 use crate::FORMAT_VERSION;
 
+/// Why a session could not be found, read or written.
+///
+/// A `place` is the path of a log or of the store, or a description of one that is in memory.
 #[derive(Debug, thiserror::Error)]
 pub enum LogError {
+    /// No session has this id, or an id that starts with it.
     #[error("Session not found: {0}")]
     NotFound(String),
-    #[error("`{prefix}` matches several sessions ({matches}). Give more of the id.")]
-    Ambiguous { prefix: String, matches: String },
+    /// Several sessions have an id that starts with the prefix.
+    #[error("`{prefix}` matches several sessions ({}). Give more of the id.", matches.join(", "))]
+    Ambiguous {
+        /// What was asked for.
+        prefix: String,
+        /// The first few of the ids.
+        matches: Vec<String>,
+    },
+    /// The id cannot be the name of a file.
     #[error(
         "`{0}` cannot be a session id: use 1 to 128 characters, with no `/` and no leading dot"
     )]
     BadId(SessionId),
+    /// A later release wrote the log.
     #[error(
         "{place} has format version {found}, and this program reads up to {FORMAT_VERSION}. \
          Upgrade praisonai to open it."
     )]
-    Newer { place: String, found: u64 },
-    #[error("{place} is damaged, and was left as it is: {detail}")]
-    Damaged { place: String, detail: String },
+    Newer {
+        /// The log.
+        place: String,
+        /// The format version that it has.
+        found: u64,
+    },
+    /// The log's contents make no sense.
+    #[error("{place} is damaged, and was left as it is: {source}")]
+    Damaged {
+        /// The log.
+        place: String,
+        /// What is wrong with it.
+        source: Damage,
+    },
+    /// Another process has kept a write transaction open for too long.
     #[error("{place} is held by another process that does not respond. Is one suspended?")]
-    Stalled { place: String },
+    Stalled {
+        /// The log.
+        place: String,
+    },
+    /// Another process holds the session's lock.
     #[error("Session {0} is in use by another process. Try again when its turn is over.")]
     Busy(SessionId),
-    #[error("{place} cannot be used: {detail}")]
-    Unusable { place: String, detail: String },
+    /// Reading or writing failed, though the contents may be sound.
+    #[error("{place} cannot be used: {source}")]
+    Unusable {
+        /// The log or the store.
+        place: String,
+        /// The failure, such as a full disk.
+        source: io::Error,
+    },
 }
 
-/// A failure that does not yet name its file.
+/// What is wrong with a damaged log.
+#[derive(Debug, thiserror::Error)]
+pub enum Damage {
+    /// The `meta` table lacks this key.
+    #[error("it has no {0}")]
+    MissingMeta(&'static str),
+    /// An event refers to a payload with this hash, and there is none.
+    #[error("payload {0} is missing")]
+    MissingPayload(String),
+    /// An event lacks the field that one of its payloads belongs in.
+    #[error("event {seq} has no {pointer}")]
+    MissingField {
+        /// The event's number.
+        seq: u64,
+        /// The field, as a JSON pointer.
+        pointer: String,
+    },
+    /// A record is not an event.
+    #[error("event {seq}: {source}")]
+    BadEvent {
+        /// The event's number.
+        seq: u64,
+        /// Why it cannot be parsed.
+        source: serde_json::Error,
+    },
+    /// Some other value cannot be turned into JSON, or back.
+    #[error(transparent)]
+    Json(serde_json::Error),
+    /// redb cannot make sense of the file.
+    #[error(transparent)]
+    Database(Box<redb::Error>),
+}
+
+/// A failure that does not yet name its file. [`Fault::at`] makes a [`LogError`] of it.
 #[derive(Debug)]
 pub(crate) enum Fault {
     Database(redb::Error),
-    Damaged(String),
+    Damaged(Damage),
     Newer(u64),
     Stalled,
 }
 
 impl Fault {
-    pub(crate) fn damaged(detail: impl ToString) -> Self {
-        Self::Damaged(detail.to_string())
+    pub(crate) fn json(error: serde_json::Error) -> Self {
+        Self::Damaged(Damage::Json(error))
     }
 
     pub(crate) fn at(self, place: String) -> LogError {
-        use std::io::ErrorKind::{InvalidData, UnexpectedEof};
         match self {
             Self::Newer(found) => LogError::Newer { place, found },
             Self::Stalled => LogError::Stalled { place },
-            Self::Damaged(detail) => LogError::Damaged { place, detail },
-            Self::Database(redb::Error::Io(error))
-                if !matches!(error.kind(), InvalidData | UnexpectedEof) =>
-            {
-                LogError::Unusable { place, detail: error.to_string() }
+            Self::Damaged(source) => LogError::Damaged { place, source },
+            Self::Database(error) if is_damage(&error) => {
+                LogError::Damaged { place, source: Damage::Database(Box::new(error)) }
             }
-            Self::Database(
-                error @ (redb::Error::Io(_)
-                | redb::Error::Corrupted(_)
-                | redb::Error::TableDoesNotExist(_)),
-            ) => LogError::Damaged { place, detail: error.to_string() },
-            Self::Database(error) => LogError::Unusable { place, detail: error.to_string() },
+            Self::Database(redb::Error::Io(source)) => LogError::Unusable { place, source },
+            Self::Database(error) => LogError::Unusable { place, source: io::Error::other(error) },
         }
+    }
+}
+
+/// Whether the error is about the file's contents, and not about getting at them.
+fn is_damage(error: &redb::Error) -> bool {
+    match error {
+        redb::Error::Io(error) => {
+            matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof)
+        }
+        redb::Error::Corrupted(_) | redb::Error::TableDoesNotExist(_) => true,
+        _ => false,
     }
 }
 

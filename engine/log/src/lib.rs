@@ -1,19 +1,29 @@
-//! The event log: one redb file for each session, which several processes can share.
+//! The event log: one redb database for each session, which several processes can share.
 //!
-//! `docs/storage.md` describes the format. This crate knows events only as things to keep.
+//! A [`Store`] is a collection of sessions, in a folder or in [`Memory`]. It finds, lists, opens
+//! and deletes them. An index of small entries lets it do so without opening every database.
+//!
+//! Events go in through a [`Writer`], which gathers them and commits each batch as one
+//! transaction. Only the writer that holds a session's lock may add to it. Events come out through
+//! a [`Log`], which any number of processes can read while another writes. On the way in and out,
+//! `record` turns an event into bytes and back.
+//!
+//! This crate knows events only as things to store and to fold. It must not know what they mean,
+//! when they should be committed, or where the user's home is. All of its calls block, so async
+//! callers run them on a thread. `docs/storage.md` describes the format.
 
-mod card;
-mod draft;
+#![warn(missing_docs)]
+
+mod backend;
 mod error;
+mod index;
 mod log;
-mod memory;
 mod record;
-mod shelf;
 mod store;
 mod writer;
 
-pub use error::LogError;
+pub use backend::Memory;
+pub use error::{Damage, LogError};
 pub use log::{FORMAT_VERSION, Log};
-pub use memory::Memory;
 pub use store::{Listing, Store};
 pub use writer::Writer;

@@ -8,8 +8,9 @@ use redb::{
     Database, ReadOnlyDatabase, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition,
     TransactionError, WriteTransaction,
 };
+use tracing::debug;
 
-use crate::error::{Fault, LogError};
+use crate::error::{Damage, Fault, LogError};
 use crate::record;
 
 /// The version of the format that this program writes.
@@ -23,19 +24,20 @@ const PAYLOADS: TableDefinition<&str, &str> = TableDefinition::new("payloads");
 const RUNS: TableDefinition<&str, u64> = TableDefinition::new("runs");
 
 /// How long a write waits for another process's transaction.
-const WRITE_PATIENCE: Duration = Duration::from_secs(5);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How many events one read transaction takes. A long one would make the file grow.
-const PAGE: usize = 2048;
+const PAGE_EVENTS: usize = 2048;
 
 /// What one commit writes.
 #[derive(Clone, Copy)]
 pub(crate) struct Batch<'a> {
     pub(crate) events: &'a [Event],
     pub(crate) summary: &'a Summary,
-    /// The fold up to one of the events, to save later readers from doing it again.
+    /// The state after one of the events, so that later readers need not fold up to it.
     pub(crate) state: Option<&'a State>,
 }
 
+/// An open database.
 pub(crate) enum Handle {
     Writable(Arc<Database>),
     ReadOnly(ReadOnlyDatabase),
@@ -44,7 +46,7 @@ pub(crate) enum Handle {
 /// An open session. Every read sees what any process has committed by then.
 pub struct Log {
     id: SessionId,
-    /// How errors name it.
+    /// How errors name this log.
     place: String,
     handle: Handle,
 }
@@ -54,18 +56,19 @@ impl Log {
         Self { id, place, handle }
     }
 
+    /// The session that this is the log of.
     pub fn id(&self) -> &SessionId {
         &self.id
     }
 
     /// Up to `limit` events that follow the one numbered `after`.
     pub fn read(&self, after: u64, limit: usize) -> Result<Vec<Event>, LogError> {
-        self.reading(|transaction| {
+        self.in_read_transaction(|transaction| {
             let events = transaction.open_table(EVENTS)?;
             let payloads = transaction.open_table(PAYLOADS)?;
             let payload = |hash: &str| match payloads.get(hash)? {
                 Some(text) => Ok(text.value().to_owned()),
-                None => Err(Fault::Damaged(format!("payload {hash} is missing"))),
+                None => Err(Fault::Damaged(Damage::MissingPayload(hash.to_owned()))),
             };
             let rows = events.range(after.saturating_add(1)..)?.take(limit);
             rows.map(|row| {
@@ -83,44 +86,58 @@ impl Log {
             if ended {
                 return None;
             }
-            let page = self.read(after, PAGE);
-            ended = !page.as_ref().is_ok_and(|events| events.len() == PAGE);
-            Some(match page {
+            match self.read(after, PAGE_EVENTS) {
                 Ok(events) => {
+                    ended = events.len() < PAGE_EVENTS;
                     after = events.last().map_or(after, |event| event.seq);
-                    events.into_iter().map(Ok).collect()
+                    Some(events.into_iter().map(Ok).collect())
                 }
-                Err(error) => vec![Err(error)],
-            })
+                Err(error) => {
+                    ended = true;
+                    Some(vec![Err(error)])
+                }
+            }
         });
         pages.flatten()
     }
 
     /// The state after the last event. It starts from the saved one, if there is one that can be used.
     pub fn state(&self) -> Result<State, LogError> {
-        let saved = self.reading(|transaction| meta::<State>(transaction, SAVED_STATE)).ok();
-        let mut state = saved.filter(|state| state.ui.session_id == self.id).unwrap_or_default();
+        let mut state = self.saved_state().unwrap_or_default();
         for event in self.events(state.ui.seq) {
             state.apply(&event?);
         }
         Ok(state)
     }
 
+    /// The saved state is only a cache, so one that cannot be used is no error.
+    fn saved_state(&self) -> Option<State> {
+        match self.in_read_transaction(|transaction| meta::<State>(transaction, SAVED_STATE)) {
+            Ok(state) if state.ui.session_id == self.id => return Some(state),
+            Ok(_) => debug!("the saved state in {} is another session's", self.place),
+            Err(LogError::Damaged { source: Damage::MissingMeta(_), .. }) => {}
+            Err(error) => debug!("the saved state is passed over: {error}"),
+        }
+        None
+    }
+
     pub(crate) fn is_writable(&self) -> bool {
         matches!(self.handle, Handle::Writable(_))
     }
 
+    /// The number of the last event, or 0 if there is none.
     pub fn last_seq(&self) -> Result<u64, LogError> {
-        self.reading(|transaction| last_seq(&transaction.open_table(EVENTS)?))
+        self.in_read_transaction(|transaction| last_seq(&transaction.open_table(EVENTS)?))
     }
 
+    /// The summary that was stored with the last commit.
     pub fn summary(&self) -> Result<Summary, LogError> {
-        self.reading(|transaction| meta(transaction, "summary"))
+        self.in_read_transaction(|transaction| meta(transaction, "summary"))
     }
 
     /// The runs whose id starts with `prefix`, each with the number of the event that queued it.
     pub fn runs(&self, prefix: &str) -> Result<Vec<(RunId, u64)>, LogError> {
-        self.reading(|transaction| {
+        self.in_read_transaction(|transaction| {
             let mut found = Vec::new();
             for row in transaction.open_table(RUNS)?.range(prefix..)? {
                 let (id, seq) = row?;
@@ -134,7 +151,7 @@ impl Log {
     }
 
     pub(crate) fn check_version(&self) -> Result<(), LogError> {
-        self.reading(|transaction| match meta(transaction, "format")? {
+        self.in_read_transaction(|transaction| match meta(transaction, "format")? {
             ..=FORMAT_VERSION => Ok(()),
             newer => Err(Fault::Newer(newer)),
         })
@@ -148,7 +165,7 @@ impl Log {
         appended.map_err(|fault| fault.at(self.place.clone()))
     }
 
-    fn reading<T>(
+    fn in_read_transaction<T>(
         &self,
         read: impl FnOnce(&ReadTransaction) -> Result<T, Fault>,
     ) -> Result<T, LogError> {
@@ -176,8 +193,10 @@ pub(crate) fn append(database: &Database, batch: Batch<'_>) -> Result<(), Fault>
             meta.insert("format", FORMAT_VERSION.to_string().as_bytes())?;
         }
         for event in events {
-            let (bytes, lifted) = record::encode(event)?;
-            if event.seq <= last && table.get(event.seq)?.is_some_and(|old| old.value() == bytes) {
+            let (bytes, event_payloads) = record::encode(event)?;
+            let is_stored =
+                event.seq <= last && table.get(event.seq)?.is_some_and(|old| old.value() == bytes);
+            if is_stored {
                 continue;
             }
             if event.seq != last + 1 {
@@ -185,7 +204,7 @@ pub(crate) fn append(database: &Database, batch: Batch<'_>) -> Result<(), Fault>
             }
             table.insert(event.seq, bytes.as_slice())?;
             last = event.seq;
-            for (hash, text) in &lifted {
+            for (hash, text) in &event_payloads {
                 if payloads.get(hash.as_str())?.is_none() {
                     payloads.insert(hash.as_str(), text.as_str())?;
                 }
@@ -196,19 +215,16 @@ pub(crate) fn append(database: &Database, batch: Batch<'_>) -> Result<(), Fault>
         }
         if let Some(state) = state {
             meta.retain(|key, _| !key.starts_with("state-"))?;
-            meta.insert(
-                SAVED_STATE,
-                serde_json::to_vec(state).map_err(Fault::damaged)?.as_slice(),
-            )?;
+            meta.insert(SAVED_STATE, serde_json::to_vec(state).map_err(Fault::json)?.as_slice())?;
         }
         let summary = Summary { event_count: last, ..summary.clone() };
-        meta.insert("summary", serde_json::to_vec(&summary).map_err(Fault::damaged)?.as_slice())?;
+        meta.insert("summary", serde_json::to_vec(&summary).map_err(Fault::json)?.as_slice())?;
     }
     Ok(transaction.commit()?)
 }
 
 fn begin_write(database: &Database) -> Result<WriteTransaction, Fault> {
-    let deadline = Instant::now() + WRITE_PATIENCE;
+    let deadline = Instant::now() + WRITE_TIMEOUT;
     loop {
         match database.try_begin_write() {
             Err(TransactionError::WouldBlock) if Instant::now() > deadline => {
@@ -226,9 +242,9 @@ fn last_seq(events: &impl ReadableTable<u64, &'static [u8]>) -> Result<u64, Faul
 
 fn meta<T: serde::de::DeserializeOwned>(
     transaction: &ReadTransaction,
-    key: &str,
+    key: &'static str,
 ) -> Result<T, Fault> {
     let table = transaction.open_table(META)?;
-    let value = table.get(key)?.ok_or_else(|| Fault::Damaged(format!("it has no {key}")))?;
-    serde_json::from_slice(value.value()).map_err(Fault::damaged)
+    let value = table.get(key)?.ok_or(Fault::Damaged(Damage::MissingMeta(key)))?;
+    serde_json::from_slice(value.value()).map_err(Fault::json)
 }

@@ -5,48 +5,63 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use praisonai_state::{Activity, Event, SessionId, State, Summary};
+use tracing::debug;
 
-use crate::card::{self, Card};
+use crate::backend::{Disk, Lock, Memory, OpenMode, StoreBackend};
 use crate::error::{Fault, LogError};
+use crate::index::{IndexEntry, short_hash};
 use crate::log::{self, Batch, Log};
-use crate::memory::Memory;
-use crate::shelf::{Folder, Lock, Shelf};
 
-/// With fewer events, folding is as quick as reading a saved state.
-const WORTH_SAVING: usize = 300;
+/// Up to this many events, folding them is as quick as reading a saved state.
+const QUICK_TO_FOLD: usize = 300;
+/// How many ids the error for an ambiguous prefix names.
+const MATCHES_SHOWN: usize = 5;
 
+/// All the sessions in one folder, or in one [`Memory`]. Clones share them.
 #[derive(Clone)]
-pub struct Store(Arc<dyn Shelf>);
+pub struct Store {
+    backend: Arc<dyn StoreBackend>,
+}
 
 /// The sessions of a store. One that cannot be read hides no other.
 #[derive(Debug, Default)]
 pub struct Listing {
     /// The most recently active first.
     pub sessions: Vec<Summary>,
+    /// An error for each session that was left out because it cannot be read.
     pub unreadable: Vec<LogError>,
 }
 
+struct Index {
+    /// One for each session that can be read, the most recently active first.
+    entries: Vec<IndexEntry>,
+    unreadable: Vec<LogError>,
+}
+
 impl Store {
-    /// The folder is made when the first session is saved.
+    /// A store in a folder, which is made when the first session is saved.
     pub fn on_disk(folder: PathBuf) -> Self {
-        Self(Arc::new(Folder(folder)))
+        Self { backend: Arc::new(Disk::new(folder)) }
     }
 
+    /// A store that lasts as long as any clone of `memory` does.
     pub fn in_memory(memory: Memory) -> Self {
-        Self(Arc::new(memory))
+        Self { backend: Arc::new(memory) }
     }
 
     /// Whether other processes can write to these sessions.
     pub fn is_shared(&self) -> bool {
-        self.0.is_shared()
+        self.backend.is_shared()
     }
 
+    /// Whether a session has exactly this id.
     pub fn contains(&self, id: &SessionId) -> bool {
-        id.is_storable() && self.0.contains(id)
+        id.is_storable() && self.backend.contains(id)
     }
 
+    /// The id of every session, in no particular order.
     pub fn ids(&self) -> Result<Vec<SessionId>, LogError> {
-        self.0.ids().map_err(|fault| fault.at(self.0.place(None)))
+        self.backend.ids().map_err(|fault| fault.at(self.backend.store_name()))
     }
 
     /// The session with this id, or the only one whose id starts with it.
@@ -61,171 +76,311 @@ impl Store {
         match matches.as_slice() {
             [] => Err(LogError::NotFound(prefix.to_owned())),
             [only] => Ok(only.clone()),
-            several => {
-                let some: Vec<_> = several.iter().take(5).map(SessionId::as_str).collect();
-                Err(LogError::Ambiguous { prefix: prefix.to_owned(), matches: some.join(", ") })
-            }
+            several => Err(LogError::Ambiguous {
+                prefix: prefix.to_owned(),
+                matches: several.iter().take(MATCHES_SHOWN).map(SessionId::to_string).collect(),
+            }),
         }
     }
 
-    /// A card for every session that can be read, the most recently active first. It mends the index.
-    fn index(&self, unreadable: &mut Vec<LogError>) -> Result<Vec<Card>, LogError> {
-        let (mut cards, ids) = (self.0.cards(), self.ids()?);
-        let mut unfiled: HashSet<_> = ids.iter().map(SessionId::as_str).collect();
-        cards.sort_unstable_by(|a, b| b.cmp(a));
-        let stale = cards.extract_if(.., |card| !unfiled.remove(card.id()));
-        for card in stale {
-            self.0.swap_card(Some(&card), None);
-        }
-        for id in unfiled {
-            match self.read(&SessionId::new(id)).and_then(|log| log.summary()) {
-                Ok(summary) => {
-                    let card = Card::of(&summary);
-                    self.0.swap_card(None, Some(&card));
-                    cards.insert(cards.partition_point(|other| *other > card), card);
-                }
-                Err(error) => unreadable.push(error),
-            }
-        }
-        Ok(cards)
-    }
-
-    /// The first of these projects that has any sessions, with them, the most recent first. No log is read.
+    /// The first of these projects that has any sessions, and those sessions, the most recently
+    /// active first. Only the index is read.
     pub fn recent<'a>(
         &self,
         projects: &'a [String],
     ) -> Result<Option<(&'a String, Vec<SessionId>)>, LogError> {
-        let cards = self.index(&mut Vec::new())?;
-        let sessions = |tag: String| {
-            cards
-                .iter()
-                .filter(|card| card.project() == tag)
-                .map(|card| SessionId::new(card.id()))
-                .collect::<Vec<_>>()
-        };
-        Ok(projects
-            .iter()
-            .map(|project| (project, sessions(card::tag(project))))
-            .find(|(_, ids)| !ids.is_empty()))
+        let index = self.read_index()?;
+        for project in projects {
+            let hash = short_hash(project);
+            let entries = index.entries.iter().filter(|entry| entry.project_hash() == hash);
+            let ids: Vec<_> = entries.map(|entry| SessionId::new(entry.session_id())).collect();
+            if !ids.is_empty() {
+                return Ok(Some((project, ids)));
+            }
+        }
+        Ok(None)
     }
 
-    /// The ids of the sessions that were forked from this one.
+    /// The ids of the sessions that were forked from this one, the least recently active first.
     pub fn forks(&self, parent: &SessionId) -> Result<Vec<String>, LogError> {
-        let (cards, tag) = (self.index(&mut Vec::new())?, card::tag(parent.as_str()));
-        Ok(cards
-            .iter()
-            .rev()
-            .filter(|card| card.parent() == tag)
-            .map(|card| card.id().to_owned())
-            .collect())
+        let hash = short_hash(parent.as_str());
+        let index = self.read_index()?;
+        let forks = index.entries.iter().rev().filter(|entry| entry.parent_hash() == hash);
+        Ok(forks.map(|entry| entry.session_id().to_owned()).collect())
     }
 
     /// The latest `limit` sessions, of one project or of all.
     pub fn list(&self, project: Option<&str>, limit: usize) -> Result<Listing, LogError> {
-        let (mut listing, tag) = (Listing::default(), project.map(card::tag));
-        for card in self
-            .index(&mut listing.unreadable)?
-            .iter()
-            .filter(|card| tag.as_ref().is_none_or(|tag| card.project() == tag))
-        {
-            let id = SessionId::new(card.id());
-            if listing.sessions.len() == limit {
+        let Index { mut entries, mut unreadable } = self.read_index()?;
+        if let Some(project) = project {
+            let hash = short_hash(project);
+            entries.retain(|entry| entry.project_hash() == hash);
+        }
+        let mut sessions = Vec::new();
+        for entry in entries {
+            if sessions.len() == limit {
                 break;
             }
-            match self.read(&id).and_then(|log| log.summary()) {
-                Ok(summary) if summary.status == Activity::Running && !self.has_owner(&id) => {
-                    listing.sessions.push(Summary { status: Activity::Interrupted, ..summary });
-                }
-                Ok(summary) => listing.sessions.push(summary),
-                Err(error) => listing.unreadable.push(error),
+            match self.current_summary(&SessionId::new(entry.session_id())) {
+                Ok(summary) => sessions.push(summary),
+                Err(error) => unreadable.push(error),
             }
         }
-        Ok(listing)
+        Ok(Listing { sessions, unreadable })
     }
 
-    pub(crate) fn refile(&self, old: Option<&Card>, new: &Card) {
-        if old != Some(new) {
-            self.0.swap_card(old, Some(new));
-        }
-    }
-
-    /// Whether some process has the turn on a session. If none has, an open run was left by a crash.
+    /// Whether some process holds a session's lock. If none does, an open run was left by a crash.
     pub fn has_owner(&self, id: &SessionId) -> bool {
         matches!(self.try_lock(id), Ok(None))
     }
 
     /// Opens a session to read or follow it.
     pub fn read(&self, id: &SessionId) -> Result<Log, LogError> {
-        self.open(id, false)
+        self.open(id, OpenMode::Read)
     }
 
     /// Stores `events`, which fold to `state`, as a new session.
     pub fn insert(&self, events: &[Event], state: &State) -> Result<(), LogError> {
         let summary = Summary::of(&state.ui);
-        self.create(Batch {
-            events,
-            summary: &summary,
-            state: Some(state).filter(|_| events.len() > WORTH_SAVING),
-        })?;
-        self.refile(None, &Card::of(&summary));
+        let state = if events.len() > QUICK_TO_FOLD { Some(state) } else { None };
+        self.create(Batch { events, summary: &summary, state })?;
+        self.update_index(None, &IndexEntry::of(&summary));
         Ok(())
     }
 
-    /// The same, in place of any session with that id.
+    /// Stores `events`, which fold to `state`, in place of any session with the same id.
     pub fn replace(&self, events: &[Event], state: &State) -> Result<(), LogError> {
         let id = &state.ui.session_id;
-        self.attempt(id, || self.0.remove(id))?;
-        // Another process may store its own in between, which is as good as replacing ours.
-        self.insert(events, state)
-            .or_else(|error| if self.contains(id) { Ok(()) } else { Err(error) })
+        self.on_session(id, || self.backend.remove(id))?;
+        match self.insert(events, state) {
+            // Another process stored its own in between, which is as good as replacing ours.
+            Err(_) if self.contains(id) => Ok(()),
+            inserted => inserted,
+        }
     }
 
     /// Adds one event to a session that no process is working on. Its `seq` is set here.
     pub fn amend(&self, event: Event) -> Result<(), LogError> {
-        let id = event.session_id.clone();
-        let _lock = self.try_lock(&id)?.ok_or_else(|| LogError::Busy(id.clone()))?;
-        let log = self.open(&id, true)?;
+        let _lock = self.lock(&event.session_id)?;
+        let log = self.open(&event.session_id, OpenMode::Write)?;
         let mut state = log.state()?;
         let event = Event { seq: state.ui.seq + 1, ..event };
         state.apply(&event);
         log.append(Batch { events: &[event], summary: &Summary::of(&state.ui), state: None })
     }
 
+    /// Deletes a session that no process is working on.
     pub fn delete(&self, id: &SessionId) -> Result<(), LogError> {
-        let _lock = self.try_lock(id)?.ok_or_else(|| LogError::Busy(id.clone()))?;
-        self.attempt(id, || self.0.remove(id))?;
-        self.index(&mut Vec::new()).map(drop)
+        let _lock = self.lock(id)?;
+        self.on_session(id, || self.backend.remove(id))?;
+        // Reading the index removes the entry that is now stale.
+        self.read_index()?;
+        Ok(())
     }
 
-    pub(crate) fn open(&self, id: &SessionId, writable: bool) -> Result<Log, LogError> {
+    /// Reads the index, and on the way removes its stale entries and adds the missing ones.
+    fn read_index(&self) -> Result<Index, LogError> {
+        let mut entries = self.backend.index_entries();
+        entries.sort_unstable_by(|a, b| b.cmp(a));
+        let ids = self.ids()?;
+        let mut unindexed: HashSet<_> = ids.iter().map(SessionId::as_str).collect();
+        // An entry is stale if its session is gone, or has a newer entry.
+        for stale in entries.extract_if(.., |entry| !unindexed.remove(entry.session_id())) {
+            self.backend.update_index(Some(&stale), None);
+        }
+        let mut unreadable = Vec::new();
+        for id in unindexed {
+            match self.read(&SessionId::new(id)).and_then(|log| log.summary()) {
+                Ok(summary) => {
+                    let entry = IndexEntry::of(&summary);
+                    self.backend.update_index(None, Some(&entry));
+                    let position = entries.partition_point(|other| *other > entry);
+                    entries.insert(position, entry);
+                }
+                Err(error) => {
+                    debug!("session {id} is left out of the index: {error}");
+                    unreadable.push(error);
+                }
+            }
+        }
+        Ok(Index { entries, unreadable })
+    }
+
+    /// The stored summary, corrected if the process that was running a turn has died.
+    fn current_summary(&self, id: &SessionId) -> Result<Summary, LogError> {
+        let mut summary = self.read(id)?.summary()?;
+        if summary.status == Activity::Running && !self.has_owner(id) {
+            summary.status = Activity::Interrupted;
+        }
+        Ok(summary)
+    }
+
+    pub(crate) fn update_index(&self, old: Option<&IndexEntry>, new: &IndexEntry) {
+        if old != Some(new) {
+            self.backend.update_index(old, Some(new));
+        }
+    }
+
+    pub(crate) fn open(&self, id: &SessionId, mode: OpenMode) -> Result<Log, LogError> {
         if !self.contains(id) {
             return Err(LogError::NotFound(id.to_string()));
         }
-        let handle = self.attempt(id, || self.0.open(id, writable))?;
-        let log = Log::new(id.clone(), self.0.place(Some(id)), handle);
+        let handle = self.on_session(id, || self.backend.open(id, mode))?;
+        let log = Log::new(id.clone(), self.backend.log_name(id), handle);
         log.check_version()?;
         Ok(log)
     }
 
     pub(crate) fn create(&self, batch: Batch<'_>) -> Result<Log, LogError> {
         let id = &batch.summary.session_id;
-        let handle =
-            self.attempt(id, || self.0.create(id, &|database| log::append(database, batch)))?;
-        Ok(Log::new(id.clone(), self.0.place(Some(id)), handle))
+        let fill = |database: &redb::Database| log::append(database, batch);
+        let handle = self.on_session(id, || self.backend.create(id, &fill))?;
+        Ok(Log::new(id.clone(), self.backend.log_name(id), handle))
     }
 
     pub(crate) fn try_lock(&self, id: &SessionId) -> Result<Option<Lock>, LogError> {
-        self.attempt(id, || self.0.try_lock(id))
+        self.on_session(id, || self.backend.try_lock(id))
     }
 
-    fn attempt<T>(
+    fn lock(&self, id: &SessionId) -> Result<Lock, LogError> {
+        self.try_lock(id)?.ok_or_else(|| LogError::Busy(id.clone()))
+    }
+
+    /// Calls the backend only if `id` is safe as a file name, and names the log in any error.
+    fn on_session<T>(
         &self,
         id: &SessionId,
-        act: impl FnOnce() -> Result<T, Fault>,
+        call: impl FnOnce() -> Result<T, Fault>,
     ) -> Result<T, LogError> {
         if !id.is_storable() {
             return Err(LogError::BadId(id.clone()));
         }
-        act().map_err(|fault| fault.at(self.0.place(Some(id))))
+        call().map_err(|fault| fault.at(self.backend.log_name(id)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use praisonai_state::event::SessionStarted;
+    use praisonai_state::{ApprovalMode, EventKind, Timestamp};
+
+    use super::*;
+    use crate::Writer;
+
+    fn event(id: &str, seq: u64, time: u64, kind: EventKind) -> Event {
+        Event {
+            seq,
+            timestamp: Timestamp(time),
+            trace_id: Default::default(),
+            session_id: SessionId::new(id),
+            run_id: None,
+            agent_name: None,
+            kind,
+        }
+    }
+
+    fn started(id: &str, project: &str, time: u64) -> Event {
+        let started = SessionStarted {
+            workspace: project.into(),
+            project: project.into(),
+            model: "model".into(),
+            mode: ApprovalMode::default(),
+        };
+        event(id, 1, time, EventKind::SessionStarted(started))
+    }
+
+    fn renamed(id: &str, seq: u64) -> Event {
+        event(id, seq, 9, EventKind::SessionRenamed { title: "title".into() })
+    }
+
+    fn with_three_sessions(store: Store) -> Store {
+        for (id, project, time) in [("ab", "/one", 2), ("abc", "/two", 3), ("abd", "/one", 1)] {
+            let events = [started(id, project, time)];
+            store.insert(&events, &State::fold(&events)).unwrap();
+        }
+        store
+    }
+
+    fn listed(store: &Store, project: Option<&str>, limit: usize) -> Vec<String> {
+        let listing = store.list(project, limit).unwrap();
+        listing.sessions.iter().map(|summary| summary.session_id.to_string()).collect()
+    }
+
+    #[test]
+    fn an_exact_id_wins_over_the_ids_that_it_starts() {
+        let store = with_three_sessions(Store::in_memory(Memory::default()));
+        for (prefix, expected) in [
+            ("ab", "ab"),
+            ("a", "`a` matches several sessions (ab, abc, abd). Give more of the id."),
+            ("x", "Session not found: x"),
+            ("", "Session not found: "),
+            ("../ab", "Session not found: ../ab"),
+        ] {
+            let resolved = match store.resolve(prefix) {
+                Ok(id) => id.to_string(),
+                Err(error) => error.to_string(),
+            };
+            assert_eq!(resolved, expected);
+        }
+    }
+
+    #[test]
+    fn a_listing_is_the_latest_sessions_of_a_project() {
+        let store = with_three_sessions(Store::in_memory(Memory::default()));
+        assert_eq!(listed(&store, None, 9), ["abc", "ab", "abd"]);
+        assert_eq!(listed(&store, Some("/one"), 9), ["ab", "abd"]);
+        assert_eq!(listed(&store, Some("/one"), 1), ["ab"]);
+        let projects = ["/none".to_owned(), "/two".to_owned(), "/one".to_owned()];
+        let recent = store.recent(&projects).unwrap();
+        assert_eq!(recent, Some((&projects[1], vec![SessionId::new("abc")])));
+    }
+
+    #[test]
+    fn a_lost_index_is_rebuilt_and_a_damaged_log_hides_no_other() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = with_three_sessions(Store::on_disk(folder.path().into()));
+        let index = folder.path().join("index");
+        fs::remove_dir_all(&index).unwrap();
+        fs::write(folder.path().join("abc.redb"), [7; 4096]).unwrap();
+        let listing = store.list(None, 9).unwrap();
+        assert_eq!(listing.sessions.len(), 2);
+        assert!(matches!(listing.unreadable[..], [LogError::Damaged { .. }]), "{listing:?}");
+        assert_eq!(fs::read_dir(&index).unwrap().count(), 2);
+        store.delete(&SessionId::new("ab")).unwrap();
+        assert_eq!(fs::read_dir(&index).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_locked_session_cannot_be_amended_or_deleted() {
+        let store = with_three_sessions(Store::in_memory(Memory::default()));
+        let id = SessionId::new("ab");
+        let (mut writer, _) = Writer::resume(store.clone(), id.clone()).unwrap();
+        assert!(writer.acquire_lock().unwrap());
+        assert!(matches!(store.amend(renamed("ab", 0)), Err(LogError::Busy(_))));
+        assert!(matches!(store.delete(&id), Err(LogError::Busy(_))));
+        writer.release_lock().unwrap();
+        store.amend(renamed("ab", 0)).unwrap();
+        assert_eq!(writer.read_after(1).unwrap(), [renamed("ab", 2)]);
+    }
+
+    #[test]
+    fn events_wait_until_saving_is_enabled_and_outlast_a_full_disk() {
+        let memory = Memory::default();
+        let store = Store::in_memory(memory.clone());
+        let id = SessionId::new("new");
+        let first = started("new", "/one", 1);
+        let summary = Summary { session_id: id.clone(), ..Summary::default() };
+        let mut writer = Writer::start(store.clone(), id.clone());
+        writer.push(first.clone(), Some(summary));
+        writer.commit().unwrap();
+        assert!(!store.contains(&id));
+        writer.enable_saving();
+        memory.set_full(true);
+        assert!(matches!(writer.commit(), Err(LogError::Unusable { .. })));
+        memory.set_full(false);
+        writer.commit().unwrap();
+        assert_eq!(store.read(&id).unwrap().read(0, 9).unwrap(), [first]);
     }
 }

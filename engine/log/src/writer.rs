@@ -1,19 +1,23 @@
-//! One process's pen on one session: it takes the turn, gathers events and commits them.
+//! Writing to one session: taking its lock, gathering events and committing them.
 
 use praisonai_state::{Event, SessionId, State, Summary};
 
-use crate::card::Card;
+use crate::backend::{Lock, OpenMode};
+use crate::index::IndexEntry;
 use crate::log::Batch;
-use crate::shelf::Lock;
 use crate::{Log, LogError, Store};
 
+/// Adds events to one session.
+///
+/// Take the lock with [`acquire_lock`](Self::acquire_lock), read what others have added with
+/// [`read_after`](Self::read_after), and then [`push`](Self::push) and [`commit`](Self::commit).
 pub struct Writer {
     store: Store,
     id: SessionId,
     /// Whether the log has been made.
     exists: bool,
-    /// Whether the session is worth a log. Until then its events wait in memory.
-    wanted: bool,
+    /// Whether the session is to be stored. Until it is, its events wait in memory.
+    is_saving: bool,
     /// `None` before the first commit, and after a failure, which only reopening clears.
     log: Option<Log>,
     lock: Option<Lock>,
@@ -21,48 +25,46 @@ pub struct Writer {
     summary: Summary,
     /// To be saved with the next commit.
     state: Option<State>,
-    /// The card that the index has for this session.
-    card: Option<Card>,
+    /// The entry that the index has for this session.
+    index_entry: Option<IndexEntry>,
 }
 
 impl Writer {
-    /// For a new session. Nothing is stored before [`keep`](Self::keep).
+    /// For a new session. Nothing is stored before [`enable_saving`](Self::enable_saving).
     pub fn start(store: Store, id: SessionId) -> Self {
-        let (unsaved, summary) = Default::default();
         Self {
             store,
             id,
             exists: false,
-            wanted: false,
+            is_saving: false,
             log: None,
             lock: None,
-            unsaved,
-            summary,
+            unsaved: Vec::new(),
+            summary: Summary::default(),
             state: None,
-            card: None,
+            index_entry: None,
         }
     }
 
-    /// For a stored session, which is also folded. Nothing is written until that has worked.
+    /// For a stored session, whose state is also given. Nothing is written unless it can be read.
     pub fn resume(store: Store, id: SessionId) -> Result<(Self, State), LogError> {
         let log = store.read(&id)?;
         let state = log.state()?;
         let summary = Summary::of(&state.ui);
-        Ok((
-            Self {
-                exists: true,
-                wanted: true,
-                log: Some(log),
-                card: Some(Card::of(&summary)),
-                summary,
-                ..Self::start(store, id)
-            },
-            state,
-        ))
+        let writer = Self {
+            exists: true,
+            is_saving: true,
+            log: Some(log),
+            index_entry: Some(IndexEntry::of(&summary)),
+            summary,
+            ..Self::start(store, id)
+        };
+        Ok((writer, state))
     }
 
-    pub fn keep(&mut self) {
-        self.wanted = true;
+    /// Lets commits store a new session. One that is never used thus leaves no file behind.
+    pub fn enable_saving(&mut self) {
+        self.is_saving = true;
     }
 
     /// Adds an event to the next commit, with the summary after it if that has changed.
@@ -80,7 +82,7 @@ impl Writer {
 
     /// Whether a commit has anything to do.
     pub fn has_unsaved(&self) -> bool {
-        self.wanted && (!self.unsaved.is_empty() || self.state.is_some())
+        self.is_saving && (!self.unsaved.is_empty() || self.state.is_some())
     }
 
     /// Makes every pushed event durable. After a failure they stay, and the next commit tries again.
@@ -91,11 +93,10 @@ impl Writer {
         let batch =
             Batch { events: &self.unsaved, summary: &self.summary, state: self.state.as_ref() };
         let log = if self.exists {
-            let log = self
-                .log
-                .take()
-                .filter(Log::is_writable)
-                .map_or_else(|| self.store.open(&self.id, true), Ok)?;
+            let log = match self.log.take().filter(Log::is_writable) {
+                Some(log) => log,
+                None => self.store.open(&self.id, OpenMode::Write)?,
+            };
             log.append(batch)?;
             log
         } else {
@@ -105,47 +106,63 @@ impl Writer {
             }
             self.store.create(batch)?
         };
-        let card = Card::of(&self.summary);
-        self.store.refile(self.card.as_ref(), &card);
-        (self.log, self.exists, self.state, self.card) = (Some(log), true, None, Some(card));
+        let entry = IndexEntry::of(&self.summary);
+        self.store.update_index(self.index_entry.as_ref(), &entry);
+        self.index_entry = Some(entry);
+        self.log = Some(log);
+        self.exists = true;
+        self.state = None;
         self.unsaved.clear();
         Ok(())
     }
 
-    /// Tries to become the one process that may write. The operating system takes the right back
-    /// when the process ends, however it ends.
-    pub fn claim(&mut self) -> Result<bool, LogError> {
-        if let Some(deleted) = self.log.take_if(|_| !self.store.contains(&self.id)) {
-            // It was deleted while open here. Going on with it stores it anew, so that nothing more is lost.
-            self.unsaved.splice(..0, deleted.events(0).collect::<Result<Vec<_>, _>>()?);
-            (self.exists, self.card) = (false, None);
-        }
+    /// Tries to become the one process that may write, and says whether this one now is. The
+    /// operating system takes the lock back when the process ends, however it ends.
+    pub fn acquire_lock(&mut self) -> Result<bool, LogError> {
+        self.recover_if_deleted()?;
         if self.exists && self.lock.is_none() {
             self.lock = self.store.try_lock(&self.id)?;
         }
         Ok(!self.exists || self.lock.is_some())
     }
 
-    /// Commits, and lets other processes have their turn.
-    pub fn release(&mut self) -> Result<(), LogError> {
+    /// If the log was deleted while it was open here, has the next commit store all of it again.
+    fn recover_if_deleted(&mut self) -> Result<(), LogError> {
+        if self.log.is_none() || self.store.contains(&self.id) {
+            return Ok(());
+        }
+        if let Some(deleted) = self.log.take() {
+            let events = deleted.events(0).collect::<Result<Vec<_>, _>>()?;
+            self.unsaved.splice(..0, events);
+            self.exists = false;
+            self.index_entry = None;
+        }
+        Ok(())
+    }
+
+    /// Commits, and lets other processes write.
+    pub fn release_lock(&mut self) -> Result<(), LogError> {
         self.commit()?;
         self.lock = None;
         Ok(())
     }
 
-    /// Releases, and closes the file so that the next opener need not repair it.
+    /// Releases the lock, and closes the file so that the next opener need not repair it.
     pub fn close(&mut self) -> Result<(), LogError> {
-        self.release()?;
+        self.release_lock()?;
         self.log = None;
         Ok(())
     }
 
     /// What other processes have added after the event numbered `after`.
-    pub fn news(&mut self, after: u64) -> Result<Vec<Event>, LogError> {
+    pub fn read_after(&mut self, after: u64) -> Result<Vec<Event>, LogError> {
         if !self.exists {
             return Ok(Vec::new());
         }
-        let log = self.log.take().map_or_else(|| self.store.read(&self.id), Ok)?;
+        let log = match self.log.take() {
+            Some(log) => log,
+            None => self.store.read(&self.id)?,
+        };
         let events = log.events(after).collect::<Result<_, _>>()?;
         self.log = Some(log);
         Ok(events)

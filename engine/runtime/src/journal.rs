@@ -142,7 +142,7 @@ impl Journal {
     /// Folds what other processes have added to the log.
     pub(crate) async fn catch_up(&self) -> Result<(), LogError> {
         let seq = self.read(|state| state.ui.seq);
-        let events = self.scribe.run(move |writer| writer.news(seq)).await?;
+        let events = self.scribe.run(move |writer| writer.read_after(seq)).await?;
         if !events.is_empty() {
             let mut folded = self.folded();
             for event in &events {

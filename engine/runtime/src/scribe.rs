@@ -50,7 +50,7 @@ impl Scribe {
         async {
             let stopped = || LogError::Unusable {
                 place: "The log".into(),
-                detail: "its writer has stopped".into(),
+                source: std::io::Error::other("its writer has stopped"),
             };
             result.await.unwrap_or_else(|_| Err(stopped()))
         }

@@ -124,7 +124,7 @@ impl Supervisor {
         let journal = self.journal.clone();
         let _hold = journal.hold();
         self.enqueue(agent, how);
-        journal.scribe().tell(Writer::keep);
+        journal.scribe().tell(Writer::enable_saving);
         if self.is_busy() {
             let saved = journal.commit().await;
             self.check_saved(saved);

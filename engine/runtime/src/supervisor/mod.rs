@@ -262,9 +262,9 @@ impl Supervisor {
     }
 
     async fn claim(&self) -> Result<bool, LogError> {
-        let claimed = self.journal.scribe().run(Writer::claim).await?;
+        let claimed = self.journal.scribe().run(Writer::acquire_lock).await?;
         if claimed && let Err(error) = self.journal.catch_up().await {
-            self.journal.scribe().run(Writer::release).await?;
+            self.journal.scribe().run(Writer::release_lock).await?;
             return Err(error);
         }
         Ok(claimed)
@@ -273,7 +273,7 @@ impl Supervisor {
     /// The turn is kept while anything is unsaved, so that no other process can write in between.
     async fn give_up_turn(&mut self) {
         if self.turn == Turn::Held {
-            let released = self.journal.scribe().run(Writer::release).await;
+            let released = self.journal.scribe().run(Writer::release_lock).await;
             if !self.check_saved(released) {
                 return;
             }

@@ -10,38 +10,41 @@ use praisonai_state::SessionId;
 use redb::backends::InMemoryBackend;
 use redb::{BackendError, Builder, Database, StorageBackend};
 
+use super::{Fill, Lock, OpenMode, StoreBackend};
 use crate::error::Fault;
 use crate::log::Handle;
-use crate::shelf::{Fill, Lock, Shelf};
 
 /// A disk in memory. Clones share it, so it can outlive an engine.
 #[derive(Clone, Default)]
 pub struct Memory {
-    files: Arc<Mutex<BTreeMap<SessionId, File>>>,
+    files: Arc<Mutex<BTreeMap<SessionId, MemoryFile>>>,
+    /// A lock is held for as long as its `Arc` lives.
     locks: Arc<Mutex<BTreeMap<SessionId, Weak<()>>>>,
     full: Arc<AtomicBool>,
 }
 
-struct File {
-    backend: Backend,
+struct MemoryFile {
+    backend: FillableBytes,
     /// The bytes take no locks, so everyone who has them open shares one database.
     open: Weak<Database>,
 }
 
+/// The bytes of one database, which refuse to be written while the disk is full.
 #[derive(Clone, Debug)]
-struct Backend {
+struct FillableBytes {
     bytes: Arc<InMemoryBackend>,
     full: Arc<AtomicBool>,
 }
 
 impl Memory {
-    /// While it is full, every write fails.
+    /// Makes every write fail as on a full disk, or work again. This is for testing faults.
     pub fn set_full(&self, full: bool) {
         self.full.store(full, Ordering::Relaxed);
     }
 }
 
-impl File {
+impl MemoryFile {
+    /// The database that is already open, or else a newly opened one.
     fn database(&mut self) -> Result<Arc<Database>, Fault> {
         let database = match self.open.upgrade() {
             Some(database) => database,
@@ -52,13 +55,17 @@ impl File {
     }
 }
 
-impl Shelf for Memory {
+impl StoreBackend for Memory {
     fn is_shared(&self) -> bool {
         false
     }
 
-    fn place(&self, id: Option<&SessionId>) -> String {
-        id.map_or_else(|| "The store in memory".to_owned(), |id| format!("The log of {id}"))
+    fn store_name(&self) -> String {
+        "The store in memory".to_owned()
+    }
+
+    fn log_name(&self, id: &SessionId) -> String {
+        format!("The log of {id}")
     }
 
     fn ids(&self) -> Result<Vec<SessionId>, Fault> {
@@ -69,15 +76,15 @@ impl Shelf for Memory {
         self.files.lock().contains_key(id)
     }
 
-    fn open(&self, id: &SessionId, _writable: bool) -> Result<Handle, Fault> {
+    fn open(&self, id: &SessionId, _mode: OpenMode) -> Result<Handle, Fault> {
         let mut files = self.files.lock();
         let file = files.get_mut(id).ok_or(io::Error::from(ErrorKind::NotFound))?;
         Ok(Handle::Writable(file.database()?))
     }
 
     fn create(&self, id: &SessionId, fill: Fill<'_>) -> Result<Handle, Fault> {
-        let backend = Backend { bytes: Arc::default(), full: self.full.clone() };
-        let mut file = File { backend, open: Weak::new() };
+        let backend = FillableBytes { bytes: Arc::default(), full: self.full.clone() };
+        let mut file = MemoryFile { backend, open: Weak::new() };
         let database = file.database()?;
         fill(&database)?;
         self.files.lock().insert(id.clone(), file);
@@ -100,13 +107,13 @@ impl Shelf for Memory {
     }
 }
 
-impl Backend {
+impl FillableBytes {
     fn check_space(&self) -> io::Result<()> {
         if self.full.load(Ordering::Relaxed) { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
     }
 }
 
-impl StorageBackend for Backend {
+impl StorageBackend for FillableBytes {
     fn len(&self) -> Result<u64, BackendError> {
         self.bytes.len()
     }

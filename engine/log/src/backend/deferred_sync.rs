@@ -1,5 +1,7 @@
-//! The file of a new log. Until it has its name nothing depends on it, so the five waits for the
-//! disk that making and filling a database takes are put off, and done as one.
+//! A file that skips every sync until it is told to start.
+//!
+//! Making and filling a database waits for the disk five times. Nothing depends on a new log until
+//! it is renamed into place, so those waits are put off and done as one.
 
 use std::fs::File;
 use std::ops::Bound;
@@ -9,40 +11,39 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
-type Outcome<T> = Result<T, BackendError>;
-
 #[derive(Clone, Debug)]
-pub(crate) struct Draft {
+pub(crate) struct DeferredSyncFile {
     file: Arc<FileBackend>,
-    is_finished: Arc<AtomicBool>,
+    is_syncing: Arc<AtomicBool>,
 }
 
-impl Draft {
+impl DeferredSyncFile {
     pub(crate) fn new(file: File) -> Self {
-        Self { file: Arc::new(FileBackend::new(file)), is_finished: Arc::default() }
+        Self { file: Arc::new(FileBackend::new(file)), is_syncing: Arc::default() }
     }
 
     /// Makes all that was written durable. From now on it is an ordinary file.
-    pub(crate) fn finish(&self) -> Outcome<()> {
-        self.is_finished.store(true, Ordering::SeqCst);
+    pub(crate) fn start_syncing(&self) -> Result<(), BackendError> {
+        self.is_syncing.store(true, Ordering::SeqCst);
         self.sync_data()
     }
 }
 
-macro_rules! pass_on {
+/// Implements each of these methods by calling the same one on the file.
+macro_rules! delegate {
     ($($name:ident($($argument:ident: $kind:ty),*) -> $result:ty;)*) => {
-        $(fn $name(&self, $($argument: $kind),*) -> Outcome<$result> {
+        $(fn $name(&self, $($argument: $kind),*) -> Result<$result, BackendError> {
             self.file.$name($($argument),*)
         })*
     };
 }
 
-impl StorageBackend for Draft {
-    fn sync_data(&self) -> Outcome<()> {
-        if self.is_finished.load(Ordering::SeqCst) { self.file.sync_data() } else { Ok(()) }
+impl StorageBackend for DeferredSyncFile {
+    fn sync_data(&self) -> Result<(), BackendError> {
+        if self.is_syncing.load(Ordering::SeqCst) { self.file.sync_data() } else { Ok(()) }
     }
 
-    pass_on! {
+    delegate! {
         len() -> u64;
         read(offset: u64, out: &mut [u8]) -> ();
         set_len(length: u64) -> ();

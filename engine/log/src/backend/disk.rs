@@ -1,0 +1,179 @@
+//! A folder on disk with `ID.redb` and `ID.lock` for each session, and the index in `index/`.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use praisonai_state::SessionId;
+use redb::{Builder, ConcurrencyMode, DatabaseError};
+use tracing::debug;
+
+use super::deferred_sync::DeferredSyncFile;
+use super::{Fill, Lock, OpenMode, StoreBackend};
+use crate::error::Fault;
+use crate::index::IndexEntry;
+use crate::log::Handle;
+
+/// redb's own default is 1 GiB.
+const CACHE_BYTES: usize = 8 << 20;
+
+pub(crate) struct Disk {
+    folder: PathBuf,
+}
+
+impl Disk {
+    pub(crate) fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    fn log_path(&self, id: &SessionId) -> PathBuf {
+        self.folder.join(format!("{id}.redb"))
+    }
+
+    fn lock_path(&self, id: &SessionId) -> PathBuf {
+        self.folder.join(format!("{id}.lock"))
+    }
+
+    fn index_folder(&self) -> PathBuf {
+        self.folder.join("index")
+    }
+
+    fn add_to_index(&self, entry: &IndexEntry) -> io::Result<()> {
+        let folder = self.index_folder();
+        let path = folder.join(entry.file_name());
+        // The folder nearly always exists, so it is made only after a failure.
+        if open_private_file(&path).is_err() {
+            create_private_dir(&folder)?;
+            open_private_file(&path)?;
+        }
+        Ok(())
+    }
+}
+
+impl StoreBackend for Disk {
+    fn is_shared(&self) -> bool {
+        true
+    }
+
+    fn store_name(&self) -> String {
+        self.folder.display().to_string()
+    }
+
+    fn log_name(&self, id: &SessionId) -> String {
+        self.log_path(id).display().to_string()
+    }
+
+    fn ids(&self) -> Result<Vec<SessionId>, Fault> {
+        let names = file_names(&self.folder)?;
+        Ok(names.iter().filter_map(|name| name.strip_suffix(".redb")).map(SessionId::new).collect())
+    }
+
+    fn contains(&self, id: &SessionId) -> bool {
+        self.log_path(id).exists()
+    }
+
+    fn open(&self, id: &SessionId, mode: OpenMode) -> Result<Handle, Fault> {
+        let path = self.log_path(id);
+        if mode == OpenMode::Read {
+            match builder().open_read_only(&path) {
+                // After a crash only a writable handle can open the file. It adds no event.
+                Err(DatabaseError::RepairAborted) => debug!("repairing {}", path.display()),
+                opened => return Ok(Handle::ReadOnly(opened?)),
+            }
+        }
+        Ok(Handle::Writable(Arc::new(builder().open(&path)?)))
+    }
+
+    fn create(&self, id: &SessionId, fill: Fill<'_>) -> Result<Handle, Fault> {
+        create_private_dir(&self.folder)?;
+        let temporary = tempfile::Builder::new().prefix(".new-").tempfile_in(&self.folder)?;
+        let file = DeferredSyncFile::new(temporary.reopen()?);
+        let database = builder().create_with_backend(file.clone())?;
+        fill(&database)?;
+        file.start_syncing().map_err(redb::StorageError::from)?;
+        temporary.persist_noclobber(self.log_path(id)).map_err(|failed| failed.error)?;
+        File::open(&self.folder)?.sync_all()?;
+        Ok(Handle::Writable(Arc::new(database)))
+    }
+
+    fn remove(&self, id: &SessionId) -> Result<(), Fault> {
+        remove_if_present(&self.log_path(id))?;
+        remove_if_present(&self.lock_path(id))?;
+        Ok(())
+    }
+
+    fn try_lock(&self, id: &SessionId) -> Result<Option<Lock>, Fault> {
+        create_private_dir(&self.folder)?;
+        let file = open_private_file(&self.lock_path(id))?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Box::new(file))),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error.into()),
+        }
+    }
+
+    fn index_entries(&self) -> Vec<IndexEntry> {
+        match file_names(&self.index_folder()) {
+            Ok(names) => names.into_iter().map(IndexEntry::from_file_name).collect(),
+            Err(error) => {
+                debug!("the index of sessions cannot be read, so every log is: {error}");
+                Vec::new()
+            }
+        }
+    }
+
+    fn update_index(&self, old: Option<&IndexEntry>, new: Option<&IndexEntry>) {
+        if let Some(new) = new
+            && let Err(error) = self.add_to_index(new)
+        {
+            debug!("session {} was not added to the index: {error}", new.session_id());
+            return;
+        }
+        if let Some(old) = old
+            && let Err(error) = remove_if_present(&self.index_folder().join(old.file_name()))
+        {
+            debug!("the stale index entry {} was not removed: {error}", old.file_name());
+        }
+    }
+}
+
+/// Every process that opens a log must set the same concurrency mode.
+fn builder() -> Builder {
+    let mut builder = Builder::new();
+    builder.set_concurrency_mode(ConcurrencyMode::MultiWriter).set_cache_size(CACHE_BYTES);
+    builder
+}
+
+/// The names in a folder that are valid UTF-8. A folder that does not exist has none.
+fn file_names(folder: &Path) -> io::Result<Vec<String>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut names = Vec::new();
+    for entry in entries {
+        if let Ok(name) = entry?.file_name().into_string() {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
+
+/// Creates a folder, and any above it, that only the owner can enter.
+fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Opens a file, or creates one that only the owner can read.
+fn open_private_file(path: &Path) -> io::Result<File> {
+    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
+}
+
+fn remove_if_present(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
