@@ -69,7 +69,8 @@ pub fn run(action: Action, setup: &Setup<'_>) -> anyhow::Result<ExitCode> {
         Action::Ask { pattern } => (pattern, Verdict::Ask),
     };
     let rule = Rule { pattern: pattern.clone(), action };
-    rule.check(&Toolbox::builtin())
+    Toolbox::builtin()
+        .check_rule(&rule)
         .and_then(|()| rules.add(rule))
         .map_err(|error| anyhow!(error))?;
     done(console::say(&format!(

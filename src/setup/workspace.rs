@@ -37,7 +37,8 @@ impl Setup<'_> {
                 .loaded
                 .source(&format!("permissions.{}", rule.pattern))
                 .or(self.loaded.source("permissions.rules"));
-            rule.check(&Toolbox::builtin())
+            Toolbox::builtin()
+                .check_rule(rule)
                 .map_err(|error| anyhow!("{}: permissions: {error}", source.unwrap_or_default()))?;
         }
         workspace.home = Some(home.canonicalize().unwrap_or(home));

@@ -8,7 +8,7 @@ use futures_util::future::BoxFuture;
 use praisonai_state::ToolSpec;
 use praisonai_state::event::{Preview, ToolResult};
 use praisonai_state::words::unknown_name;
-use praisonai_workspace::permissions::{KnownTools, RuledTool};
+use praisonai_workspace::permissions::{GlobScope, KnownTools, Rule, RuleTarget, RuledTool};
 use praisonai_workspace::{Access, Effect, Policy, Running, ToolError, blocking};
 use serde_json::{Map, Value};
 
@@ -127,8 +127,14 @@ impl Toolbox {
 }
 
 impl RuledTool for dyn Tool + '_ {
-    fn rule_name(&self) -> &str {
-        Tool::rule_name(self)
+    /// `mcp__SERVER` and `mcp__SERVER__*` name all of a server's tools.
+    fn answers_to(&self, name: &str) -> bool {
+        let own = self.rule_name();
+        let is_wider = match name.strip_suffix('*') {
+            Some(start) => own.starts_with(start),
+            None => name.matches("__").count() == 1 && own.starts_with(&format!("{name}__")),
+        };
+        name == own || (name.starts_with("mcp__") && is_wider)
     }
 
     fn effect(&self) -> Effect {
@@ -137,12 +143,37 @@ impl RuledTool for dyn Tool + '_ {
 }
 
 impl KnownTools for Toolbox {
-    fn find(&self, name: &str) -> Option<(String, Effect)> {
-        let tool = self.get(name).ok()?;
-        Some((tool.rule_name().to_owned(), tool.effect()))
+    fn rule_targets(&self, name: &str) -> Vec<RuleTarget> {
+        let target = match self.get(name) {
+            Ok(tool) if !name.starts_with("mcp__") => RuleTarget {
+                name: tool.rule_name().to_owned(),
+                effect: tool.effect(),
+                scope: GlobScope::SameEffect,
+            },
+            _ => RuleTarget {
+                name: name.to_owned(),
+                effect: Effect::Execute,
+                scope: GlobScope::NamedTool,
+            },
+        };
+        vec![target]
     }
+}
 
-    fn names(&self) -> Vec<&str> {
-        self.iter().map(|tool| tool.name()).collect()
+impl Toolbox {
+    /// Fails if the rule is malformed, or names neither a kind of access nor a tool.
+    pub fn check_rule(&self, rule: &Rule) -> Result<(), String> {
+        rule.check_syntax()?;
+        match rule.tool_name() {
+            Some(name) if !name.contains("__") && self.get(name).is_err() => {
+                let mut names: Vec<_> = Rule::kinds().collect();
+                names.extend(self.iter().map(|tool| tool.name()));
+                Err(format!(
+                    "{}. A rule looks like `command:git status *`",
+                    unknown_name("tool", name, &names)
+                ))
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -129,7 +129,8 @@ impl Script {
         let rules =
             written.permissions.unwrap_or_default().0.into_iter().map(|(pattern, action)| {
                 let rule = Rule { pattern: pattern.value.clone(), action };
-                rule.check(&Toolbox::builtin())
+                Toolbox::builtin()
+                    .check_rule(&rule)
                     .map(|()| rule)
                     .map_err(|error| source.error_at(&pattern, error))
             });

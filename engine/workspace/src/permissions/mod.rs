@@ -12,7 +12,7 @@ use praisonai_state::{ApprovalMode, Risk};
 use self::needs::{Need, Waiver};
 use self::rules::Subject;
 pub use self::rules::{Rule, Rules, Verdict};
-pub use self::tools::{KnownTools, RuledTool};
+pub use self::tools::{GlobScope, KnownTools, RuleTarget, RuledTool};
 use crate::{Access, Effect, ResolvedPath, SharedWorkDir, platform};
 
 /// "Always" is offered only for patterns that are short enough to read, in bytes.
@@ -61,12 +61,10 @@ impl Policy {
         tools: &dyn KnownTools,
     ) -> Result<Self, String> {
         let workspace = workspace.into();
-        let rules = workspace
-            .rules
-            .all()?
-            .iter()
-            .map(|rule| rule.compile(tools, Some(&workspace)))
-            .collect::<Result<_, _>>()?;
+        let mut rules = Vec::new();
+        for rule in workspace.rules.all()? {
+            rules.extend(rule.compile(tools, &workspace)?);
+        }
         Ok(Self { mode, workspace, rules })
     }
 
@@ -106,7 +104,7 @@ impl Policy {
         let mut unmet = Vec::new();
         for mut need in self.needs(tool.effect(), access) {
             let ruled = |verdict| self.rules.iter().filter(move |rule| rule.verdict == verdict);
-            let covers = |rule: &&rules::Compiled| rule.covers(tool.rule_name(), &need.subject);
+            let covers = |rule: &&rules::Compiled| rule.covers(tool, &need.subject);
             if let Some(rule) = ruled(Verdict::Deny).find(covers) {
                 return Decision::Deny(format!("the user's rule `{}` denies it", rule.pattern));
             }

@@ -6,11 +6,10 @@ use std::path::PathBuf;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use parking_lot::Mutex;
-use praisonai_state::words::unknown_name;
 use serde::{Deserialize, Serialize};
 
-use super::KnownTools;
 use super::judge::Word;
+use super::{GlobScope, KnownTools, RuledTool};
 use crate::{Effect, ResolvedPath, WorkDir, write_private};
 
 /// What may stand before the colon, besides the name of a tool.
@@ -176,86 +175,105 @@ pub(super) struct Compiled {
     pub(super) verdict: Verdict,
     /// `None` for a rule that names a kind, and not a tool.
     tool: Option<String>,
-    /// `None` for a tool that is not loaded.
-    effect: Option<Effect>,
+    effect: Effect,
+    scope: GlobScope,
     /// `None` for `*`.
     glob: Option<GlobSet>,
 }
 
 impl Rule {
-    /// Fails if the pattern is malformed, or names neither a kind nor one of `tools`.
-    pub fn check(&self, tools: &dyn KnownTools) -> Result<(), String> {
-        if self.pattern.split_once(':').is_some_and(|(_, glob)| glob.trim().is_empty()) {
+    /// The kinds of access that a rule can name in place of a tool, without their aliases.
+    pub fn kinds() -> impl Iterator<Item = &'static str> {
+        KINDS[..4].iter().map(|(name, _)| *name)
+    }
+
+    /// The tool or group that it names. `None` if it names a kind of access, such as `write`.
+    pub fn tool_name(&self) -> Option<&str> {
+        match self.kind() {
+            Some(_) => None,
+            None => Some(self.name()),
+        }
+    }
+
+    /// Fails if the glob is missing or malformed. The registry checks the name.
+    pub fn check_syntax(&self) -> Result<(), String> {
+        if self.glob().is_empty() {
             return Err(format!(
                 "the rule `{}` has nothing after its colon. `*` stands for anything",
                 self.pattern
             ));
         }
-        let compiled = self.compile(tools, None)?;
-        match (compiled.effect, compiled.tool) {
-            (None, Some(tool)) if !tool.contains("__") => {
-                let names = KINDS[..4].iter().map(|(name, _)| *name).chain(tools.names());
-                Err(format!(
-                    "{}. A rule looks like `command:git status *`",
-                    unknown_name("tool", &tool, &names.collect::<Vec<_>>())
-                ))
-            }
-            _ => Ok(()),
-        }
+        self.glob_set(self.glob(), None).map(drop)
     }
 
+    /// What stands before the colon.
+    fn name(&self) -> &str {
+        self.pattern.split_once(':').map_or(&*self.pattern, |(name, _)| name).trim()
+    }
+
+    /// What stands after the colon.
+    fn glob(&self) -> &str {
+        self.pattern.split_once(':').map_or("*", |(_, glob)| glob.trim())
+    }
+
+    fn kind(&self) -> Option<Effect> {
+        let found = KINDS.iter().find(|(kind, _)| kind.eq_ignore_ascii_case(self.name()));
+        found.map(|(_, effect)| *effect)
+    }
+
+    /// One compiled rule for the kind that it names, or one for each tool.
     pub(super) fn compile(
         &self,
         tools: &dyn KnownTools,
-        workspace: Option<&WorkDir>,
-    ) -> Result<Compiled, String> {
-        let (name, glob) = self.pattern.split_once(':').unwrap_or((&self.pattern, "*"));
-        let (name, glob) = (name.trim(), glob.trim().trim_start_matches("./"));
-        let in_home = workspace
-            .filter(|_| glob == "~" || glob.starts_with("~/"))
-            .and_then(|workspace| workspace.locate(glob).ok());
-        let glob = in_home
-            .as_ref()
-            .map_or(glob, |place| if place.shown == "." { "**" } else { &place.shown });
-        let (tool, effect) = match (
-            KINDS.iter().find(|(kind, _)| kind.eq_ignore_ascii_case(name)),
-            tools.find(name),
-        ) {
-            (Some((_, effect)), _) => (None, Some(*effect)),
-            (None, Some((rule_name, effect))) => (Some(rule_name), Some(kind(effect))),
-            (None, None) => (Some(name.to_owned()), None),
+        workspace: &WorkDir,
+    ) -> Result<Vec<Compiled>, String> {
+        let compiled = |tool, effect, scope| {
+            let glob = self.compile_glob(effect, workspace)?;
+            Ok(Compiled {
+                pattern: self.pattern.clone(),
+                verdict: self.action,
+                tool,
+                effect,
+                scope,
+                glob,
+            })
         };
-        // `git status *` also means `git status`, and a folder stands for what is in it.
-        let (whole, wider) = match effect {
-            Some(Effect::Execute) => {
-                let whole = self.pattern.split_once(':').map_or("*", |(_, glob)| glob.trim());
-                (whole, whole.strip_suffix(" *").map(str::to_owned))
-            }
-            _ => (glob, Some(format!("{}/*", glob.trim_end_matches('/')))),
+        if let Some(effect) = self.kind() {
+            return Ok(vec![compiled(None, effect, GlobScope::SameEffect)?]);
+        }
+        let targets = tools.rule_targets(self.name()).into_iter();
+        targets
+            .map(|target| compiled(Some(target.name), kind(target.effect), target.scope))
+            .collect()
+    }
+
+    /// `git status *` also means `git status`, and a folder stands for what is in it.
+    fn compile_glob(&self, effect: Effect, workspace: &WorkDir) -> Result<Option<GlobSet>, String> {
+        if effect == Effect::Execute {
+            return self.glob_set(self.glob(), self.glob().strip_suffix(" *"));
+        }
+        let mut glob = self.glob().trim_start_matches("./").to_owned();
+        let is_in_home = glob == "~" || glob.starts_with("~/");
+        if is_in_home && let Ok(path) = workspace.locate(&glob) {
+            glob = if path.shown == "." { "**".to_owned() } else { path.shown };
+        }
+        self.glob_set(&glob, Some(&format!("{}/*", glob.trim_end_matches('/'))))
+    }
+
+    /// `None` for `*`.
+    fn glob_set(&self, whole: &str, wider: Option<&str>) -> Result<Option<GlobSet>, String> {
+        if whole == "*" {
+            return Ok(None);
+        }
+        let malformed = |error: globset::Error| {
+            format!("the rule `{}` is malformed: {}", self.pattern, error.kind())
         };
         let mut set = GlobSetBuilder::new();
-        for glob in [whole].into_iter().chain(wider.as_deref()) {
-            let built = GlobBuilder::new(glob).backslash_escape(false).build();
-            set.add(built.map_err(|error| {
-                format!("the rule `{}` is malformed: {}", self.pattern, error.kind())
-            })?);
+        for glob in [whole].into_iter().chain(wider) {
+            set.add(GlobBuilder::new(glob).backslash_escape(false).build().map_err(malformed)?);
         }
-        let glob =
-            (whole != "*").then(|| set.build()).transpose().map_err(|error| error.to_string())?;
-        Ok(Compiled { pattern: self.pattern.clone(), verdict: self.action, tool, effect, glob })
+        set.build().map(Some).map_err(malformed)
     }
-}
-
-/// `mcp__SERVER` and `mcp__SERVER__*` name all of a server's tools.
-fn names(name: &str, tool: &str) -> bool {
-    let is_wider = match name.strip_suffix('*') {
-        Some(start) => tool.starts_with(start),
-        None => {
-            name.matches("__").count() == 1
-                && tool.strip_prefix(name).is_some_and(|rest| rest.starts_with("__"))
-        }
-    };
-    name == tool || (name.starts_with("mcp__") && is_wider)
 }
 
 impl Compiled {
@@ -264,21 +282,25 @@ impl Compiled {
     }
 
     pub(super) fn restricts_commands(&self) -> bool {
-        self.verdict != Verdict::Allow && self.effect == Some(Effect::Execute)
+        self.verdict != Verdict::Allow && self.effect == Effect::Execute && self.is_general()
     }
 
-    pub(super) fn covers(&self, rule_name: &str, subject: &Subject) -> bool {
-        let named = self.tool.as_deref().is_some_and(|name| names(name, rule_name));
-        (named
-            && (self.is_blanket()
-                || (self.effect == Some(subject.effect) && self.matches(subject))))
-            || self.covers_any_tool(subject)
+    /// Whether it holds for every tool with its effect. A rule that guards a path or a command does,
+    /// whichever tool it names.
+    fn is_general(&self) -> bool {
+        let guards = self.verdict != Verdict::Allow && !self.is_blanket();
+        self.tool.is_none() || (guards && self.scope == GlobScope::SameEffect)
     }
 
-    /// A rule that guards a path or a command guards it from every tool of that kind.
+    pub(super) fn covers(&self, tool: &(impl RuledTool + ?Sized), subject: &Subject) -> bool {
+        if self.tool.as_deref().is_some_and(|name| tool.answers_to(name)) {
+            return self.is_blanket() || (self.effect == subject.effect && self.matches(subject));
+        }
+        self.covers_any_tool(subject)
+    }
+
     pub(super) fn covers_any_tool(&self, subject: &Subject) -> bool {
-        let general = self.tool.is_none() || (self.verdict != Verdict::Allow && !self.is_blanket());
-        general && self.effect == Some(subject.effect) && self.matches(subject)
+        self.is_general() && self.effect == subject.effect && self.matches(subject)
     }
 
     fn matches(&self, subject: &Subject) -> bool {

@@ -1,19 +1,38 @@
-//! All that permissions know about tools.
+//! All that permissions know about tools. What a tool's name means is for the registry to say.
 
 use crate::Effect;
 
 /// A tool whose call is being decided.
 pub trait RuledTool {
-    /// The name that rules know it by.
-    fn rule_name(&self) -> &str;
+    /// Whether a rule for this [`RuleTarget::name`] is a rule for this tool.
+    fn answers_to(&self, name: &str) -> bool;
     /// The most that it can do.
     fn effect(&self) -> Effect;
 }
 
-/// The tools that a rule can name.
+/// Every tool that a rule can name, whether or not it is on offer.
 pub trait KnownTools {
-    /// The rule name and the effect of the tool with this name.
-    fn find(&self, name: &str) -> Option<(String, Effect)>;
-    /// The names to suggest in place of one that matches nothing.
-    fn names(&self) -> Vec<&str>;
+    /// The tools that the name in a rule stands for. A group stands for several.
+    fn rule_targets(&self, name: &str) -> Vec<RuleTarget>;
+}
+
+/// One tool that a rule is about, or several that share a name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RuleTarget {
+    /// What [`RuledTool::answers_to`] is asked.
+    pub name: String,
+    /// The most that it can do.
+    pub effect: Effect,
+    /// How far the rule's glob reaches.
+    pub scope: GlobScope,
+}
+
+/// How far the glob reaches in a rule that denies or asks, and names a tool.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum GlobScope {
+    /// It is a path, a command or a query, and is guarded from every tool with the same effect.
+    #[default]
+    SameEffect,
+    /// It means something to the named tool alone, as the name of a skill does.
+    NamedTool,
 }
