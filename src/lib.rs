@@ -1,14 +1,27 @@
 //! The engine as a library. `examples/` shows it in use, and `docs/library.md` is the guide.
+//!
+//! A [`Builder`] gives the agent that the `praisonai` command runs, with the user's config, rules,
+//! commands and tools. [`Agent::open`] starts an [`Engine`], which takes [`Command`]s and gives
+//! [`Update`]s. A program that wants none of the user's setup can fill in [`Settings`] and
+//! [`Effects`] itself, and call [`Engine::open`].
+#![warn(missing_docs)]
 
 pub use praisonai_checkpoints::Checkpoints;
 pub use praisonai_code::lsp;
+/// The config's keys and layers, trust, packs and teams' files.
+pub use praisonai_config as config;
+pub use praisonai_config::{
+    Agent, Builder, CheckpointStorage, ConfigError, Confinement, Environment, LoadedConfig,
+    Services,
+};
 pub use praisonai_frontends::{Link, Preferences, Theme, fullscreen, headless, repl};
 pub use praisonai_log::{Log, Memory, Store};
 pub use praisonai_providers::{
     Delta, DeltaStream, HttpProvider, Provider, ProviderError, Request, Routes, Routing,
 };
 pub use praisonai_runtime::{
-    CommandSource, Effects, Engine, Extensions, Persona, Resume, Settings,
+    Clock, CommandSource, CustomCommand, Effects, Engine, Extensions, Ids, OpenError, Persona,
+    Resume, Settings, UserFiles,
 };
 pub use praisonai_simulate::{
     MockConfig, MockProvider, MockReply, Options, Outcome, Script, simulate,
@@ -21,5 +34,5 @@ pub use praisonai_state::{
 };
 pub use praisonai_tools::mcp::Mcp;
 pub use praisonai_tools::{Plan, Planning, Tool, Toolbox, Workspace};
-pub use praisonai_workspace::shell::SystemShell;
+pub use praisonai_workspace::shell::{Shell, SystemShell};
 pub use praisonai_workspace::{Access, Effect, Policy, Running, ToolError};

@@ -73,7 +73,7 @@ impl Lookups {
         let own = self
             .effects
             .extensions
-            .commands(&self.effects.workspace)
+            .commands()
             .into_iter()
             .map(|custom| (custom.name, custom.description));
         let mut commands: Vec<_> = crate::builtin_commands()

@@ -19,6 +19,8 @@ mod supervisor;
 pub use commands::{builtin_commands, builtin_name};
 pub use effects::{Clock, Effects, Ids, RandomIds, SystemClock};
 pub use engine::{Engine, OpenError, Resume};
-pub use extensions::{CommandSource, Custom, Extensions, Offers};
+pub use extensions::{
+    CommandSource, CustomCommand, Extensions, Offers, Origin, SkippedFiles, Template, UserFiles,
+};
 pub use run::agent_tools;
 pub use settings::{Persona, Settings};

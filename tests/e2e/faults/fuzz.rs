@@ -5,10 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
 use fastrand::Rng;
+use praisonai::{Builder, CheckpointStorage, Confinement, LoadedConfig, Settings};
 use praisonai_frontends::view;
 use praisonai_log::Memory;
 use praisonai_providers::Request;
-use praisonai_runtime::{Extensions, Settings};
 use praisonai_state::{ApprovalMode, Attachment, EventKind};
 use praisonai_tools::{Toolbox, Workspace};
 use praisonai_workspace::permissions::{Rule, Verdict};
@@ -165,10 +165,11 @@ async fn a_template_drops_no_argument_and_expands_none() {
                 format!("---\ndescription: d\n---\nDo {}", babble(&mut random, holes, 10)),
             );
         }
-        let (mut effects, mut extensions) =
-            (effects(&sandbox, mock(json!({})), &Memory::default()), Extensions::new());
-        (extensions.discover, extensions.trusted) = (true, true);
-        effects.extensions = Arc::new(extensions);
+        let mut effects = effects(&sandbox, mock(json!({})), &Memory::default());
+        let confinement = Confinement { shown_as: effects.workspace.name(), trusted: true };
+        let config = LoadedConfig::load_confined(effects.workspace.root(), confinement, &[]);
+        let builder = Builder::new(config.unwrap()).checkpoints(CheckpointStorage::Off);
+        effects.extensions = builder.store(effects.store.clone()).effects().unwrap().extensions;
         let rig = Rig::start(Settings { allow_shell: true, ..Settings::default() }, effects);
         let mut typed = Vec::new();
         for command in 0..100 {

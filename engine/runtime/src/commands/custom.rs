@@ -6,14 +6,14 @@ use praisonai_workspace::shell::Ending;
 
 use super::Then;
 use super::workspace::{ESCAPE_TIMEOUT, run_for_user};
-use crate::extensions::{Body, Custom, Piece, Template, memory, words};
+use crate::extensions::{Body, CustomCommand, Piece, Template, memory, words};
 use crate::run::{Agent, Stop};
 use crate::supervisor::Supervisor;
 
 const INIT: &str = "Study this project, and write AGENTS.md in its root for coding agents who come after you. If one exists, improve it. \
     Give the commands that build, test and lint it, its layout, and the conventions that the code does not make plain. Keep it under 60 lines.";
 
-pub(super) fn run(custom: Custom, typed: &str, arguments: &str) -> Then {
+pub(super) fn run(custom: CustomCommand, typed: &str, arguments: &str) -> Then {
     let (typed, arguments) = (Some(typed.to_owned()), arguments.to_owned());
     Then::job(move |agent| async move {
         let input = match &custom.body {
@@ -60,7 +60,7 @@ async fn expand(agent: &Agent, template: &Template, arguments: &str) -> Result<I
 }
 
 async fn shell(agent: &Agent, template: &Template, command: String) -> Result<String, Stop> {
-    if template.in_project && !agent.effects.extensions.trusted {
+    if template.in_project && !agent.effects.extensions.files.project_is_trusted() {
         return Err("This command runs a shell command, so the project needs `praisonai trust`."
             .to_owned()
             .into());
@@ -97,7 +97,7 @@ pub(super) fn mcp(_: &mut Supervisor, _: &str) -> Result<Then, String> {
         let mcp = &agent.effects.extensions.mcp;
         agent.cancel.run_until_cancelled(mcp.settle()).await;
         let rows = mcp.status().join("\n");
-        let none = if agent.effects.extensions.trusted {
+        let none = if agent.effects.extensions.files.project_is_trusted() {
             "No MCP server is configured."
         } else {
             "No MCP server is configured. A project's own count only after `praisonai trust`."

@@ -21,8 +21,8 @@ Keys:
 pub(super) fn help(supervisor: &mut Supervisor, name: &str) -> Result<Then, String> {
     let (effects, name) = (supervisor.effects.clone(), name.trim_start_matches('/').to_owned());
     Ok(Then::Compute(Box::new(move || {
-        let customs = effects.extensions.commands(&effects.workspace);
-        let usage = |custom: &crate::Custom| {
+        let customs = effects.extensions.commands();
+        let usage = |custom: &crate::CustomCommand| {
             format!("/{} {}", custom.name, custom.hint).trim_end().to_owned()
         };
         if name.is_empty() {

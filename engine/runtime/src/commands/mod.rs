@@ -21,7 +21,7 @@ use self::table::{BUILTINS, SHELL, Timing, builtin};
 pub use self::table::{builtin_commands, builtin_name};
 pub(crate) use self::usage::timings;
 use crate::Resume;
-use crate::extensions::Custom;
+use crate::extensions::CustomCommand;
 use crate::run::Agent;
 use crate::supervisor::{Ended, Supervisor, Work};
 
@@ -52,11 +52,9 @@ impl Then {
 }
 
 /// The user's own commands. Their files are read off the engine's thread.
-async fn customs(supervisor: &Supervisor) -> Vec<Custom> {
+async fn customs(supervisor: &Supervisor) -> Vec<CustomCommand> {
     let effects = supervisor.effects.clone();
-    let found =
-        praisonai_workspace::blocking(move || effects.extensions.commands(&effects.workspace))
-            .await;
+    let found = praisonai_workspace::blocking(move || effects.extensions.commands()).await;
     for problem in supervisor.effects.extensions.take_problems() {
         supervisor.journal.notify(Level::Warning, problem);
     }
@@ -64,8 +62,8 @@ async fn customs(supervisor: &Supervisor) -> Vec<Custom> {
 }
 
 /// A name that is not known may be the prompt of a server that is still starting.
-async fn find_custom(supervisor: &Supervisor, name: &str) -> Result<Custom, String> {
-    let is_it = |custom: &&Custom| custom.name.eq_ignore_ascii_case(name);
+async fn find_custom(supervisor: &Supervisor, name: &str) -> Result<CustomCommand, String> {
+    let is_it = |custom: &&CustomCommand| custom.name.eq_ignore_ascii_case(name);
     if let Some(custom) = customs(supervisor).await.iter().find(is_it) {
         return Ok(custom.clone());
     }

@@ -1,167 +1,157 @@
-//! What users bring: commands, skills, rules, memory and MCP servers. Files are read on first use,
-//! so none of it delays the prompt.
+//! What users bring: commands, skills, rule files, memory and MCP servers.
+//!
+//! The runtime does not know where the user's files are. It asks a [`UserFiles`] for them, and only
+//! when it needs them, so none of this delays the prompt.
 
-mod discover;
-mod document;
+mod command;
 pub(crate) mod memory;
-mod rules;
+mod skipped;
 mod template;
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-use praisonai_tools::Workspace;
+use praisonai_state::event::Fact;
 use praisonai_tools::mcp::Mcp;
-use praisonai_workspace::project_of;
 
+pub(crate) use self::command::Body;
+pub use self::command::{CommandSource, CustomCommand, Origin};
+pub use self::skipped::SkippedFiles;
+pub use self::template::Template;
 pub(crate) use self::template::{Piece, words};
 
-/// By default there are none, and the model has the built-in tools alone.
-#[derive(Default)]
-pub struct Extensions {
-    /// The agent's home, for what holds in every project.
-    pub home: Option<PathBuf>,
-    /// Whether to look for commands and skills in the usual folders.
-    pub discover: bool,
-    /// More folders, each a skill or a folder of skills.
-    pub skill_folders: Vec<PathBuf>,
-    /// How many characters of rule files the model is given.
-    pub rule_chars: usize,
-    /// Where the facts that the user asks to keep are stored.
-    pub memory: Option<PathBuf>,
-    /// Whether the project's own commands may run shell commands.
-    pub trusted: bool,
-    /// Says which of the tools beyond the built-in ones are on offer.
-    pub offers: Option<Offers>,
-    pub mcp: Mcp,
-    pub sources: Vec<Arc<dyn CommandSource>>,
-    pub(crate) found: OnceLock<Vec<Custom>>,
-    /// Why each file was skipped, and whether that has been said.
-    pub(crate) skipped: Mutex<BTreeMap<String, bool>>,
+/// The user's commands, skills and rule files. Any method but `refresh`, `take_problems` and
+/// `project_is_trusted` may read the disk, so the engine calls those off its own thread.
+pub trait UserFiles: Send + Sync {
+    /// The commands and the skills, in rising order of precedence. They are read once and kept.
+    fn commands(&self) -> Arc<[CustomCommand]>;
+
+    /// What the model is told: each rule file that applies now that it has worked on the `touched`
+    /// files, as `rules:PATH`, and the list of skills, as `skills`. Rule files are read each time.
+    fn facts(&self, touched: &[String]) -> Vec<Fact>;
+
+    /// Has the commands and skills read anew at their next use. It reads nothing itself.
+    fn refresh(&self);
+
+    /// Why files were skipped. Each reason is given only once, even after a refresh.
+    fn take_problems(&self) -> Vec<String>;
+
+    /// Whether the user has trusted the project, so that its commands may run shell commands.
+    fn project_is_trusted(&self) -> bool;
 }
 
+/// Finds nothing.
+struct NoFiles;
+
+impl UserFiles for NoFiles {
+    fn commands(&self) -> Arc<[CustomCommand]> {
+        Arc::default()
+    }
+
+    fn facts(&self, _: &[String]) -> Vec<Fact> {
+        Vec::new()
+    }
+
+    fn refresh(&self) {}
+
+    fn take_problems(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn project_is_trusted(&self) -> bool {
+        false
+    }
+}
+
+/// Says whether the tool with this name is on offer.
 pub type Offers = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
-/// Gives slash commands from a program.
-pub trait CommandSource: Send + Sync {
-    /// Each one's name and what it does.
-    fn commands(&self) -> Vec<(String, String)>;
-    /// The message that a command sends to the model.
-    fn message(&self, name: &str, arguments: &str) -> Result<String, String>;
+/// All that the user or an embedding program has added to the agent.
+pub struct Extensions {
+    /// The user's commands, skills and rule files.
+    pub files: Arc<dyn UserFiles>,
+    /// Slash commands from a program.
+    pub sources: Vec<Arc<dyn CommandSource>>,
+    /// The MCP servers, which give tools and prompts.
+    pub mcp: Mcp,
+    /// The file of facts that the user asks to keep. Without one, memory is off.
+    pub memory: Option<PathBuf>,
+    /// Says which of the tools beyond the built-in ones are on offer.
+    pub offers: Option<Offers>,
+    skipped_memory: SkippedFiles,
 }
 
-/// A command that is not built in, or a skill.
-#[derive(Clone)]
-pub struct Custom {
-    pub name: String,
-    pub description: String,
-    /// How its arguments are written.
-    pub hint: String,
-    /// Where it came from, such as `project` or `skill`.
-    pub source: String,
-    pub(crate) body: Body,
-}
-
-#[derive(Clone)]
-pub(crate) enum Body {
-    Template(Arc<Template>),
-    Prompt { server: String, parameters: Vec<String> },
-    Program(Arc<dyn CommandSource>),
-}
-
-pub(crate) struct Template {
-    pub(crate) text: String,
-    pub(crate) model: Option<String>,
-    /// A skill's folder.
-    pub(crate) folder: Option<PathBuf>,
-    pub(crate) for_user: bool,
-    pub(crate) for_model: bool,
-    pub(crate) in_project: bool,
-    pub(crate) allows_shell: bool,
-}
-
-impl Custom {
-    /// The text that it sends, before the arguments are filled in.
-    pub fn template(&self) -> Option<&str> {
-        if let Body::Template(template) = &self.body { Some(&template.text) } else { None }
+impl Default for Extensions {
+    fn default() -> Self {
+        Self::new()
     }
 }
 
 impl Extensions {
-    /// With nothing read yet, to be filled in.
+    /// No files, commands, servers or memory.
     pub fn new() -> Self {
-        Self::default()
+        Self {
+            files: Arc::new(NoFiles),
+            sources: Vec::new(),
+            mcp: Mcp::default(),
+            memory: None,
+            offers: None,
+            skipped_memory: SkippedFiles::default(),
+        }
     }
 
-    fn found(&self, workspace: &Workspace) -> &[Custom] {
-        self.found.get_or_init(|| discover::discover(self, workspace))
+    /// Has commands and skills read anew at their next use, so that new and deleted ones count.
+    /// It costs next to nothing, and never waits.
+    pub fn refresh(&self) {
+        self.files.refresh();
     }
 
-    fn skip(&self, path: &Path, why: &str) {
-        let problem = format!("Skipped {}: {why}.", path.display());
-        self.skipped.lock().entry(problem).or_default();
-    }
-
-    /// What has been skipped since this was last asked.
+    /// Why files and servers were skipped, since this was last asked.
     pub fn take_problems(&self) -> Vec<String> {
-        let mut skipped = self.skipped.lock();
-        let unsaid = skipped.iter_mut().filter_map(|(problem, said)| {
-            (!std::mem::replace(said, true)).then(|| problem.clone())
-        });
-        unsaid.chain(self.mcp.take_problems()).collect()
+        let mut problems = self.files.take_problems();
+        problems.extend(self.skipped_memory.take_new());
+        problems.extend(self.mcp.take_problems());
+        problems
     }
 
-    /// What the user can call by name. Of two with one name, the later source wins.
-    pub fn commands(&self, workspace: &Workspace) -> Vec<Custom> {
-        let files = self
-            .found(workspace)
-            .iter()
-            .filter(|custom| matches!(&custom.body, Body::Template(template) if template.for_user))
-            .cloned();
-        let (packs, own): (Vec<_>, Vec<_>) =
-            files.partition(|custom| custom.source.starts_with("pack"));
-        let prompts = self.mcp.prompts().into_iter().map(|prompt| Custom {
-            hint: prompt.parameters.join(" "),
-            source: format!("mcp {}", prompt.server),
-            body: Body::Prompt { server: prompt.server, parameters: prompt.parameters },
-            name: prompt.name,
-            description: prompt.description,
-        });
-        let programs = self.sources.iter().flat_map(|source| {
-            let custom = |(name, description)| Custom {
-                name,
-                description,
-                hint: String::new(),
-                source: "program".to_owned(),
-                body: Body::Program(source.clone()),
-            };
-            source.commands().into_iter().map(custom)
-        });
-        let mut seen = HashSet::new();
-        let all: Vec<_> = own.into_iter().chain(prompts).chain(packs).chain(programs).collect();
-        let mut kept: Vec<_> = all
-            .into_iter()
-            .rev()
-            .filter(|custom| {
-                crate::commands::builtin_name(&custom.name).is_none()
-                    && seen.insert(custom.name.to_lowercase())
-            })
-            .collect();
-        kept.reverse();
-        kept
+    /// What the user can call by name, besides the built-in commands. It may read the disk.
+    pub fn commands(&self) -> Vec<CustomCommand> {
+        let files = self.files.commands();
+        let for_user = files.iter().filter(|command| command.is_for_user()).cloned();
+        let (from_packs, mut all): (Vec<_>, Vec<_>) =
+            for_user.partition(|command| matches!(command.source, Origin::Pack(_)));
+        all.extend(self.mcp.prompts().into_iter().map(CustomCommand::from_prompt));
+        all.extend(from_packs);
+        for source in &self.sources {
+            all.extend(CustomCommand::from_source(source));
+        }
+        without_shadowed(all)
     }
 
-    /// The skills that the model may load.
-    pub(crate) fn skills(&self, workspace: &Workspace) -> Vec<(&Custom, &Template)> {
-        self.found(workspace)
-            .iter()
-            .filter_map(|custom| match &custom.body {
-                Body::Template(template) if template.for_model => Some((custom, template.as_ref())),
-                _ => None,
-            })
-            .collect()
+    /// The skills that the model may load, by name. It may read the disk.
+    pub(crate) fn skills(&self) -> Vec<(String, Arc<Template>)> {
+        let mut skills = Vec::new();
+        for command in self.files.commands().iter() {
+            if let Body::Template(template) = &command.body
+                && template.for_model
+            {
+                skills.push((command.name.clone(), template.clone()));
+            }
+        }
+        skills
+    }
+
+    /// The rule files, skills and memory as they are on disk now. `touched` holds the files that
+    /// the model has worked on.
+    pub(crate) fn facts(&self, touched: &[String]) -> Vec<Fact> {
+        let mut facts = self.files.facts(touched);
+        if let Some(file) = &self.memory
+            && let Some(fact) = memory::fact(file, &self.skipped_memory)
+        {
+            facts.push(fact);
+        }
+        facts
     }
 
     pub(crate) fn offers(&self, tool: &str) -> bool {
@@ -169,11 +159,20 @@ impl Extensions {
     }
 }
 
-/// The folders from the project's root down to the workspace.
-fn levels(workspace: &Workspace) -> Vec<&Path> {
-    let project = project_of(workspace.root());
-    let mut levels: Vec<_> =
-        workspace.root().ancestors().take_while(|folder| folder.starts_with(project)).collect();
-    levels.reverse();
-    levels
+/// Of two commands with one name the later wins, and nothing shadows a built-in command.
+fn without_shadowed(commands: Vec<CustomCommand>) -> Vec<CustomCommand> {
+    let mut taken = HashSet::new();
+    let mut kept = Vec::new();
+    for command in commands.into_iter().rev() {
+        let CustomCommand { name, source, .. } = &command;
+        if crate::builtin_name(name).is_some() {
+            tracing::debug!("Skipped /{name} ({source}): a built-in command has that name");
+        } else if !taken.insert(name.to_lowercase()) {
+            tracing::debug!("Skipped /{name} ({source}): a later source shadows it");
+        } else {
+            kept.push(command);
+        }
+    }
+    kept.reverse();
+    kept
 }

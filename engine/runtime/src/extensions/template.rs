@@ -1,33 +1,64 @@
 //! Fills a command's arguments into its template, in one pass, so that they stay text.
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use praisonai_state::Input;
 use regex::{Captures, Regex};
 
-use super::Template;
-
-static HOLE: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
-    Regex::new(
-        r"\B!`(?<shell>[^`\n]+)`|\$ARGUMENTS\[(?<index>\d+)\]|(?<all>\$ARGUMENTS)|\$(?<number>\d+)|\{\{\s*(?<name>[\w-]+)\s*\}\}|\$\{(?:PRAISON|CLAUDE)_(?<known>SKILL_DIR|SESSION_ID)\}",
-    )
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    let forms = [
+        r"\B!`(?<shell>[^`\n]+)`",
+        r"\$ARGUMENTS\[(?<index>\d+)\]",
+        r"(?<all>\$ARGUMENTS)",
+        r"\$(?<number>\d+)",
+        r"\{\{\s*(?<name>[\w-]+)\s*\}\}",
+        r"\$\{(?:PRAISON|CLAUDE)_(?:(?<folder>SKILL_DIR)|(?<session>SESSION_ID))\}",
+    ];
+    Regex::new(&forms.join("|")).expect("the pattern is valid")
 });
 
+/// The body of a command or a skill, with what its front matter says.
+#[derive(Clone, Debug, Default)]
+pub struct Template {
+    /// The text, with its placeholders.
+    pub text: String,
+    /// The model for the turn that it starts, in place of the session's.
+    pub model: Option<String>,
+    /// A skill's folder, under the name that the model may see. The workspace can locate it.
+    pub folder: Option<PathBuf>,
+    /// Whether the user may call it as `/NAME`.
+    pub for_user: bool,
+    /// Whether the model may load it with `load_skill`.
+    pub for_model: bool,
+    /// Whether it is a file of the project, whose shell commands need trust.
+    pub in_project: bool,
+    /// Whether its shell commands run even when `commands.allow_shell` is off.
+    pub allows_shell: bool,
+}
+
+/// A part of an expanded template.
+#[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Piece {
     Text(String),
-    /// To be replaced by its output.
+    /// A shell command, to be replaced by its output.
     Shell(String),
 }
 
-/// Words as a shell would part them. Text that it would change in any other way is parted at blanks.
+/// Splits arguments as a shell would. Text that a shell would change in any other way, because it
+/// has a comment, an escape or an open quote, is split at blanks.
 pub(crate) fn words(arguments: &str) -> Vec<String> {
-    let quoted = shlex::split(arguments).filter(|_| !arguments.contains(['#', '\\']));
-    quoted.unwrap_or_else(|| arguments.split_whitespace().map(str::to_owned).collect())
+    if !arguments.contains(['#', '\\'])
+        && let Some(words) = shlex::split(arguments)
+    {
+        return words;
+    }
+    arguments.split_whitespace().map(str::to_owned).collect()
 }
 
 impl Template {
-    /// Arguments that no hole takes are added at the end.
+    /// Fills in the placeholders. Arguments that none of them takes are added at the end.
     pub(crate) fn expand(&self, arguments: &str, session: &str) -> Result<Vec<Piece>, String> {
         let mut filler = Filler {
             template: self,
@@ -38,21 +69,29 @@ impl Template {
             used: HashSet::new(),
             all_used: false,
         };
-        let (mut pieces, mut copied, mut filled) = (Vec::new(), 0, 0);
-        for hole in HOLE.as_ref().map_err(ToString::to_string)?.captures_iter(&self.text) {
-            let (piece, place) = (filler.fill(&hole), hole.get_match());
+        let mut pieces = Vec::new();
+        let mut copied = 0;
+        let mut filled_bytes = 0;
+        for placeholder in PLACEHOLDER.captures_iter(&self.text) {
+            let piece = filler.fill(&placeholder);
             let (Piece::Text(text) | Piece::Shell(text)) = &piece;
-            filled += text.len();
-            Input::check_size(filled)?;
-            pieces.extend([Piece::Text(self.text[copied..place.start()].to_owned()), piece]);
-            copied = place.end();
+            // Many placeholders and long arguments could otherwise fill the memory.
+            filled_bytes += text.len();
+            Input::check_size(filled_bytes)?;
+            let span = placeholder.get_match();
+            pieces.push(Piece::Text(self.text[copied..span.start()].to_owned()));
+            pieces.push(piece);
+            copied = span.end();
         }
         pieces.push(Piece::Text(self.text[copied..].to_owned()));
-        pieces.extend(filler.rest().map(|rest| Piece::Text(format!("\n\nARGUMENTS: {rest}"))));
+        if let Some(unused) = filler.unused_arguments() {
+            pieces.push(Piece::Text(format!("\n\nARGUMENTS: {unused}")));
+        }
         Ok(pieces)
     }
 }
 
+/// Gives each placeholder its value, and keeps track of the arguments that were used.
 struct Filler<'a> {
     template: &'a Template,
     arguments: &'a str,
@@ -65,26 +104,43 @@ struct Filler<'a> {
 }
 
 impl<'a> Filler<'a> {
-    fn fill(&mut self, hole: &Captures<'a>) -> Piece {
-        let part = |name| hole.name(name).map(|found| found.as_str());
-        if let Some(command) = part("shell") {
-            return Piece::Shell(self.with_variables(command));
+    /// A placeholder that has no value stays as it was written.
+    fn fill(&mut self, placeholder: &Captures<'a>) -> Piece {
+        if let Some(command) = placeholder.name("shell") {
+            return Piece::Shell(self.with_variables(command.as_str()));
         }
+        Piece::Text(self.value(placeholder).unwrap_or_else(|| placeholder[0].to_owned()))
+    }
+
+    fn value(&mut self, placeholder: &Captures<'a>) -> Option<String> {
+        if placeholder.name("all").is_some() {
+            self.all_used = true;
+            return Some(self.arguments.to_owned());
+        }
+        if placeholder.name("session").is_some() {
+            return Some(self.session.to_owned());
+        }
+        if placeholder.name("folder").is_some() {
+            return Some(self.template.folder.as_ref()?.display().to_string());
+        }
+        let index = self.word_index(placeholder)?;
+        self.used.insert(index);
+        self.words.get(index).cloned()
+    }
+
+    /// Which word `{{name}}`, `$ARGUMENTS[N]` or `$N` stands for.
+    fn word_index(&mut self, placeholder: &Captures<'a>) -> Option<usize> {
+        if let Some(name) = placeholder.name("name") {
+            let next = self.names.len();
+            return Some(*self.names.entry(name.as_str()).or_insert(next));
+        }
+        if let Some(index) = placeholder.name("index") {
+            return index.as_str().parse().ok();
+        }
+        let number: usize = placeholder.name("number")?.as_str().parse().ok()?;
         // A skill counts its arguments from 0, and a command from 1.
-        let first = usize::from(self.template.folder.is_none());
-        let number = |name| part(name)?.parse::<usize>().ok();
-        let next = self.names.len();
-        let named = part("name").map(|name| *self.names.entry(name).or_insert(next));
-        let index = named.or(number("index")).or_else(|| number("number")?.checked_sub(first));
-        self.used.extend(index);
-        self.all_used |= part("all").is_some();
-        let word = index.and_then(|index| self.words.get(index));
-        Piece::Text(match (part("known"), &self.template.folder) {
-            _ if part("all").is_some() => self.arguments.to_owned(),
-            (Some("SESSION_ID"), _) => self.session.to_owned(),
-            (Some(_), Some(folder)) => folder.display().to_string(),
-            _ => word.map_or(&hole[0], String::as_str).to_owned(),
-        })
+        let is_skill = self.template.folder.is_some();
+        if is_skill { Some(number) } else { number.checked_sub(1) }
     }
 
     /// The shell gets the arguments as variables, and never as code.
@@ -97,13 +153,20 @@ impl<'a> Filler<'a> {
         format!("ARGUMENTS={}; set -- {}; {command}", quote(self.arguments), words.join(" "))
     }
 
-    fn rest(&self) -> Option<String> {
-        let unused = self.words.iter().enumerate().filter(|(index, _)| !self.used.contains(index));
-        let unused: Vec<_> = unused.map(|(_, word)| word.as_str()).collect();
-        match unused.len() {
-            count if count == 0 || self.all_used => None,
-            count if count == self.words.len() => Some(self.arguments.to_owned()),
-            _ => Some(unused.join(" ")),
+    fn unused_arguments(&self) -> Option<String> {
+        let mut unused = Vec::new();
+        for (index, word) in self.words.iter().enumerate() {
+            if !self.used.contains(&index) {
+                unused.push(word.as_str());
+            }
+        }
+        if self.all_used || unused.is_empty() {
+            None
+        } else if unused.len() == self.words.len() {
+            // With none of them used, they can stay exactly as they were typed.
+            Some(self.arguments.to_owned())
+        } else {
+            Some(unused.join(" "))
         }
     }
 }

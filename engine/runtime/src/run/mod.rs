@@ -121,14 +121,13 @@ impl Agent {
     /// Takes in the rules that hold for the files that it has worked on, if those differ from `known`.
     async fn inform(&mut self, known: &mut Option<Arc<BTreeMap<String, String>>>) {
         let extensions = self.effects.extensions.clone();
-        if self.brief.is_errand || extensions.home.is_none() {
+        if self.brief.is_errand {
             return;
         }
         let files = self.read(Conversation::seen_files);
         if known.replace(files.clone()).as_ref() != Some(&files) {
             let touched: Vec<_> = files.keys().cloned().collect();
-            self.facts =
-                self.in_workspace(move |workspace| extensions.facts(workspace, &touched)).await;
+            self.facts = self.in_workspace(move |_| extensions.facts(&touched)).await;
             self.report_problems();
         }
     }

@@ -14,19 +14,19 @@ pub(super) fn load_skill(
     arguments: &Arguments,
     planning: &Planning,
 ) -> Result<Plan, ToolError> {
-    let skills = agent.effects.extensions.skills(&planning.workspace);
+    let skills = agent.effects.extensions.skills();
     let name = arguments.text("name");
     let path = arguments.text("path");
-    let names: Vec<_> = skills.iter().map(|(skill, _)| skill.name.as_str()).collect();
+    let names: Vec<_> = skills.iter().map(|(skill, _)| skill.as_str()).collect();
     let (_, skill) = skills
         .iter()
-        .find(|(skill, _)| skill.name == name)
+        .find(|(skill, _)| skill == name)
         .ok_or_else(|| unknown_name("skill", name, &names))?;
-    let folder = skill
-        .folder
-        .as_ref()
-        .and_then(|folder| folder.canonicalize().ok())
-        .ok_or("the skill's folder is gone")?;
+    let folder = skill.folder.clone().unwrap_or_default();
+    let real_folder = planning.workspace.locate(&folder.to_string_lossy())?.real;
+    if !real_folder.is_dir() {
+        return Err("the skill's folder is gone".into());
+    }
     let content = if path.is_empty() {
         let text = |piece| match piece {
             Piece::Text(text) => text,
@@ -37,7 +37,7 @@ pub(super) fn load_skill(
         format!("{body}\n\n[The skill's files are in {}.]", folder.display())
     } else {
         let place = planning.workspace.locate(&folder.join(path).to_string_lossy())?;
-        let is_own = place.real.starts_with(&folder)
+        let is_own = place.real.starts_with(&real_folder)
             && !(skill.in_project && planning.policy.hides(&place))
             && place.real.metadata().is_ok_and(|file| file.is_file() && file.len() <= 100_000);
         is_own

@@ -150,7 +150,7 @@ fn applicable(effects: &Effects, autonomous: bool) -> Vec<Spec> {
     let applies = |spec: &Spec| match spec.name {
         "run_in_background" => runs,
         "task_output" => runs || autonomous,
-        "load_skill" => !extensions.skills(&effects.workspace).is_empty(),
+        "load_skill" => !extensions.skills().is_empty(),
         "remember" => extensions.memory.is_some(),
         "delegate" => autonomous,
         _ => true,

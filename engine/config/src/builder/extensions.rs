@@ -1,0 +1,74 @@
+//! What the user brings to an agent: commands, skills, rule files, memory and MCP servers.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use praisonai_runtime::Extensions;
+use praisonai_tools::Workspace;
+use praisonai_tools::mcp::Mcp;
+
+use super::Builder;
+use crate::ConfigError;
+use crate::files::{FilesOnDisk, Locations};
+use crate::scope::Scope;
+
+/// How many characters of rule files the model is given, unless `rules.max_chars` says.
+const DEFAULT_RULE_CHARS: usize = 32_000;
+
+impl Builder {
+    pub(super) fn extensions(
+        &self,
+        scope: Scope,
+        workspace: Arc<Workspace>,
+    ) -> Result<Extensions, ConfigError> {
+        let config = self.config.values();
+        let offers = self.offers();
+        let mut extensions = Extensions::new();
+        extensions.sources = self.command_sources.clone();
+        extensions.mcp = self.mcp(&scope);
+        if self.wants_memory() {
+            extensions.memory = self.config.project_file("memory.md");
+        }
+        let rule_chars = config.rules.max_chars.unwrap_or(DEFAULT_RULE_CHARS);
+        extensions.files = Arc::new(FilesOnDisk::new(Locations {
+            environment: self.config.environment().clone(),
+            workspace,
+            trusted: self.config.trust().granted,
+            discover: config.commands.discover.0,
+            skill_folders: self.skill_folders(&scope)?,
+            lists_skills: offers("load_skill"),
+            rule_chars: if config.rules.auto.0 { rule_chars } else { 0 },
+            scope,
+        }));
+        extensions.offers = Some(offers);
+        Ok(extensions)
+    }
+
+    fn mcp(&self, scope: &Scope) -> Mcp {
+        let servers = &self.config.values().mcp.servers;
+        if self.services.mcp_servers {
+            return Mcp::new(servers.clone(), self.config.system_shell(), scope.root.clone());
+        }
+        for name in servers.keys() {
+            tracing::debug!("Did not start the MCP server {name}: this launch starts none");
+        }
+        Mcp::default()
+    }
+
+    /// A relative path starts from the current folder, or in a confined launch from the workspace.
+    fn skill_folders(&self, scope: &Scope) -> Result<Vec<PathBuf>, ConfigError> {
+        let mut folders = Vec::new();
+        for written in &self.config.values().skills {
+            let named = self.config.environment().expand_tilde(written);
+            let folder = match scope.confined_as {
+                Some(_) => scope.root.join(named),
+                None => std::path::absolute(&named).unwrap_or(named),
+            };
+            if !scope.reaches(&folder) || !folder.is_dir() {
+                return Err(ConfigError::SkillFolder { path: scope.show(&folder) });
+            }
+            folders.push(folder);
+        }
+        Ok(folders)
+    }
+}

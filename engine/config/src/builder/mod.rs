@@ -1,0 +1,248 @@
+//! The one place where an agent is put together.
+
+mod extensions;
+mod settings;
+mod tools;
+mod workspace;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use praisonai_log::Store;
+use praisonai_providers::Provider;
+use praisonai_runtime::{Clock, CommandSource, Effects, Engine, Ids, OpenError, Resume, Settings};
+use praisonai_state::Update;
+use praisonai_state::event::{Level, Notice};
+use praisonai_tools::{Tool, Toolbox};
+use praisonai_workspace::shell::Shell;
+
+use crate::scope::Scope;
+use crate::{ConfigError, Environment, LoadedConfig};
+
+/// Builds an agent from a config. Whatever is not handed in is as the terminal has it.
+///
+/// A clone shares the config, so many agents can be built from one load.
+#[derive(Clone)]
+#[must_use]
+pub struct Builder {
+    config: LoadedConfig,
+    working_copy: Option<PathBuf>,
+    provider: Option<Arc<dyn Provider>>,
+    shell: Option<Arc<dyn Shell>>,
+    store: Option<Store>,
+    clock: Option<Arc<dyn Clock>>,
+    ids: Option<Arc<dyn Ids>>,
+    extra_tools: Vec<Arc<dyn Tool>>,
+    tool_wrapper: Option<Arc<dyn Fn(Toolbox) -> Toolbox + Send + Sync>>,
+    command_sources: Vec<Arc<dyn CommandSource>>,
+    checkpoints: CheckpointStorage,
+    services: Services,
+    allows_memory: bool,
+}
+
+/// Where checkpoints go, if the config has them on.
+#[derive(Clone, Debug, Default)]
+pub enum CheckpointStorage {
+    /// Where the config says, which is in the home by default.
+    #[default]
+    Configured,
+    /// In a folder that the caller removes afterwards. Nothing is synced to the disk.
+    Temporary(PathBuf),
+    /// Nowhere: none are taken.
+    Off,
+}
+
+/// The outside programs and services that an agent may use, if the config has them on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Services {
+    /// Whether git is run, for `/diff`, `/commit` and the like.
+    pub git: bool,
+    /// Whether MCP servers are started or called.
+    pub mcp_servers: bool,
+    /// Whether language servers are started. Without them, tree-sitter stands in.
+    pub language_servers: bool,
+    /// Whether `internet_search` reaches a search engine.
+    pub web_search: bool,
+}
+
+impl Services {
+    /// All of them, which is the default.
+    pub const ALL: Self =
+        Self { git: true, mcp_servers: true, language_servers: true, web_search: true };
+    /// None of them.
+    pub const NONE: Self =
+        Self { git: false, mcp_servers: false, language_servers: false, web_search: false };
+}
+
+impl Builder {
+    /// Builds on a config that is already loaded.
+    pub fn new(config: LoadedConfig) -> Self {
+        Self {
+            config,
+            working_copy: None,
+            provider: None,
+            shell: None,
+            store: None,
+            clock: None,
+            ids: None,
+            extra_tools: Vec::new(),
+            tool_wrapper: None,
+            command_sources: Vec::new(),
+            checkpoints: CheckpointStorage::Configured,
+            services: Services::ALL,
+            allows_memory: true,
+        }
+    }
+
+    /// Builds on the config that `praisonai` would read in this environment, with no flags.
+    pub fn from_environment(environment: &Environment) -> Result<Self, ConfigError> {
+        Ok(Self::new(LoadedConfig::load(environment, None, &[])?))
+    }
+
+    /// The config that it builds on.
+    pub fn config(&self) -> &LoadedConfig {
+        &self.config
+    }
+
+    /// Works in `folder`, and reads the rule files, commands and skills there. The config, the trust
+    /// and the saved permission rules stay those of the project that the config was loaded for.
+    pub fn working_copy(self, folder: &Path) -> Self {
+        Self { working_copy: Some(folder.to_owned()), ..self }
+    }
+
+    /// Takes replies from this provider. No server is then asked for a default model.
+    pub fn provider(self, provider: Arc<dyn Provider>) -> Self {
+        Self { provider: Some(provider), ..self }
+    }
+
+    /// Runs the commands of the model and the user in this shell.
+    pub fn shell(self, shell: Arc<dyn Shell>) -> Self {
+        Self { shell: Some(shell), ..self }
+    }
+
+    /// Keeps sessions in this store, and not in the home.
+    pub fn store(self, store: Store) -> Self {
+        Self { store: Some(store), ..self }
+    }
+
+    /// Takes the time and the date from this clock.
+    pub fn clock(self, clock: Arc<dyn Clock>) -> Self {
+        Self { clock: Some(clock), ..self }
+    }
+
+    /// Takes the ids of sessions and runs from this source.
+    pub fn ids(self, ids: Arc<dyn Ids>) -> Self {
+        Self { ids: Some(ids), ..self }
+    }
+
+    /// Adds a tool, in place of any with the same name. The config applies to it as to any other.
+    pub fn tool(mut self, tool: Arc<dyn Tool>) -> Self {
+        self.extra_tools.push(tool);
+        self
+    }
+
+    /// Passes all the tools through `wrapper`, before the config picks those that are on offer.
+    pub fn wrap_tools(self, wrapper: impl Fn(Toolbox) -> Toolbox + Send + Sync + 'static) -> Self {
+        Self { tool_wrapper: Some(Arc::new(wrapper)), ..self }
+    }
+
+    /// Adds slash commands from a program.
+    pub fn commands(mut self, source: Arc<dyn CommandSource>) -> Self {
+        self.command_sources.push(source);
+        self
+    }
+
+    /// Says where checkpoints go.
+    pub fn checkpoints(self, checkpoints: CheckpointStorage) -> Self {
+        Self { checkpoints, ..self }
+    }
+
+    /// Says which outside programs and services may be used.
+    pub fn services(self, services: Services) -> Self {
+        Self { services, ..self }
+    }
+
+    /// Neither reads nor writes the project's memory, whatever the config says.
+    pub fn without_memory(self) -> Self {
+        Self { allows_memory: false, ..self }
+    }
+
+    /// Puts the agent together. No program is started, and no rule file, command or skill is read.
+    pub fn build(&self) -> Result<Agent, ConfigError> {
+        let effects = self.effects()?;
+        let mut warnings = self.config.warnings();
+        if self.wants_memory() && effects.extensions.memory.is_none() {
+            warnings.push("Memory is off: there is no home folder to keep it in.".to_owned());
+        }
+        Ok(Agent { settings: self.settings(), effects, warnings })
+    }
+
+    /// The effects alone, for work on sessions, rules or commands that needs no model.
+    pub fn effects(&self) -> Result<Effects, ConfigError> {
+        let scope = self.scope()?;
+        let all_tools = self.all_tools();
+        let workspace = Arc::new(self.workspace(&scope, &all_tools)?);
+        let provider = match &self.provider {
+            Some(provider) => provider.clone(),
+            None => Arc::new(self.config.provider().clone()),
+        };
+        let store = match &self.store {
+            Some(store) => store.clone(),
+            None => self.config.environment().sessions()?,
+        };
+        let mut effects = Effects::new(provider, workspace.clone(), store);
+        effects.tools = self.offered_tools(&all_tools)?;
+        effects.extensions = Arc::new(self.extensions(scope, workspace)?);
+        if let Some(clock) = &self.clock {
+            effects.clock = clock.clone();
+        }
+        if let Some(ids) = &self.ids {
+            effects.ids = ids.clone();
+        }
+        Ok(effects)
+    }
+
+    /// Where the agent works.
+    fn scope(&self) -> Result<Scope, ConfigError> {
+        let configured = &self.config.scope;
+        match &self.working_copy {
+            Some(copy) => {
+                Ok(Scope { confined_as: configured.confined_as.clone(), ..Scope::alone(copy)? })
+            }
+            None => Ok(configured.clone()),
+        }
+    }
+
+    fn wants_memory(&self) -> bool {
+        self.allows_memory && self.config.values().memory
+    }
+}
+
+/// All that an engine needs. The fields can be changed before it is opened.
+#[derive(Clone)]
+pub struct Agent {
+    /// The choices that hold for this launch.
+    pub settings: Settings,
+    /// The provider, workspace, tools, extensions, store, clock and ids.
+    pub effects: Effects,
+    /// What the user should know before the first message.
+    pub warnings: Vec<String>,
+}
+
+impl Agent {
+    /// Opens a session as [`Engine::open`] does, and gives `listener` each warning as an alert.
+    pub fn open<L: Fn(Update) + Send + Sync + 'static>(
+        &self,
+        resume: &Resume,
+        listener: L,
+    ) -> Result<(Engine, impl Future<Output = ()> + Send + use<L>), OpenError> {
+        let listener = Arc::new(listener);
+        let shared = listener.clone();
+        let forward = move |update| shared(update);
+        let opened = Engine::open(self.settings.clone(), self.effects.clone(), resume, forward)?;
+        for warning in &self.warnings {
+            listener(Update::Alert(Notice::new(Level::Warning, warning)));
+        }
+        Ok(opened)
+    }
+}

@@ -1,0 +1,123 @@
+//! The workspace as the config describes it: its shell, rules, servers, search and checkpoints.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use praisonai_checkpoints::Checkpoints;
+use praisonai_code::lsp::{Launcher, Servers};
+use praisonai_tools::{Search, SearchEngine, Toolbox, Workspace};
+use praisonai_workspace::permissions::Rule;
+
+use super::{Builder, CheckpointStorage};
+use crate::loaded::SEARCH_KEYS;
+use crate::scope::Scope;
+use crate::{ConfigError, Environment};
+
+const SEARXNG_URL: &str = "SEARXNG_URL";
+
+impl Builder {
+    pub(super) fn workspace(
+        &self,
+        scope: &Scope,
+        tools: &Toolbox,
+    ) -> Result<Workspace, ConfigError> {
+        let config = self.config.values();
+        let environment = self.config.environment();
+        let system = self.config.system_shell();
+        let shell = self.shell.clone().unwrap_or_else(|| Arc::new(system.clone()));
+        let mut workspace = Workspace::open(&scope.root, shell)
+            .map_err(|source| ConfigError::Workspace { path: scope.show(&scope.root), source })?;
+        if let Some(name) = &scope.confined_as {
+            workspace = workspace.confined_as(name);
+        }
+        workspace.home =
+            environment.optional_home().map(|home| home.canonicalize().unwrap_or(home));
+        workspace.user_home = environment.user_home().map(PathBuf::from);
+        workspace.timeout = config.timeout.0;
+        workspace.also_writable = self.also_writable(scope);
+        workspace.rules.file = self.config.project_file("permissions.json");
+        workspace.rules.configured = self.permission_rules(tools)?;
+        workspace.checkpoints = self.checkpoint_store(scope)?;
+        if self.services.web_search {
+            workspace.search = Some(self.search());
+        }
+        if self.services.language_servers && config.lsp_enabled.0 {
+            let launcher = Launcher {
+                system: system.clone(),
+                root: scope.root.clone(),
+                trusted: self.config.trust().granted,
+                timeout: config.timeout.0,
+            };
+            workspace.servers = Servers::new(launcher, &config.lsp.servers);
+        } else {
+            tracing::debug!("No language server is started: they are off for this launch");
+        }
+        if self.services.git {
+            workspace.system = Some(system);
+        }
+        Ok(workspace)
+    }
+
+    fn also_writable(&self, scope: &Scope) -> Vec<PathBuf> {
+        let mut folders = Vec::new();
+        for written in &self.config.values().sandbox.writable {
+            let folder = scope.root.join(self.config.environment().expand_tilde(written));
+            if scope.reaches(&folder) {
+                folders.push(folder);
+            } else {
+                tracing::debug!("Ignored {written} in sandbox.writable: the launch is confined");
+            }
+        }
+        folders
+    }
+
+    fn permission_rules(&self, tools: &Toolbox) -> Result<Vec<Rule>, ConfigError> {
+        let rules = self.config.values().permissions.rules();
+        for rule in &rules {
+            if let Err(message) = tools.check_rule(rule) {
+                let origin = match self.config.source(&format!("permissions.{}", rule.pattern)) {
+                    Some(source) => source.to_owned(),
+                    None => self.config.origin("permissions.rules"),
+                };
+                return Err(ConfigError::Rule { origin, message });
+            }
+        }
+        Ok(rules)
+    }
+
+    fn checkpoint_store(&self, scope: &Scope) -> Result<Option<Checkpoints>, ConfigError> {
+        if !self.config.values().checkpoints.auto.0 {
+            return Ok(None);
+        }
+        Ok(match &self.checkpoints {
+            CheckpointStorage::Configured => Some(self.config.checkpoints(&scope.project)?),
+            CheckpointStorage::Temporary(folder) => Some(Checkpoints::new(folder.clone(), false)),
+            CheckpointStorage::Off => None,
+        })
+    }
+
+    fn search(&self) -> Search {
+        let config = &self.config.values().search;
+        let environment = self.config.environment();
+        let engine = config.engine.unwrap_or_else(|| default_search_engine(environment));
+        let mut search = Search { engine, key: None, url: config.url.clone() };
+        if let Some((_, variable)) = SEARCH_KEYS.iter().find(|(own, _)| *own == engine) {
+            search.key = environment.get(variable).map(str::to_owned);
+        }
+        if engine == SearchEngine::SearXNG && search.url.is_none() {
+            search.url = environment.get(SEARXNG_URL).map(str::to_owned);
+        }
+        search
+    }
+}
+
+/// The first engine whose variable is set, or else the one that needs none.
+fn default_search_engine(environment: &Environment) -> SearchEngine {
+    for (engine, variable) in SEARCH_KEYS.into_iter().chain([(SearchEngine::SearXNG, SEARXNG_URL)])
+    {
+        if environment.get(variable).is_some() {
+            return engine;
+        }
+    }
+    SearchEngine::DuckDuckGo
+}

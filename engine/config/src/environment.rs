@@ -1,0 +1,108 @@
+//! The variables and the folders outside the workspace that a launch may use.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use praisonai_log::Store;
+
+use crate::ConfigError;
+
+/// Where an administrator puts commands and skills for every user of the machine.
+const SYSTEM_FOLDER: &str = "/etc/praison";
+
+/// Variables, and the folders that follow from them.
+///
+/// The default is empty. It has no variables and no home, so nothing of the user's can be found
+/// through it.
+#[derive(Clone, Default)]
+pub struct Environment {
+    variables: Arc<BTreeMap<OsString, OsString>>,
+    user_home: Option<PathBuf>,
+    system_folder: Option<PathBuf>,
+}
+
+impl Environment {
+    /// The environment of this process, as it is now.
+    pub fn from_process() -> Self {
+        Self {
+            variables: Arc::new(std::env::vars_os().collect()),
+            user_home: std::env::home_dir(),
+            system_folder: Some(SYSTEM_FOLDER.into()),
+        }
+    }
+
+    /// Exactly these variables. The user's home is `HOME`, and there is no system-wide folder.
+    pub fn from_variables(
+        variables: impl IntoIterator<Item = (impl Into<OsString>, impl Into<OsString>)>,
+    ) -> Self {
+        let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
+        let mut environment = Self { variables: Arc::new(variables.collect()), ..Self::default() };
+        environment.user_home = environment.path("HOME");
+        environment
+    }
+
+    /// A variable's value, trimmed. A blank variable counts as unset.
+    pub fn get(&self, name: &str) -> Option<&str> {
+        let value = self.variables.get(OsStr::new(name))?.to_str()?.trim();
+        if value.is_empty() { None } else { Some(value) }
+    }
+
+    /// Whether a variable is `1`, `true`, `yes` or `on`, in any letter case.
+    pub fn is_on(&self, name: &str) -> bool {
+        self.get(name).and_then(crate::values::parse_switch) == Some(true)
+    }
+
+    /// Every variable, as a program would inherit it.
+    pub fn variables(&self) -> impl Iterator<Item = (&OsString, &OsString)> {
+        self.variables.iter()
+    }
+
+    /// What `~` means.
+    pub fn user_home(&self) -> Option<&Path> {
+        self.user_home.as_deref()
+    }
+
+    /// The path with a leading `~` replaced by the user's home.
+    pub fn expand_tilde(&self, path: &str) -> PathBuf {
+        match (Path::new(path).strip_prefix("~"), self.user_home()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => path.into(),
+        }
+    }
+
+    /// The agent's own folder: `PRAISONAI_HOME`, or else `~/.praisonai`.
+    pub fn home(&self) -> Result<PathBuf, ConfigError> {
+        self.optional_home().ok_or(ConfigError::NoHome)
+    }
+
+    /// Where sessions are saved.
+    pub fn sessions(&self) -> Result<Store, ConfigError> {
+        Ok(Store::on_disk(self.home()?.join("sessions")))
+    }
+
+    /// Where the last run of each script is saved, apart from real sessions.
+    pub fn simulations(&self) -> Result<Store, ConfigError> {
+        Ok(Store::on_disk(self.home()?.join("simulations")))
+    }
+
+    /// The agent's own folder, for the parts that work without one.
+    pub(crate) fn optional_home(&self) -> Option<PathBuf> {
+        let home = match self.path("PRAISONAI_HOME") {
+            Some(chosen) => chosen,
+            None => self.user_home()?.join(".praisonai"),
+        };
+        std::path::absolute(home).ok()
+    }
+
+    pub(crate) fn system_folder(&self) -> Option<&Path> {
+        self.system_folder.as_deref()
+    }
+
+    /// A variable that names a path, which need not be UTF-8.
+    fn path(&self, name: &str) -> Option<PathBuf> {
+        let value = self.variables.get(OsStr::new(name))?;
+        if value.is_empty() { None } else { Some(value.into()) }
+    }
+}

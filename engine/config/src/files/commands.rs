@@ -1,0 +1,190 @@
+//! Finds and reads the files of commands and skills.
+
+use std::path::{Path, PathBuf};
+
+use praisonai_runtime::{CustomCommand, Origin, Template};
+use praisonai_state::words::{excerpt, head};
+
+use super::document::Document;
+use super::finder::{Finder, Owner, SkipReason};
+
+/// The folders at each level of a project that hold `commands/` and `skills/`.
+const PROJECT_FOLDERS: [&str; 3] = [".claude", ".agents", ".praisonai"];
+/// Claude Code's short names for models, which name no model here.
+const FOREIGN_MODELS: [&str; 4] = ["haiku", "sonnet", "opus", "inherit"];
+const MAX_NAME_BYTES: usize = 64;
+const MAX_DESCRIPTION_CHARS: usize = 1024;
+
+/// A folder that may hold `commands/` and `skills/`.
+struct Root {
+    folder: PathBuf,
+    origin: Origin,
+}
+
+/// Every command and then every skill, in rising order of precedence.
+pub(super) fn find_all(finder: &Finder) -> Vec<CustomCommand> {
+    let roots = if finder.locations.discover { roots(finder) } else { Vec::new() };
+    let mut found = Vec::new();
+    for root in &roots {
+        for path in finder.entries(&root.folder.join("commands")) {
+            if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
+                tracing::debug!(
+                    "Skipped {}: a command is a .md file",
+                    finder.show(&path).display()
+                );
+                continue;
+            }
+            match read_command(finder, &path, &root.origin) {
+                Ok(command) => found.push(command),
+                Err(reason) => finder.skip(&path, &reason),
+            }
+        }
+    }
+    for root in &roots {
+        add_skills(finder, &root.folder.join("skills"), &root.origin, &mut found);
+    }
+    for folder in &finder.locations.skill_folders {
+        add_skills(finder, folder, &Origin::User, &mut found);
+    }
+    found
+}
+
+/// In rising order of precedence.
+fn roots(finder: &Finder) -> Vec<Root> {
+    let environment = &finder.locations.environment;
+    let home = environment.optional_home();
+    let mut roots = Vec::new();
+    if let Some(folder) = environment.system_folder() {
+        roots.push(Root { folder: folder.to_owned(), origin: Origin::System });
+    }
+    if let Some(user_home) = environment.user_home() {
+        roots.push(Root { folder: user_home.join(".claude"), origin: Origin::User });
+    }
+    if let Some(home) = &home {
+        roots.push(Root { folder: home.clone(), origin: Origin::User });
+    }
+    for level in finder.locations.scope.levels() {
+        for name in PROJECT_FOLDERS {
+            let folder = level.join(name);
+            // When the workspace is the user's home, these folders are the user's own.
+            if !roots.iter().any(|root| root.folder == folder) {
+                roots.push(Root { folder, origin: Origin::Project });
+            }
+        }
+    }
+    if let Some(home) = &home {
+        for folder in finder.entries(&crate::packs::folder(home)) {
+            roots.push(Root { origin: Origin::Pack(file_name(&folder)), folder });
+        }
+    }
+    roots
+}
+
+/// `folder` may hold skills, or be one. A skill replaces anything earlier with its name.
+fn add_skills(finder: &Finder, folder: &Path, origin: &Origin, found: &mut Vec<CustomCommand>) {
+    let mut candidates = finder.entries(folder);
+    candidates.push(folder.to_owned());
+    for candidate in candidates {
+        let path = candidate.join("SKILL.md");
+        if !path.exists() {
+            if candidate != folder {
+                tracing::debug!(
+                    "Skipped {}: it has no SKILL.md",
+                    finder.show(&candidate).display()
+                );
+            }
+            continue;
+        }
+        match read_skill(finder, &path, &candidate, origin) {
+            Ok(skill) => {
+                for shadowed in found.extract_if(.., |earlier| earlier.name == skill.name) {
+                    let winner = finder.show(&path);
+                    let CustomCommand { name, source, .. } = shadowed;
+                    tracing::debug!("Skipped /{name} ({source}): {} shadows it", winner.display());
+                }
+                found.push(skill);
+            }
+            Err(reason) => finder.skip(&path, &reason),
+        }
+    }
+}
+
+fn read_command(
+    finder: &Finder,
+    path: &Path,
+    origin: &Origin,
+) -> Result<CustomCommand, SkipReason> {
+    let document = finder.read(path, owner(origin))?;
+    let name = checked_name(&path.file_stem().unwrap_or_default().to_string_lossy())?;
+    let template = template(&document, origin)?;
+    let description = description(&document).unwrap_or_else(|| excerpt(&document.body, 60));
+    Ok(CustomCommand::from_template(name, description, hint(&document), origin.clone(), template))
+}
+
+fn read_skill(
+    finder: &Finder,
+    path: &Path,
+    folder: &Path,
+    origin: &Origin,
+) -> Result<CustomCommand, SkipReason> {
+    let document = finder.read(path, owner(origin))?;
+    let name = checked_name(&document.text("name").unwrap_or_else(|| file_name(folder)))?;
+    let template = Template {
+        folder: Some(finder.show(folder)),
+        for_model: document.switch("disable-model-invocation") != Some(true),
+        ..template(&document, origin)?
+    };
+    let description = description(&document).ok_or(SkipReason::NoDescription)?;
+    let source = match origin {
+        Origin::Pack(_) => origin.clone(),
+        _ => Origin::Skill,
+    };
+    Ok(CustomCommand::from_template(name, description, hint(&document), source, template))
+}
+
+fn owner(origin: &Origin) -> Owner {
+    if *origin == Origin::Project { Owner::Project } else { Owner::User }
+}
+
+fn checked_name(written: &str) -> Result<String, SkipReason> {
+    let name = written.replace(' ', "-");
+    let is_allowed = |c: char| c.is_alphanumeric() || "-_:".contains(c);
+    if name.len() > MAX_NAME_BYTES || !name.chars().all(is_allowed) {
+        return Err(SkipReason::BadName(name));
+    }
+    Ok(name)
+}
+
+fn template(document: &Document, origin: &Origin) -> Result<Template, SkipReason> {
+    if document.body.is_empty() {
+        return Err(SkipReason::Empty);
+    }
+    // A pack is someone else's work, so it cannot give itself the shell.
+    let is_pack = matches!(origin, Origin::Pack(_));
+    Ok(Template {
+        text: document.body.clone(),
+        model: document.text("model").filter(|model| !FOREIGN_MODELS.contains(&model.as_str())),
+        folder: None,
+        for_user: document.switch("user-invocable").unwrap_or(true),
+        for_model: false,
+        in_project: *origin == Origin::Project,
+        allows_shell: document.switch("allow-shell") == Some(true) && !is_pack,
+    })
+}
+
+/// The description and the advice on when to use it, on one line.
+fn description(document: &Document) -> Option<String> {
+    let mut description = document.text("description")?;
+    if let Some(when) = document.text("when-to-use") {
+        description = format!("{description} {when}");
+    }
+    Some(head(&description, MAX_DESCRIPTION_CHARS).replace('\n', " "))
+}
+
+fn hint(document: &Document) -> String {
+    document.text("argument-hint").unwrap_or_default()
+}
+
+fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().display().to_string()
+}

@@ -1,0 +1,124 @@
+//! Opens the user's Markdown files safely, and keeps note of those that were skipped.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use praisonai_runtime::SkippedFiles;
+use praisonai_tools::Workspace;
+use praisonai_workspace::ToolError;
+
+use super::document::Document;
+use crate::Environment;
+use crate::scope::Scope;
+
+const MAX_BYTES: u64 = 1 << 20;
+
+/// Where to look, and how much to take.
+pub(crate) struct Locations {
+    pub(crate) environment: Environment,
+    pub(crate) scope: Scope,
+    pub(crate) workspace: Arc<Workspace>,
+    /// Whether the user has trusted the project.
+    pub(crate) trusted: bool,
+    /// Whether to look for commands and skills in the usual folders.
+    pub(crate) discover: bool,
+    /// More folders, each a skill or a folder of skills.
+    pub(crate) skill_folders: Vec<PathBuf>,
+    /// Whether the model is told of skills, which is useless if it cannot load them.
+    pub(crate) lists_skills: bool,
+    /// How many characters of rule files the model is given.
+    pub(crate) rule_chars: usize,
+}
+
+/// Who put a file there, which decides where it may lead.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Owner {
+    User,
+    Project,
+}
+
+/// Why a file was skipped. Each message follows `Skipped PATH: `.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum SkipReason {
+    #[error(transparent)]
+    Unreachable(#[from] ToolError),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("it leads to a secret, or out of a project that is not trusted")]
+    Forbidden,
+    #[error("it is not a file of up to 1 MiB")]
+    NotASmallFile,
+    #[error("it is not text")]
+    NotText,
+    #[error("`{0}` is no name: use up to 64 letters, digits, - and _")]
+    BadName(String),
+    #[error("it is empty")]
+    Empty,
+    #[error("a skill needs a `description` in its front matter")]
+    NoDescription,
+}
+
+pub(super) struct Finder {
+    pub(super) locations: Locations,
+    skipped: SkippedFiles,
+}
+
+impl Finder {
+    pub(super) fn new(locations: Locations) -> Self {
+        Self { locations, skipped: SkippedFiles::default() }
+    }
+
+    /// A path as the user and the model know it.
+    pub(super) fn show(&self, path: &Path) -> PathBuf {
+        self.locations.scope.show(path)
+    }
+
+    /// A project's file must not be a link to a secret or, unless the project is trusted, to
+    /// anything outside it.
+    pub(super) fn read(&self, path: &Path, owner: Owner) -> Result<Document, SkipReason> {
+        let Locations { workspace, scope, trusted, .. } = &self.locations;
+        let file = workspace.locate(&self.show(path).to_string_lossy())?;
+        let metadata = file.real.metadata()?;
+        let leaves_project = !trusted && !file.real.starts_with(&scope.project);
+        if owner == Owner::Project && (leaves_project || workspace.is_secret(&file)) {
+            return Err(SkipReason::Forbidden);
+        }
+        if !metadata.is_file() || metadata.len() > MAX_BYTES {
+            return Err(SkipReason::NotASmallFile);
+        }
+        let bytes = fs::read(&file.real)?;
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        if text.contains('\0') {
+            return Err(SkipReason::NotText);
+        }
+        Ok(Document::parse(&text))
+    }
+
+    /// The entries of a folder, in name order. Most of the folders that are tried do not exist.
+    pub(super) fn entries(&self, folder: &Path) -> Vec<PathBuf> {
+        if !self.locations.scope.reaches(folder) {
+            return Vec::new();
+        }
+        let listing = match fs::read_dir(folder) {
+            Ok(listing) => listing,
+            Err(error) => {
+                if error.kind() != io::ErrorKind::NotFound {
+                    tracing::debug!("Skipped the folder {}: {error}", self.show(folder).display());
+                }
+                return Vec::new();
+            }
+        };
+        let mut paths: Vec<_> = listing.flatten().map(|entry| entry.path()).collect();
+        paths.sort();
+        paths
+    }
+
+    pub(super) fn skip(&self, path: &Path, reason: &SkipReason) {
+        self.skipped.add(&self.show(path), reason);
+    }
+
+    pub(super) fn take_problems(&self) -> Vec<String> {
+        self.skipped.take_new()
+    }
+}

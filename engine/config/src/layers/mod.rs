@@ -1,0 +1,161 @@
+//! Lays the sources of the config over each other, and remembers where each value came from.
+
+mod sources;
+mod trust;
+mod variables;
+mod yaml;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use self::sources::{ConfigFile, ConfigFiles};
+pub use self::trust::Trust;
+use self::variables::{Expander, has_reference};
+use crate::entry::{all_paths, lookup};
+use crate::scope::Scope;
+use crate::{Config, ConfigError, Entry, Environment};
+
+/// Who decides whether the project is trusted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum TrustedBy {
+    /// The user, through the record that `praisonai trust` leaves in the home.
+    Record,
+    /// The caller, who vouches for the project.
+    Caller,
+}
+
+/// The config that all the sources make together.
+pub(crate) struct Layers {
+    pub(crate) config: Config,
+    pub(crate) trust: Trust,
+    pub(crate) warnings: Vec<String>,
+    /// The entries that count, as they were written, with the winning one last.
+    entries: Vec<Entry>,
+}
+
+impl Layers {
+    /// Later sources win: the user's file, the project's file, the variables, and `overrides`.
+    pub(crate) fn load(
+        environment: &Environment,
+        scope: &Scope,
+        overrides: &[Entry],
+        trusted_by: TrustedBy,
+    ) -> Result<Self, ConfigError> {
+        let mut merger = Merger { tree: json!({}), entries: Vec::new(), warnings: Vec::new() };
+        let ConfigFiles { user, mut project } =
+            ConfigFiles::read(environment, scope, &mut merger.warnings)?;
+
+        let home = environment.optional_home();
+        let mut trust =
+            Trust::look_up(home.as_deref(), &scope.project, &project.entries, &user.entries);
+        trust.granted |= trusted_by == TrustedBy::Caller;
+        if !trust.granted {
+            project.entries = trust::harmless(project.entries, &user.entries);
+        }
+
+        merger.add_file(user, environment, scope)?;
+        merger.add_file(project, environment, scope)?;
+        for entry in variables::entries(environment).iter().chain(overrides) {
+            merger.add(entry.clone(), entry.typed_value()?);
+        }
+        let config = Config::deserialize(&merger.tree).map_err(ConfigError::Inconsistent)?;
+        Ok(Self { config, trust, warnings: merger.warnings, entries: merger.entries })
+    }
+
+    /// Where a key's value came from, unless it is the default.
+    pub(crate) fn source(&self, key: &str) -> Option<&str> {
+        let entry = self.entries.iter().rfind(|entry| entry.key() == key)?;
+        Some(&entry.source)
+    }
+
+    /// Every key with its value and its source.
+    pub(crate) fn listing(&self) -> Vec<Entry> {
+        let defaults = json!(Config::default());
+        let merged = json!(self.config);
+        let mut listing = Vec::new();
+        for path in all_paths(&defaults) {
+            let mut set = self.winners_under(&path);
+            if set.is_empty() {
+                let value = lookup(&defaults, &path).cloned().unwrap_or_default();
+                listing.push(Entry { path, value, source: "default".to_owned() });
+                continue;
+            }
+            for entry in &mut set {
+                // A reference stays as it was written, since what it stands for may be a secret.
+                if entry.path == path
+                    && !has_reference(&entry.value)
+                    && let Some(typed) = lookup(&merged, &path)
+                {
+                    entry.value = typed.clone();
+                }
+            }
+            listing.append(&mut set);
+        }
+        listing
+    }
+
+    /// The last entry for each key at or below `path`.
+    fn winners_under(&self, path: &[String]) -> Vec<Entry> {
+        let mut winners: Vec<Entry> = Vec::new();
+        for entry in self.entries.iter().filter(|entry| entry.path.starts_with(path)) {
+            winners.retain(|earlier| earlier.path != entry.path);
+            winners.push(entry.clone());
+        }
+        winners
+    }
+}
+
+/// The tree of settings while it is being built up.
+struct Merger {
+    tree: Value,
+    entries: Vec<Entry>,
+    warnings: Vec<String>,
+}
+
+impl Merger {
+    /// Only files may refer to variables and to other files.
+    fn add_file(
+        &mut self,
+        file: ConfigFile,
+        environment: &Environment,
+        scope: &Scope,
+    ) -> Result<(), ConfigError> {
+        let expander = Expander { environment, scope, folder: &file.folder };
+        for written in file.entries {
+            let mut expanded = written.clone();
+            if let Err(source) = expander.expand(&mut expanded.value) {
+                let error =
+                    ConfigError::Reference { key: expanded.key(), origin: expanded.source, source };
+                // A server that lacks its token is no reason to do without everything else.
+                if written.section() != "mcp" {
+                    return Err(error);
+                }
+                self.warnings.push(format!("Skipped {error}"));
+                continue;
+            }
+            self.add(written, expanded.typed_value()?);
+        }
+        Ok(())
+    }
+
+    /// A later source wins, except that it never lifts a denial, and adds to a list of rules.
+    fn add(&mut self, entry: Entry, mut value: Value) {
+        if entry.section() == "permissions"
+            && let Some(earlier) = lookup(&self.tree, &entry.path)
+        {
+            if earlier == "deny" {
+                tracing::debug!(
+                    "Ignored {} at {}: it is denied already",
+                    entry.key(),
+                    entry.source
+                );
+                return;
+            }
+            if let (Value::Array(earlier), Value::Array(rules)) = (earlier, &mut value) {
+                rules.extend(earlier.iter().cloned());
+            }
+        }
+        entry.set_in(&mut self.tree, value);
+        self.entries.push(entry);
+    }
+}

@@ -1,0 +1,155 @@
+//! Whether a project's own settings count. A cloned repository cannot grant itself anything.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use praisonai_workspace::{project_data, write_private};
+use serde_json::{Value, json};
+
+use super::variables::has_reference;
+use crate::Entry;
+
+/// The keys, or sections, that can do no harm. Every other one needs trust.
+const HARMLESS: &[&str] = &[
+    "agent.model",
+    "agent.stream",
+    "agent.temperature",
+    "agent.reasoning",
+    "agent.stall_timeout",
+    "output",
+];
+/// These are harmless unless they replace a limit that the user has set.
+const LIMITS: &[&str] = &["agent.max_steps", "agent.tools", "agent.max_tokens", "timeout"];
+
+/// What a project asks to be trusted with, and whether the user has agreed.
+#[derive(Clone, Debug)]
+pub struct Trust {
+    /// The project's root.
+    pub project: PathBuf,
+    /// The project's settings that need trust.
+    pub settings: Vec<Entry>,
+    /// Whether the user has agreed to exactly these settings.
+    pub granted: bool,
+    /// Whether the user trusted the project once, with other settings.
+    pub changed: bool,
+    /// The file that holds the settings as they were when the user agreed. It needs a home.
+    record: Option<PathBuf>,
+}
+
+impl Trust {
+    /// Compares what the project sets now with what the user agreed to.
+    pub(super) fn look_up(
+        home: Option<&Path>,
+        project: &Path,
+        project_entries: &[Entry],
+        user_entries: &[Entry],
+    ) -> Self {
+        let mut settings = project_entries.to_vec();
+        settings.retain(|entry| needs_trust(entry, user_entries));
+        let mut trust = Self {
+            project: project.to_owned(),
+            settings,
+            granted: false,
+            changed: false,
+            record: home.map(|home| project_data(home, project).join("trust.json")),
+        };
+        if let Some(agreed) = trust.agreed_terms() {
+            trust.granted = agreed == trust.terms();
+            trust.changed = !trust.granted;
+        }
+        trust
+    }
+
+    /// Whether any setting is being ignored.
+    pub fn withholds(&self) -> bool {
+        !self.granted && !self.settings.is_empty()
+    }
+
+    /// Records that the user agrees to the settings. They count from the next load of the config.
+    pub fn grant(&self) -> io::Result<()> {
+        let record =
+            self.record.as_ref().ok_or_else(|| io::Error::other(crate::ConfigError::NoHome))?;
+        write_private(record, format!("{:#}\n", self.terms()).as_bytes())
+    }
+
+    /// Takes the trust back, if it was ever given.
+    pub fn revoke(&self) -> io::Result<()> {
+        match &self.record {
+            Some(record) if record.exists() => fs::remove_file(record),
+            _ => Ok(()),
+        }
+    }
+
+    /// What the user would be agreeing to, as it is stored.
+    fn terms(&self) -> Value {
+        let settings: Value =
+            self.settings.iter().map(|entry| (entry.key(), entry.value.clone())).collect();
+        json!({"project": self.project.to_string_lossy(), "settings": settings})
+    }
+
+    fn agreed_terms(&self) -> Option<Value> {
+        let record = self.record.as_ref()?;
+        match serde_json::from_slice(&fs::read(record).ok()?) {
+            Ok(terms) => Some(terms),
+            Err(error) => {
+                tracing::debug!(
+                    "Ignored the damaged record of trust {}: {error}",
+                    record.display()
+                );
+                None
+            }
+        }
+    }
+}
+
+/// The entries of an untrusted project that count all the same. Of a list of rules, those are the
+/// ones that deny or ask.
+pub(super) fn harmless(project_entries: Vec<Entry>, user_entries: &[Entry]) -> Vec<Entry> {
+    let mut kept = Vec::new();
+    for mut entry in project_entries {
+        if entry.key() == "permissions.rules"
+            && !has_reference(&entry.value)
+            && let Some(rules) = entry.value.as_array_mut()
+        {
+            for rule in rules.extract_if(.., |rule| !restricts(&rule["action"])) {
+                let pattern = &rule["pattern"];
+                tracing::debug!(
+                    "Ignored the rule {pattern} at {}: the project is not trusted",
+                    entry.source
+                );
+            }
+        }
+        if needs_trust(&entry, user_entries) {
+            tracing::debug!(
+                "Ignored {} at {}: the project is not trusted",
+                entry.key(),
+                entry.source
+            );
+        } else {
+            kept.push(entry);
+        }
+    }
+    kept
+}
+
+fn needs_trust(entry: &Entry, user_entries: &[Entry]) -> bool {
+    // A reference could copy a secret into a value that is sent somewhere.
+    if has_reference(&entry.value) {
+        return true;
+    }
+    if entry.section() == "permissions" {
+        return match entry.value.as_array() {
+            Some(rules) => !rules.iter().all(|rule| restricts(&rule["action"])),
+            None => !restricts(&entry.value),
+        };
+    }
+    let key = entry.key();
+    if LIMITS.contains(&key.as_str()) {
+        return user_entries.iter().any(|own| own.path == entry.path);
+    }
+    !HARMLESS.contains(&key.as_str()) && !HARMLESS.contains(&entry.section())
+}
+
+fn restricts(action: &Value) -> bool {
+    action == "deny" || action == "ask"
+}

@@ -1,0 +1,192 @@
+//! The config of one workspace, and what follows from it without an engine.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use praisonai_checkpoints::Checkpoints;
+use praisonai_providers::{HttpProvider, VENDORS};
+use praisonai_state::ApprovalMode;
+use praisonai_tools::SearchEngine;
+use praisonai_workspace::project_data;
+use praisonai_workspace::shell::{SystemShell, has_sandbox};
+
+use crate::layers::{Layers, TrustedBy};
+use crate::scope::Scope;
+use crate::{Config, ConfigError, Entry, Environment, Trust, routing};
+
+/// The search engines that take a key, each with the variable that holds it.
+pub(crate) const SEARCH_KEYS: [(SearchEngine, &str); 2] =
+    [(SearchEngine::Tavily, "TAVILY_API_KEY"), (SearchEngine::Brave, "BRAVE_API_KEY")];
+
+/// A shorter key is a placeholder such as `ollama`, and would match ordinary words.
+const SHORTEST_KEY: usize = 12;
+
+/// Shuts a launch in its workspace, as a script needs.
+#[derive(Clone, Debug)]
+pub struct Confinement {
+    /// What the workspace is called, such as `/workspace`. Its real path is never logged or sent.
+    pub shown_as: String,
+    /// Whether the workspace's files count as after `praisonai trust`. Even then they reach nothing
+    /// outside it.
+    pub trusted: bool,
+}
+
+/// The config of one workspace, with all its layers read. A clone is cheap, and reads nothing again.
+#[derive(Clone)]
+pub struct LoadedConfig {
+    pub(crate) scope: Scope,
+    environment: Environment,
+    layers: Arc<Layers>,
+    provider: HttpProvider,
+}
+
+impl LoadedConfig {
+    /// Reads the config of the user and of the project. `overrides` win over all of it.
+    ///
+    /// Without a `workspace`, it is `PRAISONAI_WORKSPACE`, or else the config's `workspace`, or else
+    /// the current folder.
+    pub fn load(
+        environment: &Environment,
+        workspace: Option<&Path>,
+        overrides: &[Entry],
+    ) -> Result<Self, ConfigError> {
+        let named = workspace.or(environment.get("PRAISONAI_WORKSPACE").map(Path::new));
+        let scope = Scope::in_project(named.unwrap_or(Path::new(".")))?;
+        let layers = Layers::load(environment, &scope, overrides, TrustedBy::Record)?;
+        if named.is_none()
+            && let Some(folder) = &layers.config.workspace
+        {
+            let folder = scope.root.join(environment.expand_tilde(folder));
+            return Self::load(environment, Some(&folder), overrides);
+        }
+        Self::new(environment.clone(), scope, layers)
+    }
+
+    /// Reads the project's config in `workspace`, and nothing else: no variable, no home, and no
+    /// folder above it. An agent built from this is confined in the same way, so its builder needs
+    /// to be handed a store.
+    pub fn load_confined(
+        workspace: &Path,
+        confinement: Confinement,
+        overrides: &[Entry],
+    ) -> Result<Self, ConfigError> {
+        let environment = Environment::default();
+        let scope = Scope { confined_as: Some(confinement.shown_as), ..Scope::alone(workspace)? };
+        let trusted_by = if confinement.trusted { TrustedBy::Caller } else { TrustedBy::Record };
+        let layers = Layers::load(&environment, &scope, overrides, trusted_by)?;
+        Self::new(environment, scope, layers)
+    }
+
+    fn new(environment: Environment, scope: Scope, layers: Layers) -> Result<Self, ConfigError> {
+        let provider = routing::http_provider(&layers, &environment)?;
+        Ok(Self { scope, environment, layers: Arc::new(layers), provider })
+    }
+
+    /// The value of every setting.
+    pub fn values(&self) -> &Config {
+        &self.layers.config
+    }
+
+    /// Where the value of a dotted key came from, unless it is the default.
+    pub fn source(&self, key: &str) -> Option<&str> {
+        self.layers.source(key)
+    }
+
+    /// Every key with its value and source. A value that refers to a variable or a file is given as
+    /// it was written, since what it stands for may be a secret.
+    pub fn listing(&self) -> Vec<Entry> {
+        self.layers.listing()
+    }
+
+    /// The environment that it was read from.
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    /// The workspace, with its links resolved.
+    pub fn workspace(&self) -> &Path {
+        &self.scope.root
+    }
+
+    /// What the project asks to be trusted with, and whether it is.
+    pub fn trust(&self) -> &Trust {
+        &self.layers.trust
+    }
+
+    /// The provider that the config and the variables describe.
+    pub fn provider(&self) -> &HttpProvider {
+        &self.provider
+    }
+
+    /// The model that is named, or else the first that a server without a key has, or else a
+    /// vendor's current one. Asking that server can take 300 ms.
+    pub fn model(&self) -> String {
+        match &self.values().agent.model {
+            Some(name) => name.0.clone(),
+            None => routing::default_model(&self.provider),
+        }
+    }
+
+    /// What the user should know about the config before the first message.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = self.layers.warnings.clone();
+        if self.trust().withholds() {
+            let keys: Vec<_> = self.trust().settings.iter().map(Entry::key).collect();
+            let keys = keys.join(", ");
+            warnings
+                .push(format!("Ignoring this project's {keys} until you run `praisonai trust`."));
+        }
+        if self.values().approval_mode == ApprovalMode::Auto && !has_sandbox() {
+            let risk = "in auto mode, commands can write anywhere that you can";
+            warnings.push(format!("This system has no sandbox: {risk}."));
+        }
+        warnings
+    }
+
+    /// The API keys in the environment, which must never be logged or shown.
+    pub fn secrets(&self) -> Vec<String> {
+        let keys = key_variables().filter_map(|name| self.environment.get(name));
+        keys.filter(|key| key.len() >= SHORTEST_KEY).map(str::to_owned).collect()
+    }
+
+    /// A shell whose commands get the environment, without the API keys.
+    pub fn system_shell(&self) -> SystemShell {
+        let passed = &self.values().commands.pass_env;
+        let withheld: Vec<_> =
+            key_variables().filter(|key| !passed.iter().any(|name| name == key)).collect();
+        let mut variables = Vec::new();
+        for (name, value) in self.environment.variables() {
+            if !withheld.iter().any(|key| name == key) {
+                variables.push((name.clone(), value.clone()));
+            }
+        }
+        SystemShell::new(variables)
+    }
+
+    /// The store of checkpoints in the home, for this project or another.
+    pub fn checkpoints(&self, project: &Path) -> Result<Checkpoints, ConfigError> {
+        let home = self.environment.home()?;
+        let folder = match &self.values().checkpoints.storage_dir {
+            Some(folder) => home.join(self.environment.expand_tilde(folder)),
+            None => home.join("checkpoints"),
+        };
+        let data = project_data(&home, project);
+        Ok(Checkpoints::new(folder.join(data.file_name().unwrap_or_default()), true))
+    }
+
+    /// A file in the folder that the home keeps for this project, if there is a home.
+    pub(crate) fn project_file(&self, name: &str) -> Option<PathBuf> {
+        let home = self.environment.optional_home()?;
+        Some(project_data(&home, &self.scope.project).join(name))
+    }
+
+    /// Where a key was set, to begin an error with.
+    pub(crate) fn origin(&self, key: &str) -> String {
+        self.source(key).unwrap_or_default().to_owned()
+    }
+}
+
+fn key_variables() -> impl Iterator<Item = &'static str> {
+    let of_vendors = VENDORS.iter().flat_map(|vendor| vendor.keys).copied();
+    of_vendors.chain(SEARCH_KEYS.map(|(_, name)| name))
+}

@@ -1,0 +1,37 @@
+//! Asks the agent that the `praisonai` command runs, with the user's config, rules and tools.
+//!
+//!     cargo run --example agent -- "What does this project do?"
+#![allow(clippy::print_stdout)]
+
+use anyhow::Context;
+use praisonai::{Builder, Command, Environment, EventKind, Resume, Update};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    let text = std::env::args().nth(1).context("Give a prompt as the argument")?;
+    let mut agent = Builder::from_environment(&Environment::from_process())?.build()?;
+    // Nobody is here to answer, so a call that needs approval is denied.
+    agent.settings.can_ask = false;
+
+    let (sender, mut updates) = tokio::sync::mpsc::unbounded_channel();
+    let (engine, work) = agent.open(&Resume::New, move |update| drop(sender.send(update)))?;
+    tokio::spawn(work);
+    engine.send(Command::Input { text });
+    while let Some(update) = updates.recv().await {
+        match update {
+            Update::Changed { events, .. } => events.iter().for_each(|event| show(&event.kind)),
+            Update::Idle { handled: 1 } => engine.send(Command::Shutdown),
+            Update::Closed => break,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn show(event: &EventKind) {
+    match event {
+        EventKind::ReplyReceived(reply) => println!("{}", reply.text()),
+        EventKind::RunFailed { error, .. } => println!("Failed: {error}"),
+        _ => {}
+    }
+}

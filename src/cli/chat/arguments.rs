@@ -1,0 +1,120 @@
+//! A conversation's own flags, and the commands that they open it with.
+
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use anyhow::bail;
+use praisonai_runtime::Resume;
+use praisonai_state::Command;
+
+use super::attachments;
+use crate::cli::flags::Flags;
+
+#[derive(Clone, clap::Args)]
+pub struct Arguments {
+    /// Answer this and exit. Piped input is attached to it
+    pub prompt: Vec<String>,
+    #[command(flatten)]
+    pub flags: Flags,
+    /// Continue this project's most recent session
+    #[arg(short, long = "continue")]
+    continue_last: bool,
+    /// Resume the session with this id
+    #[arg(short, long, value_name = "ID", alias = "resume")]
+    session: Option<String>,
+    /// Go on in a copy of the resumed session, and leave it as it is
+    #[arg(long)]
+    pub(super) fork: bool,
+    /// Save nothing of this conversation
+    #[arg(long, conflicts_with_all = ["continue_last", "session"])]
+    pub(super) no_session: bool,
+    /// Attach a file to the first message; `-` is stdin
+    #[arg(short, long = "file", value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Send this command, with the prompt as its arguments
+    #[arg(long, value_name = "NAME")]
+    pub(super) command: Option<String>,
+    /// Begin in the read-only plan mode
+    #[arg(long)]
+    pub(super) plan: bool,
+    /// Stay in the conversation, even after a prompt
+    #[arg(short, long)]
+    pub(super) interactive: bool,
+    /// Answer the prompt and exit, as `run` does
+    #[arg(short, long, conflicts_with = "interactive")]
+    pub(super) print: bool,
+    /// The same as --jsonl
+    #[arg(long, hide = true, conflicts_with = "output_format")]
+    pub json: bool,
+    /// Accepted for scripts: the model delegates only after /auto
+    #[arg(long, hide = true)]
+    no_autonomy: bool,
+    /// Accepted for scripts: a prompt is always answered as a chat
+    #[arg(long, hide = true)]
+    chat: bool,
+    /// Accepted for scripts: every session is saved
+    #[arg(long, hide = true)]
+    auto_save: bool,
+}
+
+impl Arguments {
+    pub fn resuming(&self, id: String, prompt: Option<String>) -> Self {
+        Self { session: Some(id), prompt: prompt.into_iter().collect(), ..self.clone() }
+    }
+
+    pub(super) fn resume(&self) -> anyhow::Result<Resume> {
+        Ok(match (&self.session, self.continue_last) {
+            (Some(_), true) => bail!("Cannot use both --continue and --session together"),
+            (Some(id), false) => Resume::Id(id.clone()),
+            (None, true) => Resume::Latest,
+            (None, false) if self.fork => bail!(
+                "--fork requires --continue or --session to specify which session to fork from"
+            ),
+            (None, false) => Resume::New,
+        })
+    }
+
+    /// Several words are refused, so that a mistyped subcommand is not sent to a model.
+    pub(super) fn prompt(&self) -> anyhow::Result<Option<String>> {
+        match self.prompt.as_slice() {
+            words if let Some(name) = &self.command => {
+                // One word is the whole line. Of several, each stays one argument.
+                let quoted = |word: &String| {
+                    if words.len() > 1 && word.contains(char::is_whitespace) {
+                        format!("\"{word}\"")
+                    } else {
+                        word.clone()
+                    }
+                };
+                Ok(Some(format!(
+                    "/{} {}",
+                    name.trim_start_matches('/'),
+                    words.iter().map(quoted).collect::<Vec<_>>().join(" ")
+                )))
+            }
+            [] => Ok(None),
+            [prompt] if prompt.trim().is_empty() => bail!("The prompt is empty."),
+            [prompt] => Ok(Some(prompt.clone())),
+            words => bail!(
+                "`{}` is not a command. If this is a prompt, put it in quotes: \"{}\"",
+                words[0],
+                words.join(" ")
+            ),
+        }
+    }
+
+    /// What to send before anything is typed.
+    pub(super) fn opening_commands(&self, prompt: Option<String>) -> anyhow::Result<Vec<Command>> {
+        let takes_stdin = self.files.iter().any(|path| path == Path::new("-"));
+        if takes_stdin && prompt.is_none() {
+            bail!("`-f -` needs a prompt to attach the input to.");
+        }
+        let mut attached =
+            self.files.iter().map(|path| attachments::file(path)).collect::<Result<Vec<_>, _>>()?;
+        if prompt.is_some() && !io::stdin().is_terminal() && !takes_stdin {
+            attached.extend(attachments::pipe()?);
+        }
+        let attach = attached.into_iter().map(|attachment| Command::Attach { attachment });
+        Ok(attach.chain(prompt.map(|text| Command::Input { text })).collect())
+    }
+}

@@ -1,0 +1,110 @@
+//! Starts an engine on its own thread, and passes signals on to it.
+
+use std::sync::{Arc, OnceLock};
+
+use nix::sys::signal::Signal::{self, SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use praisonai::{Agent, Command, Effects, Engine, Link, Resume, Update};
+use praisonai_runtime::sessions::Extent;
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::trace_file::TraceFiles;
+
+/// What to start.
+pub(super) struct Launch {
+    pub(super) agent: Agent,
+    pub(super) resume: Resume,
+    /// Whether to go on in a copy of the resumed session.
+    pub(super) fork: bool,
+    /// Whether a person is there, and stays for more than one answer.
+    pub(super) interactive: bool,
+    pub(super) trace_files: TraceFiles,
+}
+
+/// An engine at work.
+pub(super) struct Launched {
+    pub(super) link: Link,
+    ended_by: Arc<OnceLock<Signal>>,
+}
+
+impl Launch {
+    pub(super) fn start(self) -> anyhow::Result<Launched> {
+        let Self { mut agent, resume, fork, interactive, trace_files } = self;
+        let (sender, updates) = crossbeam_channel::unbounded();
+        let trace_files = Arc::new(trace_files);
+        let listener = move |update: Update| {
+            let alert = trace_files.record(&update);
+            // The frontend is gone only when the program is leaving.
+            sender.send(update).ok();
+            if let Some(alert) = alert {
+                sender.send(alert).ok();
+            }
+        };
+        let resume = if fork { forked(&agent.effects, &resume) } else { Ok(resume) };
+        let opened = resume.and_then(|resume| Ok(agent.open(&resume, listener.clone())?));
+        let (engine, work) = match opened {
+            // A person can carry on after a failed resume. A script must not run without its context.
+            Err(error) if interactive => {
+                agent.warnings.push(format!("{error}\nStarting a new session."));
+                agent.open(&Resume::New, listener)?
+            }
+            opened => opened?,
+        };
+
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let ended_by = forward_signals(&runtime, &engine, interactive)?;
+        std::thread::spawn(move || {
+            runtime.block_on(work);
+            runtime.shutdown_background();
+        });
+        let link = Link {
+            updates,
+            trace_id: engine.trace_id().clone(),
+            catalog: engine.catalog(),
+            send: Arc::new(move |command| engine.send(command)),
+        };
+        Ok(Launched { link, ended_by })
+    }
+}
+
+impl Launched {
+    /// The signal that ended the engine, if one did.
+    pub(super) fn signal(&self) -> Option<Signal> {
+        self.ended_by.get().copied()
+    }
+}
+
+fn forked(effects: &Effects, resume: &Resume) -> anyhow::Result<Resume> {
+    let parent = effects.find(resume)?.unwrap_or_default();
+    Ok(Resume::Id(effects.fork(&parent, Extent::Whole, None)?.to_string()))
+}
+
+/// Turns signals into commands. The cell that it gives is filled with the one that ends the engine.
+fn forward_signals(
+    runtime: &tokio::runtime::Runtime,
+    engine: &Engine,
+    interactive: bool,
+) -> std::io::Result<Arc<OnceLock<Signal>>> {
+    let _context = runtime.enter();
+    // The handler stays installed. A write that passes the limit on file sizes then fails and is
+    // reported, where the signal would have killed the process.
+    let _ignored = signal(SignalKind::from_raw(SIGXFSZ as i32))?;
+    let ended_by = Arc::new(OnceLock::new());
+    for watched in [SIGINT, SIGTERM, SIGHUP] {
+        let mut arrivals = signal(SignalKind::from_raw(watched as i32))?;
+        let engine = engine.clone();
+        let ended_by = ended_by.clone();
+        runtime.spawn(async move {
+            while arrivals.recv().await.is_some() {
+                if watched == SIGINT {
+                    engine.send(Command::Cancel { run_id: None });
+                }
+                // At a terminal, Ctrl-C stops the turn and the conversation goes on.
+                if watched != SIGINT || !interactive {
+                    ended_by.get_or_init(|| watched);
+                    engine.send(Command::Shutdown);
+                }
+            }
+        });
+    }
+    Ok(ended_by)
+}

@@ -1,0 +1,151 @@
+//! A conversation: `praisonai`, `chat`, `run` and `tui launch`.
+
+mod arguments;
+mod attachments;
+mod frontend;
+mod launch;
+mod trace_file;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{bail, ensure};
+use praisonai::config::Entry;
+use praisonai::config::team::Team;
+use praisonai::state::event::Switch;
+use praisonai::{Agent, Builder, Command, Environment, LoadedConfig, Memory, Resume, Store};
+
+pub use self::arguments::Arguments;
+pub use self::frontend::Form;
+use self::frontend::Frontend;
+use self::launch::Launch;
+use self::trace_file::TraceFiles;
+use crate::cli::{console, permissions};
+
+pub fn run(
+    arguments: &Arguments,
+    form: Form,
+    environment: &Environment,
+) -> anyhow::Result<ExitCode> {
+    let resume = arguments.resume()?;
+    let prompt = arguments.prompt()?;
+    if prompt.is_none() && (form == Form::OneShot || arguments.print) {
+        bail!("One answer needs a prompt, as in: praisonai run \"explain src/main.rs\"");
+    }
+    let team = match &prompt {
+        Some(path) if arguments.command.is_none() && Team::is_named_by(path) => {
+            Some(Team::load(path)?)
+        }
+        _ => None,
+    };
+    let mut overrides = arguments.flags.overrides();
+    if let Some(team) = &team {
+        overrides.extend_from_slice(&team.settings);
+    }
+    let config = LoadedConfig::load(environment, arguments.flags.workspace.as_deref(), &overrides)?;
+    let frontend = Frontend::choose(arguments, form, prompt.is_some(), &config)?;
+    let config = reload_if_needed(config, &overrides, arguments, &resume, frontend)?;
+    let agent = build_agent(&config, arguments, frontend)?;
+
+    let mut commands = arguments.opening_commands(prompt)?;
+    if let Some(team) = team
+        && let Some(message) = commands.last_mut()
+    {
+        *message = Command::Assign { input: team.input.into() };
+    }
+    // A server's prompts are known only once it has started.
+    if let Some(name) = &arguments.command
+        && config.values().mcp.servers.is_empty()
+    {
+        check_command(name.trim_start_matches('/'), &agent)?;
+    }
+
+    let launch = Launch {
+        agent,
+        resume,
+        fork: arguments.fork,
+        interactive: frontend.is_interactive(),
+        trace_files: TraceFiles::open(&config)?,
+    };
+    let launched = launch.start()?;
+    let went_well = frontend.run(&launched.link, commands, arguments, &config)?;
+    if let Some(signal) = launched.signal() {
+        console::note(&format!("Stopped by {signal}."));
+        return Ok(ExitCode::from(128 + signal as u8));
+    }
+    Ok(console::exit_code(went_well))
+}
+
+/// The config is read again only if the session belongs to an outer folder, or the user has just
+/// trusted the project.
+fn reload_if_needed(
+    mut config: LoadedConfig,
+    overrides: &[Entry],
+    arguments: &Arguments,
+    resume: &Resume,
+    frontend: Frontend,
+) -> anyhow::Result<LoadedConfig> {
+    if arguments.flags.workspace.is_none()
+        && let Some(outer) = outer_workspace(&config, resume)
+    {
+        config = LoadedConfig::load(config.environment(), Some(&outer), overrides)?;
+    }
+    if frontend.is_interactive()
+        && config.trust().withholds()
+        && permissions::ask_for_trust(config.trust())?
+    {
+        config = LoadedConfig::load(config.environment(), Some(config.workspace()), overrides)?;
+    }
+    Ok(config)
+}
+
+/// The workspace of the session to resume, if this one lies inside it. The session goes on there,
+/// because its paths are relative to it. Failures are left for the resume to report.
+fn outer_workspace(config: &LoadedConfig, resume: &Resume) -> Option<PathBuf> {
+    if *resume == Resume::New {
+        return None;
+    }
+    let effects = Builder::new(config.clone()).effects().ok()?;
+    let id = effects.find(resume).ok()??;
+    let summary = effects.store.read(&id).ok()?.summary().ok()?;
+    let outer = PathBuf::from(summary.workspace);
+    let is_above = config.workspace().starts_with(&outer) && config.workspace() != outer;
+    let holds_user_home =
+        config.environment().user_home().is_some_and(|home| home.starts_with(&outer));
+    if is_above && !holds_user_home { Some(outer) } else { None }
+}
+
+/// The user's agent, told what this frontend can do.
+fn build_agent(
+    config: &LoadedConfig,
+    arguments: &Arguments,
+    frontend: Frontend,
+) -> anyhow::Result<Agent> {
+    let mut builder = Builder::new(config.clone());
+    if arguments.no_session {
+        builder = builder.store(Store::in_memory(Memory::default()));
+    }
+    let mut agent = builder.build()?;
+    agent.settings.can_ask = frontend.can_ask();
+    agent.settings.can_retract = frontend.draws();
+    agent.settings.early_baseline = frontend.is_interactive();
+    agent.settings.plan = arguments.plan;
+    if arguments.flags.profile {
+        agent.settings.switches.push(Switch::Profile);
+    }
+    // A person should learn of a missing key before typing. A script learns from its first request.
+    if frontend.is_interactive()
+        && let Err(error) = agent.effects.provider.check(&agent.settings.model)
+    {
+        agent.warnings.push(error.to_string());
+    }
+    Ok(agent)
+}
+
+fn check_command(name: &str, agent: &Agent) -> anyhow::Result<()> {
+    let custom = agent.effects.extensions.commands();
+    let is_known = custom.iter().any(|command| command.name.eq_ignore_ascii_case(name))
+        || praisonai_runtime::builtin_name(name).is_some();
+    ensure!(is_known, "Command '{name}' not found");
+    Ok(())
+}

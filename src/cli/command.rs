@@ -1,0 +1,97 @@
+//! `praisonai command …`: the user's own slash commands.
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use praisonai::config::packs;
+use praisonai::state::words::{counted, excerpt};
+use praisonai::{Builder, CustomCommand, Environment, Extensions, LoadedConfig};
+use praisonai_frontends::view::inspect;
+
+use crate::cli::{block_on, console};
+
+#[derive(clap::Subcommand)]
+pub enum Action {
+    /// List your commands and skills
+    List {
+        /// Also the built-in ones, and the prompts of MCP servers
+        #[arg(short, long)]
+        all: bool,
+        /// With whole descriptions
+        #[arg(short, long)]
+        verbose: bool,
+    },
+    /// Print a command's template
+    Show { name: String },
+    /// Add a pack: a folder or git repository with `commands/` or `skills/`
+    Install { source: String },
+    /// Remove a pack
+    Uninstall { name: String },
+}
+
+pub fn run(action: Action, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
+    let extensions = Builder::new(config.clone()).effects()?.extensions;
+    let text = match action {
+        Action::List { all, verbose } => list(&extensions, all, verbose)?,
+        Action::Show { name } => show(&extensions, &name)?,
+        Action::Install { source } => install(&source, config.environment())?,
+        Action::Uninstall { name } => {
+            packs::uninstall(&name, config.environment())?;
+            format!("Removed {name}")
+        }
+    };
+    for problem in &extensions.take_problems() {
+        console::note(problem);
+    }
+    console::say(&text)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(extensions: &Extensions, all: bool, verbose: bool) -> anyhow::Result<String> {
+    let mut rows = Vec::new();
+    if all {
+        for (name, summary) in praisonai_runtime::builtin_commands() {
+            rows.push(vec![name.to_owned(), "built-in".to_owned(), summary.to_owned()]);
+        }
+    }
+    let commands = if all { with_mcp_prompts(extensions)? } else { extensions.commands() };
+    let width = if verbose { 1024 } else { 70 };
+    for command in commands {
+        let description = excerpt(&command.description, width);
+        rows.push(vec![command.name, command.source.to_string(), description]);
+    }
+    Ok(inspect::table(&["Name", "Source", "Description"], rows.into_iter()))
+}
+
+fn show(extensions: &Extensions, name: &str) -> anyhow::Result<String> {
+    let is_named = |command: &CustomCommand| command.name == name.trim_start_matches('/');
+    // Servers are slow to start, so they are asked only if no file has the name.
+    let mut found = extensions.commands().into_iter().find(is_named);
+    if found.is_none() {
+        found = with_mcp_prompts(extensions)?.into_iter().find(is_named);
+    }
+    let command = found.with_context(|| format!("Command '{name}' not found"))?;
+    Ok(match command.template() {
+        Some(template) => template.text.clone(),
+        None => format!("{} ({})", command.description, command.source),
+    })
+}
+
+fn install(source: &str, environment: &Environment) -> anyhow::Result<String> {
+    let pack = packs::install(source, environment)?;
+    for link in &pack.skipped_links {
+        console::note(&format!("Skipped {}: a pack holds no links.", link.display()));
+    }
+    Ok(format!("Installed {} ({})", pack.name, counted(pack.files, "file")))
+}
+
+/// The commands, with the MCP servers started for long enough to name their prompts.
+fn with_mcp_prompts(extensions: &Extensions) -> std::io::Result<Vec<CustomCommand>> {
+    block_on(async {
+        extensions.mcp.start();
+        extensions.mcp.settle().await;
+        let commands = extensions.commands();
+        extensions.mcp.stop();
+        commands
+    })
+}

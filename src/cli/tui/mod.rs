@@ -1,0 +1,79 @@
+//! `praisonai tui …`: the full screen, and the commands that simulate and inspect sessions.
+
+mod explore;
+mod lookup;
+mod record;
+mod simulate;
+mod snapshot;
+mod suite;
+mod trace;
+
+use std::process::ExitCode;
+
+use crate::cli::chat::{self, Form};
+use crate::cli::console;
+use crate::cli::flags::Flags;
+use praisonai::Environment;
+
+const SIMULATE_EXAMPLES: &str = "Examples:
+  praisonai tui simulate flow.yaml --assert
+  praisonai tui simulate flows/ --assert --junit report.xml --shard 1/4";
+
+const TRACE_EXAMPLES: &str = "Examples:
+  praisonai tui trace 3f2a --follow
+  praisonai tui trace 3f2a --type tool_call_completed --jsonl";
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, mut_arg("prompt", |prompt| prompt.long("prompt")))]
+#[group(skip)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    launch: chat::Arguments,
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
+enum Action {
+    /// Talk in the full screen (the default)
+    Launch(chat::Arguments),
+    /// Run a YAML or JSON script against the engine, with a mock model
+    #[command(after_help = SIMULATE_EXAMPLES)]
+    Simulate(simulate::Arguments),
+    /// Show the state of a session
+    Snapshot(snapshot::Arguments),
+    /// Show the events of a session or a run
+    #[command(after_help = TRACE_EXAMPLES)]
+    Trace(trace::Arguments),
+    /// Turn a session into a script that replays it offline
+    Record(record::Arguments),
+    /// Search for faults in the engine with random scripts
+    Explore(explore::Arguments),
+    /// Print the JSON Schema of scripts, for editors
+    Schema,
+}
+
+pub fn run(
+    arguments: Arguments,
+    flags: &Flags,
+    environment: &Environment,
+) -> anyhow::Result<ExitCode> {
+    match arguments.action.unwrap_or(Action::Launch(arguments.launch)) {
+        Action::Launch(arguments) => chat::run(&arguments, Form::FullScreen, environment),
+        Action::Simulate(arguments) => simulate::run(&arguments, flags, environment),
+        Action::Snapshot(arguments) => snapshot::run(&arguments, flags, environment),
+        Action::Trace(arguments) => trace::run(&arguments, environment),
+        Action::Record(arguments) => record::run(&arguments, flags, environment),
+        Action::Explore(arguments) => explore::run(&arguments),
+        Action::Schema => {
+            Ok(console::say_json(&praisonai_simulate::schema()).map(|()| ExitCode::SUCCESS)?)
+        }
+    }
+}
+
+/// Scripts run in a pool of their own. In the global one they would wait for their own scans, for ever.
+fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> anyhow::Result<T> {
+    Ok(rayon::ThreadPoolBuilder::new().build()?.install(work))
+}
