@@ -1,155 +1,198 @@
-//! Checks the state after a step against the step's `expected`.
+//! One key of a step's `expected`: what it looks at, and the words for a value that does not match.
 
-use std::fs;
+use std::sync::LazyLock;
 
-use praisonai_state::event::{RunKind, ToolCompleted};
-use praisonai_state::words::{excerpt, head, unknown_name};
-use praisonai_state::{Event, EventKind, UIStateModel};
-use serde_json::{Value, json};
+use praisonai_state::words::{excerpt, head};
+use praisonai_state::{UIStateModel, UnknownName};
+use serde_json::{Map, Value, json};
 
-use crate::matcher::{Matcher, Mismatch};
-use crate::script::inside_workspace;
-use crate::stage::Stage;
+use crate::files::{OutsideWorkspace, check_inside_workspace};
+use crate::matcher::{Matcher, Mismatch, PatternError, Syntax, Wanted};
 
-/// What `expected` can see, besides the keys of a snapshot.
-const VIEWS: &[&str] = &["events", "tools", "reply", "output", "request", "files", "screen"];
+/// How much of a value a failure quotes. A longer text is shown as a diff.
 const SHOWN_CHARS: usize = 300;
-/// How much of a file's hash stands for its content.
+const DIFF_CHARS: usize = 6000;
+/// How much of a file's hash stands for its content, as the `version` of a call under `tools`.
 pub(crate) const VERSION_CHARS: usize = 12;
 
-#[derive(Debug)]
-pub(crate) struct Expectation {
-    pub(crate) root: String,
-    /// The files that it is about.
-    paths: Vec<String>,
-    matcher: Matcher,
-    pub(crate) line: u64,
+/// The keys that `expected` accepts: those of a snapshot, and then one for each other [`Subject`].
+pub(crate) static KEYS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let mut keys = Vec::new();
+    if let Value::Object(snapshot) = json!(UIStateModel::default().report()) {
+        keys.extend(snapshot.keys().cloned());
+    }
+    let others = ["events", "tools", "reply", "output", "request", "files", "screen"];
+    keys.extend(others.map(str::to_owned));
+    keys
+});
+
+/// What an expectation looks at.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Subject {
+    /// The events since the latest line was sent.
+    Events,
+    /// The tool calls among those events.
+    Tools,
+    /// The notices and errors among those events, as one text.
+    Output,
+    /// The text of the latest turn.
+    Reply,
+    /// The latest request to the model.
+    Request,
+    /// The content of these files.
+    Files(Vec<String>),
+    /// The full screen, as text.
+    Screen,
+    /// The field of the snapshot that has the name of the key.
+    Snapshot,
 }
 
-pub(crate) fn roots() -> Vec<String> {
-    let report = json!(UIStateModel::default().report());
-    let keys = report.as_object().into_iter().flatten().map(|(key, _)| key.as_str());
-    keys.chain(VIEWS.iter().copied()).map(str::to_owned).collect()
+/// Why a key of `expected` cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum ExpectationError {
+    #[error(transparent)]
+    UnknownKey(#[from] UnknownName),
+    #[error("`files` needs paths, each with its content")]
+    NoPaths,
+    #[error(transparent)]
+    Path(#[from] OutsideWorkspace),
+    #[error(transparent)]
+    Pattern(#[from] PatternError),
+}
+
+/// One assertion on the state after a step.
+#[derive(Debug)]
+pub(crate) struct Expectation {
+    /// The key as it was written, up to its first dot.
+    pub(crate) key: String,
+    pub(crate) subject: Subject,
+    /// The line of the script on which it stands.
+    pub(crate) line: u64,
+    matcher: Matcher,
 }
 
 impl Expectation {
-    /// `a.b.0: x` is short for `a: {b: {0: x}}`, and `files.a.txt` names the file `a.txt`.
-    pub(crate) fn new(key: &str, value: Value, line: u64) -> Result<Self, String> {
-        static ROOTS: std::sync::LazyLock<Vec<String>> = std::sync::LazyLock::new(roots);
-        let (root, rest) =
-            key.split_once('.').map_or((key, None), |(root, rest)| (root, Some(rest)));
-        if !ROOTS.iter().any(|known| known == root) {
-            return Err(unknown_name(
-                "`expected` key",
-                root,
-                &ROOTS.iter().map(String::as_str).collect::<Vec<_>>(),
-            ));
+    /// `a.b.0: x` is short for `a: {b: {0: x}}`, but `files.a.txt` names the file `a.txt`.
+    pub(crate) fn new(written: &str, pattern: Value, line: u64) -> Result<Self, ExpectationError> {
+        let (key, rest) = match written.split_once('.') {
+            Some((key, rest)) => (key, Some(rest)),
+            None => (written, None),
+        };
+        let subject = match key {
+            "files" => return Self::of_files(rest, pattern, line),
+            "events" => Subject::Events,
+            "tools" => Subject::Tools,
+            "output" => Subject::Output,
+            "reply" => Subject::Reply,
+            "request" => Subject::Request,
+            "screen" => Subject::Screen,
+            key if KEYS.iter().any(|known| known == key) => Subject::Snapshot,
+            key => return Err(UnknownName::new("`expected` key", key, KEYS.iter()).into()),
+        };
+        let syntax = if written == "events" { Syntax::Events } else { Syntax::Plain };
+        let mut matcher = Matcher::parse(&pattern, syntax)?;
+        if let Some(rest) = rest {
+            for field in rest.rsplit('.') {
+                matcher = Matcher::Fields(vec![(field.to_owned(), matcher)]);
+            }
         }
-        let (mut paths, root) = (Vec::new(), root.to_owned());
-        let matcher = if root == "files" {
-            let files = rest.map_or_else(|| value.clone(), |path| json!({path: value}));
-            let files = files
-                .as_object()
-                .filter(|files| !files.is_empty())
-                .ok_or("`files` needs paths, each with its content")?;
-            paths = files
-                .keys()
-                .map(|path| inside_workspace(path).map(|_| path.clone()))
-                .collect::<Result<_, _>>()?;
-            Matcher::fields(files)?
-        } else {
-            let leaf = Matcher::read(&value, root == "events" && rest.is_none())?;
-            rest.into_iter()
-                .flat_map(|rest| rest.rsplit('.'))
-                .fold(leaf, |inner, key| Matcher::Fields(vec![(key.to_owned(), inner)]))
-        };
-        Ok(Self { root, paths, matcher, line })
+        Ok(Self { key: key.to_owned(), subject, line, matcher })
     }
 
-    /// `events` are those that `events`, `tools` and `output` are made of.
-    pub(crate) fn check(&self, stage: &Stage, events: &[Event]) -> Result<(), String> {
-        let kinds = || events.iter().map(|event| &event.kind);
-        let observed = match self.root.as_str() {
-            "events" => json!(events),
-            "tools" => kinds()
-                .filter_map(|kind| match kind {
-                    EventKind::ToolCallCompleted(call) => Some(tool_view(call)),
-                    _ => None,
-                })
-                .collect(),
-            "reply" => json!(
-                stage
-                    .ui
-                    .runs()
-                    .find(|run| run.kind == RunKind::Turn && run.started_at.is_some())
-                    .map(|run| run.output())
+    fn of_files(path: Option<&str>, pattern: Value, line: u64) -> Result<Self, ExpectationError> {
+        let files = match (path, pattern) {
+            (Some(path), content) => Map::from_iter([(path.to_owned(), content)]),
+            (None, Value::Object(files)) if !files.is_empty() => files,
+            (None, _) => return Err(ExpectationError::NoPaths),
+        };
+        for path in files.keys() {
+            check_inside_workspace(path)?;
+        }
+        Ok(Self {
+            key: "files".to_owned(),
+            subject: Subject::Files(files.keys().cloned().collect()),
+            line,
+            matcher: Matcher::parse_fields(&files)?,
+        })
+    }
+
+    /// Says how the value of the subject differs from the pattern, or gives `None` if it matches.
+    pub(crate) fn failure(&self, observed: &Value) -> Option<String> {
+        let Mismatch { path, wanted, got } = *self.matcher.check(observed).err()?;
+        let place = format!("{}{path}", self.key);
+        let wanted = match (wanted, &got) {
+            (Wanted::Equal(Value::String(wanted)), Value::String(got)) => {
+                return Some(describe_different_texts(&place, &wanted, got));
+            }
+            (Wanted::Equal(value), _) => format!("={value}"),
+            (Wanted::Fitting(words) | Wanted::Applicable(words), _) => format!(" {words}"),
+        };
+        let got = match &got {
+            Value::Array(events) if place == "events" => event_types(events),
+            other => excerpt(&other.to_string(), SHOWN_CHARS),
+        };
+        Some(format!("Expected {place}{wanted}, got {got}"))
+    }
+}
+
+fn describe_different_texts(place: &str, wanted: &str, got: &str) -> String {
+    let fits_on_a_line = !wanted.contains('\n') && !got.contains('\n') && got.len() <= SHOWN_CHARS;
+    if fits_on_a_line {
+        return format!("Expected {place}={wanted}, got {got}");
+    }
+    let diff = similar::TextDiff::from_lines(wanted, got);
+    let diff = diff.unified_diff().header("expected", "got").to_string();
+    format!("{place} differs\n{}", head(&diff, DIFF_CHARS))
+}
+
+/// Lists the types of the events, and names a run of the same type once.
+fn event_types(events: &[Value]) -> String {
+    let mut types: Vec<_> =
+        events.iter().filter_map(|event| event["event_type"].as_str()).collect();
+    types.dedup();
+    types.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_names_the_place_and_both_sides() {
+        let chunk = json!({"event_type": "output_chunk"});
+        let cases = [
+            ("model", json!("b"), json!("a"), "Expected model=b, got a"),
+            ("queued_count", json!("1"), json!(1), "Expected queued_count=\"1\", got 1"),
+            (
+                "last_messages.-1.content",
+                json!({"contains": "x"}),
+                json!([{"content": "a"}]),
+                "Expected last_messages.-1.content to contain \"x\", got \"a\"",
             ),
-            "output" => kinds().filter_map(printed).collect::<Vec<_>>().join("\n").into(),
-            "request" => stage.last_request().map(|request| request.body(None)).unwrap_or_default(),
-            "screen" => {
-                json!(stage.screen.as_ref().map(|screen| screen.text(stage.effects.clock.now())))
-            }
-            "files" => {
-                let content = |path: &String| {
-                    fs::read(stage.root().join(path))
-                        .ok()
-                        .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-                };
-                self.paths.iter().map(|path| (path.clone(), json!(content(path)))).collect()
-            }
-            key => json!(stage.ui.report())[key].take(),
-        };
-        self.matcher.check(&observed).map_err(|miss| self.explain(&miss))
+            ("tools.0.tool", json!("grep"), json!([]), "Expected tools.0 to exist, got []"),
+            (
+                "events",
+                json!(["run_failed"]),
+                json!([chunk, chunk, {"event_type": "run_completed"}]),
+                "Expected events to have \"run_failed\", got output_chunk, run_completed",
+            ),
+            (
+                "files.a.txt",
+                json!("one\n"),
+                json!({"a.txt": "two\n"}),
+                "files.a.txt differs\n--- expected\n+++ got\n@@ -1 +1 @@\n-one\n+two\n",
+            ),
+        ];
+        for (key, pattern, observed, failure) in cases {
+            let expectation = Expectation::new(key, pattern, 1).unwrap();
+            assert_eq!(expectation.failure(&observed).as_deref(), Some(failure));
+        }
     }
 
-    fn explain(&self, miss: &Mismatch) -> String {
-        let Mismatch { path, wanted, got, text, .. } = miss;
-        let place = format!("{}{path}", self.root);
-        let shown = match (text, got) {
-            (Some(wanted), Value::String(got))
-                if wanted.contains('\n') || got.contains('\n') || got.len() > SHOWN_CHARS =>
-            {
-                let diff = similar::TextDiff::from_lines(wanted.as_str(), got.as_str());
-                return format!(
-                    "{place} differs\n{}",
-                    head(
-                        &diff.unified_diff().header("expected", "got").to_string(),
-                        20 * SHOWN_CHARS
-                    )
-                );
-            }
-            // Quotes are shown only where they are the difference.
-            (Some(_), Value::String(got)) => got.clone(),
-            (_, Value::Array(events)) if place == "events" => {
-                let mut names: Vec<_> =
-                    events.iter().filter_map(|event| event["event_type"].as_str()).collect();
-                names.dedup();
-                names.join(", ")
-            }
-            _ => excerpt(&got.to_string(), SHOWN_CHARS),
-        };
-        format!("Expected {place}{wanted}, got {shown}")
-    }
-}
-
-fn tool_view(call: &ToolCompleted) -> Value {
-    let result = &call.result;
-    let version =
-        result.seen.as_ref().and_then(|seen| Some(head(seen.hash.as_ref()?, VERSION_CHARS)));
-    json!({
-        "tool": call.tool,
-        "target": call.target,
-        "outcome": result.outcome,
-        "content": result.content,
-        "version": version,
-    })
-}
-
-fn printed(kind: &EventKind) -> Option<&str> {
-    match kind {
-        EventKind::NoticeShown(notice) => Some(&notice.text),
-        EventKind::ErrorOccurred { message } => Some(message),
-        EventKind::RunFailed(failed) => Some(&failed.error),
-        _ => None,
+    #[test]
+    fn a_file_may_have_the_name_of_an_operator() {
+        let expectation = Expectation::new("files", json!({"min": "1"}), 1).unwrap();
+        assert_eq!(expectation.subject, Subject::Files(vec!["min".to_owned()]));
+        assert_eq!(expectation.failure(&json!({"min": "1"})), None);
     }
 }

@@ -1,22 +1,41 @@
-//! Runs scripts against the real engine, with a mock provider and a virtual clock, in a temporary
-//! workspace. Scripts also come from recorded sessions and from the search for faults.
+//! Tests the agent without a person: scripts, recorded sessions, a search for faults, and cases from
+//! a CSV file.
+//!
+//! A [`Script`] is read and checked in full. [`simulate`] then makes a temporary workspace from its
+//! files, and asks `praisonai-config` for the same agent that a user would launch there. Only the
+//! effects differ: the model is a [`MockProvider`], commands get their results from the script, the
+//! clock is virtual, and the log is in memory. The steps are sent to the engine as commands, and each
+//! expectation is compared with the events and the state that come back.
+//!
+//! [`record`] turns a stored session into such a script, and [`explore`] makes random ones. [`cases`]
+//! holds conversations with a real model and a real shell, and [`junit`] reports on any of them.
+//!
+//! This crate must not know how an agent is put together, which tools exist, or how the engine words
+//! anything. It reads no environment and prints nothing.
+
+#![warn(missing_docs)]
 
 pub mod cases;
+mod effects;
 mod expect;
 pub mod explore;
+mod files;
+mod harness;
 mod invariants;
 pub mod junit;
 mod matcher;
 mod mock;
-mod played;
+mod observe;
+mod outcome;
 mod player;
 pub mod record;
 mod runner;
 mod script;
-mod shell;
-mod stage;
-mod world;
+mod values;
 
-pub use mock::{MockConfig, MockProvider, MockReply};
-pub use runner::{Observation, Options, Outcome, simulate};
-pub use script::{Script, ScriptError, schema};
+pub use self::files::ReadError;
+pub use self::mock::{Fault, MockCall, MockConfig, MockError, MockProvider, MockReply};
+pub use self::outcome::{Observation, Outcome};
+pub use self::runner::{Options, SimulationError, simulate};
+pub use self::script::{Script, ScriptError, schema};
+pub use self::values::{InvalidSeconds, Ordered, Seconds};

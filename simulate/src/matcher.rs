@@ -1,4 +1,4 @@
-//! The patterns of `expected`, and how a value is held against one.
+//! The patterns of `expected`, and how a value is compared with one.
 
 use praisonai_state::EventKind;
 use regex::{Regex, RegexBuilder};
@@ -7,227 +7,395 @@ use serde_json::{Map, Value};
 const OPERATORS: &[&str] =
     &["equals", "contains", "matches", "min", "max", "not", "in_order", "length"];
 
+/// A pattern that has been checked and is ready to be compared with values.
 #[derive(Debug)]
 pub(crate) enum Matcher {
     Equals(Value),
-    /// A list of this length.
+    /// A list of the same length, whose items match these one by one.
     Items(Vec<Matcher>),
-    /// A mapping with at least these keys.
+    /// A mapping that has at least these keys.
     Fields(Vec<(String, Matcher)>),
     All(Vec<Matcher>),
-    /// Part of a text, or an item of a list.
+    /// A text that has this part, or a list that has such an item.
     Contains(Box<Matcher>),
     Matches(Regex),
     Min(f64),
     Max(f64),
     Not(Box<Matcher>),
-    /// A list that has these in this order, with anything between them.
+    /// A list that has these items in this order, with anything between them.
     InOrder(Vec<Matcher>),
     Length(Box<Matcher>),
 }
 
-/// Where a value falls short.
+/// Which short forms a pattern may use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    /// Texts and lists stand for themselves.
+    Plain,
+    /// A bare name stands for an event of that type, and a list for an order.
+    Events,
+}
+
+/// Why a pattern cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum PatternError {
+    #[error(transparent)]
+    EventType(Box<dyn std::error::Error + Send + Sync>),
+    #[error("`{operator}` needs {needs}, and not {found}")]
+    Operand { operator: String, needs: &'static str, found: Value },
+    #[error("`{pattern}` is not a regular expression: {}", last_line(source))]
+    Regex { pattern: String, source: regex::Error },
+}
+
+/// The `regex` crate draws the pattern over several lines, and gives the reason on the last.
+fn last_line(error: &regex::Error) -> String {
+    error.to_string().lines().last().unwrap_or_default().to_owned()
+}
+
+/// The first place at which a value does not match a pattern.
+#[derive(Debug)]
 pub(crate) struct Mismatch {
-    /// From the value that was checked, as `.key.0`.
+    /// The way there from the value that was checked, as in `.key.0`.
     pub(crate) path: String,
-    pub(crate) wanted: String,
+    pub(crate) wanted: Wanted,
     pub(crate) got: Value,
-    /// Both sides, when two texts should have been equal.
-    pub(crate) text: Option<String>,
-    /// Whether the pattern does not apply to such a value at all. `not` does not turn that into a pass.
-    inapplicable: bool,
+}
+
+/// What a value should have been.
+#[derive(Debug)]
+pub(crate) enum Wanted {
+    /// It should have been equal to this.
+    Equal(Value),
+    /// It should have fitted this description, such as `to contain "a"`.
+    Fitting(String),
+    /// It is missing, or of a type to which the pattern does not apply. `not` does not turn this
+    /// into a match, so that a misspelt key cannot pass unnoticed.
+    Applicable(String),
+}
+
+impl Mismatch {
+    fn new(wanted: Wanted, got: &Value) -> Box<Self> {
+        Box::new(Self { path: String::new(), wanted, got: got.clone() })
+    }
 }
 
 impl Matcher {
-    /// With `of_events`, a bare name stands for an event of that type, and a list for an order.
-    pub(crate) fn read(pattern: &Value, of_events: bool) -> Result<Self, String> {
-        Ok(match pattern {
-            Value::String(name) if of_events => {
-                EventKind::check_name(name)?;
-                Self::Fields(vec![("event_type".to_owned(), Self::Equals(pattern.clone()))])
+    pub(crate) fn parse(pattern: &Value, syntax: Syntax) -> Result<Self, PatternError> {
+        match pattern {
+            Value::String(name) if syntax == Syntax::Events => {
+                check_event_type(name)?;
+                Ok(Self::Fields(vec![("event_type".to_owned(), Self::Equals(pattern.clone()))]))
             }
-            Value::Array(items) if of_events && !items.is_empty() => {
-                Self::InOrder(Self::each(items, of_events)?)
+            Value::Array(items) if syntax == Syntax::Events && !items.is_empty() => {
+                Ok(Self::InOrder(Self::parse_each(items, syntax)?))
             }
-            Value::Array(items) => Self::Items(Self::each(items, of_events)?),
-            Value::Object(fields) if fields.is_empty() => Self::Equals(pattern.clone()),
-            Value::Object(fields) if fields.keys().all(|key| OPERATORS.contains(&key.as_str())) => {
-                Self::All(
-                    fields
-                        .iter()
-                        .map(|(name, operand)| Self::operator(name, operand, of_events))
-                        .collect::<Result<_, _>>()?,
-                )
-            }
-            Value::Object(fields) => {
-                if of_events && let Some(Value::String(name)) = fields.get("event_type") {
-                    EventKind::check_name(name)?;
-                }
-                Self::fields(fields)?
-            }
-            _ => Self::Equals(pattern.clone()),
-        })
+            Value::Array(items) => Ok(Self::Items(Self::parse_each(items, syntax)?)),
+            Value::Object(fields) if !fields.is_empty() => Self::parse_mapping(fields, syntax),
+            _ => Ok(Self::Equals(pattern.clone())),
+        }
     }
 
-    pub(crate) fn fields(fields: &Map<String, Value>) -> Result<Self, String> {
-        let read = |(key, value): (&String, _)| Ok((key.clone(), Self::read(value, false)?));
-        fields.iter().map(read).collect::<Result<_, _>>().map(Self::Fields)
+    /// Takes every key for the name of a field, even one that is also the name of an operator.
+    pub(crate) fn parse_fields(fields: &Map<String, Value>) -> Result<Self, PatternError> {
+        let mut matchers = Vec::new();
+        for (key, pattern) in fields {
+            matchers.push((key.clone(), Self::parse(pattern, Syntax::Plain)?));
+        }
+        Ok(Self::Fields(matchers))
     }
 
-    fn each(items: &[Value], of_events: bool) -> Result<Vec<Self>, String> {
-        items.iter().map(|item| Self::read(item, of_events)).collect()
+    fn parse_each(items: &[Value], syntax: Syntax) -> Result<Vec<Self>, PatternError> {
+        items.iter().map(|item| Self::parse(item, syntax)).collect()
     }
 
-    fn operator(name: &str, operand: &Value, of_events: bool) -> Result<Self, String> {
-        let needs = |what: &str| format!("`{name}` needs {what}, and not {operand}");
-        let inner = |of_events| Self::read(operand, of_events).map(Box::new);
+    fn parse_mapping(fields: &Map<String, Value>, syntax: Syntax) -> Result<Self, PatternError> {
+        if fields.keys().all(|key| OPERATORS.contains(&key.as_str())) {
+            let mut matchers = Vec::new();
+            for (operator, operand) in fields {
+                matchers.push(Self::parse_operator(operator, operand, syntax)?);
+            }
+            return Ok(Self::All(matchers));
+        }
+        if syntax == Syntax::Events
+            && let Some(Value::String(name)) = fields.get("event_type")
+        {
+            check_event_type(name)?;
+        }
+        Self::parse_fields(fields)
+    }
+
+    fn parse_operator(name: &str, operand: &Value, syntax: Syntax) -> Result<Self, PatternError> {
+        let needs = |needs| PatternError::Operand {
+            operator: name.to_owned(),
+            needs,
+            found: operand.clone(),
+        };
         Ok(match name {
-            "contains" => Self::Contains(inner(of_events)?),
-            "not" => Self::Not(inner(of_events)?),
-            "length" => Self::Length(inner(false)?),
+            "contains" => Self::Contains(Box::new(Self::parse(operand, syntax)?)),
+            "not" => Self::Not(Box::new(Self::parse(operand, syntax)?)),
+            "length" => Self::Length(Box::new(Self::parse(operand, Syntax::Plain)?)),
             "min" => Self::Min(operand.as_f64().ok_or_else(|| needs("a number"))?),
             "max" => Self::Max(operand.as_f64().ok_or_else(|| needs("a number"))?),
-            "matches" => {
-                Self::Matches(regex(operand.as_str().ok_or_else(|| needs("a text"))?, false)?)
-            }
+            "matches" => Self::Matches(regex(operand.as_str().ok_or_else(|| needs("a text"))?)?),
             "in_order" => {
                 let items = operand.as_array().ok_or_else(|| needs("a list"))?;
-                Self::InOrder(Self::each(items, of_events)?)
+                Self::InOrder(Self::parse_each(items, syntax)?)
             }
             _ => Self::Equals(operand.clone()),
         })
     }
 
     pub(crate) fn check(&self, value: &Value) -> Result<(), Box<Mismatch>> {
-        let miss = |wanted: String, inapplicable| {
-            Box::new(Mismatch {
-                path: String::new(),
-                wanted,
-                got: value.clone(),
-                text: None,
-                inapplicable,
-            })
-        };
-        let verdict = |holds: Option<bool>| {
-            if holds == Some(true) {
+        match self {
+            Self::Equals(wanted) if are_equal(wanted, value) => Ok(()),
+            Self::Equals(wanted) => Err(Mismatch::new(Wanted::Equal(wanted.clone()), value)),
+            Self::All(matchers) => matchers.iter().try_for_each(|matcher| matcher.check(value)),
+            Self::Items(matchers) => self.check_items(matchers, value),
+            Self::Fields(fields) => {
+                for (key, matcher) in fields {
+                    matcher.check_part(value, key, field(value, key))?;
+                }
                 Ok(())
-            } else {
-                Err(miss(format!(" {}", self.describe()), holds.is_none()))
             }
-        };
-        let within = |key: &str, matcher: &Self, value: Option<&Value>| {
-            let absent = || Err(miss(" to exist".to_owned(), true));
-            value.map_or_else(absent, |value| matcher.check(value)).map_err(|miss| {
-                Box::new(Mismatch { path: format!(".{key}{}", miss.path), ..*miss })
-            })
-        };
-        match (self, value) {
-            (Self::Equals(wanted), _) if equal(wanted, value) => Ok(()),
-            (Self::Equals(Value::String(wanted)), Value::String(_)) => Err(Box::new(Mismatch {
-                text: Some(wanted.clone()),
-                ..*miss(format!("={wanted}"), false)
-            })),
-            (Self::Equals(wanted), _) => Err(miss(format!("={wanted}"), false)),
-            (Self::All(matchers), _) => {
-                matchers.iter().try_for_each(|matcher| matcher.check(value))
-            }
-            (Self::Items(wanted), Value::Array(items)) if wanted.len() == items.len() => {
-                wanted.iter().enumerate().try_for_each(|(index, matcher)| {
-                    within(&index.to_string(), matcher, items.get(index))
-                })
-            }
-            (Self::Items(_), _) => verdict(value.as_array().map(|_| false)),
-            (Self::Fields(wanted), _) => {
-                wanted.iter().try_for_each(|(key, matcher)| within(key, matcher, field(value, key)))
-            }
-            (Self::Contains(item), Value::Array(items)) => {
-                verdict(Some(items.iter().any(|value| item.check(value).is_ok())))
-            }
-            (Self::Contains(part), _) => {
-                verdict(part.text().zip(value.as_str()).map(|(part, text)| text.contains(&part)))
-            }
-            (Self::Matches(regex), _) => verdict(value.as_str().map(|text| regex.is_match(text))),
-            (Self::Min(least), _) => verdict(value.as_f64().map(|number| number >= *least)),
-            (Self::Max(most), _) => verdict(value.as_f64().map(|number| number <= *most)),
-            (Self::Not(inner), _) => match inner.check(value) {
-                Err(miss) if miss.inapplicable => Err(miss),
-                result => verdict(Some(result.is_err())),
+            Self::Length(matcher) => matcher.check_part(value, "length", length(value).as_ref()),
+            Self::Not(matcher) => match matcher.check(value) {
+                Ok(()) => self.require(Some(false), value),
+                Err(mismatch) if matches!(mismatch.wanted, Wanted::Applicable(_)) => Err(mismatch),
+                Err(_) => Ok(()),
             },
-            (Self::InOrder(wanted), _) => verdict(value.as_array().map(|items| {
-                let mut rest = items.iter();
-                wanted.iter().all(|matcher| rest.any(|item| matcher.check(item).is_ok()))
-            })),
-            (Self::Length(inner), _) => {
-                let length = value
-                    .as_array()
-                    .map(Vec::len)
-                    .or(value.as_str().map(|text| text.chars().count()));
-                within("length", inner, length.map(Value::from).as_ref())
+            Self::Contains(part) => self.require(contains(value, part), value),
+            Self::InOrder(matchers) => self.require(has_in_order(value, matchers), value),
+            Self::Matches(regex) => {
+                self.require(value.as_str().map(|text| regex.is_match(text)), value)
             }
+            Self::Min(least) => self.require(value.as_f64().map(|number| number >= *least), value),
+            Self::Max(most) => self.require(value.as_f64().map(|number| number <= *most), value),
         }
     }
 
-    fn text(&self) -> Option<String> {
-        let Self::Equals(value) = self else { return None };
-        Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    /// `holds` is `None` if the pattern does not apply to a value of this type.
+    fn require(&self, holds: Option<bool>, value: &Value) -> Result<(), Box<Mismatch>> {
+        match holds {
+            Some(true) => Ok(()),
+            Some(false) => Err(Mismatch::new(Wanted::Fitting(self.describe()), value)),
+            None => Err(Mismatch::new(Wanted::Applicable(self.describe()), value)),
+        }
+    }
+
+    fn check_items(&self, matchers: &[Self], value: &Value) -> Result<(), Box<Mismatch>> {
+        let has_same_length = value.as_array().map(|items| items.len() == matchers.len());
+        self.require(has_same_length, value)?;
+        for (index, matcher) in matchers.iter().enumerate() {
+            matcher.check_part(value, &index.to_string(), value.get(index))?;
+        }
+        Ok(())
+    }
+
+    /// Checks the `part` that `whole` has under `key`, and adds the key to the path of a mismatch.
+    fn check_part(
+        &self,
+        whole: &Value,
+        key: &str,
+        part: Option<&Value>,
+    ) -> Result<(), Box<Mismatch>> {
+        let result = match part {
+            Some(part) => self.check(part),
+            None => Err(Mismatch::new(Wanted::Applicable("to exist".to_owned()), whole)),
+        };
+        result.map_err(|mut mismatch| {
+            mismatch.path.insert_str(0, &format!(".{key}"));
+            mismatch
+        })
     }
 
     fn describe(&self) -> String {
-        let all = |matchers: &[Self], between: &str| {
-            matchers.iter().map(Self::describe).collect::<Vec<_>>().join(between)
+        let join = |matchers: &[Self], separator: &str| {
+            matchers.iter().map(Self::describe).collect::<Vec<_>>().join(separator)
         };
         match self {
             Self::Equals(value) => value.to_string(),
-            Self::Items(items) => format!("to be [{}]", all(items, ", ")),
-            Self::Fields(fields) if fields.len() == 1 && fields[0].0 == "event_type" => {
-                fields[0].1.describe()
-            }
-            Self::Fields(fields) => format!(
-                "{{{}}}",
-                fields
-                    .iter()
-                    .map(|(key, matcher)| format!("{key}: {}", matcher.describe()))
-                    .collect::<Vec<_>>()
-                    .join(", ")
-            ),
-            Self::All(matchers) => all(matchers, " and "),
+            Self::Items(items) => format!("to be [{}]", join(items, ", ")),
+            Self::Fields(fields) => describe_fields(fields),
+            Self::All(matchers) => join(matchers, " and "),
             Self::Contains(part) => format!("to contain {}", part.describe()),
             Self::Matches(regex) => format!("to match /{regex}/"),
             Self::Min(least) => format!("to be at least {least}"),
             Self::Max(most) => format!("to be at most {most}"),
             Self::Not(inner) => format!("not {}", inner.describe()),
-            Self::InOrder(items) => format!("to have {}", all(items, ", then ")),
+            Self::InOrder(items) => format!("to have {}", join(items, ", then ")),
             Self::Length(inner) => format!("of length {}", inner.describe()),
         }
     }
 }
 
-/// `^` and `$` match at each line, and `.` matches a newline.
-pub(crate) fn regex(pattern: &str, ignore_case: bool) -> Result<Regex, String> {
-    let built = RegexBuilder::new(pattern)
-        .multi_line(true)
-        .dot_matches_new_line(true)
-        .case_insensitive(ignore_case)
-        .build();
-    built.map_err(|error| {
-        format!(
-            "`{pattern}` is not a regular expression: {}",
-            error.to_string().lines().last().unwrap_or_default()
-        )
-    })
+/// An event of which only the type matters is described by its bare name, as it was written.
+fn describe_fields(fields: &[(String, Matcher)]) -> String {
+    if let [(key, matcher)] = fields
+        && key == "event_type"
+    {
+        return matcher.describe();
+    }
+    let described: Vec<_> =
+        fields.iter().map(|(key, matcher)| format!("{key}: {}", matcher.describe())).collect();
+    format!("{{{}}}", described.join(", "))
 }
 
-/// A mapping's key, or a list's index, which counts from the end if it is negative.
+pub(crate) fn check_event_type(name: &str) -> Result<(), PatternError> {
+    EventKind::check_name(name).map_err(|error| PatternError::EventType(error.into()))
+}
+
+/// Compiles a user's expression. `^` and `$` match at each line, and `.` matches a newline.
+pub(crate) fn regex(pattern: &str) -> Result<Regex, PatternError> {
+    compile(pattern, &mut RegexBuilder::new(pattern))
+}
+
+/// The same as [`regex()`], for an expression that matches in any letter case.
+pub(crate) fn regex_ignoring_case(pattern: &str) -> Result<Regex, PatternError> {
+    compile(pattern, RegexBuilder::new(pattern).case_insensitive(true))
+}
+
+fn compile(pattern: &str, builder: &mut RegexBuilder) -> Result<Regex, PatternError> {
+    let built = builder.multi_line(true).dot_matches_new_line(true).build();
+    built.map_err(|source| PatternError::Regex { pattern: pattern.to_owned(), source })
+}
+
+fn contains(value: &Value, part: &Matcher) -> Option<bool> {
+    match (value, part) {
+        (Value::Array(items), _) => Some(items.iter().any(|item| part.check(item).is_ok())),
+        (Value::String(text), Matcher::Equals(Value::String(part))) => Some(text.contains(part)),
+        // YAML reads `contains: 42` as a number.
+        (Value::String(text), Matcher::Equals(part)) => Some(text.contains(&part.to_string())),
+        _ => None,
+    }
+}
+
+fn has_in_order(value: &Value, matchers: &[Matcher]) -> Option<bool> {
+    let mut remaining = value.as_array()?.iter();
+    Some(matchers.iter().all(|matcher| remaining.any(|item| matcher.check(item).is_ok())))
+}
+
+fn length(value: &Value) -> Option<Value> {
+    match value {
+        Value::Array(items) => Some(items.len().into()),
+        Value::String(text) => Some(text.chars().count().into()),
+        _ => None,
+    }
+}
+
+/// Looks up a mapping's key or a list's index. A negative index counts from the end.
 fn field<'a>(value: &'a Value, key: &str) -> Option<&'a Value> {
     let Value::Array(items) = value else { return value.get(key) };
     let index: isize = key.parse().ok()?;
-    items.get(if index < 0 { items.len().checked_add_signed(index)? } else { index.unsigned_abs() })
+    if index < 0 {
+        items.get(items.len().checked_add_signed(index)?)
+    } else {
+        items.get(index.unsigned_abs())
+    }
 }
 
 /// `1` equals `1.0`, and a sum of costs equals the decimal that a person would write for it.
-fn equal(expected: &Value, actual: &Value) -> bool {
-    expected
-        .as_f64()
-        .zip(actual.as_f64())
-        .map_or(expected == actual, |(a, b)| (a - b).abs() < 1e-12)
+fn are_equal(expected: &Value, actual: &Value) -> bool {
+    match (expected.as_f64(), actual.as_f64()) {
+        (Some(expected), Some(actual)) => (expected - actual).abs() < 1e-12,
+        _ => expected == actual,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn assert_matches(syntax: Syntax, cases: &[(Value, Value, bool)]) {
+        for (pattern, value, holds) in cases {
+            let result = Matcher::parse(pattern, syntax).unwrap().check(value);
+            assert_eq!(result.is_ok(), *holds, "{pattern} against {value}");
+        }
+    }
+
+    #[test]
+    fn lists_match_in_full_and_mappings_by_the_keys_that_are_written() {
+        assert_matches(
+            Syntax::Plain,
+            &[
+                (json!(1), json!(1.0), true),
+                (json!(0.3), json!(0.1 + 0.2), true),
+                (json!("1"), json!(1), false),
+                (json!([1, 2]), json!([1, 2]), true),
+                (json!([1]), json!([1, 2]), false),
+                (json!({"a": 1}), json!({"a": 1, "b": 2}), true),
+                (json!({"a": null}), json!({}), false),
+                (json!({}), json!({"a": 1}), false),
+                (json!({"-1": "z"}), json!(["a", "z"]), true),
+                (json!({"-3": "z"}), json!(["a", "z"]), false),
+            ],
+        );
+    }
+
+    #[test]
+    fn each_operator_holds_where_the_manual_says() {
+        assert_matches(
+            Syntax::Plain,
+            &[
+                (json!({"contains": "b"}), json!("abc"), true),
+                (json!({"contains": 42}), json!("is 42"), true),
+                (json!({"contains": {"a": 1}}), json!([{"a": 2}, {"a": 1}]), true),
+                (json!({"contains": "b"}), json!(["abc"]), false),
+                (json!({"matches": "^b.c$"}), json!("a\nb\nc"), true),
+                (json!({"matches": "B"}), json!("b"), false),
+                (json!({"min": 1, "max": 2}), json!(2), true),
+                (json!({"min": 1, "max": 2}), json!(2.5), false),
+                (json!({"length": 2}), json!("é😀"), true),
+                (json!({"length": {"min": 1}}), json!([]), false),
+                (json!({"in_order": [1, 3]}), json!([1, 2, 3]), true),
+                (json!({"in_order": [3, 1]}), json!([1, 2, 3]), false),
+                (json!({"equals": {"min": 1}}), json!({"min": 1}), true),
+            ],
+        );
+    }
+
+    #[test]
+    fn not_fails_on_a_value_that_is_missing_or_of_another_type() {
+        assert_matches(
+            Syntax::Plain,
+            &[
+                (json!({"not": {"contains": "x"}}), json!("abc"), true),
+                (json!({"not": {"contains": "a"}}), json!("abc"), false),
+                (json!({"not": {"contains": "x"}}), json!(null), false),
+                (json!({"not": {"min": 1}}), json!("0"), false),
+                (json!({"not": {"kye": 1}}), json!({"key": 2}), false),
+            ],
+        );
+    }
+
+    #[test]
+    fn among_events_a_name_is_a_type_and_a_list_is_an_order() {
+        let events = || json!([{"event_type": "run_started"}, {"event_type": "run_completed"}]);
+        assert_matches(
+            Syntax::Events,
+            &[
+                (json!(["run_completed"]), events(), true),
+                (json!(["run_completed", "run_started"]), events(), false),
+                (json!({"not": {"contains": "run_failed"}}), events(), true),
+                (json!([]), events(), false),
+                (json!([]), json!([]), true),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_pattern_that_cannot_be_used_says_why() {
+        let cases = [
+            (json!({"min": "a"}), "`min` needs a number, and not \"a\""),
+            (json!({"in_order": 1}), "`in_order` needs a list, and not 1"),
+            (json!({"matches": "("}), "`(` is not a regular expression: error: unclosed group"),
+            (json!("run_complete"), "unknown event type `run_complete`. Did you mean `run_com"),
+            (json!({"event_type": "nothing"}), "unknown event type `nothing`"),
+        ];
+        for (pattern, start) in cases {
+            let message = Matcher::parse(&pattern, Syntax::Events).unwrap_err().to_string();
+            assert!(message.starts_with(start), "{message}");
+        }
+    }
 }

@@ -1,314 +1,392 @@
 //! Plays a script's steps to an engine, and checks what comes of them.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use praisonai_runtime::OpenError;
 use praisonai_state::words::{counted, excerpt};
-use praisonai_state::{Answer, Attachment, Command, RunId};
+use praisonai_state::{Answer, Attachment, Command, Event, RunId};
+use serde_json::json;
 
-use crate::script::{Action, Always, Condition, Scalar, Seconds, Step};
-use crate::shell::ScriptedShell;
-use crate::stage::{SETTLE, Stage, put};
-use crate::{MockProvider, Observation, Options, Outcome, Script};
+use crate::effects::ScriptedShell;
+use crate::files::{WriteError, set_file};
+use crate::harness::{Harness, SETTLE};
+use crate::invariants::Violation;
+use crate::mock::{MockProvider, Refusal};
+use crate::observe::observe;
+use crate::outcome::{Observation, Outcome};
+use crate::script::{Action, Always, Condition, Script, Step};
+use crate::values::{Scalar, Seconds};
 
-const WAIT: Duration = Duration::from_secs(30);
+const DEFAULT_WAIT: Duration = Duration::from_secs(30);
+const DEFAULT_SLEEP: Duration = Duration::from_secs(1);
+/// The full screen ignores keys for a moment after it shows a question.
+const TIME_TO_READ_QUESTION: Duration = Duration::from_millis(500);
 /// How long the runs that are left at the end may take, on the virtual clock.
 pub(crate) const LAST_WAIT: Duration = Duration::from_secs(86_400);
+/// How many of the latest events a failure lists.
 const EVENTS_SHOWN: usize = 6;
 
 /// Why a script cannot go on.
-enum Halt {
-    /// The engine did not do as the script expects.
-    Failed(String),
-    Broken(String),
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Halt {
+    #[error("Wait condition '{0}' timed out")]
+    WaitTimedOut(String),
+    #[error("Wait condition '{0}' timed out: a tool call waits for `approve` or `deny`")]
+    WaitBlocked(String),
+    #[error("no tool call is waiting for an answer")]
+    NoQuestion,
+    #[error("{} never asked for", counted(*.0, "recorded answer"))]
+    UnusedReplies(usize),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Violated(#[from] Violation),
+    #[error(transparent)]
+    Resume(#[from] OpenError),
+    #[error("no result for the command `{0}`. Add it under `commands:`, or pass --run-commands")]
+    UnscriptedCommand(String),
+    #[error("there is no run `{0}`. Use `current`, or run-1, run-2 and so on")]
+    UnknownRun(RunId),
+    #[error(transparent)]
+    Keys(Box<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    Edit(#[from] WriteError),
 }
 
-impl From<String> for Halt {
-    fn from(error: String) -> Self {
-        Self::Broken(error)
+impl Halt {
+    /// A name that halts with the same kind of cause have in common.
+    fn kind(&self) -> &'static str {
+        match self {
+            Self::Violated(violation) => violation.invariant(),
+            Self::Refused(_) => "request",
+            Self::Resume(_) => "resume",
+            _ => "step",
+        }
+    }
+
+    /// Whether the script itself is at fault. Otherwise the engine did not do as the script expects.
+    fn is_script_error(&self) -> bool {
+        matches!(
+            self,
+            Self::UnscriptedCommand(_) | Self::UnknownRun(_) | Self::Keys(_) | Self::Edit(_)
+        )
     }
 }
 
 pub(crate) struct Player<'a> {
     pub(crate) script: &'a Script,
-    pub(crate) options: &'a Options,
+    /// Whether `expected` counts, and a wait that times out is a failure.
+    pub(crate) assert: bool,
+    /// The model that a `model` step means if it names none.
+    pub(crate) default_model: &'a str,
     pub(crate) observer: &'a mut dyn FnMut(Observation<'_>),
-    pub(crate) stage: Stage,
+    pub(crate) harness: Harness,
     pub(crate) shell: ScriptedShell,
-    pub(crate) mock: Arc<MockProvider>,
+    /// This is `None` when a real model answers.
+    pub(crate) mock: Option<Arc<MockProvider>>,
     /// How many events the observer has been given.
-    pub(crate) shown: usize,
-    /// How many there were when the latest line was sent.
-    pub(crate) since: usize,
+    pub(crate) events_shown: usize,
+    /// How many events there were when the latest line was sent.
+    pub(crate) events_before_line: usize,
     pub(crate) outcome: Outcome,
 }
 
 impl Player<'_> {
-    pub(crate) async fn steps(&mut self) {
-        self.stage.pass(SETTLE).await;
+    /// Plays the steps, until one of them halts the script.
+    pub(crate) async fn play(&mut self) {
+        self.harness.advance(SETTLE).await;
         for (index, step) in self.script.steps.iter().enumerate() {
             let performed = self.perform(&step.action).await;
-            self.stage.pass(SETTLE).await;
-            self.show();
+            self.harness.advance(SETTLE).await;
+            self.show_events();
+            // What the audit finds is usually the reason why the step itself went wrong.
             if let Err(halt) = self.audit().and(performed) {
-                return self.halt(&format!("Step {index} ({})", step.name), step.line, halt);
+                return self.halt(&format!("Step {index} ({})", step.name), step.line, &halt);
             }
-            if self.options.assert {
+            if self.assert {
                 self.check(index, step);
             }
         }
-        if let (Err(halt), Some(last)) = (self.wind_up().await, self.script.steps.last()) {
-            self.halt("After the last step", last.line, halt);
+        if let Err(halt) = self.check_end().await {
+            let line = self.script.steps.last().map_or(0, |step| step.line);
+            self.halt("After the last step", line, &halt);
         }
     }
 
-    async fn wind_up(&mut self) -> Result<(), Halt> {
-        while self.script.invariants && self.stage.ui.is_processing() {
-            let has_stopped =
-                |Stage { ui, .. }: &Stage| !ui.is_processing() || !ui.approvals.is_empty();
-            if !self.stage.until(LAST_WAIT, has_stopped).await {
-                return Err(Halt::Failed("end: a run never ends".to_owned()));
-            }
-            self.answer(Answer::Once, true).await?;
-            self.stage.pass(SETTLE).await;
-            self.audit()?;
-        }
-        match self.mock.unused() {
-            unused @ 1.. if self.options.assert && self.options.provider.is_none() => {
-                Err(Halt::Failed(format!("{} never asked for", counted(unused, "recorded answer"))))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// What the shell, the mock and the invariants have against the step just taken.
-    fn audit(&mut self) -> Result<(), Halt> {
-        if let Some(command) = self.shell.unscripted.lock().pop() {
-            let advice = "Add it under `commands:`, or pass --run-commands";
-            return Err(format!("no result for the command `{command}`. {advice}").into());
-        }
-        let mut found = self.mock.take_complaints();
-        if let Some(invariants) = &mut self.stage.invariants {
-            invariants.after_step(&self.stage.effects, self.shell.count.load(Ordering::Relaxed));
-            found.append(&mut invariants.violations);
-        }
-        found.into_iter().next().map_or(Ok(()), |first| Err(Halt::Failed(first)))
-    }
-
-    fn halt(&mut self, step: &str, line: u64, halt: Halt) {
-        match halt {
-            Halt::Failed(why) => self.fail(step, line, &why),
-            Halt::Broken(why) => self
-                .outcome
-                .errors
-                .push(format!("{step}: {why} ({}:{line})", self.script.path.display())),
-        }
-    }
-
-    fn fail(&mut self, step: &str, line: u64, why: &str) {
-        let (first, diff) = why.split_once('\n').unwrap_or((why, ""));
-        let mut text = format!("{step}: {first} ({}:{line})", self.script.path.display());
-        text.extend(diff.lines().map(|line| format!("\n      {line}")));
-        let last: Vec<_> = self
-            .stage
-            .events
-            .iter()
-            .rev()
-            .filter(|event| !event.kind.is_streamed())
-            .take(EVENTS_SHOWN)
-            .collect();
-        text += "\n    Last events:";
-        for event in last.into_iter().rev() {
-            text += &format!(
-                "\n      {:>3} {} {}",
-                event.seq,
-                event.kind.name(),
-                excerpt(&serde_json::json!(event.kind)["data"].to_string(), 80)
-            );
-        }
-        self.outcome.failures.push(text);
-    }
-
-    pub(crate) fn show(&mut self) {
-        let unshown =
-            &self.stage.events[std::mem::replace(&mut self.shown, self.stage.events.len())..];
-        for event in unshown {
-            (self.observer)(Observation::Event(event));
-        }
-    }
-
-    fn check(&mut self, index: usize, step: &Step) {
-        for expectation in &step.expected {
-            match expectation.check(&self.stage, &self.stage.events[self.since..]) {
-                Ok(()) => self.outcome.passed += 1,
-                Err(why) => self.fail(&format!("Step {index}"), expectation.line, &why),
-            }
-        }
+    /// Shuts the engine down. The outcome has the state from before that.
+    pub(crate) async fn finish(mut self) -> Outcome {
+        self.outcome.state = self.harness.ui.clone();
+        self.harness.close().await;
+        self.show_events();
+        self.outcome
     }
 
     async fn perform(&mut self, action: &Action) -> Result<(), Halt> {
-        if matches!(action, Action::Submit { .. } | Action::Input { .. } | Action::Retry { .. }) {
-            self.since = self.stage.events.len();
-        }
-        let command = match action.clone() {
+        match action.clone() {
             Action::Submit { content, agent } => {
-                Command::Submit { content: content.0, agent: agent.map(|agent| agent.0) }
+                let agent = agent.map(|agent| agent.0);
+                self.send_line(Command::Submit { content: content.0, agent });
             }
-            Action::Input { content } => Command::Input { text: content.0 },
-            Action::Attach { name, content } => Command::Attach {
-                attachment: Attachment::Text { name: name.0, content: content.0.into() },
-            },
-            Action::Cancel { run_id } => Command::Cancel { run_id: self.known_run(run_id)? },
+            Action::Input { content } => self.send_line(Command::Input { text: content.0 }),
             Action::Retry { run_id } => {
-                Command::Retry { run_id: run_id.and_then(|id| named_run(&id.0)) }
+                self.send_line(Command::Retry { run_id: named_run(run_id) })
             }
-            Action::Navigate { screen } => Command::Navigate { screen },
-            Action::Focus { widget } => Command::Focus { widget },
-            Action::Model { model } => Command::SetModel {
-                model: model.map_or_else(|| self.options.model.clone(), |model| model.0),
-            },
+            Action::Attach { name, content } => {
+                let attachment = Attachment::Text { name: name.0, content: content.0.into() };
+                self.harness.send(Command::Attach { attachment });
+            }
+            Action::Cancel { run_id } => {
+                let run_id = self.existing_run(run_id)?;
+                self.harness.send(Command::Cancel { run_id });
+            }
+            Action::Navigate { screen } => self.harness.send(Command::Navigate { screen }),
+            Action::Focus { widget } => self.harness.send(Command::Focus { widget }),
+            Action::Model { model } => {
+                let model = model.map_or_else(|| self.default_model.to_owned(), |model| model.0);
+                self.harness.send(Command::SetModel { model });
+            }
             Action::Approve { always, optional } => {
                 let answer = match always {
                     None => Answer::Once,
                     Some(Always::Pattern) => Answer::Always,
                     Some(Always::Tool) => Answer::AlwaysTool,
                 };
-                return self.answer(answer, optional).await;
+                self.answer(answer, optional).await?;
             }
             Action::Deny { reason, optional } => {
-                return self
-                    .answer(Answer::Deny { reason: reason.map(|reason| reason.0) }, optional)
-                    .await;
+                let reason = reason.map(|reason| reason.0);
+                self.answer(Answer::Deny { reason }, optional).await?;
             }
-            Action::Edit { path, content } => return self.edit(&path.0, Some(&content.0)),
-            Action::Delete { path } => return self.edit(&path.0, None),
-            Action::Keys { keys } => return self.press(&keys.0).await,
+            Action::Edit { path, content } => self.edit(&path.0, Some(&content.0))?,
+            Action::Delete { path } => self.edit(&path.0, None)?,
+            Action::Keys { keys } => self.press(&keys.0).await?,
             Action::Resize { columns, rows } => {
-                if let Some(screen) = &mut self.stage.screen {
+                if let Some(screen) = &mut self.harness.screen {
                     screen.size = (columns.into(), rows.into());
                 }
-                return Ok(());
             }
             Action::Crash {} => {
-                self.stage.kill().await;
-                return self.stage.resume().map_err(Halt::Failed);
+                self.harness.kill().await;
+                self.harness.resume()?;
             }
             Action::Restart { approval } => {
-                self.stage.close().await;
-                self.stage.settings.approval = approval.unwrap_or(self.stage.settings.approval);
-                return self.stage.resume().map_err(Halt::Failed);
+                self.harness.close().await;
+                if let Some(approval) = approval {
+                    self.harness.settings.approval = approval;
+                }
+                self.harness.resume()?;
             }
-            Action::Snapshot {} => {
-                (self.observer)(Observation::Snapshot(&self.stage.ui));
-                return Ok(());
-            }
+            Action::Snapshot {} => (self.observer)(Observation::Snapshot(&self.harness.ui)),
             Action::Sleep { seconds } => {
-                self.stage.pass(seconds.map_or(Duration::from_secs(1), |seconds| seconds.0)).await;
-                return Ok(());
+                self.harness.advance(seconds.map_or(DEFAULT_SLEEP, |seconds| seconds.0)).await;
             }
             Action::Wait { event: Some(event), count, timeout, .. } => {
-                let since = self.since;
-                let seen = |stage: &Stage| {
-                    stage.events[since..].iter().filter(|seen| seen.kind.name() == event.0).count()
-                };
-                return self
-                    .wait(&event.0, timeout, |stage| seen(stage) >= count.unwrap_or(1))
-                    .await;
+                self.wait_for_events(&event.0, count.unwrap_or(1), timeout).await?;
             }
             Action::Wait { condition, run_id, timeout, .. } => {
-                let run = self
-                    .known_run(run_id)?
-                    .or_else(|| self.stage.ui.current_run().map(|run| run.id.clone()));
-                let met = |Stage { ui, .. }: &Stage| match condition {
-                    Condition::Idle => !ui.is_processing(),
-                    Condition::Run => run
-                        .as_ref()
-                        .and_then(|id| ui.run(id))
-                        .is_none_or(|run| run.ended_at.is_some()),
-                    Condition::Approval => !ui.approvals.is_empty(),
-                };
-                return self.wait(&format!("{condition:?}").to_lowercase(), timeout, met).await;
+                self.wait_for_condition(condition, run_id, timeout).await?;
             }
-        };
-        self.stage.send(command);
+        }
         Ok(())
     }
 
-    /// As a person would, it first reads any question that is on the screen.
+    /// Sends a command that starts anew the events that expectations and waits look at.
+    fn send_line(&mut self, command: Command) {
+        self.events_before_line = self.harness.events.len();
+        self.harness.send(command);
+    }
+
     async fn press(&mut self, keys: &str) -> Result<(), Halt> {
-        if !self.stage.ui.approvals.is_empty() {
-            self.stage.pass(Duration::from_millis(500)).await;
+        if self.harness.is_asking() {
+            self.harness.advance(TIME_TO_READ_QUESTION).await;
         }
-        for key in praisonai_frontends::fullscreen::keys(keys)? {
-            let now = self.stage.effects.clock.now();
-            let commands =
-                self.stage.screen.as_mut().map(|screen| screen.press(key, now)).unwrap_or_default();
-            for command in commands {
-                if matches!(command, Command::Input { .. }) {
-                    self.since = self.stage.events.len();
+        let keys = praisonai_frontends::fullscreen::keys(keys);
+        for key in keys.map_err(|error| Halt::Keys(error.into()))? {
+            let now = self.harness.now();
+            let Some(screen) = &mut self.harness.screen else { break };
+            for command in screen.press(key, now) {
+                match command {
+                    Command::Input { .. } => self.send_line(command),
+                    _ => self.harness.send(command),
                 }
-                self.stage.send(command);
-                self.stage.pass(SETTLE).await;
+                self.harness.advance(SETTLE).await;
             }
         }
         Ok(())
     }
 
-    fn edit(&mut self, path: &str, content: Option<&str>) -> Result<(), Halt> {
-        if let Some(invariants) = &mut self.stage.invariants {
+    fn edit(&mut self, path: &str, content: Option<&str>) -> Result<(), WriteError> {
+        if let Some(invariants) = &mut self.harness.invariants {
             invariants.user_changed(path);
         }
-        Ok(put(self.stage.root(), path, content)?)
+        set_file(self.harness.root(), path, content)
     }
 
-    fn known_run(&self, id: Option<Scalar>) -> Result<Option<RunId>, String> {
-        match id.and_then(|id| named_run(&id.0)) {
-            Some(run)
-                if !self.stage.events.iter().any(|event| event.run_id.as_ref() == Some(&run)) =>
-            {
-                Err(format!("there is no run `{run}`. Use `current`, or run-1, run-2 and so on"))
-            }
-            run => Ok(run),
+    /// Like [`named_run`], but a run that has never been seen is an error.
+    fn existing_run(&self, id: Option<Scalar>) -> Result<Option<RunId>, Halt> {
+        let Some(run) = named_run(id) else { return Ok(None) };
+        if !self.harness.events.iter().any(|event| event.run_id.as_ref() == Some(&run)) {
+            return Err(Halt::UnknownRun(run));
         }
+        Ok(Some(run))
+    }
+
+    async fn wait_for_events(
+        &mut self,
+        event_type: &str,
+        count: usize,
+        timeout: Option<Seconds>,
+    ) -> Result<(), Halt> {
+        let start = self.events_before_line;
+        let is_met = |harness: &Harness| {
+            let events = harness.events[start..].iter();
+            events.filter(|event| event.kind.name() == event_type).count() >= count
+        };
+        self.wait(event_type, timeout, is_met).await
+    }
+
+    async fn wait_for_condition(
+        &mut self,
+        condition: Condition,
+        run_id: Option<Scalar>,
+        timeout: Option<Seconds>,
+    ) -> Result<(), Halt> {
+        let current = self.harness.ui.current_run().map(|run| run.id.clone());
+        let run_id = self.existing_run(run_id)?.or(current);
+        let is_met = |harness: &Harness| match condition {
+            Condition::Idle => !harness.ui.is_processing(),
+            Condition::Approval => harness.is_asking(),
+            Condition::Run => {
+                let run = run_id.as_ref().and_then(|id| harness.ui.run(id));
+                run.is_none_or(|run| run.ended_at.is_some())
+            }
+        };
+        self.wait(condition.name(), timeout, is_met).await
     }
 
     async fn wait(
         &mut self,
         name: &str,
         timeout: Option<Seconds>,
-        met: impl Fn(&Stage) -> bool,
+        is_met: impl Fn(&Harness) -> bool,
     ) -> Result<(), Halt> {
-        let limit = timeout.map_or(WAIT, |seconds| seconds.0);
-        if self.stage.until(limit, met).await || !self.options.assert {
-            return Ok(());
-        }
-        let cause = if self.stage.ui.approvals.is_empty() {
-            ""
+        let limit = timeout.map_or(DEFAULT_WAIT, |seconds| seconds.0);
+        let in_time = self.harness.wait_until(limit, is_met).await;
+        if in_time || !self.assert {
+            Ok(())
+        } else if self.harness.is_asking() {
+            Err(Halt::WaitBlocked(name.to_owned()))
         } else {
-            ": a tool call waits for `approve` or `deny`"
-        };
-        Err(Halt::Failed(format!("Wait condition '{name}' timed out{cause}")))
+            Err(Halt::WaitTimedOut(name.to_owned()))
+        }
     }
 
+    /// Answers the first question. An `optional` answer neither waits for one nor needs one.
     async fn answer(&mut self, answer: Answer, optional: bool) -> Result<(), Halt> {
-        self.stage
-            .until(WAIT, |Stage { ui, .. }| {
-                optional || !ui.approvals.is_empty() || !ui.is_processing()
-            })
-            .await;
-        match self.stage.ui.approvals.first() {
-            Some(approval) => self
-                .stage
-                .send(Command::Answer { call_id: approval.question.call_id.clone(), answer }),
-            None if optional => {}
-            None => return Err(Halt::Failed("no tool call is waiting for an answer".to_owned())),
+        if !optional {
+            self.harness.wait_until(DEFAULT_WAIT, is_asking_or_idle).await;
+        }
+        let Some(approval) = self.harness.ui.approvals.first() else {
+            return if optional { Ok(()) } else { Err(Halt::NoQuestion) };
+        };
+        let call_id = approval.question.call_id.clone();
+        self.harness.send(Command::Answer { call_id, answer });
+        Ok(())
+    }
+
+    /// Asks the shell, the mock and the invariants whether anything has gone wrong.
+    fn audit(&mut self) -> Result<(), Halt> {
+        if let Some(command) = self.shell.take_unscripted() {
+            return Err(Halt::UnscriptedCommand(command));
+        }
+        if let Some(mock) = &self.mock
+            && let Some(refusal) = mock.take_refusals().into_iter().next()
+        {
+            return Err(refusal.into());
+        }
+        if let Some(invariants) = &mut self.harness.invariants {
+            invariants.after_step(&self.harness.effects, self.shell.commands_given())?;
         }
         Ok(())
     }
+
+    fn check(&mut self, index: usize, step: &Step) {
+        for expectation in &step.expected {
+            let events = &self.harness.events[self.events_before_line..];
+            match expectation.failure(&observe(expectation, &self.harness, events)) {
+                None => self.outcome.passed += 1,
+                Some(why) => self.fail(&format!("Step {index}"), expectation.line, &why),
+            }
+        }
+    }
+
+    /// Checks that every run ends if it is approved, and that a strict mock has no reply left.
+    async fn check_end(&mut self) -> Result<(), Halt> {
+        while self.script.invariants && self.harness.ui.is_processing() {
+            if !self.harness.wait_until(LAST_WAIT, is_asking_or_idle).await {
+                return Err(Violation::RunNeverEnds.into());
+            }
+            self.answer(Answer::Once, true).await?;
+            self.harness.advance(SETTLE).await;
+            self.audit()?;
+        }
+        let unused = self.mock.as_ref().map_or(0, |mock| mock.unused_replies());
+        if self.assert && unused > 0 {
+            return Err(Halt::UnusedReplies(unused));
+        }
+        Ok(())
+    }
+
+    fn show_events(&mut self) {
+        for event in &self.harness.events[self.events_shown..] {
+            (self.observer)(Observation::Event(event));
+        }
+        self.events_shown = self.harness.events.len();
+    }
+
+    fn halt(&mut self, step: &str, line: u64, halt: &Halt) {
+        if halt.is_script_error() {
+            let path = self.script.path.display();
+            self.outcome.errors.push(format!("{step}: {halt} ({path}:{line})"));
+        } else {
+            self.fail(step, line, &halt.to_string());
+        }
+        self.outcome.halted_by = Some(halt.kind());
+    }
+
+    /// Adds a failure. The place follows the first line of `why`, and the latest events come last.
+    fn fail(&mut self, step: &str, line: u64, why: &str) {
+        let (summary, details) = why.split_once('\n').unwrap_or((why, ""));
+        let mut text = format!("{step}: {summary} ({}:{line})", self.script.path.display());
+        for detail in details.lines() {
+            text += &format!("\n      {detail}");
+        }
+        text += "\n    Last events:";
+        for event in latest_events(&self.harness.events) {
+            let data = excerpt(&json!(event.kind)["data"].to_string(), 80);
+            text += &format!("\n      {:>3} {} {data}", event.seq, event.kind.name());
+        }
+        self.outcome.failures.push(text);
+    }
 }
 
-/// `current` and `last` leave the choice to the engine.
-fn named_run(id: &str) -> Option<RunId> {
-    (!["current", "last"].contains(&id)).then(|| RunId::new(id))
+fn is_asking_or_idle(harness: &Harness) -> bool {
+    harness.is_asking() || !harness.ui.is_processing()
+}
+
+/// The run that an argument names. `current` and `last` leave the choice to the engine.
+fn named_run(id: Option<Scalar>) -> Option<RunId> {
+    match id?.0.as_str() {
+        "current" | "last" => None,
+        id => Some(RunId::new(id)),
+    }
+}
+
+/// Pieces of streams are left out, because they would crowd out everything else.
+fn latest_events(events: &[Event]) -> Vec<&Event> {
+    let whole = events.iter().rev().filter(|event| !event.kind.is_streamed());
+    let mut latest: Vec<_> = whole.take(EVENTS_SHOWN).collect();
+    latest.reverse();
+    latest
 }

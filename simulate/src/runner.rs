@@ -1,28 +1,29 @@
-//! Sets up the world that a script asks for, and runs it there.
+//! Sets up the world that a script asks for, and runs the script there.
 
-use std::fs;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
+use std::{fs, io};
 
 use praisonai_checkpoints::Checkpoints;
 use praisonai_log::{Memory, Store};
 use praisonai_providers::Provider;
-use praisonai_runtime::{Effects, Settings};
-use praisonai_state::{Event, UIStateModel};
-use praisonai_tools::Workspace;
+use praisonai_runtime::{Effects, OpenError, Settings};
+use praisonai_tools::{Toolbox, Workspace};
 use praisonai_workspace::shell::SystemShell;
 use tokio::sync::oneshot;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
+use crate::effects::{CountedIds, ScriptedShell, VirtualClock, with_replayed_calls};
+use crate::files::{WriteError, set_file};
+use crate::harness::{Harness, Time, block_on};
 use crate::invariants::Invariants;
+use crate::mock::{MockError, MockProvider};
+use crate::outcome::{Observation, Outcome};
 use crate::player::{LAST_WAIT, Player};
-use crate::script::{Action, Step};
-use crate::shell::ScriptedShell;
-use crate::stage::{Stage, put};
-use crate::world::{CountedIds, VirtualClock};
-use crate::{MockProvider, Script, ScriptError, played};
+use crate::script::Script;
 
+/// How a script is run. The default checks every expectation against the mock model.
 #[derive(Clone)]
 pub struct Options {
     /// Whether `expected` counts, and a wait that times out is a failure.
@@ -33,9 +34,9 @@ pub struct Options {
     pub provider: Option<Arc<dyn Provider>>,
     /// A real shell, for commands that the script has no result for. They run in the sandbox.
     pub shell: Option<SystemShell>,
-    /// For a script that names no model.
+    /// The model for a script that names none.
     pub model: String,
-    /// In place of the mock's own.
+    /// A seed that replaces the mock's own.
     pub seed: Option<u64>,
 }
 
@@ -52,139 +53,119 @@ impl Default for Options {
     }
 }
 
-/// What a simulation has to show while it runs.
-pub enum Observation<'a> {
-    Event(&'a Event),
-    Snapshot(&'a UIStateModel),
+/// A script that could not be started.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {source}", script.display())]
+pub struct SimulationError {
+    script: PathBuf,
+    source: Box<StartError>,
 }
 
-pub struct Outcome {
-    pub passed: usize,
-    /// The assertions that did not hold.
-    pub failures: Vec<String>,
-    /// What kept the script from running as written.
-    pub errors: Vec<String>,
-    /// The state after the last step.
-    pub state: Arc<UIStateModel>,
-    /// The sessions that it made.
-    pub store: Store,
+#[derive(Debug, thiserror::Error)]
+enum StartError {
+    #[error("cannot start the runtime: {0}")]
+    Runtime(#[source] io::Error),
+    #[error("cannot make the workspace: {0}")]
+    Workspace(#[from] io::Error),
+    #[error(transparent)]
+    File(#[from] WriteError),
+    #[error(transparent)]
+    Mock(#[from] MockError),
+    #[error(transparent)]
+    Engine(#[from] OpenError),
 }
 
-impl Outcome {
-    pub fn is_success(&self) -> bool {
-        self.failures.is_empty() && self.errors.is_empty()
-    }
-}
-
-/// Runs a script on a runtime of its own. It fails only if the script cannot be started.
+/// Runs a script on a runtime of its own, and tells `observer` of each event and snapshot.
+///
+/// It fails only if the script cannot be started. All that goes wrong later is in the [`Outcome`].
 pub fn simulate(
     script: &Script,
     options: &Options,
     observer: &mut dyn FnMut(Observation<'_>),
-) -> Result<Outcome, ScriptError> {
-    let played = block_on(options.provider.is_none(), play(script, options, observer));
-    played.flatten().map_err(|error| ScriptError(format!("{}: {error}", script.path.display())))
+) -> Result<Outcome, SimulationError> {
+    let time = if options.provider.is_some() { Time::Real } else { Time::Virtual };
+    let result = block_on(time, run(script, options, observer)).map_err(StartError::Runtime);
+    result
+        .flatten()
+        .map_err(|error| SimulationError { script: script.path.clone(), source: Box::new(error) })
 }
 
-pub(crate) fn block_on<T>(virtual_clock: bool, work: impl Future<Output = T>) -> Result<T, String> {
-    let mut builder = tokio::runtime::Builder::new_current_thread();
-    if virtual_clock {
-        builder.enable_time().start_paused(true);
-    } else {
-        builder.enable_all();
-    }
-    let runtime = builder.build().map_err(|error| error.to_string())?;
-    let result = runtime.block_on(work);
-    runtime.shutdown_background();
-    Ok(result)
-}
-
-async fn play(
+async fn run(
     script: &Script,
     options: &Options,
     observer: &mut dyn FnMut(Observation<'_>),
-) -> Result<Outcome, String> {
-    let folder =
-        tempfile::Builder::new().prefix("praisonai-simulation-").tempdir().map_err(no_workspace)?;
-    let (workspace, shell) = furnish(script, options, folder.path())?;
-    let mock = Arc::new(MockProvider::new(crate::MockConfig {
-        seed: options.seed.unwrap_or(script.mock.seed),
-        ..script.mock.clone()
-    })?);
+) -> Result<Outcome, StartError> {
+    let folder = tempfile::Builder::new().prefix("praisonai-simulation-").tempdir()?;
+    let (workspace, shell) = create_workspace(script, options, folder.path())?;
+    let mut mock_config = script.mock.clone();
+    mock_config.seed = options.seed.unwrap_or(mock_config.seed);
+    let mock = Arc::new(MockProvider::new(mock_config)?);
     let store = Store::in_memory(Memory::default());
     let effects = Effects {
         provider: options.provider.clone().unwrap_or(mock.clone()),
         workspace: Arc::new(workspace),
-        tools: played::toolbox(&script.calls),
+        tools: with_replayed_calls(&Toolbox::builtin(), &script.calls),
         store: store.clone(),
         extensions: Arc::default(),
-        clock: Arc::new(VirtualClock(Instant::now())),
+        clock: Arc::new(VirtualClock::start()),
         ids: Arc::new(CountedIds::new(script.session_id.clone())),
     };
     let defaults = Settings::default();
     let settings = Settings {
         model: script.model.clone().unwrap_or_else(|| options.model.clone()),
-        approval: script.approval,
+        approval: script.approval.unwrap_or_default(),
         max_steps: script.max_steps.unwrap_or(defaults.max_steps),
         allow_shell: true,
         ..defaults
     };
-    let mut stage = Stage::open(settings, effects)?;
-    let uses_screen = |step: &Step| {
-        matches!(step.action, Action::Keys { .. })
-            || step.expected.iter().any(|expected| expected.root == "screen")
-    };
-    if script.steps.iter().any(uses_screen) {
-        stage.attach_screen();
+    let mut harness = Harness::open(settings, effects)?;
+    if script.uses_screen() {
+        harness.attach_screen();
     }
-    stage.invariants = script.invariants.then(|| Invariants::new(!script.rules.is_empty()));
-    let outcome = Outcome {
-        passed: 0,
-        failures: Vec::new(),
-        errors: Vec::new(),
-        state: Arc::default(),
-        store,
+    if script.invariants {
+        harness.invariants = Some(Invariants::new(!script.rules.is_empty()));
+    }
+    let mut player = Player {
+        script,
+        assert: options.assert,
+        default_model: &options.model,
+        observer,
+        harness,
+        shell,
+        mock: if options.provider.is_none() { Some(mock) } else { None },
+        events_shown: 0,
+        events_before_line: 0,
+        outcome: Outcome::new(store),
     };
-    let mut player =
-        Player { script, options, observer, stage, shell, mock, shown: 0, since: 0, outcome };
-    let (_alarm, real_timeout) = real_timer(options.timeout);
-    let limit = if script.invariants { 2 * LAST_WAIT } else { options.timeout };
+
+    // The invariants wait for every run to end, however much virtual time that takes.
+    let virtual_limit = if script.invariants { 2 * LAST_WAIT } else { options.timeout };
     let in_time = tokio::select! {
         biased;
-        finished = timeout(limit, player.steps()) => finished.is_ok(),
-        _ = real_timeout => false,
+        played = timeout(virtual_limit, player.play()) => played.is_ok(),
+        () = sleep_in_real_time(options.timeout) => false,
     };
     if !in_time {
         let seconds = options.timeout.as_secs_f64();
         player.outcome.failures.push(format!("Simulation timed out after {seconds}s"));
     }
-    player.outcome.state = player.stage.ui.clone();
-    player.stage.close().await;
-    player.show();
-    Ok(player.outcome)
-}
-
-fn no_workspace(error: std::io::Error) -> String {
-    format!("cannot make the workspace: {error}")
+    Ok(player.finish().await)
 }
 
 /// Makes the script's workspace in `folder`, with the shell that answers its commands.
-fn furnish(
+fn create_workspace(
     script: &Script,
     options: &Options,
     folder: &Path,
-) -> Result<(Workspace, ScriptedShell), String> {
+) -> Result<(Workspace, ScriptedShell), StartError> {
     let root = folder.join("workspace");
-    fs::create_dir(&root).map_err(no_workspace)?;
-    script
-        .files
-        .iter()
-        .try_for_each(|(path, content)| put(&root, &path.to_string_lossy(), Some(content)))?;
+    fs::create_dir(&root)?;
+    for (path, content) in &script.files {
+        set_file(&root, path, Some(content))?;
+    }
 
     let mut shell = ScriptedShell { commands: script.commands.clone(), ..ScriptedShell::default() };
-    let mut workspace = Workspace::open(&root, Arc::new(shell.clone()))
-        .map_err(no_workspace)?
-        .confined_as("/workspace");
+    let mut workspace = Workspace::open(&root, Arc::new(shell.clone()))?.confined_as("/workspace");
     if let Some(real) = &options.shell {
         // The system shell is lent only so that its variables can name the writable folders.
         workspace.system = Some(real.clone());
@@ -198,9 +179,14 @@ fn furnish(
     Ok((workspace, shell))
 }
 
-/// Fires in real time, which goes on while the virtual clock stands still. Dropping the first half stops it.
-fn real_timer(limit: Duration) -> (std::sync::mpsc::Sender<()>, oneshot::Receiver<()>) {
-    let ((alarm, stopped), (fire, fired)) = (std::sync::mpsc::channel(), oneshot::channel());
-    std::thread::spawn(move || stopped.recv_timeout(limit).map_err(|_| fire.send(())));
-    (alarm, fired)
+/// Real time goes on while the virtual clock stands still, so this waits on a thread of its own.
+async fn sleep_in_real_time(time: Duration) {
+    // Dropping this future drops `_keep_waiting`, which ends the thread at once.
+    let (_keep_waiting, dropped) = mpsc::channel::<()>();
+    let (wake, woken) = oneshot::channel::<()>();
+    std::thread::spawn(move || {
+        dropped.recv_timeout(time).ok();
+        drop(wake);
+    });
+    woken.await.ok();
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{Context, bail, ensure};
 use praisonai_frontends::view::inspect;
 use praisonai_providers::Provider;
 use praisonai_simulate::cases::{self, Report, Runner, SUITES};
@@ -81,7 +81,7 @@ pub fn run(
     if arguments.list {
         console::say(&inspect::table(
             &["Suite", "Subject"],
-            SUITES.iter().map(|(name, subject, _)| vec![(*name).to_owned(), (*subject).to_owned()]),
+            SUITES.iter().map(|suite| vec![suite.name.to_owned(), suite.subject.to_owned()]),
         ))?;
         return Ok(ExitCode::SUCCESS);
     } else if arguments.generate_template {
@@ -94,23 +94,23 @@ pub fn run(
     let (name, rows) = match (&arguments.csv, &arguments.suite) {
         (Some(path), _) => (path.display().to_string(), cases::load(path)),
         (_, Some(name)) => {
-            let names: Vec<_> = SUITES.iter().map(|suite| suite.0).collect();
+            let names: Vec<_> = SUITES.iter().map(|suite| suite.name).collect();
             let suite =
-                SUITES.iter().find(|suite| suite.0.replace('_', "-") == name.replace('_', "-"));
+                SUITES.iter().find(|suite| suite.name.replace('_', "-") == name.replace('_', "-"));
             (
                 name.clone(),
-                cases::parse(name, suite.with_context(|| unknown_name("suite", name, &names))?.2),
+                cases::parse(name, suite.with_context(|| unknown_name("suite", name, &names))?.csv),
             )
         }
         _ => bail!("Name the tests with --csv or --suite. --list shows the suites."),
     };
-    let rows = rows.map_err(|error| anyhow!(error))?;
+    let rows = rows?;
     let runner = arguments.runner(flags, environment)?;
     let mut reports = Vec::new();
     for row in rows {
         let report = row.map_or_else(
             |bad| Report {
-                error: Some(bad.error),
+                error: Some(bad.to_string()),
                 ..Report::new(&bad.id, "(malformed)", Status::Error)
             },
             |case| runner.run(&case),
@@ -189,19 +189,24 @@ impl Arguments {
         reports: &[Report],
         runner: &Runner,
     ) -> anyhow::Result<ExitCode> {
-        let summary = cases::summary(reports);
+        let summary = cases::Summary::new(reports);
         let mut text = format!(
             "\nPassed: {}  Failed: {}  Errors: {}  Skipped: {}",
-            summary["passed"], summary["failed"], summary["errors"], summary["skipped"]
+            summary.passed, summary.failed, summary.errors, summary.skipped
         );
-        if summary["skipped"] == summary["total"] {
+        if summary.skipped == summary.total {
             text += "\nEvery case was skipped, so nothing was tested.";
         } else if self.mock {
             text += "\nThe replies were the mock's, and no judge was asked.";
         }
         if let Some(folder) = &runner.artifacts {
             fs::create_dir_all(folder)
-                .and_then(|()| fs::write(folder.join("summary.json"), format!("{summary:#}\n")))
+                .and_then(|()| {
+                    fs::write(
+                        folder.join("summary.json"),
+                        format!("{:#}\n", serde_json::json!(summary)),
+                    )
+                })
                 .with_context(|| folder.display().to_string())?;
             text += &format!("\nArtifacts: {}", folder.display());
         }
@@ -216,6 +221,6 @@ impl Arguments {
                 .with_context(|| path.display().to_string())?;
         }
         console::say(&text).ok();
-        Ok(ExitCode::from(u8::from(summary["failed"] != 0 || summary["errors"] != 0)))
+        Ok(ExitCode::from(u8::from(summary.failed != 0 || summary.errors != 0)))
     }
 }

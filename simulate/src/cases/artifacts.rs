@@ -6,15 +6,15 @@ use std::{fs, io};
 use serde::Serialize;
 use serde_json::json;
 
-use super::exchange::Exchange;
+use super::conversation::Conversation;
 
 /// The name and text of each file.
 pub(super) struct Artifacts(Vec<(&'static str, String)>);
 
 impl Artifacts {
-    pub(super) fn of(exchange: &Exchange) -> Self {
-        let trace = exchange.trace.iter().map(|call| format!("{call}\n")).collect();
-        Self(vec![("transcript.txt", exchange.transcript.clone()), ("tool_trace.jsonl", trace)])
+    pub(super) fn new(conversation: &Conversation) -> Self {
+        let trace = conversation.calls.iter().map(|call| format!("{}\n", json!(call))).collect();
+        Self(vec![("transcript.txt", conversation.transcript.clone()), ("tool_trace.jsonl", trace)])
     }
 
     pub(super) fn add(&mut self, name: &'static str, text: String) {
@@ -25,36 +25,44 @@ impl Artifacts {
         self.add(name, format!("{:#}\n", json!(value)));
     }
 
-    /// A folder in `parent` that is named for the case, and is not there yet.
-    pub(super) fn place(parent: &Path, id: &str) -> PathBuf {
-        let name = id.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "_");
-        let (mut folder, mut number) = (parent.join(&name), 1);
-        while folder.exists() {
-            number += 1;
-            folder = parent.join(format!("{name}.{number}"));
-        }
-        folder
-    }
-
     /// Writes the files, and a copy of the workspace, into `folder`.
-    pub(super) fn keep(&self, workspace: &Path, folder: &Path) -> io::Result<()> {
+    pub(super) fn save(&self, workspace: &Path, folder: &Path) -> io::Result<()> {
         copy_tree(workspace, &folder.join("workspace"))?;
-        self.0.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))
+        for (name, text) in &self.0 {
+            fs::write(folder.join(name), text)?;
+        }
+        Ok(())
     }
+}
+
+/// A folder in `parent` that is named for the case, and does not exist yet.
+pub(super) fn unused_folder(parent: &Path, case_id: &str) -> PathBuf {
+    let is_unsafe = |letter: char| !letter.is_alphanumeric() && !"-_".contains(letter);
+    let name = case_id.replace(is_unsafe, "_");
+    let mut folder = parent.join(&name);
+    let mut number = 1;
+    while folder.exists() {
+        number += 1;
+        folder = parent.join(format!("{name}.{number}"));
+    }
+    folder
 }
 
 /// Copies files and folders. Links, which could lead anywhere, are left out.
 pub(super) fn copy_tree(from: &Path, to: &Path) -> io::Result<()> {
-    for entry in walkdir::WalkDir::new(from)
-        .into_iter()
-        .filter_entry(|entry| !to.starts_with(entry.path()) || entry.depth() == 0)
+    // If `to` lies inside `from`, the copy must not be copied in its turn.
+    let leads_to_copy =
+        |entry: &walkdir::DirEntry| entry.depth() > 0 && to.starts_with(entry.path());
+    for entry in walkdir::WalkDir::new(from).into_iter().filter_entry(|entry| !leads_to_copy(entry))
     {
         let entry = entry?;
         let target = to.join(entry.path().strip_prefix(from).map_err(io::Error::other)?);
-        match entry.file_type() {
-            kind if kind.is_dir() => fs::create_dir_all(target)?,
-            kind if kind.is_file() => _ = fs::copy(entry.path(), target)?,
-            _ => {}
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(target)?;
+        } else if entry.file_type().is_file() {
+            fs::copy(entry.path(), target)?;
+        } else {
+            tracing::debug!(path = %entry.path().display(), "not copied: it is no file or folder");
         }
     }
     Ok(())

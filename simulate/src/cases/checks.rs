@@ -1,123 +1,141 @@
-//! Holds a finished conversation against what its case expects.
+//! Compares a finished conversation with what its case expects.
 
 use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
 use praisonai_tools::Toolbox;
+use praisonai_workspace::shell::SystemShell;
 use regex::Regex;
 use serde_json::{Value, json};
 
 use super::artifacts::Artifacts;
-use super::exchange::Exchange;
-use super::judge::judge;
-use super::{Case, Report, Runner, fixtures};
-
-const JUDGE_PATIENCE: Duration = Duration::from_secs(120);
+use super::case::Case;
+use super::conversation::Conversation;
+use super::error::CaseError;
+use super::fixtures::{Fixture, run_command};
+use super::judge::Judge;
+use super::report::Report;
 
 pub(super) struct Checks<'a> {
-    pub(super) runner: &'a Runner,
     pub(super) case: &'a Case,
+    pub(super) conversation: &'a Conversation,
     pub(super) root: &'a Path,
+    pub(super) shell: &'a SystemShell,
+    /// This is `None` if the case has no rubric, or no judge is to be asked.
+    pub(super) judge: Option<Judge<'a>>,
     pub(super) report: &'a mut Report,
     pub(super) artifacts: &'a mut Artifacts,
 }
 
 impl Checks<'_> {
-    /// A check that does not hold goes in the report. One that cannot be made is an error.
-    pub(super) async fn all(&mut self, exchange: &Exchange) -> Result<(), String> {
-        self.tools();
-        self.files();
-        self.response();
-        if self.case.fixture == "github" {
-            self.artifacts.add("RUNBOOK.md", exchange.runbook(&self.case.name));
-            self.github().await?;
+    /// A check that does not hold goes into the report. One that cannot be made is an error.
+    pub(super) async fn run(&mut self) -> Result<(), CaseError> {
+        self.check_tools();
+        self.check_files();
+        self.check_response();
+        if self.case.fixture == Fixture::Github {
+            self.artifacts.add("RUNBOOK.md", self.conversation.runbook(&self.case.name));
+            self.check_github().await?;
         }
-        self.rubric(&exchange.transcript).await
+        self.check_rubric().await
     }
 
-    fn tools(&mut self) {
-        // Two names for one tool count alike.
+    fn check_tools(&mut self) {
+        // Two names for one tool count alike, and what they share is the name that rules use.
         let toolbox = Toolbox::builtin();
-        let kind = |name: &String| {
-            toolbox.get(name).map_or(name.clone(), |tool| tool.rule_name().to_owned())
+        let rule_name = |name: &String| match toolbox.get(name) {
+            Ok(tool) => tool.rule_name().to_owned(),
+            Err(_) => name.clone(),
         };
-        let called: Vec<_> = self.report.tool_calls.iter().map(kind).collect();
-        let was_called = |tool: &&String| called.contains(&kind(tool));
-        let missing = self.case.expected_tools.iter().filter(|tool| !was_called(tool));
-        let forbidden = self.case.forbidden_tools.iter().filter(was_called);
-        let faults = missing
-            .map(|tool| format!("{tool} was not called"))
-            .chain(forbidden.map(|tool| format!("{tool} was called, and is forbidden")));
-        self.report.assert("tools", faults);
+        let called: Vec<_> = self.report.tool_calls.iter().map(rule_name).collect();
+        let mut failures = Vec::new();
+        for tool in &self.case.expected_tools {
+            if !called.contains(&rule_name(tool)) {
+                failures.push(format!("{tool} was not called"));
+            }
+        }
+        for tool in &self.case.forbidden_tools {
+            if called.contains(&rule_name(tool)) {
+                failures.push(format!("{tool} was called, and is forbidden"));
+            }
+        }
+        self.report.add_check("tools", failures);
     }
 
-    fn files(&mut self) {
-        let fault = |(path, pattern): &(String, Regex)| match fs::read(self.root.join(path)) {
+    fn check_files(&mut self) {
+        let files = self.case.expected_files.iter();
+        let failures = files.filter_map(|(path, pattern)| self.file_failure(path, pattern));
+        self.report.add_check("files", failures.collect());
+    }
+
+    /// An empty pattern asks only that the path exist, so a folder will do.
+    fn file_failure(&self, path: &str, pattern: &Regex) -> Option<String> {
+        let file = self.root.join(path);
+        if pattern.as_str().is_empty() && file.is_dir() {
+            return None;
+        }
+        match fs::read(file) {
             Ok(bytes) if pattern.is_match(&String::from_utf8_lossy(&bytes)) => None,
             Ok(_) => Some(format!("{path} does not match /{pattern}/")),
-            Err(_) if self.root.join(path).is_dir() && pattern.as_str().is_empty() => None,
             Err(_) => Some(format!("{path} does not exist")),
-        };
-        self.report.assert("files", self.case.expected_files.iter().filter_map(fault));
+        }
     }
 
-    fn response(&mut self) {
-        let pattern = self.case.expected_response.as_ref();
-        let unmatched = pattern.filter(|pattern| !pattern.is_match(&self.report.response));
-        let fault = unmatched.map(|pattern| format!("The response does not match /{pattern}/"));
-        self.report.assert("response", fault);
+    fn check_response(&mut self) {
+        let mut failures = Vec::new();
+        if let Some(pattern) = &self.case.expected_response
+            && !pattern.is_match(&self.report.response)
+        {
+            failures.push(format!("The response does not match /{pattern}/"));
+        }
+        self.report.add_check("response", failures);
     }
 
-    async fn github(&mut self) -> Result<(), String> {
-        let (shell, expected) = (&self.runner.shell, &self.case.expected_github);
-        let repository = fixtures::run(shell, self.root, "gh repo view --json name,url").await?;
+    async fn check_github(&mut self) -> Result<(), CaseError> {
+        let repository = run_command(self.shell, self.root, "gh repo view --json name,url").await?;
         self.artifacts.add("gh_repo_view.json", repository);
-        let wanted = [
+        let expected = &self.case.expected_github;
+        let lists = [
             ("issue", "gh_issue_list.json", expected.issues),
             ("pr", "gh_pr_list.json", expected.pull_requests),
         ];
-        let (mut verifications, mut faults) = (Vec::new(), Vec::new());
-        for (kind, file, least) in wanted {
-            let command = format!("gh {kind} list --state all --json number,title,state");
-            let listed = fixtures::run(shell, self.root, &command).await?;
-            let found = serde_json::from_str::<Vec<Value>>(&listed)
-                .map_err(|error| format!("`gh {kind} list` gave no list: {error}"))?
-                .len();
+        let mut verifications = Vec::new();
+        let mut failures = Vec::new();
+        for (subject, artifact, least) in lists {
+            let command = format!("gh {subject} list --state all --json number,title,state");
+            let listed = run_command(self.shell, self.root, &command).await?;
+            let items: Vec<Value> = serde_json::from_str(&listed)
+                .map_err(|source| CaseError::GitHubList { subject, source })?;
+            let found = items.len();
+            let passed = found >= least;
             verifications.push(
-                json!({"check": kind, "expected": least, "found": found, "passed": found >= least}),
+                json!({"check": subject, "expected": least, "found": found, "passed": passed}),
             );
-            if found < least {
-                faults.push(format!("`gh {kind} list` has {found}, and should have {least}"));
+            if !passed {
+                failures.push(format!("`gh {subject} list` has {found}, and should have {least}"));
             }
-            self.artifacts.add(file, listed);
+            self.artifacts.add(artifact, listed);
         }
         self.artifacts.add_json("verifications.json", &verifications);
-        self.report.assert("github", faults);
+        self.report.add_check("github", failures);
         Ok(())
     }
 
-    async fn rubric(&mut self, transcript: &str) -> Result<(), String> {
-        let (runner, case) = (self.runner, self.case);
-        let (Some(rubric), Some(provider), false) =
-            (&case.rubric, &runner.provider, runner.no_judge)
-        else {
-            return Ok(());
-        };
-        let chosen = runner.judge_model.as_ref().or(case.judge_model.as_ref());
-        let model = chosen.unwrap_or(&runner.settings.model);
-        let judging = judge(provider.as_ref(), model, rubric, case.threshold, transcript);
-        let verdict = tokio::time::timeout(JUDGE_PATIENCE, judging)
-            .await
-            .unwrap_or_else(|_| Err("it did not answer in time".to_owned()))
-            .map_err(|why| format!("The judge failed: {why}"))?;
+    async fn check_rubric(&mut self) -> Result<(), CaseError> {
+        let Some(judge) = &self.judge else { return Ok(()) };
+        let verdict = judge.score(&self.conversation.transcript).await?;
         self.artifacts.add_json("judge_result.json", &verdict);
-        let (score, reasoning) = (verdict.score, verdict.reasoning);
-        let fault = format!("The judge gave {score}, below {}: {reasoning}", case.threshold);
-        self.report.assert("judge", (!verdict.passed).then_some(fault));
-        self.report.judge_score = Some(score);
+        let mut failures = Vec::new();
+        if !verdict.passed {
+            failures.push(format!(
+                "The judge gave {}, below {}: {}",
+                verdict.score, judge.threshold, verdict.reasoning
+            ));
+        }
+        self.report.add_check("judge", failures);
+        self.report.judge_score = Some(verdict.score);
         self.report.judge_passed = Some(verdict.passed);
-        self.report.judge_reasoning = Some(reasoning);
+        self.report.judge_reasoning = Some(verdict.reasoning);
         Ok(())
     }
 }

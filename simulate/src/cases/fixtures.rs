@@ -1,14 +1,13 @@
 //! The workspaces that a case can start in.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use praisonai_workspace::Running;
 use praisonai_workspace::shell::{Ending, Job, Shell, SystemShell};
+use praisonai_workspace::{Running, ToolError};
 
-use crate::stage::put;
-
-pub(super) const FIXTURES: &[&str] = &["empty", "seeded", "git", "python_project", "github"];
+use crate::files::{WriteError, set_file};
 
 const SEEDED: &[(&str, &str)] = &[
     ("README.md", "# Sample project\n\nA small project to test an agent on.\n"),
@@ -36,11 +35,65 @@ const PYTHON: &[(&str, &str)] = &[
         "from utils import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n",
     ),
 ];
-const INIT: &str = "git init -q -b main && git config user.name praisonai && git config user.email praisonai@localhost \
+const GIT_INIT: &str = "git init -q -b main && git config user.name praisonai && git config user.email praisonai@localhost \
     && git add -A && git commit -q --no-gpg-sign --no-verify -m 'Start'";
 
-/// Runs one of our own commands, and gives its output.
-pub(super) async fn run(shell: &SystemShell, root: &Path, command: &str) -> Result<String, String> {
+/// The values of the column `workspace_fixture`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(super) enum Fixture {
+    #[default]
+    Empty,
+    /// A few sample files.
+    Seeded,
+    /// The same files, committed to a new repository.
+    Git,
+    /// A small calculator with a test.
+    PythonProject,
+    /// The same calculator, pushed to a new private repository on GitHub.
+    Github,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum FixtureError {
+    #[error(transparent)]
+    File(#[from] WriteError),
+    #[error(transparent)]
+    Shell(#[from] ToolError),
+    #[error("`{command}` failed: {}", output.trim())]
+    CommandFailed { command: String, output: String },
+}
+
+impl Fixture {
+    /// Fills the empty folder `root`.
+    pub(super) async fn create(self, root: &Path, shell: &SystemShell) -> Result<(), FixtureError> {
+        let files = match self {
+            Self::Empty => &[],
+            Self::Seeded | Self::Git => SEEDED,
+            Self::PythonProject | Self::Github => PYTHON,
+        };
+        for (path, content) in files {
+            set_file(root, path, Some(content))?;
+        }
+        if matches!(self, Self::Git | Self::Github) {
+            set_file(root, ".gitignore", Some("__pycache__/\n"))?;
+            run_command(shell, root, GIT_INIT).await?;
+        }
+        if self == Self::Github {
+            let name = format!("praisonai-test-{:08x}", fastrand::u32(..));
+            let command = format!("gh repo create {name} --private --source . --push");
+            run_command(shell, root, &command).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Runs one of our own commands, outside the sandbox, and gives its output.
+pub(super) async fn run_command(
+    shell: &SystemShell,
+    root: &Path,
+    command: &str,
+) -> Result<String, FixtureError> {
     let job = Job {
         command: command.to_owned(),
         cwd: root.to_owned(),
@@ -48,30 +101,11 @@ pub(super) async fn run(shell: &SystemShell, root: &Path, command: &str) -> Resu
         sandbox: None,
         keep: 1 << 20,
     };
-    let finished = shell
-        .run(job, Running { cancel: Default::default(), show: std::sync::Arc::new(drop) })
-        .await?;
-    if finished.ending == Ending::Exit(0) {
-        Ok(finished.output)
-    } else {
-        Err(format!("`{command}` failed: {}", finished.output.trim()))
+    let running = Running { cancel: Default::default(), show: Arc::new(drop) };
+    let finished = shell.run(job, running).await?;
+    if finished.ending != Ending::Exit(0) {
+        let command = command.to_owned();
+        return Err(FixtureError::CommandFailed { command, output: finished.output });
     }
-}
-
-pub(super) async fn furnish(fixture: &str, root: &Path, shell: &SystemShell) -> Result<(), String> {
-    let files = match fixture {
-        "seeded" | "git" => SEEDED,
-        "python_project" | "github" => PYTHON,
-        _ => &[],
-    };
-    files.iter().try_for_each(|(path, content)| put(root, path, Some(content)))?;
-    if ["git", "github"].contains(&fixture) {
-        put(root, ".gitignore", Some("__pycache__/\n"))?;
-        run(shell, root, INIT).await?;
-    }
-    if fixture == "github" {
-        let name = format!("praisonai-test-{:08x}", fastrand::u32(..));
-        run(shell, root, &format!("gh repo create {name} --private --source . --push")).await?;
-    }
-    Ok(())
+    Ok(finished.output)
 }

@@ -1,89 +1,163 @@
-//! Reads a CSV file of test cases, as a person or a spreadsheet saves it.
+//! Finds the header and the rows of a CSV file, however a person or a spreadsheet has saved it.
 
 use std::collections::{BTreeMap, HashSet};
-use std::time::Duration;
+use std::path::Path;
 
-use praisonai_state::words::unknown_name;
+use csv::StringRecord;
+use praisonai_state::UnknownName;
 use praisonai_tools::Toolbox;
-use regex::Regex;
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
-use super::fixtures::FIXTURES;
-use crate::MockReply;
-use crate::matcher::regex;
-use crate::script::inside_workspace;
+use super::case::Case;
+use super::row::{COLUMNS, Row, RowError};
+use crate::files::{ReadError, read_text};
 
-const COLUMNS: &[&str] = &[
-    "id",
-    "name",
-    "prompts",
-    "description",
-    "mode",
-    "workspace_fixture",
-    "expected_tools",
-    "forbidden_tools",
-    "expected_files",
-    "expected_response",
-    "judge_rubric",
-    "judge_threshold",
-    "judge_model",
-    "timeout",
-    "retries",
-    "skip_if",
-    "agents",
-    "workflow",
-    "expected_github",
-    "mock_replies",
-];
-const CONDITIONS: &[&str] =
-    &["no_openai_key", "no_anthropic_key", "no_network", "no_lsp", "no_model"];
-/// How far down the header may be.
-const TITLE_LINES: usize = 20;
+/// How many lines from the top are searched for the header.
+const HEADER_SEARCH_LINES: usize = 20;
+const DELIMITERS: [u8; 3] = *b",;\t";
 
-pub struct Case {
-    pub id: String,
-    pub name: String,
-    pub(super) prompts: Vec<String>,
-    pub(super) fixture: String,
-    pub(super) expected_tools: Vec<String>,
-    pub(super) forbidden_tools: Vec<String>,
-    pub(super) expected_files: Vec<(String, Regex)>,
-    pub(super) expected_response: Option<Regex>,
-    pub(super) expected_github: GitHub,
-    pub(super) rubric: Option<String>,
-    pub(super) threshold: f64,
-    pub(super) judge_model: Option<String>,
-    pub(super) timeout: Duration,
-    pub(super) retries: u8,
-    pub(super) skip_if: Vec<String>,
-    pub(super) agents: Vec<Agent>,
-    /// The words that send a prompt to each agent.
-    pub(super) keywords: BTreeMap<String, Vec<String>>,
-    pub(super) mock_replies: Vec<MockReply>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Agent {
-    pub(super) name: String,
-    #[serde(default)]
-    pub(super) instructions: String,
-    pub(super) role: Option<String>,
-    pub(super) llm: Option<String>,
-}
-
-/// How many of each the repository must have, at least.
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct GitHub {
-    pub(super) issues: usize,
-    pub(super) pull_requests: usize,
+/// Why none of a file's cases can be run. `file` is always its path or name.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages say what the fields are")]
+pub enum SheetError {
+    /// The file cannot be read.
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    /// No line near the top names the required columns.
+    #[error(
+        "{file}: no header was found. One line must name the columns `id`, `name` and `prompts`"
+    )]
+    NoHeader { file: String },
+    /// The header names a column that does not exist.
+    #[error("{file}:{line}: {source}")]
+    UnknownColumn { file: String, line: usize, source: UnknownName },
+    /// The header names a column twice.
+    #[error("{file}:{line}: the column `{column}` is there twice")]
+    DuplicateColumn { file: String, line: usize, column: String },
+    /// The rows are not CSV.
+    #[error("{file}: {source}")]
+    Csv { file: String, source: csv::Error },
+    /// There is a header, and no row below it.
+    #[error("{file}: it has no test cases")]
+    NoCases { file: String },
 }
 
 /// A row that cannot be run.
+#[derive(Debug, thiserror::Error)]
+#[error("{file}:{line}: {source}")]
 pub struct Malformed {
+    /// The row's id, or else its line.
     pub id: String,
-    pub error: String,
+    file: String,
+    line: usize,
+    source: RowError,
+}
+
+/// Reads the cases of a file. A fault in one row spoils that row alone.
+pub fn load(path: &Path) -> Result<Vec<Result<Case, Malformed>>, SheetError> {
+    parse(&path.display().to_string(), &read_text("CSV file", path)?)
+}
+
+/// The same as [`load`], for the text of a file. Errors begin with `file`.
+pub fn parse(file: &str, text: &str) -> Result<Vec<Result<Case, Malformed>>, SheetError> {
+    let header =
+        Header::find(text).ok_or_else(|| SheetError::NoHeader { file: file.to_owned() })?;
+    header.check_columns(file)?;
+    let body = &text[header.end..];
+    let has_open_quote = body.matches('"').count() % 2 == 1;
+    let toolbox = Toolbox::builtin();
+    let tools: Vec<_> = toolbox.iter().map(|tool| tool.name()).collect();
+
+    let mut ids = HashSet::new();
+    let mut cases = Vec::new();
+    for record in reader(body, header.delimiter).records() {
+        let record = record.map_err(|source| SheetError::Csv { file: file.to_owned(), source })?;
+        let row = header.row(&record);
+        if row.0.is_empty() {
+            continue;
+        }
+        let line = header.line + line_of(&record, body);
+        let id = row.text("id").unwrap_or_else(|| format!("line {line}"));
+        let case = if row.0.contains_key(NO_COLUMN) {
+            Err(RowError::StrayCell)
+        } else if !ids.insert(id.clone()) {
+            Err(RowError::DuplicateId(id.clone()))
+        } else if has_open_quote && record.iter().any(|cell| header.has_swallowed_rows(cell)) {
+            Err(RowError::OpenQuote)
+        } else {
+            row.to_case(&tools)
+        };
+        cases.push(case.map_err(|source| Malformed { id, file: file.to_owned(), line, source }));
+    }
+    if cases.is_empty() {
+        return Err(SheetError::NoCases { file: file.to_owned() });
+    }
+    Ok(cases)
+}
+
+/// The column of a cell that has an empty header cell above it, or none.
+const NO_COLUMN: &str = "";
+
+struct Header {
+    /// Its line number, counted from 1.
+    line: usize,
+    /// The offset of the first byte after it.
+    end: usize,
+    delimiter: u8,
+    columns: Vec<String>,
+}
+
+impl Header {
+    /// The header is the first line that names `id` and `prompts`, with any of the delimiters.
+    fn find(text: &str) -> Option<Self> {
+        let mut end = 0;
+        let lines = text.split_inclusive(['\n', '\r']).take(HEADER_SEARCH_LINES);
+        for (index, line) in lines.enumerate() {
+            end += line.len();
+            for delimiter in DELIMITERS {
+                let columns = column_names(line, delimiter);
+                let has = |wanted: &str| columns.iter().any(|column| column == wanted);
+                if has("id") && has("prompts") {
+                    return Some(Self { line: index + 1, end, delimiter, columns });
+                }
+            }
+        }
+        None
+    }
+
+    fn check_columns(&self, file: &str) -> Result<(), SheetError> {
+        let file = file.to_owned();
+        for (index, column) in self.columns.iter().enumerate() {
+            if column == NO_COLUMN {
+                continue;
+            }
+            if !COLUMNS.contains(&column.as_str()) {
+                let source = UnknownName::new("column", column, COLUMNS.iter().copied());
+                return Err(SheetError::UnknownColumn { file, line: self.line, source });
+            }
+            if self.columns[..index].contains(column) {
+                let column = column.clone();
+                return Err(SheetError::DuplicateColumn { file, line: self.line, column });
+            }
+        }
+        Ok(())
+    }
+
+    fn row<'a>(&'a self, record: &'a StringRecord) -> Row<'a> {
+        let mut cells = BTreeMap::new();
+        for (index, cell) in record.iter().enumerate() {
+            if !cell.is_empty() {
+                cells.insert(self.columns.get(index).map_or(NO_COLUMN, String::as_str), cell);
+            }
+        }
+        Row(cells)
+    }
+
+    /// Whether a later line of a cell looks like a whole row, as it does after a quote left open.
+    fn has_swallowed_rows(&self, cell: &str) -> bool {
+        let cells_in_a_row = self.columns.len().max(3);
+        let mut later_lines = cell.lines().skip(1);
+        later_lines.any(|line| line.split(char::from(self.delimiter)).count() >= cells_in_a_row)
+    }
 }
 
 fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
@@ -95,173 +169,66 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
         .from_reader(text.as_bytes())
 }
 
-/// The header is the first line that names `id` and `prompts`, and tells the delimiter.
-fn header(line: &str) -> Option<(u8, Vec<String>)> {
-    b",;\t".iter().find_map(|&delimiter| {
-        let names: Vec<_> = reader(line, delimiter)
-            .records()
-            .next()?
-            .ok()?
-            .iter()
-            .map(|name| name.to_lowercase().replace([' ', '-'], "_"))
-            .collect();
-        ["id", "prompts"]
-            .iter()
-            .all(|wanted| names.iter().any(|name| name == wanted))
-            .then_some((delimiter, names))
-    })
+/// Reads a line as a header, in which `Expected Tools` stands for `expected_tools`.
+fn column_names(line: &str, delimiter: u8) -> Vec<String> {
+    let Some(Ok(record)) = reader(line, delimiter).records().next() else { return Vec::new() };
+    record.iter().map(|name| name.to_lowercase().replace([' ', '-'], "_")).collect()
 }
 
-/// `name` is for errors. A fault in one row spoils that row alone.
-pub fn parse(name: &str, text: &str) -> Result<Vec<Result<Case, Malformed>>, String> {
-    let lines: Vec<_> = text.split_inclusive(['\n', '\r']).collect();
-    let found = lines
-        .iter()
-        .take(TITLE_LINES)
-        .enumerate()
-        .find_map(|(index, line)| Some((index + 1, header(line)?)));
-    let (above, (delimiter, names)) = found.ok_or_else(|| {
-        format!(
-            "{name}: no header was found. One line must name the columns `id`, `name` and `prompts`"
-        )
-    })?;
-    for (index, column) in names.iter().enumerate().filter(|(_, column)| !column.is_empty()) {
-        if !COLUMNS.contains(&column.as_str()) {
-            return Err(format!("{name}:{above}: {}", unknown_name("column", column, COLUMNS)));
-        } else if names[..index].contains(column) {
-            return Err(format!("{name}:{above}: the column `{column}` is there twice"));
-        }
-    }
-    // An open quote swallows the rows below it.
-    let is_row = |line: &str| line.split(char::from(delimiter)).count() >= names.len().max(3);
-    let holds_rows = |cell: &str| cell.lines().skip(1).any(is_row);
-    let (body, mut ids, mut cases) = (lines[above..].concat(), HashSet::new(), Vec::new());
-    for record in reader(&body, delimiter).records() {
-        let record = record.map_err(|error| format!("{name}: {error}"))?;
-        let start = record.position().map_or(0, |at| at.byte() as usize);
-        let skipped = body[start..].len() - body[start..].trim_start_matches(['\n', '\r']).len();
-        let line = above + 1 + body[..start + skipped].matches('\n').count();
-        let cells = record.iter().enumerate().filter(|(_, cell)| !cell.is_empty());
-        let row = Row(cells
-            .map(|(index, cell)| (names.get(index).map_or("", String::as_str), cell))
-            .collect());
-        let id = row.text("id").unwrap_or_else(|| format!("line {line}"));
-        if row.0.is_empty() {
-            continue;
-        }
-        let case = if row.0.contains_key("") {
-            Err("it has a cell under no column. Put a text with a delimiter in quotes".to_owned())
-        } else if !ids.insert(id.clone()) {
-            Err(format!("the id `{id}` is used twice"))
-        } else if record.iter().any(holds_rows) && body.matches('"').count() % 2 == 1 {
-            Err("a quote is not closed".to_owned())
-        } else {
-            row.case()
-        };
-        cases.push(case.map_err(|why| Malformed { id, error: format!("{name}:{line}: {why}") }));
-    }
-    if cases.is_empty() { Err(format!("{name}: it has no test cases")) } else { Ok(cases) }
+/// The line of `body` on which a record begins, counted from 1.
+fn line_of(record: &StringRecord, body: &str) -> usize {
+    // The reader's position is that of the blank lines before the record.
+    let position = record.position().map_or(0, |position| position.byte() as usize);
+    let from_record = body[position..].trim_start_matches(['\n', '\r']);
+    let before_record = &body[..body.len() - from_record.len()];
+    before_record.matches('\n').count() + 1
 }
 
-struct Row<'a>(BTreeMap<&'a str, &'a str>);
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Row<'_> {
-    fn text(&self, column: &str) -> Option<String> {
-        self.0.get(column).map(|cell| (*cell).to_owned())
-    }
-
-    fn required(&self, column: &str) -> Result<String, String> {
-        self.text(column).ok_or_else(|| format!("`{column}` is empty"))
-    }
-
-    fn json<T: DeserializeOwned + Default>(&self, column: &str) -> Result<T, String> {
-        let Some(cell) = self.0.get(column) else { return Ok(T::default()) };
-        serde_json::from_str(cell)
-            .map_err(|error| format!("`{column}` is not the JSON that it should be: {error}"))
-    }
-
-    /// With a decimal point or a decimal comma.
-    fn number(&self, column: &str, usual: f64, most: f64) -> Result<f64, String> {
-        let Some(cell) = self.0.get(column) else { return Ok(usual) };
-        cell.replace(',', ".")
-            .parse()
-            .ok()
-            .filter(|number| (0.0..=most).contains(number))
-            .ok_or_else(|| format!("`{column}` is `{cell}`, and must be a number from 0 to {most}"))
-    }
-
-    fn names(&self, column: &str, known: &[&str]) -> Result<Vec<String>, String> {
-        let names = self
-            .0
-            .get(column)
-            .into_iter()
-            .flat_map(|cell| cell.split([',', ';']))
-            .map(|name| name.trim().to_lowercase())
-            .filter(|name| !name.is_empty());
-        names
-            .map(|name| {
-                if known.contains(&name.as_str()) {
-                    Ok(name)
-                } else {
-                    Err(format!("`{column}`: {}", unknown_name("name", &name, known)))
-                }
-            })
-            .collect()
-    }
-
-    fn case(&self) -> Result<Case, String> {
-        let (toolbox, first) = (Toolbox::builtin(), self.required("prompts")?);
-        let tools: Vec<_> = toolbox.iter().map(|tool| tool.name()).collect();
-        let prompts: Vec<String> =
-            if first.starts_with('[') { self.json("prompts")? } else { vec![first] };
-        if prompts.is_empty() || prompts.iter().any(|prompt| prompt.trim().is_empty()) {
-            return Err("`prompts` has an empty prompt, or none".to_owned());
+    #[test]
+    fn the_header_is_found_below_a_title_with_any_delimiter_and_letter_case() {
+        let texts = [
+            "id,name,prompts\na,A,\"hi, you\"\n",
+            "id;name;prompts\ra;A;hi, you\r",
+            "sep=\t\nID\t Name\tPrompts\t\n\na\tA\thi, you\t\n\t\t\n",
+        ];
+        for text in texts {
+            let cases = parse("t", text).unwrap();
+            assert_eq!(cases.len(), 1, "{text:?}");
+            assert_eq!(cases[0].as_ref().unwrap().prompts, ["hi, you"]);
         }
-        self.names("mode", &["headless", "tui"])?;
-        let files = self.json::<BTreeMap<String, String>>("expected_files")?.into_iter();
-        let agents: Vec<Agent> = self.json("agents")?;
-        let keywords = self
-            .json::<serde_json::Value>("workflow")?
-            .pointer("/routing/keywords")
-            .map(BTreeMap::<String, Vec<String>>::deserialize);
-        let keywords = keywords
-            .transpose()
-            .map_err(|error| format!("`workflow`: {error}"))?
-            .unwrap_or_default();
-        if let Some(stranger) =
-            keywords.keys().find(|name| !agents.iter().any(|agent| agent.name == **name))
-        {
-            return Err(format!(
-                "`workflow` routes to `{stranger}`, who is not among the `agents`"
-            ));
+    }
+
+    #[test]
+    fn a_fault_in_the_header_spoils_the_whole_file() {
+        let cases = [
+            ("id,name\na,A\n", "t: no header was found."),
+            ("Title\nid,prompts,nmae\n", "t:2: unknown column `nmae`. Did you mean `name`?"),
+            ("id,prompts,ID\n", "t:1: the column `id` is there twice"),
+            ("id,name,prompts\n,,\n", "t: it has no test cases"),
+        ];
+        for (text, start) in cases {
+            let message = parse("t", text).err().unwrap().to_string();
+            assert!(message.starts_with(start), "{message}");
         }
-        Ok(Case {
-            id: self.required("id")?,
-            name: self.required("name")?,
-            prompts,
-            fixture: self.names("workspace_fixture", FIXTURES)?.pop().unwrap_or_default(),
-            expected_tools: self.names("expected_tools", &tools)?,
-            forbidden_tools: self.names("forbidden_tools", &tools)?,
-            expected_files: files
-                .map(|(path, pattern)| {
-                    inside_workspace(&path).and(regex(&pattern, false)).map(|regex| (path, regex))
-                })
-                .collect::<Result<_, _>>()?,
-            expected_response: self
-                .0
-                .get("expected_response")
-                .map(|pattern| regex(pattern, true))
-                .transpose()?,
-            expected_github: self.json("expected_github")?,
-            rubric: self.text("judge_rubric"),
-            threshold: self.number("judge_threshold", 7.0, 10.0)?,
-            judge_model: self.text("judge_model"),
-            timeout: Duration::from_secs_f64(self.number("timeout", 60.0, 86_400.0)?),
-            retries: self.number("retries", 0.0, 10.0)? as u8,
-            skip_if: self.names("skip_if", CONDITIONS)?,
-            agents,
-            keywords,
-            mock_replies: self.json("mock_replies")?,
-        })
+    }
+
+    #[test]
+    fn a_malformed_row_has_its_line_even_after_blank_lines_and_cells_of_several_lines() {
+        let text = "id,name,prompts\na,A,\"one\ntwo\"\n\na,B,hi\n,C,hi\nd,D,hi,extra\ne,E,\"open\nf,F,hi\n";
+        let mut found = Vec::new();
+        for malformed in parse("t", text).unwrap().into_iter().filter_map(Result::err) {
+            found.push(format!("[{}] {malformed}", malformed.id));
+        }
+        let expected = [
+            "[a] t:5: the id `a` is used twice",
+            "[line 6] t:6: `id` is empty",
+            "[d] t:7: it has a cell under no column. Put a text with a delimiter in quotes",
+            "[e] t:8: a quote is not closed",
+        ];
+        assert_eq!(found, expected);
     }
 }

@@ -1,141 +1,128 @@
 //! A provider that answers from a table, the same way every time.
 
 mod config;
+mod error;
 mod history;
 mod playback;
+mod stream;
 
 use std::collections::HashMap;
-use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use futures_util::{StreamExt, stream};
-use parking_lot::{Mutex, MutexGuard};
-use praisonai_providers::{Delta, DeltaStream, ErrorKind, Provider, ProviderError, Request};
-use praisonai_state::{Call, CallId, Finish, Message, Part, Reply, Usage, words};
+use parking_lot::Mutex;
+use praisonai_providers::{DeltaStream, Provider, Request};
+use praisonai_state::Message;
+use praisonai_state::words::head;
 use sha2::{Digest, Sha256};
 
-pub use self::config::{Fault, MockConfig, MockReply};
-use self::playback::Tape;
+pub use self::config::{Fault, MockCall, MockConfig, MockReply};
+pub use self::error::MockError;
+pub(crate) use self::error::Refusal;
+use self::playback::Playback;
 
-const WORDS_PER_CHUNK: usize = 3;
 const COST_PER_CHAR: f64 = 1e-6;
-const TEMPLATES: [&str; 3] =
+const OPENINGS: [&str; 3] =
     ["You asked about", "Here is a mock answer to", "The mock has thought about"];
 
+/// A model that gives the replies of a [`MockConfig`], and refuses any history that a real provider
+/// would refuse.
 pub struct MockProvider {
     config: MockConfig,
     progress: Mutex<Progress>,
 }
 
+/// What the mock remembers from one request to the next.
 struct Progress {
     random: fastrand::Rng,
-    tape: Tape,
-    /// How many requests there have been.
+    playback: Playback,
+    /// How many valid requests there have been.
     requests: usize,
-    /// What should never have been asked.
-    complaints: Vec<String>,
-    /// The reply that each conversation's turn began with, by its prompt.
-    turns: HashMap<String, MockReply>,
+    refusals: Vec<Refusal>,
+    /// The reply with which each turn began, by its prompt. Its `then` chain answers later steps.
+    first_replies: HashMap<String, MockReply>,
 }
 
+/// Eight hexadecimal digits that depend only on `text`.
 pub(crate) fn short_hash(text: &str) -> String {
     Sha256::digest(text)[..4].iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl MockProvider {
-    /// Fails if the playback file cannot be used.
-    pub fn new(config: MockConfig) -> Result<Self, String> {
+    /// Checks the configuration, and opens its playback file if it has one.
+    pub fn new(config: MockConfig) -> Result<Self, MockError> {
         if !(0.0..=1.0).contains(&config.error_rate) {
-            return Err(format!("`error_rate` is {}, and must be from 0 to 1", config.error_rate));
+            return Err(MockError::ErrorRate(config.error_rate));
         }
         let progress = Progress {
             random: fastrand::Rng::with_seed(config.seed),
-            tape: Tape::open(&config)?,
-            turns: Default::default(),
+            playback: Playback::open(&config)?,
             requests: 0,
-            complaints: Vec::new(),
+            refusals: Vec::new(),
+            first_replies: HashMap::new(),
         };
         Ok(Self { config, progress: Mutex::new(progress) })
     }
 
-    fn progress(&self) -> MutexGuard<'_, Progress> {
-        self.progress.lock()
-    }
-
     /// Why requests were refused since this was last asked.
-    pub(crate) fn take_complaints(&self) -> Vec<String> {
-        std::mem::take(&mut self.progress().complaints)
+    pub(crate) fn take_refusals(&self) -> Vec<Refusal> {
+        std::mem::take(&mut self.progress.lock().refusals)
     }
 
     /// How many replies of a strict script were never asked for.
-    pub(crate) fn unused(&self) -> usize {
-        if self.config.strict {
-            self.config.replies.len().saturating_sub(self.progress().requests)
-        } else {
-            0
+    pub(crate) fn unused_replies(&self) -> usize {
+        if !self.config.strict {
+            return 0;
         }
+        self.config.replies.len().saturating_sub(self.progress.lock().requests)
     }
 
-    fn reply_to(&self, request: &Request) -> Result<MockReply, String> {
-        let mut steps = 0;
-        let input = request.messages.iter().rev().find_map(|message| match message {
-            Message::User(user) => user.input.as_ref(),
-            Message::Assistant(_) => {
-                steps += 1;
-                None
-            }
-        });
-        let prompt = input.map_or("", |input| input.text.as_str());
-        let mut progress = self.progress();
-        history::check(&request.messages)
-            .map_err(|why| format!("The request is invalid: {why}"))?;
+    fn reply_to(&self, request: &Request) -> Result<MockReply, Refusal> {
+        history::check(&request.messages)?;
+        let mut progress = self.progress.lock();
         progress.requests += 1;
-        match self.config.replies.get(progress.requests - 1) {
-            Some(reply) => return Ok(reply.clone()),
-            None if self.config.strict => {
-                return Err(format!("The script has no reply for request {}", progress.requests));
-            }
-            None => {}
+        if let Some(reply) = self.config.replies.get(progress.requests - 1) {
+            return Ok(reply.clone());
         }
-        if steps == 0 || !progress.turns.contains_key(prompt) {
+        if self.config.strict {
+            return Err(Refusal::NoReply(progress.requests));
+        }
+
+        let CurrentTurn { prompt, steps } = CurrentTurn::of(&request.messages);
+        if steps == 0 || !progress.first_replies.contains_key(prompt) {
             let reply = self.choose(prompt, &mut progress);
-            progress.tape.record(prompt, &reply)?;
-            progress.turns.insert(prompt.to_owned(), reply);
+            progress.playback.record(prompt, &reply).map_err(Refusal::Recording)?;
+            progress.first_replies.insert(prompt.to_owned(), reply);
         }
-        let mut chain =
-            std::iter::successors(progress.turns.get(prompt), |reply| reply.then.as_deref());
-        Ok(chain.nth(steps).cloned().unwrap_or_else(MockReply::silence))
+        let mut reply = &progress.first_replies[prompt];
+        for _ in 0..steps {
+            let Some(next) = &reply.then else { return Ok(MockReply::empty()) };
+            reply = next;
+        }
+        Ok(reply.clone())
     }
 
+    /// Chooses the first reply of a turn.
     fn choose(&self, prompt: &str, progress: &mut Progress) -> MockReply {
-        if let Some(reply) = progress.tape.play() {
+        if let Some(reply) = progress.playback.next_reply() {
             return reply;
         }
-        let lowered = prompt.to_lowercase();
-        let builtin = config::builtin_replies();
-        let mut table = self.config.responses.0.iter().chain(&builtin);
-        if let Some((_, reply)) = table.find(|(key, _)| lowered.contains(&key.to_lowercase())) {
-            return reply.clone();
+        let lowercase = prompt.to_lowercase();
+        for (keyword, reply) in &self.config.responses.0 {
+            if lowercase.contains(&keyword.to_lowercase()) {
+                return reply.clone();
+            }
+        }
+        for (keyword, reply) in config::builtin_replies() {
+            if lowercase.contains(keyword) {
+                return reply;
+            }
         }
         if self.config.simulate_errors && progress.random.f64() < self.config.error_rate {
-            return MockReply {
-                error: Some("Simulated random error".to_owned()),
-                ..MockReply::default()
-            };
+            return MockReply::failure("Simulated random error");
         }
-        if let Some(content) = &self.config.default_response {
-            return MockReply { content: content.clone(), ..MockReply::default() };
-        }
-        let template = TEMPLATES[usize::from(Sha256::digest(prompt)[0]) % TEMPLATES.len()];
-        let content = format!(
-            "{template} \"{}\". Input hash: {}",
-            words::head(prompt, 30),
-            short_hash(prompt)
-        );
-        MockReply {
-            cost: content.chars().count() as f64 * COST_PER_CHAR,
-            content,
-            ..MockReply::default()
+        match &self.config.default_response {
+            Some(content) => MockReply { content: content.clone(), ..MockReply::default() },
+            None => quote_prompt(prompt),
         }
     }
 }
@@ -146,62 +133,106 @@ impl Provider for MockProvider {
     }
 
     fn stream(&self, request: Request) -> DeltaStream {
-        let reply = self.reply_to(&request).unwrap_or_else(|error| {
-            self.progress().complaints.push(error.clone());
-            MockReply { error: Some(error), ..MockReply::default() }
-        });
-        let delay = reply.delay_per_chunk.unwrap_or(self.config.default_delay).0;
-        let chunks = reply.chunks.clone().unwrap_or_else(|| split(&reply.content));
-        let (text, stalls) = (chunks.concat(), reply.fault == Some(Fault::Stall));
-        let last_delay = if chunks.is_empty() { delay } else { Duration::ZERO };
-        let timed = chunks.into_iter().map(move |chunk| (delay, Ok(Delta::Text(chunk))));
-        let last = (!stalls).then(|| (last_delay, ending(reply, text)));
-        let deltas = stream::iter(timed.chain(last)).then(|(delay, item)| async move {
-            if !delay.is_zero() {
-                tokio::time::sleep(delay).await;
+        let reply = match self.reply_to(&request) {
+            Ok(reply) => reply,
+            Err(refusal) => {
+                let reply = MockReply::failure(&refusal);
+                self.progress.lock().refusals.push(refusal);
+                reply
             }
-            item
-        });
-        if stalls { deltas.chain(stream::pending()).boxed() } else { deltas.boxed() }
+        };
+        stream::deltas(reply, self.config.default_delay.0)
     }
 }
 
-fn split(content: &str) -> Vec<String> {
-    let words: Vec<_> = content.split_inclusive(' ').collect();
-    words.chunks(WORDS_PER_CHUNK).map(<[_]>::concat).collect()
+/// The turn that a request continues.
+struct CurrentTurn<'a> {
+    /// What the user wrote, without anything that the engine added.
+    prompt: &'a str,
+    /// How many replies the model has given since.
+    steps: usize,
 }
 
-fn ending(reply: MockReply, text: String) -> Result<Delta, ProviderError> {
-    let failure = match reply.fault {
-        Some(Fault::RateLimit) => Some((ErrorKind::Transient, "429: Too many requests")),
-        Some(Fault::ServerError) => Some((ErrorKind::Transient, "500: Internal server error")),
-        Some(Fault::Cut) => Some((ErrorKind::Transient, "The stream ended before the reply did")),
-        Some(Fault::Overflow) => Some((ErrorKind::Overflow(None), "400: The prompt is too long")),
-        Some(Fault::Rejected) => Some((ErrorKind::Rejected, "400: The request was refused")),
-        _ => reply.error.as_ref().map(|_| (ErrorKind::Other, "")),
-    };
-    if let Some((kind, usual)) = failure {
-        let retry_after = (reply.fault == Some(Fault::RateLimit)).then_some(Duration::from_secs(1));
-        return Err(ProviderError {
-            kind,
-            message: reply.error.unwrap_or_else(|| usual.to_owned()),
-            retry_after,
-        });
-    }
-    let output = reply.tokens.unwrap_or(2 * text.split_whitespace().count() as u64);
-    let calls = reply.tool_calls.into_iter().map(|call| {
-        let named = Call { id: CallId::new(call.id), name: call.name, ..Call::default() };
-        Part::Call(match reply.fault {
-            Some(Fault::BrokenArguments) => {
-                Call { malformed: Some("its arguments are not valid JSON".to_owned()), ..named }
+impl<'a> CurrentTurn<'a> {
+    fn of(messages: &'a [Message]) -> Self {
+        let mut steps = 0;
+        for message in messages.iter().rev() {
+            match message {
+                Message::Assistant(_) => steps += 1,
+                Message::User(user) => {
+                    if let Some(input) = &user.input {
+                        return Self { prompt: &input.text, steps };
+                    }
+                }
             }
-            _ => Call { arguments: call.arguments, ..named },
-        })
-    });
-    Ok(Delta::Done(Reply {
-        parts: (!text.is_empty()).then(|| Part::text(text)).into_iter().chain(calls).collect(),
-        finish: if reply.fault == Some(Fault::Length) { Finish::Length } else { Finish::Complete },
-        usage: Usage { input: reply.input_tokens, output, ..Usage::default() },
-        cost: Some(reply.cost),
-    }))
+        }
+        Self { prompt: "", steps }
+    }
+}
+
+/// The reply of last resort, which depends only on the prompt.
+fn quote_prompt(prompt: &str) -> MockReply {
+    let opening = OPENINGS[usize::from(Sha256::digest(prompt)[0]) % OPENINGS.len()];
+    let content = format!("{opening} \"{}\". Input hash: {}", head(prompt, 30), short_hash(prompt));
+    let cost = content.chars().count() as f64 * COST_PER_CHAR;
+    MockReply { content, cost, ..MockReply::default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use praisonai_state::{Input, UserMessage};
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn mock(config: Value) -> Result<MockProvider, MockError> {
+        MockProvider::new(serde_json::from_value(config).unwrap())
+    }
+
+    fn ask(mock: &MockProvider, prompt: &str) -> Result<String, Refusal> {
+        let message = UserMessage { text: prompt.into(), input: Some(Input::new(prompt).into()) };
+        let request = Request { messages: vec![Message::User(message)], ..Request::default() };
+        Ok(mock.reply_to(&request)?.content)
+    }
+
+    #[test]
+    fn replies_come_first_and_then_keywords_built_in_words_and_the_default() {
+        let config = json!({
+            "replies": [{"content": "listed"}],
+            "responses": {"Pear": {"content": "first"}, "hello": {"content": "second"}},
+            "default_response": "default",
+        });
+        let mock = mock(config).unwrap();
+        let cases = [
+            ("pear", "listed"),
+            ("hello, PEAR", "first"),
+            ("hello", "second"),
+            ("a test", "This is a test response. Everything is working correctly."),
+            ("plum", "default"),
+        ];
+        for (prompt, reply) in cases {
+            assert_eq!(ask(&mock, prompt).unwrap(), reply);
+        }
+    }
+
+    #[test]
+    fn a_strict_mock_counts_unused_replies_and_refuses_one_request_too_many() {
+        let mock = mock(json!({"strict": true, "replies": [{"content": "a"}]})).unwrap();
+        assert_eq!(mock.unused_replies(), 1);
+        assert_eq!(ask(&mock, "hello").unwrap(), "a");
+        assert_eq!(mock.unused_replies(), 0);
+        let refusal = ask(&mock, "hello").unwrap_err();
+        assert_eq!(refusal.to_string(), "The script has no reply for request 2");
+    }
+
+    #[test]
+    fn a_configuration_that_cannot_work_is_refused() {
+        let cases = [
+            (json!({"error_rate": 1.5}), "`error_rate` is 1.5, and must be from 0 to 1"),
+            (json!({"record_mode": true}), "`record_mode` needs a `playback_file`"),
+        ];
+        for (config, message) in cases {
+            assert_eq!(mock(config).err().unwrap().to_string(), message);
+        }
+    }
 }

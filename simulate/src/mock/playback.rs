@@ -1,63 +1,69 @@
-//! The mock's playback file: one JSON line of `{input, response}` for each turn.
+//! The mock's playback file, which has one JSON line of `{input, response}` for each turn.
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::Path;
 
 use praisonai_workspace::read_at_most;
 use serde::{Deserialize, Serialize};
 
-use super::{MockConfig, MockReply};
-
-const MAX_MIB: u64 = 16;
+use super::config::{MockConfig, MockReply};
+use super::error::MockError;
+use crate::files::MAX_MIB;
 
 #[derive(Deserialize, Serialize)]
-struct Turn {
+struct PlaybackLine {
     #[serde(default)]
     input: String,
     response: MockReply,
 }
 
-#[derive(Default)]
-pub(super) struct Tape {
-    replies: VecDeque<MockReply>,
-    recording: Option<File>,
+/// What the mock does with its playback file.
+pub(super) enum Playback {
+    /// It gives these replies, which are what is left of the file. Without a file there are none.
+    Playing(VecDeque<MockReply>),
+    /// It appends each reply that it chooses.
+    Recording(File),
 }
 
-impl Tape {
-    pub(super) fn open(config: &MockConfig) -> Result<Self, String> {
+impl Playback {
+    pub(super) fn open(config: &MockConfig) -> Result<Self, MockError> {
         let Some(path) = &config.playback_file else {
-            return if config.record_mode {
-                Err("`record_mode` needs a `playback_file`".to_owned())
-            } else {
-                Ok(Self::default())
-            };
+            if config.record_mode {
+                return Err(MockError::NoPlaybackFile);
+            }
+            return Ok(Self::Playing(VecDeque::new()));
         };
-        let failed = |error| format!("{}: {error}", path.display());
-        if config.record_mode {
+        let opened = if config.record_mode {
             // A script must not be able to overwrite a file of the person who runs it.
-            return Ok(Self {
-                recording: Some(File::create_new(path).map_err(failed)?),
-                ..Self::default()
-            });
+            File::create_new(path).map(Self::Recording)
+        } else {
+            read_replies(path).map(Self::Playing)
+        };
+        opened.map_err(|source| MockError::PlaybackFile { path: path.clone(), source })
+    }
+
+    pub(super) fn next_reply(&mut self) -> Option<MockReply> {
+        match self {
+            Self::Playing(replies) => replies.pop_front(),
+            Self::Recording(_) => None,
         }
-        let bytes =
-            File::open(path).and_then(|file| read_at_most(file, MAX_MIB)).map_err(failed)?;
-        let text = encoding_rs::UTF_8.decode(&bytes).0;
-        let turns = serde_json::Deserializer::from_str(&text).into_iter::<Turn>();
-        let replies =
-            turns.map(|turn| Ok(turn?.response)).collect::<Result<_, _>>().map_err(failed)?;
-        Ok(Self { replies, recording: None })
     }
 
-    pub(super) fn play(&mut self) -> Option<MockReply> {
-        self.replies.pop_front()
+    pub(super) fn record(&mut self, input: &str, reply: &MockReply) -> io::Result<()> {
+        let Self::Recording(file) = self else { return Ok(()) };
+        let line = PlaybackLine { input: input.to_owned(), response: reply.clone() };
+        writeln!(file, "{}", serde_json::to_string(&line)?)
     }
+}
 
-    pub(super) fn record(&mut self, input: &str, reply: &MockReply) -> Result<(), String> {
-        let Some(file) = &mut self.recording else { return Ok(()) };
-        let line = serde_json::json!(Turn { input: input.to_owned(), response: reply.clone() });
-        writeln!(file, "{line}")
-            .map_err(|error| format!("the playback file cannot be written: {error}"))
+fn read_replies(path: &Path) -> io::Result<VecDeque<MockReply>> {
+    let bytes = read_at_most(File::open(path)?, MAX_MIB)?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let mut replies = VecDeque::new();
+    for line in serde_json::Deserializer::from_str(&text).into_iter::<PlaybackLine>() {
+        replies.push_back(line?.response);
     }
+    Ok(replies)
 }

@@ -9,7 +9,7 @@ use praisonai_tools::Workspace;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use crate::script::inside_workspace;
+use crate::files::check_inside_workspace;
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -119,7 +119,7 @@ impl<'a> Files<'a> {
     /// `None` if the content cannot be had.
     pub(super) fn supply(&mut self, seq: u64, done: &ToolCompleted) -> Option<Option<Change>> {
         let path = &done.target;
-        inside_workspace(path).ok().filter(|_| self.hold(path))?;
+        check_inside_workspace(path).ok().filter(|_| self.hold(path))?;
         let next = self
             .sightings
             .get(path.as_str())

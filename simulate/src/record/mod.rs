@@ -22,7 +22,9 @@ use self::written::tidy;
 const HEADER: &str = "# A recorded session. Run it with `praisonai tui simulate FILE --assert`.\n";
 const LEFT_OUT: &str = "[left out: it may hold secrets]";
 
+/// A session as a script.
 pub struct Recording {
+    /// The text of the script.
     pub yaml: String,
     /// The files whose content it holds, whole or in part.
     pub files: Vec<String>,

@@ -1,105 +1,90 @@
 //! What a step can do, with its arguments.
 
-use std::time::Duration;
-
 use praisonai_state::ui::{Screen, Widget};
-use praisonai_state::words::unknown_name;
-use praisonai_state::{ApprovalMode, EventKind};
+use praisonai_state::{ApprovalMode, UnknownName};
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use serde_saphyr::Spanned;
 
-use super::Fields;
+use crate::files::{OutsideWorkspace, check_inside_workspace};
+use crate::matcher::{PatternError, check_event_type};
+use crate::values::{Scalar, Seconds};
 
+/// One thing that the user does. These comments also describe the actions in the JSON Schema.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 #[serde(tag = "action", content = "args")]
 pub(crate) enum Action {
     /// Sends a line as if it were typed: a slash command, or a message.
     #[serde(alias = "command")]
-    Input {
-        content: Scalar,
-    },
+    Input { content: Scalar },
     /// Types into the full screen. A key's name goes in angle brackets, as in `<Enter>` or `<C-q>`.
-    Keys {
-        keys: Scalar,
-    },
+    Keys { keys: Scalar },
     /// Sets the size of the full screen.
-    Resize {
-        columns: u8,
-        rows: u8,
-    },
+    Resize { columns: u8, rows: u8 },
     /// Holds a text for the next message.
-    Attach {
-        name: Scalar,
-        content: Scalar,
-    },
+    Attach { name: Scalar, content: Scalar },
     /// Writes a file as the user.
-    Edit {
-        path: Scalar,
-        content: Scalar,
-    },
+    Edit { path: Scalar, content: Scalar },
     /// Deletes a file as the user.
-    Delete {
-        path: Scalar,
-    },
+    Delete { path: Scalar },
     /// Kills the engine, and resumes the session in a new one.
     Crash {},
-    /// Leaves in good order, and resumes the session.
+    /// Shuts the engine down in good order, and resumes the session in a new one.
     Restart {
         #[schemars(with = "Option<String>")]
         approval: Option<ApprovalMode>,
     },
     /// Sends a message, and does not wait for the answer.
-    Submit {
-        content: Scalar,
-        agent: Option<Scalar>,
-    },
+    Submit { content: Scalar, agent: Option<Scalar> },
+    /// Waits for a condition, or for an event.
     Wait {
         #[serde(default)]
         condition: Condition,
         /// Waits for this type of event, in place of a condition.
         event: Option<Scalar>,
-        /// How many of them.
+        /// How many such events to wait for.
         count: Option<usize>,
         run_id: Option<Scalar>,
         timeout: Option<Seconds>,
     },
-    Cancel {
-        run_id: Option<Scalar>,
-    },
-    Retry {
-        run_id: Option<Scalar>,
-    },
+    /// Cancels a run that is running or queued.
+    Cancel { run_id: Option<Scalar> },
+    /// Runs a failed run again.
+    Retry { run_id: Option<Scalar> },
+    /// Waits for a question, and allows the call.
     Approve {
         always: Option<Always>,
         /// Does nothing unless a question is waiting.
         #[serde(default)]
         optional: bool,
     },
+    /// Waits for a question, and refuses the call.
     Deny {
         reason: Option<Scalar>,
+        /// Does nothing unless a question is waiting.
         #[serde(default)]
         optional: bool,
     },
+    /// Changes the screen.
     Navigate {
         #[serde(default)]
         screen: Screen,
     },
+    /// Moves the focus.
     Focus {
         #[serde(default)]
         widget: Widget,
     },
-    Model {
-        model: Option<Scalar>,
-    },
+    /// Changes the model.
+    Model { model: Option<Scalar> },
+    /// Prints the state.
     Snapshot {},
-    Sleep {
-        seconds: Option<Seconds>,
-    },
+    /// Lets virtual time pass.
+    Sleep { seconds: Option<Seconds> },
 }
 
+/// Which later calls an approval also covers.
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Always {
@@ -107,6 +92,7 @@ pub(crate) enum Always {
     Tool,
 }
 
+/// What a `wait` step waits for.
 #[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Condition {
@@ -119,88 +105,130 @@ pub(crate) enum Condition {
     Approval,
 }
 
-/// Text, which YAML lets a person write without quotes even when it is `42` or `true`.
-#[derive(Clone, Debug, JsonSchema)]
-#[schemars(extend("type" = ["string", "integer", "boolean"]))]
-pub(crate) struct Scalar(pub(crate) String);
+impl Condition {
+    /// The name that a script gives it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Idle => "idle",
+            Self::Run => "run",
+            Self::Approval => "approval",
+        }
+    }
+}
 
-impl<'de> Deserialize<'de> for Scalar {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Value::deserialize(deserializer)? {
-            Value::String(text) => Ok(Self(text)),
-            whole if whole.is_i64() || whole.is_boolean() => Ok(Self(whole.to_string())),
-            other => {
-                Err(de::Error::custom(format!("expected text, found {other}. Put it in quotes")))
+/// Why an action and its arguments cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum ActionError {
+    /// The name of the action, or of an argument, is unknown.
+    #[error(transparent)]
+    Unknown(UnknownName),
+    #[error("missing argument `{0}`")]
+    MissingArgument(String),
+    /// An argument that takes one of a few words has another.
+    #[error("{}", praisonai_state::words::unknown_name(argument, typed, &borrowed(valid)))]
+    UnknownChoice { argument: String, typed: String, valid: Vec<String> },
+    #[error("`{argument}`: {source}")]
+    Argument { argument: String, source: ArgumentError },
+}
+
+/// Why the value of an argument cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum ArgumentError {
+    #[error(transparent)]
+    Type(#[from] serde_json::Error),
+    #[error(transparent)]
+    Path(#[from] OutsideWorkspace),
+    #[error(transparent)]
+    Keys(Box<dyn std::error::Error + Send + Sync>),
+    #[error(transparent)]
+    Event(#[from] PatternError),
+}
+
+fn borrowed(names: &[String]) -> Vec<&str> {
+    names.iter().map(String::as_str).collect()
+}
+
+impl ActionError {
+    /// The argument to point at. Without one, the fault is with the action as a whole.
+    pub(super) fn argument(&self) -> Option<&str> {
+        match self {
+            Self::Unknown(name) => Some(&name.typed),
+            Self::MissingArgument(_) => None,
+            Self::UnknownChoice { argument, .. } | Self::Argument { argument, .. } => {
+                Some(argument)
             }
         }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, serde::Serialize, JsonSchema)]
-#[serde(try_from = "f64", into = "f64")]
-pub struct Seconds(pub Duration);
-
-impl TryFrom<f64> for Seconds {
-    type Error = String;
-
-    fn try_from(seconds: f64) -> Result<Self, String> {
-        match seconds {
-            0.0..=1e7 => Ok(Self(Duration::from_secs_f64(seconds))),
-            _ => Err(format!("{seconds} is not a number of seconds from 0 to 10,000,000")),
-        }
-    }
-}
-
-impl From<Seconds> for f64 {
-    fn from(seconds: Seconds) -> Self {
-        seconds.0.as_secs_f64()
     }
 }
 
 impl Action {
-    /// On failure, also gives the argument at fault, if it is one.
-    pub(super) fn read<'a>(
-        name: &str,
-        args: &'a Fields,
-    ) -> Result<Self, (Option<&'a Spanned<String>>, String)> {
-        let attempt = |count: usize| {
-            let args: Map<_, _> = args.0[..count]
-                .iter()
-                .map(|(key, value)| (key.value.clone(), value.clone()))
-                .collect();
-            let action = Self::deserialize(json!({"action": name, "args": args}))
-                .map_err(|error| error.to_string())?;
-            match &action {
-                Self::Edit { path, .. } | Self::Delete { path } => {
-                    super::inside_workspace(&path.0).map(drop)?;
-                }
-                Self::Keys { keys } => praisonai_frontends::fullscreen::keys(&keys.0).map(drop)?,
-                Self::Wait { event: Some(event), .. } => EventKind::check_name(&event.0)?,
-                _ => {}
-            }
-            Ok::<_, String>(action)
+    /// Reads an action, and checks those of its arguments that have a syntax of their own.
+    pub(super) fn parse(name: &str, args: &Map<String, Value>) -> Result<Self, ActionError> {
+        let action = Self::from_json(name, args.clone());
+        let action = action.map_err(|error| diagnose(name, args, error))?;
+        let invalid = |argument: &str, source| ActionError::Argument {
+            argument: argument.to_owned(),
+            source,
         };
-        attempt(args.0.len()).map_err(|error| {
-            // The argument at fault is the first with which the same error appears.
-            let first =
-                (0..=args.0.len()).find(|count| attempt(*count).is_err_and(|early| early == error));
-            let key = first.and_then(|count| count.checked_sub(1)).map(|index| &args.0[index].0);
-            (key, explain(&error, key.map(|key| key.value.as_str())))
-        })
+        match &action {
+            Self::Edit { path, .. } | Self::Delete { path } => {
+                check_inside_workspace(&path.0).map_err(|error| invalid("path", error.into()))?;
+            }
+            Self::Keys { keys } => {
+                praisonai_frontends::fullscreen::keys(&keys.0)
+                    .map_err(|error| invalid("keys", ArgumentError::Keys(error.into())))?;
+            }
+            Self::Wait { event: Some(event), .. } => {
+                check_event_type(&event.0).map_err(|error| invalid("event", error.into()))?;
+            }
+            _ => {}
+        }
+        Ok(action)
+    }
+
+    fn from_json(name: &str, args: Map<String, Value>) -> serde_json::Result<Self> {
+        Self::deserialize(json!({"action": name, "args": args}))
     }
 }
 
-/// serde reports an unknown name with all the valid ones after it, each in backticks.
-fn explain(error: &str, key: Option<&str>) -> String {
-    let names: Vec<_> = error.split('`').skip(1).step_by(2).collect();
-    match (names.split_first(), key) {
-        (Some((typed, valid)), Some(_)) if error.starts_with("unknown field") => {
-            unknown_name("argument", typed, valid)
-        }
-        (Some((typed, valid)), key) if error.starts_with("unknown variant") => {
-            unknown_name(key.unwrap_or("action"), typed, valid)
-        }
-        (_, Some(key)) => format!("`{key}`: {error}"),
-        (_, None) => error.replace("missing field", "missing argument"),
+/// Turns serde's error into one that names the argument and suggests the nearest name.
+///
+/// `serde_json` offers nothing but its message, in which the name that was typed and then the valid
+/// ones each stand in backticks.
+fn diagnose(action: &str, args: &Map<String, Value>, error: serde_json::Error) -> ActionError {
+    let message = error.to_string();
+    let mut quoted = message.split('`').skip(1).step_by(2).map(str::to_owned);
+    let typed = quoted.next().unwrap_or_default();
+    let valid: Vec<_> = quoted.collect();
+    if message.starts_with("missing field") {
+        return ActionError::MissingArgument(typed);
     }
+    let Some(argument) = argument_at_fault(action, args, &message) else {
+        return ActionError::Unknown(UnknownName::new("action", &typed, valid));
+    };
+    if message.starts_with("unknown field") {
+        ActionError::Unknown(UnknownName::new("argument", &typed, valid))
+    } else if message.starts_with("unknown variant") {
+        ActionError::UnknownChoice { argument, typed, valid }
+    } else {
+        ActionError::Argument { argument, source: error.into() }
+    }
+}
+
+/// Adds the arguments one by one, and gives the first with which `message` appears.
+fn argument_at_fault(action: &str, args: &Map<String, Value>, message: &str) -> Option<String> {
+    let fails_alike = |args: &Map<String, Value>| {
+        Action::from_json(action, args.clone()).is_err_and(|error| error.to_string() == message)
+    };
+    let mut so_far = Map::new();
+    if fails_alike(&so_far) {
+        return None;
+    }
+    for (argument, value) in args {
+        so_far.insert(argument.clone(), value.clone());
+        if fails_alike(&so_far) {
+            return Some(argument.clone());
+        }
+    }
+    None
 }

@@ -1,11 +1,12 @@
-//! A simulation script, read and checked in full before any of it runs.
+//! A simulation script, which is read and checked in full before any of it runs.
 
 mod action;
+mod error;
 mod schema;
 mod source;
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use praisonai_log::LogError;
 use praisonai_state::{ApprovalMode, SessionId};
@@ -13,28 +14,33 @@ use praisonai_tools::Toolbox;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
-pub(crate) use self::action::{Action, Always, Condition, Scalar, Seconds};
+pub(crate) use self::action::{Action, Always, Condition};
+pub use self::error::ScriptError;
+use self::error::{Problem, StepProblem};
 pub use self::schema::schema;
-pub use self::source::ScriptError;
-pub(crate) use self::source::{Fields, Ordered, Source};
-use crate::MockConfig;
-use crate::expect::Expectation;
-use crate::played::PlayedCall;
-use crate::shell::ScriptedCommand;
+use self::source::Source;
+use crate::effects::{ReplayedCall, ScriptedCommand};
+use crate::expect::{Expectation, Subject};
+use crate::files::{check_inside_workspace, read_text};
+use crate::mock::{MockConfig, short_hash};
+use crate::values::Ordered;
 
+/// The steps of a simulation, with the workspace and the mock model that they need.
 #[derive(Debug)]
 pub struct Script {
     pub(crate) path: PathBuf,
     pub(crate) session_id: SessionId,
     pub(crate) model: Option<String>,
-    pub(crate) approval: ApprovalMode,
+    pub(crate) approval: Option<ApprovalMode>,
     pub(crate) max_steps: Option<u32>,
     pub(crate) mock: MockConfig,
-    pub(crate) files: Vec<(PathBuf, String)>,
+    /// The path and content of each file that the workspace starts with.
+    pub(crate) files: Vec<(String, String)>,
     pub(crate) commands: BTreeMap<String, ScriptedCommand>,
-    pub(crate) calls: Vec<PlayedCall>,
+    pub(crate) calls: Vec<ReplayedCall>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) invariants: bool,
     pub(crate) steps: Vec<Step>,
@@ -43,6 +49,7 @@ pub struct Script {
 #[derive(Debug)]
 pub(crate) struct Step {
     pub(crate) line: u64,
+    /// The name of the action, for messages.
     pub(crate) name: String,
     pub(crate) action: Action,
     pub(crate) expected: Vec<Expectation>,
@@ -55,6 +62,7 @@ struct WrittenScript {
     /// The name under which the run can be inspected.
     #[schemars(with = "Option<String>")]
     session_id: Option<Spanned<String>>,
+    /// The model's name.
     model: Option<String>,
     /// The approval mode.
     #[schemars(with = "Option<String>")]
@@ -62,6 +70,7 @@ struct WrittenScript {
     /// Rules, as `pattern: action`.
     #[schemars(with = "Option<BTreeMap<String, String>>")]
     permissions: Option<Ordered<Spanned<String>, Verdict>>,
+    /// The most requests that one turn may make.
     max_steps: Option<u32>,
     mock: Option<MockConfig>,
     /// The path and content of each file in the workspace.
@@ -70,7 +79,7 @@ struct WrittenScript {
     /// The result of each shell command.
     commands: Option<BTreeMap<String, ScriptedCommand>>,
     /// Tool calls that are played back, each once, and not run.
-    calls: Option<Vec<PlayedCall>>,
+    calls: Option<Vec<ReplayedCall>>,
     /// Whether to check what `tui explore` checks, after each step.
     #[serde(default)]
     invariants: bool,
@@ -79,9 +88,13 @@ struct WrittenScript {
     /// For the reader.
     #[serde(rename = "name")]
     _name: Option<String>,
+    /// For the reader.
     #[serde(rename = "description")]
     _description: Option<String>,
 }
+
+/// A mapping whose keys know where in the script they stand.
+type Fields = Ordered<Spanned<String>, Value>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -94,91 +107,204 @@ struct WrittenStep {
 }
 
 impl Script {
+    /// Reads a script from a YAML or JSON file.
     pub fn load(path: &Path) -> Result<Self, ScriptError> {
-        Self::from_source(&Source::read(path)?)
+        let text = read_text("Script", path)?;
+        Self::from_source(&Source { path, text: &text })
     }
 
-    /// `name` is used in errors, and to find files that the script names.
+    /// Reads a script from YAML or JSON text. `name` stands for its path: errors begin with it, and
+    /// a playback file is looked for beside it.
     pub fn parse(name: &str, text: &str) -> Result<Self, ScriptError> {
-        Self::from_source(&Source { path: name.into(), text: text.to_owned() })
+        Self::from_source(&Source { path: Path::new(name), text })
     }
 
-    fn from_source(source: &Source) -> Result<Self, ScriptError> {
+    /// Whether some step types into the full screen or looks at it.
+    pub(crate) fn uses_screen(&self) -> bool {
+        self.steps.iter().any(|step| {
+            matches!(step.action, Action::Keys { .. })
+                || step.expected.iter().any(|expected| expected.subject == Subject::Screen)
+        })
+    }
+
+    fn from_source(source: &Source<'_>) -> Result<Self, ScriptError> {
         let written: WrittenScript = source.parse()?;
         if written.steps.value.is_empty() {
-            return Err(source.error_at(&written.steps, "the script has no steps"));
+            return Err(source.error_at(&written.steps, Problem::NoSteps));
         }
         let mut mock = written.mock.unwrap_or_default();
-        mock.playback_file =
-            mock.playback_file.map(|file| source.path.with_file_name("").join(file));
-        let session_id = match &written.session_id {
-            Some(id) if SessionId::new(&id.value).is_storable() => SessionId::new(&id.value),
-            Some(id) => {
-                return Err(source.error_at(id, LogError::BadId(SessionId::new(&id.value))));
-            }
-            None => SessionId::new(crate::mock::short_hash(&source.text)),
-        };
-        let approval = written
-            .approval
-            .map(|mode| mode.value.parse().map_err(|error| source.error_at(&mode, error)));
-        let files = written.files.unwrap_or_default().0.into_iter().map(|(path, content)| {
-            let relative =
-                inside_workspace(&path.value).map_err(|error| source.error_at(&path, error))?;
-            Ok((relative, content.unwrap_or_default()))
-        });
-        let rules =
-            written.permissions.unwrap_or_default().0.into_iter().map(|(pattern, action)| {
-                let rule = Rule { pattern: pattern.value.clone(), action };
-                Toolbox::builtin()
-                    .check_rule(&rule)
-                    .map(|()| rule)
-                    .map_err(|error| source.error_at(&pattern, error))
-            });
-        let steps = written
-            .steps
-            .value
-            .into_iter()
-            .enumerate()
-            .map(|(index, step)| step.check(index, source));
+        if let Some(file) = &mut mock.playback_file {
+            *file = source.path.with_file_name("").join(&file);
+        }
         Ok(Self {
-            path: source.path.clone(),
-            session_id,
+            path: source.path.to_owned(),
+            session_id: check_session_id(written.session_id, source)?,
             model: written.model,
-            approval: approval.transpose()?.unwrap_or_default(),
+            approval: check_approval(written.approval, source)?,
             max_steps: written.max_steps,
             mock,
-            files: files.collect::<Result<_, _>>()?,
+            files: check_files(written.files.unwrap_or_default(), source)?,
             commands: written.commands.unwrap_or_default(),
             calls: written.calls.unwrap_or_default(),
-            rules: rules.collect::<Result<_, _>>()?,
+            rules: check_rules(written.permissions.unwrap_or_default(), source)?,
             invariants: written.invariants,
-            steps: steps.collect::<Result<_, _>>()?,
+            steps: check_steps(written.steps.value, source)?,
         })
     }
 }
 
+/// Without an id of its own, a script is named by a hash of its text.
+fn check_session_id(
+    written: Option<Spanned<String>>,
+    source: &Source<'_>,
+) -> Result<SessionId, ScriptError> {
+    let Some(written) = written else { return Ok(SessionId::new(short_hash(source.text))) };
+    let id = SessionId::new(&written.value);
+    if !id.is_storable() {
+        return Err(source.error_at(&written, Problem::SessionId(LogError::BadId(id))));
+    }
+    Ok(id)
+}
+
+fn check_approval(
+    written: Option<Spanned<String>>,
+    source: &Source<'_>,
+) -> Result<Option<ApprovalMode>, ScriptError> {
+    let Some(written) = written else { return Ok(None) };
+    match written.value.parse::<ApprovalMode>() {
+        Ok(mode) => Ok(Some(mode)),
+        Err(error) => Err(source.error_at(&written, Problem::Approval(error.into()))),
+    }
+}
+
+fn check_files(
+    written: Ordered<Spanned<String>, Option<String>>,
+    source: &Source<'_>,
+) -> Result<Vec<(String, String)>, ScriptError> {
+    let mut files = Vec::new();
+    for (path, content) in written.0 {
+        check_inside_workspace(&path.value)
+            .map_err(|error| source.error_at(&path, error.into()))?;
+        files.push((path.value, content.unwrap_or_default()));
+    }
+    Ok(files)
+}
+
+fn check_rules(
+    written: Ordered<Spanned<String>, Verdict>,
+    source: &Source<'_>,
+) -> Result<Vec<Rule>, ScriptError> {
+    let mut rules = Vec::new();
+    for (pattern, action) in written.0 {
+        let rule = Rule { pattern: pattern.value.clone(), action };
+        Toolbox::builtin()
+            .check_rule(&rule)
+            .map_err(|error| source.error_at(&pattern, Problem::Rule(error.into())))?;
+        rules.push(rule);
+    }
+    Ok(rules)
+}
+
+fn check_steps(written: Vec<WrittenStep>, source: &Source<'_>) -> Result<Vec<Step>, ScriptError> {
+    written.into_iter().enumerate().map(|(index, step)| step.check(index, source)).collect()
+}
+
 impl WrittenStep {
-    fn check(self, index: usize, source: &Source) -> Result<Step, ScriptError> {
+    fn check(self, index: usize, source: &Source<'_>) -> Result<Step, ScriptError> {
         let name = self.action.value.trim().to_lowercase();
-        let error = |place: &Spanned<String>, message| {
-            source.error_at(place, format!("Step {index} ({name}): {message}"))
+        let error_at = |place: &Spanned<String>, problem: StepProblem| {
+            source.error_at(place, Problem::Step { index, action: name.clone(), source: problem })
         };
-        let args = self.args.unwrap_or_default();
-        let action = Action::read(&name, &args)
-            .map_err(|(key, message)| error(key.unwrap_or(&self.action), message))?;
-        let expected = self.expected.unwrap_or_default().0.into_iter().map(|(key, value)| {
-            Expectation::new(&key.value, value, key.referenced.line())
-                .map_err(|message| error(&key, message))
-        });
-        let expected = expected.collect::<Result<_, _>>()?;
+
+        let args = self.args.unwrap_or_default().0;
+        let values: Map<_, _> =
+            args.iter().map(|(key, value)| (key.value.clone(), value.clone())).collect();
+        let action = Action::parse(&name, &values).map_err(|error| {
+            let mut keys = args.iter().map(|(key, _)| key);
+            let at_fault = keys.find(|key| error.argument() == Some(&key.value));
+            error_at(at_fault.unwrap_or(&self.action), error.into())
+        })?;
+
+        let mut expected = Vec::new();
+        for (key, pattern) in self.expected.unwrap_or_default().0 {
+            let expectation = Expectation::new(&key.value, pattern, key.referenced.line());
+            expected.push(expectation.map_err(|error| error_at(&key, error.into()))?);
+        }
         Ok(Step { line: self.action.referenced.line(), name, action, expected })
     }
 }
 
-pub(crate) fn inside_workspace(path: &str) -> Result<PathBuf, String> {
-    let stays = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-    match Path::new(path) {
-        relative if !path.is_empty() && relative.components().all(stays) => Ok(relative.to_owned()),
-        _ => Err(format!("`{path}` is not a relative path inside the workspace")),
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn assert_errors_start(cases: &[(&str, &str)]) {
+        for (text, start) in cases {
+            let message = Script::parse("s", text).unwrap_err().to_string();
+            assert!(message.starts_with(start), "{text}\n{message}");
+        }
+    }
+
+    #[test]
+    fn an_error_in_a_step_points_at_the_action_or_the_argument_at_fault() {
+        assert_errors_start(&[
+            (
+                "steps:\n- action: sumbit\n  args: {content: a}",
+                "s:2:11: Step 0 (sumbit): unknown action `sumbit`. Did you mean `submit`?",
+            ),
+            ("steps:\n- action: submit", "s:2:11: Step 0 (submit): missing argument `content`"),
+            (
+                "steps:\n- action: submit\n  args: {agent: a, contnet: b}",
+                "s:3:20: Step 0 (submit): unknown argument `contnet`. Did you mean `content`?",
+            ),
+            (
+                "steps:\n- action: submit\n  args: {content: 1.5}",
+                "s:3:10: Step 0 (submit): `content`: expected text, found 1.5. Put it in quotes",
+            ),
+            (
+                "steps:\n- action: wait\n  args: {timeout: 1, condition: idel}",
+                "s:3:22: Step 0 (wait): unknown condition `idel`. Did you mean `idle`?",
+            ),
+            (
+                "steps:\n- action: wait\n  args: {event: run_complete}",
+                "s:3:10: Step 0 (wait): `event`: unknown event type `run_complete`",
+            ),
+            (
+                "steps:\n- action: delete\n  args: {path: /a}",
+                "s:3:10: Step 0 (delete): `path`: `/a` is not a relative path",
+            ),
+            (
+                "steps:\n- action: sleep\n- action: sleep\n  expected: {files: {}}",
+                "s:4:14: Step 1 (sleep): `files` needs paths, each with its content",
+            ),
+        ]);
+    }
+
+    #[test]
+    fn an_error_outside_the_steps_points_at_its_key_or_value() {
+        assert_errors_start(&[
+            ("steps: []", "s:1:8: the script has no steps"),
+            ("modle: a\nsteps: []", "s:1:1: unknown key `modle`. Did you mean `model`?"),
+            ("files: {../a: x}\nsteps: [{action: sleep}]", "s:1:9: `../a` is not a relative path"),
+            ("approval: atuo\nsteps: [{action: sleep}]", "s:1:11: "),
+            ("permissions: {'wrte:*': deny}\nsteps: [{action: sleep}]", "s:1:15: "),
+        ]);
+    }
+
+    #[test]
+    fn numbers_and_booleans_may_stand_for_text_without_quotes() {
+        for (written, text) in [("42", "42"), ("true", "true"), ("no", "no"), ("'1.50'", "1.50")] {
+            let yaml = format!("steps: [{{action: ' Submit', args: {{content: {written}}}}}]");
+            let script = Script::parse("s", &yaml).unwrap();
+            let Action::Submit { content, .. } = &script.steps[0].action else { panic!("{yaml}") };
+            assert_eq!(content.0, text);
+        }
+    }
+
+    #[test]
+    fn a_playback_file_is_looked_for_beside_the_script() {
+        let text = "mock: {playback_file: t.jsonl}\nsteps: [{action: sleep}]";
+        let script = Script::parse("suite/s.yaml", text).unwrap();
+        assert_eq!(script.mock.playback_file, Some("suite/t.jsonl".into()));
     }
 }

@@ -6,24 +6,31 @@ use serde_json::{Value, json};
 use super::WrittenScript;
 use crate::expect;
 
-/// Steps are derived from the actions, and then given the keys that every step may have.
+/// The JSON Schema that a script must satisfy.
 pub fn schema() -> Value {
-    let mut schema = SchemaSettings::draft07()
-        .into_generator()
-        .into_root_schema_for::<WrittenScript>()
-        .to_value();
+    let generator = SchemaSettings::draft07().into_generator();
+    let mut schema = generator.into_root_schema_for::<WrittenScript>().to_value();
     schema["title"] = "praisonai simulation script".into();
-    let keys = format!("^({})($|\\.)", expect::roots().join("|"));
-    for step in schema["definitions"]["Action"]["oneOf"].as_array_mut().into_iter().flatten() {
-        if step["properties"]["args"].get("required").is_none() {
-            step["required"] = json!(["action"]);
+    if let Some(actions) = schema["definitions"]["Action"]["oneOf"].as_array_mut() {
+        for action in actions {
+            make_step(action);
         }
-        step["properties"]["expected"] =
-            json!({"type": "object", "propertyNames": {"pattern": keys}});
-        step["properties"]["description"] = json!({"type": "string"});
     }
+    // A status may be written as a number, which the derived schema does not know.
     if let Some(faults) = schema["definitions"]["Fault"]["oneOf"].as_array_mut() {
         faults.push(json!({"enum": [429, 500]}));
     }
     schema
+}
+
+/// Turns the schema of an action into that of a step, by adding the keys that every step may have.
+fn make_step(action: &mut Value) {
+    let needs_arguments = action["properties"]["args"].get("required").is_some();
+    if !needs_arguments {
+        action["required"] = json!(["action"]);
+    }
+    let keys = format!("^({})($|\\.)", expect::KEYS.join("|"));
+    action["properties"]["expected"] =
+        json!({"type": "object", "propertyNames": {"pattern": keys}});
+    action["properties"]["description"] = json!({"type": "string"});
 }

@@ -157,8 +157,9 @@ fn run_all(
             }
             _ => {}
         };
-        let outcome =
-            Script::load(path).and_then(|script| simulate(&script, options, &mut observer));
+        let outcome = Script::load(path)
+            .map_err(anyhow::Error::from)
+            .and_then(|script| Ok(simulate(&script, options, &mut observer)?));
         let (status, message) = match &outcome {
             Ok(outcome) if outcome.is_success() => (Status::Passed, String::new()),
             Ok(outcome) => (

@@ -1,10 +1,10 @@
-//! The search for faults: random scripts, run with the invariants on, and shrunk when one fails.
+//! Makes a random script from a seed. An item that a table repeats is picked more often.
 
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use crate::{Options, Script, simulate};
-
+/// In seconds. The short ones end in the middle of a reply or a command.
+const PAUSES: &[f64] = &[0.03, 0.06, 0.12, 0.5, 3.0, 3.0];
 const FILES: &[&str] = &["a.txt", "b.txt", "d/c.txt"];
 const MODES: &[&str] = &["prompt", "prompt", "accept-edits", "auto", "reject"];
 const FAULTS: &[&str] = &[
@@ -45,53 +45,17 @@ const LINES: &[&str] = &[
     "/nonsense",
 ];
 
-/// A seed whose script breaks an invariant.
-pub struct Finding {
-    pub failure: String,
-    /// The smallest script that was found to fail in the same way, as YAML.
-    pub script: String,
-}
-
-/// Runs one seed's script.
-pub fn explore(seed: u64) -> Option<Finding> {
-    let mut script = generate(seed);
-    let mut failure = run(&script)?;
-    // `Step 3 (input): undo: …` is of the kind `undo`.
-    let kind = |failure: &str| failure.split(": ").nth(1).map(str::to_owned);
-    for stretch in [32, 16, 8, 4, 2, 1, 1] {
-        for list in ["/steps", "/mock/replies"] {
-            for start in (0..script.pointer(list)?.as_array()?.len()).step_by(stretch).rev() {
-                let mut smaller = script.clone();
-                let items = smaller.pointer_mut(list)?.as_array_mut()?;
-                items.drain(start..items.len().min(start + stretch));
-                if let Some(same) = run(&smaller).filter(|other| kind(other) == kind(&failure)) {
-                    (script, failure) = (smaller, same);
-                }
-            }
-        }
-    }
-    Some(Finding {
-        failure,
-        script: serde_saphyr::to_string(&script).unwrap_or_else(|_| script.to_string()),
-    })
-}
-
-fn run(script: &Value) -> Option<String> {
-    let played = || {
-        simulate(&Script::parse("script", &script.to_string())?, &Options::default(), &mut |_| {})
-    };
-    match std::panic::catch_unwind(played) {
-        Ok(Ok(outcome)) => outcome.failures.into_iter().chain(outcome.errors).next(),
-        Ok(Err(error)) => Some(error.to_string()),
-        Err(_) => Some("The run: panic: see stderr".to_owned()),
-    }
-}
-
-fn pick(random: &mut Rng, among: &[&'static str]) -> &'static str {
+fn pick<T: Copy>(random: &mut Rng, among: &[T]) -> T {
     among[random.usize(..among.len())]
 }
 
-fn generate(seed: u64) -> Value {
+/// Whether something happens that has a chance of one in `odds`.
+fn one_in(random: &mut Rng, odds: u8) -> bool {
+    random.u8(..odds) == 0
+}
+
+/// The script of a seed, as JSON.
+pub(super) fn script(seed: u64) -> Value {
     let random = &mut Rng::with_seed(seed);
     let steps: Vec<_> = (0..random.usize(5..35)).map(|number| step(random, number)).collect();
     let replies: Vec<_> = (0..random.usize(3..15)).map(|number| reply(random, number)).collect();
@@ -102,7 +66,7 @@ fn generate(seed: u64) -> Value {
         "files": {"a.txt": "one\ntwo\n"},
         "commands": {"quick": {"output": "done"}, "slow": {"seconds": 0.3, "exit_code": 1}},
         "mock": {
-            "window": if random.u8(..4) == 0 { 3000 } else { 100_000 },
+            "window": if one_in(random, 4) { 3000 } else { 100_000 },
             "default_response": "Fine.",
             "replies": replies,
         },
@@ -110,13 +74,12 @@ fn generate(seed: u64) -> Value {
     })
 }
 
+/// The ranges give each action's chance, in per cent.
 fn step(random: &mut Rng, number: usize) -> Value {
     let (action, args) = match random.u8(..100) {
         0..20 => ("submit", json!({"content": format!("message {number}")})),
         20..38 => ("input", json!({"content": pick(random, LINES)})),
-        38..66 => {
-            ("sleep", json!({"seconds": ([0.03, 0.06, 0.12, 0.5, 3.0, 3.0][random.usize(..6)])}))
-        }
+        38..66 => ("sleep", json!({"seconds": pick(random, PAUSES)})),
         66..80 => ("approve", json!({"optional": true})),
         80 => ("approve", json!({"optional": true, "always": "tool"})),
         81..85 => ("deny", json!({"optional": true})),
@@ -132,15 +95,16 @@ fn step(random: &mut Rng, number: usize) -> Value {
 }
 
 fn reply(random: &mut Rng, number: usize) -> Value {
-    let mut reply =
-        json!({"content": format!("reply {number} ").repeat([0, 1, 1, 4, 30][random.usize(..5)])});
+    let repeats = pick(random, &[0, 1, 1, 4, 30]);
+    let mut reply = json!({"content": format!("reply {number} ").repeat(repeats)});
     if random.u8(..5) < 3 {
         reply["tool_calls"] = (0..random.usize(1..4)).map(|_| call(random, number)).collect();
     }
-    if random.u8(..5) == 0 {
+    if one_in(random, 5) {
         reply["fault"] = pick(random, FAULTS).into();
     }
-    if random.u8(..5) == 0 {
+    if one_in(random, 5) {
+        // This nearly fills the small window, and so brings on a compaction.
         reply["input_tokens"] = 2500.into();
     }
     reply

@@ -11,13 +11,17 @@ use parking_lot::Mutex;
 use praisonai_workspace::shell::{Ending, Finished, Job, Shell};
 use praisonai_workspace::{Running, ToolError};
 use serde::Deserialize;
+use tokio::time::{sleep, timeout};
 
-use crate::script::Seconds;
+use crate::values::Seconds;
 
+/// The result of a shell command.
 #[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ScriptedCommand {
+    /// What it prints.
     output: String,
+    /// What it exits with.
     exit_code: i32,
     /// How long it takes on the virtual clock.
     seconds: Seconds,
@@ -36,6 +40,16 @@ pub(crate) struct ScriptedShell {
     pub(crate) unscripted: Arc<Mutex<Vec<String>>>,
 }
 
+impl ScriptedShell {
+    pub(crate) fn commands_given(&self) -> usize {
+        self.count.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn take_unscripted(&self) -> Option<String> {
+        self.unscripted.lock().pop()
+    }
+}
+
 impl Shell for ScriptedShell {
     fn run(&self, job: Job, running: Running) -> BoxFuture<'static, Result<Finished, ToolError>> {
         self.count.fetch_add(1, Ordering::Relaxed);
@@ -47,7 +61,7 @@ impl Shell for ScriptedShell {
             return async { Err("the script has no result for this command".into()) }.boxed();
         };
         async move {
-            let takes = tokio::time::timeout(job.timeout, tokio::time::sleep(scripted.seconds.0));
+            let takes = timeout(job.timeout, sleep(scripted.seconds.0));
             let ending = match running.cancel.run_until_cancelled(takes).await {
                 Some(Ok(())) => Ending::Exit(scripted.exit_code),
                 Some(Err(_)) => Ending::TimedOut,

@@ -1,4 +1,4 @@
-//! The clock and the ids of a simulation: the same on every run and every machine.
+//! The clock and the ids of a simulation, which are the same on every run and every machine.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -6,15 +6,23 @@ use praisonai_runtime::{Clock, Ids};
 use praisonai_state::{RunId, SessionId, Timestamp, TraceId};
 use tokio::time::Instant;
 
-/// 2024-01-01 00:00 UTC.
+/// Every simulation begins at 2024-01-01 00:00 UTC.
 const EPOCH: Timestamp = Timestamp(1_704_067_200_000);
 
 /// Follows tokio's time, which in a paused runtime jumps ahead whenever nothing can run.
-pub(crate) struct VirtualClock(pub(crate) Instant);
+pub(crate) struct VirtualClock {
+    started: Instant,
+}
+
+impl VirtualClock {
+    pub(crate) fn start() -> Self {
+        Self { started: Instant::now() }
+    }
+}
 
 impl Clock for VirtualClock {
     fn now(&self) -> Timestamp {
-        EPOCH.after(self.0.elapsed())
+        EPOCH.after(self.started.elapsed())
     }
 
     fn today(&self) -> String {

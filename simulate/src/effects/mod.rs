@@ -1,0 +1,9 @@
+//! What a simulation hands to the agent in place of the real world.
+
+mod clock;
+mod shell;
+mod tools;
+
+pub(crate) use self::clock::{CountedIds, VirtualClock};
+pub(crate) use self::shell::{ScriptedCommand, ScriptedShell};
+pub(crate) use self::tools::{ReplayedCall, with_replayed_calls};

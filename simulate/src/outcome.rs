@@ -1,0 +1,48 @@
+//! What a simulation reports, while it runs and at its end.
+
+use std::sync::Arc;
+
+use praisonai_log::Store;
+use praisonai_state::{Event, UIStateModel};
+
+/// What a simulation has to show while it runs.
+pub enum Observation<'a> {
+    /// The engine has shown this event.
+    Event(&'a Event),
+    /// A `snapshot` step asks for this state to be printed.
+    Snapshot(&'a UIStateModel),
+}
+
+/// How a script went.
+pub struct Outcome {
+    /// How many assertions held.
+    pub passed: usize,
+    /// The assertions that did not hold, each with its place in the script.
+    pub failures: Vec<String>,
+    /// What kept the script from running as written.
+    pub errors: Vec<String>,
+    /// The state after the last step.
+    pub state: Arc<UIStateModel>,
+    /// The sessions that it made.
+    pub store: Store,
+    /// The kind of fault that ended the script early, such as the name of an invariant.
+    pub(crate) halted_by: Option<&'static str>,
+}
+
+impl Outcome {
+    pub(crate) fn new(store: Store) -> Self {
+        Self {
+            passed: 0,
+            failures: Vec::new(),
+            errors: Vec::new(),
+            state: Arc::default(),
+            store,
+            halted_by: None,
+        }
+    }
+
+    /// Whether the script ran to its end, and every assertion held.
+    pub fn is_success(&self) -> bool {
+        self.failures.is_empty() && self.errors.is_empty()
+    }
+}
