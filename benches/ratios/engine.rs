@@ -33,7 +33,7 @@ pub fn decode() {
         .concat();
         timed(3, || {
             let deltas = praisonai_providers::decode(
-                Api::Chat,
+                Api::CHAT,
                 stream::iter(frames.clone()).map(Ok).boxed(),
             );
             let last = runtime.block_on(deltas.fold(None, async |_, delta| delta.ok()));

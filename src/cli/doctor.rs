@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use praisonai_frontends::view::inspect;
-use praisonai_providers::ErrorKind;
 use praisonai_state::words::{counted, nearest};
 use praisonai_workspace::shell::has_sandbox;
 use serde_json::{Value, json};
@@ -111,12 +110,12 @@ fn provider(config: &LoadedConfig) -> anyhow::Result<Vec<(&'static str, Finding)
                 format!("{name} is set")
             }),
     );
-    let endpoint = Good(format!("{} answers, as {:?}", route.origin(), route.api));
-    Ok(match crate::cli::block_on(provider.offers(&route))? {
-        Err(error) if error.kind == ErrorKind::Setup && error.message.contains("_KEY") => {
+    let endpoint = Good(format!("{} answers, as {}", route.origin(), route.api.name()));
+    Ok(match crate::cli::block_on(provider.list_models(&route))? {
+        Err(error) if error.key_variable.is_some() => {
             vec![("Key", Bad(error.message))]
         }
-        Err(error) if error.message.contains("HTTP 404") => {
+        Err(error) if error.status == Some(404) => {
             vec![
                 ("Key", key),
                 (

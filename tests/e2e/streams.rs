@@ -72,7 +72,7 @@ async fn outcomes(folder: &Path, show: fn(&str) -> String) -> String {
         if name.ends_with(".chunks.txt") {
             body = body
                 .lines()
-                .chain((api == Api::Chat).then_some("[DONE]"))
+                .chain((api == Api::CHAT).then_some("[DONE]"))
                 .map(|line| format!("data: {line}\n\n"))
                 .collect();
         }
@@ -101,19 +101,19 @@ async fn each_recorded_stream_is_decoded() {
 async fn a_reply_in_one_block_is_read_in_every_format() {
     let blocks: [(Api, Value); 4] = [
         (
-            Api::Anthropic,
+            Api::ANTHROPIC,
             json!({"type": "message", "content": [{"type": "text", "text": "hi"}, {"type": "tool_use", "id": "1", "name": "a", "input": {"n": 1}}], "stop_reason": "tool_use"}),
         ),
         (
-            Api::Responses,
+            Api::RESPONSES,
             json!({"object": "response", "status": "completed", "output": [{"type": "message", "content": [{"text": "hi"}]}, {"type": "function_call", "call_id": "1", "name": "a", "arguments": "{\"n\":1}"}]}),
         ),
         (
-            Api::Gemini,
+            Api::GEMINI,
             json!([{"candidates": [{"content": {"parts": [{"text": "hi"}, {"functionCall": {"name": "a", "args": {"n": 1}}}]}, "finishReason": "STOP"}]}]),
         ),
         (
-            Api::Ollama,
+            Api::OLLAMA,
             json!({"message": {"content": "hi", "tool_calls": [{"function": {"name": "a", "arguments": {"n": 1}}}]}, "done": true}),
         ),
     ];
@@ -127,7 +127,7 @@ async fn a_reply_in_one_block_is_read_in_every_format() {
 
 #[tokio::test]
 async fn a_frame_without_end_is_refused_at_the_limit() {
-    for (api, start) in [(Api::Chat, "data: "), (Api::Chat, "{"), (Api::Ollama, "{")] {
+    for (api, start) in [(Api::CHAT, "data: "), (Api::CHAT, "{"), (Api::OLLAMA, "{")] {
         let endless = stream::iter([Bytes::from(start)])
             .chain(stream::repeat(Bytes::from(vec![b'a'; 1 << 22])));
         has(

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use praisonai_providers::{HttpProvider, Offer, Route, Routes, Routing, VENDORS};
+use praisonai_providers::{HttpProvider, ListedModel, Route, Routes, Routing, VENDORS};
 
 use crate::layers::Layers;
 use crate::{ConfigError, Environment};
@@ -62,7 +62,7 @@ pub(crate) fn default_model(provider: &HttpProvider) -> String {
 }
 
 /// A server that does not answer is reported by the first request, so here it just has no models.
-fn probe(provider: &HttpProvider, route: &Route) -> Vec<Offer> {
+fn probe(provider: &HttpProvider, route: &Route) -> Vec<ListedModel> {
     let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
         Ok(runtime) => runtime,
         Err(error) => {
@@ -71,7 +71,7 @@ fn probe(provider: &HttpProvider, route: &Route) -> Vec<Offer> {
         }
     };
     let answer = runtime
-        .block_on(async { tokio::time::timeout(PROBE_TIMEOUT, provider.offers(route)).await });
+        .block_on(async { tokio::time::timeout(PROBE_TIMEOUT, provider.list_models(route)).await });
     runtime.shutdown_background();
     match answer {
         Ok(Ok(offers)) => return offers,

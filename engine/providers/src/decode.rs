@@ -5,105 +5,123 @@ use std::task::Poll;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use praisonai_state::MAX_CALLS;
+use tracing::debug;
 
-use crate::assembly::Assembly;
+use crate::assembly::ReplyBuilder;
 use crate::frames::{self, Body, Frames, MAX_REPLY_BYTES};
 use crate::wire::Decoder;
 use crate::{Api, Delta, DeltaStream, ErrorKind, ProviderError};
 
-/// How many waiting frames are merged before the caller gets a turn.
+/// How many waiting frames are merged before the caller gets a delta.
 const FRAMES_PER_DELTA: usize = 2048;
 
 /// Decodes the body of a successful response. Frames that arrive together become one delta.
 pub fn decode(api: Api, body: Body) -> DeltaStream {
     let deltas = async move {
-        let frames = frames::split(api, body).await?;
-        let reading =
-            Reading { frames, decoder: api.decoder(), assembly: Assembly::default(), end: None };
-        Ok(stream::unfold(Some(reading), |reading| async { Some(reading?.next().await) }))
+        let reader = ReplyReader {
+            frames: frames::split(body, api.format().framing()).await?,
+            decoder: api.format().decoder(),
+            reply: ReplyBuilder::default(),
+            state: ReaderState::Reading,
+        };
+        Ok(stream::unfold(reader, |mut reader| async {
+            let item = reader.next().await?;
+            Some((item, reader))
+        }))
     };
     stream::once(deltas).try_flatten().boxed()
 }
 
-struct Reading {
+struct ReplyReader {
     frames: Frames,
     decoder: Box<dyn Decoder>,
-    assembly: Assembly,
-    /// Held back until the deltas before it are out.
-    end: Option<Result<Delta, ProviderError>>,
+    reply: ReplyBuilder,
+    state: ReaderState,
 }
 
-impl Reading {
-    async fn next(mut self) -> (Result<Delta, ProviderError>, Option<Self>) {
+enum ReaderState {
+    Reading,
+    /// No more frames are read. The last item is held until the deltas before it are out.
+    Ended(Option<Result<Delta, ProviderError>>),
+}
+
+/// What the stream of frames gives, which is `None` at its end.
+type NextFrame = Option<Result<String, ProviderError>>;
+
+impl ReplyReader {
+    async fn next(&mut self) -> Option<Result<Delta, ProviderError>> {
         loop {
-            if let Some(delta) = self.assembly.deltas.pop_front() {
-                return (Ok(delta), Some(self));
+            if let Some(delta) = self.reply.next_delta() {
+                return Some(Ok(delta));
             }
-            if let Some(end) = self.end {
-                return (end, None);
+            if let ReaderState::Ended(last) = &mut self.state {
+                return last.take();
             }
-            let frame = self.frames.next().await;
-            self.take(frame);
-            for _ in 0..FRAMES_PER_DELTA {
-                let waiting = if self.end.is_none() { self.waiting_frame().await } else { None };
-                let Some(frame) = waiting else { break };
-                self.take(frame);
+            self.read_frames().await;
+        }
+    }
+
+    /// Waits for one frame, and then reads those that have arrived with it.
+    async fn read_frames(&mut self) {
+        let frame = self.frames.next().await;
+        self.handle(frame);
+        for _ in 0..FRAMES_PER_DELTA {
+            if matches!(self.state, ReaderState::Ended(_)) {
+                break;
             }
+            let Poll::Ready(frame) = self.waiting_frame().await else { break };
+            self.handle(frame);
         }
     }
 
     /// The next frame, if it has already been read from the socket. The connection's task hands
-    /// over one HTTP chunk each time it runs, so it is given a turn before the answer is no.
-    async fn waiting_frame(&mut self) -> Option<Option<Result<String, ProviderError>>> {
-        let mut yielded = false;
-        poll_fn(|context| match self.frames.poll_next_unpin(context) {
-            Poll::Ready(frame) => Poll::Ready(Some(frame)),
-            Poll::Pending if std::mem::replace(&mut yielded, true) => Poll::Ready(None),
-            Poll::Pending => {
-                context.waker().wake_by_ref();
-                Poll::Pending
+    /// over one HTTP chunk each time it runs, so it gets to run once before the answer is no.
+    async fn waiting_frame(&mut self) -> Poll<NextFrame> {
+        let mut has_yielded = false;
+        poll_fn(|context| {
+            let frame = self.frames.poll_next_unpin(context);
+            if frame.is_ready() || has_yielded {
+                return Poll::Ready(frame);
             }
+            has_yielded = true;
+            context.waker().wake_by_ref();
+            Poll::Pending
         })
         .await
     }
 
-    fn take(&mut self, frame: Option<Result<String, ProviderError>>) {
-        let more = match frame {
-            Some(Ok(frame)) => self.read(frame.trim()).map(|()| !self.assembly.ended),
+    fn handle(&mut self, frame: NextFrame) {
+        let outcome = match frame {
+            Some(Ok(frame)) => match self.read_frame(frame.trim()) {
+                Ok(()) if !self.reply.ended => return,
+                outcome => outcome,
+            },
             // Only the usage can be missing from a reply that has finished.
-            Some(Err(_)) if self.assembly.finish.is_some() => Ok(false),
+            Some(Err(error)) if self.reply.finish.is_some() => {
+                debug!(kind = ?error.kind, "the stream broke after the reply had finished");
+                Ok(())
+            }
             Some(Err(error)) => Err(error),
-            None => Ok(false),
+            None => Ok(()),
         };
-        self.end = match more {
-            Ok(true) => None,
-            Ok(false) => Some(self.assembly.take_reply().map(Delta::Done)),
-            Err(error) => Some(Err(error)),
-        };
+        let reply = outcome.and_then(|()| self.reply.take_reply());
+        self.state = ReaderState::Ended(Some(reply.map(Delta::Done)));
     }
 
-    fn read(&mut self, frame: &str) -> Result<(), ProviderError> {
+    /// A frame that is not JSON, such as a keep-alive, is passed over.
+    fn read_frame(&mut self, frame: &str) -> Result<(), ProviderError> {
         if frame == "[DONE]" {
-            self.assembly.ended = true;
+            self.reply.ended = true;
         } else if frame.starts_with(['{', '[']) {
-            self.decoder.frame(frame, &mut self.assembly)?;
+            self.decoder.read_frame(frame, &mut self.reply)?;
         }
-        if self.assembly.calls > MAX_CALLS {
+        if self.reply.call_count() > MAX_CALLS {
             let message = format!("The reply makes more than the limit of {MAX_CALLS} calls.");
             return Err(ProviderError::new(ErrorKind::Other, message));
         }
-        if self.assembly.bytes > MAX_REPLY_BYTES { Err(frames::too_large()) } else { Ok(()) }
+        if self.reply.bytes > MAX_REPLY_BYTES {
+            return Err(frames::too_large());
+        }
+        Ok(())
     }
-}
-
-/// Reads a frame into a wire format's own type.
-pub(crate) fn parse<'a, T: serde::Deserialize<'a>>(frame: &'a str) -> Result<T, ProviderError> {
-    serde_json::from_str(frame).map_err(|error| {
-        let message = if error.is_eof() {
-            "The reply was cut off: the stream ended inside a frame.".to_owned()
-        } else {
-            format!("The provider sent a frame that cannot be read: {error}")
-        };
-        ProviderError::new(ErrorKind::Transient, message)
-    })
 }

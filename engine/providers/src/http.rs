@@ -1,4 +1,4 @@
-//! The provider that sends requests over HTTP, adapts to refusals, and prices replies.
+//! The provider that sends requests over HTTP, adapts them to refusals, and prices the replies.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,192 +7,208 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::Value;
+use tracing::debug;
 
-use crate::client::{Clients, Refusal};
-use crate::quirks::Quirks;
-use crate::wire::{Encoding, Outgoing};
+use crate::client::{Clients, Failure};
+use crate::encoding::Encoding;
+use crate::frames::Body;
+use crate::quirks::{Quirks, Workaround};
+use crate::wire::json::parse;
 use crate::{
-    Api, Delta, DeltaStream, ErrorKind, ModelFacts, Provider, ProviderError, Request, Route,
-    Routes, decode, frames,
+    Delta, DeltaStream, ErrorKind, ListedModel, ModelFacts, Provider, ProviderError, Request,
+    Route, Routes, decode, frames, listing,
 };
 
-/// How long a server has to say what it offers.
-const ASKING: Duration = Duration::from_secs(5);
-/// Ollama sets memory aside for the whole window, so it gets no more than this unless the config says so.
-const OLLAMA_WINDOW: u64 = 32_768;
+/// How long a server has to answer a question about its models.
+const QUERY_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// The provider for every vendor. Clones share their connections and what they have learnt.
 #[derive(Clone)]
-pub struct HttpProvider(Arc<Shared>);
+pub struct HttpProvider {
+    shared: Arc<Shared>,
+}
 
 struct Shared {
     routes: Routes,
     clients: Clients,
-    /// By model.
-    learnt: Mutex<HashMap<String, Learnt>>,
+    /// By model, the quirks of the last request that was accepted.
+    quirks: Mutex<HashMap<String, Quirks>>,
+    /// By model, what the server said when it was asked for the window.
+    windows: Mutex<HashMap<String, Option<u64>>>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Learnt {
-    quirks: Quirks,
-    /// What the server said of its window, once it has been asked.
-    window: Option<Option<u64>>,
-}
-
-/// A model that a server says it has.
-pub struct Offer {
-    pub name: String,
-    pub window: Option<u64>,
+/// A response that began well.
+struct Accepted {
+    body: Body,
+    /// What the user loses by the changes that got the request accepted.
+    notes: Vec<&'static str>,
 }
 
 impl HttpProvider {
+    /// Nothing is connected or loaded before the first request.
     pub fn new(routes: Routes) -> Self {
-        Self(Arc::new(Shared { routes, clients: Clients::default(), learnt: Mutex::default() }))
-    }
-
-    pub fn routes(&self) -> &Routes {
-        &self.0.routes
-    }
-
-    /// The models at a route's endpoint.
-    pub async fn offers(&self, route: &Route) -> Result<Vec<Offer>, ProviderError> {
-        let listing = self.ask(route, route.api.listing_path(), None).await?;
-        let offer = |entry: &Value| {
-            let name = entry
-                .get("id")
-                .or(entry.get("name"))?
-                .as_str()?
-                .trim_start_matches("models/")
-                .to_owned();
-            let places = [
-                "/meta/n_ctx",
-                "/max_model_len",
-                "/context_length",
-                "/context_window",
-                "/max_input_tokens",
-                "/inputTokenLimit",
-            ];
-            Some(Offer {
-                name,
-                window: places
-                    .iter()
-                    .find_map(|place| entry.pointer(place)?.as_u64())
-                    .filter(|window| *window > 0),
-            })
+        let shared = Shared {
+            routes,
+            clients: Clients::default(),
+            quirks: Mutex::default(),
+            windows: Mutex::default(),
         };
-        Ok(listing
-            .get("data")
-            .or(listing.get("models"))
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten()
-            .filter_map(offer)
-            .collect())
+        Self { shared: Arc::new(shared) }
     }
 
-    async fn ask(
+    /// The routes that it sends requests along.
+    pub fn routes(&self) -> &Routes {
+        &self.shared.routes
+    }
+
+    /// Asks a route's endpoint which models it has.
+    pub async fn list_models(&self, route: &Route) -> Result<Vec<ListedModel>, ProviderError> {
+        let answer = self.query(route, route.api.format().models_path(), None).await?;
+        Ok(listing::read(&answer))
+    }
+
+    /// Sends a request whose answer is one small JSON value.
+    async fn query(
         &self,
         route: &Route,
         path: &str,
-        body: Option<Value>,
+        body: Option<String>,
     ) -> Result<Value, ProviderError> {
         let answer = async {
-            let sent = self.0.clients.send(route, path, body.map(|body| body.to_string())).await?;
-            decode::parse(&frames::whole(sent.map_err(|refusal| refusal.error)?).await?)
+            let sent = self.shared.clients.send(route, path, body).await;
+            let response = sent.map_err(|failure| failure.error)?;
+            parse(&frames::read_to_string(response).await?)
         };
-        let silent = || {
-            ProviderError::new(
-                ErrorKind::Transient,
-                format!("{} did not answer in time.", route.origin()),
-            )
-        };
-        tokio::time::timeout(ASKING, answer).await.unwrap_or_else(|_| Err(silent()))
+        match tokio::time::timeout(QUERY_TIMEOUT, answer).await {
+            Ok(answer) => answer,
+            Err(_) => {
+                Err(ProviderError::transient(format!("{} did not answer in time.", route.origin())))
+            }
+        }
     }
 
-    fn configured(&self, model: &str, route: &Route) -> ModelFacts {
-        ModelFacts::configured([model, &route.model], &self.routes().routing.models)
+    /// What the config says of a model, by the name that the user gave it or else the vendor's.
+    fn configured_facts(&self, model: &str, route: &Route) -> ModelFacts {
+        let models = &self.routes().routing.models;
+        models.get(model).or(models.get(&route.model)).copied().unwrap_or_default()
     }
 
-    /// The config's word, or else the server's, or else the table's.
+    /// The window that the config gives, or else the server, or else the table. A vendor's own
+    /// endpoint is not asked about a model in the table.
     async fn find_window(&self, model: &str, may_ask: bool) -> Option<u64> {
         let route = self.routes().resolve(model).ok()?;
-        let configured = self.configured(model, &route);
-        let listed = configured.or_table(&route.model).window.map(u64::from);
-        if configured.window.is_some() || (listed.is_some() && !route.is_own_server()) {
-            return listed;
+        let configured = self.configured_facts(model, &route);
+        if let Some(window) = configured.window {
+            return Some(window.get());
         }
-        if may_ask && self.learnt(model, |learnt| learnt.window.is_none()) {
+        let in_table = configured.or_table(&route.model).window.map(u64::from);
+        if in_table.is_some() && !route.is_own_server() {
+            return in_table;
+        }
+        let was_asked = self.shared.windows.lock().contains_key(model);
+        if may_ask && !was_asked {
             let window = self.ask_window(&route).await;
-            self.learnt(model, |learnt| learnt.window = Some(window));
+            self.shared.windows.lock().insert(model.to_owned(), window);
         }
-        self.learnt(model, |learnt| learnt.window).flatten().or(listed)
+        let reported = self.shared.windows.lock().get(model).copied().flatten();
+        reported.or(in_table)
     }
 
     async fn ask_window(&self, route: &Route) -> Option<u64> {
-        if route.api == Api::Ollama {
-            let shown = self
-                .ask(route, "/api/show", Some(json!({"model": route.model})))
-                .await
-                .unwrap_or_default();
-            let mut facts = shown["model_info"].as_object().into_iter().flatten();
-            let trained = facts
-                .find(|(name, _)| name.ends_with(".context_length"))
-                .and_then(|(_, length)| length.as_u64());
-            return Some(trained.unwrap_or(OLLAMA_WINDOW).min(OLLAMA_WINDOW));
+        let log = |error: &ProviderError| {
+            let reason = route.redact(&error.message);
+            debug!("the window of {} was not learnt from the server: {reason}", route.model);
+        };
+        if let Some(query) = route.api.format().window_query(&route.model) {
+            let answer = self.query(route, query.path, Some(query.body.to_string())).await;
+            return Some((query.choose_window)(&answer.inspect_err(log).unwrap_or_default()));
         }
-        // A server with one model answers to any name.
-        let offers = self.offers(route).await.ok()?;
-        offers.iter().find(|offer| offer.name == route.model || offers.len() == 1)?.window
+        let models = self.list_models(route).await.inspect_err(log).ok()?;
+        match models.as_slice() {
+            // A server with one model answers to any name.
+            [only] => only.window,
+            several => several.iter().find(|listed| listed.name == route.model)?.window,
+        }
     }
 
-    async fn send(&self, route: &Route, request: &Request) -> DeltaStream {
-        let window = if route.api == Api::Ollama {
-            self.find_window(&request.model, true).await
-        } else {
-            None
-        };
-        let mut quirks = self.learnt(&request.model, |learnt| learnt.quirks);
+    /// How the first try at a request is written, given what earlier ones have taught.
+    async fn initial_encoding(&self, route: &Route, model: &str) -> Encoding {
+        let sets_window = route.api.format().window_query(&route.model).is_some();
+        let window = if sets_window { self.find_window(model, true).await } else { None };
+        let mut quirks = self.shared.quirks.lock().get(model).copied().unwrap_or_default();
         quirks.no_stream |= self.routes().routing.no_stream;
-        let write = |quirks| {
-            let outgoing = Outgoing { request, model: &route.model, quirks, window };
-            (route.api.path(outgoing), route.api.encode(outgoing).to_string())
-        };
-        let mut notes = Vec::new();
-        let reply = loop {
-            let (path, body) = write(quirks);
-            let Refusal { error, body } = match self.0.clients.send(route, &path, Some(body)).await
-            {
-                Ok(Ok(body)) => {
-                    self.learnt(&request.model, |learnt| learnt.quirks = quirks);
-                    break Ok(decode(route.api, body));
-                }
-                Ok(Err(refusal)) => refusal,
-                Err(error) => break Err(error),
-            };
-            // A lesson counts only if it changes the request, so this ends.
-            let lessons = (error.kind == ErrorKind::Rejected).then(|| quirks.lessons(&body));
-            let lesson =
-                lessons.into_iter().flatten().find(|(learnt, _)| write(*learnt) != write(quirks));
-            let Some((learnt, note)) = lesson else { break Err(error) };
-            quirks = learnt;
-            notes.extend((!note.is_empty()).then(|| Ok(Delta::Note(note.to_owned()))));
-        };
-        let encoding = Encoding { api: route.api, model: route.model.clone(), quirks, window };
-        let rest = reply.map_or_else(
-            |error| stream::iter([Err(error)]).boxed(),
-            |deltas| stream::iter(notes).chain(deltas).boxed(),
-        );
-        stream::iter([Ok(Delta::Encoded(encoding.logged()))]).chain(rest).boxed()
+        Encoding { api: route.api, model: route.model.clone(), quirks, window }
     }
 
-    fn learnt<T>(&self, model: &str, act: impl FnOnce(&mut Learnt) -> T) -> T {
-        act(self.0.learnt.lock().entry(model.to_owned()).or_default())
+    /// Sends the request, and again for as long as each refusal suggests a change to `encoding`.
+    async fn send_adapting(
+        &self,
+        route: &Route,
+        request: &Request,
+        encoding: &mut Encoding,
+    ) -> Result<Accepted, ProviderError> {
+        let mut notes = Vec::new();
+        loop {
+            let path = encoding.path(request);
+            let body = encoding.body(request).to_string();
+            let failure = match self.shared.clients.send(route, &path, Some(body)).await {
+                Ok(body) => {
+                    self.shared.quirks.lock().insert(request.model.clone(), encoding.quirks);
+                    return Ok(Accepted { body, notes });
+                }
+                Err(failure) => failure,
+            };
+            let Some(workaround) = find_workaround(&failure, request, encoding) else {
+                return Err(failure.error);
+            };
+            debug!("the request is changed and sent again, because {}", failure.error);
+            encoding.quirks = workaround.quirks;
+            if let Some(note) = workaround.note {
+                notes.push(note);
+            }
+        }
     }
+
+    /// The encoding that was used, then any notes, and then the reply with its price.
+    async fn deltas(&self, route: &Route, request: &Request) -> DeltaStream {
+        let mut encoding = self.initial_encoding(route, &request.model).await;
+        let sent = self.send_adapting(route, request, &mut encoding).await;
+        let mut opening = vec![Ok(Delta::Encoded(encoding.to_json()))];
+        let Accepted { body, notes } = match sent {
+            Ok(accepted) => accepted,
+            Err(error) => {
+                opening.push(Err(error));
+                return stream::iter(opening).boxed();
+            }
+        };
+        opening.extend(notes.into_iter().map(|note| Ok(Delta::Note(note.to_owned()))));
+        let facts = self.configured_facts(&request.model, route).or_table(&route.model);
+        let reply = decode(route.api, body).map_ok(move |mut delta| {
+            if let Delta::Done(reply) = &mut delta {
+                reply.cost = reply.cost.or_else(|| facts.cost(reply.usage));
+            }
+            delta
+        });
+        stream::iter(opening).chain(reply).boxed()
+    }
+}
+
+/// A workaround counts only if it changes what is sent, so that adapting comes to an end.
+fn find_workaround(failure: &Failure, request: &Request, used: &Encoding) -> Option<Workaround> {
+    if failure.error.kind != ErrorKind::Rejected {
+        return None;
+    }
+    used.quirks.workarounds(&failure.body).into_iter().find(|workaround| {
+        let changed = Encoding { quirks: workaround.quirks, ..used.clone() };
+        changed.path(request) != used.path(request) || changed.body(request) != used.body(request)
+    })
 }
 
 impl Provider for HttpProvider {
     fn check(&self, model: &str) -> Result<(), ProviderError> {
-        self.routes().resolve(model).map(drop)
+        self.routes().resolve(model)?;
+        Ok(())
     }
 
     fn window<'a>(&'a self, model: &'a str, may_ask: bool) -> BoxFuture<'a, Option<u64>> {
@@ -203,17 +219,12 @@ impl Provider for HttpProvider {
         let provider = self.clone();
         let deltas = async move {
             let route = provider.routes().resolve(&request.model)?;
-            let facts = provider.configured(&request.model, &route).or_table(&route.model);
-            let priced = provider.send(&route, &request).await.map_ok(move |mut delta| {
-                if let Delta::Done(reply) = &mut delta {
-                    reply.cost = reply.cost.or_else(|| facts.cost(reply.usage));
-                }
-                delta
-            });
-            Ok::<_, ProviderError>(priced.map_err(move |error| ProviderError {
+            let deltas = provider.deltas(&route, &request).await;
+            let redact = move |error: ProviderError| ProviderError {
                 message: route.redact(&error.message),
                 ..error
-            }))
+            };
+            Ok::<_, ProviderError>(deltas.map_err(redact))
         };
         stream::once(deltas).try_flatten().boxed()
     }

@@ -1,91 +1,47 @@
-//! Talking to models. A request and its reply are in the engine's own terms on either side of
-//! this crate: no provider's JSON leaves it.
+//! Talking to models: where a request goes, how it is written, and how the reply is read.
+//!
+//! The engine sees only the [`Provider`] trait. It hands over a [`Request`] and gets a stream of
+//! [`Delta`]s, both in its own terms. [`HttpProvider`] is the real implementation, and a request
+//! passes through it like this:
+//!
+//! 1. `route` picks the vendor, endpoint, key and wire format from the model's name.
+//! 2. The format, in `wire`, writes the body, and `client` sends it.
+//! 3. If the server refuses a parameter, `quirks` learns that, and the request is written again.
+//!    Any other failure is sorted by `classify`, and `retry` says how long to wait.
+//! 4. `frames` cuts the response into JSON texts, `decode` feeds them to the format's decoder, and
+//!    `assembly` collects the parts of the reply.
+//! 5. `models` puts a price on the reply.
+//!
+//! To add a vendor, with or without a wire format of its own, see `vendors/mod.rs`.
+//!
+//! This crate must not know about tools beyond their schemas, the log or the terminal. It reads no
+//! key or endpoint from the environment by itself, and it leaves the retrying to its caller.
+
+#![warn(missing_docs)]
 
 mod assembly;
+mod classify;
 mod client;
 mod decode;
+mod encoding;
 mod error;
 mod frames;
 mod http;
+mod listing;
 mod models;
+mod provider;
 mod quirks;
 mod retry;
 mod route;
 mod vendors;
 mod wire;
 
-use std::sync::Arc;
-
-use futures_util::future::BoxFuture;
-use futures_util::stream::BoxStream;
-use praisonai_state::event::Parameters;
-use praisonai_state::{Conversation, Message, Reply, SessionId, ToolSpec};
-
 pub use self::decode::decode;
 pub use self::error::{ErrorKind, ProviderError};
-pub use self::http::{HttpProvider, Offer};
+pub use self::http::HttpProvider;
+pub use self::listing::ListedModel;
 pub use self::models::{ModelFacts, PRICES_AS_OF, known_models};
+pub use self::provider::{Delta, DeltaStream, Provider, Request};
 pub use self::route::{Route, Routes, Routing};
 pub use self::vendors::{VENDORS, Vendor};
 pub use self::wire::Api;
-
-/// A source of model replies.
-pub trait Provider: Send + Sync {
-    /// Fails if a request for `model` could not even be sent, as when there is no key.
-    fn check(&self, _model: &str) -> Result<(), ProviderError> {
-        Ok(())
-    }
-
-    /// How many tokens the model takes, if that is known. `may_ask` allows a request to find out.
-    fn window<'a>(&'a self, _model: &'a str, _may_ask: bool) -> BoxFuture<'a, Option<u64>> {
-        Box::pin(async { None })
-    }
-
-    /// Makes one attempt. The stream ends with [`Delta::Done`] or an error; dropping it cancels.
-    fn stream(&self, request: Request) -> DeltaStream;
-}
-
-pub type DeltaStream = BoxStream<'static, Result<Delta, ProviderError>>;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Request {
-    pub session_id: SessionId,
-    pub model: String,
-    pub system: String,
-    pub tools: Arc<[ToolSpec]>,
-    pub messages: Vec<Message>,
-    pub parameters: Parameters,
-}
-
-impl Request {
-    /// The one place where a conversation becomes a request.
-    pub fn of(
-        conversation: &Conversation,
-        session_id: SessionId,
-        model: String,
-        parameters: Parameters,
-    ) -> Self {
-        let prompt = conversation.prompt().cloned().unwrap_or_default();
-        Self {
-            session_id,
-            model,
-            system: prompt.system(),
-            tools: prompt.tools.clone(),
-            messages: conversation.messages(),
-            parameters,
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Delta {
-    Text(String),
-    Reasoning(String),
-    /// The reply grew in a way that is not shown, such as a tool's arguments.
-    Progress,
-    /// The request was changed to suit the server, in a way that the user should know of.
-    Note(String),
-    /// How the request was written for the server. See [`Request::body`].
-    Encoded(serde_json::Value),
-    Done(Reply),
-}

@@ -59,7 +59,7 @@ fn failure(reply: &MockReply) -> Option<ProviderError> {
         Some(Fault::RateLimit) => Some(Duration::from_secs(1)),
         _ => None,
     };
-    Some(ProviderError { kind, message, retry_after })
+    Some(ProviderError { retry_after, ..ProviderError::new(kind, message) })
 }
 
 fn whole_reply(reply: MockReply, text: String) -> Reply {

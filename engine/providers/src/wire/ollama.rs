@@ -1,74 +1,145 @@
 //! Ollama's own API. Unlike its OpenAI-style one, it lets a request set the window, and refuse to
 //! have the prompt cut.
 
-use praisonai_state::{Finish, Message, Part};
+use praisonai_state::{Finish, Message, Part, Step};
 use serde_json::{Value, json};
 
-use super::{Decoder, Outgoing, check, count, list, text};
 use crate::ProviderError;
-use crate::assembly::{Assembly, Kind};
-use crate::decode::parse;
+use crate::assembly::{PartKind, ReplyBuilder};
+use crate::frames::Framing;
+use crate::wire::json::{check_error, list, number, parse, text};
+use crate::wire::{Api, Decoder, Outgoing, WindowQuery, WireFormat};
 
-pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
+/// Ollama sets memory aside for the whole window, so only the config can ask for more than this.
+const LARGEST_WINDOW: u64 = 32_768;
+
+impl Api {
+    /// Ollama's own API.
+    pub const OLLAMA: Self = Self::new(&Ollama);
+}
+
+struct Ollama;
+
+impl WireFormat for Ollama {
+    fn name(&self) -> &'static str {
+        "ollama"
+    }
+
+    fn path(&self, _outgoing: Outgoing<'_>) -> String {
+        "/api/chat".to_owned()
+    }
+
+    fn encode(&self, outgoing: Outgoing<'_>) -> Value {
+        let mut body = json!({
+            "model": outgoing.model,
+            "stream": outgoing.streams(),
+            "truncate": false,
+            "shift": false,
+            "think": outgoing.effort(),
+            "options": {
+                "num_ctx": outgoing.window,
+                "num_predict": outgoing.max_tokens(),
+                "temperature": outgoing.temperature(),
+            },
+            "tools": outgoing.tools(|tool| json!({"type": "function", "function": tool})),
+        });
+        // Inside `json!`, the whole history would be copied once more.
+        body["messages"] = messages(outgoing).into();
+        body
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::new(OllamaDecoder)
+    }
+
+    fn framing(&self) -> Framing {
+        Framing::JsonLines
+    }
+
+    fn models_path(&self) -> &'static str {
+        "/api/tags"
+    }
+
+    fn base_url_has_version(&self) -> bool {
+        false
+    }
+
+    fn is_self_hosted(&self) -> bool {
+        true
+    }
+
+    fn window_query(&self, model: &str) -> Option<WindowQuery> {
+        Some(WindowQuery {
+            path: "/api/show",
+            body: json!({"model": model}),
+            choose_window: |shown| trained_window(shown).unwrap_or(u64::MAX).min(LARGEST_WINDOW),
+        })
+    }
+}
+
+/// The field is named after the model's architecture, as in `llama.context_length`.
+fn trained_window(shown: &Value) -> Option<u64> {
+    let facts = shown["model_info"].as_object()?;
+    let (_, length) = facts.iter().find(|(name, _)| name.ends_with(".context_length"))?;
+    length.as_u64()
+}
+
+fn messages(outgoing: Outgoing<'_>) -> Vec<Value> {
     let mut messages = vec![json!({"role": "system", "content": outgoing.request.system})];
     for message in &outgoing.request.messages {
         match message {
             Message::User(user) => {
                 let images: Vec<_> =
-                    outgoing.images(user).into_iter().map(|(_, data)| data).collect();
+                    outgoing.images(user).iter().map(|image| image.base64).collect();
                 messages.push(json!({"role": "user", "content": user.text, "images": images}));
             }
             Message::Assistant(step) => {
-                let thoughts = step.parts.iter().filter(|_| outgoing.wrote(step)).filter_map(
-                    |part| match part {
-                        Part::Reasoning { text, .. } => Some(text.as_str()),
-                        _ => None,
-                    },
-                );
-                let calls = step.calls().map(|(call, _)| json!({"function": {"name": call.name, "arguments": call.arguments}}));
-                let (thinking, calls): (String, Value) = (thoughts.collect(), calls.collect());
-                messages.push(json!({"role": "assistant", "content": step.text(), "thinking": thinking, "tool_calls": calls}));
-                messages.extend(step.results().map(|(call, _, content)| json!({"role": "tool", "tool_name": call.name, "content": content})));
+                messages.push(assistant_message(outgoing, step));
+                for (call, _, content) in step.results() {
+                    messages
+                        .push(json!({"role": "tool", "tool_name": call.name, "content": content}));
+                }
             }
         }
     }
-    let mut body = json!({
-        "model": outgoing.model,
-        "stream": !outgoing.quirks.no_stream,
-        "truncate": false,
-        "shift": false,
-        "think": outgoing.effort(),
-        "options": {"num_ctx": outgoing.window, "num_predict": outgoing.cap(), "temperature": outgoing.temperature()},
-        "tools": outgoing.tools(|tool| json!({"type": "function", "function": tool})),
-    });
-    body["messages"] = messages.into();
-    body
+    messages
 }
 
-pub(super) struct OllamaDecoder;
+fn assistant_message(outgoing: Outgoing<'_>, step: &Step) -> Value {
+    let mut thinking = String::new();
+    let mut calls = Vec::new();
+    for part in &step.parts {
+        match part {
+            Part::Reasoning { text, .. } if outgoing.is_own(step) => thinking.push_str(text),
+            Part::Call(call) => {
+                calls.push(json!({"function": {"name": call.name, "arguments": call.arguments}}));
+            }
+            _ => {}
+        }
+    }
+    json!({"role": "assistant", "content": step.text(), "thinking": thinking, "tool_calls": calls})
+}
+
+struct OllamaDecoder;
 
 impl Decoder for OllamaDecoder {
-    fn frame(&mut self, json: &str, reply: &mut Assembly) -> Result<(), ProviderError> {
+    fn read_frame(&mut self, json: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError> {
         let frame: Value = parse(json)?;
-        check(&frame)?;
+        check_error(&frame)?;
         let message = &frame["message"];
-        reply.write(Kind::Reasoning, text(message, "thinking"));
-        reply.write(Kind::Text, text(message, "content"));
+        reply.write(PartKind::Reasoning, text(message, "thinking"));
+        reply.write(PartKind::Text, text(message, "content"));
         for call in list(message, "tool_calls") {
-            reply.whole_call(
-                text(call, "id"),
-                text(&call["function"], "name"),
-                &call["function"]["arguments"],
-            );
+            let function = &call["function"];
+            reply.add_call(text(call, "id"), text(function, "name"), &function["arguments"]);
         }
         if frame["done"] == true {
-            (reply.usage.input, reply.usage.output) =
-                (count(&frame, "/prompt_eval_count"), count(&frame, "/eval_count"));
-            reply.finish = Some(if frame["done_reason"] == "length" {
-                Finish::Length
-            } else {
-                Finish::Complete
-            });
+            reply.usage.input = number(&frame, "prompt_eval_count");
+            reply.usage.output = number(&frame, "eval_count");
+            reply.finish = match text(&frame, "done_reason") {
+                "length" => Some(Finish::Length),
+                _ => Some(Finish::Complete),
+            };
             reply.ended = true;
         }
         Ok(())

@@ -1,43 +1,53 @@
-//! Reads Anthropic Messages events. Blocks go by their index, since some servers overlap them.
+//! Reads Anthropic Messages events.
 
 use std::collections::HashMap;
 
 use praisonai_state::Finish;
 use serde_json::Value;
+use tracing::debug;
 
 use super::{REDACTED, SIGNATURE};
 use crate::ProviderError;
-use crate::assembly::{Assembly, Kind};
-use crate::decode::parse;
-use crate::wire::{Decoder, check, count, list, text};
+use crate::assembly::{PartId, PartKind, ReplyBuilder};
+use crate::wire::Decoder;
+use crate::wire::json::{check_error, list, number, parse, text};
 
 #[derive(Default)]
-pub(in crate::wire) struct AnthropicDecoder {
-    slots: HashMap<u64, usize>,
-    /// The input that was neither read from the cache nor written to it.
-    fresh_input: u64,
+pub(super) struct AnthropicDecoder {
+    /// The part of each block, by the block's index. Some servers stream several blocks at once.
+    parts: HashMap<u64, PartId>,
+    /// The input tokens that were neither read from the cache nor written to it.
+    uncached_input: u64,
 }
 
 impl Decoder for AnthropicDecoder {
-    fn frame(&mut self, json: &str, reply: &mut Assembly) -> Result<(), ProviderError> {
+    fn read_frame(&mut self, json: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError> {
         let frame: Value = parse(json)?;
-        check(&frame)?;
+        check_error(&frame)?;
         match text(&frame, "type") {
-            "message_start" => self.usage(&frame["message"]["usage"], reply),
-            "content_block_start" => self.slots.extend(
-                open(&frame["content_block"], reply).map(|slot| (count(&frame, "/index"), slot)),
-            ),
-            "content_block_delta" => {
-                if let Some(slot) = self.slots.get(&count(&frame, "/index")) {
-                    extend(*slot, &frame["delta"], reply);
+            "message_start" => self.read_usage(&frame["message"]["usage"], reply),
+            "content_block_start" => {
+                if let Some(part) = open_block(&frame["content_block"], reply) {
+                    self.parts.insert(number(&frame, "index"), part);
                 }
             }
-            "message_delta" => self.stop(&frame["delta"], &frame["usage"], reply),
+            "content_block_delta" => {
+                if let Some(part) = self.parts.get(&number(&frame, "index")) {
+                    extend_block(*part, &frame["delta"], reply);
+                }
+            }
+            "message_delta" => {
+                self.read_usage(&frame["usage"], reply);
+                read_stop_reason(&frame["delta"], reply);
+            }
             "message_stop" => reply.ended = true,
-            // A reply in one block.
+            // This is a whole reply that was not streamed.
             "message" => {
-                list(&frame, "content").iter().for_each(|block| _ = open(block, reply));
-                self.stop(&frame, &frame["usage"], reply);
+                for block in list(&frame, "content") {
+                    open_block(block, reply);
+                }
+                self.read_usage(&frame["usage"], reply);
+                read_stop_reason(&frame, reply);
             }
             _ => {}
         }
@@ -46,59 +56,66 @@ impl Decoder for AnthropicDecoder {
 }
 
 impl AnthropicDecoder {
-    fn stop(&mut self, ending: &Value, usage: &Value, reply: &mut Assembly) {
-        self.usage(usage, reply);
-        reply.finish = match text(ending, "stop_reason") {
-            "" => reply.finish,
-            "max_tokens" | "model_context_window_exceeded" | "pause_turn" => Some(Finish::Length),
-            "refusal" => Some(Finish::Filtered),
-            _ => Some(Finish::Complete),
-        };
-    }
-
     /// Counts are running totals, and a later event may leave some out.
-    fn usage(&mut self, counts: &Value, reply: &mut Assembly) {
+    fn read_usage(&mut self, counts: &Value, reply: &mut ReplyBuilder) {
+        let raise = |total: &mut u64, reported: u64| *total = reported.max(*total);
         let usage = &mut reply.usage;
-        for (total, pointer) in [
-            (&mut self.fresh_input, "/input_tokens"),
-            (&mut usage.cache_read, "/cache_read_input_tokens"),
-            (&mut usage.cache_write, "/cache_creation_input_tokens"),
-            (&mut usage.output, "/output_tokens"),
-            (&mut usage.reasoning, "/output_tokens_details/thinking_tokens"),
-        ] {
-            *total = count(counts, pointer).max(*total);
-        }
+        raise(&mut self.uncached_input, number(counts, "input_tokens"));
+        raise(&mut usage.cache_read, number(counts, "cache_read_input_tokens"));
+        raise(&mut usage.cache_write, number(counts, "cache_creation_input_tokens"));
+        raise(&mut usage.output, number(counts, "output_tokens"));
+        raise(&mut usage.reasoning, number(&counts["output_tokens_details"], "thinking_tokens"));
         usage.input =
-            self.fresh_input.saturating_add(usage.cache_read).saturating_add(usage.cache_write);
+            self.uncached_input.saturating_add(usage.cache_read).saturating_add(usage.cache_write);
     }
 }
 
-fn open(block: &Value, reply: &mut Assembly) -> Option<usize> {
-    let slot = reply.open(match text(block, "type") {
-        "text" => Kind::Text,
-        "thinking" | "redacted_thinking" => Kind::Reasoning,
-        "tool_use" => Kind::Call,
-        _ => return None,
-    });
-    let part = &mut reply.slots[slot];
-    (part.id, part.name) = (text(block, "id").to_owned(), text(block, "name").to_owned());
-    part.opaque.extend(block.get("data").map(|data| (REDACTED.to_owned(), data.clone())));
+fn read_stop_reason(message: &Value, reply: &mut ReplyBuilder) {
+    reply.finish = match text(message, "stop_reason") {
+        "" => return,
+        "max_tokens" | "model_context_window_exceeded" | "pause_turn" => Some(Finish::Length),
+        "refusal" => Some(Finish::Filtered),
+        _ => Some(Finish::Complete),
+    };
+}
+
+/// Starts a part with all that the block already holds, unless the block is of an unknown type.
+fn open_block(block: &Value, reply: &mut ReplyBuilder) -> Option<PartId> {
+    let kind = match text(block, "type") {
+        "text" => PartKind::Text,
+        "thinking" | "redacted_thinking" => PartKind::Reasoning,
+        "tool_use" => PartKind::Call,
+        unknown => {
+            debug!("a block of type `{unknown}` in the reply is passed over");
+            return None;
+        }
+    };
+    let opened = reply.open(kind);
+    let part = reply.part_mut(opened);
+    part.id = text(block, "id").to_owned();
+    part.name = text(block, "name").to_owned();
+    if let Some(data) = block.get("data") {
+        part.opaque.insert(REDACTED.to_owned(), data.clone());
+    }
+    // A streamed call starts with an empty object, and its arguments follow as text.
     if block["input"].as_object().is_some_and(|input| !input.is_empty()) {
-        reply.append(slot, &block["input"].to_string());
+        reply.append_arguments(opened, &block["input"]);
     }
-    extend(slot, block, reply);
-    Some(slot)
+    extend_block(opened, block, reply);
+    Some(opened)
 }
 
-fn extend(slot: usize, piece: &Value, reply: &mut Assembly) {
-    for field in &["text", "thinking", "partial_json"] {
-        reply.append(slot, text(piece, field));
+fn extend_block(part: PartId, piece: &Value, reply: &mut ReplyBuilder) {
+    for field in ["text", "thinking", "partial_json"] {
+        reply.append(part, text(piece, field));
     }
-    if let more @ [_, ..] = text(piece, SIGNATURE).as_bytes()
-        && let Value::String(signature) =
-            reply.slots[slot].opaque.entry(SIGNATURE).or_insert_with(|| "".into())
-    {
-        signature.push_str(text(piece, SIGNATURE));
+    let more = text(piece, "signature");
+    if more.is_empty() {
+        return;
+    }
+    let signature = reply.part_mut(part).opaque.entry(SIGNATURE).or_insert_with(|| "".into());
+    if let Value::String(signature) = signature {
+        signature.push_str(more);
         reply.bytes += more.len();
     }
 }

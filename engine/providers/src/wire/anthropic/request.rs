@@ -1,86 +1,137 @@
 //! Writes an Anthropic Messages request.
 
 use praisonai_state::event::Outcome;
-use praisonai_state::{Message, Part, Step};
+use praisonai_state::{Message, Opaque, Part, Step, ToolSpec, UserMessage};
 use serde_json::{Value, json};
 
 use super::{REDACTED, SIGNATURE};
-use crate::wire::{Outgoing, push_merged};
+use crate::wire::json::push_merged;
+use crate::wire::{Image, Outgoing};
 
-/// The API demands a cap. A model that takes less says so, and is then sent that.
-const USUAL_CAP: u64 = 32_000;
+/// The API demands a limit. A model that takes less says so, and is then sent that.
+const DEFAULT_MAX_TOKENS: u64 = 32_000;
+/// The API refuses a smaller budget for reasoning.
+const SMALLEST_BUDGET: u64 = 1024;
 
-pub(in crate::wire) fn encode(outgoing: Outgoing<'_>) -> Value {
-    let Outgoing { request, model, quirks, .. } = outgoing;
-    let (mut messages, marker) = (Vec::new(), json!({"type": "ephemeral"}));
-    for message in &request.messages {
-        match message {
-            Message::User(user) => {
-                let image = |(kind, data)| json!({"type": "image", "source": {"type": "base64", "media_type": kind, "data": data}});
-                let blocks = outgoing
-                    .images(user)
-                    .into_iter()
-                    .map(image)
-                    .chain([json!({"type": "text", "text": user.text})]);
-                push_merged(&mut messages, "user", "content", blocks.collect());
-            }
-            Message::Assistant(step) => {
-                push_merged(
-                    &mut messages,
-                    "assistant",
-                    "content",
-                    step.parts.iter().filter_map(|part| block(outgoing, step, part)).collect(),
-                );
-                let results = step.results().map(|(call, outcome, content)| {
-                    json!({"type": "tool_result", "tool_use_id": outgoing.id(step, call), "content": content, "is_error": outcome != Outcome::Ok})
-                });
-                push_merged(&mut messages, "user", "content", results.collect());
-            }
-        }
+pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
+    let mut max_tokens = outgoing.max_tokens().unwrap_or(DEFAULT_MAX_TOKENS);
+    if let Some(highest) = outgoing.quirks.highest_cap {
+        max_tokens = max_tokens.min(highest);
     }
-    // A marker finds a cached prefix only within 20 blocks, so the end of the last request gets one too.
-    for message in messages.iter_mut().rev().filter(|message| message["role"] == "user").take(2) {
-        if let Some(block) = message["content"].as_array_mut().and_then(|blocks| blocks.last_mut())
-        {
-            block["cache_control"] = marker.clone();
-        }
-    }
-    let cap = outgoing.cap().unwrap_or(USUAL_CAP).min(quirks.highest_cap.unwrap_or(u64::MAX));
-    let thinking = match outgoing.budget() {
-        Some(budget) => {
-            Some(json!({"type": "enabled", "budget_tokens": budget.min(cap * 3 / 4).max(1024)}))
-        }
-        None => outgoing.effort().map(|_| json!({"type": "adaptive", "display": "summarized"})),
-    };
+    let effort = if outgoing.quirks.reasoning_by_budget { None } else { outgoing.effort() };
+    let system = &outgoing.request.system;
     let mut body = json!({
-        "model": model,
-        "stream": !quirks.no_stream,
-        "max_tokens": cap,
+        "model": outgoing.model,
+        "stream": outgoing.streams(),
+        "max_tokens": max_tokens,
         "temperature": outgoing.temperature(),
-        "thinking": thinking,
-        "output_config": {"effort": outgoing.effort().filter(|_| !quirks.reasoning_by_budget)},
-        "system": [{"type": "text", "text": request.system, "cache_control": marker}],
-        "tools": outgoing.tools(|tool| json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})),
+        "thinking": thinking(outgoing, max_tokens),
+        "output_config": {"effort": effort},
+        "system": [{"type": "text", "text": system, "cache_control": cache_marker()}],
+        "tools": outgoing.tools(tool),
     });
+    let mut messages = messages(outgoing);
+    mark_for_caching(&mut messages);
     body["messages"] = messages.into();
     body
 }
 
-fn block<'a>(outgoing: Outgoing<'a>, step: &Step, part: &'a Part) -> Option<Value> {
-    match part {
-        Part::Text { text, .. } => {
-            (!text.trim().is_empty()).then(|| json!({"type": "text", "text": text}))
-        }
-        Part::Call(call) => Some(
-            json!({"type": "tool_use", "id": outgoing.id(step, call), "name": call.name, "input": call.arguments}),
-        ),
-        // A signature holds only while everything before it is as it was.
-        Part::Reasoning { .. } if !outgoing.wrote(step) || step.rebased => None,
-        Part::Reasoning { text, opaque } => match opaque.get(REDACTED) {
-            Some(data) => Some(json!({"type": "redacted_thinking", "data": data})),
-            None => Some(
-                json!({"type": "thinking", "thinking": text, "signature": opaque.get(SIGNATURE)?}),
-            ),
-        },
+fn tool(tool: &ToolSpec) -> Value {
+    json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
+}
+
+fn thinking(outgoing: Outgoing<'_>, max_tokens: u64) -> Option<Value> {
+    if let Some(budget) = outgoing.reasoning_budget() {
+        // Reasoning counts towards the limit, so a quarter of that is kept for the answer.
+        let budget = budget.min(max_tokens.saturating_mul(3) / 4).max(SMALLEST_BUDGET);
+        Some(json!({"type": "enabled", "budget_tokens": budget}))
+    } else if outgoing.effort().is_some() {
+        Some(json!({"type": "adaptive", "display": "summarized"}))
+    } else {
+        None
     }
+}
+
+fn cache_marker() -> Value {
+    json!({"type": "ephemeral"})
+}
+
+/// Marks the end of this request. A marker finds a cached prefix only within 20 blocks, so the
+/// place where the previous request ended gets one too.
+fn mark_for_caching(messages: &mut [Value]) {
+    let latest_first = messages.iter_mut().rev();
+    for message in latest_first.filter(|message| message["role"] == "user").take(2) {
+        if let Some(blocks) = message["content"].as_array_mut()
+            && let Some(last) = blocks.last_mut()
+        {
+            last["cache_control"] = cache_marker();
+        }
+    }
+}
+
+fn messages(outgoing: Outgoing<'_>) -> Vec<Value> {
+    let mut messages = Vec::new();
+    for message in &outgoing.request.messages {
+        match message {
+            Message::User(user) => {
+                push_merged(&mut messages, "user", "content", user_blocks(outgoing, user));
+            }
+            Message::Assistant(step) => {
+                let blocks = step.parts.iter().filter_map(|part| block(outgoing, step, part));
+                push_merged(&mut messages, "assistant", "content", blocks.collect());
+                push_merged(&mut messages, "user", "content", result_blocks(outgoing, step));
+            }
+        }
+    }
+    messages
+}
+
+fn user_blocks(outgoing: Outgoing<'_>, user: &UserMessage) -> Vec<Value> {
+    let mut blocks = Vec::new();
+    for Image { media_type, base64 } in outgoing.images(user) {
+        blocks.push(json!({
+            "type": "image",
+            "source": {"type": "base64", "media_type": media_type, "data": base64},
+        }));
+    }
+    blocks.push(json!({"type": "text", "text": user.text}));
+    blocks
+}
+
+fn result_blocks(outgoing: Outgoing<'_>, step: &Step) -> Vec<Value> {
+    let mut blocks = Vec::new();
+    for (call, outcome, content) in step.results() {
+        blocks.push(json!({
+            "type": "tool_result",
+            "tool_use_id": outgoing.call_id(step, call),
+            "content": content,
+            "is_error": outcome != Outcome::Ok,
+        }));
+    }
+    blocks
+}
+
+/// The block for one part of a step, or `None` if the API would refuse it.
+fn block(outgoing: Outgoing<'_>, step: &Step, part: &Part) -> Option<Value> {
+    match part {
+        Part::Text { text, .. } if text.trim().is_empty() => None,
+        Part::Text { text, .. } => Some(json!({"type": "text", "text": text})),
+        Part::Call(call) => Some(json!({
+            "type": "tool_use",
+            "id": outgoing.call_id(step, call),
+            "name": call.name,
+            "input": call.arguments,
+        })),
+        // A signature holds only while everything before it is as it was.
+        Part::Reasoning { .. } if !outgoing.is_own(step) || step.rebased => None,
+        Part::Reasoning { text, opaque } => thinking_block(text, opaque),
+    }
+}
+
+fn thinking_block(text: &str, opaque: &Opaque) -> Option<Value> {
+    if let Some(data) = opaque.get(REDACTED) {
+        return Some(json!({"type": "redacted_thinking", "data": data}));
+    }
+    let signature = opaque.get(SIGNATURE)?;
+    Some(json!({"type": "thinking", "thinking": text, "signature": signature}))
 }

@@ -3,12 +3,42 @@
 mod reply;
 mod request;
 
-pub(super) use reply::ChatDecoder;
-pub(super) use request::encode;
+use serde_json::Value;
+
+use crate::wire::{Api, Decoder, Outgoing, WireFormat};
 
 /// In a reasoning part's opaque data: the field that the text came in, and goes back in.
-const FIELD: &str = "field";
+const REASONING_FIELD: &str = "field";
 /// In a reasoning part's opaque data: OpenRouter's signed reasoning.
-const DETAILS: &str = "reasoning_details";
+const REASONING_DETAILS: &str = "reasoning_details";
 /// In a call's opaque data: Gemini's thought signature.
-const EXTRA: &str = "extra_content";
+const EXTRA_CONTENT: &str = "extra_content";
+
+impl Api {
+    /// OpenAI Chat Completions, which most servers speak.
+    pub const CHAT: Self = Self::new(&Chat);
+}
+
+struct Chat;
+
+impl WireFormat for Chat {
+    fn name(&self) -> &'static str {
+        "chat"
+    }
+
+    fn path(&self, _outgoing: Outgoing<'_>) -> String {
+        "/chat/completions".to_owned()
+    }
+
+    fn encode(&self, outgoing: Outgoing<'_>) -> Value {
+        request::encode(outgoing)
+    }
+
+    fn decoder(&self) -> Box<dyn Decoder> {
+        Box::<reply::ChatDecoder>::default()
+    }
+
+    fn aliases(&self) -> &'static [&'static str] {
+        &["chat_completions", "chat-completions"]
+    }
+}

@@ -4,13 +4,18 @@ use std::collections::HashMap;
 
 use praisonai_state::{Finish, Usage};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::{DETAILS, EXTRA, FIELD};
-use crate::assembly::{Assembly, Kind};
-use crate::decode::parse;
+use super::{EXTRA_CONTENT, REASONING_DETAILS, REASONING_FIELD};
+use crate::ProviderError;
+use crate::assembly::{PartId, PartKind, ReplyBuilder};
 use crate::wire::Decoder;
-use crate::{ErrorKind, ProviderError};
+use crate::wire::json::parse;
+
+/// Longer arguments are not checked for being complete. If they were, a server that names the tool
+/// in every piece would make decoding quadratic.
+const LONGEST_CHECKED_ARGUMENTS: usize = 1 << 16;
 
 #[derive(Deserialize)]
 struct Frame {
@@ -21,21 +26,24 @@ struct Frame {
 
 #[derive(Deserialize)]
 struct Choice {
-    delta: Option<Piece>,
-    /// A reply in one block has this in place of `delta`.
-    message: Option<Piece>,
+    delta: Option<MessagePiece>,
+    /// A reply that was not streamed has this in place of `delta`.
+    message: Option<MessagePiece>,
     finish_reason: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Piece {
+struct MessagePiece {
     content: Option<Value>,
     refusal: Option<String>,
     reasoning_content: Option<String>,
     reasoning: Option<String>,
-    reasoning_details: Option<Vec<Map<String, Value>>>,
+    reasoning_details: Option<Vec<Detail>>,
     tool_calls: Option<Vec<CallPiece>>,
 }
+
+/// One item of OpenRouter's `reasoning_details`, which goes back as it came.
+type Detail = Map<String, Value>;
 
 #[derive(Deserialize)]
 struct CallPiece {
@@ -45,7 +53,7 @@ struct CallPiece {
     extra_content: Option<Value>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 struct Function {
     name: Option<String>,
     arguments: Option<Value>,
@@ -70,124 +78,177 @@ struct CountDetails {
 }
 
 #[derive(Default)]
-pub(in crate::wire) struct ChatDecoder {
-    by_id: HashMap<String, usize>,
-    by_index: HashMap<i64, usize>,
-    last_call: Option<usize>,
-    /// The slot that holds the `reasoning_details` of the whole reply.
-    details: Option<usize>,
+pub(super) struct ChatDecoder {
+    calls_by_id: HashMap<String, PartId>,
+    calls_by_index: HashMap<i64, PartId>,
+    last_call: Option<PartId>,
+    /// The part that holds the `reasoning_details` of the whole reply.
+    details_part: Option<PartId>,
 }
 
 impl Decoder for ChatDecoder {
-    fn frame(&mut self, json: &str, reply: &mut Assembly) -> Result<(), ProviderError> {
+    fn read_frame(&mut self, json: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError> {
         let frame: Frame = parse(json)?;
         if let Some(error) = frame.error {
             return Err(ProviderError::from_frame(&error));
         }
         if let Some(counts) = frame.usage {
-            count(counts, reply);
+            read_usage(counts, reply);
         }
-        let Some(choice) = frame.choices.into_iter().flatten().next() else { return Ok(()) };
-        let whole = choice.delta.is_none() && choice.message.is_some();
-        if let Some(piece) = choice.delta.or(choice.message) {
-            self.piece(piece, whole, reply);
-        }
-        reply.finish = match choice.finish_reason.as_deref().unwrap_or("") {
-            "" if !whole => reply.finish,
-            "length" | "model_length" => Some(Finish::Length),
-            "content_filter" => Some(Finish::Filtered),
-            reason @ ("error" | "abort" | "insufficient_system_resource") => {
-                let message = format!("The provider gave up on the reply ({reason}).");
-                return Err(ProviderError::new(ErrorKind::Transient, message));
-            }
-            _ => Some(Finish::Complete),
+        let Some(choice) = frame.choices.unwrap_or_default().into_iter().next() else {
+            return Ok(());
         };
+        let is_whole_reply = choice.delta.is_none() && choice.message.is_some();
+        if let Some(piece) = choice.delta.or(choice.message) {
+            self.read_piece(piece, is_whole_reply, reply);
+        }
+        let reason = choice.finish_reason.unwrap_or_default();
+        if is_whole_reply || !reason.is_empty() {
+            reply.finish = Some(finish(&reason)?);
+        }
         Ok(())
     }
 }
 
 impl ChatDecoder {
-    fn piece(&mut self, piece: Piece, whole: bool, reply: &mut Assembly) {
-        let spellings =
-            [("reasoning_content", piece.reasoning_content), ("reasoning", piece.reasoning)];
-        let mut spelt = spellings.into_iter().filter_map(|(field, text)| Some((field, text?)));
-        if let Some((field, text)) = spelt.find(|(_, text)| !text.is_empty()) {
-            let slot = reply.current(Kind::Reasoning);
-            reply.slots[slot].opaque.entry(FIELD).or_insert_with(|| field.into());
-            reply.append(slot, &text);
+    fn read_piece(&mut self, piece: MessagePiece, is_whole_reply: bool, reply: &mut ReplyBuilder) {
+        if let Some((field, text)) = piece.reasoning() {
+            let part = reply.continue_or_open(PartKind::Reasoning);
+            reply.part_mut(part).opaque.entry(REASONING_FIELD).or_insert_with(|| field.into());
+            reply.append(part, text);
         }
-        for detail in piece.reasoning_details.into_iter().flatten() {
-            self.detail(detail, reply);
+        for detail in piece.reasoning_details.unwrap_or_default() {
+            self.read_detail(detail, reply);
         }
         if let Some(content) = &piece.content {
-            write_content(content, Kind::Text, reply);
+            read_content(content, PartKind::Text, reply);
         }
-        reply.write(Kind::Text, piece.refusal.as_deref().unwrap_or(""));
-        for call in piece.tool_calls.into_iter().flatten() {
-            self.call(call, whole, reply);
+        if let Some(refusal) = &piece.refusal {
+            reply.write(PartKind::Text, refusal);
+        }
+        for call in piece.tool_calls.unwrap_or_default() {
+            let continued = if is_whole_reply { None } else { self.continued_call(&call, reply) };
+            let part = continued.unwrap_or_else(|| reply.open(PartKind::Call));
+            self.extend_call(part, call, reply);
         }
     }
 
-    /// An unseen id opens a call. Without an id the index picks one, and without that the last.
-    fn call(&mut self, piece: CallPiece, whole: bool, reply: &mut Assembly) {
-        let Function { name, arguments } = piece.function.unwrap_or_default();
-        let (id, name) = (piece.id.unwrap_or_default(), name.unwrap_or_default());
-        let indexed =
-            piece.index.map_or(self.last_call, |index| self.by_index.get(&index).copied());
-        let known = match indexed {
-            _ if whole => None,
-            Some(slot) if id.is_empty() || id == reply.slots[slot].id => Some(slot),
-            // An id that comes late, or a fresh one on each fragment, does not begin a call.
-            Some(slot) if name.is_empty() && !self.by_id.contains_key(&id) => Some(slot),
-            None if piece.index.is_some() && !name.is_empty() => None,
-            _ => self.by_id.get(&id).copied(),
+    /// The call that a streamed piece adds to, or `None` if it begins a new one.
+    fn continued_call(&self, piece: &CallPiece, reply: &ReplyBuilder) -> Option<PartId> {
+        let part = self.addressed_call(piece, reply)?;
+        // Some servers send whole calls one after another, with neither id nor index.
+        let is_next_call = !piece.name().is_empty()
+            && piece.arguments().is_some_and(begins_object)
+            && is_complete_object(reply.part(part).text());
+        if is_next_call { None } else { Some(part) }
+    }
+
+    /// The call that a piece's id and index point to. Without an index, that is the last call.
+    fn addressed_call(&self, piece: &CallPiece, reply: &ReplyBuilder) -> Option<PartId> {
+        let id = piece.id();
+        let names_tool = !piece.name().is_empty();
+        let by_id = self.calls_by_id.get(id).copied();
+        let by_index = match piece.index {
+            Some(index) => self.calls_by_index.get(&index).copied(),
+            None => self.last_call,
         };
-        // Whole calls with neither id nor index follow each other, each with its name.
-        let follows = |slot: &usize| {
-            !name.is_empty()
-                && arguments.as_ref().is_some_and(begins_object)
-                && is_json(&reply.slots[*slot].text)
+        let Some(by_index) = by_index else {
+            // A new index with a name begins a call, even if it repeats another call's id.
+            return if piece.index.is_some() && names_tool { None } else { by_id };
         };
-        let slot = known.filter(|slot| !follows(slot)).unwrap_or_else(|| reply.open(Kind::Call));
-        self.last_call = Some(slot);
-        self.by_index.extend(piece.index.map(|index| (index, slot)));
-        let call = &mut reply.slots[slot];
-        if call.id.is_empty() && !id.is_empty() {
-            self.by_id.insert(id.clone(), slot);
-            call.id = id;
+        if id.is_empty() || id == reply.part(by_index).id {
+            return Some(by_index);
+        }
+        // An id that comes late, or a fresh one on each piece, does not begin a call.
+        if by_id.is_none() && !names_tool {
+            return Some(by_index);
+        }
+        by_id
+    }
+
+    /// The first id and the first name that a call is given are the ones that count.
+    fn extend_call(&mut self, part: PartId, piece: CallPiece, reply: &mut ReplyBuilder) {
+        self.last_call = Some(part);
+        if let Some(index) = piece.index {
+            self.calls_by_index.insert(index, part);
+        }
+        if let Some(arguments) = piece.arguments() {
+            reply.append_arguments(part, arguments);
+        }
+        let call = reply.part_mut(part);
+        if call.id.is_empty() && !piece.id().is_empty() {
+            call.id = piece.id().to_owned();
+            self.calls_by_id.insert(call.id.clone(), part);
         }
         if call.name.is_empty() {
-            call.name = name;
+            call.name = piece.name().to_owned();
         }
-        call.opaque.extend(piece.extra_content.map(|extra| (EXTRA.to_owned(), extra)));
-        match arguments {
-            Some(Value::String(fragment)) => reply.append(slot, &fragment),
-            Some(object) => reply.append(slot, &object.to_string()),
-            None => {}
+        if let Some(extra) = piece.extra_content {
+            call.opaque.insert(EXTRA_CONTENT.to_owned(), extra);
         }
     }
 
-    /// A detail's text streams in pieces that share its type and index.
-    fn detail(&mut self, detail: Map<String, Value>, reply: &mut Assembly) {
-        let slot = *self.details.get_or_insert_with(|| reply.current(Kind::Reasoning));
-        let list =
-            reply.slots[slot].opaque.entry(DETAILS).or_insert_with(|| Value::Array(Vec::new()));
-        let Value::Array(list) = list else { return };
-        let continues = |last: &&mut Map<String, Value>| {
-            !detail.contains_key("data")
-                && ["type", "index"].iter().all(|key| last.get(*key) == detail.get(*key))
+    fn read_detail(&mut self, detail: Detail, reply: &mut ReplyBuilder) {
+        let part =
+            *self.details_part.get_or_insert_with(|| reply.continue_or_open(PartKind::Reasoning));
+        let entry = reply.part_mut(part).opaque.entry(REASONING_DETAILS);
+        let Value::Array(details) = entry.or_insert_with(|| Value::Array(Vec::new())) else {
+            return;
         };
-        let Some(last) = list.last_mut().and_then(Value::as_object_mut).filter(continues) else {
-            return list.push(detail.into());
-        };
-        for (key, value) in detail {
-            match (key.as_str(), last.get_mut(&key), value) {
-                ("text" | "summary", Some(Value::String(text)), Value::String(more)) => {
-                    text.push_str(&more);
-                }
-                (_, _, value) if value.is_null() || value == "" => {}
-                (_, _, value) => drop(last.insert(key, value)),
+        match details.last_mut() {
+            Some(Value::Object(last)) if continues(last, &detail) => merge_detail(last, detail),
+            _ => details.push(detail.into()),
+        }
+    }
+}
+
+impl MessagePiece {
+    /// The field that holds reasoning, and its text. Servers use either name, and some use both.
+    fn reasoning(&self) -> Option<(&'static str, &str)> {
+        for (field, text) in
+            [("reasoning_content", &self.reasoning_content), ("reasoning", &self.reasoning)]
+        {
+            if let Some(text) = text
+                && !text.is_empty()
+            {
+                return Some((field, text));
             }
+        }
+        None
+    }
+}
+
+impl CallPiece {
+    fn id(&self) -> &str {
+        self.id.as_deref().unwrap_or("")
+    }
+
+    fn name(&self) -> &str {
+        self.function.as_ref().and_then(|function| function.name.as_deref()).unwrap_or("")
+    }
+
+    fn arguments(&self) -> Option<&Value> {
+        self.function.as_ref()?.arguments.as_ref()
+    }
+}
+
+/// A detail's text streams in pieces that share its type and index. Encrypted data comes whole.
+fn continues(last: &Detail, next: &Detail) -> bool {
+    !next.contains_key("data")
+        && last.get("type") == next.get("type")
+        && last.get("index") == next.get("index")
+}
+
+/// Texts are joined. Any other field takes the last value that is not empty.
+fn merge_detail(last: &mut Detail, next: Detail) {
+    for (key, value) in next {
+        if matches!(key.as_str(), "text" | "summary")
+            && let Some(Value::String(text)) = last.get_mut(&key)
+            && let Value::String(more) = &value
+        {
+            text.push_str(more);
+        } else if !value.is_null() && value != "" {
+            last.insert(key, value);
         }
     }
 }
@@ -196,38 +257,53 @@ fn begins_object(arguments: &Value) -> bool {
     arguments.is_object() || arguments.as_str().is_some_and(|text| text.starts_with('{'))
 }
 
-/// A long text is taken not to be, or a server that names the call in each piece would make this quadratic.
-fn is_json(text: &str) -> bool {
-    text.len() < 1 << 16
+fn is_complete_object(text: &str) -> bool {
+    text.len() < LONGEST_CHECKED_ARGUMENTS
         && text.ends_with('}')
-        && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+        && serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 /// Content is a string, or for Mistral a list of text and thinking items.
-fn write_content(content: &Value, kind: Kind, reply: &mut Assembly) {
+fn read_content(content: &Value, kind: PartKind, reply: &mut ReplyBuilder) {
     match content {
         Value::String(text) => reply.write(kind, text),
-        Value::Array(items) => items.iter().for_each(|item| write_content(item, kind, reply)),
-        Value::Object(item) => match (item.get("thinking"), item.get("text")) {
-            (Some(thinking), _) => write_content(thinking, Kind::Reasoning, reply),
-            (None, Some(text)) => write_content(text, kind, reply),
-            (None, None) => {}
-        },
+        Value::Array(items) => {
+            for item in items {
+                read_content(item, kind, reply);
+            }
+        }
+        Value::Object(item) => {
+            if let Some(thinking) = item.get("thinking") {
+                read_content(thinking, PartKind::Reasoning, reply);
+            } else if let Some(text) = item.get("text") {
+                read_content(text, kind, reply);
+            }
+        }
         _ => {}
     }
 }
 
-fn count(counts: Counts, reply: &mut Assembly) {
+fn read_usage(counts: Counts, reply: &mut ReplyBuilder) {
     let prompt = counts.prompt_tokens_details.unwrap_or_default();
+    let completion = counts.completion_tokens_details.unwrap_or_default();
     let input = counts.prompt_tokens.unwrap_or(0);
     // xAI counts reasoning in the total but not in the completion.
-    let rest = counts.total_tokens.unwrap_or(0).saturating_sub(input);
+    let rest_of_total = counts.total_tokens.unwrap_or(0).saturating_sub(input);
     reply.usage = Usage {
         input,
-        output: counts.completion_tokens.unwrap_or(0).max(rest),
+        output: counts.completion_tokens.unwrap_or(0).max(rest_of_total),
         cache_read: prompt.cached_tokens.unwrap_or(0),
         cache_write: prompt.cache_write_tokens.unwrap_or(0),
-        reasoning: counts.completion_tokens_details.and_then(|d| d.reasoning_tokens).unwrap_or(0),
+        reasoning: completion.reasoning_tokens.unwrap_or(0),
     };
     reply.cost = counts.cost.as_ref().and_then(Value::as_f64);
+}
+
+fn finish(reason: &str) -> Result<Finish, ProviderError> {
+    match reason {
+        "length" | "model_length" => Ok(Finish::Length),
+        "content_filter" => Ok(Finish::Filtered),
+        "error" | "abort" | "insufficient_system_resource" => Err(ProviderError::gave_up(reason)),
+        _ => Ok(Finish::Complete),
+    }
 }

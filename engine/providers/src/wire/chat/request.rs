@@ -1,86 +1,114 @@
 //! Writes a Chat Completions request.
 
-use praisonai_state::{Message, Part, Step, UserMessage};
+use praisonai_state::{Call, Message, Opaque, Part, Step, UserMessage};
 use serde_json::{Value, json};
 
-use super::{DETAILS, EXTRA, FIELD};
+use super::{EXTRA_CONTENT, REASONING_DETAILS, REASONING_FIELD};
 use crate::wire::Outgoing;
 
-pub(in crate::wire) fn encode(outgoing: Outgoing<'_>) -> Value {
-    let Outgoing { request, model, quirks, .. } = outgoing;
-    let mut messages = vec![json!({"role": "system", "content": request.system})];
-    for message in &request.messages {
-        match message {
-            Message::User(message) => messages.push(user(outgoing, message)),
-            Message::Assistant(step) => {
-                messages.push(assistant(outgoing, step));
-                let result = |(call, _, content)| json!({"role": "tool", "tool_call_id": outgoing.id(step, call), "content": content});
-                messages.extend(step.results().map(result));
-            }
-        }
+pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
+    let quirks = outgoing.quirks;
+    let max_tokens_field = if quirks.renamed_cap { "max_completion_tokens" } else { "max_tokens" };
+    let mut stream_options = Value::Null;
+    if outgoing.streams() && !quirks.no_stream_options {
+        stream_options = json!({"include_usage": true});
     }
-    let cap = if quirks.renamed_cap { "max_completion_tokens" } else { "max_tokens" };
+    // Claude caches only when asked, also behind a gateway.
+    let mut cache_control = Value::Null;
+    if outgoing.model.starts_with("anthropic/") {
+        cache_control = json!({"type": "ephemeral"});
+    }
     let mut body = json!({
-        "model": model,
-        "stream": !quirks.no_stream,
-        "stream_options": {"include_usage": (!quirks.no_stream && !quirks.no_stream_options).then_some(true)},
-        cap: outgoing.cap(),
+        "model": outgoing.model,
+        "stream": outgoing.streams(),
+        "stream_options": stream_options,
+        max_tokens_field: outgoing.max_tokens(),
         "temperature": outgoing.temperature(),
         "reasoning_effort": outgoing.effort(),
-        // Claude caches only when asked, also behind a gateway.
-        "cache_control": model.starts_with("anthropic/").then(|| json!({"type": "ephemeral"})),
+        "cache_control": cache_control,
         "tools": outgoing.tools(|tool| json!({"type": "function", "function": tool})),
     });
-    body["messages"] = messages.into();
+    body["messages"] = messages(outgoing).into();
     body
 }
 
-fn user<'a>(outgoing: Outgoing<'a>, message: &'a UserMessage) -> Value {
-    let images = outgoing.images(message);
-    if images.is_empty() {
-        return json!({"role": "user", "content": message.text});
+fn messages(outgoing: Outgoing<'_>) -> Vec<Value> {
+    let mut messages = vec![json!({"role": "system", "content": outgoing.request.system})];
+    for message in &outgoing.request.messages {
+        match message {
+            Message::User(user) => messages.push(user_message(outgoing, user)),
+            Message::Assistant(step) => {
+                messages.push(assistant_message(outgoing, step));
+                for (call, _, content) in step.results() {
+                    let id = outgoing.call_id(step, call);
+                    messages.push(json!({"role": "tool", "tool_call_id": id, "content": content}));
+                }
+            }
+        }
     }
-    let images = images.iter().map(|(kind, data)| json!({"type": "image_url", "image_url": {"url": format!("data:{kind};base64,{data}")}}));
-    json!({"role": "user", "content": ([json!({"type": "text", "text": message.text})].into_iter().chain(images).collect::<Value>())})
+    messages
 }
 
-fn assistant<'a>(outgoing: Outgoing<'a>, step: &'a Step) -> Value {
-    let (text, own) = (step.text(), outgoing.wrote(step));
-    let mut message =
-        json!({"role": "assistant", "content": (!text.trim().is_empty()).then_some(text)});
+fn user_message(outgoing: Outgoing<'_>, user: &UserMessage) -> Value {
+    let images = outgoing.images(user);
+    if images.is_empty() {
+        return json!({"role": "user", "content": user.text});
+    }
+    let mut content = vec![json!({"type": "text", "text": user.text})];
+    for image in images {
+        content.push(json!({"type": "image_url", "image_url": {"url": image.data_url()}}));
+    }
+    json!({"role": "user", "content": content})
+}
+
+fn assistant_message(outgoing: Outgoing<'_>, step: &Step) -> Value {
+    let text = step.text();
+    let content = if text.trim().is_empty() { None } else { Some(text) };
+    let mut message = json!({"role": "assistant", "content": content});
+    let takes_reasoning = !outgoing.quirks.no_reasoning_replay;
     let mut calls = Vec::new();
     for part in &step.parts {
         match part {
-            Part::Call(call) => {
-                let function =
-                    json!({"name": call.name, "arguments": json!(call.arguments).to_string()});
-                let mut written = json!({"id": outgoing.id(step, call), "type": "function", "function": function});
-                if let Some(extra) = call.opaque.get(EXTRA).filter(|_| own) {
-                    written[EXTRA] = extra.clone();
-                }
-                calls.push(written);
-            }
-            Part::Reasoning { text, opaque } if own && !outgoing.quirks.no_reasoning_replay => {
-                if let Some(field) = opaque.get(FIELD).and_then(Value::as_str) {
-                    message[field] =
-                        format!("{}{text}", message[field].as_str().unwrap_or("")).into();
-                }
-                if let Some(details) = opaque.get(DETAILS) {
-                    message[DETAILS] = details.clone();
-                }
+            Part::Call(call) => calls.push(tool_call(outgoing, step, call)),
+            Part::Reasoning { text, opaque } if takes_reasoning && outgoing.is_own(step) => {
+                add_reasoning(&mut message, text, opaque);
             }
             _ => {}
         }
     }
-    if !calls.is_empty() {
-        message["tool_calls"] = calls.into();
-        // DeepSeek wants the field on every step with calls, even one that another model wrote.
-        if outgoing.request.model.starts_with("deepseek")
-            && !outgoing.quirks.no_reasoning_replay
-            && message.get("reasoning_content").is_none()
-        {
-            message["reasoning_content"] = "".into();
-        }
+    if calls.is_empty() {
+        return message;
+    }
+    message["tool_calls"] = calls.into();
+    // DeepSeek wants the field on every step with calls, even one that another model wrote.
+    let is_deepseek = outgoing.request.model.starts_with("deepseek");
+    if is_deepseek && takes_reasoning && message.get("reasoning_content").is_none() {
+        message["reasoning_content"] = "".into();
     }
     message
+}
+
+fn tool_call(outgoing: Outgoing<'_>, step: &Step, call: &Call) -> Value {
+    let mut encoded = json!({
+        "id": outgoing.call_id(step, call),
+        "type": "function",
+        "function": {"name": call.name, "arguments": json!(call.arguments).to_string()},
+    });
+    if outgoing.is_own(step)
+        && let Some(extra) = call.opaque.get(EXTRA_CONTENT)
+    {
+        encoded[EXTRA_CONTENT] = extra.clone();
+    }
+    encoded
+}
+
+/// Reasoning goes back in the fields that it came in.
+fn add_reasoning(message: &mut Value, text: &str, opaque: &Opaque) {
+    if let Some(Value::String(field)) = opaque.get(REASONING_FIELD) {
+        let earlier = message[field].as_str().unwrap_or("");
+        message[field] = format!("{earlier}{text}").into();
+    }
+    if let Some(details) = opaque.get(REASONING_DETAILS) {
+        message[REASONING_DETAILS] = details.clone();
+    }
 }

@@ -1,77 +1,147 @@
 //! Writes a Responses request.
 
-use praisonai_state::{Message, Opaque, Part, Step, ToolSpec};
+use praisonai_state::{Message, Opaque, Part, Step, ToolSpec, UserMessage};
 use serde_json::{Value, json};
 
-use super::{ITEM, KEPT};
+use super::{KEPT_FIELDS, REASONING_ITEM};
 use crate::wire::Outgoing;
+use crate::wire::json::text;
 
-pub(in crate::wire) fn encode(outgoing: Outgoing<'_>) -> Value {
-    let Outgoing { request, model, quirks, .. } = outgoing;
-    let mut input = Vec::new();
-    for message in &request.messages {
-        match message {
-            Message::User(user) => {
-                let image = |(kind, data)| json!({"type": "input_image", "detail": "auto", "image_url": format!("data:{kind};base64,{data}")});
-                let content = [json!({"type": "input_text", "text": user.text})]
-                    .into_iter()
-                    .chain(outgoing.images(user).into_iter().map(image));
-                input.push(json!({"type": "message", "role": "user", "content": content.collect::<Value>()}));
-            }
-            Message::Assistant(step) => {
-                input.extend(items(outgoing, step));
-                let result = |(call, _, output)| json!({"type": "function_call_output", "call_id": outgoing.id(step, call), "output": output});
-                input.extend(step.results().map(result));
-            }
-        }
-    }
-    let tool = |tool: &ToolSpec| json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.parameters, "strict": false});
+pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
+    let Outgoing { request, quirks, .. } = outgoing;
+    let include =
+        if quirks.no_encrypted_reasoning { None } else { Some(["reasoning.encrypted_content"]) };
+    let wants_summary = outgoing.effort().is_some() && !quirks.no_reasoning_summary;
+    let summary = if wants_summary { Some("auto") } else { None };
     let mut body = json!({
-        "model": model,
-        "stream": !quirks.no_stream,
+        "model": outgoing.model,
+        "stream": outgoing.streams(),
         "store": false,
-        "include": (!quirks.no_encrypted_reasoning).then_some(["reasoning.encrypted_content"]),
+        "include": include,
         "prompt_cache_key": request.session_id,
-        "max_output_tokens": outgoing.cap(),
+        "max_output_tokens": outgoing.max_tokens(),
         "temperature": outgoing.temperature(),
-        "reasoning": {"effort": outgoing.effort(), "summary": outgoing.effort().filter(|_| !quirks.no_reasoning_summary).map(|_| "auto")},
+        "reasoning": {"effort": outgoing.effort(), "summary": summary},
         "instructions": request.system,
         "tools": outgoing.tools(tool),
     });
-    body["input"] = input.into();
+    body["input"] = input_items(outgoing).into();
     body
 }
 
-/// An id without its encrypted content points into a store that holds nothing. Such reasoning is
-/// left out, and with it the ids of the items that the server would expect it beside.
-fn items<'a>(outgoing: Outgoing<'a>, step: &'a Step) -> impl Iterator<Item = Value> {
-    let whole = |part: &Part| match part {
-        Part::Reasoning { opaque, .. } => opaque.get(ITEM).is_some_and(|item| {
-            item["encrypted_content"].as_str().is_some_and(|data| !data.is_empty())
-        }),
-        _ => true,
-    };
-    let intact = outgoing.wrote(step) && step.parts.iter().all(whole);
-    let with = move |mut item: Value, opaque: &Opaque| {
-        for field in
-            KEPT.into_iter().filter(|field| outgoing.wrote(step) && (intact || *field != "id"))
-        {
-            if let Some(value) = opaque.get(field) {
+fn tool(tool: &ToolSpec) -> Value {
+    json!({
+        "type": "function",
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.parameters,
+        "strict": false,
+    })
+}
+
+fn input_items(outgoing: Outgoing<'_>) -> Vec<Value> {
+    let mut items = Vec::new();
+    for message in &outgoing.request.messages {
+        match message {
+            Message::User(user) => items.push(user_item(outgoing, user)),
+            Message::Assistant(step) => {
+                items.extend(step_items(outgoing, step));
+                for (call, _, output) in step.results() {
+                    items.push(json!({
+                        "type": "function_call_output",
+                        "call_id": outgoing.call_id(step, call),
+                        "output": output,
+                    }));
+                }
+            }
+        }
+    }
+    items
+}
+
+fn user_item(outgoing: Outgoing<'_>, user: &UserMessage) -> Value {
+    let mut content = vec![json!({"type": "input_text", "text": user.text})];
+    for image in outgoing.images(user) {
+        let url = image.data_url();
+        content.push(json!({"type": "input_image", "detail": "auto", "image_url": url}));
+    }
+    json!({"type": "message", "role": "user", "content": content})
+}
+
+/// How much of a step's opaque data goes back to the server.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Replay {
+    Everything,
+    /// A reasoning item without its encrypted content points into a store that holds nothing. So
+    /// the reasoning is left out, and so are the ids of the items that the server expects it beside.
+    WithoutIds,
+    /// Another model wrote the step.
+    Nothing,
+}
+
+impl Replay {
+    fn of(outgoing: Outgoing<'_>, step: &Step) -> Self {
+        if !outgoing.is_own(step) {
+            Self::Nothing
+        } else if step.parts.iter().any(lacks_encrypted_content) {
+            Self::WithoutIds
+        } else {
+            Self::Everything
+        }
+    }
+
+    fn add_kept_fields(self, mut item: Value, opaque: &Opaque) -> Value {
+        for field in KEPT_FIELDS {
+            let goes_back = match self {
+                Self::Everything => true,
+                Self::WithoutIds => field != "id",
+                Self::Nothing => false,
+            };
+            if goes_back && let Some(value) = opaque.get(field) {
                 item[field] = value.clone();
             }
         }
         item
-    };
-    step.parts.iter().filter_map(move |part| match part {
-        Part::Reasoning { opaque, .. } => opaque.get(ITEM).filter(|_| intact).cloned(),
-        Part::Text { text, .. } if text.trim().is_empty() => None,
-        Part::Text { text, opaque } => {
-            let content = json!([{"type": "output_text", "text": text, "annotations": []}]);
-            Some(with(json!({"type": "message", "role": "assistant", "status": "completed", "content": content}), opaque))
+    }
+}
+
+fn lacks_encrypted_content(part: &Part) -> bool {
+    let Part::Reasoning { opaque, .. } = part else { return false };
+    opaque.get(REASONING_ITEM).is_none_or(|item| text(item, "encrypted_content").is_empty())
+}
+
+fn step_items(outgoing: Outgoing<'_>, step: &Step) -> Vec<Value> {
+    let replay = Replay::of(outgoing, step);
+    let mut items = Vec::new();
+    for part in &step.parts {
+        match part {
+            Part::Reasoning { opaque, .. } => {
+                if replay == Replay::Everything
+                    && let Some(item) = opaque.get(REASONING_ITEM)
+                {
+                    items.push(item.clone());
+                }
+            }
+            Part::Text { text, .. } if text.trim().is_empty() => {}
+            Part::Text { text, opaque } => {
+                let item = json!({
+                    "type": "message",
+                    "role": "assistant",
+                    "status": "completed",
+                    "content": [{"type": "output_text", "text": text, "annotations": []}],
+                });
+                items.push(replay.add_kept_fields(item, opaque));
+            }
+            Part::Call(call) => {
+                let item = json!({
+                    "type": "function_call",
+                    "call_id": outgoing.call_id(step, call),
+                    "name": call.name,
+                    "arguments": json!(call.arguments).to_string(),
+                });
+                items.push(replay.add_kept_fields(item, &call.opaque));
+            }
         }
-        Part::Call(call) => {
-            let arguments = json!(call.arguments).to_string();
-            Some(with(json!({"type": "function_call", "call_id": outgoing.id(step, call), "name": call.name, "arguments": arguments}), &call.opaque))
-        }
-    })
+    }
+    items
 }

@@ -1,0 +1,83 @@
+//! The interface between the engine and a model.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use futures_util::stream::BoxStream;
+use praisonai_state::event::Parameters;
+use praisonai_state::{Conversation, Message, Reply, SessionId, ToolSpec};
+
+use crate::ProviderError;
+
+/// A source of model replies.
+pub trait Provider: Send + Sync {
+    /// Fails if a request for `model` could not even be sent, as when there is no key.
+    fn check(&self, _model: &str) -> Result<(), ProviderError> {
+        Ok(())
+    }
+
+    /// How many tokens the model takes, if that is known. `may_ask` allows a request to find out.
+    fn window<'a>(&'a self, _model: &'a str, _may_ask: bool) -> BoxFuture<'a, Option<u64>> {
+        Box::pin(async { None })
+    }
+
+    /// Makes one attempt. The stream ends with [`Delta::Done`] or an error; dropping it cancels.
+    fn stream(&self, request: Request) -> DeltaStream;
+}
+
+/// A reply as it arrives.
+pub type DeltaStream = BoxStream<'static, Result<Delta, ProviderError>>;
+
+/// All that a model is sent, in no particular wire format.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Request {
+    /// The session that asks. Some providers key their prompt cache by it.
+    pub session_id: SessionId,
+    /// The model as the user named it, with any vendor prefix.
+    pub model: String,
+    /// The system prompt.
+    pub system: String,
+    /// The tools that the model may call.
+    pub tools: Arc<[ToolSpec]>,
+    /// The conversation so far, with a result for every tool call.
+    pub messages: Vec<Message>,
+    /// How the model is asked to answer.
+    pub parameters: Parameters,
+}
+
+impl Request {
+    /// The one place where a conversation becomes a request.
+    pub fn of(
+        conversation: &Conversation,
+        session_id: SessionId,
+        model: String,
+        parameters: Parameters,
+    ) -> Self {
+        let prompt = conversation.prompt().cloned().unwrap_or_default();
+        Self {
+            session_id,
+            model,
+            system: prompt.system(),
+            tools: prompt.tools.clone(),
+            messages: conversation.messages(),
+            parameters,
+        }
+    }
+}
+
+/// One item of a [`DeltaStream`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Delta {
+    /// More of the answer.
+    Text(String),
+    /// More of the model's reasoning.
+    Reasoning(String),
+    /// The reply grew in a way that is not shown, such as a tool's arguments.
+    Progress,
+    /// The request was changed to suit the server, in a way that the user should know of.
+    Note(String),
+    /// How the request was written for the server. See [`Request::body`].
+    Encoded(serde_json::Value),
+    /// The whole reply. Nothing follows it.
+    Done(Reply),
+}

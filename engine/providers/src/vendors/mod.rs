@@ -1,0 +1,183 @@
+//! The vendors: who serves models, where, with which key and in which wire format.
+//!
+//! To add one, copy `groq.rs` to `NAME.rs` in this folder, fill it in, and add `NAME` to the list
+//! below. Routing, the hiding of its keys, `agent.provider` and `doctor` all derive from that list.
+//!
+//! If the vendor speaks a new wire format, implement [`WireFormat`](crate::wire::WireFormat) in
+//! the same file, and set `api: Api::new(&YourFormat)`. `wire/ollama.rs` is a short one to copy.
+//! The values of `agent.api` are the formats of the listed vendors, so nothing else names it.
+
+use std::sync::LazyLock;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+
+use crate::wire::Api;
+
+/// Declares each name as a module, and lists the `VENDOR` that the module defines.
+macro_rules! vendors {
+    ($($module:ident,)*) => {
+        $(mod $module;)*
+
+        /// Every vendor, in the order in which a default model is looked for. The first one serves
+        /// the models whose names point to no other.
+        pub static VENDORS: &[Vendor] = &[$($module::VENDOR),*];
+    };
+}
+
+vendors! {
+    openai,
+    anthropic,
+    gemini,
+    groq,
+    cohere,
+    openrouter,
+    ollama,
+    mistral,
+    deepseek,
+    xai,
+    together_ai,
+    perplexity,
+    fireworks_ai,
+}
+
+/// A company or a program that serves models.
+#[derive(Debug)]
+pub struct Vendor {
+    /// What a model's name starts with, before a slash. It is also the value of `agent.provider`.
+    pub name: &'static str,
+    /// Other spellings of the name.
+    pub(crate) aliases: &'static [&'static str],
+    /// How its models' names start, if that is enough to tell the vendor without a prefix.
+    pub(crate) model_family: Option<&'static str>,
+    /// The variables that may hold its key, the usual one first. Empty if it needs no key.
+    pub keys: &'static [&'static str],
+    /// Its own endpoint.
+    pub(crate) base_url: &'static str,
+    /// The variables that move its endpoint, the usual one first.
+    pub base_variables: &'static [&'static str],
+    /// Whether its endpoint may be moved to a host with no scheme, such as `0.0.0.0`.
+    pub(crate) accepts_bare_host: bool,
+    /// The wire format that it speaks.
+    pub(crate) api: Api,
+    /// The wire format of an endpoint that has been moved, if that differs.
+    pub(crate) api_when_moved: Option<Api>,
+    /// The model to use when the user names none, without the vendor's prefix.
+    pub(crate) default_model: Option<&'static str>,
+}
+
+impl Vendor {
+    /// A vendor that speaks Chat Completions and needs no key. Set the fields that differ.
+    const fn new(name: &'static str, base_url: &'static str) -> Self {
+        Self {
+            name,
+            aliases: &[],
+            model_family: None,
+            keys: &[],
+            base_url,
+            base_variables: &[],
+            accepts_bare_host: false,
+            api: Api::CHAT,
+            api_when_moved: None,
+            default_model: None,
+        }
+    }
+
+    /// The vendor of models whose names point to none, unless the config names another.
+    pub(crate) fn first() -> &'static Self {
+        &VENDORS[0]
+    }
+
+    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+        VENDORS.iter().find(|vendor| vendor.name == name || vendor.aliases.contains(&name))
+    }
+
+    /// The vendor that a model's name points to, and the name that the vendor knows it by.
+    pub(crate) fn of_model(model: &str) -> Option<(&'static Self, &str)> {
+        if let Some((prefix, rest)) = model.split_once('/')
+            && let Some(vendor) = Self::named(prefix)
+        {
+            return Some((vendor, rest));
+        }
+        let vendor = VENDORS
+            .iter()
+            .find(|vendor| vendor.model_family.is_some_and(|family| model.starts_with(family)))?;
+        Some((vendor, model))
+    }
+
+    pub(crate) fn needs_key(&self) -> bool {
+        !self.keys.is_empty()
+    }
+}
+
+impl PartialEq for Vendor {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Api {
+    /// Every wire format that some vendor speaks.
+    pub fn all() -> Vec<Self> {
+        let mut all = Vec::new();
+        for vendor in VENDORS {
+            for api in [vendor.api_when_moved, Some(vendor.api)].into_iter().flatten() {
+                if !all.contains(&api) {
+                    all.push(api);
+                }
+            }
+        }
+        all
+    }
+
+    /// The wire format with this name or alias.
+    pub fn named(name: &str) -> Option<Self> {
+        let is_named = |api: &Self| api.name() == name || api.format().aliases().contains(&name);
+        Self::all().into_iter().find(is_named)
+    }
+}
+
+impl<'de> Deserialize<'de> for Api {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        static NAMES: LazyLock<Vec<&str>> =
+            LazyLock::new(|| Api::all().into_iter().map(Api::name).collect());
+        let name = String::deserialize(deserializer)?;
+        Self::named(&name).ok_or_else(|| D::Error::unknown_variant(&name, &NAMES))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_vendor_has_names_of_its_own_and_a_valid_endpoint() {
+        for vendor in VENDORS {
+            for name in vendor.aliases.iter().chain([&vendor.name]) {
+                let found = Vendor::named(name).unwrap();
+                assert_eq!(found.base_url, vendor.base_url, "two vendors are named {name}");
+            }
+            assert!(reqwest::Url::parse(vendor.base_url).is_ok(), "{}", vendor.name);
+        }
+    }
+
+    #[test]
+    fn a_wire_format_is_read_by_any_of_its_names_and_written_by_the_first() {
+        for (given, written) in [
+            ("chat", "chat"),
+            ("chat_completions", "chat"),
+            ("chat-completions", "chat"),
+            ("responses", "responses"),
+            ("anthropic", "anthropic"),
+            ("messages", "anthropic"),
+            ("gemini", "gemini"),
+            ("ollama", "ollama"),
+        ] {
+            assert_eq!(json!(Api::deserialize(json!(given)).unwrap()), written);
+        }
+        let error = Api::deserialize(json!("chatt")).unwrap_err().to_string();
+        assert!(error.starts_with("unknown variant `chatt`, expected one of `chat`, `responses`"));
+    }
+}

@@ -1,0 +1,125 @@
+//! Writes a Gemini request.
+
+use praisonai_state::event::Outcome;
+use praisonai_state::{Call, Message, Opaque, Part, Step, ToolSpec, UserMessage};
+use serde_json::{Value, json};
+
+use super::{CALL_ID, SIGNATURE};
+use crate::wire::json::push_merged;
+use crate::wire::{Image, Outgoing};
+
+/// What Gemini takes in place of a signature on a call that it did not make.
+const UNSIGNED: &str = "skip_thought_signature_validator";
+
+pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
+    let declarations = outgoing.tools(declaration);
+    let mut body = json!({
+        "generationConfig": {
+            "maxOutputTokens": outgoing.max_tokens(),
+            "temperature": outgoing.temperature(),
+            "thinkingConfig": thinking_config(outgoing),
+        },
+        "systemInstruction": {"parts": [{"text": outgoing.request.system}]},
+        "tools": declarations.map(|declarations| json!([{"functionDeclarations": declarations}])),
+    });
+    body["contents"] = contents(outgoing).into();
+    body
+}
+
+fn declaration(tool: &ToolSpec) -> Value {
+    json!({
+        "name": tool.name,
+        "description": tool.description,
+        "parametersJsonSchema": tool.parameters,
+    })
+}
+
+fn thinking_config(outgoing: Outgoing<'_>) -> Option<Value> {
+    let effort = outgoing.effort()?;
+    Some(match outgoing.reasoning_budget() {
+        Some(budget) => json!({"includeThoughts": true, "thinkingBudget": budget}),
+        None => json!({"includeThoughts": true, "thinkingLevel": effort}),
+    })
+}
+
+fn contents(outgoing: Outgoing<'_>) -> Vec<Value> {
+    let mut contents = Vec::new();
+    for message in &outgoing.request.messages {
+        match message {
+            Message::User(user) => {
+                push_merged(&mut contents, "user", "parts", user_parts(outgoing, user));
+            }
+            Message::Assistant(step) => {
+                push_merged(&mut contents, "model", "parts", model_parts(outgoing, step));
+                push_merged(&mut contents, "user", "parts", result_parts(outgoing, step));
+            }
+        }
+    }
+    contents
+}
+
+fn user_parts(outgoing: Outgoing<'_>, user: &UserMessage) -> Vec<Value> {
+    let mut parts = Vec::new();
+    for Image { media_type, base64 } in outgoing.images(user) {
+        parts.push(json!({"inlineData": {"mimeType": media_type, "data": base64}}));
+    }
+    parts.push(json!({"text": user.text}));
+    parts
+}
+
+fn model_parts(outgoing: Outgoing<'_>, step: &Step) -> Vec<Value> {
+    let is_own = outgoing.is_own(step);
+    let mut parts = Vec::new();
+    let mut is_first_call = true;
+    for part in &step.parts {
+        let mut signature = if is_own { opaque_of(part).get(SIGNATURE).cloned() } else { None };
+        let mut encoded = match part {
+            Part::Text { text, .. } if signature.is_some() || !text.trim().is_empty() => {
+                json!({"text": text})
+            }
+            Part::Reasoning { text, .. } if signature.is_some() => {
+                json!({"text": text, "thought": true})
+            }
+            Part::Text { .. } | Part::Reasoning { .. } => continue,
+            Part::Call(call) => {
+                // Gemini checks the signature of a step's first call only.
+                if is_first_call && !is_own {
+                    signature = Some(UNSIGNED.into());
+                }
+                is_first_call = false;
+                let function = json!({"name": call.name, "args": call.arguments});
+                json!({"functionCall": with_call_id(function, call, is_own)})
+            }
+        };
+        if let Some(signature) = signature {
+            encoded[SIGNATURE] = signature;
+        }
+        parts.push(encoded);
+    }
+    parts
+}
+
+fn result_parts(outgoing: Outgoing<'_>, step: &Step) -> Vec<Value> {
+    let mut parts = Vec::new();
+    for (call, outcome, content) in step.results() {
+        let field = if outcome == Outcome::Ok { "output" } else { "error" };
+        let result = json!({"name": call.name, "response": {field: content}});
+        parts.push(json!({"functionResponse": with_call_id(result, call, outgoing.is_own(step))}));
+    }
+    parts
+}
+
+/// A call or its result carries an id only if this model gave the call one.
+fn with_call_id(mut encoded: Value, call: &Call, is_own: bool) -> Value {
+    if is_own && let Some(id) = call.opaque.get(CALL_ID) {
+        encoded["id"] = id.clone();
+    }
+    encoded
+}
+
+fn opaque_of(part: &Part) -> &Opaque {
+    match part {
+        Part::Text { opaque, .. } | Part::Reasoning { opaque, .. } => opaque,
+        Part::Call(call) => &call.opaque,
+    }
+}
