@@ -1,114 +1,157 @@
-//! The frontend for other programs: commands in and events out, as JSON lines. See `docs/protocol.md`.
+//! The frontend for other programs: commands in and events out, as JSON lines.
+//!
+//! `docs/protocol.md` describes the format.
 
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::{iter, thread};
 
-use crossbeam_channel::{Receiver, never, select_biased};
-use praisonai_state::event::Level;
-use praisonai_state::{Answer, CallId, Command, EventKind, UIStateModel, Update};
+use crossbeam_channel::{Receiver, SendError, Sender, never, select_biased};
+use praisonai_state::event::{Level, Notice};
+use praisonai_state::{Answer, CallId, Command, Event, EventKind, UIStateModel, Update};
 
-use crate::headless::lines::read_line;
 use crate::headless::output::write_events;
+use crate::headless::stdin::read_line;
 use crate::view::blocks;
 use crate::view::line::render;
 use crate::{Link, Theme};
 
-fn parse(number: usize, line: &str) -> Command {
-    serde_json::from_str(line).unwrap_or_else(|error| Command::Malformed {
-        error: format!("Line {number} is not a command: {error}"),
-    })
+/// Sends the `first` commands and then those on stdin, until stdin has ended and the work is done.
+/// Returns whether there was no error.
+pub fn run(link: &Link, first: Vec<Command>) -> io::Result<bool> {
+    let mut commands = spawn_reader(first);
+    let mut connection = Connection::default();
+    while !connection.is_closed {
+        let mut received = None;
+        select_biased! {
+            recv(link.updates) -> update => connection.apply(update.unwrap_or(Update::Closed)),
+            recv(commands) -> command => match command {
+                Ok(command) => received = Some(command),
+                Err(_) => {
+                    connection.input_ended = true;
+                    commands = never();
+                }
+            },
+        }
+        if let Some(command) = connection.wind_down().or(received) {
+            link.send(command);
+            connection.sent_count += 1;
+        }
+    }
+    match connection.write_error {
+        Some(error) => Err(error),
+        None => Ok(!connection.has_failed),
+    }
 }
 
-/// The `first` commands, and then those on stdin.
-fn read(first: Vec<Command>) -> Receiver<Command> {
+fn spawn_reader(first: Vec<Command>) -> Receiver<Command> {
     let (sender, commands) = crossbeam_channel::bounded(1);
-    std::thread::spawn(move || {
-        let lines = std::iter::from_fn(|| read_line().ok().flatten())
-            .zip(1..)
-            .filter(|(line, _)| !line.trim().is_empty());
-        first
-            .into_iter()
-            .chain(lines.map(|(line, number)| parse(number, &line)))
-            .try_for_each(|command| sender.send(command))
-    });
+    thread::spawn(move || forward_commands(first, &sender));
     commands
 }
 
-/// Runs until stdin has ended and the work is done, and says whether there was no error.
-pub fn run(link: &Link, first: Vec<Command>) -> io::Result<bool> {
-    let mut commands = read(first);
-    let mut progress = Progress::default();
-    while !progress.closed {
-        let mut next = None;
-        select_biased! {
-            recv(link.updates) -> update => progress.take(update.unwrap_or(Update::Closed)),
-            recv(commands) -> command => match command {
-                Ok(command) => next = Some(command),
-                Err(_) => (progress.input_ended, commands) = (true, never()),
-            },
-        }
-        if let Some(command) = progress.own_command().or(next) {
-            link.send(command);
-            progress.sent += 1;
+fn forward_commands(
+    first: Vec<Command>,
+    sender: &Sender<Command>,
+) -> Result<(), SendError<Command>> {
+    for command in first {
+        sender.send(command)?;
+    }
+    for (index, line) in iter::from_fn(next_line).enumerate() {
+        if !line.trim().is_empty() {
+            sender.send(parse_command(&line, index + 1))?;
         }
     }
-    progress.write_error.map_or(Ok(!progress.failed), Err)
+    Ok(())
 }
 
+/// The next line of stdin. An error counts as the end of input.
+fn next_line() -> Option<String> {
+    read_line().unwrap_or_else(|error| {
+        tracing::debug!(%error, "cannot read stdin");
+        None
+    })
+}
+
+/// A bad line still goes to the engine, so that its error is an event in order with the others.
+fn parse_command(line: &str, line_number: usize) -> Command {
+    serde_json::from_str(line).unwrap_or_else(|error| Command::Malformed {
+        error: format!("Line {line_number} is not a command: {error}"),
+    })
+}
+
+/// How the exchange with the other program stands.
 #[derive(Default)]
-struct Progress {
+struct Connection {
     ui: Arc<UIStateModel>,
-    sent: u64,
-    handled: u64,
+    sent_count: u64,
+    handled_count: u64,
     input_ended: bool,
-    closed: bool,
-    failed: bool,
+    /// Whether the engine has ended.
+    is_closed: bool,
+    has_failed: bool,
     write_error: Option<io::Error>,
-    /// The call that was last denied for want of anyone to answer.
-    refused: Option<CallId>,
+    /// The call that was last denied because nobody was left to answer for it.
+    last_denied: Option<CallId>,
 }
 
-impl Progress {
-    fn take(&mut self, update: Update) {
+impl Connection {
+    fn apply(&mut self, update: Update) {
         match update {
             Update::Changed { events, snapshot } => {
-                self.failed |= events
-                    .iter()
-                    .any(|event| matches!(event.kind, EventKind::ErrorOccurred { .. }));
-                if self.write_error.is_none() {
-                    self.write_error = write_events(&events).err();
-                }
+                self.write(&events);
                 if snapshot.approvals.is_empty() {
-                    self.refused = None;
+                    self.last_denied = None;
                 }
                 self.ui = snapshot;
             }
-            Update::Alert(notice) => {
-                self.failed |= notice.level == Level::Error;
-                io::stderr()
-                    .write_all(render(&blocks::notice(&notice), Theme::None).as_bytes())
-                    .ok();
-            }
-            Update::Idle { handled } => self.handled = handled,
-            Update::Closed => self.closed = true,
+            Update::Alert(notice) => self.alert(&notice),
+            Update::Idle { handled } => self.handled_count = handled,
+            Update::Closed => self.is_closed = true,
         }
     }
 
-    /// What to send once the other program can no longer be heard or told.
-    fn own_command(&mut self) -> Option<Command> {
-        if self.closed {
+    fn write(&mut self, events: &[Event]) {
+        if events.iter().any(|event| matches!(event.kind, EventKind::ErrorOccurred { .. })) {
+            self.has_failed = true;
+        }
+        if self.write_error.is_none() {
+            self.write_error = write_events(events).err();
+        }
+    }
+
+    /// An alert is not an event, so it goes to stderr.
+    fn alert(&mut self, notice: &Notice) {
+        if notice.level == Level::Error {
+            self.has_failed = true;
+        }
+        let text = render(&blocks::notice(notice), Theme::None);
+        // If stderr is closed, there is nowhere left to say so.
+        io::stderr().write_all(text.as_bytes()).ok();
+    }
+
+    /// The command to send on the other program's behalf, once it has closed stdin or stdout.
+    fn wind_down(&mut self) -> Option<Command> {
+        if self.is_closed {
             return None;
         }
-        let asked = self.ui.approvals.first().map(|approval| approval.question.call_id.clone());
         if self.input_ended
-            && asked != self.refused
-            && let Some(call_id) = asked
+            && let Some(denial) = self.deny_waiting_call()
         {
-            self.refused = Some(call_id.clone());
-            let reason = Some("nobody is there to answer".to_owned());
-            return Some(Command::Answer { call_id, answer: Answer::Deny { reason } });
+            return Some(denial);
         }
-        let is_done = self.input_ended && self.handled >= self.sent;
-        (is_done || self.write_error.is_some()).then_some(Command::Shutdown)
+        let is_done = self.input_ended && self.handled_count >= self.sent_count;
+        if is_done || self.write_error.is_some() { Some(Command::Shutdown) } else { None }
+    }
+
+    /// The command that denies the first call that waits for approval, unless that has been sent.
+    fn deny_waiting_call(&mut self) -> Option<Command> {
+        let call_id = self.ui.approvals.first()?.question.call_id.clone();
+        if self.last_denied.as_ref() == Some(&call_id) {
+            return None;
+        }
+        self.last_denied = Some(call_id.clone());
+        let reason = Some("nobody is there to answer".to_owned());
+        Some(Command::Answer { call_id, answer: Answer::Deny { reason } })
     }
 }
