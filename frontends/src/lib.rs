@@ -7,7 +7,6 @@ mod gate;
 pub mod headless;
 mod history;
 mod menu;
-mod preferences;
 pub mod protocol;
 pub mod repl;
 mod terminal;

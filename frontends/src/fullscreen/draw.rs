@@ -51,7 +51,7 @@ impl App {
                 |(tone, text)| {
                     Span::styled(
                         text,
-                        crate::view::theme::cell(self.preferences.color_scheme, tone),
+                        crate::view::theme::cell_style(self.preferences.color_scheme, tone),
                     )
                 },
             );
@@ -175,7 +175,7 @@ impl App {
     fn draft_rows(&self, columns: usize, most: usize) -> (Vec<Line>, usize, usize) {
         let before = tail(&self.composer.before, columns * most);
         let after = head(&self.composer.after, columns * most);
-        let prompt = crate::preferences::prompt(&self.preferences, self.catalog.as_ref());
+        let prompt = crate::view::prompt::prompt_text(&self.preferences, self.catalog.as_ref());
         let rows = |text: &str| -> Vec<Line> {
             let lead = |index| Line::new(Tone::Accent, if index == 0 { &prompt } else { "  " });
             text.split('\n')
@@ -229,10 +229,10 @@ impl App {
         lines.extend(
             tools
                 .take(height.into())
-                .map(|tool| Line::new(Tone::Plain, "  ").then(&blocks::tool(tool))),
+                .map(|tool| Line::new(Tone::Plain, "  ").append(&blocks::tool(tool))),
         );
         lines.resize(area.height.into(), Line::default());
-        self.put(buffer, area, lines.iter().map(|line| Line::new(Tone::Dim, "│").then(line)));
+        self.put(buffer, area, lines.iter().map(|line| Line::new(Tone::Dim, "│").append(line)));
     }
 }
 

@@ -60,7 +60,7 @@ impl Prompt {
 
     /// Says whether the prompt has changed, and keeps the `letter` if so.
     pub(super) fn renew(&self, letter: char) -> bool {
-        let fresh = crate::preferences::prompt(&self.preferences, self.link.catalog.as_ref());
+        let fresh = crate::view::prompt::prompt_text(&self.preferences, self.link.catalog.as_ref());
         let mut current = self.current();
         let changed = current.0 != fresh;
         *current = (fresh, changed.then_some(letter));
@@ -89,7 +89,7 @@ pub(super) fn start(
 ) -> io::Result<(JoinHandle<()>, impl ExternalPrinter + Send + use<>)> {
     let preferences = &options.preferences;
     let current =
-        Mutex::new((crate::preferences::prompt(&preferences, link.catalog.as_ref()), None));
+        Mutex::new((crate::view::prompt::prompt_text(&preferences, link.catalog.as_ref()), None));
     let prompt = Arc::new(Prompt { link: link.clone(), preferences: preferences.clone(), current });
     let history = options.history();
     let mut editor =
@@ -140,7 +140,7 @@ fn config(preferences: &Preferences) -> Config {
 
 /// Returns when a `readline` call ends for any reason but a new prompt or a byte that is not UTF-8.
 fn read(editor: &mut Editor<Assistant, Typed>, prompt: &Prompt) {
-    let style = crate::view::theme::ansi(prompt.preferences.color_scheme, Tone::Accent);
+    let style = crate::view::theme::ansi_style(prompt.preferences.color_scheme, Tone::Accent);
     loop {
         let (text, letter) = {
             let mut current = prompt.current();

@@ -2,7 +2,6 @@
 
 pub(crate) mod approval;
 pub(crate) mod blocks;
-mod code;
 mod diff;
 mod escape;
 pub(crate) mod feed;
@@ -10,8 +9,8 @@ pub mod inspect;
 pub(crate) mod line;
 mod markdown;
 pub(crate) mod printer;
+pub(crate) mod prompt;
 pub(crate) mod status;
-mod table;
 pub(crate) mod theme;
 pub mod timeline;
 

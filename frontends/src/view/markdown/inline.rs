@@ -1,0 +1,137 @@
+//! Renders the emphasis, code and links within one line.
+//!
+//! Answers about code are full of characters that only look like Markdown, so this keeps more of
+//! the source than CommonMark would: `__init__`, `a*b*c`, `Vec<T>` and `C:\dir\*.rs` stay as they are.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+use crate::view::line::{Line, Tone};
+
+/// Put in front of the text, so that the parser takes nothing in it for the start of a block.
+const PARAGRAPH_START: &str = "x ";
+
+/// Renders `text`, with `base_tone` for whatever is not marked up.
+pub(super) fn render(text: &str, base_tone: Tone) -> Line {
+    let source = format!("{PARAGRAPH_START}{text}");
+    let mut renderer = InlineRenderer {
+        source: &source,
+        base_tone,
+        open_spans: Vec::new(),
+        line: Line::default(),
+    };
+    for (event, range) in Parser::new_ext(&source, Options::empty()).into_offset_iter() {
+        match event {
+            Event::Start(Tag::Strong) => renderer.open_emphasis(Tone::Strong, range.start, 2),
+            Event::Start(Tag::Emphasis) => renderer.open_emphasis(Tone::Emphasis, range.start, 1),
+            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+                renderer.open_link(&dest_url, range.start);
+            }
+            Event::End(TagEnd::Strong | TagEnd::Emphasis | TagEnd::Link | TagEnd::Image) => {
+                renderer.close_span();
+            }
+            Event::Code(code) => renderer.line.push(Tone::Accent, &code),
+            Event::Text(_) | Event::InlineHtml(_) => renderer.copy_source(range),
+            _ => {}
+        }
+    }
+    renderer.line
+}
+
+struct InlineRenderer<'a> {
+    source: &'a str,
+    base_tone: Tone,
+    /// The innermost is last.
+    open_spans: Vec<OpenSpan>,
+    line: Line,
+}
+
+struct OpenSpan {
+    tone: Tone,
+    /// What to print after the span.
+    suffix: String,
+}
+
+impl InlineRenderer<'_> {
+    fn tone(&self) -> Tone {
+        self.open_spans.last().map_or(self.base_tone, |span| span.tone)
+    }
+
+    /// Underscores, and stars inside a word, are kept, because they are more often code.
+    fn open_emphasis(&mut self, tone: Tone, start: usize, marker_length: usize) {
+        let marker = &self.source[start..start + marker_length];
+        let is_inside_word = self.source[..start].ends_with(|c: char| c.is_ascii_alphanumeric());
+        if marker.starts_with('_') || is_inside_word {
+            self.line.push(self.tone(), marker);
+            self.open_spans.push(OpenSpan { tone: self.tone(), suffix: marker.to_owned() });
+        } else {
+            self.open_spans.push(OpenSpan { tone, suffix: String::new() });
+        }
+    }
+
+    /// The address is shown after the text, unless the text is the address, as in `<https://…>`.
+    fn open_link(&mut self, url: &str, start: usize) {
+        let is_autolink = self.source[start..].starts_with('<');
+        let suffix = if is_autolink { String::new() } else { format!(" ({url})") };
+        self.open_spans.push(OpenSpan { tone: Tone::Accent, suffix });
+    }
+
+    fn close_span(&mut self) {
+        if let Some(span) = self.open_spans.pop() {
+            self.line.push(self.tone(), &span.suffix);
+        }
+    }
+
+    /// Prints text as it was written, without decoding entities or escapes.
+    fn copy_source(&mut self, range: Range<usize>) {
+        if range.end <= PARAGRAPH_START.len() {
+            return;
+        }
+        let mut start = range.start.max(PARAGRAPH_START.len());
+        // The parser leaves out a backslash that escapes, but paths and patterns need it.
+        let preceding = &self.source[..start];
+        if preceding.ends_with('\\') && !preceding.ends_with("\\\\") {
+            start -= 1;
+        }
+        self.line.push(self.tone(), &self.source[start..range.end]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_becomes_tones() {
+        use Tone::{Accent, Emphasis, Plain, Strong};
+        let cases: [(&str, &[(Tone, &str)]); 5] = [
+            ("a **b** *c*", &[(Plain, "a "), (Strong, "b"), (Plain, " "), (Emphasis, "c")]),
+            ("**a `b` c**", &[(Strong, "a "), (Accent, "b"), (Strong, " c")]),
+            ("[guide](http://x.test)", &[(Accent, "guide"), (Plain, " (http://x.test)")]),
+            ("<http://x.test>", &[(Accent, "http://x.test")]),
+            ("", &[]),
+        ];
+        for (source, expected) in cases {
+            let line = render(source, Plain);
+            let spans: Vec<_> = line.spans.iter().map(|(tone, text)| (*tone, &**text)).collect();
+            assert_eq!(spans, expected, "{source}");
+        }
+    }
+
+    #[test]
+    fn text_that_only_looks_like_markup_stays_as_it_is() {
+        let cases = [
+            "__init__ and _private_",
+            "a*b*c",
+            "Vec<T> &amp; more",
+            r"C:\dir\*.rs",
+            r"\\server\share",
+            "**not closed",
+            "# not a heading",
+        ];
+        for source in cases {
+            assert_eq!(render(source, Tone::Plain), Line::new(Tone::Plain, source));
+        }
+    }
+}
