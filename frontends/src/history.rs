@@ -1,4 +1,8 @@
-//! What the user has typed before: one JSON string a line, shared by every terminal.
+//! The lines that the user has sent before, and the ways to bring one back.
+//!
+//! The file holds one JSON string a line, and every terminal appends to it. rustyline's own file
+//! history is not used: it changes the process's umask while it saves, which affects other threads,
+//! and nothing can be added to it during a `readline` call.
 
 use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, Write};
@@ -7,204 +11,268 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
-use rustyline::history::{History, SearchDirection, SearchResult};
 
-/// A longer entry is a paste, and would slow every start.
-const LONGEST_ENTRY: usize = 16 << 10;
+/// A longer entry is most likely a paste. It is not saved, because it would slow every start.
+const MAX_SAVED_BYTES: usize = 16 << 10;
 
-/// rustyline's own file history changes the process's umask while it saves, under the feet of
-/// other threads, and cannot be added to during a `readline` call.
+/// The lines that were sent, oldest first. Clones share the same entries.
 #[derive(Clone)]
-pub(crate) struct Typed {
-    file: PathBuf,
-    saves: bool,
+pub(crate) struct InputHistory {
+    /// The file that new entries are appended to, if they are saved.
+    save_to: Option<PathBuf>,
     entries: Arc<Mutex<Vec<String>>>,
 }
 
-impl Typed {
-    /// History is a convenience: without a usable file it lasts for this launch only.
-    pub(crate) fn load(file: &Path, saves: bool, kept: usize) -> Self {
-        let bytes = fs::read(file).unwrap_or_default();
+impl InputHistory {
+    /// An empty history that is never saved.
+    pub(crate) fn in_memory() -> Self {
+        Self { save_to: None, entries: Arc::default() }
+    }
+
+    /// Reads the last `max_entries` lines of `file`, which is written to only if `saves` is set.
+    ///
+    /// History is a convenience, so without a usable file it lasts for this launch only.
+    pub(crate) fn load(file: &Path, saves: bool, max_entries: usize) -> Self {
+        let bytes = fs::read(file).unwrap_or_else(|error| {
+            tracing::debug!(file = %file.display(), %error, "starting without input history");
+            Vec::new()
+        });
         let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<_> = text.lines().collect();
-        let recent = &lines[lines.len().saturating_sub(kept)..];
-        // A file that some other program wrote is never cut.
-        if saves && lines.len() > 2 * kept && lines.iter().all(|line| line.starts_with('"')) {
-            fs::write(file, recent.join("\n") + "\n").ok();
+        let recent = &lines[lines.len().saturating_sub(max_entries)..];
+
+        // A file that some other program wrote is never trimmed.
+        let should_trim = saves
+            && lines.len() > 2 * max_entries
+            && lines.iter().all(|line| line.starts_with('"'));
+        if should_trim && let Err(error) = fs::write(file, recent.join("\n") + "\n") {
+            tracing::debug!(file = %file.display(), %error, "cannot trim the input history");
         }
-        let entries = recent.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
-        Self {
-            file: file.to_owned(),
-            saves: saves && kept > 0,
-            entries: Arc::new(Mutex::new(entries)),
+
+        let entries: Vec<String> =
+            recent.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
+        let skipped = recent.len() - entries.len();
+        if skipped > 0 {
+            tracing::debug!(file = %file.display(), skipped, "skipped lines that are not JSON strings");
         }
+        let save_to = if saves && max_entries > 0 { Some(file.to_owned()) } else { None };
+        Self { save_to, entries: Arc::new(Mutex::new(entries)) }
     }
 
+    /// Adds `line`, unless it repeats the latest entry.
     pub(crate) fn remember(&self, line: &str) {
         let mut entries = self.entries();
-        if entries.last().is_none_or(|last| last != line) {
-            entries.push(line.to_owned());
-            if self.saves && line.len() <= LONGEST_ENTRY {
-                self.store(line).ok();
+        if entries.last().is_some_and(|last| last == line) {
+            return;
+        }
+        entries.push(line.to_owned());
+
+        let Some(file) = &self.save_to else { return };
+        if line.len() > MAX_SAVED_BYTES {
+            tracing::debug!(bytes = line.len(), "a line is too long to save in the input history");
+        } else if let Err(error) = append_line(file, line) {
+            tracing::debug!(file = %file.display(), %error, "cannot save the input history");
+        }
+    }
+
+    /// The rest of the latest one-line entry that starts with `prefix`.
+    pub(crate) fn suggestion(&self, prefix: &str) -> Option<String> {
+        for entry in self.entries().iter().rev() {
+            if let Some(rest) = entry.strip_prefix(prefix)
+                && !rest.is_empty()
+                && !entry.contains(char::is_control)
+            {
+                return Some(rest.to_owned());
             }
         }
+        None
     }
 
-    fn store(&self, line: &str) -> io::Result<()> {
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(self.file.parent().unwrap_or(Path::new(".")))?;
-        let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(&self.file)?;
-        file.write_all((serde_json::to_string(line)? + "\n").as_bytes())
-    }
-
-    /// The entry `back` steps ago, where 1 is the latest.
-    fn recall(&self, back: usize) -> Option<String> {
-        self.entries().iter().rev().nth(back.checked_sub(1)?).cloned()
-    }
-
-    /// The entry with this part that is `older` matches before the latest, or else the oldest.
-    pub(crate) fn containing(&self, part: &str, older: usize) -> Option<String> {
-        self.entries()
-            .iter()
-            .rev()
-            .filter(|entry| entry.contains(part))
-            .take(older + 1)
-            .last()
-            .cloned()
-    }
-
-    /// The rest of the latest one-line entry that begins so.
-    pub(crate) fn continuation(&self, begun: &str) -> Option<String> {
-        self.entries().iter().rev().find_map(|entry| {
-            entry
-                .strip_prefix(begun)
-                .filter(|rest| !rest.is_empty() && !entry.contains(char::is_control))
-                .map(str::to_owned)
-        })
-    }
-
-    fn entries(&self) -> MutexGuard<'_, Vec<String>> {
+    pub(crate) fn entries(&self) -> MutexGuard<'_, Vec<String>> {
         self.entries.lock()
     }
-
-    fn find(
-        &self,
-        start: usize,
-        direction: SearchDirection,
-        position: impl Fn(&str) -> Option<usize>,
-    ) -> rustyline::Result<Option<SearchResult<'_>>> {
-        let entries = self.entries();
-        let hit = |idx: usize| {
-            let entry = entries.get(idx)?;
-            Some(SearchResult { idx, pos: position(entry)?, entry: entry.clone().into() })
-        };
-        Ok(match direction {
-            SearchDirection::Reverse => (0..=start).rev().find_map(hit),
-            SearchDirection::Forward => (start..entries.len()).find_map(hit),
-        })
-    }
 }
 
-/// rustyline only searches it. Adding and saving go through [`Typed::remember`].
-impl History for Typed {
-    fn get(
-        &self,
-        index: usize,
-        direction: SearchDirection,
-    ) -> rustyline::Result<Option<SearchResult<'_>>> {
-        self.find(index, direction, |_| Some(0))
-    }
-
-    fn search(
-        &self,
-        term: &str,
-        start: usize,
-        direction: SearchDirection,
-    ) -> rustyline::Result<Option<SearchResult<'_>>> {
-        self.find(start, direction, |entry| entry.find(term))
-    }
-
-    fn starts_with(
-        &self,
-        term: &str,
-        start: usize,
-        direction: SearchDirection,
-    ) -> rustyline::Result<Option<SearchResult<'_>>> {
-        self.find(start, direction, |entry| entry.starts_with(term).then_some(term.len()))
-    }
-
-    fn len(&self) -> usize {
-        self.entries().len()
-    }
-
-    fn is_empty(&self) -> bool {
-        self.entries().is_empty()
-    }
-
-    fn add(&mut self, _: &str) -> rustyline::Result<bool> {
-        Ok(false)
-    }
-
-    fn add_owned(&mut self, _: String) -> rustyline::Result<bool> {
-        Ok(false)
-    }
-
-    fn set_max_len(&mut self, _: usize) -> rustyline::Result<()> {
-        Ok(())
-    }
-
-    fn ignore_dups(&mut self, _: bool) -> rustyline::Result<()> {
-        Ok(())
-    }
-
-    fn ignore_space(&mut self, _: bool) {}
-
-    fn save(&mut self, _: &Path) -> rustyline::Result<()> {
-        Ok(())
-    }
-
-    fn append(&mut self, _: &Path) -> rustyline::Result<()> {
-        Ok(())
-    }
-
-    fn load(&mut self, _: &Path) -> rustyline::Result<()> {
-        Ok(())
-    }
-
-    fn clear(&mut self) -> rustyline::Result<()> {
-        Ok(())
-    }
+/// Creates the file and its folder for the owner alone, since messages can hold secrets.
+fn append_line(file: &Path, line: &str) -> io::Result<()> {
+    let folder = file.parent().unwrap_or(Path::new("."));
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(file)?;
+    file.write_all((serde_json::to_string(line)? + "\n").as_bytes())
 }
 
-/// Where the user is in the history.
+/// Which way to move through the history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Older,
+    Newer,
+}
+
+/// Where Up and Down have taken the user in the history.
 #[derive(Default)]
-pub(crate) struct Browsing {
-    /// Zero is the draft.
-    back: usize,
-    draft: String,
+pub(crate) struct HistoryCursor {
+    /// 0 is the user's own draft, and 1 is the latest entry.
+    steps_back: usize,
+    /// The draft from before the first step, which Down returns to.
+    saved_draft: String,
 }
 
-impl Browsing {
-    /// The text that is `step` entries further back, if there is one.
-    pub(crate) fn step(&mut self, history: &Typed, line: &str, step: isize) -> Option<String> {
-        if self.back == 0 {
-            self.draft = line.to_owned();
+impl HistoryCursor {
+    /// Moves by one entry, and returns the text to show in place of `draft`. Returns `None` when
+    /// there is nothing older.
+    pub(crate) fn step(
+        &mut self,
+        direction: Direction,
+        history: &InputHistory,
+        draft: &str,
+    ) -> Option<String> {
+        if self.steps_back == 0 {
+            self.saved_draft = draft.to_owned();
         }
-        let back = self.back.saturating_add_signed(step);
-        let entry = if back == 0 { self.draft.clone() } else { history.recall(back)? };
-        self.back = back;
-        Some(entry)
+        let steps_back = match direction {
+            Direction::Older => self.steps_back + 1,
+            Direction::Newer => self.steps_back.saturating_sub(1),
+        };
+        let text = match steps_back {
+            0 => self.saved_draft.clone(),
+            _ => history.entries().iter().nth_back(steps_back - 1)?.clone(),
+        };
+        self.steps_back = steps_back;
+        Some(text)
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Search {
-    pub(crate) query: String,
-    /// How many matches have been passed over.
-    pub(crate) older: usize,
-    /// What was in the editor when it began.
-    pub(crate) draft: String,
-    pub(crate) found: Option<String>,
+/// A search for an entry that contains what the user is typing.
+pub(crate) struct HistorySearch {
+    query: String,
+    /// How many newer matches the user has passed over.
+    skipped: usize,
+    /// The draft from before the search.
+    saved_draft: String,
+    found: Option<String>,
+}
+
+impl HistorySearch {
+    pub(crate) fn new(draft: &str) -> Self {
+        Self { query: String::new(), skipped: 0, saved_draft: draft.to_owned(), found: None }
+    }
+
+    pub(crate) fn query(&self) -> &str {
+        &self.query
+    }
+
+    pub(crate) fn has_match(&self) -> bool {
+        self.found.is_some()
+    }
+
+    pub(crate) fn saved_draft(&self) -> &str {
+        &self.saved_draft
+    }
+
+    /// What the draft shows during the search: the match, or else what it held before.
+    pub(crate) fn shown_text(&self) -> &str {
+        self.found.as_deref().unwrap_or(&self.saved_draft)
+    }
+
+    /// Adds a character to the query, and finds the latest match.
+    pub(crate) fn push(&mut self, letter: char, history: &InputHistory) {
+        self.query.push(letter);
+        self.find(0, history);
+    }
+
+    /// Removes the query's last character, and finds the latest match.
+    pub(crate) fn pop(&mut self, history: &InputHistory) {
+        self.query.pop();
+        self.find(0, history);
+    }
+
+    /// Finds the next older match, or stays on the oldest.
+    pub(crate) fn find_older(&mut self, history: &InputHistory) {
+        self.find(self.skipped + 1, history);
+    }
+
+    fn find(&mut self, skipped: usize, history: &InputHistory) {
+        let entries = history.entries();
+        let matches = entries.iter().rev().filter(|entry| entry.contains(&self.query));
+        self.found = matches.take(skipped + 1).last().cloned();
+        self.skipped = skipped;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn history_of(lines: &[&str]) -> InputHistory {
+        let history = InputHistory::in_memory();
+        for line in lines {
+            history.remember(line);
+        }
+        history
+    }
+
+    #[test]
+    fn browsing_stops_at_the_oldest_entry_and_returns_to_the_draft() {
+        let history = history_of(&["one", "two", "two"]);
+        let steps = [
+            (Direction::Older, "draft", Some("two")),
+            (Direction::Older, "two", Some("one")),
+            (Direction::Older, "one", None),
+            (Direction::Newer, "one", Some("two")),
+            (Direction::Newer, "two", Some("draft")),
+            (Direction::Newer, "draft", Some("draft")),
+        ];
+        let mut cursor = HistoryCursor::default();
+        for (direction, draft, expected) in steps {
+            assert_eq!(cursor.step(direction, &history, draft).as_deref(), expected, "{draft}");
+        }
+    }
+
+    #[test]
+    fn a_suggestion_is_the_rest_of_the_latest_one_line_entry() {
+        let history = history_of(&["fix tests", "fix docs", "fix it\nall", "fix"]);
+        let cases = [("fix", Some(" docs")), ("fix t", Some("ests")), ("fix i", None), ("x", None)];
+        for (prefix, expected) in cases {
+            assert_eq!(history.suggestion(prefix).as_deref(), expected, "{prefix}");
+        }
+    }
+
+    #[test]
+    fn a_search_goes_from_the_latest_match_to_the_oldest_and_falls_back_to_the_draft() {
+        let history = history_of(&["a zebra", "other", "zoo"]);
+        let mut search = HistorySearch::new("draft");
+        search.push('z', &history);
+        assert_eq!(search.shown_text(), "zoo");
+        search.find_older(&history);
+        search.find_older(&history);
+        assert_eq!(search.shown_text(), "a zebra");
+        search.push('x', &history);
+        assert_eq!(search.shown_text(), "draft");
+        search.pop(&history);
+        assert_eq!(search.shown_text(), "zoo");
+    }
+
+    #[test]
+    fn a_long_file_is_trimmed_only_if_it_is_ours_and_saving_is_on() {
+        let ours = "\"a\"\n\"b\"\n\"c\"\n";
+        let foreign = "a\n\"b\"\n\"c\"\n";
+        let cases = [(ours, true, "\"c\"\n"), (ours, false, ours), (foreign, true, foreign)];
+        for (before, saves, after) in cases {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            fs::write(&file, before).unwrap();
+            assert_eq!(*InputHistory::load(file.path(), saves, 1).entries(), ["c"]);
+            assert_eq!(fs::read_to_string(&file).unwrap(), after);
+        }
+    }
+
+    #[test]
+    fn entries_outlive_the_launch_unless_they_are_very_long() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("new/history.jsonl");
+        let history = InputHistory::load(&file, true, 10);
+        history.remember("two\nlines");
+        history.remember(&"x".repeat(MAX_SAVED_BYTES + 1));
+        assert_eq!(history.entries().len(), 2);
+        assert_eq!(*InputHistory::load(&file, true, 10).entries(), ["two\nlines"]);
+    }
 }

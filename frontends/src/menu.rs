@@ -1,25 +1,28 @@
-//! The list of ways to go on that opens as a command or a mention is typed.
+//! The menu of completions that opens while a slash command or an `@` mention is typed.
 
 use praisonai_state::{Catalog, Suggestion};
 use unicode_width::UnicodeWidthStr;
 
 use crate::view::line::{Line, Tone};
 
-const ROWS: usize = 6;
+/// How many items are shown at once.
+const VISIBLE_ITEMS: usize = 6;
 
+/// The completions for the text before the cursor. The menu is closed when there are none.
 #[derive(Default)]
 pub(crate) struct Menu {
-    /// The text that the items are for.
+    /// The text that the items complete.
     typed: String,
     items: Vec<Suggestion>,
     selected: usize,
-    /// Whether the user has picked an item, so that Enter takes it and does not send.
-    pub(crate) picked: bool,
+    is_picked: bool,
 }
 
 impl Menu {
-    /// Says whether there is anything new to draw.
-    pub(crate) fn follow(&mut self, typed: &str, catalog: &dyn Catalog) -> bool {
+    /// Looks up the completions for `typed`, and returns whether the menu needs to be redrawn.
+    ///
+    /// The same text changes nothing, so a menu that the user has closed stays closed.
+    pub(crate) fn update(&mut self, typed: &str, catalog: &dyn Catalog) -> bool {
         if self.typed == typed {
             return false;
         }
@@ -32,49 +35,159 @@ impl Menu {
         !self.items.is_empty()
     }
 
+    /// Whether the user has moved the selection, which makes it a choice and not just a default.
+    pub(crate) fn is_picked(&self) -> bool {
+        self.is_picked
+    }
+
     pub(crate) fn close(&mut self) {
-        (self.items, self.picked) = (Vec::new(), false);
+        self.items.clear();
+        self.is_picked = false;
     }
 
-    pub(crate) fn step(&mut self, by: isize) {
-        let count = self.items.len();
-        self.selected = (self.selected + count).saturating_add_signed(by) % count.max(1);
-        self.picked = true;
+    /// Moves the selection down, or from the last item to the first.
+    pub(crate) fn select_next(&mut self) {
+        self.selected = if self.selected + 1 < self.items.len() { self.selected + 1 } else { 0 };
+        self.is_picked = true;
     }
 
-    /// The command that Enter runs: one that was picked, or the only one that starts with the draft.
-    /// A guess among several could be `/revert` for `/retry`.
-    pub(crate) fn command(&self, draft: &str) -> Option<String> {
-        let item =
-            self.items.get(self.selected).filter(|item| item.start == 0 && self.typed == draft)?;
-        let fits = |item: &&Suggestion| item.text.starts_with(draft);
-        let is_meant = self.picked || (fits(&item) && self.items.iter().filter(fits).count() == 1);
-        (draft.starts_with('/') && is_meant).then(|| item.text.clone())
+    /// Moves the selection up, or from the first item to the last.
+    pub(crate) fn select_previous(&mut self) {
+        let last = self.items.len().saturating_sub(1);
+        self.selected = self.selected.checked_sub(1).unwrap_or(last);
+        self.is_picked = true;
     }
 
-    /// The typed text with the selected item in it.
-    pub(crate) fn accepted(&self) -> Option<String> {
+    /// The slash command that Enter runs: one that was picked, or the only one that starts with the
+    /// draft. A guess among several could run `/revert` when the user meant `/retry`.
+    pub(crate) fn command_to_run(&self, draft: &str) -> Option<String> {
+        let selected = self.items.get(self.selected)?;
+        let replaces_whole_draft = selected.start == 0 && self.typed == draft;
+        if !draft.starts_with('/') || !replaces_whole_draft {
+            return None;
+        }
+        let matches = self.items.iter().filter(|item| item.text.starts_with(draft)).count();
+        let is_only_match = matches == 1 && selected.text.starts_with(draft);
+        if self.is_picked || is_only_match { Some(selected.text.clone()) } else { None }
+    }
+
+    /// The typed text, completed with the selected item.
+    pub(crate) fn completed_text(&self) -> Option<String> {
         let item = self.items.get(self.selected)?;
+        // After a folder, the user goes on typing the same path.
         let space = if item.text.ends_with('/') { "" } else { " " };
         Some(format!("{}{}{space}", &self.typed[..item.start], item.text))
     }
 
+    /// The rows on screen, scrolled so that the selected item is among them.
     pub(crate) fn lines(&self, columns: usize) -> Vec<Line> {
-        let shown =
-            self.items.iter().enumerate().skip((self.selected + 1).saturating_sub(ROWS)).take(ROWS);
-        let widest = shown.clone().map(|(_, item)| item.text.width()).max().unwrap_or(0);
-        let line = |(index, item): (usize, &Suggestion)| {
-            let (tone, mark) =
-                if index == self.selected { (Tone::Accent, "› ") } else { (Tone::Plain, "  ") };
-            let gap = " ".repeat(if item.description.is_empty() {
-                0
-            } else {
-                widest + 2 - item.text.width()
-            });
-            Line::new(tone, &format!("{mark}{}{gap}", item.text))
-                .and(Tone::Dim, &item.description)
-                .fitted(columns)
-        };
-        shown.map(line).collect()
+        let first = (self.selected + 1).saturating_sub(VISIBLE_ITEMS);
+        let visible = self.items.iter().enumerate().skip(first).take(VISIBLE_ITEMS);
+        let widest = visible.clone().map(|(_, item)| item.text.width()).max().unwrap_or(0);
+
+        let mut lines = Vec::new();
+        for (index, item) in visible {
+            let mut text = item.text.clone();
+            if !item.description.is_empty() {
+                text += &" ".repeat(widest + 2 - item.text.width());
+            }
+            let line = Line::list_item(&text, index == self.selected);
+            lines.push(line.and(Tone::Dim, &item.description).fitted(columns));
+        }
+        lines
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use praisonai_state::Summary;
+
+    use super::*;
+    use crate::view::line::plain_text;
+
+    /// Completes the last word from a fixed list.
+    pub(crate) struct FixedCatalog;
+
+    impl Catalog for FixedCatalog {
+        fn suggest(&self, typed: &str) -> Vec<Suggestion> {
+            let commands = [("/revert", "Go back"), ("/redo", "Go forward"), ("/retry", "")];
+            let others = ["@src/", "@a.txt", "#1", "#2", "#3", "#4", "#5", "#6", "#7"];
+            let start = typed.rfind(' ').map_or(0, |space| space + 1);
+            let word = &typed[start..];
+            let all = commands.into_iter().chain(others.map(|text| (text, "")));
+            all.filter(|(text, _)| !word.is_empty() && text.starts_with(word))
+                .map(|(text, about)| Suggestion {
+                    start,
+                    text: text.to_owned(),
+                    description: about.to_owned(),
+                })
+                .collect()
+        }
+
+        fn sessions(&self) -> Vec<Summary> {
+            Vec::new()
+        }
+
+        fn branch(&self) -> Option<String> {
+            None
+        }
+    }
+
+    pub(crate) fn menu_for(typed: &str) -> Menu {
+        let mut menu = Menu::default();
+        menu.update(typed, &FixedCatalog);
+        menu
+    }
+
+    #[test]
+    fn a_completion_replaces_the_last_word_and_adds_a_space_except_after_a_folder() {
+        let cases = [
+            ("/ret", Some("/retry ")),
+            ("see @a", Some("see @a.txt ")),
+            ("see @s", Some("see @src/")),
+            ("plain", None),
+        ];
+        for (typed, expected) in cases {
+            assert_eq!(menu_for(typed).completed_text().as_deref(), expected, "{typed}");
+        }
+    }
+
+    #[test]
+    fn only_an_unambiguous_whole_command_is_run() {
+        let cases = [
+            ("/ret", "/ret", Some("/retry")),
+            ("/re", "/re", None),
+            ("/ret", "/ret and more", None),
+            ("/help /ret", "/help /ret", None),
+            ("@a", "@a", None),
+        ];
+        for (typed, draft, expected) in cases {
+            assert_eq!(menu_for(typed).command_to_run(draft).as_deref(), expected, "{draft}");
+        }
+    }
+
+    #[test]
+    fn a_closed_menu_stays_closed_until_the_text_changes() {
+        let mut menu = menu_for("/r");
+        menu.close();
+        assert!(!menu.update("/r", &FixedCatalog));
+        assert!(!menu.is_open());
+        assert!(menu.update("/re", &FixedCatalog));
+        assert!(menu.is_open());
+    }
+
+    #[test]
+    fn descriptions_line_up_and_are_cut_to_the_width() {
+        let expected = ["› /revert  Go back", "  /redo    Go forw…", "  /retry"];
+        assert_eq!(plain_text(&menu_for("/re").lines(19)), expected);
+    }
+
+    #[test]
+    fn the_selection_wraps_around_and_stays_in_view() {
+        let mut menu = menu_for("#");
+        menu.select_previous();
+        assert_eq!(plain_text(&menu.lines(80)), ["  #2", "  #3", "  #4", "  #5", "  #6", "› #7"]);
+        menu.select_next();
+        assert_eq!(plain_text(&menu.lines(80)), ["› #1", "  #2", "  #3", "  #4", "  #5", "  #6"]);
     }
 }

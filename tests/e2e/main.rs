@@ -15,6 +15,7 @@ mod files;
 mod fullscreen;
 mod headless;
 mod inspect;
+mod keys;
 mod mcp;
 mod mentions;
 mod operator;

@@ -1,48 +1,43 @@
-//! What the full screen holds besides the snapshot: the draft, the scroll and the selection.
+//! What the full screen holds besides the snapshot, and how updates from the engine change it.
 
-use std::collections::VecDeque;
+use std::mem;
 use std::sync::Arc;
 
-use praisonai_state::ui::{Run, Screen};
+use praisonai_state::ui::{Run, Screen, Widget};
 use praisonai_state::{
     Catalog, Event, EventKind, Summary, Timestamp, TraceId, UIStateModel, Update,
 };
-use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-use unicode_width::UnicodeWidthStr;
 
+use super::chat::Chat;
 use super::composer::Composer;
-use crate::gate::Gate;
-use crate::history::{Browsing, Typed};
+use crate::approval_guard::ApprovalGuard;
+use crate::history::{HistoryCursor, InputHistory};
 use crate::menu::Menu;
-use crate::view::line::Line;
 use crate::view::printer::Printer;
 use crate::{Preferences, Theme};
 
-const KEPT_LINES: usize = 10_000;
-
+/// The full screen without its terminal: it takes updates and keys, and can be drawn.
 pub struct App {
-    /// Columns and rows.
+    /// The screen's columns and rows.
     pub size: (u16, u16),
-    pub(super) closed: bool,
+    /// Whether the engine has ended.
+    pub(super) is_closed: bool,
     pub(super) catalog: Arc<dyn Catalog>,
     pub(super) preferences: Preferences,
     pub(super) printer: Printer,
-    pub(super) lines: VecDeque<Line>,
-    /// How many rows of the chat lie below the view.
-    pub(super) scroll: usize,
+    pub(super) chat: Chat,
     pub(super) composer: Composer,
-    pub(super) history: Typed,
-    pub(super) browsing: Browsing,
+    pub(super) history: InputHistory,
+    pub(super) history_cursor: HistoryCursor,
     pub(super) menu: Menu,
-    pub(super) gate: Gate,
-    /// The row of the list on screen.
-    pub(super) selected: usize,
+    pub(super) approval_guard: ApprovalGuard,
+    /// The selected row of the list on screen. It can lie past the end of a list that has shrunk.
+    pub(super) selected_row: usize,
     pub(super) sessions: Vec<Summary>,
-    /// Whether the selected session is deleted at the next `y`.
-    pub(super) deleting: bool,
-    /// The latest error or report, for the screens that show no chat.
-    pub(super) news: Option<String>,
+    /// Whether the user has asked to delete the selected session, and must now confirm that.
+    pub(super) is_confirming_delete: bool,
+    /// The latest error or notice, for the screens that show no chat.
+    pub(super) latest_notice: Option<String>,
 }
 
 impl App {
@@ -50,53 +45,34 @@ impl App {
         trace_id: TraceId,
         catalog: Arc<dyn Catalog>,
         preferences: Preferences,
-        history: Typed,
+        history: InputHistory,
     ) -> Self {
-        let printer = Printer::new(trace_id, &preferences);
-        let (lines, composer, browsing, menu, gate, sessions) = Default::default();
         Self {
             size: (80, 24),
-            closed: false,
+            is_closed: false,
             catalog,
+            printer: Printer::new(trace_id, &preferences),
             preferences,
-            printer,
-            lines,
-            scroll: 0,
-            composer,
+            chat: Chat::default(),
+            composer: Composer::default(),
             history,
-            browsing,
-            menu,
-            gate,
-            selected: 0,
-            sessions,
-            deleting: false,
-            news: None,
+            history_cursor: HistoryCursor::default(),
+            menu: Menu::default(),
+            approval_guard: ApprovalGuard::default(),
+            selected_row: 0,
+            sessions: Vec::new(),
+            is_confirming_delete: false,
+            latest_notice: None,
         }
     }
 
-    /// One that has no terminal, and keeps nothing.
+    /// A full screen for a simulation. It has no colours, and reads and saves no history.
     pub fn detached(trace_id: TraceId, catalog: Arc<dyn Catalog>) -> Self {
-        Self::new(
-            trace_id,
-            catalog,
-            Preferences { color_scheme: Theme::None, ..Preferences::default() },
-            Typed::load("".as_ref(), false, 0),
-        )
+        let preferences = Preferences { color_scheme: Theme::None, ..Preferences::default() };
+        Self::new(trace_id, catalog, preferences, InputHistory::in_memory())
     }
 
-    pub(super) fn ui(&self) -> &UIStateModel {
-        &self.printer.ui
-    }
-
-    /// A question is asked on the main screen, wherever the user was.
-    pub(super) fn screen(&self) -> Screen {
-        if self.printer.question().is_some() { Screen::Main } else { self.ui().screen }
-    }
-
-    pub(super) fn runs(&self) -> Vec<&Run> {
-        self.ui().runs().filter(|run| !run.quiet).collect()
-    }
-
+    /// Takes in an update from the engine, which arrived at `now`.
     pub fn take(&mut self, update: Update, now: Timestamp) {
         self.printer.columns = self.chat_columns();
         match update {
@@ -106,72 +82,73 @@ impl App {
             }
             Update::Alert(notice) => self.printer.alert(&notice),
             Update::Idle { .. } => {}
-            Update::Closed => self.closed = true,
+            Update::Closed => self.is_closed = true,
         }
-        self.keep_finished();
-        self.gate.show(self.printer.question().map(|question| &question.call_id), now);
+        self.move_finished_lines_to_chat();
+        let asked_call = self.printer.question().map(|question| &question.call_id);
+        self.approval_guard.note_question(asked_call, now);
     }
 
-    /// Keeps the selection, the news and the sessions in step with a new snapshot.
+    pub(super) fn ui(&self) -> &UIStateModel {
+        &self.printer.ui
+    }
+
+    /// The screen to show. A question is asked on the main screen, wherever the user was.
+    pub(super) fn screen(&self) -> Screen {
+        if self.printer.question().is_some() { Screen::Main } else { self.ui().screen }
+    }
+
+    /// The widget that takes keys. A question is answered in the composer, wherever the focus was.
+    pub(super) fn focus(&self) -> Widget {
+        if self.printer.question().is_some() { Widget::Composer } else { self.ui().focus }
+    }
+
+    /// The runs that the queue lists, newest first.
+    pub(super) fn listed_runs(&self) -> Vec<&Run> {
+        self.ui().runs().filter(|run| !run.quiet).collect()
+    }
+
+    /// Whether the bell is to be rung now.
+    pub(super) fn take_bell(&mut self) -> bool {
+        mem::take(&mut self.printer.rings) && self.preferences.bell
+    }
+
+    /// Keeps the selection, the latest notice and the sessions in step with a new snapshot.
     fn refresh_lists(&mut self, events: &[Event], snapshot: &UIStateModel) {
-        let moved = (snapshot.screen, snapshot.focus) != (self.ui().screen, self.ui().focus)
-            || self.ui().seq == 0;
-        if moved {
-            (self.selected, self.news) = (0, None);
+        let previous = self.ui();
+        let has_moved = previous.seq == 0
+            || snapshot.screen != previous.screen
+            || snapshot.focus != previous.focus;
+        if has_moved {
+            self.selected_row = 0;
+            self.latest_notice = None;
         }
+
+        let mut has_notice = false;
         for event in events {
             match &event.kind {
-                EventKind::ErrorOccurred { message } => self.news = Some(message.clone()),
-                EventKind::NoticeShown(notice) if !moved => self.news = Some(notice.text.clone()),
+                EventKind::ErrorOccurred { message } => self.latest_notice = Some(message.clone()),
+                EventKind::NoticeShown(notice) if !has_moved => {
+                    self.latest_notice = Some(notice.text.clone());
+                    has_notice = true;
+                }
                 _ => {}
             }
         }
-        let has_notice = events.iter().any(|event| matches!(event.kind, EventKind::NoticeShown(_)));
-        if snapshot.screen == Screen::Session && (moved || has_notice) {
+        // The notice may be that a session was deleted.
+        if snapshot.screen == Screen::Session && (has_moved || has_notice) {
             self.sessions = self.catalog.sessions();
         }
     }
 
-    /// Moves the printer's finished lines into the chat.
-    fn keep_finished(&mut self) {
-        if std::mem::take(&mut self.printer.wiped) {
-            (self.lines, self.scroll) = Default::default();
+    fn move_finished_lines_to_chat(&mut self) {
+        if mem::take(&mut self.printer.wiped) {
+            self.chat = Chat::default();
         }
-        if self.scroll > 0 {
-            // A reader who has scrolled up stays where they are, unless they are needed.
-            let added: usize = self
-                .printer
-                .finished
-                .iter()
-                .map(|line| line.rows(self.printer.columns).len())
-                .sum();
-            self.scroll = if self.printer.rings && self.printer.question().is_some() {
-                0
-            } else {
-                self.scroll + added
-            };
+        let has_new_question = self.printer.rings && self.printer.question().is_some();
+        if has_new_question {
+            self.chat.scroll_to_bottom();
         }
-        self.lines.extend(self.printer.finished.drain(..));
-        self.lines.drain(..self.lines.len().saturating_sub(KEPT_LINES));
-    }
-
-    pub(super) fn take_bell(&mut self) -> bool {
-        std::mem::take(&mut self.printer.rings) && self.preferences.bell
-    }
-
-    /// The screen as plain text.
-    pub fn text(&self, now: Timestamp) -> String {
-        let mut buffer = Buffer::empty(Rect::new(0, 0, self.size.0, self.size.1));
-        self.draw(&mut buffer, now);
-        let row = |cells: &[ratatui::buffer::Cell]| {
-            // The cell after a wide character is only its second half.
-            let row = cells
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| *index == 0 || cells[index - 1].symbol().width() < 2)
-                .map(|(_, cell)| cell.symbol());
-            format!("{}\n", row.collect::<String>().trim_end())
-        };
-        buffer.content().chunks(usize::from(self.size.0).max(1)).map(row).collect()
+        self.chat.append(mem::take(&mut self.printer.finished), self.printer.columns);
     }
 }

@@ -1,60 +1,131 @@
-//! The draft, as the text before the cursor and the text after it.
+//! The full screen's line editor.
 
-use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::draft::Draft;
+use crate::keymap::{Draft, Key};
 
+/// Holds the draft as the text before the cursor and the text after it. Offsets are in bytes.
 #[derive(Default)]
 pub(super) struct Composer {
-    pub(super) before: String,
-    pub(super) after: String,
+    before: String,
+    after: String,
 }
 
 impl Composer {
-    pub(super) fn text(&self) -> String {
-        format!("{}{}", self.before, self.after)
-    }
-
     pub(super) fn draft(&self) -> Draft<'_> {
-        Draft { before: &self.before, after: &self.after, command_marks: &['/', '!', ':'] }
+        Draft { before: &self.before, after: &self.after }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.before.is_empty() && self.after.is_empty()
+    /// Replaces the whole draft, and puts the cursor at its end.
+    pub(super) fn replace(&mut self, text: String) {
+        self.before = text;
+        self.after.clear();
     }
 
-    pub(super) fn set(&mut self, text: String) {
-        *self = Self { before: text, after: String::new() };
+    pub(super) fn replace_before_cursor(&mut self, text: String) {
+        self.before = text;
+    }
+
+    pub(super) fn insert(&mut self, text: &str) {
+        self.before.push_str(text);
+    }
+
+    /// Edits as rustyline's Emacs mode does in the REPL, for the most common of its keys.
+    pub(super) fn edit(&mut self, key: Key) {
+        match key {
+            Key::Char(letter) => self.before.push(letter),
+            Key::Backspace | Key::Ctrl('h') => self.delete_to(self.previous_grapheme()),
+            Key::Delete | Key::Ctrl('d') => self.delete_to(self.next_grapheme()),
+            Key::Ctrl('w') => self.delete_to(self.word_start()),
+            Key::Ctrl('u') => self.delete_to(self.line_start()),
+            Key::Ctrl('k') => self.delete_to(self.line_end()),
+            Key::Left => self.move_to(self.previous_grapheme()),
+            Key::Right => self.move_to(self.next_grapheme()),
+            Key::CtrlLeft => self.move_to(self.word_start()),
+            Key::Home | Key::Ctrl('a') => self.move_to(self.line_start()),
+            Key::End | Key::Ctrl('e') => self.move_to(self.line_end()),
+            Key::Up | Key::Ctrl('p') => self.move_to(self.previous_line_end()),
+            Key::Down | Key::Ctrl('n') => self.move_to(self.next_line_start()),
+            _ => {}
+        }
     }
 
     fn move_to(&mut self, offset: usize) {
-        self.before = self.text();
+        self.before.push_str(&self.after);
         self.after = self.before.split_off(offset);
     }
 
-    pub(super) fn edit(&mut self, key: KeyEvent) {
-        let (at, control) = (self.before.len(), key.modifiers.contains(KeyModifiers::CONTROL));
-        let left = at - self.before.graphemes(true).next_back().map_or(0, str::len);
-        let right = self.after.graphemes(true).next().map_or(0, str::len);
-        let line_start = self.before.rfind('\n').map_or(0, |end| end + 1);
-        let line_rest = self.after.find('\n').unwrap_or(self.after.len());
-        let word_start =
-            self.before.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len();
-        match (key.code, control) {
-            (KeyCode::Char(letter), false) => self.before.push(letter),
-            (KeyCode::Backspace, _) | (KeyCode::Char('h'), true) => self.before.truncate(left),
-            (KeyCode::Delete, _) | (KeyCode::Char('d'), true) => drop(self.after.drain(..right)),
-            (KeyCode::Char('w'), true) => self.before.truncate(word_start),
-            (KeyCode::Char('u'), true) => self.before.truncate(line_start),
-            (KeyCode::Char('k'), true) => drop(self.after.drain(..line_rest)),
-            (KeyCode::Left, _) => self.move_to(if control { word_start } else { left }),
-            (KeyCode::Right, _) => self.move_to(at + right),
-            (KeyCode::Home, _) | (KeyCode::Char('a'), true) => self.move_to(line_start),
-            (KeyCode::End, _) | (KeyCode::Char('e'), true) => self.move_to(at + line_rest),
-            (KeyCode::Up, _) => self.move_to(line_start.saturating_sub(1)),
-            (KeyCode::Down, _) => self.move_to(at + self.after.len().min(line_rest + 1)),
-            _ => {}
+    /// Deletes the text between the cursor and `offset`, on whichever side that lies.
+    fn delete_to(&mut self, offset: usize) {
+        if offset <= self.cursor() {
+            self.before.truncate(offset);
+        } else {
+            self.after.drain(..offset - self.cursor());
+        }
+    }
+
+    fn cursor(&self) -> usize {
+        self.before.len()
+    }
+
+    fn previous_grapheme(&self) -> usize {
+        self.cursor() - self.before.graphemes(true).next_back().map_or(0, str::len)
+    }
+
+    fn next_grapheme(&self) -> usize {
+        self.cursor() + self.after.graphemes(true).next().map_or(0, str::len)
+    }
+
+    fn word_start(&self) -> usize {
+        self.before.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len()
+    }
+
+    fn line_start(&self) -> usize {
+        self.before.rfind('\n').map_or(0, |newline| newline + 1)
+    }
+
+    fn line_end(&self) -> usize {
+        self.cursor() + self.after.find('\n').unwrap_or(self.after.len())
+    }
+
+    fn previous_line_end(&self) -> usize {
+        self.before.rfind('\n').unwrap_or(0)
+    }
+
+    fn next_line_start(&self) -> usize {
+        self.cursor() + self.after.find('\n').map_or(self.after.len(), |newline| newline + 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_edit_by_grapheme_word_and_line() {
+        // `|` marks the cursor.
+        let cases = [
+            ("a|c", Key::Char('b'), "ab|c"),
+            ("a👩‍👩‍👧|", Key::Backspace, "a|"),
+            ("|", Key::Backspace, "|"),
+            ("|e\u{301}x", Key::Delete, "|x"),
+            ("one two  |x", Key::Ctrl('w'), "one |x"),
+            ("a\nb|c\nd", Key::Ctrl('u'), "a\n|c\nd"),
+            ("a\nb|c\nd", Key::Ctrl('k'), "a\nb|\nd"),
+            ("日本|", Key::Left, "日|本"),
+            ("a|", Key::Right, "a|"),
+            ("one two|", Key::CtrlLeft, "one |two"),
+            ("a\nb|c\nd", Key::Home, "a\n|bc\nd"),
+            ("a\nb|c\nd", Key::End, "a\nbc|\nd"),
+            ("a\nb|c\nd", Key::Up, "a|\nbc\nd"),
+            ("a\nb|c\nd", Key::Down, "a\nbc\n|d"),
+            ("a|", Key::F(9), "a|"),
+        ];
+        for (start, key, expected) in cases {
+            let (before, after) = start.split_once('|').unwrap();
+            let mut composer = Composer { before: before.to_owned(), after: after.to_owned() };
+            composer.edit(key);
+            assert_eq!(format!("{}|{}", composer.before, composer.after), expected, "{key:?}");
         }
     }
 }

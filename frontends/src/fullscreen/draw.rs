@@ -1,99 +1,108 @@
-//! Lays the screens out.
+//! Lays the screens out, and draws them into a ratatui buffer.
 
-use praisonai_state::ui::{Body, Run, Screen, Widget};
-use praisonai_state::words::{ago, excerpt, head, tail};
-use praisonai_state::{Summary, Timestamp, UIStateModel};
-use ratatui::buffer::Buffer;
+use praisonai_state::Timestamp;
+use praisonai_state::ui::{Body, Screen, Widget};
+use praisonai_state::words::{excerpt, head, tail};
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-use super::App;
-use super::input::SWITCHES;
+use super::{App, lists};
 use crate::view::line::{Line, Tone};
+use crate::view::prompt::prompt_text;
+use crate::view::theme::cell_style;
 use crate::view::{blocks, inspect, status};
 
-/// From this width on, there is room for the panel beside the chat.
-const WIDE: u16 = 100;
-const PANEL: u16 = 32;
+/// From this width on, there is always room for the panel beside the chat.
+const MIN_COLUMNS_FOR_PANEL: u16 = 100;
+const PANEL_COLUMNS: u16 = 32;
+/// Text is never wrapped narrower than this. On a narrower screen it is cut.
+const MIN_TEXT_COLUMNS: usize = 8;
 
-pub(super) const HELP: &str = "\
-Enter        send, or queue during a turn
-Alt-Enter    new line (or Ctrl-J)
-Esc          interrupt, or go back
-Tab          complete, or move the focus
-/ or \\       commands
-@            attach a file
-↑ ↓          history, or take back a message
-PgUp PgDn    scroll
-Ctrl-O       expand the last tool call
-Ctrl-L       clear the screen
-F1 or ?      help (:h)
-F2           queue (:qu)
-F3           settings (:settings)
-F4           sessions (:sessions)
-Ctrl-Q       leave (:q, or q when not typing)
-:cl :t       /clear and /tools";
+/// The rows of the draft that are on screen, and the cursor's place in them.
+struct DraftLayout {
+    rows: Vec<Line>,
+    cursor_column: usize,
+    cursor_row: usize,
+}
 
 impl App {
-    fn has_panel(&self) -> bool {
-        self.size.0 >= WIDE || self.ui().focus == Widget::QueuePanel
-    }
+    /// The screen as plain text, as it would be drawn at `now`.
+    pub fn text(&self, now: Timestamp) -> String {
+        let (columns, rows) = self.size;
+        let mut buffer = Buffer::empty(Rect::new(0, 0, columns, rows));
+        self.draw(&mut buffer, now);
 
-    pub(super) fn chat_columns(&self) -> usize {
-        usize::from(self.size.0 - if self.has_panel() { PANEL.min(self.size.0 / 2) + 1 } else { 0 })
-            .max(8)
-    }
-
-    fn put(&self, buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = Line>) {
-        for (y, line) in (area.top()..area.bottom()).zip(lines) {
-            let spans = line.fitted(usize::from(area.width).max(2)).spans.into_iter().map(
-                |(tone, text)| {
-                    Span::styled(
-                        text,
-                        crate::view::theme::cell_style(self.preferences.color_scheme, tone),
-                    )
-                },
-            );
-            buffer.set_line(area.x, y, &spans.collect(), area.width);
+        let mut text = String::new();
+        for cells in buffer.content().chunks(usize::from(columns).max(1)) {
+            text += row_text(cells).trim_end();
+            text.push('\n');
         }
+        text
     }
 
-    /// Gives the place of the cursor, if it is to be seen.
+    /// Draws the whole screen, and returns the cursor's position if the cursor is to be seen.
     pub(super) fn draw(&self, buffer: &mut Buffer, now: Timestamp) -> Option<Position> {
-        let [top, body, foot] =
-            Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
-                .areas(buffer.area);
-        let (ui, screen) = (self.ui(), self.screen());
-        let place = if screen == Screen::Main { ui.title.clone() } else { inspect::name(screen) };
-        self.put(
-            buffer,
-            top,
-            [Line::new(Tone::Heading, "◉ PraisonAI")
-                .and(Tone::Dim, &format!("  {}  ", head(ui.session_id.as_str(), 8)))
-                .and(Tone::Strong, &place)],
-        );
-        let keys = self.key_hints();
-        self.put(
-            buffer,
-            foot,
-            [Line::new(if self.deleting { Tone::Warning } else { Tone::Dim }, keys)],
-        );
-        match screen {
+        let [header, body, footer] = split_off_first_and_last_row(buffer.area);
+        self.draw_lines(buffer, header, [self.header()]);
+        self.draw_lines(buffer, footer, [self.key_hints()]);
+        match self.screen() {
             Screen::Main => return self.draw_main(buffer, body, now),
             Screen::Help => {
-                self.put(buffer, body, Line::many(Tone::Plain, HELP).skip(self.selected));
+                let lines = Line::many(Tone::Plain, lists::HELP).skip(self.selected_row);
+                self.draw_lines(buffer, body, lines);
             }
-            Screen::Queue => self.draw_table(buffer, body, &queue_table(&self.runs(), now)),
-            Screen::Settings => self.draw_table(buffer, body, &settings_table(ui)),
-            Screen::Session => self.draw_table(buffer, body, &sessions_table(&self.sessions, now)),
+            Screen::Queue => {
+                self.draw_table(buffer, body, &lists::queue_table(&self.listed_runs(), now));
+            }
+            Screen::Settings => self.draw_table(buffer, body, &lists::settings_table(self.ui())),
+            Screen::Session => {
+                self.draw_table(buffer, body, &lists::sessions_table(&self.sessions, now));
+            }
         }
         None
     }
 
-    fn key_hints(&self) -> &'static str {
-        match (self.screen(), self.ui().focus) {
-            (Screen::Session, _) if self.deleting => "Delete this session for good? y deletes it",
+    pub(super) fn chat_columns(&self) -> usize {
+        let (mut columns, _) = self.size;
+        if self.has_panel() {
+            let panel_and_gap = PANEL_COLUMNS.min(columns / 2) + 1;
+            columns = columns.saturating_sub(panel_and_gap);
+        }
+        usize::from(columns).max(MIN_TEXT_COLUMNS)
+    }
+
+    fn has_panel(&self) -> bool {
+        let (columns, _) = self.size;
+        columns >= MIN_COLUMNS_FOR_PANEL || self.ui().focus == Widget::QueuePanel
+    }
+
+    /// Draws one line on each row of `area`, cut to its width.
+    fn draw_lines(&self, buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = Line>) {
+        let theme = self.preferences.color_scheme;
+        for (y, line) in (area.top()..area.bottom()).zip(lines) {
+            let spans = line.fitted(usize::from(area.width).max(2)).spans.into_iter();
+            let styled = spans.map(|(tone, text)| Span::styled(text, cell_style(theme, tone)));
+            buffer.set_line(area.x, y, &styled.collect(), area.width);
+        }
+    }
+
+    fn header(&self) -> Line {
+        let title = match self.screen() {
+            Screen::Main => self.ui().title.clone(),
+            screen => inspect::name(screen),
+        };
+        Line::new(Tone::Heading, "◉ PraisonAI")
+            .and(Tone::Dim, &format!("  {}  ", head(self.ui().session_id.as_str(), 8)))
+            .and(Tone::Strong, &title)
+    }
+
+    fn key_hints(&self) -> Line {
+        let hints = match (self.screen(), self.ui().focus) {
+            (Screen::Session, _) if self.is_confirming_delete => {
+                return Line::new(Tone::Warning, "Delete this session for good? y deletes it");
+            }
             (Screen::Session, _) => "Enter resume  d delete  Esc back",
             (Screen::Settings, _) => "Enter change  Esc back",
             (Screen::Help, _) => "↑↓ scroll  Esc back",
@@ -104,175 +113,194 @@ impl App {
             (Screen::Main, Widget::Composer) => {
                 "F1 help  F2 queue  F3 settings  F4 sessions  Ctrl-Q quit"
             }
-        }
+        };
+        Line::new(Tone::Dim, hints)
     }
 
+    /// Draws a table whose first line is its heading, with the latest notice under it.
     fn draw_table(&self, buffer: &mut Buffer, area: Rect, table: &str) {
-        let [heading, list, news] =
-            Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
-                .areas(area);
+        let [heading_area, list_area, notice_area] = split_off_first_and_last_row(area);
         let mut rows = table.lines();
-        self.put(buffer, heading, rows.next().map(|row| Line::new(Tone::Dim, &format!("  {row}"))));
-        self.put(buffer, list, self.marked(rows.map(str::to_owned).collect(), list.height, true));
-        self.put(buffer, news, self.news.iter().map(|text| Line::new(Tone::Warning, text)));
-    }
-
-    /// The rows around the selected one.
-    fn marked(&self, rows: Vec<String>, height: u16, active: bool) -> Vec<Line> {
-        let selected = self.selected.min(rows.len().saturating_sub(1));
-        let line = |(index, row): (usize, &String)| {
-            if active && index == selected {
-                Line::new(Tone::Accent, &format!("› {row}"))
-            } else {
-                Line::new(Tone::Plain, &format!("  {row}"))
-            }
-        };
-        let lines =
-            rows.iter().enumerate().skip((selected + 1).saturating_sub(height.into())).map(line);
-        lines.chain(rows.is_empty().then(|| Line::new(Tone::Dim, "  Nothing yet"))).collect()
-    }
-
-    fn draw_main(&self, buffer: &mut Buffer, area: Rect, now: Timestamp) -> Option<Position> {
-        let (ui, columns) = (self.ui(), usize::from(area.width).max(8));
-        let mut lower: Vec<_> = status::queue(ui).filter(|_| !self.has_panel()).collect();
-        let below = if self.scroll > 0 {
-            format!("── {} rows below ", self.scroll)
-        } else {
-            String::new()
-        };
-        lower.push(Line::new(
-            Tone::Dim,
-            &format!("{below}{}", "─".repeat(columns.saturating_sub(below.width()))),
-        ));
-        lower.extend(self.printer.footer(&self.preferences, now, columns));
-        lower.extend(self.menu.lines(columns));
-        let (draft, column, row) = self.draft_rows(columns, usize::from(area.height / 3).max(1));
-        let row = lower.len() + row;
-        lower.extend(draft);
-
-        let cut = lower.len().saturating_sub(area.height.into());
-        let [upper, bottom] =
-            Layout::vertical([Constraint::Fill(1), Constraint::Length((lower.len() - cut) as u16)])
-                .areas(area);
-        self.put(buffer, bottom, lower.into_iter().skip(cut));
-        let [chat, _, panel] = Layout::horizontal([
-            Constraint::Length(self.chat_columns() as u16),
-            Constraint::Length(self.has_panel().into()),
-            Constraint::Fill(1),
-        ])
-        .areas(upper);
-        self.put(buffer, chat, self.chat(chat.height.into()));
-        if self.has_panel() {
-            self.draw_panel(buffer, panel);
+        if let Some(heading) = rows.next() {
+            self.draw_lines(buffer, heading_area, [Line::new(Tone::Dim, &format!("  {heading}"))]);
         }
-        (ui.focus == Widget::Composer || self.printer.question().is_some()).then(|| {
-            Position::new(area.x + column as u16, bottom.y + row.saturating_sub(cut) as u16)
-        })
+        let rows: Vec<_> = rows.map(str::to_owned).collect();
+        let lines = list_lines(&rows, self.selected_row, list_area.height.into(), Focus::Here);
+        self.draw_lines(buffer, list_area, lines);
+        if let Some(notice) = &self.latest_notice {
+            self.draw_lines(buffer, notice_area, [Line::new(Tone::Warning, notice)]);
+        }
     }
 
-    /// At `most` so many rows of the draft, and the cursor's column and row in them. Only the part
-    /// of a long draft that is near the cursor is laid out.
-    fn draft_rows(&self, columns: usize, most: usize) -> (Vec<Line>, usize, usize) {
-        let before = tail(&self.composer.before, columns * most);
-        let after = head(&self.composer.after, columns * most);
-        let prompt = crate::view::prompt::prompt_text(&self.preferences, self.catalog.as_ref());
-        let rows = |text: &str| -> Vec<Line> {
-            let lead = |index| Line::new(Tone::Accent, if index == 0 { &prompt } else { "  " });
-            text.split('\n')
-                .enumerate()
-                .flat_map(|(index, line)| lead(index).and(Tone::Plain, line).rows(columns))
-                .collect()
+    /// Draws the input rows at the bottom, and gives the chat and the panel what room is left.
+    fn draw_main(&self, buffer: &mut Buffer, area: Rect, now: Timestamp) -> Option<Position> {
+        let columns = usize::from(area.width).max(MIN_TEXT_COLUMNS);
+        let draft = self.lay_out_draft(columns, usize::from(area.height / 3).max(1));
+        let mut input_rows = self.rows_above_draft(columns, now);
+        let cursor_row = input_rows.len() + draft.cursor_row;
+        input_rows.extend(draft.rows);
+
+        let hidden_rows = input_rows.len().saturating_sub(area.height.into());
+        input_rows.drain(..hidden_rows);
+        let [upper_area, input_area] =
+            Layout::vertical([Constraint::Fill(1), Constraint::Length(input_rows.len() as u16)])
+                .areas(area);
+        self.draw_lines(buffer, input_area, input_rows);
+        self.draw_chat_and_panel(buffer, upper_area);
+
+        if self.focus() != Widget::Composer {
+            return None;
+        }
+        let x = area.x + draft.cursor_column as u16;
+        let y = input_area.y + cursor_row.saturating_sub(hidden_rows) as u16;
+        Some(Position::new(x, y))
+    }
+
+    /// From the top: the queue if no panel shows it, a rule, the status line and the menu.
+    fn rows_above_draft(&self, columns: usize, now: Timestamp) -> Vec<Line> {
+        let mut rows = Vec::new();
+        if !self.has_panel() {
+            rows.extend(status::queue(self.ui()));
+        }
+        let mut rule = match self.chat.rows_below_view() {
+            0 => String::new(),
+            count => format!("── {count} rows below "),
         };
-        let to_cursor = rows(&format!("{before} "));
-        let hidden = to_cursor.len().saturating_sub(most);
-        let shown = rows(&format!("{before}{after} ")).into_iter().skip(hidden).take(most);
-        let column = to_cursor.last().map_or(0, Line::width).saturating_sub(1);
-        (shown.collect(), column, to_cursor.len() - 1 - hidden)
-    }
-
-    /// Only the rows from the view down are laid out, so a frame costs the same however long the chat is.
-    fn chat(&self, height: usize) -> Vec<Line> {
-        let columns = self.chat_columns();
-        let finished =
-            self.lines.iter().rev().flat_map(|line| line.rows(columns).into_iter().rev());
-        let mut rows: Vec<_> = self
-            .printer
-            .live(columns, height)
-            .into_iter()
-            .rev()
-            .chain(finished)
-            .skip(self.scroll)
-            .take(height)
-            .collect();
-        rows.reverse();
+        rule += &"─".repeat(columns.saturating_sub(rule.width()));
+        rows.push(Line::new(Tone::Dim, &rule));
+        rows.extend(self.printer.footer(&self.preferences, now, columns));
+        rows.extend(self.menu.lines(columns));
         rows
     }
 
+    /// Lays out only the part of the draft that is near the cursor, so a huge paste costs little.
+    fn lay_out_draft(&self, columns: usize, max_rows: usize) -> DraftLayout {
+        let draft = self.composer.draft();
+        let before = tail(draft.before, columns * max_rows);
+        let after = head(draft.after, columns * max_rows);
+        let prompt = prompt_text(&self.preferences, self.catalog.as_ref());
+
+        // The added space is the cell that the cursor stands on.
+        let up_to_cursor = wrap_draft(&prompt, &format!("{before} "), columns);
+        let whole = wrap_draft(&prompt, &format!("{before}{after} "), columns);
+        let hidden_rows = up_to_cursor.len().saturating_sub(max_rows);
+        DraftLayout {
+            rows: whole.into_iter().skip(hidden_rows).take(max_rows).collect(),
+            cursor_column: up_to_cursor.last().map_or(0, Line::width).saturating_sub(1),
+            cursor_row: up_to_cursor.len() - 1 - hidden_rows,
+        }
+    }
+
+    fn draw_chat_and_panel(&self, buffer: &mut Buffer, area: Rect) {
+        let columns = self.chat_columns();
+        let gap = if self.has_panel() { 1 } else { 0 };
+        let [chat_area, _, panel_area] = Layout::horizontal([
+            Constraint::Length(columns as u16),
+            Constraint::Length(gap),
+            Constraint::Fill(1),
+        ])
+        .areas(area);
+
+        let height = usize::from(chat_area.height);
+        let live = self.printer.live(columns, height);
+        self.draw_lines(buffer, chat_area, self.chat.visible_rows(live, columns, height));
+        if self.has_panel() {
+            self.draw_panel(buffer, panel_area);
+        }
+    }
+
     fn draw_panel(&self, buffer: &mut Buffer, area: Rect) {
-        let (ui, height) = (self.ui(), area.height / 2);
-        let active = ui.focus == Widget::QueuePanel;
-        let runs = self
-            .runs()
-            .iter()
-            .map(|run| {
-                format!("{:<9} {}", inspect::name(run.state), excerpt(run.input.shown(), 40))
-            })
-            .collect();
-        let mut lines =
-            vec![Line::new(if active { Tone::Heading } else { Tone::Strong }, "  Queue")];
-        lines.extend(self.marked(runs, height, active).into_iter().take(height.into()));
-        lines.extend([Line::default(), Line::new(Tone::Strong, "  Tools")]);
-        let tools =
-            ui.transcript.blocks.iter().rev().filter_map(|block| {
-                if let Body::Tool(tool) = &block.body { Some(tool) } else { None }
-            });
-        lines.extend(
-            tools
-                .take(height.into())
-                .map(|tool| Line::new(Tone::Plain, "  ").append(&blocks::tool(tool))),
-        );
+        let half_height = usize::from(area.height / 2);
+        let mut lines = self.queue_section(half_height);
+        lines.push(Line::default());
+        lines.extend(self.tools_section(half_height));
+        // The border runs down the whole panel, even beside empty rows.
         lines.resize(area.height.into(), Line::default());
-        self.put(buffer, area, lines.iter().map(|line| Line::new(Tone::Dim, "│").append(line)));
+        self.draw_lines(
+            buffer,
+            area,
+            lines.iter().map(|line| Line::new(Tone::Dim, "│").append(line)),
+        );
+    }
+
+    fn queue_section(&self, max_runs: usize) -> Vec<Line> {
+        let mut rows = Vec::new();
+        for run in self.listed_runs() {
+            rows.push(format!(
+                "{:<9} {}",
+                inspect::name(run.state),
+                excerpt(run.input.shown(), 40)
+            ));
+        }
+        let focus =
+            if self.ui().focus == Widget::QueuePanel { Focus::Here } else { Focus::Elsewhere };
+        let tone = if focus == Focus::Here { Tone::Heading } else { Tone::Strong };
+        let mut lines = vec![Line::new(tone, "  Queue")];
+        lines.extend(
+            list_lines(&rows, self.selected_row, max_runs, focus).into_iter().take(max_runs),
+        );
+        lines
+    }
+
+    /// The latest tool calls, newest first.
+    fn tools_section(&self, max_calls: usize) -> Vec<Line> {
+        let calls =
+            self.ui().transcript.blocks.iter().rev().filter_map(|block| match &block.body {
+                Body::Tool(tool) => Some(tool),
+                _ => None,
+            });
+        let mut lines = vec![Line::new(Tone::Strong, "  Tools")];
+        for tool in calls.take(max_calls) {
+            lines.push(Line::new(Tone::Plain, "  ").append(&blocks::tool(tool)));
+        }
+        lines
     }
 }
 
-fn settings_table(ui: &UIStateModel) -> String {
-    let on = |on: bool| if on { "on" } else { "off" };
-    let switches = SWITCHES.map(|(switch, name)| (name, on(ui.switches.contains(&switch))));
-    let rows =
-        [("Model", ui.model.as_str()), ("Plan mode", on(ui.plan))].into_iter().chain(switches);
-    inspect::table(&["Setting", "Value"], rows.map(|(name, value)| vec![name.into(), value.into()]))
+/// Whether a list has the focus, and so shows its selection.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Focus {
+    Here,
+    Elsewhere,
 }
 
-fn sessions_table(sessions: &[Summary], now: Timestamp) -> String {
-    let row = |session: &Summary| {
-        vec![
-            session.session_id.to_string(),
-            excerpt(&session.name, 30),
-            ago(now.since(session.updated_at)),
-            ago(now.since(session.created_at)),
-            session.message_count.to_string(),
-        ]
-    };
-    inspect::table(&["ID", "Title", "Updated", "Created", "Messages"], sessions.iter().map(row))
+/// The rows of a list, scrolled so that the selected one is among the first `height`.
+fn list_lines(rows: &[String], selected: usize, height: usize, focus: Focus) -> Vec<Line> {
+    if rows.is_empty() {
+        return vec![Line::new(Tone::Dim, "  Nothing yet")];
+    }
+    let selected = selected.min(rows.len() - 1);
+    let first = (selected + 1).saturating_sub(height);
+    let mut lines = Vec::new();
+    for (index, row) in rows.iter().enumerate().skip(first) {
+        lines.push(Line::list_item(row, focus == Focus::Here && index == selected));
+    }
+    lines
 }
 
-fn queue_table(runs: &[&Run], now: Timestamp) -> String {
-    let rows = runs.iter().map(|run| run_row(run, now));
-    inspect::table(&["ID", "State", "Input", "Agent", "Wait", "Duration"], rows)
+fn wrap_draft(prompt: &str, text: &str, columns: usize) -> Vec<Line> {
+    let mut rows = Vec::new();
+    for (index, line) in text.split('\n').enumerate() {
+        let prefix = if index == 0 { prompt } else { "  " };
+        rows.extend(Line::new(Tone::Accent, prefix).and(Tone::Plain, line).rows(columns));
+    }
+    rows
 }
 
-fn run_row(run: &Run, now: Timestamp) -> Vec<String> {
-    let seconds = |from: Timestamp, to: Option<Timestamp>| {
-        format!("{}s", to.or(run.ended_at).unwrap_or(now).since(from).as_secs())
-    };
-    let took = run.started_at.map(|start| seconds(start, None)).unwrap_or_default();
-    vec![
-        head(run.id.as_str(), 8).to_owned(),
-        inspect::name(run.state),
-        excerpt(run.input.shown(), 30),
-        run.agent.clone(),
-        seconds(run.created_at, run.started_at),
-        took,
-    ]
+fn split_off_first_and_last_row(area: Rect) -> [Rect; 3] {
+    Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(1)])
+        .areas(area)
+}
+
+fn row_text(cells: &[Cell]) -> String {
+    let mut text = String::new();
+    let mut follows_wide_character = false;
+    for cell in cells {
+        // The cell after a wide character is only its second half.
+        if !follows_wide_character {
+            text += cell.symbol();
+        }
+        follows_wide_character = cell.symbol().width() >= 2;
+    }
+    text
 }

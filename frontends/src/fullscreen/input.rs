@@ -1,256 +1,186 @@
-//! What each key of the full screen does.
+//! Connects the full screen to the keymap, and carries its intents out.
 
-use praisonai_state::event::Switch;
-use praisonai_state::ui::{Screen, Widget};
+use std::mem;
+
+use praisonai_state::ui::Screen;
 use praisonai_state::{Command, Timestamp};
-use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::crossterm::event::KeyEvent;
 
 use super::App;
-use crate::draft::Enter;
-use crate::history::Browsing;
-
-/// The rows of the settings after the model and plan mode.
-pub(super) const SWITCHES: [(Switch, &str); 4] = [
-    (Switch::Dense, "Dense display"),
-    (Switch::Verbose, "Verbose"),
-    (Switch::Profile, "Timings"),
-    (Switch::Debug, "Debug log"),
-];
-
-fn input(text: &str) -> Command {
-    Command::Input { text: text.to_owned() }
-}
-
-fn go(screen: Screen) -> Command {
-    Command::Navigate { screen }
-}
+use super::chat::Chat;
+use super::events::translate;
+use crate::history::{Direction, HistoryCursor};
+use crate::keymap::{self, Frontend, FullscreenContext, Intent, KeyContext};
+use crate::menu::Menu;
 
 impl App {
+    /// Takes a key that was pressed at `now`, and returns the commands to send to the engine.
     pub fn press(&mut self, key: KeyEvent, now: Timestamp) -> Vec<Command> {
-        let (screen, control) = (self.screen(), key.modifiers.contains(KeyModifiers::CONTROL));
-        let focus =
-            if self.printer.question().is_some() { Widget::Composer } else { self.ui().focus };
-        let typing = screen == Screen::Main && focus == Widget::Composer;
-        let page = usize::from(self.size.1 / 2).max(1);
-        let to = |wanted| go(if screen == wanted { Screen::Main } else { wanted });
-        vec![match (key.code, control) {
-            (KeyCode::Char('q'), true) => Command::Shutdown,
-            (KeyCode::Char('d'), true) if self.composer.is_empty() => Command::Shutdown,
-            (KeyCode::Char('c'), true) if self.ui().is_processing() => {
-                Command::Cancel { run_id: None }
-            }
-            (KeyCode::Char('c'), true) => return self.set_draft(String::new()),
-            (KeyCode::Char('o'), true) => input("/expand"),
-            (KeyCode::Char('l'), true) => {
-                (self.lines, self.scroll) = Default::default();
-                return Vec::new();
-            }
-            (KeyCode::F(number @ 1..=4), _) => {
-                to([Screen::Help, Screen::Queue, Screen::Settings, Screen::Session]
-                    [usize::from(number) - 1])
-            }
-            (KeyCode::Esc, _) if screen != Screen::Main => go(Screen::Main),
-            (KeyCode::PageUp, _) if screen == Screen::Main => {
-                return self.scroll_by(page.cast_signed());
-            }
-            (KeyCode::PageDown, _) if screen == Screen::Main => {
-                return self.scroll_by(-page.cast_signed());
-            }
-            (KeyCode::Enter, _)
-                if typing
-                    && key.modifiers.is_empty()
-                    && let Some(command) = self.menu.command(&self.composer.text()) =>
-            {
-                return self.submit(&command, now);
-            }
-            _ if typing && self.menu.is_open() && self.in_menu(key.code) => return Vec::new(),
-            (KeyCode::Esc, _) if typing => Command::Cancel { run_id: None },
-            (KeyCode::Esc, _) => Command::Focus { widget: Widget::Composer },
-            (KeyCode::Tab, _) if screen == Screen::Main => Command::Focus {
-                widget: match focus {
-                    Widget::Composer => Widget::Chat,
-                    Widget::Chat => Widget::QueuePanel,
-                    Widget::QueuePanel => Widget::Composer,
-                },
-            },
-            (KeyCode::Char('?'), false) if !typing || self.composer.is_empty() => to(Screen::Help),
-            _ if typing => return self.compose(key, now),
-            (KeyCode::Char('q'), false) => Command::Shutdown,
-            (code, _) if screen == Screen::Main && focus == Widget::Chat => {
-                return self.scroll_by(match code {
-                    KeyCode::Up => 1,
-                    KeyCode::Down => -1,
-                    KeyCode::Home => isize::MAX,
-                    KeyCode::End => isize::MIN,
-                    _ => 0,
-                });
-            }
-            (code, _) => return self.in_list(screen, code),
-        }]
+        let intent = self.interpret(key, now);
+        self.carry_out(intent, now)
     }
 
-    pub(super) fn paste(&mut self, text: &str, now: Timestamp) {
-        self.gate.begin_draft(false, now);
-        self.composer.before += &text.replace("\r\n", "\n").replace('\r', "\n");
+    /// Asks the keymap what the key means, and tells the approval guard.
+    pub(super) fn interpret(&mut self, event: KeyEvent, now: Timestamp) -> Intent {
+        let key = translate(event);
+        let frontend = Frontend::Fullscreen(FullscreenContext {
+            screen: self.screen(),
+            focus: self.focus(),
+            // Only the very next key can confirm.
+            is_confirming_delete: mem::take(&mut self.is_confirming_delete),
+        });
+        let draft = self.composer.draft();
+        let intent =
+            keymap::interpret(key, &KeyContext::new(frontend, draft, &self.menu, self.ui()));
+        self.approval_guard.note_key(key, &intent, draft, now);
+        intent
+    }
+
+    /// Returns the commands to send to the engine.
+    pub(super) fn carry_out(&mut self, intent: Intent, now: Timestamp) -> Vec<Command> {
+        match intent {
+            Intent::Send(command) => return vec![command],
+            Intent::Submit(text) => return Vec::from_iter(self.submit(text, now)),
+            Intent::List(action) => return self.act_on_list(action),
+            Intent::TakeBack { run_id, text } => {
+                self.show_recalled(text);
+                return vec![Command::Unqueue { run_id }];
+            }
+            Intent::Edit(key) => {
+                self.composer.edit(key);
+                self.update_menu();
+            }
+            Intent::NewLine => {
+                self.composer.insert("\n");
+                self.update_menu();
+            }
+            Intent::Complete(text) => {
+                self.composer.replace_before_cursor(text);
+                self.update_menu();
+            }
+            Intent::ReplaceDraft(text) => self.replace_draft(text),
+            Intent::ClearDraft => self.clear_draft(),
+            Intent::Recall(direction) => self.recall(direction),
+            Intent::MenuPrevious => self.menu.select_previous(),
+            Intent::MenuNext => self.menu.select_next(),
+            Intent::CloseMenu => self.menu.close(),
+            Intent::ClearScreen => self.chat = Chat::default(),
+            Intent::Scroll(scroll) => {
+                let (_, screen_rows) = self.size;
+                self.chat.scroll(scroll, self.chat_columns(), screen_rows.into());
+            }
+            // Suspending needs the terminal, so the event loop does it.
+            Intent::Suspend => {}
+            Intent::Ignore | Intent::OpenEditor | Intent::StartSearch | Intent::Search(_) => {}
+        }
+        Vec::new()
+    }
+
+    pub(super) fn paste(&mut self, text: &str) {
+        self.approval_guard.note_untyped_text();
+        self.composer.insert(&text.replace("\r\n", "\n").replace('\r', "\n"));
         self.menu.close();
     }
 
-    fn scroll_by(&mut self, rows: isize) -> Vec<Command> {
-        let all: usize = self.lines.iter().map(|line| line.rows(self.chat_columns()).len()).sum();
-        self.scroll = self
-            .scroll
-            .saturating_add_signed(rows)
-            .min(all.saturating_sub(usize::from(self.size.1).saturating_sub(5)));
-        Vec::new()
+    pub(super) fn replace_draft(&mut self, text: String) {
+        self.composer.replace(text);
+        self.update_menu();
     }
 
-    fn set_draft(&mut self, text: String) -> Vec<Command> {
-        self.composer.set(text);
-        self.suggest();
-        Vec::new()
+    fn clear_draft(&mut self) {
+        self.history_cursor = HistoryCursor::default();
+        self.replace_draft(String::new());
     }
 
-    fn suggest(&mut self) {
+    fn update_menu(&mut self) {
         if self.preferences.enable_completions {
-            self.menu.follow(&self.composer.before, self.catalog.as_ref());
+            self.menu.update(self.composer.draft().before, self.catalog.as_ref());
         }
     }
 
-    fn in_menu(&mut self, code: KeyCode) -> bool {
-        match code {
-            KeyCode::Up => self.menu.step(-1),
-            KeyCode::Down => self.menu.step(1),
-            KeyCode::Esc => self.menu.close(),
-            KeyCode::Tab | KeyCode::Enter if code == KeyCode::Tab || self.menu.picked => {
-                self.composer.before = self.menu.accepted().unwrap_or_default();
-                self.suggest();
-            }
-            _ => return false,
+    fn recall(&mut self, direction: Direction) {
+        let draft = self.composer.draft().text();
+        if let Some(text) = self.history_cursor.step(direction, &self.history, &draft) {
+            self.show_recalled(text);
         }
-        true
     }
 
-    fn compose(&mut self, key: KeyEvent, now: Timestamp) -> Vec<Command> {
-        if self.composer.is_empty() {
-            self.gate.begin_draft(
-                key.code.as_char().is_some() && !key.modifiers.contains(KeyModifiers::CONTROL),
-                now,
-            );
-        }
-        match (key.code, key.modifiers) {
-            (KeyCode::Enter, KeyModifiers::ALT | KeyModifiers::SHIFT)
-            | (KeyCode::Char('j'), KeyModifiers::CONTROL) => return self.enter(true, now),
-            (KeyCode::Enter, _) => return self.enter(false, now),
-            (KeyCode::Char('\\'), _) if self.composer.is_empty() => self.composer.before.push('/'),
-            (KeyCode::Up, _)
-                if let Some((text, unqueue)) = self.composer.draft().take_back(self.ui()) =>
-            {
-                self.composer.set(text);
-                return vec![unqueue];
-            }
-            (KeyCode::Up, _) if !self.composer.before.contains('\n') => return self.browse(1),
-            (KeyCode::Down, _) if !self.composer.after.contains('\n') => return self.browse(-1),
-            _ => self.composer.edit(key),
-        }
-        self.suggest();
-        Vec::new()
+    /// Recalled text has no menu until it is edited, because a menu would take over Up and Down.
+    fn show_recalled(&mut self, text: String) {
+        self.composer.replace(text);
+        self.menu = Menu::default();
     }
 
-    fn browse(&mut self, step: isize) -> Vec<Command> {
-        if let Some(entry) = self.browsing.step(&self.history, &self.composer.text(), step) {
-            self.composer.set(entry);
+    fn submit(&mut self, text: String, now: Timestamp) -> Option<Command> {
+        self.clear_draft();
+        self.chat.scroll_to_bottom();
+        if let Some(answer) = self.approval_guard.take_answer(&text, now) {
+            return Some(answer);
         }
-        Vec::new()
-    }
-
-    fn enter(&mut self, modified: bool, now: Timestamp) -> Vec<Command> {
-        match self.composer.draft().enter(modified, self.ui()) {
-            Enter::NewLine => self.composer.before.push('\n'),
-            Enter::Continue(text) => self.composer.set(text),
-            Enter::Send(text) => return self.submit(&text, now),
+        if text.trim().is_empty() {
+            return None;
         }
-        self.suggest();
-        Vec::new()
-    }
-
-    fn submit(&mut self, text: &str, now: Timestamp) -> Vec<Command> {
-        (self.browsing, self.scroll) = (Browsing::default(), 0);
-        self.set_draft(String::new());
-        if let Some(answer) = self.gate.end_draft(text, now) {
-            return vec![answer];
+        if let Some(command) = colon_command(text.trim()) {
+            return Some(command);
         }
-        vec![match text.trim() {
-            "" => return Vec::new(),
-            ":q" | ":quit" => Command::Shutdown,
-            ":cl" | ":clear" => input("/clear"),
-            ":t" | ":tools" => input("/tools"),
-            ":h" | ":help" => go(Screen::Help),
-            ":qu" | ":queue" => go(Screen::Queue),
-            ":settings" => go(Screen::Settings),
-            ":sessions" => go(Screen::Session),
-            ":cancel" => Command::Cancel { run_id: None },
-            _ => {
-                self.history.remember(text);
-                input(text)
-            }
-        }]
+        self.history.remember(&text);
+        Some(Command::Input { text })
     }
+}
 
-    /// The queue panel, and the screens that are lists.
-    fn in_list(&mut self, screen: Screen, code: KeyCode) -> Vec<Command> {
-        let count = match screen {
-            Screen::Session => self.sessions.len(),
-            Screen::Settings => SWITCHES.len() + 2,
-            Screen::Help => super::draw::HELP.lines().count(),
-            Screen::Main | Screen::Queue => self.runs().len(),
-        };
-        let row = self.selected.min(count.saturating_sub(1));
-        let deleting = std::mem::take(&mut self.deleting);
-        let run_id = self.runs().get(row).map(|run| run.id.clone());
-        let session = self.sessions.get(row).map(|session| session.session_id.clone());
-        match (screen, code, session) {
-            (_, KeyCode::Up, _) => self.selected = row.saturating_sub(1),
-            (_, KeyCode::Down, _) => self.selected = (row + 1).min(count.saturating_sub(1)),
-            (Screen::Main | Screen::Queue, KeyCode::Char('c'), _) if run_id.is_some() => {
-                return vec![Command::Cancel { run_id }];
-            }
-            (Screen::Main | Screen::Queue, KeyCode::Char('r'), _) if run_id.is_some() => {
-                return vec![Command::Retry { run_id }];
-            }
-            (Screen::Main | Screen::Queue, KeyCode::Char('x'), _) => {
-                return vec![input("/queue clear")];
-            }
-            (Screen::Session, KeyCode::Enter, Some(id)) => {
-                return vec![go(Screen::Main), input(&format!("/continue {id}")), go(Screen::Main)];
-            }
-            (Screen::Session, KeyCode::Char('d'), Some(_)) => self.deleting = true,
-            (Screen::Session, KeyCode::Char('y'), Some(session_id)) if deleting => {
-                return vec![Command::DeleteSession { session_id }];
-            }
-            (Screen::Settings, KeyCode::Char('s'), _) => return vec![go(Screen::Main)],
-            (Screen::Settings, KeyCode::Enter | KeyCode::Char(' '), _) => {
-                return self.change_setting(row);
-            }
-            _ => {}
-        }
-        Vec::new()
-    }
+/// The full screen's vi-like shorthands. Any other text with a colon in front is a message.
+fn colon_command(text: &str) -> Option<Command> {
+    let command = match text {
+        ":q" | ":quit" => Command::Shutdown,
+        ":cl" | ":clear" => Command::Input { text: "/clear".to_owned() },
+        ":t" | ":tools" => Command::Input { text: "/tools".to_owned() },
+        ":h" | ":help" => Command::Navigate { screen: Screen::Help },
+        ":qu" | ":queue" => Command::Navigate { screen: Screen::Queue },
+        ":settings" => Command::Navigate { screen: Screen::Settings },
+        ":sessions" => Command::Navigate { screen: Screen::Session },
+        ":cancel" => Command::Cancel { run_id: None },
+        _ => return None,
+    };
+    Some(command)
+}
 
-    fn change_setting(&mut self, row: usize) -> Vec<Command> {
-        match row {
-            0 => {
-                // The draft that it replaces can be had back with ↑.
-                if !self.composer.is_empty() {
-                    self.history.remember(&self.composer.text());
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use praisonai_state::TraceId;
+
+    use super::*;
+    use crate::fullscreen::keys;
+    use crate::menu::tests::FixedCatalog;
+
+    /// The text of each message that these keys send.
+    fn sent_by(names: &str) -> Vec<String> {
+        let mut app = App::detached(TraceId::default(), Arc::new(FixedCatalog));
+        let mut sent = Vec::new();
+        for key in keys(names).unwrap() {
+            for command in app.press(key, Timestamp(0)) {
+                if let Command::Input { text } = command {
+                    sent.push(text);
                 }
-                self.set_draft("/model ".to_owned());
-                vec![go(Screen::Main), Command::Focus { widget: Widget::Composer }]
             }
-            1 => vec![Command::SetPlan { on: !self.ui().plan }],
-            _ => {
-                let (switch, _) = SWITCHES[row - 2];
-                vec![Command::Switch { switch, on: !self.ui().switches.contains(&switch) }]
-            }
+        }
+        sent
+    }
+
+    #[test]
+    fn keys_compose_complete_and_recall_messages() {
+        let cases: [(&str, &[&str]); 7] = [
+            ("a\\\nb<C-j>c\n", &["a\nb\nc"]),
+            (" \n:cl\n:other\n", &["/clear", ":other"]),
+            ("\\re<Down><Tab>2\n", &["/redo 2"]),
+            ("/re<Esc>\n", &["/re"]),
+            ("a\nb\n<C-p><C-p><C-n>\n", &["a", "b", "b"]),
+            ("a\nb\n<Up><C-c><Up>\n", &["a", "b", "b"]),
+            ("a\n/ret\n/<C-p><Up>\n", &["a", "/retry", "a"]),
+        ];
+        for (names, expected) in cases {
+            assert_eq!(sent_by(names), expected, "{names}");
         }
     }
 }

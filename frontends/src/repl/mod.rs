@@ -1,149 +1,163 @@
-//! The inline REPL. One thread stays inside a single `readline` call for the whole session, since
-//! handing the terminal back and forth loses typed text. Another paints above its prompt.
+//! The inline REPL, which leaves finished output in the terminal's own scrollback.
+//!
+//! It has two main threads. The editor's thread stays inside a single `readline` call for the whole
+//! session, because handing the terminal back and forth loses typed text; `keys` handles Enter
+//! and the other special keys from inside that call. The calling thread takes updates from the
+//! engine, and has the `painter` turn them into frames that are printed above the prompt.
 
-mod burst;
 mod editor;
+mod history_search;
 mod keys;
 mod painter;
+mod paste;
+mod prompt;
 mod region;
+mod rewrite;
+mod shared;
 
+use std::io;
 use std::os::unix::thread::JoinHandleExt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
 use crossbeam_channel::{Receiver, SendTimeoutError, Sender, after, at, never, select_biased};
 use nix::sys::pthread::pthread_kill;
 use nix::sys::signal::Signal;
-use parking_lot::Mutex;
-use praisonai_state::{Command, UIStateModel, Update};
+use praisonai_state::{Command, Update};
 use rustyline::ExternalPrinter;
 
 use self::painter::Painter;
-use crate::gate::Gate;
-use crate::history::{Search, Typed};
-use crate::menu::Menu;
-use crate::{FRAME, Link, Preferences, TICK, terminal};
+use self::shared::{PaintRequest, SharedState};
+use crate::history::InputHistory;
+use crate::{FRAME_INTERVAL, Link, Preferences, TICK_INTERVAL, terminal};
 
-/// How long leaving waits for the editor, which takes no output during a history search.
-const LAST_PAINT: Duration = Duration::from_millis(300);
+/// How long each step of exiting waits for the editor, which takes no output during a Ctrl-R search.
+const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
 
+/// The settings of the REPL. The full screen takes the same.
 pub struct Options {
+    /// The file that holds the lines that the user has sent before.
     pub history_file: PathBuf,
-    /// Whether the session and what is typed are kept.
+    /// Whether the session and the input history are saved.
     pub saves: bool,
+    /// The `interactive` section of the config.
     pub preferences: Preferences,
-    /// The command that edits a file.
+    /// The shell command that edits a file, such as the value of `$EDITOR`.
     pub editor: String,
 }
 
 impl Options {
-    pub(crate) fn history(&self) -> Typed {
-        Typed::load(&self.history_file, self.saves, self.preferences.max_history as usize)
+    pub(crate) fn load_history(&self) -> InputHistory {
+        InputHistory::load(&self.history_file, self.saves, self.preferences.max_history as usize)
     }
 }
 
-/// What the editor and the painter both need to know.
-#[derive(Default)]
-struct Shared {
-    ui: Arc<UIStateModel>,
-    gate: Gate,
-    menu: Menu,
-    /// Whether the draft came from the history, or is in the middle of a paste. It then has no menu.
-    recalled: bool,
-    /// The search that `/` began in vi mode.
-    search: Option<Search>,
-    /// How many rows the draft takes.
-    draft_rows: usize,
-}
-
-type Common = Arc<Mutex<Shared>>;
-
-/// What the editor asks of the painter.
-enum Request {
-    ClearScreen,
-    Repaint,
-    Alert(String),
-    /// The shell has written below the live region, so it is no longer where it was.
-    Suspended,
-}
-
-/// Runs until the engine ends.
+/// Runs the REPL on the process's terminal until the engine ends.
 pub fn run(link: &Link, options: Options) -> io::Result<()> {
-    let guard = terminal::Guard::new()?;
-    let common = Common::default();
+    let restore_guard = terminal::RestoreGuard::new()?;
+    let shared = SharedState::new();
     let mut painter =
-        Painter::new(options.preferences.clone(), link.trace_id.clone(), common.clone());
+        Painter::new(options.preferences.clone(), link.trace_id.clone(), shared.clone());
     for update in link.updates.try_iter() {
-        painter.take(update);
+        painter.apply(update);
     }
     terminal::write(&painter.frame().unwrap_or_default())?;
 
-    let (requests, requested) = crossbeam_channel::unbounded();
-    let (editor, mut printer) = editor::start(link.clone(), &options, common, requests)?;
-    let (frames, to_print) = crossbeam_channel::bounded::<String>(0);
-    thread::spawn(move || to_print.iter().try_for_each(|frame| printer.print(frame)));
+    let (request_sender, requests) = crossbeam_channel::unbounded();
+    let (editor_thread, printer) = editor::start(link.clone(), &options, shared, request_sender)?;
+    let frames = spawn_printer(printer);
 
-    paint(link, &mut painter, &requested, &frames);
+    paint_until_closed(link, &mut painter, &requests, &frames);
 
-    // The editor holds one frame in waiting, so the third is taken once the first is on screen.
-    for _ in 0..2 {
-        frames.send_timeout(region::NOTHING.to_owned(), LAST_PAINT).ok();
-    }
-    let deadline = Instant::now() + LAST_PAINT;
-    while !editor.is_finished() && Instant::now() < deadline {
-        // SIGINT ends a blocked read. It fails only if the thread has just ended by itself.
-        pthread_kill(editor.as_pthread_t(), Signal::SIGINT).ok();
-        thread::sleep(Duration::from_millis(2));
-    }
+    flush(&frames);
+    stop_editor(&editor_thread);
     let farewell = painter.farewell(options.saves);
-    drop(guard);
-    // A terminal that has hung up cannot be told goodbye.
-    terminal::write(&farewell).ok();
+    drop(restore_guard);
+    terminal::write_best_effort(&farewell);
     Ok(())
 }
 
-/// Updates are always taken, even while the editor takes no frames, so the engine never waits.
-fn paint(
+/// Prints frames on a thread of their own, because rustyline's printer can block.
+fn spawn_printer(mut printer: impl ExternalPrinter + Send + 'static) -> Sender<String> {
+    let (sender, frames) = crossbeam_channel::bounded(0);
+    thread::spawn(move || {
+        for frame in frames {
+            if let Err(error) = printer.print(frame) {
+                tracing::debug!(%error, "the line editor takes no more output");
+                return;
+            }
+        }
+    });
+    sender
+}
+
+/// Takes updates even while the editor takes no frames, so the engine never waits for the screen.
+fn paint_until_closed(
     link: &Link,
     painter: &mut Painter,
-    requested: &Receiver<Request>,
+    requests: &Receiver<PaintRequest>,
     frames: &Sender<String>,
 ) {
-    let mut next_frame = Instant::now();
-    let mut waiting: Option<String> = None;
-    while !painter.closed {
-        if waiting.is_none() && Instant::now() >= next_frame {
-            waiting = painter.frame();
-            painter.changed = false;
+    let mut next_frame_at = Instant::now();
+    let mut unsent_frame: Option<String> = None;
+    while !painter.is_closed() {
+        if unsent_frame.is_none() && Instant::now() >= next_frame_at {
+            unsent_frame = painter.frame();
+            painter.mark_painted();
         }
-        if let Some(frame) = waiting.take() {
-            match frames.send_timeout(frame, FRAME) {
-                Ok(()) => next_frame = Instant::now() + FRAME,
-                Err(SendTimeoutError::Timeout(frame)) => waiting = Some(frame),
+        if let Some(frame) = unsent_frame.take() {
+            match frames.send_timeout(frame, FRAME_INTERVAL) {
+                Ok(()) => next_frame_at = Instant::now() + FRAME_INTERVAL,
+                Err(SendTimeoutError::Timeout(frame)) => unsent_frame = Some(frame),
                 Err(SendTimeoutError::Disconnected(_)) => link.send(Command::Shutdown),
             }
         }
-        let wake = if waiting.is_some() || painter.changed {
-            at(next_frame)
-        } else if painter.is_ticking() {
-            after(TICK)
+        let timer = if unsent_frame.is_some() || painter.is_stale() {
+            at(next_frame_at)
+        } else if painter.needs_ticks() {
+            after(TICK_INTERVAL)
         } else {
             never()
         };
         select_biased! {
-            recv(link.updates) -> update => painter.take(update.unwrap_or(Update::Closed)),
-            recv(requested) -> request => if let Ok(request) = request {
-                painter.grant(&request);
+            recv(link.updates) -> update => painter.apply(update.unwrap_or(Update::Closed)),
+            recv(requests) -> request => if let Ok(request) = request {
+                painter.handle(&request);
             },
-            recv(wake) -> _ => {}
+            recv(timer) -> _ => {}
         }
         for update in link.updates.try_iter() {
-            painter.take(update);
+            painter.apply(update);
         }
     }
-    if let Some(frame) = waiting {
-        frames.send_timeout(frame, LAST_PAINT).ok();
+    if let Some(frame) = unsent_frame {
+        send_before_exit(frames, frame);
+    }
+}
+
+/// Waits until the last frame is on screen.
+///
+/// The printing thread holds one frame and the editor another, so the second of two empty frames
+/// is taken only once the real one has been drawn.
+fn flush(frames: &Sender<String>) {
+    for _ in 0..2 {
+        send_before_exit(frames, region::EMPTY_FRAME.to_owned());
+    }
+}
+
+fn send_before_exit(frames: &Sender<String>, frame: String) {
+    if let Err(error) = frames.send_timeout(frame, EXIT_TIMEOUT) {
+        tracing::debug!(%error, "the line editor did not take a last frame");
+    }
+}
+
+/// Ends the editor's `readline` call, which SIGINT does even when it is blocked in a read.
+fn stop_editor(thread: &JoinHandle<()>) {
+    let deadline = Instant::now() + EXIT_TIMEOUT;
+    while !thread.is_finished() && Instant::now() < deadline {
+        // This fails only if the thread has just ended by itself.
+        pthread_kill(thread.as_pthread_t(), Signal::SIGINT).ok();
+        thread::sleep(Duration::from_millis(2));
     }
 }

@@ -1,56 +1,88 @@
 //! The few rows above the prompt that are redrawn. Everything higher up is printed once.
 
+use std::mem;
+
 use crate::Theme;
-use crate::terminal::Size;
+use crate::terminal::ERASE_DOWN;
 use crate::view::line::Line;
 
-/// A frame that leaves the screen as it is. The editor ends every frame with a newline.
-pub(super) const NOTHING: &str = "\x1b[A\n";
+/// A frame that leaves the screen as it is. It moves up first, because the editor ends every frame
+/// with a newline.
+pub(super) const EMPTY_FRAME: &str = "\x1b[A\n";
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
+/// Remembers what the live rows show, so that the next frame can erase them.
 #[derive(Default)]
-pub(super) struct Region {
+pub(super) struct LiveRegion {
     drawn: Vec<Line>,
-    wipe: bool,
+    should_clear_screen: bool,
 }
 
-impl Region {
+impl LiveRegion {
+    /// Makes the next frame start on an empty screen.
     pub(super) fn clear_screen(&mut self) {
-        (self.drawn, self.wipe) = (Vec::new(), true);
+        self.drawn.clear();
+        self.should_clear_screen = true;
     }
 
+    /// Makes the next frame erase nothing, because the rows have been pushed out of reach.
     pub(super) fn forget(&mut self) {
         self.drawn.clear();
     }
 
-    /// Erases the region, and `below` more rows. After a resize the terminal has rewrapped it.
-    pub(super) fn erase(&mut self, size: Size, below: usize) -> String {
-        if std::mem::take(&mut self.wipe) {
-            return "\x1b[H\x1b[2J".to_owned();
+    /// Returns the escape sequence that erases the region, for a cursor that is `rows_below` rows
+    /// under the row that follows it.
+    pub(super) fn erase(&mut self, columns: usize, rows_below: usize) -> String {
+        if mem::take(&mut self.should_clear_screen) {
+            return CLEAR_SCREEN.to_owned();
         }
-        let rows: usize =
-            self.drawn.drain(..).map(|line| line.width().div_ceil(size.columns).max(1)).sum();
-        match rows + below {
-            0 => "\r\x1b[J".to_owned(),
-            rows => format!("\x1b[{rows}A\r\x1b[J"),
+        let mut rows = rows_below;
+        for line in self.drawn.drain(..) {
+            // If the terminal has become narrower, it has wrapped the line.
+            rows += line.width().div_ceil(columns).max(1);
         }
+        if rows == 0 { format!("\r{ERASE_DOWN}") } else { format!("\x1b[{rows}A\r{ERASE_DOWN}") }
     }
 
-    /// Prints `finished` for good and draws `live` under it. `None` if nothing would change.
+    /// Returns a frame that prints `finished` for good and draws `live` under it, or `None` if the
+    /// screen would not change.
     pub(super) fn frame(
         &mut self,
         finished: &[Line],
         live: Vec<Line>,
-        size: Size,
+        columns: usize,
         theme: Theme,
     ) -> Option<String> {
-        if finished.is_empty() && live == self.drawn && !self.wipe {
+        if finished.is_empty() && live == self.drawn && !self.should_clear_screen {
             return None;
         }
-        let mut frame = self.erase(size, 0);
+        let mut frame = self.erase(columns, 0);
         for line in finished.iter().chain(&live) {
             line.write(theme, &mut frame);
         }
         self.drawn = live;
         Some(frame)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::view::line::Tone;
+
+    #[test]
+    fn a_frame_erases_the_rows_that_the_last_one_takes_at_the_present_width() {
+        let frames = [
+            ("", "status", 80, Some("\r\x1b[Jstatus\n")),
+            ("", "status", 80, None),
+            ("done", "status", 80, Some("\x1b[1A\r\x1b[Jdone\nstatus\n")),
+            ("", "new", 4, Some("\x1b[2A\r\x1b[Jnew\n")),
+        ];
+        let lines = |text| Line::many(Tone::Plain, text).collect::<Vec<_>>();
+        let mut region = LiveRegion::default();
+        for (finished, live, columns, expected) in frames {
+            let frame = region.frame(&lines(finished), lines(live), columns, Theme::None);
+            assert_eq!(frame.as_deref(), expected);
+        }
     }
 }
