@@ -33,6 +33,9 @@ pub use praisonai_state::{
     Answer, ApprovalMode, Command, Event, EventKind, Part, Reply, ToolSpec, UIStateModel, Update,
 };
 pub use praisonai_tools::mcp::Mcp;
-pub use praisonai_tools::{Plan, Planning, Tool, Toolbox, Workspace};
+pub use praisonai_tools::{
+    Condition, DeclaredTool, Host, Plan, Planning, Selection, Tool, Toolbox, Traits, TurnFacts,
+    Workspace,
+};
 pub use praisonai_workspace::shell::{Shell, SystemShell};
 pub use praisonai_workspace::{Access, Effect, Policy, Running, ToolError};

@@ -5,7 +5,6 @@ use std::process::ExitCode;
 
 use anyhow::{anyhow, bail};
 use praisonai_frontends::view::inspect;
-use praisonai_tools::Toolbox;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use serde_json::json;
 
@@ -70,10 +69,14 @@ pub fn run(action: Action, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
         Action::Ask { pattern } => (pattern, Verdict::Ask),
     };
     let rule = Rule { pattern: pattern.clone(), action };
-    Toolbox::builtin()
-        .check_rule(&rule)
-        .and_then(|()| rules.add(rule))
-        .map_err(|error| anyhow!(error))?;
+    let tools =
+        praisonai_tools::Toolbox::builtin().with_server_names(config.values().mcp.servers.keys());
+    if let Err(error) = tools.check_rule(&rule)
+        && !error.is_absent_server()
+    {
+        bail!("{error}");
+    }
+    rules.add(rule).map_err(|error| anyhow!(error))?;
     done(console::say(&format!(
         "Saved for {}: {} {pattern}",
         config.trust().project.display(),

@@ -25,6 +25,7 @@ mod protocol;
 mod providers;
 mod real_model;
 mod record;
+mod registry;
 mod repl;
 mod retries;
 mod search;

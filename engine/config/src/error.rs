@@ -4,7 +4,6 @@ use std::io;
 use std::path::PathBuf;
 
 use praisonai_providers::ProviderError;
-use praisonai_state::UnknownName;
 
 /// A fault in what the user has set up. An `origin` is a file and line, a variable or a flag.
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +34,7 @@ pub enum ConfigError {
     #[error("{origin}: agent.provider: {source}")]
     Provider { origin: String, source: ProviderError },
     #[error("{origin}: {key}: {source}")]
-    UnknownTool { origin: String, key: &'static str, source: UnknownName },
+    UnknownTool { origin: String, key: &'static str, source: praisonai_tools::NameError },
     #[error("{origin}: permissions: {message}")]
     Rule { origin: String, message: String },
     #[error("skills: {} is not a folder", path.display())]

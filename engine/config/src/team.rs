@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use praisonai_state::{Assignment, Input, UnknownName};
-use praisonai_tools::Toolbox;
-use praisonai_workspace::ToolError;
+use praisonai_tools::{NameError, Toolbox};
 use serde_json::Value;
 
 use crate::scope::read_text;
@@ -61,7 +60,7 @@ pub enum TeamError {
     #[error("the task {task} has no `description`")]
     NoDescription { task: String },
     #[error(transparent)]
-    UnknownTool(#[from] ToolError),
+    UnknownTool(#[from] NameError),
 }
 
 impl TeamError {
@@ -242,7 +241,7 @@ fn check_tools(fields: &Value) -> Result<(), TeamError> {
     let tools = Toolbox::builtin();
     for name in fields["tools"].as_array().into_iter().flatten().filter_map(Value::as_str) {
         if !name.is_empty() {
-            tools.get(name)?;
+            tools.resolve(name)?;
         }
     }
     Ok(())

@@ -20,7 +20,6 @@ pub use commands::{builtin_commands, builtin_name};
 pub use effects::{Clock, Effects, Ids, RandomIds, SystemClock};
 pub use engine::{Engine, OpenError, Resume};
 pub use extensions::{
-    CommandSource, CustomCommand, Extensions, Offers, Origin, SkippedFiles, Template, UserFiles,
+    CommandSource, CustomCommand, Extensions, Origin, SkippedFiles, Template, UserFiles,
 };
-pub use run::agent_tools;
 pub use settings::{Persona, Settings};

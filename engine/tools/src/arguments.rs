@@ -1,111 +1,177 @@
-//! A tool's parameters: declared once, for the schema and for checking a call.
+//! Reads the arguments of a call, forgiving the slips that models make where the meaning is clear.
 
-use praisonai_state::words::unknown_name;
-use serde_json::{Map, Value, json};
+use praisonai_state::UnknownName;
+use praisonai_workspace::ToolError;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
-use crate::ToolError;
+/// Other names that models use for the argument `path`.
+const PATH_ALIASES: &[&str] = &["file", "filepath", "file_path", "directory"];
 
-/// Other names that models use for a parameter.
-const ALIASES: &[(&str, &str)] =
-    &[("file", "path"), ("filepath", "path"), ("file_path", "path"), ("directory", "path")];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
-    Text,
-    Count,
-    Flag,
+/// Why the arguments of a call cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ArgumentError {
+    #[error(transparent)]
+    Unknown(UnknownName),
+    #[error("argument `{name}` must be of type {expected}")]
+    WrongType { name: String, expected: String },
+    #[error("argument `{name}` is missing")]
+    Missing { name: String },
+    #[error("argument `{}` is not valid: {}", .0.path(), .0.inner())]
+    Invalid(#[source] serde_path_to_error::Error<serde_json::Error>),
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Parameter {
-    name: &'static str,
-    kind: Type,
-    required: bool,
-    /// Empty where the name says it all.
-    description: &'static str,
-}
-
-impl Parameter {
-    pub const fn required(name: &'static str, description: &'static str) -> Self {
-        Self { name, kind: Type::Text, required: true, description }
-    }
-
-    pub const fn optional(name: &'static str, kind: Type, description: &'static str) -> Self {
-        Self { name, kind, required: false, description }
-    }
-
-    /// The JSON Schema of an object with these parameters.
-    pub fn schema(parameters: &[Self]) -> Value {
-        let properties = parameters.iter().map(|parameter| {
-            let mut property = json!({"type": parameter.kind.name()});
-            if !parameter.description.is_empty() {
-                property["description"] = parameter.description.into();
-            }
-            (parameter.name.to_owned(), property)
-        });
-        let required: Vec<_> = parameters.iter().filter(|p| p.required).map(|p| p.name).collect();
-        json!({"type": "object", "properties": properties.collect::<Map<_, _>>(), "required": required})
+impl From<ArgumentError> for ToolError {
+    fn from(error: ArgumentError) -> Self {
+        error.to_string().into()
     }
 }
 
-impl Type {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Text => "string",
-            Self::Count => "integer",
-            Self::Flag => "boolean",
+/// The arguments under their proper names and with their proper types, as `schema` gives them.
+///
+/// An unknown argument is an error: ignoring one such as `append` would do the wrong thing.
+pub(crate) fn normalize(
+    given: &Map<String, Value>,
+    schema: &Value,
+) -> Result<Map<String, Value>, ArgumentError> {
+    let none = Map::new();
+    let properties = schema["properties"].as_object().unwrap_or(&none);
+    let mut normalized = Map::new();
+    for (key, value) in given {
+        if value.is_null() {
+            continue;
+        }
+        let is_alias = PATH_ALIASES.contains(&key.as_str()) && !properties.contains_key(key);
+        let name = if is_alias { "path" } else { key };
+        let Some(property) = properties.get(name) else {
+            return Err(ArgumentError::Unknown(UnknownName::new(
+                "argument",
+                key,
+                properties.keys(),
+            )));
+        };
+        let expected = property["type"].as_str().unwrap_or_default();
+        let Some(value) = coerce(value, expected) else {
+            return Err(ArgumentError::WrongType {
+                name: key.clone(),
+                expected: expected.to_owned(),
+            });
+        };
+        normalized.insert(name.to_owned(), value);
+    }
+    let required = schema["required"].as_array().into_iter().flatten();
+    for name in required.filter_map(Value::as_str) {
+        if !normalized.contains_key(name) {
+            return Err(ArgumentError::Missing { name: name.to_owned() });
         }
     }
+    Ok(normalized)
+}
 
-    /// Small models often put numbers and booleans in quotes.
-    fn accept(self, value: &Value) -> Option<Value> {
-        let unquoted =
-            value.as_str().and_then(|text| serde_json::from_str(&text.to_lowercase()).ok());
-        let bare: &Value = unquoted.as_ref().unwrap_or(value);
-        match self {
-            Self::Count => bare.as_f64().filter(|n| *n >= 0.0).map(|n| (n.ceil() as u64).into()),
-            Self::Flag => bare.as_bool().map(Value::from),
-            Self::Text => value.is_string().then(|| value.clone()),
-        }
+/// Fills a tool's struct from arguments that have been [normalized](normalize).
+pub(crate) fn parse<A: DeserializeOwned>(
+    normalized: Map<String, Value>,
+) -> Result<A, ArgumentError> {
+    serde_path_to_error::deserialize(Value::Object(normalized)).map_err(ArgumentError::Invalid)
+}
+
+/// The value as the JSON type `expected`, if it can be read as one.
+fn coerce(value: &Value, expected: &str) -> Option<Value> {
+    match expected {
+        "string" => value.as_str().map(Value::from),
+        "boolean" => unquote(value).as_bool().map(Value::from),
+        "number" => unquote(value).as_number().cloned().map(Value::from),
+        "integer" => round_up(unquote(value)),
+        _ => Some(value.clone()),
     }
 }
 
-/// The arguments of a call, checked against the parameters.
-pub struct Arguments(Map<String, Value>);
+/// Small models often put numbers and booleans in quotes.
+fn unquote(value: &Value) -> Value {
+    match value {
+        Value::String(text) => serde_json::from_str(&text.to_lowercase()).unwrap_or_default(),
+        other => other.clone(),
+    }
+}
 
-impl Arguments {
-    /// An unknown argument is an error: ignoring one such as `append` would do the wrong thing.
-    pub fn check(given: &Map<String, Value>, parameters: &[Parameter]) -> Result<Self, ToolError> {
-        let mut checked = Map::new();
-        for (key, value) in given.iter().filter(|(_, value)| !value.is_null()) {
-            let name = ALIASES
-                .iter()
-                .find(|(alias, _)| alias == key)
-                .map_or(key.as_str(), |(_, name)| name);
-            let Some(parameter) = parameters.iter().find(|parameter| parameter.name == name) else {
-                let names: Vec<_> = parameters.iter().map(|parameter| parameter.name).collect();
-                return Err(unknown_name("argument", key, &names).into());
-            };
-            let wrong = || format!("argument `{key}` must be of type {}", parameter.kind.name());
-            checked.insert(name.to_owned(), parameter.kind.accept(value).ok_or_else(wrong)?);
+/// A timeout of half a second must not become none at all.
+fn round_up(value: Value) -> Option<Value> {
+    if value.is_i64() || value.is_u64() {
+        return Some(value);
+    }
+    let whole = value.as_f64()?.ceil();
+    Some(if whole < 0.0 { Value::from(whole as i64) } else { Value::from(whole as u64) })
+}
+
+/// A count for which models write zero when they mean none.
+pub(crate) fn nonzero(count: Option<u64>) -> Option<u64> {
+    count.filter(|count| *count > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[derive(Debug, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
+    struct Arguments {
+        path: String,
+        limit: Option<u64>,
+        shift: Option<i64>,
+        #[serde(default)]
+        all: bool,
+    }
+
+    fn read(given: Value) -> Result<Arguments, ArgumentError> {
+        let Value::Object(given) = given else { panic!("not an object") };
+        parse(normalize(&given, &crate::schema::of::<Arguments>())?)
+    }
+
+    fn at_a() -> Arguments {
+        Arguments { path: "a".to_owned(), ..Arguments::default() }
+    }
+
+    #[test]
+    fn slips_with_a_clear_meaning_are_forgiven() {
+        for (given, expected) in [
+            (json!({"file_path": "a"}), at_a()),
+            (json!({"path": "a", "limit": null, "other": null}), at_a()),
+            (json!({"path": "a", "limit": "12"}), Arguments { limit: Some(12), ..at_a() }),
+            (json!({"path": "a", "limit": 0.5}), Arguments { limit: Some(1), ..at_a() }),
+            (json!({"path": "a", "shift": "-3"}), Arguments { shift: Some(-3), ..at_a() }),
+            (json!({"path": "a", "all": "True"}), Arguments { all: true, ..at_a() }),
+        ] {
+            assert_eq!(read(given).ok(), Some(expected));
         }
-        match parameters.iter().find(|p| p.required && !checked.contains_key(p.name)) {
-            Some(missing) => Err(format!("argument `{}` is missing", missing.name).into()),
-            None => Ok(Self(checked)),
+    }
+
+    #[test]
+    fn other_faults_name_the_argument() {
+        for (given, expected) in [
+            (json!({}), "argument `path` is missing"),
+            (json!({"path": null}), "argument `path` is missing"),
+            (json!({"file": 1}), "argument `file` must be of type string"),
+            (json!({"path": "a", "all": "yes"}), "argument `all` must be of type boolean"),
+            (json!({"path": "a", "limit": "few"}), "argument `limit` must be of type integer"),
+            (
+                json!({"path": "a", "limit": -1}),
+                "argument `limit` is not valid: invalid value: integer `-1`, expected u64",
+            ),
+            (
+                json!({"path": "a", "limt": 1}),
+                "unknown argument `limt`. Did you mean `limit`? (valid: path, limit, shift, all)",
+            ),
+        ] {
+            assert_eq!(read(given).expect_err(expected).to_string(), expected);
         }
     }
 
-    /// Empty if it was left out.
-    pub fn text(&self, name: &str) -> &str {
-        self.0.get(name).and_then(Value::as_str).unwrap_or("")
-    }
-
-    /// `None` if it was left out or is zero.
-    pub fn count(&self, name: &str) -> Option<u64> {
-        self.0.get(name).and_then(Value::as_u64).filter(|count| *count > 0)
-    }
-
-    pub fn flag(&self, name: &str) -> bool {
-        self.0.get(name).and_then(Value::as_bool).unwrap_or(false)
+    #[test]
+    fn an_alias_does_not_take_over_an_argument_of_that_name() {
+        let schema =
+            json!({"properties": {"file": {"type": "string"}, "path": {"type": "string"}}});
+        let given = Map::from_iter([("file".to_owned(), json!("a"))]);
+        assert_eq!(normalize(&given, &schema).ok(), Some(given));
     }
 }

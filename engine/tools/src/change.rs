@@ -7,13 +7,15 @@ use praisonai_state::event::{FileVersion, Preview, ToolResult};
 use praisonai_state::words::{REDACTED, counted};
 use praisonai_workspace::files::{atomic, diff, failure, read};
 
-use crate::{Access, Plan, Planning, ResolvedPath, Running, ToolError, Workspace};
+use praisonai_workspace::{Access, ResolvedPath, Running, ToolError};
+
+use crate::{Plan, Planning, Workspace};
 
 pub(crate) struct Change {
     workspace: Arc<Workspace>,
     /// As the model wrote it.
     path: String,
-    pub(crate) place: ResolvedPath,
+    pub(crate) file: ResolvedPath,
     /// `None` if the file does not exist.
     pub(crate) before: Option<Vec<u8>>,
 }
@@ -37,16 +39,28 @@ impl Change {
         if place.real.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
             return Err(format!("{} is read-only", place.shown).into());
         }
-        Ok(Self { workspace: planning.workspace.clone(), path: path.to_owned(), place, before })
+        Ok(Self {
+            workspace: planning.workspace.clone(),
+            path: path.to_owned(),
+            file: place,
+            before,
+        })
     }
 
     /// A failure that tells something of the file's content, and so needs the right to read it.
     pub(crate) fn refuse(self, message: String) -> Plan {
-        Plan::blocking(Access::Read(self.place), Preview::None, |_| Err(message.into()))
+        Plan::blocking(Access::Read(self.file), Preview::None, |_| Err(message.into()))
     }
 
-    /// The plan that leaves the file with these bytes, or with `None` deletes it.
-    pub(crate) fn to(self, after: Option<Vec<u8>>) -> Plan {
+    pub(crate) fn write(self, after: Vec<u8>) -> Plan {
+        self.to(Some(after))
+    }
+
+    pub(crate) fn delete(self) -> Plan {
+        self.to(None)
+    }
+
+    fn to(self, after: Option<Vec<u8>>) -> Plan {
         let redactions = |bytes: Option<&[u8]>| {
             memchr::memmem::find_iter(bytes.unwrap_or_default(), REDACTED).count()
         };
@@ -57,8 +71,8 @@ impl Change {
                 "this would put `{REDACTED}` in place of a real key. Edit around that line"
             ));
         }
-        let diff = diff(&self.place.shown, self.before.as_deref(), after.as_deref());
-        let (access, preview) = (Access::Write(self.place.clone()), Preview::Diff(diff.clone()));
+        let diff = diff(&self.file.shown, self.before.as_deref(), after.as_deref());
+        let (access, preview) = (Access::Write(self.file.clone()), Preview::Diff(diff.clone()));
         Plan::blocking(access, preview, move |running| self.apply(after.as_deref(), diff, &running))
     }
 
@@ -68,7 +82,7 @@ impl Change {
         diff: String,
         running: &Running,
     ) -> Result<ToolResult, ToolError> {
-        let (place, before) = (&self.place, self.before.as_deref());
+        let (place, before) = (&self.file, self.before.as_deref());
         let name = &place.shown;
         let watch = self.workspace.servers.watch(place, before, &running.cancel);
         if self.workspace.locate(&self.path)? != *place || contents(place)?.as_deref() != before {

@@ -1,4 +1,4 @@
-//! What a tool is. A call is first planned, which changes nothing, then permitted, then applied.
+//! What a tool is. A call is first planned, which changes nothing, then permitted, then run.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -7,40 +7,117 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use praisonai_state::ToolSpec;
 use praisonai_state::event::{Preview, ToolResult};
-use praisonai_state::words::unknown_name;
-use praisonai_workspace::permissions::{GlobScope, KnownTools, Rule, RuleTarget, RuledTool};
+use praisonai_workspace::permissions::GlobScope;
 use praisonai_workspace::{Access, Effect, Policy, Running, ToolError, blocking};
 use serde_json::{Map, Value};
 
-use crate::{Arguments, Parameter, Workspace, tools};
+use crate::{Host, McpOrigin, Workspace};
 
+/// Something that a model can call. [`DeclaredTool`](crate::DeclaredTool) is the short way to make one.
 pub trait Tool: Send + Sync {
+    /// The name that the model calls it by.
     fn name(&self) -> &str;
+
+    /// What the model is told about it.
     fn spec(&self) -> ToolSpec;
+
+    /// The most that it can do. Permissions follow from this.
     fn effect(&self) -> Effect;
-    /// The name that rules know it by. Two names for one tool share their rules.
-    fn rule_name(&self) -> &str {
-        self.name()
-    }
-    /// Runs on a thread that may block.
+
+    /// Works out what a call would do, and changes nothing. It runs on a thread that may block.
     fn plan(&self, arguments: &Map<String, Value>, planning: &Planning) -> Result<Plan, ToolError>;
+
+    /// Like [`plan`](Self::plan), for a call that is made in a run. This is what the engine calls.
+    fn plan_with_host(
+        &self,
+        arguments: &Map<String, Value>,
+        planning: &Planning,
+        _host: &Arc<dyn Host>,
+    ) -> Result<Plan, ToolError> {
+        self.plan(arguments, planning)
+    }
+
+    /// Its groups, and when it is on offer. By default it is in no group, and always on offer.
+    fn traits(&self) -> Traits {
+        Traits::default()
+    }
+
+    /// The tool whose permission rules hold for it. That is itself, unless it has a [`Relation`].
+    fn rule_name(&self) -> &str {
+        match self.traits().relation {
+            Some(Relation::TwinOf(name) | Relation::ActsFor(name)) => name,
+            None => self.name(),
+        }
+    }
+
+    /// The MCP server that it comes from, if any.
+    fn mcp_origin(&self) -> Option<&McpOrigin> {
+        None
+    }
+}
+
+/// What the registry needs to know about a tool, besides its name and its effect.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traits {
+    /// Names that stand for it together with other tools, such as `lsp`.
+    pub groups: &'static [&'static str],
+    /// The other tool that it shares rules with.
+    pub relation: Option<Relation>,
+    /// When it is on offer.
+    pub condition: Condition,
+    /// Whether sub-agents go without it.
+    pub main_agent_only: bool,
+    /// How far the glob reaches in a rule that names it.
+    pub glob_scope: GlobScope,
+}
+
+/// How a tool depends on another. Either way, disabling the other by its name disables this one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    /// It is another name for that tool, so a rule for either holds for both.
+    TwinOf(&'static str),
+    /// It does that tool's work in another way. That tool's rules hold for it, but not the reverse.
+    ActsFor(&'static str),
+}
+
+/// When a tool is of any use. At other times it is not offered, since every spec costs tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Condition {
+    /// In every turn.
+    #[default]
+    Always,
+    /// Once the user has turned autonomy on.
+    Autonomy,
+    /// When there is a skill to load.
+    Skills,
+    /// When memory is on.
+    Memory,
+    /// When one of these tools is on offer.
+    Beside(&'static [&'static str]),
 }
 
 /// What a tool knows while it plans.
 #[derive(Clone)]
 pub struct Planning {
+    /// Where the call is made.
     pub workspace: Arc<Workspace>,
     /// The hash of each file as the model last saw it.
     pub seen: Arc<BTreeMap<String, String>>,
+    /// Says which files a search must pass over, and whether commands run in the sandbox.
     pub policy: Arc<Policy>,
 }
 
+/// Carries out a planned call.
 pub type Action =
     Box<dyn FnOnce(Running) -> BoxFuture<'static, Result<ToolResult, ToolError>> + Send>;
 
+/// One call, worked out but not yet run.
 pub struct Plan {
+    /// What it will touch. Permission is given for this.
     pub access: Access,
+    /// What the user is shown when asked for permission.
     pub preview: Preview,
+    /// Runs it.
     pub action: Action,
 }
 
@@ -51,129 +128,23 @@ impl Plan {
         preview: Preview,
         action: impl FnOnce(Running) -> Result<ToolResult, ToolError> + Send + 'static,
     ) -> Self {
-        Self { access, preview, action: Box::new(|running| blocking(|| action(running)).boxed()) }
-    }
-}
-
-/// A built-in tool.
-#[derive(Clone, Copy)]
-pub(crate) struct Builtin {
-    pub(crate) name: &'static str,
-    /// The tool that this is another name for.
-    pub(crate) twin_of: Option<&'static str>,
-    pub(crate) description: &'static str,
-    pub(crate) effect: Effect,
-    pub(crate) parameters: &'static [Parameter],
-    pub(crate) plan: fn(&Arguments, &Planning) -> Result<Plan, ToolError>,
-}
-
-impl Tool for Builtin {
-    fn name(&self) -> &str {
-        self.name
+        Self::asynchronous(access, preview, |running| blocking(|| action(running)))
     }
 
-    fn spec(&self) -> ToolSpec {
-        let parameters = Parameter::schema(self.parameters);
-        ToolSpec {
-            name: self.name.to_owned(),
-            description: self.description.to_owned(),
-            parameters,
-        }
+    /// A plan whose action runs on the engine's thread, and so must not block.
+    pub fn asynchronous<F>(
+        access: Access,
+        preview: Preview,
+        action: impl FnOnce(Running) -> F + Send + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<ToolResult, ToolError>> + Send + 'static,
+    {
+        Self { access, preview, action: Box::new(|running| action(running).boxed()) }
     }
 
-    fn effect(&self) -> Effect {
-        self.effect
-    }
-
-    fn rule_name(&self) -> &str {
-        self.twin_of.unwrap_or(self.name)
-    }
-
-    fn plan(&self, arguments: &Map<String, Value>, planning: &Planning) -> Result<Plan, ToolError> {
-        (self.plan)(&Arguments::check(arguments, self.parameters)?, planning)
-    }
-}
-
-/// The tools that a model is offered.
-#[derive(Clone, Default)]
-pub struct Toolbox(Vec<Arc<dyn Tool>>);
-
-impl Toolbox {
-    pub fn builtin() -> Self {
-        Self(tools::ALL.iter().map(|tool| Arc::new(*tool) as Arc<dyn Tool>).collect())
-    }
-
-    /// Adds a tool, in place of any with the same name.
-    pub fn add(&mut self, tool: Arc<dyn Tool>) {
-        self.0.retain(|other| other.name() != tool.name());
-        self.0.push(tool);
-    }
-
-    /// The tools for which `keep` holds.
-    pub fn only(&self, keep: impl Fn(&dyn Tool) -> bool) -> Self {
-        Self(self.iter().filter(|tool| keep(tool.as_ref())).cloned().collect())
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
-        self.0.iter()
-    }
-
-    pub fn get(&self, name: &str) -> Result<&Arc<dyn Tool>, ToolError> {
-        self.iter().find(|tool| tool.name() == name).ok_or_else(|| {
-            let names: Vec<_> = self.iter().map(|tool| tool.name()).collect();
-            unknown_name("tool", name, &names).into()
-        })
-    }
-}
-
-impl RuledTool for dyn Tool + '_ {
-    /// `mcp__SERVER` and `mcp__SERVER__*` name all of a server's tools.
-    fn answers_to(&self, name: &str) -> bool {
-        let own = self.rule_name();
-        let is_wider = match name.strip_suffix('*') {
-            Some(start) => own.starts_with(start),
-            None => name.matches("__").count() == 1 && own.starts_with(&format!("{name}__")),
-        };
-        name == own || (name.starts_with("mcp__") && is_wider)
-    }
-
-    fn effect(&self) -> Effect {
-        Tool::effect(self)
-    }
-}
-
-impl KnownTools for Toolbox {
-    fn rule_targets(&self, name: &str) -> Vec<RuleTarget> {
-        let target = match self.get(name) {
-            Ok(tool) if !name.starts_with("mcp__") => RuleTarget {
-                name: tool.rule_name().to_owned(),
-                effect: tool.effect(),
-                scope: GlobScope::SameEffect,
-            },
-            _ => RuleTarget {
-                name: name.to_owned(),
-                effect: Effect::Execute,
-                scope: GlobScope::NamedTool,
-            },
-        };
-        vec![target]
-    }
-}
-
-impl Toolbox {
-    /// Fails if the rule is malformed, or names neither a kind of access nor a tool.
-    pub fn check_rule(&self, rule: &Rule) -> Result<(), String> {
-        rule.check_syntax()?;
-        match rule.tool_name() {
-            Some(name) if !name.contains("__") && self.get(name).is_err() => {
-                let mut names: Vec<_> = Rule::kinds().collect();
-                names.extend(self.iter().map(|tool| tool.name()));
-                Err(format!(
-                    "{}. A rule looks like `command:git status *`",
-                    unknown_name("tool", name, &names)
-                ))
-            }
-            _ => Ok(()),
-        }
+    /// A plan that has its result already. The result is given only if the call is permitted.
+    pub fn ready(access: Access, result: ToolResult) -> Self {
+        Self::asynchronous(access, Preview::None, |_| async { Ok(result) })
     }
 }

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use praisonai_state::event::{Outcome, Preview, ToolResult};
 use praisonai_state::{Call, ToolSpec};
-use praisonai_tools::{Action, Plan, Planning, Tool, Toolbox};
+use praisonai_tools::{Action, Host, Plan, Planning, Tool, Toolbox, Traits};
 use praisonai_workspace::{Access, Effect, Running, ToolError};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -66,6 +66,10 @@ impl Tool for ReplayedTool {
         self.real.as_ref().map_or(&self.name, |real| real.rule_name())
     }
 
+    fn traits(&self) -> Traits {
+        self.real.as_ref().map(|real| real.traits()).unwrap_or_default()
+    }
+
     fn spec(&self) -> ToolSpec {
         match &self.real {
             Some(real) => real.spec(),
@@ -81,13 +85,35 @@ impl Tool for ReplayedTool {
         self.real.as_ref().map_or(Effect::Read, |real| real.effect())
     }
 
-    /// A command still needs the permission that it would need to run. Other calls need none.
     fn plan(&self, arguments: &Map<String, Value>, planning: &Planning) -> Result<Plan, ToolError> {
-        let Some(call) = self.find(arguments) else { return self.real_plan(arguments, planning) };
+        self.replay_plan(arguments, planning, None)
+    }
+
+    fn plan_with_host(
+        &self,
+        arguments: &Map<String, Value>,
+        planning: &Planning,
+        host: &Arc<dyn Host>,
+    ) -> Result<Plan, ToolError> {
+        self.replay_plan(arguments, planning, Some(host))
+    }
+}
+
+impl ReplayedTool {
+    /// A command still needs the permission that it would need to run. Other calls need none.
+    fn replay_plan(
+        &self,
+        arguments: &Map<String, Value>,
+        planning: &Planning,
+        host: Option<&Arc<dyn Host>>,
+    ) -> Result<Plan, ToolError> {
+        let Some(call) = self.find(arguments) else {
+            return self.real_plan(arguments, planning, host);
+        };
         let needs_permission =
             self.effect() == Effect::Execute && call.outcome != Some(Outcome::Denied);
         let action = self.action(call, planning.workspace.root().to_owned());
-        if needs_permission && let Ok(plan) = self.real_plan(arguments, planning) {
+        if needs_permission && let Ok(plan) = self.real_plan(arguments, planning, host) {
             return Ok(Plan { action, ..plan });
         }
         // Every mode allows a read of the workspace, and the path that is shown becomes the target.
@@ -95,9 +121,7 @@ impl Tool for ReplayedTool {
         root.shown = Call { arguments: arguments.clone(), ..Call::default() }.subject();
         Ok(Plan { access: Access::Read(root), preview: Preview::None, action })
     }
-}
 
-impl ReplayedTool {
     fn find(&self, arguments: &Map<String, Value>) -> Option<ReplayedCall> {
         let remaining = self.remaining.lock();
         remaining.iter().find(|call| call.is_for(&self.name, arguments)).cloned()
@@ -107,9 +131,13 @@ impl ReplayedTool {
         &self,
         arguments: &Map<String, Value>,
         planning: &Planning,
+        host: Option<&Arc<dyn Host>>,
     ) -> Result<Plan, ToolError> {
         let real = self.real.as_ref().ok_or("the script has no result for this call")?;
-        real.plan(arguments, planning)
+        match host {
+            Some(host) => real.plan_with_host(arguments, planning, host),
+            None => real.plan(arguments, planning),
+        }
     }
 
     /// A call is used up only when it runs, because one that is refused may be made again. Two equal

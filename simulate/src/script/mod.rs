@@ -197,9 +197,12 @@ fn check_rules(
     let mut rules = Vec::new();
     for (pattern, action) in written.0 {
         let rule = Rule { pattern: pattern.value.clone(), action };
-        Toolbox::builtin()
-            .check_rule(&rule)
-            .map_err(|error| source.error_at(&pattern, Problem::Rule(error.into())))?;
+        // A recording may hold rules for the tools of MCP servers, which no script starts.
+        if let Err(error) = Toolbox::builtin().check_rule(&rule)
+            && !error.is_absent_server()
+        {
+            return Err(source.error_at(&pattern, Problem::Rule(error.into())));
+        }
         rules.push(rule);
     }
     Ok(rules)

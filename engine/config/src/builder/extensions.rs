@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use praisonai_runtime::Extensions;
-use praisonai_tools::Workspace;
 use praisonai_tools::mcp::Mcp;
+use praisonai_tools::{Toolbox, Workspace};
 
 use super::Builder;
 use crate::ConfigError;
@@ -20,9 +20,9 @@ impl Builder {
         &self,
         scope: Scope,
         workspace: Arc<Workspace>,
+        tools: &Toolbox,
     ) -> Result<Extensions, ConfigError> {
         let config = self.config.values();
-        let offers = self.offers();
         let mut extensions = Extensions::new();
         extensions.sources = self.command_sources.clone();
         extensions.mcp = self.mcp(&scope);
@@ -36,11 +36,10 @@ impl Builder {
             trusted: self.config.trust().granted,
             discover: config.commands.discover.0,
             skill_folders: self.skill_folders(&scope)?,
-            lists_skills: offers("load_skill"),
+            lists_skills: tools.is_selected("load_skill"),
             rule_chars: if config.rules.auto.0 { rule_chars } else { 0 },
             scope,
         }));
-        extensions.offers = Some(offers);
         Ok(extensions)
     }
 

@@ -192,7 +192,7 @@ impl Builder {
         };
         let mut effects = Effects::new(provider, workspace.clone(), store);
         effects.tools = self.offered_tools(&all_tools)?;
-        effects.extensions = Arc::new(self.extensions(scope, workspace)?);
+        effects.extensions = Arc::new(self.extensions(scope, workspace, &effects.tools)?);
         if let Some(clock) = &self.clock {
             effects.clock = clock.clone();
         }

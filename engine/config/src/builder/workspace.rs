@@ -74,12 +74,14 @@ impl Builder {
     fn permission_rules(&self, tools: &Toolbox) -> Result<Vec<Rule>, ConfigError> {
         let rules = self.config.values().permissions.rules();
         for rule in &rules {
-            if let Err(message) = tools.check_rule(rule) {
+            if let Err(error) = tools.check_rule(rule)
+                && !error.is_absent_server()
+            {
                 let origin = match self.config.source(&format!("permissions.{}", rule.pattern)) {
                     Some(source) => source.to_owned(),
                     None => self.config.origin("permissions.rules"),
                 };
-                return Err(ConfigError::Rule { origin, message });
+                return Err(ConfigError::Rule { origin, message: error.to_string() });
             }
         }
         Ok(rules)

@@ -54,7 +54,6 @@ pub(super) fn aside(supervisor: &mut Supervisor, arguments: &str) -> Result<Then
             is_errand: true,
             ..Brief::default()
         };
-        agent.effects.tools = Default::default();
         agent.notify(Level::Output, format!("[btw] {}", agent.answer().await?));
         Ok(None)
     };

@@ -27,8 +27,12 @@ pub(super) fn run(custom: CustomCommand, typed: &str, arguments: &str) -> Then {
                     &custom.name,
                     parameters.iter().cloned().zip(words),
                 );
-                let text =
-                    agent.cancel.run_until_cancelled(asked).await.ok_or(Stop::Cancelled)??;
+                let text = agent
+                    .cancel
+                    .run_until_cancelled(asked)
+                    .await
+                    .ok_or(Stop::Cancelled)?
+                    .map_err(|error| error.to_string())?;
                 Input::new(if rest.is_empty() {
                     text
                 } else {

@@ -74,7 +74,8 @@ pub(super) fn tools(supervisor: &mut Supervisor, _: &str) -> Result<Then, String
     let (effects, settings) = (supervisor.effects.clone(), supervisor.settings.clone());
     let autonomous = supervisor.journal.read(|state| state.ui.switches.contains(&Switch::Autonomy));
     Ok(Then::Compute(Box::new(move || {
-        let names = crate::run::offered(&effects, &settings, autonomous);
+        let offered = crate::run::offered(&effects, &settings, autonomous);
+        let names: Vec<_> = offered.iter().map(|tool| tool.name()).collect();
         let rows: String = names.iter().map(|name| format!("\n  • {name}")).collect();
         Ok(format!("Available tools: {}{rows}", names.len()))
     })))

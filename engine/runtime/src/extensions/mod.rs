@@ -64,9 +64,6 @@ impl UserFiles for NoFiles {
     }
 }
 
-/// Says whether the tool with this name is on offer.
-pub type Offers = Arc<dyn Fn(&str) -> bool + Send + Sync>;
-
 /// All that the user or an embedding program has added to the agent.
 pub struct Extensions {
     /// The user's commands, skills and rule files.
@@ -77,8 +74,6 @@ pub struct Extensions {
     pub mcp: Mcp,
     /// The file of facts that the user asks to keep. Without one, memory is off.
     pub memory: Option<PathBuf>,
-    /// Says which of the tools beyond the built-in ones are on offer.
-    pub offers: Option<Offers>,
     skipped_memory: SkippedFiles,
 }
 
@@ -96,7 +91,6 @@ impl Extensions {
             sources: Vec::new(),
             mcp: Mcp::default(),
             memory: None,
-            offers: None,
             skipped_memory: SkippedFiles::default(),
         }
     }
@@ -152,10 +146,6 @@ impl Extensions {
             facts.push(fact);
         }
         facts
-    }
-
-    pub(crate) fn offers(&self, tool: &str) -> bool {
-        self.offers.as_ref().is_some_and(|offers| offers(tool))
     }
 }
 

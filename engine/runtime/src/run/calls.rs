@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::{StreamExt, stream};
 use praisonai_state::event::{Outcome, ToolCompleted, ToolOutput, ToolResult, ToolStarted};
 use praisonai_state::{Call, EventKind};
-use praisonai_tools::{Plan, Planning, Tool};
+use praisonai_tools::{Host, Plan, Planning, Tool};
 use praisonai_workspace::{Access, Decision, Running, ToolError, blocking};
 
 use super::{Agent, Stop, unless_cancelled};
@@ -20,7 +20,7 @@ enum Planned {
 impl Agent {
     /// Neighbouring reads run together. Anything else runs alone, and sees what came before it.
     pub(super) async fn run_calls(&self, calls: &[Call]) -> Result<(), Stop> {
-        let tools = self.effects.tools.clone();
+        let tools = self.offered.clone();
         let reads = |call: &Call| tools.get(&call.name).is_ok_and(|tool| !tool.effect().mutates());
         let batches: Vec<_> = calls.chunk_by(|a, b| reads(a) && reads(b)).collect();
         for batch in batches {
@@ -60,7 +60,7 @@ impl Agent {
     }
 
     async fn plan(&self, call: &Call) -> Result<Planned, ToolError> {
-        let tool = self.effects.tools.get(&call.name)?.clone();
+        let tool = self.offered.get(&call.name).map_err(|error| error.to_string())?.clone();
         if let Some(reason) = &call.malformed {
             return Err(format!("the call was not run: {reason}").into());
         }
@@ -71,8 +71,9 @@ impl Agent {
         let seen = self.read(|conversation| conversation.seen_files());
         let planning = Planning { workspace: self.effects.workspace.clone(), seen, policy };
         let arguments = call.arguments.clone();
+        let host: Arc<dyn Host> = Arc::new(self.clone());
         blocking(move || {
-            let plan = tool.plan(&arguments, &planning)?;
+            let plan = tool.plan_with_host(&arguments, &planning, &host)?;
             let decision = planning.policy.decide(tool.as_ref(), &plan.access);
             Ok(Planned::Ready(tool, decision, Box::new(plan)))
         })

@@ -2,7 +2,7 @@
 
 use praisonai_state::EventKind;
 use praisonai_state::event::{RunKind, RunQueued};
-use praisonai_tools::Toolbox;
+use praisonai_tools::OfferedTools;
 
 use super::{Agent, Brief, Stop};
 use crate::journal::Author;
@@ -10,7 +10,7 @@ use crate::journal::Author;
 pub(crate) struct Delegation {
     pub(crate) agent: String,
     pub(crate) brief: Brief,
-    pub(crate) tools: Toolbox,
+    pub(crate) tools: OfferedTools,
     pub(crate) task: String,
     /// Whether its words stay out of the transcript.
     pub(crate) quiet: bool,
@@ -25,7 +25,7 @@ impl Delegation {
             is_errand: true,
             ..Brief::default()
         };
-        Self { agent: agent.to_owned(), brief, tools: Toolbox::default(), task, quiet: true }
+        Self { agent: agent.to_owned(), brief, tools: OfferedTools::default(), task, quiet: true }
     }
 }
 
@@ -37,7 +37,7 @@ impl Agent {
         let mut child = self.clone();
         child.author = Author { run: self.effects.ids.run(), agent };
         child.brief = Brief { read_only: brief.read_only || self.brief.read_only, ..brief };
-        child.effects.tools = tools;
+        child.offered = tools;
         let parent = Some(self.author.run.clone());
         child.record(EventKind::RunQueued(RunQueued {
             parent,

@@ -6,8 +6,9 @@ mod checkpoint;
 mod compact;
 mod delegate;
 mod ending;
-mod equipment;
 mod guard;
+mod host;
+mod offer;
 mod request;
 mod team;
 
@@ -18,15 +19,15 @@ use futures_util::future::BoxFuture;
 use praisonai_log::LogError;
 use praisonai_state::event::{Cause, Fact, Level, Notice, RunFailed};
 use praisonai_state::ui::{RunState, Spend};
-use praisonai_state::{Call, Conversation, EventKind, Finish, ToolSpec};
+use praisonai_state::{Call, Conversation, EventKind, Finish};
+use praisonai_tools::{OfferedTools, TurnFacts};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::approval::Waiting;
 pub(crate) use self::compact::budget;
 pub(crate) use self::delegate::Delegation;
-pub use self::equipment::agent_tools;
-pub(crate) use self::equipment::offered;
 use self::guard::RepeatGuard;
+pub(crate) use self::offer::offered;
 pub(crate) use self::team::specialist;
 use crate::journal::{Author, Journal};
 use crate::{Effects, Settings};
@@ -80,6 +81,10 @@ pub(crate) struct Agent {
     pub(crate) journal: Arc<Journal>,
     pub(crate) settings: Arc<Settings>,
     pub(crate) effects: Effects,
+    /// The tools that it may call. `effects.tools` knows the others too, as rules need.
+    pub(crate) offered: OfferedTools,
+    /// What decided the turn's tools, and so decides those of its sub-agents.
+    pub(crate) turn_facts: TurnFacts,
     pub(crate) cancel: CancellationToken,
     pub(crate) waiting: Waiting,
     pub(crate) spawns: tokio::sync::mpsc::UnboundedSender<crate::supervisor::Spawn>,
@@ -100,13 +105,10 @@ impl Agent {
             .journal
             .read(|state| state.ui.run(&self.author.run).map(|run| run.input.clone()))
             .unwrap_or_default();
-        let mut agent = self.equipped().await?;
+        let agent = self.equipped().await?;
         if input.assignments.is_empty() {
             return agent.converse().await;
         }
-        agent.effects.tools = agent.effects.tools.only(|tool| {
-            self.effects.tools.get(tool.name()).is_ok() || tool.name().starts_with("mcp__")
-        });
         agent.hand_off(&input).await
     }
 
@@ -133,7 +135,7 @@ impl Agent {
     }
 
     async fn take_steps(&self) -> Result<(), Stop> {
-        let tools: Arc<[ToolSpec]> = self.effects.tools.iter().map(|tool| tool.spec()).collect();
+        let tools = self.offered.specs();
         let (mut guard, mut informed, mut files) = (RepeatGuard::default(), self.clone(), None);
         for step in 1..=self.settings.max_steps {
             self.take_steering();

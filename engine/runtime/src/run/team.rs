@@ -2,6 +2,7 @@
 
 use praisonai_state::event::{Chunk, Level};
 use praisonai_state::{Assignment, EventKind, Input, Part, Reply};
+use praisonai_tools::TurnFacts;
 
 use super::{Agent, Brief, Delegation, Stop};
 use crate::prompt::INSTRUCTIONS;
@@ -43,7 +44,11 @@ impl Agent {
             model,
             ..Brief::default()
         };
-        let tools = self.effects.tools.only(|tool| !(read_only && tool.effect().mutates()));
+        let tools = self.effects.tools.offer(TurnFacts {
+            sub_agent: true,
+            read_only: read_only || self.turn_facts.read_only,
+            ..self.turn_facts
+        });
         Ok(Delegation { agent, brief, tools, task, quiet: true })
     }
 

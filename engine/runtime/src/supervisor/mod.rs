@@ -66,7 +66,7 @@ enum Turn {
 impl Supervisor {
     pub(crate) fn open(
         mut settings: Settings,
-        mut effects: Effects,
+        effects: Effects,
         trace_id: TraceId,
         resume: &Resume,
         listener: Listener,
@@ -74,7 +74,6 @@ impl Supervisor {
         if settings.approval == ApprovalMode::Plan {
             (settings.approval, settings.plan) = (ApprovalMode::Prompt, true);
         }
-        effects.tools = effects.tools.only(|tool| !(settings.read_only && tool.effect().mutates()));
         let launch = Launch {
             trace_id,
             clock: effects.clock.clone(),

@@ -121,6 +121,8 @@ impl Supervisor {
             journal: self.journal.clone(),
             settings: self.settings.clone(),
             effects: self.effects.clone(),
+            offered: Default::default(),
+            turn_facts: Default::default(),
             cancel: cancel.clone(),
             waiting: self.waiting.clone(),
             spawns: self.spawns.0.clone(),

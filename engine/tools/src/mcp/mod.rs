@@ -1,6 +1,11 @@
 //! The configured MCP servers: their states, tools and prompts.
+//!
+//! Servers start in the background, so none delays the prompt. One that fails is named once, and
+//! the work goes on without it.
 
+mod config;
 mod connection;
+mod error;
 mod tool;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,174 +13,154 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use praisonai_state::words::counted;
-use serde_json::{Value, json};
+use praisonai_workspace::shell::SystemShell;
+use serde_json::Value;
 use tokio::time::Instant;
 
-use self::connection::Connection;
-use self::tool::Remote;
+pub use self::connection::Prompt;
+use self::connection::{Connection, Launcher};
+pub use self::error::McpError;
+use self::error::StartError;
+use self::tool::McpTool;
 use crate::Tool;
-use crate::shell::SystemShell;
 
 /// How long after the start a request still waits for servers.
 const SETTLING: Duration = Duration::from_secs(5);
+const SETTLING_POLL: Duration = Duration::from_millis(10);
 
-/// What starts local servers, and the folder that they run in.
-type Launcher = (SystemShell, PathBuf);
+/// The configured MCP servers. Clones share their connections.
+#[derive(Clone, Default)]
+pub struct Mcp {
+    /// Each server's settings. They are parsed as it starts, so that a fault stops only that server.
+    settings: BTreeMap<String, Value>,
+    launcher: Option<Launcher>,
+    servers: Arc<Mutex<Servers>>,
+}
 
 #[derive(Default)]
-struct State {
-    /// `None` while it starts.
-    servers: BTreeMap<String, Option<Result<Arc<Connection>, String>>>,
+struct Servers {
+    /// A server that is turned off has no state.
+    states: BTreeMap<String, ServerState>,
     started: Option<Instant>,
+    /// The failures that the user has not been told of yet.
     problems: Vec<String>,
 }
 
-#[derive(Clone, Default)]
-pub struct Mcp {
-    configs: BTreeMap<String, Value>,
-    launcher: Option<Launcher>,
-    state: Arc<Mutex<State>>,
+enum ServerState {
+    Starting,
+    Ready(Arc<Connection>),
+    Failed(StartError),
 }
 
-pub struct Prompt {
-    pub server: String,
-    pub name: String,
-    pub description: String,
-    pub parameters: Vec<String>,
+/// The servers and their tools at one moment.
+pub(crate) struct Listing {
+    pub(crate) servers: Vec<ServerListing>,
+    pub(crate) tools: Vec<Arc<dyn Tool>>,
 }
 
-fn text(value: &Value) -> String {
-    value.as_str().map_or_else(
-        || if value.is_null() { String::new() } else { value.to_string() },
-        str::to_owned,
-    )
-}
-
-/// What a model can read of one piece of content.
-fn content(piece: &Value) -> String {
-    piece
-        .get("text")
-        .or(piece.pointer("/resource/text"))
-        .or(piece.get("uri"))
-        .map_or_else(|| format!("[{} content]", text(&piece["type"])), text)
+/// A configured server, and whether its tools are known.
+#[derive(Clone)]
+pub(crate) struct ServerListing {
+    pub(crate) name: String,
+    pub(crate) has_listed: bool,
 }
 
 impl Mcp {
     /// Local servers run in `root`. None starts before [`start`](Self::start).
-    pub fn new(configs: BTreeMap<String, Value>, system: SystemShell, root: PathBuf) -> Self {
-        Self { configs, launcher: Some((system, root)), state: Arc::default() }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock()
+    pub fn new(settings: BTreeMap<String, Value>, system: SystemShell, root: PathBuf) -> Self {
+        Self { settings, launcher: Some(Launcher { system, root }), servers: Arc::default() }
     }
 
     /// Connects in the background, on the current runtime.
     pub fn start(&self) {
-        self.state().started = Some(Instant::now());
-        for (name, config) in self
-            .configs
-            .clone()
-            .into_iter()
-            .filter(|(_, config)| config["enabled"] != false && config["disabled"] != true)
-        {
-            self.state().servers.insert(name.clone(), None);
-            let this = self.clone();
-            tokio::spawn(async move {
-                let connected =
-                    Connection::open(&config, this.launcher.as_ref()).await.map(Arc::new);
-                let mut state = this.state();
-                state.problems.extend(
-                    connected
-                        .as_ref()
-                        .err()
-                        .map(|why| format!("Skipped the MCP server {name}: {why}.")),
-                );
-                state.servers.insert(name, Some(connected));
-            });
+        self.servers.lock().started = Some(Instant::now());
+        for (name, settings) in &self.settings {
+            if !config::is_enabled(settings) {
+                tracing::debug!(server = name, "MCP server skipped: its settings turn it off");
+                continue;
+            }
+            self.servers.lock().states.insert(name.clone(), ServerState::Starting);
+            tokio::spawn(self.clone().connect(name.clone()));
         }
+    }
+
+    async fn connect(self, name: String) {
+        let opened = Connection::open(&name, &self.settings[&name], self.launcher.as_ref()).await;
+        let mut servers = self.servers.lock();
+        let state = match opened {
+            Ok(connection) => ServerState::Ready(Arc::new(connection)),
+            Err(error) => {
+                tracing::debug!(server = name, "MCP server skipped: {error}");
+                servers.problems.push(format!("Skipped the MCP server {name}: {error}."));
+                ServerState::Failed(error)
+            }
+        };
+        servers.states.insert(name, state);
     }
 
     /// Ends the local servers.
     pub fn stop(&self) {
-        self.state().servers.clear();
+        self.servers.lock().states.clear();
     }
 
     /// Waits for the servers that are starting, but not for long after the start.
     pub async fn settle(&self) {
-        let is_starting = |state: &State| {
-            state.started.is_some_and(|start| start.elapsed() < SETTLING)
-                && state.servers.values().any(Option::is_none)
-        };
-        while is_starting(&self.state()) {
-            tokio::time::sleep(Duration::from_millis(10)).await;
+        while self.is_settling() {
+            tokio::time::sleep(SETTLING_POLL).await;
         }
     }
 
-    pub fn take_problems(&self) -> Vec<String> {
-        std::mem::take(&mut self.state().problems)
+    fn is_settling(&self) -> bool {
+        let servers = self.servers.lock();
+        let is_early = servers.started.is_some_and(|start| start.elapsed() < SETTLING);
+        is_early && servers.states.values().any(|state| matches!(state, ServerState::Starting))
     }
 
-    fn ready(&self) -> Vec<(String, Arc<Connection>)> {
-        self.state()
-            .servers
-            .iter()
-            .filter_map(|(name, server)| Some((name.clone(), server.clone()?.ok()?)))
-            .collect()
+    /// A sentence for each server that has failed to start since this was last asked.
+    pub fn take_problems(&self) -> Vec<String> {
+        std::mem::take(&mut self.servers.lock().problems)
     }
 
     /// A line for each server.
     pub fn status(&self) -> Vec<String> {
-        let describe = |name: &String| match self.state().servers.get(name) {
-            None => "disabled".to_owned(),
-            Some(None) => "starting".to_owned(),
-            Some(Some(Err(why))) => format!("failed: {why}"),
-            Some(Some(Ok(server))) if server.has_ended() => "ended".to_owned(),
-            Some(Some(Ok(server))) => format!(
-                "ready, {}, {}",
-                counted(server.tools.len(), "tool"),
-                counted(server.prompts.len(), "prompt")
-            ),
-        };
-        self.configs.keys().map(|name| format!("{name}: {}", describe(name))).collect()
+        let servers = self.servers.lock();
+        let line = |name| format!("{name}: {}", describe(servers.states.get(name)));
+        self.settings.keys().map(line).collect()
     }
 
-    pub fn tools(&self) -> Vec<Arc<dyn Tool>> {
+    fn connections(&self) -> BTreeMap<String, Arc<Connection>> {
+        let mut connections = BTreeMap::new();
+        for (name, state) in &self.servers.lock().states {
+            if let ServerState::Ready(connection) = state {
+                connections.insert(name.clone(), connection.clone());
+            }
+        }
+        connections
+    }
+
+    pub(crate) fn listing(&self) -> Listing {
+        let connections = self.connections();
         let mut tools = Vec::<Arc<dyn Tool>>::new();
         let mut taken = BTreeSet::new();
         // Of two with one name, the later keeps it, as with commands.
-        for (server, connection) in self.ready().iter().rev() {
-            for tool in connection.tools.iter().rev() {
-                tools.push(Arc::new(Remote::new(server, tool, connection.clone(), &mut taken)));
+        for (server, connection) in connections.iter().rev() {
+            for tool in connection.tools.iter().flatten().rev() {
+                tools.push(Arc::new(McpTool::new(server, tool, connection.clone(), &mut taken)));
             }
         }
         tools.reverse();
-        tools
+        let servers = self.settings.keys().map(|name| ServerListing {
+            name: name.clone(),
+            has_listed: connections.get(name).is_some_and(|connection| connection.tools.is_some()),
+        });
+        Listing { servers: servers.collect(), tools }
     }
 
+    /// The prompts of the servers that are ready.
     pub fn prompts(&self) -> Vec<Prompt> {
-        let prompt = |server: &String, prompt: &Value| {
-            let parameters = prompt["arguments"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|parameter| text(&parameter["name"]))
-                .collect();
-            Prompt {
-                server: server.clone(),
-                name: text(&prompt["name"]),
-                description: text(&prompt["description"]),
-                parameters,
-            }
-        };
-        self.ready()
-            .iter()
-            .flat_map(|(server, connection)| {
-                connection.prompts.iter().map(|json| prompt(server, json))
-            })
-            .collect()
+        self.connections().values().flat_map(|connection| connection.prompts.clone()).collect()
     }
 
     /// The text of a server's prompt.
@@ -184,17 +169,22 @@ impl Mcp {
         server: &str,
         name: &str,
         arguments: impl Iterator<Item = (String, String)>,
-    ) -> Result<String, String> {
-        let (_, connection) =
-            self.ready().into_iter().find(|(own, _)| own == server).ok_or("the server is gone")?;
-        let request = json!({"name": name, "arguments": arguments.collect::<Value>()});
-        let answer = connection.get_prompt(request).await?;
-        Ok(answer["messages"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|message| content(&message["content"]))
-            .collect::<Vec<_>>()
-            .join("\n\n"))
+    ) -> Result<String, McpError> {
+        let connection = self.connections().remove(server).ok_or(McpError::Gone)?;
+        let arguments = arguments.map(|(name, value)| (name, Value::String(value))).collect();
+        connection.get_prompt(name, arguments).await
+    }
+}
+
+fn describe(state: Option<&ServerState>) -> String {
+    match state {
+        None => "disabled".to_owned(),
+        Some(ServerState::Starting) => "starting".to_owned(),
+        Some(ServerState::Failed(error)) => format!("failed: {error}"),
+        Some(ServerState::Ready(connection)) if connection.has_ended() => "ended".to_owned(),
+        Some(ServerState::Ready(connection)) => {
+            let tools = counted(connection.tools.as_ref().map_or(0, Vec::len), "tool");
+            format!("ready, {tools}, {}", counted(connection.prompts.len(), "prompt"))
+        }
     }
 }

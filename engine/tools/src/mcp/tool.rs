@@ -3,58 +3,43 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use futures_util::FutureExt;
 use praisonai_state::ToolSpec;
 use praisonai_state::event::{Outcome, Preview, ToolResult};
 use praisonai_state::words::{excerpt, head};
-use serde_json::{Map, Value, json};
+use praisonai_workspace::{Access, Effect, ToolError};
+use serde_json::{Map, Value};
 
-use super::connection::Connection;
-use super::{content, text};
-use crate::{Access, Effect, Plan, Planning, Running, Tool, ToolError};
+use super::connection::{Connection, ListedTool, ToolAnswer};
+use crate::{McpOrigin, Plan, Planning, Tool};
 
-const NAME_CHARS: usize = 64;
+const DESCRIPTION_CHARS: usize = 2000;
 const RESULT_CHARS: usize = 50_000;
 
-pub(super) struct Remote {
+pub(super) struct McpTool {
     spec: ToolSpec,
-    /// As the server knows it.
-    name: String,
+    origin: McpOrigin,
     connection: Arc<Connection>,
 }
 
-impl Remote {
+impl McpTool {
     /// Its name is added to those `taken`.
     pub(super) fn new(
         server: &str,
-        tool: &Value,
+        tool: &ListedTool,
         connection: Arc<Connection>,
         taken: &mut BTreeSet<String>,
     ) -> Self {
-        let name = text(&tool["name"]);
+        let origin = McpOrigin { server: server.to_owned(), tool: tool.name.clone() };
         let spec = ToolSpec {
-            name: claim_name(server, &name, taken),
-            description: head(&text(&tool["description"]), 2000).to_owned(),
-            parameters: tool["inputSchema"].clone(),
+            name: origin.claim_name(taken),
+            description: head(&tool.description, DESCRIPTION_CHARS).to_owned(),
+            parameters: tool.schema.clone(),
         };
-        Self { spec, name, connection }
+        Self { spec, origin, connection }
     }
 }
 
-/// Providers take few and plain characters, so two tools can come to the same name.
-fn claim_name(server: &str, tool: &str, taken: &mut BTreeSet<String>) -> String {
-    let plain = format!("mcp__{server}__{tool}")
-        .replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_");
-    let mut name = head(&plain, NAME_CHARS).to_owned();
-    if taken.contains(&name) {
-        let mark = format!("_{:.8}", blake3::hash(format!("{server}/{tool}").as_bytes()).to_hex());
-        name = head(&plain, NAME_CHARS - mark.len()).to_owned() + &mark;
-    }
-    taken.insert(name.clone());
-    name
-}
-
-impl Tool for Remote {
+impl Tool for McpTool {
     fn name(&self) -> &str {
         &self.spec.name
     }
@@ -63,34 +48,32 @@ impl Tool for Remote {
         self.spec.clone()
     }
 
-    /// A server's own word that a tool only reads is not taken for it.
+    /// A server may claim that a tool only reads, but nothing holds it to that.
     fn effect(&self) -> Effect {
         Effect::Execute
     }
 
+    fn mcp_origin(&self) -> Option<&McpOrigin> {
+        Some(&self.origin)
+    }
+
     fn plan(&self, arguments: &Map<String, Value>, _: &Planning) -> Result<Plan, ToolError> {
-        let request = json!({"name": self.name, "arguments": arguments});
+        let access = Access::Other(Value::Object(arguments.clone()).to_string());
+        let name = self.origin.tool.clone();
+        let arguments = arguments.clone();
         let connection = self.connection.clone();
-        let action = |running: Running| async move {
-            match running.cancel.run_until_cancelled(connection.call_tool(request)).await {
+        Ok(Plan::asynchronous(access, Preview::None, |running| async move {
+            match running.cancel.run_until_cancelled(connection.call_tool(name, arguments)).await {
                 Some(answer) => Ok(result_of(&answer?)),
                 None => Ok(ToolResult::interrupted()),
             }
-        };
-        Ok(Plan {
-            access: Access::Other(json!(arguments).to_string()),
-            preview: Preview::None,
-            action: Box::new(|running| action(running).boxed()),
-        })
+        }))
     }
 }
 
-fn result_of(answer: &Value) -> ToolResult {
-    let pieces: Vec<_> = answer["content"].as_array().into_iter().flatten().map(content).collect();
-    let said = pieces.join("\n");
-    let said = if said.is_empty() { text(&answer["structuredContent"]) } else { said };
-    let kept = head(&said, RESULT_CHARS);
-    let cut = if kept.len() < said.len() { "\n[The rest is left out.]" } else { "" };
-    let outcome = if answer["isError"] == true { Outcome::Error } else { Outcome::Ok };
+fn result_of(answer: &ToolAnswer) -> ToolResult {
+    let kept = head(&answer.text, RESULT_CHARS);
+    let cut = if kept.len() < answer.text.len() { "\n[The rest is left out.]" } else { "" };
+    let outcome = if answer.is_error { Outcome::Error } else { Outcome::Ok };
     ToolResult::new(outcome, format!("{kept}{cut}"), excerpt(kept, 60))
 }

@@ -1,0 +1,93 @@
+//! `execute_command`: runs a shell command and reports how it ended.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use praisonai_state::event::{Outcome, Preview, ToolResult};
+use praisonai_workspace::shell::{Ending, Finished, Job};
+use praisonai_workspace::{Access, Effect, ToolError};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::arguments::nonzero;
+use crate::{DeclaredTool, Plan, Planning};
+
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
+/// How much of a command's output the model is given.
+pub(super) const KEPT_BYTES: usize = 24_000;
+/// How programs report a write that the sandbox refused.
+const DENIALS: &[&str] = &["Permission denied", "permission denied", "EACCES"];
+const DENIAL_ADVICE: &str = "[The sandbox may have denied a write: in auto mode, commands can write only to the workspace, \
+    temp folders and package caches. If the write is needed, repeat the call with unsandboxed=true, which asks the \
+    user, or have them add the folder to sandbox.writable.]";
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    command: String,
+    /// Default: the workspace
+    #[serde(default)]
+    cwd: String,
+    /// Seconds
+    timeout: Option<u64>,
+    /// Only after a sandbox denial; asks the user
+    #[serde(default)]
+    unsandboxed: bool,
+}
+
+pub(super) fn tool() -> DeclaredTool {
+    let description =
+        "Run a bash command, with no stdin or terminal. Each call starts a new shell.";
+    DeclaredTool::new("execute_command", description, Effect::Execute, plan).in_groups(&["basic"])
+}
+
+fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
+    let Arguments { command, cwd, timeout, unsandboxed } = arguments;
+    let workspace = &planning.workspace;
+    if command.trim().is_empty() {
+        return Err("the command is empty".into());
+    }
+    let cwd = workspace.locate(&cwd)?;
+    if !cwd.real.is_dir() {
+        return Err(format!("the folder {} does not exist", cwd.shown).into());
+    }
+    let timeout = match nonzero(timeout) {
+        Some(seconds) => Duration::from_secs(seconds).min(LONGEST_TIMEOUT),
+        None => workspace.timeout,
+    };
+    let sandbox = if unsandboxed { None } else { sandbox(planning) };
+    let sandboxed = sandbox.is_some();
+    let job =
+        Job { command: command.clone(), cwd: cwd.real.clone(), timeout, sandbox, keep: KEPT_BYTES };
+    let shown_cwd = if cwd.shown == "." { None } else { Some(cwd.shown.clone()) };
+    let preview = Preview::Command { command: command.clone(), cwd: shown_cwd };
+    let access = Access::Command { command, cwd, unsandboxed };
+    let shell = workspace.shell.clone();
+    Ok(Plan::asynchronous(access, preview, move |running| async move {
+        Ok(report(&shell.run(job, running).await?, timeout, sandboxed))
+    }))
+}
+
+/// The folders that a command may write to, or `None` if commands are not sandboxed.
+pub(super) fn sandbox(planning: &Planning) -> Option<Vec<PathBuf>> {
+    if planning.policy.sandboxes() { Some(planning.workspace.writable()) } else { None }
+}
+
+fn report(finished: &Finished, timeout: Duration, sandboxed: bool) -> ToolResult {
+    let outcome = match finished.ending {
+        Ending::Exit(0) => Outcome::Ok,
+        Ending::Cancelled => Outcome::Interrupted,
+        _ => Outcome::Error,
+    };
+    let status = finished.ending.describe(timeout);
+    let output = finished.output.trim_end();
+    let shown = if output.is_empty() { "(no output)" } else { output };
+    let mut result = ToolResult::new(outcome, format!("{shown}\n[{status}]"), status);
+    if !output.is_empty() {
+        result.printed = Some(output.lines().count());
+    }
+    if sandboxed && DENIALS.iter().any(|denial| output.contains(denial)) {
+        result.content += &format!("\n{DENIAL_ADVICE}");
+        result.summary += "; the sandbox may have denied a write (allow its folder with sandbox.writable in the config)";
+    }
+    result
+}

@@ -1,0 +1,66 @@
+//! What a tool may ask of the run that called it.
+
+use std::path::PathBuf;
+
+use futures_util::future::BoxFuture;
+use praisonai_state::RunId;
+use praisonai_workspace::ToolError;
+use praisonai_workspace::shell::Job;
+
+/// The run that a tool was called in. The runtime implements it.
+///
+/// Methods that change something belong in a plan's action, which runs only once it is permitted.
+pub trait Host: Send + Sync {
+    /// Shows the user a notice.
+    fn show(&self, text: String);
+
+    /// Starts a command as a background task, which outlives the turn.
+    fn start_shell_task(&self, job: Job) -> BoxFuture<'_, Result<RunId, ToolError>>;
+
+    /// The proper name of a kind of sub-agent. It fails if there is no such kind.
+    fn sub_agent_name(&self, kind: &str) -> Result<String, ToolError>;
+
+    /// Starts a sub-agent as a background task.
+    fn start_sub_agent(&self, kind: &str, task: &str) -> BoxFuture<'_, Result<RunId, ToolError>>;
+
+    /// Runs a sub-agent to its end, and gives its summary. `None` if it was cancelled.
+    fn run_sub_agent(
+        &self,
+        kind: &str,
+        task: &str,
+    ) -> BoxFuture<'_, Result<Option<String>, ToolError>>;
+
+    /// How a background task stands. The start of its id is enough.
+    fn task(&self, id: &str) -> Result<TaskReport, ToolError>;
+
+    /// Asks a background task to stop, and says whether the request was taken.
+    fn cancel_task(&self, id: &RunId) -> bool;
+
+    /// A skill that the model may load. It may block.
+    fn skill(&self, name: &str) -> Result<Skill, ToolError>;
+
+    /// Keeps a fact for later sessions. It may block.
+    fn remember(&self, fact: &str) -> Result<(), ToolError>;
+}
+
+/// How a background task stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TaskReport {
+    /// Its whole id.
+    pub id: RunId,
+    /// Its state in a word or two, for the user.
+    pub status: String,
+    /// Its state and its latest output, for the model.
+    pub details: String,
+}
+
+/// Instructions that the model can load, with the folder that holds their other files.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skill {
+    /// The text, with its placeholders filled in.
+    pub instructions: String,
+    /// The skill's own folder, as the model is shown it.
+    pub folder: PathBuf,
+    /// Whether it belongs to the project, so that the rules about reading hold for its files.
+    pub in_project: bool,
+}

@@ -1,0 +1,115 @@
+//! One server's settings, in the forms that other agents' `.mcp.json` files use.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::error::StartError;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct ServerConfig {
+    #[serde(rename = "type")]
+    transport: String,
+    /// A program, or a list of it and its arguments.
+    command: Value,
+    args: Vec<String>,
+    #[serde(alias = "environment")]
+    env: BTreeMap<String, Value>,
+    pub(super) url: Option<String>,
+    pub(super) headers: BTreeMap<String, String>,
+    /// It is read here only so that a value such as `"no"` is an error. [`is_enabled`] acts on it.
+    enabled: Option<bool>,
+    /// In milliseconds.
+    timeout: Option<u64>,
+}
+
+/// Whether to start the server. One that is turned off need not have valid settings.
+pub(super) fn is_enabled(settings: &Value) -> bool {
+    settings["enabled"] != false && settings["disabled"] != true
+}
+
+impl ServerConfig {
+    pub(super) fn parse(settings: &Value) -> Result<Self, StartError> {
+        let config = Self::deserialize(settings).map_err(StartError::Config)?;
+        if config.transport == "sse" {
+            return Err(StartError::SseTransport);
+        }
+        Ok(config)
+    }
+
+    /// How long it may take to start, and to answer each request.
+    pub(super) fn timeout(&self) -> Duration {
+        self.timeout.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
+    }
+
+    /// The program and all of its arguments.
+    pub(super) fn command_line(&self) -> Result<(String, Vec<String>), StartError> {
+        let mut words = match &self.command {
+            Value::Array(words) => words.iter().map(as_text).collect(),
+            program => vec![as_text(program)],
+        };
+        if words.first().is_none_or(String::is_empty) {
+            return Err(StartError::NoCommand);
+        }
+        let program = words.remove(0);
+        words.extend_from_slice(&self.args);
+        Ok((program, words))
+    }
+
+    pub(super) fn environment(&self) -> impl Iterator<Item = (&String, String)> {
+        self.env.iter().map(|(name, value)| (name, as_text(value)))
+    }
+}
+
+/// A value without JSON's quotes. YAML makes a number of a port that was meant as text.
+pub(super) fn as_text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_command_is_a_program_or_a_list_and_args_follow_it() -> Result<(), StartError> {
+        for (settings, expected) in [
+            (json!({"command": "node", "args": ["a.js"]}), vec!["a.js"]),
+            (
+                json!({"command": ["node", "--port", 80], "args": ["a.js"]}),
+                vec!["--port", "80", "a.js"],
+            ),
+        ] {
+            let (program, arguments) = ServerConfig::parse(&settings)?.command_line()?;
+            assert_eq!(program, "node");
+            assert_eq!(arguments, expected);
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn settings_that_cannot_work_say_why() {
+        for (settings, expected) in [
+            (json!({"args": ["a.js"]}), "it has neither a `command` nor a `url`"),
+            (json!({"command": []}), "it has neither a `command` nor a `url`"),
+            (json!({"enabled": "no"}), "invalid type: string \"no\", expected a boolean"),
+            (
+                json!({"type": "sse"}),
+                "the old SSE transport is not supported; use its streamable HTTP address",
+            ),
+        ] {
+            let outcome = ServerConfig::parse(&settings).and_then(|config| config.command_line());
+            assert_eq!(outcome.expect_err(expected).to_string(), expected);
+        }
+    }
+}

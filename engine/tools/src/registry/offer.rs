@@ -1,0 +1,138 @@
+//! Which of the known tools a turn is offered.
+
+use std::sync::Arc;
+
+use praisonai_state::{ToolSpec, UnknownName};
+
+use super::Toolbox;
+use super::names::stands_for;
+use crate::{Condition, Relation, Tool};
+
+/// The user's choice among the tools. Each name is one that [`Toolbox::resolve`] takes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selection {
+    /// The only tools to offer, from `--tools` or `agent.tools`. `None` stands for all.
+    pub only: Option<Vec<String>>,
+    /// The tools to leave out, from `tools.disable`.
+    pub disabled: Vec<String>,
+}
+
+/// What decides, besides the user's selection, which tools a turn is offered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TurnFacts {
+    /// Whether the user has turned autonomy on.
+    pub autonomy: bool,
+    /// Whether there is a skill that the model may load.
+    pub has_skills: bool,
+    /// Whether memory is on.
+    pub has_memory: bool,
+    /// Whether the launch or the agent can never change anything. Plan mode is not this: it can end
+    /// at any time, and the list of tools must not change with it.
+    pub read_only: bool,
+    /// Whether the agent works for another.
+    pub sub_agent: bool,
+}
+
+/// The tools that one agent may call in one turn, in the order in which the model is told of them.
+#[derive(Clone, Default)]
+pub struct OfferedTools(Arc<[Arc<dyn Tool>]>);
+
+impl OfferedTools {
+    /// Each tool on offer.
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
+        self.0.iter()
+    }
+
+    /// The tool that a call names. The error lists only what is on offer.
+    pub fn get(&self, name: &str) -> Result<&Arc<dyn Tool>, UnknownName> {
+        super::find(&self.0, name)
+    }
+
+    /// Whether a tool with exactly this name is on offer.
+    pub fn contains(&self, name: &str) -> bool {
+        self.iter().any(|tool| tool.name() == name)
+    }
+
+    /// What the model is told about them.
+    pub fn specs(&self) -> Arc<[ToolSpec]> {
+        self.iter().map(|tool| tool.spec()).collect()
+    }
+}
+
+impl Toolbox {
+    /// The tools on offer for a turn.
+    pub fn offer(&self, facts: TurnFacts) -> OfferedTools {
+        let mut offered = Vec::new();
+        for tool in self.iter() {
+            match self.reason_to_withhold(tool.as_ref(), facts) {
+                None => offered.push(tool.clone()),
+                Some(reason) => tracing::debug!(tool = tool.name(), "tool not offered: {reason}"),
+            }
+        }
+        OfferedTools(offered.into())
+    }
+
+    /// Whether the user's selection leaves this tool, so that some turn may be offered it.
+    pub fn is_selected(&self, name: &str) -> bool {
+        self.get(name)
+            .is_ok_and(|tool| self.is_chosen(tool.as_ref()) && !self.is_disabled(tool.as_ref()))
+    }
+
+    fn reason_to_withhold(&self, tool: &dyn Tool, facts: TurnFacts) -> Option<&'static str> {
+        if let Some(reason) = self.own_reason_to_withhold(tool, facts) {
+            return Some(reason);
+        }
+        let Condition::Beside(companions) = tool.traits().condition else { return None };
+        let has_companion = self.iter().any(|other| {
+            companions.contains(&other.name())
+                && self.own_reason_to_withhold(other.as_ref(), facts).is_none()
+        });
+        if has_companion { None } else { Some("none of the tools that it goes with is on offer") }
+    }
+
+    /// Any reason that does not depend on which other tools are on offer.
+    fn own_reason_to_withhold(&self, tool: &dyn Tool, facts: TurnFacts) -> Option<&'static str> {
+        let traits = tool.traits();
+        if !self.is_chosen(tool) {
+            return Some("it is not among the selected tools");
+        }
+        if self.is_disabled(tool) {
+            return Some("it is disabled");
+        }
+        if facts.read_only && tool.effect().mutates() {
+            return Some("the agent is read-only");
+        }
+        if facts.sub_agent && traits.main_agent_only {
+            return Some("it is not for sub-agents");
+        }
+        match traits.condition {
+            Condition::Autonomy if !facts.autonomy => Some("autonomy is off"),
+            Condition::Skills if !facts.has_skills => Some("there are no skills"),
+            Condition::Memory if !facts.has_memory => Some("memory is off"),
+            _ => None,
+        }
+    }
+
+    fn is_chosen(&self, tool: &dyn Tool) -> bool {
+        self.selection.only.as_ref().is_none_or(|only| is_among(only, tool))
+    }
+
+    fn is_disabled(&self, tool: &dyn Tool) -> bool {
+        let disabled = &self.selection.disabled;
+        if is_among(disabled, tool) || disabled.iter().any(|name| name == tool.rule_name()) {
+            return true;
+        }
+        // A twin outlasts the group of its original: disabling `basic` is how one keeps only the
+        // `acp_` names. A tool that acts for another does not.
+        match tool.traits().relation {
+            Some(Relation::ActsFor(other)) => {
+                self.get(other).is_ok_and(|other| is_among(disabled, other.as_ref()))
+            }
+            Some(Relation::TwinOf(_)) | None => false,
+        }
+    }
+}
+
+fn is_among(names: &[String], tool: &dyn Tool) -> bool {
+    names.iter().any(|name| stands_for(name, tool))
+}
