@@ -31,7 +31,7 @@ async fn main() -> anyhow::Result<()> {
 fn show(event: &EventKind) {
     match event {
         EventKind::ReplyReceived(reply) => println!("{}", reply.text()),
-        EventKind::RunFailed { error, .. } => println!("Failed: {error}"),
+        EventKind::RunFailed(failed) => println!("Failed: {}", failed.error),
         _ => {}
     }
 }
