@@ -116,10 +116,18 @@ impl Toolbox {
             }
             owner = Some(&server.name);
         }
-        match owner {
+        match owner.or_else(|| self.server_of_misspelt_tool(name)) {
             Some(server) => Err(self.unknown_server_tool(name, server)),
             None => Err(self.unknown_server(name)),
         }
+    }
+
+    /// `mcp__db_wipe` reads as a server of its own, until `db` turns out to have a tool `wipe`.
+    fn server_of_misspelt_tool(&self, name: &str) -> Option<&String> {
+        let tool = self.iter().find(|tool| {
+            tool.name().replace("__", "_") == mcp_name::plain(name).replace("__", "_")
+        })?;
+        Some(&tool.mcp_origin()?.server)
     }
 
     fn unknown_server_tool(&self, name: &str, server: &str) -> NameError {

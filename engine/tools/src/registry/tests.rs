@@ -103,6 +103,7 @@ fn a_name_that_matches_nothing_is_an_error_with_a_suggestion() {
             "the MCP server db has no such tool: unknown tool `mcp__db__wip`. Did you mean `mcp__db__wipe`?",
             false,
         ),
+        ("mcp__db_wipe", "the MCP server db has no such tool", false),
         ("mcp__db__x*", "the MCP server db has no such tool", false),
         (
             "mcp__bd__wipe",
