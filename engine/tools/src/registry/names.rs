@@ -30,7 +30,7 @@ pub enum NameError {
         /// The server, as the config names it.
         server: String,
         /// The name, with the tools that the server has.
-        unknown: UnknownName,
+        unknown: Box<UnknownName>,
     },
 }
 
@@ -135,7 +135,7 @@ impl Toolbox {
             .iter()
             .filter(|tool| tool.mcp_origin().is_some_and(|origin| origin.server == server));
         let unknown = UnknownName::new("tool", name, own.map(|tool| tool.name()));
-        NameError::UnknownServerTool { server: server.to_owned(), unknown }
+        NameError::UnknownServerTool { server: server.to_owned(), unknown: Box::new(unknown) }
     }
 
     fn unknown_server(&self, name: &str) -> NameError {
