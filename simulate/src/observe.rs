@@ -13,7 +13,7 @@ use crate::harness::Harness;
 /// `events` are those since the latest line was sent.
 pub(crate) fn observe(expectation: &Expectation, harness: &Harness, events: &[Event]) -> Value {
     match &expectation.subject {
-        Subject::Events => json!(events),
+        Subject::Events => events.iter().flat_map(praisonai_frontends::view::event_value).collect(),
         Subject::Tools => tool_calls(events),
         Subject::Output => output(events).into(),
         Subject::Reply => {
@@ -56,7 +56,9 @@ fn output(events: &[Event]) -> String {
     let mut texts = Vec::new();
     for event in events {
         match &event.kind {
-            EventKind::NoticeShown(notice) => texts.push(notice.text.clone()),
+            EventKind::NoticeShown(notice) => {
+                texts.push(praisonai_frontends::view::notice_text(notice).into_owned())
+            }
             EventKind::ErrorOccurred { message } => texts.push(message.clone()),
             EventKind::RunFailed(failed) => texts.push(failed.error.clone()),
             _ => {}

@@ -2,8 +2,9 @@
 
 use std::process::ExitCode;
 
+use praisonai_frontends::view::task_table;
 use praisonai_runtime::{Clock, SystemClock};
-use praisonai_state::ui::{RunState, task_table};
+use praisonai_state::ui::{RunState, Task};
 use serde_json::json;
 
 use crate::cli::console;
@@ -44,10 +45,12 @@ pub fn run(
             if task.ended_at.is_none() && !effects.store.has_owner(id) {
                 task.state = RunState::Failed;
             }
-            let (name, found) = (&task.input.text, task.task_status());
-            if status.as_ref().is_none_or(|wanted| wanted == found) {
-                lines.push(task.task_line(now));
-                rows.push(json!({"id": task.id, "name": name, "status": found, "session_id": id}));
+            let (name, found) = (&task.input.text, Task::of(&task, now));
+            if status.as_ref().is_none_or(|wanted| *wanted == found.status.to_string()) {
+                rows.push(
+                    json!({"id": task.id, "name": name, "status": found.status, "session_id": id}),
+                );
+                lines.push(found);
             }
         }
     }

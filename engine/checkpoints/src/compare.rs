@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
+use praisonai_state::diff::{FileDiff, ModeChange, Omitted};
 use praisonai_state::event::{FileChange, FilesChanged, Tree, Version};
 use tokio_util::sync::CancellationToken;
 
@@ -108,7 +109,7 @@ impl Tracker<'_> {
         touched: &[FileChange],
         only: &str,
         cancel: &CancellationToken,
-    ) -> Result<String, String> {
+    ) -> Result<Vec<FileDiff>, String> {
         let store = self.store;
         let _in_use = store.enter()?;
         let (mut changes, mut before) = (BTreeMap::new(), Scan::default());
@@ -141,7 +142,7 @@ impl Tracker<'_> {
     }
 
     /// The net effect of changes that were made in this order, under the path `only`.
-    pub fn describe(&self, changes: &[FileChange], only: &str) -> Result<String, String> {
+    pub fn describe(&self, changes: &[FileChange], only: &str) -> Result<Vec<FileDiff>, String> {
         let store = self.store;
         let _in_use = store.enter()?;
         let only = Some(only)
@@ -160,28 +161,35 @@ impl Tracker<'_> {
             Version::Link { target } => Ok(Some(format!("link to {target}\n").into_bytes())),
             Version::Absent | Version::Folder { .. } => Ok(None),
         };
-        let mut text = String::new();
+        let mut diffs = Vec::new();
+        let mut size = 0;
         for (name, (before, after)) in
             net.into_iter().filter(|(_, (before, after))| before != after)
         {
+            let mut mode = None;
             if let (
                 Version::File { mode: old, .. } | Version::Folder { mode: old },
                 Version::File { mode: new, .. } | Version::Folder { mode: new },
             ) = (before, after)
                 && old != new
             {
-                text += &format!("{name}: mode {old:o} → {new:o}\n");
+                mode = Some(ModeChange { before: *old, after: *new });
             }
-            text += &match (content(before), content(after)) {
-                (Ok(before), Ok(after)) if before == after => String::new(),
-                (Ok(before), Ok(after)) => Some(text.len() < DIFF_BYTES)
-                    .filter(|room| *room)
-                    .map(|_| files::diff(&name, before.as_deref(), after.as_deref()))
-                    .filter(|diff| diff.len() < DIFF_BYTES)
-                    .unwrap_or_else(|| format!("{name}: changed (too much to show)\n")),
-                _ => format!("{name}: changed (its content is missing from the store)\n"),
+            let bare = FileDiff { path: name.clone(), mode, ..FileDiff::default() };
+            let too_large = FileDiff { omitted: Some(Omitted::TooLarge), ..bare.clone() };
+            let diff = match (content(before), content(after)) {
+                (Ok(before), Ok(after)) if before == after && mode.is_none() => continue,
+                (Ok(before), Ok(after)) if before == after => bare,
+                (Ok(_), Ok(_)) if size >= DIFF_BYTES => too_large,
+                (Ok(before), Ok(after)) => {
+                    let diff = files::diff(&name, before.as_deref(), after.as_deref());
+                    if diff.size() < DIFF_BYTES { FileDiff { mode, ..diff } } else { too_large }
+                }
+                _ => FileDiff { omitted: Some(Omitted::Missing), ..bare },
             };
+            size += diff.size();
+            diffs.push(diff);
         }
-        Ok(text)
+        Ok(diffs)
     }
 }

@@ -70,7 +70,7 @@ pub enum LogError {
 pub enum Damage {
     /// The `meta` table lacks this key.
     #[error("it has no {0}")]
-    MissingMeta(&'static str),
+    MissingMeta(String),
     /// An event refers to a payload with this hash, and there is none.
     #[error("payload {0} is missing")]
     MissingPayload(String),

@@ -6,7 +6,7 @@
 //! Events go in through a [`Writer`], which gathers them and commits each batch as one
 //! transaction. Only the writer that holds a session's lock may add to it. Events come out through
 //! a [`Log`], which any number of processes can read while another writes. On the way in and out,
-//! `record` turns an event into bytes and back.
+//! `record` turns an event into bytes and back, and `format1` upgrades what older releases stored.
 //!
 //! This crate knows events only as things to store and to fold. It must not know what they mean,
 //! when they should be committed, or where the user's home is. All of its calls block, so async
@@ -16,6 +16,7 @@
 
 mod backend;
 mod error;
+mod format1;
 mod index;
 mod log;
 mod record;

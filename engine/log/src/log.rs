@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use praisonai_state::{Event, EventKind, RunId, SessionId, State, Summary};
 use redb::{
     Database, ReadOnlyDatabase, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition,
@@ -11,12 +12,11 @@ use redb::{
 use tracing::debug;
 
 use crate::error::{Damage, Fault, LogError};
+use crate::format1::{self, Linker, Links, OldEvent};
 use crate::record;
 
 /// The version of the format that this program writes.
-pub const FORMAT_VERSION: u64 = 1;
-/// A saved state serves only the release that saved it, since another may fold the same events differently.
-const SAVED_STATE: &str = concat!("state-", env!("CARGO_PKG_VERSION"));
+pub const FORMAT_VERSION: u64 = 2;
 
 const META: TableDefinition<&str, &[u8]> = TableDefinition::new("meta");
 const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
@@ -37,6 +37,12 @@ pub(crate) struct Batch<'a> {
     pub(crate) state: Option<&'a State>,
 }
 
+/// An event as it is stored.
+enum Stored {
+    Current(Event),
+    Format1(OldEvent),
+}
+
 /// An open database.
 pub(crate) enum Handle {
     Writable(Arc<Database>),
@@ -49,11 +55,13 @@ pub struct Log {
     /// How errors name this log.
     place: String,
     handle: Handle,
+    /// What the events of format 1 lack. It is worked out when the first of them needs it.
+    links: Mutex<Links>,
 }
 
 impl Log {
     pub(crate) fn new(id: SessionId, place: String, handle: Handle) -> Self {
-        Self { id, place, handle }
+        Self { id, place, handle, links: Mutex::default() }
     }
 
     /// The session that this is the log of.
@@ -63,6 +71,14 @@ impl Log {
 
     /// Up to `limit` events that follow the one numbered `after`.
     pub fn read(&self, after: u64, limit: usize) -> Result<Vec<Event>, LogError> {
+        let upgrade = |stored| match stored {
+            Stored::Current(event) => Ok(event),
+            Stored::Format1(old) => self.upgrade(old),
+        };
+        self.read_stored(after, limit)?.into_iter().map(upgrade).collect()
+    }
+
+    fn read_stored(&self, after: u64, limit: usize) -> Result<Vec<Stored>, LogError> {
         self.in_read_transaction(|transaction| {
             let events = transaction.open_table(EVENTS)?;
             let payloads = transaction.open_table(PAYLOADS)?;
@@ -70,13 +86,50 @@ impl Log {
                 Some(text) => Ok(text.value().to_owned()),
                 None => Err(Fault::Damaged(Damage::MissingPayload(hash.to_owned()))),
             };
-            let rows = events.range(after.saturating_add(1)..)?.take(limit);
-            rows.map(|row| {
+            let mut page = Vec::new();
+            for row in events.range(after.saturating_add(1)..)?.take(limit) {
                 let (seq, bytes) = row?;
-                record::decode(&self.id, seq.value(), bytes.value(), payload)
-            })
-            .collect()
+                page.push(if format1::is_old(bytes.value()) {
+                    Stored::Format1(OldEvent::decode(seq.value(), bytes.value(), &payload)?)
+                } else {
+                    Stored::Current(record::decode(&self.id, seq.value(), bytes.value(), &payload)?)
+                });
+            }
+            Ok(page)
         })
+    }
+
+    fn upgrade(&self, old: OldEvent) -> Result<Event, LogError> {
+        let mut links = self.links.lock();
+        if old.needs_links() && links.through < old.seq {
+            *links = self.find_links(old.seq)?;
+        }
+        old.upgrade(&self.id, &links).map_err(|fault| fault.at(self.place.clone()))
+    }
+
+    /// Reads from the start, through `seq` and on to the last of the old events that follow it.
+    fn find_links(&self, seq: u64) -> Result<Links, LogError> {
+        let mut linker = Linker::default();
+        for after in (0..self.last_seq()?).step_by(PAGE_EVENTS) {
+            let page = match self.read_stored(after, PAGE_EVENTS) {
+                Ok(page) => page,
+                // Damage further on is reported to whoever reads that far.
+                Err(_) if after >= seq => break,
+                Err(error) => return Err(error),
+            };
+            for stored in page {
+                match stored {
+                    Stored::Current(event) if event.seq > seq => return Ok(linker.finish()),
+                    Stored::Current(event) => linker.add(&event),
+                    Stored::Format1(old) => {
+                        linker
+                            .add_old(old, &self.id)
+                            .map_err(|fault| fault.at(self.place.clone()))?;
+                    }
+                }
+            }
+        }
+        Ok(linker.finish())
     }
 
     /// Every event after `after`. No transaction is open between two items.
@@ -103,16 +156,24 @@ impl Log {
 
     /// The state after the last event. It starts from the saved one, if there is one that can be used.
     pub fn state(&self) -> Result<State, LogError> {
+        Ok(self.fold()?.0)
+    }
+
+    /// The state, and how many events had to be folded to get it.
+    pub(crate) fn fold(&self) -> Result<(State, u64), LogError> {
         let mut state = self.saved_state().unwrap_or_default();
+        let mut folded = 0;
         for event in self.events(state.ui.seq) {
             state.apply(&event?);
+            folded += 1;
         }
-        Ok(state)
+        Ok((state, folded))
     }
 
     /// The saved state is only a cache, so one that cannot be used is no error.
     fn saved_state(&self) -> Option<State> {
-        match self.in_read_transaction(|transaction| meta::<State>(transaction, SAVED_STATE)) {
+        match self.in_read_transaction(|transaction| meta::<State>(transaction, &saved_state_key()))
+        {
             Ok(state) if state.ui.session_id == self.id => return Some(state),
             Ok(_) => debug!("the saved state in {} is another session's", self.place),
             Err(LogError::Damaged { source: Damage::MissingMeta(_), .. }) => {}
@@ -189,9 +250,8 @@ pub(crate) fn append(database: &Database, batch: Batch<'_>) -> Result<(), Fault>
         let mut runs = transaction.open_table(RUNS)?;
         let mut meta = transaction.open_table(META)?;
         let mut last = last_seq(&table)?;
-        if last == 0 {
-            meta.insert("format", FORMAT_VERSION.to_string().as_bytes())?;
-        }
+        // An older release must refuse the log from now on, and not take the new records for damage.
+        meta.insert("format", FORMAT_VERSION.to_string().as_bytes())?;
         for event in events {
             let (bytes, event_payloads) = record::encode(event)?;
             let is_stored =
@@ -215,12 +275,18 @@ pub(crate) fn append(database: &Database, batch: Batch<'_>) -> Result<(), Fault>
         }
         if let Some(state) = state {
             meta.retain(|key, _| !key.starts_with("state-"))?;
-            meta.insert(SAVED_STATE, serde_json::to_vec(state).map_err(Fault::json)?.as_slice())?;
+            let state = serde_json::to_vec(state).map_err(Fault::json)?;
+            meta.insert(saved_state_key().as_str(), state.as_slice())?;
         }
         let summary = Summary { event_count: last, ..summary.clone() };
         meta.insert("summary", serde_json::to_vec(&summary).map_err(Fault::json)?.as_slice())?;
     }
     Ok(transaction.commit()?)
+}
+
+/// A saved state serves only the build that saved it, since another may fold the same events differently.
+fn saved_state_key() -> String {
+    format!("state-{}-{}", env!("CARGO_PKG_VERSION"), State::VERSION)
 }
 
 fn begin_write(database: &Database) -> Result<WriteTransaction, Fault> {
@@ -242,9 +308,10 @@ fn last_seq(events: &impl ReadableTable<u64, &'static [u8]>) -> Result<u64, Faul
 
 fn meta<T: serde::de::DeserializeOwned>(
     transaction: &ReadTransaction,
-    key: &'static str,
+    key: &str,
 ) -> Result<T, Fault> {
     let table = transaction.open_table(META)?;
-    let value = table.get(key)?.ok_or(Fault::Damaged(Damage::MissingMeta(key)))?;
+    let value =
+        table.get(key)?.ok_or_else(|| Fault::Damaged(Damage::MissingMeta(key.to_owned())))?;
     serde_json::from_slice(value.value()).map_err(Fault::json)
 }

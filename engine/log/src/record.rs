@@ -3,59 +3,122 @@
 use std::collections::BTreeMap;
 
 use praisonai_state::{Event, EventKind, RunId, SessionId, Timestamp, TraceId};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::FORMAT_VERSION;
 use crate::error::{Damage, Fault};
 
 /// A string of this many bytes or more is a payload.
 const PAYLOAD_BYTES: usize = 4096;
 
-/// Time, launch, run, agent, the JSON pointer and hash of each payload, and the event itself. It
-/// does not name its session, so a fork can copy it unchanged.
-type Record<Kind> =
-    (Timestamp, TraceId, Option<RunId>, Option<String>, Vec<(String, String)>, Kind);
+/// The JSON pointer and the hash of each payload of an event.
+pub(crate) type Places = Vec<(String, String)>;
+
+/// Looks up the string that has a hash.
+pub(crate) type Payloads<'a> = &'a dyn Fn(&str) -> Result<String, Fault>;
+
+/// Format, time, launch, run, agent, command, payloads, and the event itself. It does not name its
+/// session, so a fork can copy it unchanged.
+#[derive(Serialize, Deserialize)]
+struct Record<Kind>(
+    u64,
+    Timestamp,
+    TraceId,
+    Option<RunId>,
+    Option<String>,
+    Option<u64>,
+    Places,
+    Kind,
+);
+
+impl<Kind> Record<Kind> {
+    fn has_payloads(&self) -> bool {
+        let Self(.., places, _) = self;
+        !places.is_empty()
+    }
+
+    fn of(event: &Event, places: Places, kind: Kind) -> Self {
+        Self(
+            FORMAT_VERSION,
+            event.timestamp,
+            event.trace_id.clone(),
+            event.run_id.clone(),
+            event.agent_name.clone(),
+            event.command_seq,
+            places,
+            kind,
+        )
+    }
+}
 
 /// The record, and its payloads by hash.
 pub(crate) fn encode(event: &Event) -> Result<(Vec<u8>, BTreeMap<String, String>), Fault> {
-    let Event { timestamp, trace_id, run_id, agent_name, kind, .. } = event;
-    let mut places = Vec::new();
     let mut payloads = BTreeMap::new();
-    let whole = (timestamp, trace_id, run_id, agent_name, &places, kind);
-    let mut bytes = serde_json::to_vec(&whole).map_err(Fault::json)?;
-    if bytes.len() > PAYLOAD_BYTES {
-        let mut kind = serde_json::to_value(kind).map_err(Fault::json)?;
-        extract_payloads(&mut kind, String::new(), &mut |pointer, text| {
-            let hash = blake3::hash(text.as_bytes()).to_hex().to_string();
-            places.push((pointer, hash.clone()));
-            payloads.insert(hash, text);
-        });
-        let slim = (timestamp, trace_id, run_id, agent_name, &places, kind);
-        bytes = serde_json::to_vec(&slim).map_err(Fault::json)?;
+    let whole = Record::of(event, Places::new(), &event.kind);
+    let bytes = serde_json::to_vec(&whole).map_err(Fault::json)?;
+    if bytes.len() <= PAYLOAD_BYTES {
+        return Ok((bytes, payloads));
     }
+    let mut places = Places::new();
+    let mut kind = serde_json::to_value(&event.kind).map_err(Fault::json)?;
+    extract_payloads(&mut kind, String::new(), &mut |pointer, text| {
+        let hash = blake3::hash(text.as_bytes()).to_hex().to_string();
+        places.push((pointer, hash.clone()));
+        payloads.insert(hash, text);
+    });
+    let bytes = serde_json::to_vec(&Record::of(event, places, kind)).map_err(Fault::json)?;
     Ok((bytes, payloads))
 }
 
-/// The event in a record. `payload` looks up the string that has a hash.
+/// The event in a record.
 pub(crate) fn decode(
     session_id: &SessionId,
     seq: u64,
     bytes: &[u8],
-    payload: impl Fn(&str) -> Result<String, Fault>,
+    payloads: Payloads<'_>,
 ) -> Result<Event, Fault> {
-    let unreadable = |source| Fault::Damaged(Damage::BadEvent { seq, source });
-    let (timestamp, trace_id, run_id, agent_name, places, mut kind): Record<EventKind> =
-        serde_json::from_slice(bytes).map_err(unreadable)?;
-    if !places.is_empty() {
-        let mut whole = serde_json::to_value(&kind).map_err(unreadable)?;
-        for (pointer, hash) in places {
-            let Some(field) = whole.pointer_mut(&pointer) else {
-                return Err(Fault::Damaged(Damage::MissingField { seq, pointer }));
-            };
-            *field = payload(&hash)?.into();
-        }
-        kind = serde_json::from_value(whole).map_err(unreadable)?;
+    let record = match serde_json::from_slice(bytes) {
+        Ok(record) if !Record::has_payloads(&record) => record,
+        // An event may make sense only once its payloads are back in it.
+        _ => decode_with_payloads(seq, bytes, payloads)?,
+    };
+    let Record(_, timestamp, trace_id, run_id, agent_name, command_seq, _, kind) = record;
+    let session_id = session_id.clone();
+    Ok(Event { seq, timestamp, trace_id, session_id, run_id, agent_name, command_seq, kind })
+}
+
+fn decode_with_payloads(
+    seq: u64,
+    bytes: &[u8],
+    payloads: Payloads<'_>,
+) -> Result<Record<EventKind>, Fault> {
+    let Record(format, timestamp, launch, run, agent, command, places, mut kind) =
+        serde_json::from_slice(bytes).map_err(bad_event(seq))?;
+    insert_payloads(seq, &mut kind, &places, payloads)?;
+    let kind = serde_json::from_value(kind).map_err(bad_event(seq))?;
+    Ok(Record(format, timestamp, launch, run, agent, command, places, kind))
+}
+
+/// Makes the fault for a record that cannot be parsed.
+pub(crate) fn bad_event(seq: u64) -> impl Fn(serde_json::Error) -> Fault {
+    move |source| Fault::Damaged(Damage::BadEvent { seq, source })
+}
+
+/// Puts each payload back where it was taken from.
+pub(crate) fn insert_payloads(
+    seq: u64,
+    kind: &mut Value,
+    places: &Places,
+    payloads: Payloads<'_>,
+) -> Result<(), Fault> {
+    for (pointer, hash) in places {
+        let Some(field) = kind.pointer_mut(pointer) else {
+            return Err(Fault::Damaged(Damage::MissingField { seq, pointer: pointer.clone() }));
+        };
+        *field = payloads(hash)?.into();
     }
-    Ok(Event { seq, timestamp, trace_id, session_id: session_id.clone(), run_id, agent_name, kind })
+    Ok(())
 }
 
 /// Empties every long string in `value`, and gives `found` its JSON pointer and its text.
@@ -74,5 +137,45 @@ fn extract_payloads(value: &mut Value, pointer: String, found: &mut impl FnMut(S
             }
         }
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn event(event_type: &str, data: Value) -> Event {
+        let event = json!({
+            "seq": 7, "timestamp": 1.5, "trace_id": "t", "session_id": "s", "run_id": "r",
+            "agent_name": "A", "command_seq": 3, "event_type": event_type, "data": data,
+        });
+        serde_json::from_value(event).unwrap()
+    }
+
+    #[test]
+    fn a_record_names_its_format_and_not_its_session() {
+        let (bytes, _) = encode(&event("run_started", json!({}))).unwrap();
+        assert_eq!(
+            String::from_utf8(bytes).unwrap(),
+            r#"[2,1.5,"t","r","A",3,[],{"event_type":"run_started","data":{}}]"#
+        );
+    }
+
+    #[test]
+    fn long_strings_are_stored_once_and_come_back_wherever_they_stood() {
+        let long = format!("+{}", "x".repeat(PAYLOAD_BYTES));
+        let hunk = json!({"old_start": 0, "old_lines": 0, "new_start": 1, "new_lines": 1, "lines": [long]});
+        let result = json!({
+            "call_id": "c", "tool": "write_file", "target": "a", "outcome": "ok",
+            "content": long, "summary": "", "diff": [hunk],
+        });
+        let written = event("tool_call_completed", result);
+        let (bytes, payloads) = encode(&written).unwrap();
+        assert!(bytes.len() < 1000);
+        assert_eq!(payloads.len(), 1);
+        let read = decode(&written.session_id, 7, &bytes, &|hash| Ok(payloads[hash].clone()));
+        assert_eq!(read.unwrap(), written);
     }
 }

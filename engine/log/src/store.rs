@@ -277,6 +277,7 @@ mod tests {
             session_id: SessionId::new(id),
             run_id: None,
             agent_name: None,
+            command_seq: None,
             kind,
         }
     }

@@ -27,6 +27,7 @@ pub struct Writer {
     state: Option<State>,
     /// The entry that the index has for this session.
     index_entry: Option<IndexEntry>,
+    folded_on_resume: u64,
 }
 
 impl Writer {
@@ -43,13 +44,14 @@ impl Writer {
             summary: Summary::default(),
             state: None,
             index_entry: None,
+            folded_on_resume: 0,
         }
     }
 
     /// For a stored session, whose state is also given. Nothing is written unless it can be read.
     pub fn resume(store: Store, id: SessionId) -> Result<(Self, State), LogError> {
         let log = store.read(&id)?;
-        let state = log.state()?;
+        let (state, folded) = log.fold()?;
         let summary = Summary::of(&state.ui);
         let writer = Self {
             exists: true,
@@ -57,9 +59,15 @@ impl Writer {
             log: Some(log),
             index_entry: Some(IndexEntry::of(&summary)),
             summary,
+            folded_on_resume: folded,
             ..Self::start(store, id)
         };
         Ok((writer, state))
+    }
+
+    /// How many events [`resume`](Self::resume) had to fold, because no saved state covered them.
+    pub fn folded_on_resume(&self) -> u64 {
+        self.folded_on_resume
     }
 
     /// Lets commits store a new session. One that is never used thus leaves no file behind.

@@ -84,6 +84,7 @@ impl Journal {
             session_id: self.session_id.clone(),
             run_id: author.map(|author| author.run.clone()),
             agent_name: author.map(|author| author.agent.clone()),
+            command_seq: None,
             kind,
         };
         folded.state.apply(&event);
@@ -109,6 +110,10 @@ impl Journal {
 
     pub(crate) fn notify(&self, level: Level, text: impl Into<String>) {
         self.record(None, EventKind::NoticeShown(Notice::new(level, text)));
+    }
+
+    pub(crate) fn report(&self, level: Level, report: praisonai_state::report::Report) {
+        self.record(None, EventKind::NoticeShown(Notice::report(level, report)));
     }
 
     pub(crate) fn complain(&self, message: impl ToString) {

@@ -2,71 +2,96 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::Switch;
-use crate::ui::{Screen, Widget};
+use crate::event::{Screen, Switch, Widget};
 use crate::{Attachment, CallId, RunId, SessionId};
 
+/// A request to the engine. Commands are carried out in order, except that a cancel or an answer
+/// never waits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Command {
-    /// A line as the user typed it: a slash command or a message.
+    /// A slash command or a message.
     Input {
+        /// The line as the user typed it.
         text: String,
     },
     /// A message, whatever it starts with.
     Submit {
+        /// Its text.
         content: String,
+        /// The persona that is to answer.
         agent: Option<String>,
     },
     /// A message that is already put together, such as a team's.
     #[serde(skip_deserializing)]
     Assign {
+        /// The message, with its assignments.
         input: Box<crate::Input>,
     },
     /// Holds material for the next message.
     Attach {
+        /// The material.
         attachment: Attachment,
     },
-    /// Stops a run, by default the current one. A second one stops waiting for a stuck step.
+    /// Stops a run. A second cancel stops waiting for a step that is stuck.
     Cancel {
+        /// By default, the run that the user is waiting for.
         run_id: Option<RunId>,
     },
-    /// Runs a failed run again, by default the latest.
+    /// Runs a failed turn again.
     Retry {
+        /// By default, the latest turn.
         run_id: Option<RunId>,
     },
     /// Answers the question about a tool call.
     Answer {
+        /// The call that was asked about.
         call_id: CallId,
+        /// What the person said.
         answer: Answer,
     },
+    /// Sends later requests to another model.
     SetModel {
+        /// Its name, as `--model` takes it.
         model: String,
     },
     /// Turns the read-only plan mode on or off.
     SetPlan {
+        /// Whether it is to be on.
         on: bool,
     },
+    /// Turns one of this launch's switches on or off.
     Switch {
+        /// Which one.
         switch: Switch,
+        /// Whether it is to be on.
         on: bool,
     },
+    /// Goes to another screen.
     Navigate {
+        /// The screen to show.
         screen: Screen,
     },
+    /// Moves the focus.
     Focus {
+        /// The widget that is to take keys.
         widget: Widget,
     },
-    /// Takes a message out of the queue, unless it has started.
+    /// Takes a message back out of the queue, unless it has started. What was attached to it waits
+    /// for the next message again.
     Unqueue {
+        /// The message's run.
         run_id: RunId,
     },
+    /// Deletes a stored session that is not the open one.
     DeleteSession {
+        /// Its whole id.
         session_id: SessionId,
     },
     /// Stands for input that a frontend could not read, so that the error is an event like any other.
     #[serde(skip_deserializing)]
     Malformed {
+        /// What was wrong with it.
         error: String,
     },
     /// Interrupts what is running, saves, and ends the engine.
@@ -77,12 +102,15 @@ pub enum Command {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
+    /// Yes, for this call.
     Once,
     /// Yes, and save the question's `patterns` as rules.
     Always,
     /// Yes, and save a rule for every use of the tool.
     AlwaysTool,
+    /// No.
     Deny {
+        /// The model is told this.
         reason: Option<String>,
     },
 }

@@ -13,10 +13,12 @@ macro_rules! id {
         pub struct $name(Arc<str>);
 
         impl $name {
+            /// Takes the text as it is.
             pub fn new(id: impl AsRef<str>) -> Self {
                 Self(id.as_ref().into())
             }
 
+            /// The id as text.
             pub fn as_str(&self) -> &str {
                 &self.0
             }

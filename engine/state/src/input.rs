@@ -7,11 +7,18 @@ use serde::{Deserialize, Serialize};
 /// The most that one message may hold, without its attachments.
 const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
+/// A message that is over the limit on size.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("The message is over the limit of {} MiB.", MAX_MESSAGE_BYTES >> 20)]
+pub struct MessageTooLarge;
+
 /// A message with everything that was attached to it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Input {
+    /// What the user wrote, or what their command stands for.
     #[serde(rename = "content")]
     pub text: String,
+    /// The files, images and output that go with it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
     /// The slash command that the text came from.
@@ -31,10 +38,15 @@ pub struct Input {
 /// A task for a sub-agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assignment {
+    /// The sub-agent's name.
     pub agent: String,
+    /// Who it is, added to its system prompt.
     pub instructions: String,
+    /// What it is asked to do.
     pub task: String,
+    /// In place of the session's.
     pub model: Option<String>,
+    /// Whether it may change nothing.
     pub read_only: bool,
 }
 
@@ -42,40 +54,49 @@ pub struct Assignment {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Attachment {
+    /// A text file, or piped input.
     Text {
+        /// What the user called it.
         name: String,
+        /// Its text.
         content: Arc<str>,
     },
     /// The entries of a folder.
     Listing {
+        /// The folder.
         name: String,
+        /// One entry a line.
         content: Arc<str>,
+        /// How many entries it has.
         items: usize,
     },
+    /// A picture.
     Image {
+        /// What the user called it.
         name: String,
+        /// Such as `image/png`.
         media_type: String,
         /// In base64.
         data: Arc<str>,
     },
     /// The output of `!!command`.
     Shell {
+        /// The command.
         command: String,
+        /// What it printed.
         output: Arc<str>,
     },
 }
 
 impl Input {
+    /// A message with nothing attached.
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
 
     /// Refuses a message of this many bytes if it is over the limit.
-    pub fn check_size(bytes: usize) -> Result<(), String> {
-        match bytes {
-            ..=MAX_MESSAGE_BYTES => Ok(()),
-            _ => Err(format!("The message is over the limit of {} MiB.", MAX_MESSAGE_BYTES >> 20)),
-        }
+    pub fn check_size(bytes: usize) -> Result<(), MessageTooLarge> {
+        if bytes > MAX_MESSAGE_BYTES { Err(MessageTooLarge) } else { Ok(()) }
     }
 
     /// The message as the user typed it.
@@ -85,7 +106,8 @@ impl Input {
 
     /// The message as the model reads it.
     pub fn for_model(&self) -> String {
-        let (mut before, mut text) = (String::new(), self.text.clone());
+        let mut before = String::new();
+        let mut text = self.text.clone();
         for attachment in &self.attachments {
             match attachment {
                 Attachment::Shell { command, output } => {
@@ -100,5 +122,28 @@ impl Input {
             }
         }
         before + &text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shell_output_comes_before_the_message_and_files_after_it() {
+        let attachments = vec![
+            Attachment::Text { name: "a.txt".into(), content: "one\n".into() },
+            Attachment::Shell { command: "ls".into(), output: "a.txt".into() },
+        ];
+        assert_eq!(
+            Input { attachments, ..Input::new("Explain") }.for_model(),
+            "[shell output]\n$ ls\na.txt\n\nExplain\n\n--- Content of a.txt ---\none\n--- End of a.txt ---"
+        );
+    }
+
+    #[test]
+    fn a_message_may_have_exactly_four_mebibytes() {
+        assert_eq!(Input::check_size(4 << 20), Ok(()));
+        assert_eq!(Input::check_size((4 << 20) + 1), Err(MessageTooLarge));
     }
 }

@@ -1,10 +1,23 @@
 //! What the engine knows: commands in, events out, and the pure fold from events to state.
 //!
-//! Nothing in this crate reads a clock, a file, the environment or a random source.
+//! A frontend sends a [`Command`]. The runtime carries it out and records what happened as
+//! [`Event`]s. [`State::apply`] folds each event into the [`State`], which has three parts:
+//!
+//! - the [`UIStateModel`], which frontends render and get in every [`Update`];
+//! - the [`Conversation`], from which every request to the model is made;
+//! - the [`timeline`] of turns that can be undone and redone.
+//!
+//! Events hold facts, such as an exit code or a [`report`], and the frontends put them into words.
+//! Each event names the run, call, turn or command that it belongs to.
+//!
+//! Nothing in this crate reads a clock, a file, the environment or a random source, and it depends
+//! on no other crate of the project. Any prefix of a log therefore folds to the same state anywhere.
+#![warn(missing_docs)]
 
 mod catalog;
 mod command;
 mod conversation;
+pub mod diff;
 pub mod event;
 mod ids;
 mod input;
@@ -13,6 +26,7 @@ mod names;
 mod preferences;
 mod reducer;
 mod reply;
+pub mod report;
 mod summary;
 mod text;
 mod time;
@@ -26,7 +40,7 @@ pub use command::{Answer, Command};
 pub use conversation::{Breakdown, CallProgress, Conversation, Entry, Message, Step, UserMessage};
 pub use event::{Event, EventKind};
 pub use ids::{CallId, RunId, SessionId, TraceId};
-pub use input::{Assignment, Attachment, Input};
+pub use input::{Assignment, Attachment, Input, MessageTooLarge};
 pub use mode::{ApprovalMode, Risk};
 pub use names::UnknownName;
 pub use preferences::{Preferences, Theme};

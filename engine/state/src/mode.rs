@@ -5,8 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::words::unknown_name;
+use crate::UnknownName;
 
+/// Which calls run without a question.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub enum ApprovalMode {
@@ -41,15 +42,15 @@ impl ApprovalMode {
 }
 
 impl FromStr for ApprovalMode {
-    type Err = String;
+    type Err = UnknownName;
 
-    fn from_str(typed: &str) -> Result<Self, String> {
+    fn from_str(typed: &str) -> Result<Self, UnknownName> {
         let name = typed.trim().to_lowercase().replace('_', "-");
         match Self::NAMES.iter().find(|(_, names)| names.contains(&name.as_str())) {
             Some((mode, _)) => Ok(*mode),
             None => {
-                let names: Vec<_> = Self::NAMES.iter().map(|(_, names)| names[0]).collect();
-                Err(unknown_name("approval mode", typed, &names))
+                let names = Self::NAMES.iter().map(|(_, names)| names[0]);
+                Err(UnknownName::new("approval mode", typed, names))
             }
         }
     }
@@ -63,9 +64,9 @@ impl fmt::Display for ApprovalMode {
 }
 
 impl TryFrom<String> for ApprovalMode {
-    type Error = String;
+    type Error = UnknownName;
 
-    fn try_from(name: String) -> Result<Self, String> {
+    fn try_from(name: String) -> Result<Self, UnknownName> {
         name.parse()
     }
 }
@@ -80,9 +81,13 @@ impl From<ApprovalMode> for String {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Risk {
+    /// It sends a query out.
     Low,
+    /// It reads something that may be private.
     Medium,
+    /// It changes a file.
     High,
+    /// It runs a program.
     Critical,
 }
 
@@ -94,5 +99,29 @@ impl fmt::Display for Risk {
             Self::High => "HIGH",
             Self::Critical => "CRITICAL",
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mode_is_known_by_its_aliases_in_any_spelling() {
+        let table = [
+            ("manual", ApprovalMode::Prompt),
+            (" Accept_Edits ", ApprovalMode::AcceptEdits),
+            ("YOLO", ApprovalMode::Bypass),
+            ("dont-ask", ApprovalMode::Reject),
+        ];
+        for (typed, mode) in table {
+            assert_eq!(typed.parse(), Ok(mode));
+        }
+    }
+
+    #[test]
+    fn a_mistyped_mode_gets_a_suggestion() {
+        let error = "atuo".parse::<ApprovalMode>().unwrap_err().to_string();
+        assert!(error.starts_with("unknown approval mode `atuo`. Did you mean `auto`?"), "{error}");
     }
 }

@@ -11,7 +11,9 @@ pub const MAX_CALLS: usize = 1000;
 /// A tool as the model sees it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
+    /// What the model calls it by.
     pub name: String,
+    /// What it does, and when to use it.
     pub description: String,
     /// The JSON Schema of the arguments.
     pub parameters: Value,
@@ -23,37 +25,53 @@ pub type Opaque = Map<String, Value>;
 /// One whole answer to one request.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reply {
+    /// Its text, reasoning and calls, in order.
     pub parts: Vec<Part>,
+    /// Why the model stopped.
     pub finish: Finish,
+    /// The tokens of the request and the reply.
     pub usage: Usage,
     /// In US dollars. `None` when the price is unknown.
     pub cost: Option<f64>,
 }
 
+/// One piece of a reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Part {
+    /// Words for the user.
     Text {
+        /// The words.
         text: String,
+        /// What the provider wants back with them.
         #[serde(default, skip_serializing_if = "Map::is_empty")]
         opaque: Opaque,
     },
+    /// The model's thinking.
     Reasoning {
+        /// As much of it as the provider shows.
         text: String,
+        /// What the provider wants back with it, such as a signature.
         #[serde(default, skip_serializing_if = "Map::is_empty")]
         opaque: Opaque,
     },
+    /// A tool call.
     Call(Call),
 }
 
+/// The model asks for a tool to be run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Call {
+    /// Ties the result to the call.
     pub id: CallId,
+    /// The tool.
     pub name: String,
+    /// As the model gave them.
     pub arguments: Map<String, Value>,
     /// Why the arguments could not be read. Such a call is never run, and `arguments` is empty.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub malformed: Option<String>,
+    /// What the provider wants back with it.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub opaque: Opaque,
 }
@@ -62,6 +80,7 @@ pub struct Call {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Finish {
+    /// It had said all that it meant to.
     #[default]
     Complete,
     /// It reached the limit on output tokens.
@@ -78,16 +97,21 @@ pub struct Usage {
     pub input: u64,
     /// The whole reply, reasoning included.
     pub output: u64,
+    /// The part of `input` that came from the provider's cache.
     pub cache_read: u64,
+    /// The part of `input` that went into that cache.
     pub cache_write: u64,
+    /// The part of `output` that was reasoning.
     pub reasoning: u64,
 }
 
 impl Usage {
+    /// Input and output together.
     pub fn total(&self) -> u64 {
         self.input.saturating_add(self.output)
     }
 
+    /// Adds another request's counts.
     pub fn add(&mut self, more: Self) {
         self.input = self.input.saturating_add(more.input);
         self.output = self.output.saturating_add(more.output);
@@ -105,10 +129,12 @@ impl Call {
 }
 
 impl Part {
+    /// Plain words.
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text { text: text.into(), opaque: Opaque::new() }
     }
 
+    /// The call, if it is one.
     pub fn as_call(&self) -> Option<&Call> {
         match self {
             Self::Call(call) => Some(call),
@@ -116,6 +142,7 @@ impl Part {
         }
     }
 
+    /// The words for the user, if it holds those.
     pub fn as_text(&self) -> Option<&str> {
         match self {
             Self::Text { text, .. } => Some(text),
@@ -148,7 +175,29 @@ impl Reply {
         self.parts.iter().filter_map(Part::as_text).collect()
     }
 
+    /// Its tool calls, in order.
     pub fn calls(&self) -> impl Iterator<Item = &Call> {
         self.parts.iter().filter_map(Part::as_call)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_get_ids_of_their_own_and_plain_names() {
+        let call = |id: &str, name: &str| {
+            Part::Call(Call { id: CallId::new(id), name: name.into(), ..Call::default() })
+        };
+        let parts = vec![call("a", "read.file"), call("a", " "), call("", "x"), call("old", "x")];
+        let mut reply = Reply { parts, ..Reply::default() };
+        reply.name_calls(255, |id| id.as_str() == "old");
+        let named: Vec<_> =
+            reply.calls().map(|call| (call.id.as_str(), call.name.as_str())).collect();
+        assert_eq!(
+            named,
+            [("a", "read_file"), ("c0000ff01", "unnamed"), ("c0000ff02", "x"), ("c0000ff03", "x")]
+        );
     }
 }

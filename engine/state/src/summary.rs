@@ -7,33 +7,50 @@ use crate::{SessionId, Timestamp, UIStateModel};
 /// Derived from the state, and stored beside the events so that listing need not fold them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
+    /// The session.
     pub session_id: SessionId,
+    /// Its title.
     pub name: String,
+    /// The project that it began in.
     pub project: String,
+    /// The folder that it last worked in.
     pub workspace: String,
+    /// Its latest model.
     pub model: String,
+    /// Whether it is at work.
     pub status: Activity,
+    /// How many messages stand.
     pub message_count: u64,
+    /// How many events its log has.
     pub event_count: u64,
+    /// The tokens of all its requests.
     pub total_tokens: u64,
+    /// In US dollars, unless some request has no price.
     pub cost: Option<f64>,
+    /// When it began.
     pub created_at: Timestamp,
+    /// When a turn last began or ended.
     pub updated_at: Timestamp,
+    /// The session that it was forked from.
     pub parent_id: Option<SessionId>,
 }
 
+/// Whether a session is at work.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Activity {
+    /// No turn is open.
     #[default]
     Idle,
+    /// A process is working on a turn.
     Running,
     /// A turn is open, and no process is working on it.
     Interrupted,
 }
 
 impl Summary {
+    /// The summary of a state.
     pub fn of(ui: &UIStateModel) -> Self {
         Self {
             session_id: ui.session_id.clone(),

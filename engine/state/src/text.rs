@@ -17,6 +17,7 @@ pub struct Text {
 }
 
 impl Text {
+    /// Adds to the end.
     pub fn push(&mut self, more: &str) {
         self.tail.push_str(more);
         if self.tail.len() >= SEGMENT_BYTES {
@@ -30,6 +31,7 @@ impl Text {
         self.tail_start() + self.tail.len()
     }
 
+    /// Whether nothing has been pushed.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -79,5 +81,26 @@ impl From<String> for Text {
 impl From<Text> for String {
     fn from(text: Text) -> Self {
         text.since(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_came_since_an_offset_is_found_across_segments() {
+        let mut text = Text::default();
+        let mut whole = String::new();
+        let mut offsets = vec![0];
+        for length in [1, 700, 700, 1, 3000, 0, 5] {
+            let piece = "é".repeat(length) + "|";
+            text.push(&piece);
+            whole.push_str(&piece);
+            offsets.push(text.len());
+        }
+        for offset in offsets {
+            assert_eq!(text.since(offset), whole[offset..]);
+        }
     }
 }

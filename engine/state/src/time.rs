@@ -15,6 +15,7 @@ impl Timestamp {
         Duration::from_millis(self.0.saturating_sub(earlier.0))
     }
 
+    /// The time that is `delay` later.
     pub fn after(self, delay: Duration) -> Self {
         Self(self.0.saturating_add(delay.as_millis() as u64))
     }

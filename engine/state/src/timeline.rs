@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Checkpoint, FileChange, FilesChanged, Scope, Tree, Version};
+use crate::event::{ChangeOwner, Checkpoint, FileChange, FilesChanged, Scope, Tree, Version};
+use crate::report::TurnLabel;
 use crate::ui::{Block, ChatMessage};
 use crate::{Conversation, RunId};
 
 /// How far back undo and redo reach.
 pub(crate) const KEPT_TURNS: usize = 100;
 
+/// What undo and redo work from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Timeline {
     /// Oldest first.
@@ -18,19 +20,35 @@ pub struct Timeline {
     pub(crate) undone: Vec<Undone>,
     /// What `/diff` compares with.
     pub baseline: Option<Tree>,
-    /// Each call whose changes are not recorded yet, by its run.
-    pub open: Vec<(RunId, Checkpoint)>,
+    /// The calls whose changes are not recorded yet.
+    pub open: Vec<OpenCall>,
     /// What an undo or a redo has yet to write.
     pub restoring: Option<Vec<FileChange>>,
 }
 
+/// A call that has a checkpoint, and whose changes are not recorded yet.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenCall {
+    /// The run that made the call.
+    pub run: RunId,
+    /// The call and its turn.
+    pub owner: ChangeOwner,
+    /// How things stood before it.
+    pub checkpoint: Checkpoint,
+    /// What the calls of other runs have changed since the checkpoint, oldest first.
+    pub(crate) by_others: Vec<FileChange>,
+}
+
+/// A turn of which something is left to undo.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Turn {
+    /// The run that began it.
     pub run: RunId,
     /// Counts from 1.
     pub number: u64,
     /// The event that began it.
     pub(crate) began: u64,
+    /// The start of its message.
     pub label: String,
     /// `None` once undone.
     pub files: Option<TurnFiles>,
@@ -38,9 +56,12 @@ pub struct Turn {
     pub(crate) chat: Option<ChatMark>,
 }
 
+/// What a turn, its sub-agents and its background agents did to files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TurnFiles {
-    pub calls: Vec<Arc<FilesChanged>>,
+    /// What each call changed, with the `seq` of the event that says so.
+    pub(crate) calls: Vec<(u64, Arc<FilesChanged>)>,
+    /// Whether any of the calls ran a command.
     pub ran_commands: bool,
 }
 
@@ -55,21 +76,22 @@ pub(crate) struct ChatMark {
     pub(crate) turn_count: u64,
 }
 
+/// An undo that can be redone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Undone {
-    /// As they were before.
+    /// The turns as they were before it, oldest first.
     pub turns: Vec<Turn>,
     /// What the undo did to files.
     pub changes: Vec<FileChange>,
     /// `None` if it left the conversation alone, or that has gone on since.
-    pub(crate) chat: Option<Chat>,
+    pub(crate) chat: Option<RemovedChat>,
     /// Whether the conversation has gone on since.
-    pub overtaken: bool,
+    pub superseded: bool,
 }
 
 /// What an undo took out of the conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Chat {
+pub(crate) struct RemovedChat {
     pub(crate) conversation: Arc<Conversation>,
     pub(crate) blocks: Vec<Arc<Block>>,
     pub(crate) messages: Vec<Arc<ChatMessage>>,
@@ -82,16 +104,42 @@ impl Turn {
         (scope.files && self.files.is_some()) || (scope.chat && self.chat.is_some())
     }
 
+    /// Whether its part of the conversation can still be undone.
     pub fn has_chat(&self) -> bool {
         self.chat.is_some()
     }
 
-    pub fn changes(&self) -> impl DoubleEndedIterator<Item = &FileChange> {
-        self.files.iter().flat_map(|files| &files.calls).flat_map(|call| &call.changes)
+    /// What its calls changed, oldest first.
+    pub fn changes(&self) -> impl Iterator<Item = &FileChange> {
+        self.calls().flat_map(|(_, call)| &call.changes)
+    }
+
+    /// What its calls changed that cannot be taken back.
+    pub fn uncovered(&self) -> impl Iterator<Item = &String> {
+        self.calls().flat_map(|(_, call)| &call.uncovered)
+    }
+
+    fn calls(&self) -> impl Iterator<Item = &(u64, Arc<FilesChanged>)> {
+        self.files.iter().flat_map(|files| &files.calls)
     }
 }
 
+impl From<&Turn> for TurnLabel {
+    fn from(turn: &Turn) -> Self {
+        Self { run_id: turn.run.clone(), number: turn.number, label: turn.label.clone() }
+    }
+}
+
+/// What several turns changed, in the order in which it happened. That can differ from the order of
+/// the turns, since a background agent goes on writing for its turn during later ones.
+pub fn changes_in_order<'a>(turns: impl IntoIterator<Item = &'a Turn>) -> Vec<FileChange> {
+    let mut calls: Vec<_> = turns.into_iter().flat_map(Turn::calls).collect();
+    calls.sort_by_key(|(seq, _)| *seq);
+    calls.into_iter().flat_map(|(_, call)| call.changes.clone()).collect()
+}
+
 impl Undone {
+    /// Whether a redo brings the conversation back.
     pub fn has_chat(&self) -> bool {
         self.chat.is_some()
     }
@@ -103,8 +151,38 @@ impl Timeline {
         self.turns.iter().filter(|turn| turn.has(scope)).collect()
     }
 
+    /// The undo that the next redo takes back.
     pub fn redoable(&self) -> Option<&Undone> {
         self.undone.last()
+    }
+
+    /// Narrows what was found changed around a run's open call to what that call did itself. The
+    /// scans before and after a command also see what other runs wrote while it ran.
+    pub fn own_changes(&self, run: &RunId, mut found: Vec<FileChange>) -> Vec<FileChange> {
+        let Some(call) = self.open.iter().find(|call| call.run == *run) else {
+            return found;
+        };
+        if !matches!(call.checkpoint, Checkpoint::Tree(_)) {
+            return found;
+        }
+        found.retain_mut(|change| {
+            if self.is_being_written(&change.path) {
+                return false;
+            }
+            if let Some(other) = call.by_others.iter().rfind(|other| other.path == change.path) {
+                change.before = other.after.clone();
+            }
+            change.before != change.after
+        });
+        found
+    }
+
+    /// Whether a file tool's call is open on this path, and will record it.
+    fn is_being_written(&self, path: &str) -> bool {
+        self.open.iter().any(|call| match &call.checkpoint {
+            Checkpoint::Paths(paths) => paths.iter().any(|(written, _)| written == path),
+            Checkpoint::Tree(_) => false,
+        })
     }
 
     /// Whether it holds whole conversations for redo, which makes it too large to be worth saving.
@@ -112,35 +190,32 @@ impl Timeline {
         self.undone.iter().filter(|undone| undone.has_chat()).count() > 2
     }
 
-    /// Every tree and every file content that it may still need.
+    /// The hash of every tree, and of every file's content, that it may still need.
     pub fn needs(&self) -> (Vec<String>, Vec<String>) {
-        let (mut trees, mut versions) = (Vec::from_iter(&self.baseline), Vec::new());
-        for (_, checkpoint) in &self.open {
-            match checkpoint {
-                Checkpoint::Tree(tree) => trees.push(tree),
+        let mut trees: Vec<_> = self.baseline.iter().map(|tree| tree.hash.clone()).collect();
+        let mut versions = Vec::new();
+        for call in &self.open {
+            match &call.checkpoint {
+                Checkpoint::Tree(tree) => trees.push(tree.hash.clone()),
                 Checkpoint::Paths(paths) => {
                     versions.extend(paths.iter().map(|(_, version)| version));
                 }
             }
         }
-        let turns = self.turns.iter().chain(self.undone.iter().flat_map(|undone| &undone.turns));
-        let loose = self
-            .undone
-            .iter()
-            .flat_map(|undone| &undone.changes)
-            .chain(self.restoring.iter().flatten());
-        versions.extend(
-            turns
-                .flat_map(Turn::changes)
-                .chain(loose)
-                .flat_map(|change| [&change.before, &change.after]),
-        );
-        let hash = |version: &Version| {
-            if let Version::File { hash, .. } = version { Some(hash.to_string()) } else { None }
-        };
-        (
-            trees.into_iter().map(|tree| tree.hash.clone()).collect(),
-            versions.into_iter().filter_map(hash).collect(),
-        )
+        let mut changes: Vec<_> = self.turns.iter().flat_map(Turn::changes).collect();
+        for undone in &self.undone {
+            changes.extend(undone.turns.iter().flat_map(Turn::changes));
+            changes.extend(&undone.changes);
+        }
+        changes.extend(self.restoring.iter().flatten());
+        versions.extend(changes.iter().flat_map(|change| [&change.before, &change.after]));
+
+        let mut contents = Vec::new();
+        for version in versions {
+            if let Version::File { hash, .. } = version {
+                contents.push(hash.to_string());
+            }
+        }
+        (trees, contents)
     }
 }

@@ -5,15 +5,24 @@ use std::sync::Arc;
 use crate::event::Notice;
 use crate::{Event, UIStateModel};
 
+/// One message from the engine to its listener.
 #[derive(Clone, Debug)]
 pub enum Update {
     /// New events, and the state after the last of them. A resumed session begins with a snapshot
     /// and no events.
-    Changed { events: Vec<Event>, snapshot: Arc<UIStateModel> },
+    Changed {
+        /// In the order of the log.
+        events: Vec<Event>,
+        /// With this launch's own screen, focus and switches.
+        snapshot: Arc<UIStateModel>,
+    },
     /// News that cannot be in the log, because it is about reaching the log.
     Alert(Notice),
-    /// The first `handled` commands are done with, and so is every run that they started.
-    Idle { handled: u64 },
+    /// The commands so far are done with, and so is every run that they started.
+    Idle {
+        /// How many commands that is, since the engine was opened.
+        handled: u64,
+    },
     /// The engine has ended. Nothing follows.
     Closed,
 }

@@ -1,4 +1,4 @@
-//! Wording that the engine, the frontends and the simulator share.
+//! Counting, cutting and comparing text, for every crate that writes a message.
 
 /// The valid name that `typed` is most likely a slip for, if any is near.
 pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -15,9 +15,12 @@ pub fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Opt
 
 /// An error for a name that is not among `names`, such as ``unknown action `sumbit` ``.
 pub fn unknown_name(what: &str, typed: &str, names: &[&str]) -> String {
-    let near = nearest(typed, names.iter().copied()).map(|near| format!(" Did you mean `{near}`?"));
+    let suggestion = match nearest(typed, names.iter().copied()) {
+        Some(near) => format!(" Did you mean `{near}`?"),
+        None => String::new(),
+    };
     let valid = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-    format!("unknown {what} `{typed}`.{} (valid: {valid})", near.unwrap_or_default())
+    format!("unknown {what} `{typed}`.{suggestion} (valid: {valid})")
 }
 
 /// `1234567` as `1,234,567`.
@@ -30,12 +33,11 @@ pub fn thousands(number: u64) -> String {
 
 /// `1 line`, `2 lines`.
 pub fn counted(count: usize, noun: &str) -> String {
-    let ending = match count {
-        1 => "",
-        _ if noun.ends_with("ch") => "es",
-        _ => "s",
-    };
-    format!("{} {noun}{ending}", thousands(count as u64))
+    if count == 1 {
+        return format!("1 {noun}");
+    }
+    let plural = if noun.ends_with("ch") { "es" } else { "s" };
+    format!("{} {noun}{plural}", thousands(count as u64))
 }
 
 /// The first `limit` characters of `text`.
@@ -84,3 +86,32 @@ pub const REDACTED: &str = "[redacted API key]";
 /// A regular expression for the shapes of well-known keys and tokens.
 pub const TOKEN_PATTERN: &str =
     r"\b(sk-|gh[pousr]_|github_pat_|xox[abpr]-|AKIA|AIza|eyJ)[\w.-]{12,}";
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_count_takes_the_right_form_of_its_noun() {
+        let table =
+            [(0, "line", "0 lines"), (1, "match", "1 match"), (1200, "match", "1,200 matches")];
+        for (count, noun, expected) in table {
+            assert_eq!(counted(count, noun), expected);
+        }
+    }
+
+    #[test]
+    fn an_excerpt_is_one_line_and_is_cut_between_characters() {
+        let table = [("a\n  b", 3, "a b"), ("añb cd", 2, "añ..."), ("", 5, "")];
+        for (text, limit, expected) in table {
+            assert_eq!(excerpt(text, limit), expected);
+        }
+    }
+
+    #[test]
+    fn only_a_near_name_is_suggested() {
+        let names = ["status", "stats", "undo"];
+        assert_eq!(nearest("UNOD", names), Some("undo"));
+        assert_eq!(nearest("xyz", names), None);
+    }
+}

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use praisonai_state::diff::FileDiff;
 use praisonai_state::event::{FileVersion, Preview, ToolResult};
 use praisonai_state::words::{REDACTED, counted};
 use praisonai_workspace::files::{atomic, diff, failure, read};
@@ -79,7 +80,7 @@ impl Change {
     fn apply(
         self,
         after: Option<&[u8]>,
-        diff: String,
+        diff: FileDiff,
         running: &Running,
     ) -> Result<ToolResult, ToolError> {
         let (place, before) = (&self.file, self.before.as_deref());
@@ -109,8 +110,7 @@ impl Change {
         if contents(place)?.as_deref() != after {
             return Err(format!("{name} was written, but something else changed it at once").into());
         }
-        let count = |sign| diff.lines().skip(2).filter(|line| line.starts_with(sign)).count();
-        let mut summary = format!("+{} -{}", count('+'), count('-'));
+        let mut summary = format!("+{} -{}", diff.added(), diff.removed());
         let verb = match (before, after) {
             (None, _) => "Created",
             (_, None) => "Deleted",
@@ -125,7 +125,12 @@ impl Change {
             content += &format!("\nThis change introduced errors:\n{}", errors.join("\n"));
             summary += &format!(", {}", counted(errors.len(), "new error"));
         }
-        Ok(ToolResult { diff: Some(diff), seen, ..ToolResult::ok(content, summary) })
+        Ok(ToolResult {
+            change: Some(diff.change),
+            diff: Some(diff.hunks),
+            seen,
+            ..ToolResult::ok(content, summary)
+        })
     }
 }
 

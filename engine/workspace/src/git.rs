@@ -125,8 +125,9 @@ impl Git {
                 && !place.real.is_symlink()
                 && (new_files.len() as u64) < MAX_OUTPUT
             {
-                new_files
-                    .extend(files::read(&place).map(|bytes| files::diff(path, None, Some(&bytes))));
+                if let Ok(bytes) = files::read(&place) {
+                    new_files += &files::diff(path, None, Some(&bytes)).to_string();
+                }
             }
             changes.files.push((letters.to_owned(), path.to_owned()));
         }

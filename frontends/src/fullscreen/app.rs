@@ -129,7 +129,7 @@ impl App {
             match &event.kind {
                 EventKind::ErrorOccurred { message } => self.latest_notice = Some(message.clone()),
                 EventKind::NoticeShown(notice) if !has_moved => {
-                    self.latest_notice = Some(notice.text.clone());
+                    self.latest_notice = Some(crate::view::notice_text(notice).into_owned());
                     has_notice = true;
                 }
                 _ => {}

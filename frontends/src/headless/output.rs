@@ -9,7 +9,7 @@ use praisonai_state::{Event, RunId, TraceId, UIStateModel};
 use super::{Format, Options};
 use crate::view::feed::{Feed, Piece};
 use crate::view::line::{Line, Tone, render};
-use crate::view::{blocks, inspect, printable};
+use crate::view::{self, blocks, printable};
 use crate::{Theme, terminal};
 
 pub(super) struct Output {
@@ -137,5 +137,5 @@ impl Output {
 
 /// One line of JSON for each, on stdout.
 pub(crate) fn write_events(events: &[Event]) -> io::Result<()> {
-    events.iter().try_for_each(|event| terminal::write(&(inspect::event_json(event)? + "\n")))
+    events.iter().try_for_each(|event| terminal::write(&(view::event_json(event)? + "\n")))
 }

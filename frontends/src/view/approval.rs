@@ -44,7 +44,7 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
                     .map(|(index, line)| lead(index).and(Tone::Plain, line)),
             );
         }
-        Preview::Diff(text) => lines.extend(super::diff::numbered(text, true)),
+        Preview::Diff(file) => lines.extend(super::diff::preview(file)),
     }
     lines
 }

@@ -38,15 +38,14 @@ pub(crate) fn attachments(input: &Input) -> impl Iterator<Item = Line> {
 }
 
 pub(crate) fn notice(notice: &Notice) -> Vec<Line> {
+    let text = super::notice_text(notice);
     match notice.level {
-        Level::Output => notice.text.lines().map(hanging).collect(),
-        Level::Verbatim => Line::many(Tone::Plain, &notice.text).collect(),
-        Level::Diff => super::diff::unified(&notice.text).collect(),
-        Level::Info => Line::many(Tone::Dim, &notice.text).map(prose).collect(),
-        Level::Warning => Line::many(Tone::Warning, &notice.text).map(prose).collect(),
-        Level::Error => {
-            Line::many(Tone::Bad, &format!("Error: {}", notice.text)).map(prose).collect()
-        }
+        Level::Output => text.lines().map(hanging).collect(),
+        Level::Verbatim => Line::many(Tone::Plain, &text).collect(),
+        Level::Diff => super::diff::coloured(&text).collect(),
+        Level::Info => Line::many(Tone::Dim, &text).map(prose).collect(),
+        Level::Warning => Line::many(Tone::Warning, &text).map(prose).collect(),
+        Level::Error => Line::many(Tone::Bad, &format!("Error: {text}")).map(prose).collect(),
     }
 }
 
@@ -90,7 +89,7 @@ pub(crate) fn details(tool: &ToolBlock, columns: usize) -> Vec<Line> {
         })
     };
     if let Some(diff) = &result.diff {
-        let mut lines = super::diff::numbered(diff, false);
+        let mut lines = super::diff::numbered(diff).into_iter();
         let shown: Vec<_> =
             lines.by_ref().take(DIFF_LINES).map(|line| line.fitted(columns)).collect();
         return shown.into_iter().chain(folded(lines.count())).collect();

@@ -7,7 +7,7 @@ use praisonai_state::{Event, Summary, Timestamp, UIStateModel};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-use super::{json, printable};
+use super::printable;
 
 /// `time` in the local zone, by a `strftime` format.
 pub fn local_time(time: Timestamp, format: &str) -> String {
@@ -82,13 +82,9 @@ pub fn run_details(run: &Run) -> String {
     printable(&text).into_owned()
 }
 
-pub fn event_json(event: &Event) -> Result<String, serde_json::Error> {
-    Ok(json(&serde_json::to_string(event)?).into_owned())
-}
-
 /// The type of an event, its run, and the first `width` characters of its data.
 pub fn event_line(event: &Event, width: usize) -> String {
-    let json = serde_json::to_value(&event.kind).unwrap_or_default();
+    let json = super::event_value(event).unwrap_or_default();
     let mut line = format!("{:<22}", json["event_type"].as_str().unwrap_or_default());
     line.extend(event.run_id.iter().map(|run| format!(" run={}", head(run.as_str(), 8))));
     if json["data"].as_object().is_some_and(|data| !data.is_empty()) {

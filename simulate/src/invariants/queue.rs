@@ -23,7 +23,7 @@ impl QueueWatcher {
                     return Err(Violation::StartedTwice(run.clone()));
                 }
             }
-            EventKind::RunCancelled {} | EventKind::RunMerged {} => {
+            EventKind::RunCancelled {} | EventKind::RunMerged { .. } => {
                 self.waiting.remove(run);
             }
             _ => {}

@@ -48,7 +48,8 @@ impl UndoWatcher {
             EventKind::TurnsUndone(undo) => self.undoing = earliest_restored(undo, state),
             EventKind::TurnsRedone { changes } => {
                 // Files that come back after later turns have run are in none of those turns' starts.
-                let is_overtaken = state.timeline.redoable().is_some_and(|undone| undone.overtaken);
+                let is_overtaken =
+                    state.timeline.redoable().is_some_and(|undone| undone.superseded);
                 if is_overtaken && !changes.is_empty() {
                     self.turns.clear();
                 }

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use praisonai_state::event::{Checkpoint, Outcome, ToolCompleted, Version};
+use praisonai_state::event::{Checkpoint, CheckpointTaken, Outcome, ToolCompleted, Version};
 use praisonai_state::{Call, Event, EventKind};
 use praisonai_tools::Workspace;
 use regex::Regex;
@@ -34,7 +34,10 @@ impl<'a> Files<'a> {
         let (mut sightings, mut before) = (HashMap::<_, Vec<_>>::new(), None);
         for event in events {
             match &event.kind {
-                EventKind::CheckpointTaken(Checkpoint::Paths(paths)) => {
+                EventKind::CheckpointTaken(CheckpointTaken {
+                    checkpoint: Checkpoint::Paths(paths),
+                    ..
+                }) => {
                     before = paths.first().map(|(_, version)| {
                         if let Version::File { hash, .. } = version { Some(&**hash) } else { None }
                     });

@@ -9,7 +9,7 @@ use anyhow::Context;
 use parking_lot::Mutex;
 use praisonai::state::event::{Level, Notice, Switch};
 use praisonai::{Event, LoadedConfig, Update};
-use praisonai_frontends::view::inspect;
+use praisonai_frontends::view;
 
 /// How every trace begins. A file that begins otherwise is the user's, and is not written to.
 const TRACE_START: &[u8] = br#"{"seq":"#;
@@ -78,7 +78,7 @@ fn open(path: &Path) -> io::Result<File> {
 
 fn append(mut file: &File, events: &[Event]) -> io::Result<()> {
     for event in events {
-        let line = inspect::event_json(event)? + "\n";
+        let line = view::event_json(event)? + "\n";
         file.write_all(line.as_bytes())?;
     }
     Ok(())

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
-use praisonai_frontends::view::inspect;
+use praisonai_frontends::view::{self, inspect};
 use praisonai_log::Store;
 use praisonai_simulate::junit::{self, Status, Test};
 use praisonai_simulate::{Observation, Options, Outcome, Script, simulate};
@@ -98,7 +98,7 @@ impl Arguments {
     fn show(&self, observation: &Observation<'_>) -> io::Result<()> {
         match observation {
             Observation::Snapshot(ui) => self.report(&inspect::state(ui)),
-            Observation::Event(event) if self.jsonl => console::say(&inspect::event_json(event)?),
+            Observation::Event(event) if self.jsonl => console::say(&view::event_json(event)?),
             Observation::Event(event) => {
                 let seconds = event.timestamp.0 / 1000;
                 let time = format!(
@@ -153,7 +153,7 @@ fn run_all(
         let mut observer = |observation: Observation<'_>| match observation {
             _ if alone => drop(arguments.show(&observation)),
             Observation::Event(event) if arguments.jsonl => {
-                lines.extend(inspect::event_json(event));
+                lines.extend(view::event_json(event));
             }
             _ => {}
         };

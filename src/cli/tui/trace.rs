@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use praisonai_frontends::view::inspect;
+use praisonai_frontends::view;
 use praisonai_frontends::view::timeline::Timeline;
 use praisonai_log::Log;
 use praisonai_providers::Request;
@@ -91,7 +91,7 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> anyhow::Result<E
                 continue;
             }
             if arguments.jsonl {
-                console::say(&inspect::event_json(&event)?)?;
+                console::say(&view::event_json(&event)?)?;
             } else {
                 timeline.add(&event).iter().try_for_each(|line| console::say(line))?;
             }

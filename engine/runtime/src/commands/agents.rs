@@ -2,7 +2,8 @@
 
 use futures_util::FutureExt;
 use praisonai_state::event::{Fact, Level, RunKind, Switch};
-use praisonai_state::ui::task_table;
+use praisonai_state::report::Report;
+use praisonai_state::ui::Task;
 use praisonai_state::{Command, EventKind, Input};
 
 use super::Then;
@@ -71,15 +72,28 @@ pub(super) fn tasks(supervisor: &mut Supervisor, arguments: &str) -> Result<Then
     let now = supervisor.effects.clock.now();
     Ok(match arguments.split_whitespace().collect::<Vec<_>>().as_slice() {
         [] => {
-            Then::Print(task_table(&ui.tasks().map(|task| task.task_line(now)).collect::<Vec<_>>()))
+            let tasks = ui.tasks().map(|task| Task::of(task, now)).collect();
+            supervisor.journal.report(Level::Output, Report::Tasks { tasks });
+            Then::Done
         }
-        ["cancel", id] => match ui.task(id)? {
-            task if task.ended_at.is_some() => {
-                Then::Print(format!("Task {} has already ended: {}.", task.id, task.task_status()))
-            }
+        ["cancel", id] => match ui.task(id).map_err(|error| error.to_string())? {
+            task if task.ended_at.is_some() => Then::Print(format!(
+                "Task {} has already ended: {}.",
+                task.id,
+                Task::of(task, now).status
+            )),
             task => Then::Command(Command::Cancel { run_id: Some(task.id.clone()) }),
         },
-        [id] => Then::Print(ui.task(id)?.task_report(now)),
+        [id] => {
+            let run = ui.task(id).map_err(|error| error.to_string())?;
+            let report = Report::TaskDetails {
+                task: Task::of(run, now),
+                output: run.output().into(),
+                error: run.error.clone(),
+            };
+            supervisor.journal.report(Level::Output, report);
+            Then::Done
+        }
         _ => return Err("Usage: /tasks, /tasks ID or /tasks cancel ID".to_owned()),
     })
 }

@@ -1,7 +1,9 @@
 //! The commands that show more of the conversation, or show it differently.
 
 use praisonai_state::EventKind;
+use praisonai_state::diff::FileDiff;
 use praisonai_state::event::{Level, Switch};
+use praisonai_state::report::Report;
 use praisonai_state::ui::{Body, Role, Screen};
 use praisonai_state::words::excerpt;
 
@@ -18,13 +20,27 @@ pub(super) fn expand(supervisor: &mut Supervisor, number: &str) -> Result<Then, 
     let back = back.ok_or("Usage: /expand [n]")?;
     let ui = supervisor.journal.read(|state| state.ui.clone());
     let mut results = ui.transcript.blocks.iter().rev().filter_map(|block| {
-        if let Body::Tool(tool) = &block.body { tool.result.as_ref() } else { None }
+        if let Body::Tool(tool) = &block.body {
+            Some((&tool.target, tool.result.as_ref()?))
+        } else {
+            None
+        }
     });
-    let result = results.nth(back).ok_or("There is no such tool call in the recent turns.")?;
-    supervisor.journal.notify(
-        if result.diff.is_some() { Level::Diff } else { Level::Verbatim },
-        result.diff.as_ref().unwrap_or(&result.content),
-    );
+    let (path, result) =
+        results.nth(back).ok_or("There is no such tool call in the recent turns.")?;
+    match &result.diff {
+        Some(hunks) => {
+            let change = result.change.unwrap_or_default();
+            let file = FileDiff {
+                path: path.clone(),
+                change,
+                hunks: hunks.clone(),
+                ..FileDiff::default()
+            };
+            supervisor.journal.report(Level::Diff, Report::Diff { files: vec![file] });
+        }
+        None => supervisor.journal.notify(Level::Verbatim, &result.content),
+    }
     Ok(Then::Done)
 }
 

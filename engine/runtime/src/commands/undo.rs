@@ -2,6 +2,7 @@
 
 use praisonai_state::EventKind;
 use praisonai_state::event::{FileChange, Level, Scope, TurnsUndone};
+use praisonai_state::report::Report;
 use praisonai_state::timeline::Turn;
 use praisonai_state::words::{counted, head};
 
@@ -55,15 +56,18 @@ fn take_back(supervisor: &Supervisor, arguments: &str, is_revert: bool) -> Resul
         let made = turns.iter().filter(|_| scope.files).flat_map(Turn::changes).cloned().collect();
         let refusal = "Nothing was changed. /undo --chat takes back the conversation alone.";
         let left = reverse(&agent, made, refusal, |changes| {
-            EventKind::TurnsUndone(TurnsUndone { count, scope, changes })
+            EventKind::TurnsUndone(TurnsUndone {
+                count,
+                turns: turns.iter().map(|turn| turn.run.clone()).collect(),
+                scope,
+                changes,
+            })
         })
         .await?;
 
         let files = || turns.iter().filter(|_| scope.files).filter_map(|turn| turn.files.as_ref());
-        let uncovered: Vec<_> = files()
-            .flat_map(|files| &files.calls)
-            .flat_map(|call| call.uncovered.clone())
-            .collect();
+        let uncovered: Vec<_> =
+            turns.iter().filter(|_| scope.files).flat_map(Turn::uncovered).cloned().collect();
         let moved = Scope {
             files: files().next().is_some(),
             chat: scope.chat && turns.iter().any(Turn::has_chat),
@@ -135,7 +139,7 @@ async fn reverse(
         return Err(Stop::Cancelled);
     }
     if !diff.is_empty() {
-        agent.notify(Level::Diff, diff);
+        agent.journal.report(Level::Diff, Report::Diff { files: diff });
     }
     agent.record(event(restoration.changes.clone()));
     Ok([restoration.left.clone(), agent.restore().await?].concat())
@@ -151,7 +155,7 @@ pub(super) fn redo(_: &mut Supervisor, _: &str) -> Result<Then, String> {
             EventKind::TurnsRedone { changes }
         })
         .await?;
-        let what = match (undone.has_chat(), undone.overtaken) {
+        let what = match (undone.has_chat(), undone.superseded) {
             (true, _) => "",
             (false, true) => " (files only: the conversation has gone on since)",
             (false, false) => " (files only)",
@@ -209,7 +213,7 @@ pub(super) fn diff(supervisor: &mut Supervisor, arguments: &str) -> Result<Then,
                 let span = if last_turn { "in the last turn" } else { "since the session began" };
                 agent.notify(Level::Output, format!("No changes{place} {span}."));
             }
-            diff => agent.notify(Level::Diff, diff),
+            files => agent.journal.report(Level::Diff, Report::Diff { files }),
         }
         Ok(None)
     }))

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use praisonai_state::event::Level;
+use praisonai_state::event::{AttachmentAdded, Level};
 use praisonai_state::{ApprovalMode, Attachment, EventKind, Input};
 use praisonai_workspace::shell::{Ending, Finished, Job, has_sandbox};
 use praisonai_workspace::{Running, blocking};
@@ -57,9 +57,11 @@ pub(super) fn escape(supervisor: &mut Supervisor, line: &str) -> Result<Then, St
             return Err(Stop::Cancelled);
         }
         if attach {
-            agent.record(EventKind::AttachmentAdded(Attachment::Shell {
-                command,
-                output: output.into(),
+            agent.record(EventKind::AttachmentAdded(AttachmentAdded {
+                attachment: Attachment::Shell { command, output: output.into() },
+                for_run: agent
+                    .journal
+                    .read(|state| state.ui.next_queued().map(|run| run.id.clone())),
             }));
             agent.notify(Level::Output, "Output attached as context for the next message.");
         }

@@ -77,7 +77,7 @@ impl Template {
             let (Piece::Text(text) | Piece::Shell(text)) = &piece;
             // Many placeholders and long arguments could otherwise fill the memory.
             filled_bytes += text.len();
-            Input::check_size(filled_bytes)?;
+            Input::check_size(filled_bytes).map_err(|error| error.to_string())?;
             let span = placeholder.get_match();
             pieces.push(Piece::Text(self.text[copied..span.start()].to_owned()));
             pieces.push(piece);

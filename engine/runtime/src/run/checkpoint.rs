@@ -1,7 +1,9 @@
 //! Records what each call does to files, and mends what a crash left half recorded or half undone.
 
 use praisonai_checkpoints::Watch;
-use praisonai_state::event::{FilesChanged, Level, ToolResult};
+use praisonai_state::event::{
+    CallChanges, ChangeOwner, CheckpointTaken, FilesChanged, Level, ToolResult,
+};
 use praisonai_state::{EventKind, words};
 use praisonai_tools::Workspace;
 use praisonai_workspace::{Access, blocking};
@@ -17,6 +19,21 @@ fn unknown(what: &str, why: &str) -> FilesChanged {
 }
 
 impl Agent {
+    fn owner(&self) -> ChangeOwner {
+        let turn = self.journal.read(|state| {
+            state
+                .timeline
+                .undoable(praisonai_state::event::Scope::BOTH)
+                .last()
+                .map(|turn| turn.run.clone())
+        });
+        ChangeOwner { turn, ..ChangeOwner::default() }
+    }
+
+    fn changed(&self, changed: FilesChanged) -> EventKind {
+        EventKind::FilesChanged(CallChanges { changed, owner: self.owner() })
+    }
+
     pub(crate) async fn in_workspace<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Workspace) -> T + Send + 'static,
@@ -49,15 +66,20 @@ impl Agent {
             .await
         {
             Ok(watch) => {
-                self.record(EventKind::CheckpointTaken(watch.checkpoint.clone()));
+                self.record(EventKind::CheckpointTaken(CheckpointTaken {
+                    checkpoint: watch.checkpoint.clone(),
+                    owner: self.owner(),
+                }));
                 Some(watch)
             }
             Err(_) if self.cancel.is_cancelled() => None,
             Err(why) => {
-                self.record(EventKind::FilesChanged(unknown(
-                    &format!("`{}`", words::excerpt(access.target(), 40)),
-                    &why,
-                )));
+                self.record(
+                    self.changed(unknown(
+                        &format!("`{}`", words::excerpt(access.target(), 40)),
+                        &why,
+                    )),
+                );
                 None
             }
         }
@@ -70,22 +92,22 @@ impl Agent {
                 (workspace.tracker().and_then(|tracker| tracker.observe(&watch, &result)), watch)
             })
             .await;
-        self.record(EventKind::FilesChanged(changed.unwrap_or_else(|why| unknown("a call", &why))));
+        self.record(self.changed(changed.unwrap_or_else(|why| unknown("a call", &why))));
         watch
     }
 
     /// Settles the calls of runs that are over, and finishes an undo.
     pub(crate) async fn mend(&self) -> Result<(), Stop> {
-        for (run, checkpoint) in self.journal.read(|state| state.unsettled()) {
+        for praisonai_state::timeline::OpenCall { run, checkpoint, .. } in
+            self.journal.read(|state| state.unsettled())
+        {
             let author = Author { run: run.clone(), agent: self.author.agent.clone() };
             let changed = self
                 .in_workspace(move |workspace| workspace.tracker()?.settle(&run, &checkpoint))
                 .await;
             self.journal.record(
                 Some(&author),
-                EventKind::FilesChanged(
-                    changed.unwrap_or_else(|why| unknown("an interrupted call", &why)),
-                ),
+                self.changed(changed.unwrap_or_else(|why| unknown("an interrupted call", &why))),
             );
         }
         if self.journal.read(|state| state.timeline.restoring.is_some()) {

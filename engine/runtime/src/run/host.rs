@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use praisonai_state::event::RunKind;
+use praisonai_state::ui::Task;
 use praisonai_state::{EventKind, RunId, UnknownName};
 use praisonai_tools::{Host, Skill, TaskReport};
 use praisonai_workspace::shell::{Ending, Job, kill_marked};
@@ -63,12 +64,13 @@ impl Host for Agent {
     }
 
     fn task(&self, id: &str) -> Result<TaskReport, ToolError> {
-        let task = self.journal.read(|state| state.ui.task(id).cloned())?;
-        Ok(TaskReport {
-            id: task.id.clone(),
-            status: task.task_status().to_owned(),
-            details: task.task_report(self.effects.clock.now()),
-        })
+        let run = self.journal.read(|state| state.ui.task(id).cloned());
+        let run = run.map_err(|error| error.to_string())?;
+        let Task { id, status, seconds, name, .. } = Task::of(&run, self.effects.clock.now());
+        let output = run.output().to_string();
+        let error = run.error.unwrap_or_default();
+        let details = format!("{id}  {status}  {seconds}s  {name}\n{}\n{error}", output.trim_end());
+        Ok(TaskReport { id, status: status.to_string(), details: details.trim_end().to_owned() })
     }
 
     fn cancel_task(&self, id: &RunId) -> bool {

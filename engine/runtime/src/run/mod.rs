@@ -41,7 +41,7 @@ pub(crate) enum Stop {
 
 impl Stop {
     pub(crate) fn failed(cause: Cause, error: impl Into<String>) -> Self {
-        Self::Failed(RunFailed { error: error.into(), cause })
+        Self::Failed(RunFailed { error: error.into(), cause, limit: None })
     }
 }
 
@@ -181,7 +181,10 @@ impl Agent {
             let steering =
                 ui.queue.iter().filter(|run| run.steers && run.state == RunState::Queued);
             for run in steering {
-                self.journal.record(Some(&run.as_ref().into()), EventKind::RunMerged {});
+                self.journal.record(
+                    Some(&run.as_ref().into()),
+                    EventKind::RunMerged { into: self.author.run.clone() },
+                );
             }
         }
     }

@@ -22,6 +22,7 @@ impl Draft {
             session_id: id,
             run_id: None,
             agent_name: None,
+            command_seq: None,
             kind: EventKind::RunStarted {},
         };
         Self { events: Vec::new(), state: State::default(), template }

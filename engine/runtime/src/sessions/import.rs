@@ -202,8 +202,8 @@ impl Importer<'_> {
         if input.text.trim().is_empty() {
             input.text = "(no text)".to_owned();
         }
-        self.add(EventKind::MessageSubmitted(input));
         (self.run, self.unfinished) = (Some(self.effects.ids.run()), true);
+        self.add(EventKind::MessageSubmitted(input));
         self.add(EventKind::RunQueued(RunQueued::default()));
         self.add(EventKind::RunStarted {});
     }

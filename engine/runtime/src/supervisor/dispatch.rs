@@ -1,7 +1,7 @@
 //! Carries out one command, with the session's lock held.
 
 use praisonai_log::Writer;
-use praisonai_state::event::{Level, QuestionAnswered, RunKind, RunQueued};
+use praisonai_state::event::{AttachmentAdded, Level, QuestionAnswered, RunKind, RunQueued};
 use praisonai_state::ui::RunState;
 use praisonai_state::{Attachment, Command, EventKind, Input, RunId};
 use praisonai_workspace::blocking;
@@ -26,7 +26,7 @@ impl Supervisor {
             Command::Input { text } if text.trim().is_empty() => {}
             Command::Input { text } => match commands::split(&text) {
                 Some((name, arguments)) => {
-                    Input::check_size(text.len())?;
+                    Input::check_size(text.len()).map_err(|error| error.to_string())?;
                     record(EventKind::CommandExecuted { input: text.trim().to_owned() });
                     commands::run(self, text.trim(), name, arguments).await?;
                 }
@@ -34,7 +34,9 @@ impl Supervisor {
             },
             Command::Submit { content, agent } => self.say(content, agent).await?,
             Command::Assign { input } => self.submit(*input, None).await?,
-            Command::Attach { attachment } => record(EventKind::AttachmentAdded(attachment)),
+            Command::Attach { attachment } => {
+                record(EventKind::AttachmentAdded(AttachmentAdded { attachment, for_run: None }))
+            }
             Command::Cancel { run_id } => self.cancel(run_id).await,
             Command::Retry { run_id } => self.retry(run_id).await?,
             Command::Answer { call_id, answer } => {
@@ -103,7 +105,7 @@ impl Supervisor {
         if input.text.trim().is_empty() {
             return Err("The message is empty.".to_owned());
         }
-        Input::check_size(input.text.len())?;
+        Input::check_size(input.text.len()).map_err(|error| error.to_string())?;
         if queued >= MAX_QUEUED {
             return Err(format!(
                 "The queue is full ({MAX_QUEUED} messages). Wait, or use /queue clear."
@@ -114,16 +116,20 @@ impl Supervisor {
 
         let journal = self.journal.clone();
         let _hold = journal.hold();
-        journal.record(None, EventKind::MessageSubmitted(input));
-        self.queue_turn(agent.unwrap_or_else(|| DEFAULT_AGENT.to_owned()), how).await;
+        let mut input = input;
+        input.attachments.extend(journal.read(|state| state.ui.attachments.clone()));
+        let agent = agent.unwrap_or_else(|| DEFAULT_AGENT.to_owned());
+        let author = Author { run: self.effects.ids.run(), agent };
+        journal.record(Some(&author), EventKind::MessageSubmitted(input));
+        self.queue_turn(author, how).await;
         Ok(())
     }
 
     /// A turn that has to wait is shown in the queue only once it is safe there.
-    async fn queue_turn(&mut self, agent: String, how: RunQueued) {
+    async fn queue_turn(&mut self, author: Author, how: RunQueued) {
         let journal = self.journal.clone();
         let _hold = journal.hold();
-        self.enqueue(agent, how);
+        journal.record(Some(&author), EventKind::RunQueued(how));
         journal.scribe().tell(Writer::enable_saving);
         if self.is_busy() {
             let saved = journal.commit().await;
@@ -155,7 +161,7 @@ impl Supervisor {
                     && run.kind == RunKind::Turn =>
             {
                 self.queue_turn(
-                    run.agent.clone(),
+                    Author { run: self.effects.ids.run(), agent: run.agent.clone() },
                     RunQueued { retry_of: Some(run.id.clone()), ..RunQueued::default() },
                 )
                 .await;

@@ -211,7 +211,7 @@ impl Supervisor {
     async fn take_turn(&mut self) -> bool {
         // A run that looks live while its lock is free was left by a crash.
         let (busy, broken) = self.journal.read(|state| {
-            (state.ui.is_processing() || !state.ui.running.is_empty(), state.needs_mending())
+            (state.ui.is_processing() || !state.ui.running.is_empty(), state.needs_recovery())
         });
         let is_acting = (std::mem::take(&mut self.just_opened)
             && !self.foreign_switches().is_empty())

@@ -76,7 +76,7 @@ impl Supervisor {
     /// Starts the next turn, unless one is running or a job must finish first.
     pub(super) fn start_runs(&mut self) {
         let (idle, broken) =
-            self.journal.read(|state| (state.ui.foreground().is_none(), state.needs_mending()));
+            self.journal.read(|state| (state.ui.foreground().is_none(), state.needs_recovery()));
         // If mending fails, it is tried again after the next command and not in a loop.
         if idle
             && broken

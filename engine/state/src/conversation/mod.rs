@@ -1,6 +1,9 @@
 //! The model's memory, and the one place where it becomes the messages of a request.
 
 mod compaction;
+mod size;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -8,13 +11,14 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::compaction::Breakdown;
+pub use self::size::Breakdown;
 use crate::event::{Fact, FileVersion, Outcome, Prompt, ToolResult};
 use crate::{Call, CallId, Input, Part};
 
 /// Stands where a turn has no reply: strict providers want user and assistant to alternate.
 const NO_REPLY: &str = "(This turn ended without a reply.)";
 
+/// What one agent's requests carry. Between compactions and undos it only grows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Conversation {
     prompt: Option<Arc<Prompt>>,
@@ -22,14 +26,24 @@ pub struct Conversation {
     seen_earlier: Arc<BTreeMap<String, String>>,
     entries: Vec<Entry>,
     /// The provider's last count of its tokens, and what the estimate was then.
-    measured: Option<(u64, u64)>,
+    measured: Option<Measurement>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Measurement {
+    counted: u64,
+    estimated: u64,
+}
+
+/// One item of a conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
+    /// A message from the user, or a sub-agent's task.
     User(Arc<Input>),
+    /// A note from the engine, such as a new date or a summary.
     Note(Fact),
+    /// A whole reply.
     Step(Arc<Step>),
     /// The end of a turn that the model did not finish, with what it had said by then.
     Unfinished(Arc<Step>),
@@ -40,6 +54,7 @@ pub enum Entry {
 pub struct Step {
     /// The model that wrote it. Opaque data means nothing to any other.
     pub model: String,
+    /// Its text, reasoning and calls, in order.
     pub parts: Vec<Part>,
     /// Whether what comes before it has changed since it was written, which voids some signatures.
     pub rebased: bool,
@@ -47,21 +62,38 @@ pub struct Step {
     progress: Vec<CallProgress>,
 }
 
+/// How far a call has come.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CallProgress {
+    /// It has certainly not run.
     Waiting,
-    Started { target: String },
-    Done { outcome: Outcome, content: String, seen: Option<FileVersion> },
+    /// It has begun, and has no result yet.
+    Started {
+        /// The path, command or query.
+        target: String,
+    },
+    /// It has its result.
+    Done {
+        /// How it ended.
+        outcome: Outcome,
+        /// What the model reads.
+        content: String,
+        /// The version of a file that the model now knows.
+        seen: Option<FileVersion>,
+    },
 }
 
 /// Messages alternate, starting with the user's.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Message {
+    /// The user's side.
     User(UserMessage),
+    /// The model's side, which holds the results of its calls too.
     Assistant(Arc<Step>),
 }
 
+/// Neighbouring messages and notes, joined into one.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct UserMessage {
     /// The user's words and attachments, with any notes from the engine.
@@ -70,13 +102,22 @@ pub struct UserMessage {
     pub input: Option<Arc<Input>>,
 }
 
+impl Entry {
+    /// Whether the model said it, in whole or in part.
+    fn is_reply(&self) -> bool {
+        matches!(self, Self::Step(_) | Self::Unfinished(_))
+    }
+}
+
 impl Step {
+    /// A reply none of whose calls has begun.
     pub fn new(model: String, parts: Vec<Part>) -> Self {
         let progress =
             parts.iter().filter_map(Part::as_call).map(|_| CallProgress::Waiting).collect();
         Self { model, parts, progress, rebased: false }
     }
 
+    /// The answer, without reasoning or calls.
     pub fn text(&self) -> String {
         self.parts.iter().filter_map(Part::as_text).collect()
     }
@@ -86,6 +127,7 @@ impl Step {
         self.text() == NO_REPLY
     }
 
+    /// Each call with how far it has come.
     pub fn calls(&self) -> impl Iterator<Item = (&Call, &CallProgress)> {
         self.parts.iter().filter_map(Part::as_call).zip(&self.progress)
     }
@@ -107,37 +149,40 @@ impl Step {
 }
 
 impl Conversation {
+    /// How its requests begin. It is `None` before the first.
     pub fn prompt(&self) -> Option<&Arc<Prompt>> {
         self.prompt.as_ref()
     }
 
+    /// Every fact that the model has been told, oldest first. Of two with one name, the later holds.
+    pub fn facts(&self) -> impl DoubleEndedIterator<Item = &Fact> {
+        let frozen = self.prompt.iter().flat_map(|prompt| &prompt.facts);
+        let notes = self.entries.iter().filter_map(|entry| match entry {
+            Entry::Note(fact) => Some(fact),
+            _ => None,
+        });
+        frozen.chain(notes)
+    }
+
     /// What the model was last told about a fact.
     pub fn fact(&self, name: &str) -> Option<&str> {
-        let notes = self
-            .entries
-            .iter()
-            .filter_map(|entry| if let Entry::Note(fact) = entry { Some(fact) } else { None });
-        let frozen = self.prompt.iter().flat_map(|prompt| &prompt.facts);
-        frozen.chain(notes).rfind(|fact| fact.name == name).map(|fact| fact.text.as_str())
+        self.facts().rfind(|fact| fact.name == name).map(|fact| fact.text.as_str())
     }
 
     /// The hash of each file as the model last saw it.
     pub fn seen_files(&self) -> Arc<BTreeMap<String, String>> {
         let mut files = (*self.seen_earlier).clone();
         for (_, progress) in self.steps().flat_map(|step| step.calls()) {
-            match progress {
-                CallProgress::Done {
-                    seen: Some(FileVersion { path, hash: Some(hash) }), ..
-                } => _ = files.insert(path.clone(), hash.clone()),
-                CallProgress::Done { seen: Some(FileVersion { path, .. }), .. } => {
-                    _ = files.remove(path);
-                }
-                _ => {}
-            }
+            let CallProgress::Done { seen: Some(seen), .. } = progress else { continue };
+            match &seen.hash {
+                Some(hash) => files.insert(seen.path.clone(), hash.clone()),
+                None => files.remove(&seen.path),
+            };
         }
         Arc::new(files)
     }
 
+    /// Its items, oldest first.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }
@@ -147,6 +192,7 @@ impl Conversation {
         Self { entries: self.entries.iter().take(length).cloned().collect(), ..self.clone() }
     }
 
+    /// How many items it has.
     pub fn entry_count(&self) -> usize {
         self.entries.len()
     }
@@ -155,6 +201,7 @@ impl Conversation {
         self.steps().any(|step| step.calls().any(|(call, _)| call.id == *id))
     }
 
+    /// Its whole replies, oldest first.
     pub fn steps(&self) -> impl DoubleEndedIterator<Item = &Arc<Step>> {
         self.entries.iter().filter_map(|entry| match entry {
             Entry::Step(step) => Some(step),
@@ -189,20 +236,29 @@ impl Conversation {
 
     pub(crate) fn freeze(&mut self, prompt: &Prompt) {
         self.prompt = Some(Arc::new(prompt.clone()));
-        self.rebase(false);
+        self.mark_rebased();
     }
 
-    /// Marks every step as standing on a changed beginning. If `disown`, no model gets its opaque data back.
-    pub(crate) fn rebase(&mut self, disown: bool) {
-        for entry in &mut self.entries {
-            if let Entry::Step(step) = entry {
-                let step = Arc::make_mut(step);
-                step.rebased = true;
-                if disown {
-                    step.model.clear();
-                }
-            }
+    /// Marks every step as standing on a beginning that has changed.
+    fn mark_rebased(&mut self) {
+        for step in self.steps_mut() {
+            step.rebased = true;
         }
+    }
+
+    /// Makes sure that no model gets the opaque data of the steps so far back.
+    pub(crate) fn drop_opaque_data(&mut self) {
+        for step in self.steps_mut() {
+            step.rebased = true;
+            step.model.clear();
+        }
+    }
+
+    fn steps_mut(&mut self) -> impl Iterator<Item = &mut Step> {
+        self.entries.iter_mut().filter_map(|entry| match entry {
+            Entry::Step(step) => Some(Arc::make_mut(step)),
+            _ => None,
+        })
     }
 
     pub(crate) fn tell(&mut self, fact: &Fact) {
@@ -235,9 +291,9 @@ impl Conversation {
     /// Makes sure that the turn ends on a reply, using `partial` if the model had begun one.
     pub(crate) fn end_turn(&mut self, partial: &str) {
         let blank = partial.trim().is_empty();
-        if blank
-            && matches!(self.entries.last(), Some(Entry::Step(step)) if step.progress.is_empty())
-        {
+        let has_answered =
+            matches!(self.entries.last(), Some(Entry::Step(step)) if step.progress.is_empty());
+        if blank && has_answered {
             return;
         }
         let text = if blank { NO_REPLY } else { partial };

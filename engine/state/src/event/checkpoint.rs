@@ -4,35 +4,48 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// What is at a path. That nothing is there is said outright, so that missing data is never read as it.
+use crate::{CallId, RunId};
+
+/// What is at a path. An absence is stated, so that missing data is never mistaken for one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Version {
+    /// Nothing is there.
     Absent,
+    /// A folder, without regard to what it holds.
     Folder {
+        /// Its permission bits.
         mode: u32,
     },
-    /// The content is in the checkpoint store, under its hash.
+    /// A regular file.
     File {
+        /// Names its content in the checkpoint store.
         hash: Arc<str>,
+        /// Its permission bits.
         mode: u32,
     },
+    /// A symbolic link.
     Link {
+        /// Where it points, as that is written in the link.
         target: String,
     },
 }
 
+/// One path before and after a change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileChange {
-    /// Absolute.
+    /// An absolute path.
     pub path: String,
+    /// What was there.
     pub before: Version,
+    /// What is there afterwards.
     pub after: Version,
 }
 
-/// What one tool call did.
+/// What one tool call did to files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct FilesChanged {
+    /// The changes that can be taken back.
     pub changes: Vec<FileChange>,
     /// What it changed, or may have, that cannot be taken back. Each says why.
     pub uncovered: Vec<String>,
@@ -52,22 +65,70 @@ pub enum Checkpoint {
 /// A whole workspace, in the checkpoint store.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tree {
+    /// The folder that was scanned.
     pub root: String,
+    /// Names the scan in the store.
     pub hash: String,
+}
+
+/// The call that a checkpoint or a change belongs to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ChangeOwner {
+    /// The tool call.
+    pub call_id: CallId,
+    /// The turn whose undo takes the change back. A background agent's call belongs to the turn
+    /// that started the agent, whichever turn is running by then.
+    pub turn: Option<RunId>,
+}
+
+/// The data of `checkpoint_taken`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckpointTaken {
+    /// How things stand.
+    #[serde(flatten)]
+    pub checkpoint: Checkpoint,
+    /// The call that is about to act.
+    #[serde(flatten)]
+    pub owner: ChangeOwner,
+}
+
+/// The data of `files_changed`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallChanges {
+    /// What has changed.
+    #[serde(flatten)]
+    pub changed: FilesChanged,
+    /// The call that changed it.
+    #[serde(flatten)]
+    pub owner: ChangeOwner,
 }
 
 /// Turns are taken back. The conversation goes at once; the files follow, and `files_restored` says so.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TurnsUndone {
+    /// How many turns they are.
     pub count: usize,
+    /// The runs that began them, oldest first.
+    pub turns: Vec<RunId>,
+    /// Which sides of them go back.
     #[serde(flatten)]
     pub scope: Scope,
+    /// What the undo writes.
     pub changes: Vec<FileChange>,
 }
 
 /// Which sides of a turn are meant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Scope {
+    /// What its calls did to files.
     pub files: bool,
+    /// Its part of the conversation.
     pub chat: bool,
+}
+
+impl Scope {
+    /// The files and the conversation.
+    pub const BOTH: Self = Self { files: true, chat: true };
+    /// The files alone.
+    pub const FILES: Self = Self { files: true, chat: false };
 }

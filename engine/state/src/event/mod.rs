@@ -13,140 +13,220 @@ pub use self::model::*;
 pub use self::run::*;
 pub use self::session::*;
 pub use self::tool::*;
-use crate::ui::{Screen, Widget};
-use crate::{ApprovalMode, Attachment, Input, Reply, RunId, SessionId, Timestamp, TraceId, Usage};
+use crate::{ApprovalMode, Input, Reply, RunId, SessionId, Timestamp, TraceId, UnknownName, Usage};
 
-/// One entry of a log. Its JSON is a line of `--jsonl`.
+/// One entry of a log.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
     /// Counts from 1 within a session, without gaps.
     pub seq: u64,
+    /// When it was recorded.
     pub timestamp: Timestamp,
+    /// The launch that recorded it.
     pub trace_id: TraceId,
+    /// The session whose log it is in.
     pub session_id: SessionId,
+    /// The run that it belongs to, if any.
     pub run_id: Option<RunId>,
+    /// The name of that run's agent.
     pub agent_name: Option<String>,
+    /// If a slash command led to it, the `seq` of that command's `command_executed`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command_seq: Option<u64>,
+    /// What happened.
     #[serde(flatten)]
     pub kind: EventKind,
 }
 
+/// The type of an event, with its data. `docs/events.md` is the reference for users.
 #[derive(
     Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames,
 )]
 #[strum(serialize_all = "snake_case")]
 #[serde(tag = "event_type", content = "data", rename_all = "snake_case")]
 pub enum EventKind {
+    /// The first event of every log.
     SessionStarted(SessionStarted),
+    /// The events so far are a copy of another session's.
     SessionForked {
+        /// The session that was copied.
         parent: SessionId,
     },
-    /// What the conversation had used before it came here.
+    /// The events so far were made from a file.
     SessionImported {
+        /// The tokens that the conversation had used before it came here.
         usage: Usage,
+        /// What it had cost in US dollars, if the file says.
         cost: Option<f64>,
     },
+    /// The user has given the session a title.
     SessionRenamed {
+        /// The new title.
         title: String,
     },
+    /// The session was resumed in another folder.
     WorkspaceChanged {
+        /// The folder that tools now work in.
         workspace: String,
     },
+    /// Later requests go to another model.
     ModelChanged {
+        /// The new model.
         model: String,
     },
+    /// A launch with another approval mode has taken over the session.
     ModeChanged {
+        /// The new mode.
         mode: ApprovalMode,
     },
+    /// Plan mode was turned on or off.
     PlanChanged {
+        /// Whether it is now on.
         on: bool,
     },
+    /// A switch was turned on or off, for the event's launch alone.
     Switched {
+        /// Which one.
         switch: Switch,
+        /// Whether it is now on.
         on: bool,
     },
+    /// The model forgets the conversation, and the screen is wiped.
     ConversationCleared {},
 
+    /// The user has typed a slash command.
     CommandExecuted {
+        /// The whole line.
         input: String,
     },
+    /// Something for the user, which the model never sees.
     NoticeShown(Notice),
+    /// A command or a run has failed.
     ErrorOccurred {
+        /// What went wrong, and what to do about it.
         message: String,
     },
+    /// The status line has changed.
     StatusUpdated {
+        /// Its new text.
         status: String,
     },
+    /// The event's launch has gone to another screen.
     ScreenChanged {
+        /// The screen that it now shows.
         screen: Screen,
     },
+    /// The event's launch has moved its focus.
     FocusChanged {
+        /// The widget that now takes keys.
         widget: Widget,
     },
 
-    AttachmentAdded(Attachment),
+    /// Material was put aside for a message.
+    AttachmentAdded(AttachmentAdded),
+    /// The message that the event's run will answer. It holds all that was waiting to be attached.
     MessageSubmitted(Input),
+    /// A run exists, and has not begun.
     RunQueued(RunQueued),
+    /// A waiting run will start only when the user says so.
     RunPaused {},
+    /// A paused run may start.
     RunResumed {},
+    /// A run has begun.
     RunStarted {},
-    /// A waiting message joins the turn that is running, and gets no turn of its own.
-    RunMerged {},
+    /// A waiting message joins a turn that is running, and gets no turn of its own.
+    RunMerged {
+        /// The run of that turn.
+        into: RunId,
+    },
+    /// A run was asked to stop.
     CancelRequested {
         /// Whether it is because the program is ending.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         leaving: bool,
     },
+    /// A run has ended well.
     RunCompleted {
+        /// Everything that it said.
         output: String,
     },
+    /// A run has stopped on request, or was taken out of the queue.
     RunCancelled {},
+    /// A run has ended with an error.
     RunFailed(RunFailed),
 
+    /// Every later request of the conversation begins with this prompt.
     PromptFrozen(Prompt),
+    /// The model is told something new, such as the date.
     FactChanged(Fact),
+    /// The model is told that an earlier fact no longer holds, such as a rule file that was deleted.
+    FactWithdrawn(Fact),
+    /// A request has gone to the model.
     RequestSent(RequestSent),
-    /// The wire format of the latest request, in terms that only its provider reads.
+    /// The server has accepted the run's request.
     RequestEncoded {
+        /// Its wire format, in terms that only its provider reads.
         encoding: serde_json::Value,
     },
+    /// A piece of the answer.
     OutputChunk(Chunk),
+    /// A piece of the model's reasoning.
     ReasoningChunk(Chunk),
+    /// The whole reply to the run's request.
     ReplyReceived(Reply),
+    /// The request failed, and will be made again.
     RetryScheduled(Retry),
+    /// The provider refused reasoning that it had signed, which is therefore no longer sent.
     ReasoningDropped {},
+    /// The size of the model's window has become known.
     WindowLearnt(Window),
+    /// The older part of a conversation has given way to a summary.
     Compacted(Compacted),
 
+    /// A call waits for a person's answer.
     ToolApprovalRequired(Question),
+    /// The person has answered.
     ToolApprovalAnswered(QuestionAnswered),
+    /// A call is about to act.
     ToolCallStarted(ToolStarted),
+    /// A running command has printed more.
     ToolOutput(ToolOutput),
+    /// A call has its result. Every call gets exactly one.
     ToolCallCompleted(ToolCompleted),
-    /// The latest output of a command in the background.
+    /// A command in the background has printed more.
     TaskOutput {
+        /// Its latest output.
         content: String,
     },
 
+    /// The workspace as the session found it, which `/diff` compares with.
     BaselineTaken(Tree),
-    CheckpointTaken(Checkpoint),
-    FilesChanged(FilesChanged),
+    /// How things stand before a call that can change them.
+    CheckpointTaken(CheckpointTaken),
+    /// What a call did to files.
+    FilesChanged(CallChanges),
+    /// Turns are taken back.
     TurnsUndone(TurnsUndone),
+    /// The latest undo is taken back.
     TurnsRedone {
+        /// What the redo writes.
         changes: Vec<FileChange>,
     },
+    /// The files of an undo or a redo are written.
     FilesRestored {
+        /// The files that could not be written, each with the reason.
         failed: Vec<String>,
     },
 }
 
 impl EventKind {
     /// Fails, with the nearest name, for a text that is no `event_type`.
-    pub fn check_name(name: &str) -> Result<(), String> {
+    pub fn check_name(name: &str) -> Result<(), UnknownName> {
         let names = <Self as strum::VariantNames>::VARIANTS;
         if names.contains(&name) {
             Ok(())
         } else {
-            Err(crate::words::unknown_name("event type", name, names))
+            Err(UnknownName::new("event type", name, names.iter().copied()))
         }
     }
 

@@ -10,17 +10,23 @@ use crate::{Timestamp, ToolSpec};
 /// The start of every request in a conversation. It changes only when the tool set does.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Prompt {
+    /// How the agent is to work.
     pub instructions: String,
+    /// The facts as they were when the prompt was frozen.
     pub facts: Vec<Fact>,
+    /// The tools on offer.
     pub tools: Arc<[ToolSpec]>,
 }
 
 impl Prompt {
     /// The system prompt.
     pub fn system(&self) -> String {
-        let facts = self.facts.iter().map(|fact| fact.text.as_str());
-        let paragraphs: Vec<_> = [self.instructions.trim_end()].into_iter().chain(facts).collect();
-        paragraphs.join("\n\n")
+        let mut system = self.instructions.trim_end().to_owned();
+        for fact in &self.facts {
+            system.push_str("\n\n");
+            system.push_str(&fact.text);
+        }
+        system
     }
 }
 
@@ -28,12 +34,16 @@ impl Prompt {
 /// reaches the model as a new message, so the prompt stays as it was.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fact {
+    /// Identifies it, such as `date` or `rules:AGENTS.md`.
     pub name: String,
+    /// What the model reads.
     pub text: String,
 }
 
+/// The data of `request_sent`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RequestSent {
+    /// The model that is asked.
     pub model: String,
     /// Counts from 1 within the run.
     pub step: u32,
@@ -41,6 +51,7 @@ pub struct RequestSent {
     pub attempt: u32,
     /// The entries of the conversation that the request carries.
     pub history: Range<usize>,
+    /// How the model is asked to answer.
     pub parameters: Parameters,
 }
 
@@ -48,19 +59,26 @@ pub struct RequestSent {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Parameters {
+    /// How freely it samples, from 0 to 2.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub temperature: Option<f64>,
+    /// The longest reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_tokens: Option<u64>,
+    /// How hard it thinks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reasoning: Option<Effort>,
 }
 
+/// How hard a model thinks before it answers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Effort {
+    /// The quickest.
     Low,
+    /// Most providers' default.
     Medium,
+    /// The most thorough.
     High,
 }
 
@@ -69,15 +87,18 @@ pub enum Effort {
 pub struct Retry {
     /// Counts from 1 within the step.
     pub number: u32,
+    /// How many retries a step may have.
     pub limit: u32,
     /// When the next attempt begins.
     pub at: Timestamp,
+    /// The first line of the error.
     pub reason: String,
 }
 
 /// How many tokens the session's model takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Window {
+    /// The size of the window.
     pub tokens: u64,
     /// Whether the provider stated it in refusing a request, which outranks any table.
     pub from_overflow: bool,
@@ -86,6 +107,7 @@ pub struct Window {
 /// The older part of a conversation gives way to a summary. The log keeps it all.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Compacted {
+    /// What stands in for the entries before `keep_from`.
     pub summary: String,
     /// The first entry that stays.
     pub keep_from: usize,
@@ -93,8 +115,11 @@ pub struct Compacted {
     pub shorten_to: Option<usize>,
 }
 
+/// A piece of a reply that is streaming in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Chunk {
+    /// The new text.
     pub content: String,
+    /// The attempt that it belongs to. A later attempt replaces it.
     pub attempt: u32,
 }

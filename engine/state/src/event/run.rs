@@ -2,19 +2,38 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::RunId;
+use crate::{Attachment, RunId};
 
-/// The run's input is the latest submitted message, unless it is a retry or has a task.
+/// The data of `attachment_added`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AttachmentAdded {
+    /// The material.
+    #[serde(flatten)]
+    pub attachment: Attachment,
+    /// The queued run whose message it goes with. Without one, it waits for the next message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub for_run: Option<RunId>,
+}
+
+/// The data of `run_queued`. The run's input is its own `message_submitted`, unless it is a retry or
+/// has a task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunQueued {
     /// The failed run whose input this one takes over.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retry_of: Option<RunId>,
-    /// The run that started this one.
+    /// The run that started this one and waits for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<RunId>,
+    /// The turn that a sub-agent or a background task works for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<RunId>,
+    /// How it stands to the conversation and the queue.
     pub kind: RunKind,
+    /// What a run that answers no message is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub purpose: Option<Purpose>,
     /// The input of a run that no message began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<String>,
@@ -26,6 +45,7 @@ pub struct RunQueued {
     pub steers: bool,
 }
 
+/// How a run stands to the conversation and the queue.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunKind {
@@ -40,12 +60,37 @@ pub enum RunKind {
     Task,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RunFailed {
-    pub error: String,
-    pub cause: Cause,
+/// What a run that answers no message is for. An agent's name does not tell, since users choose those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// A sub-agent's task, from the model, `/handoff` or a team.
+    Delegation,
+    /// A shell command in the background.
+    Shell,
+    /// The summary for a compaction.
+    Summary,
+    /// The message for `/git-commit`.
+    CommitMessage,
+    /// The answer to `/btw`.
+    SideQuestion,
+    /// Finishing what a crash left half done.
+    Recovery,
 }
 
+/// The data of `run_failed`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunFailed {
+    /// What went wrong, and what to do about it.
+    pub error: String,
+    /// The kind of failure.
+    pub cause: Cause,
+    /// Which limit it was, if the cause is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<Limit>,
+}
+
+/// The kinds of failure that end a run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
@@ -54,12 +99,26 @@ pub enum Cause {
     /// The provider refused the request as it was. If the run had no step yet, its message leaves
     /// the conversation, or it would make every later request fail too.
     Rejected,
-    /// A limit on steps, repeats, cost or output ended the run.
+    /// A [`Limit`] ended the run.
     Limit,
     /// The log could not be written.
     Storage,
-    /// A slash command could not do its work.
+    /// A command could not do its work, or the user's setup is wrong.
     Command,
     /// The process ended without closing the run.
     Crash,
+}
+
+/// The limits that can end a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    /// `--max-steps`.
+    Steps,
+    /// The model made the same calls again and again.
+    Repeats,
+    /// `--max-cost`.
+    Cost,
+    /// The most that the model writes in one reply.
+    Output,
 }

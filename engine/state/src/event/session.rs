@@ -1,26 +1,38 @@
-//! Events about a session as a whole.
+//! Events about a session as a whole, and about how one launch shows it.
+
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::ApprovalMode;
+use crate::report::Report;
 
+/// The data of `session_started`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SessionStarted {
     /// The folder that tools work in.
     pub workspace: String,
     /// The repository around the workspace, or the workspace itself. `-c` searches by it.
     pub project: String,
+    /// The model that it begins with.
     pub model: String,
+    /// The approval mode that it begins with.
     pub mode: ApprovalMode,
 }
 
-/// Text from the engine to the user. The model never sees it.
+/// Something from the engine to the user, either a text or a report. The model never sees it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Notice {
+    /// How it is shown.
     pub level: Level,
+    /// It is empty when there is a report, which the view layer's `notice_text` puts into words.
     pub text: String,
+    /// The facts, where they are more than a sentence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<Arc<Report>>,
 }
 
+/// How a notice is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
@@ -28,10 +40,13 @@ pub enum Level {
     Output,
     /// The same, when a program or a tool wrote it. Its lines are left unbroken, so it copies cleanly.
     Verbatim,
-    /// The same, when it is a unified diff.
+    /// The same, when it is a diff.
     Diff,
+    /// A remark that was not asked for.
     Info,
+    /// Something did not go as the user may expect.
     Warning,
+    /// Something has failed.
     Error,
 }
 
@@ -43,8 +58,14 @@ impl Level {
 }
 
 impl Notice {
+    /// A notice that is a text.
     pub fn new(level: Level, text: impl Into<String>) -> Self {
-        Self { level, text: text.into() }
+        Self { level, text: text.into(), report: None }
+    }
+
+    /// A notice that is a report.
+    pub fn report(level: Level, report: Report) -> Self {
+        Self { level, text: String::new(), report: Some(Arc::new(report)) }
     }
 }
 
@@ -52,7 +73,9 @@ impl Notice {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Switch {
+    /// Each turn is followed by its timings.
     Profile,
+    /// Events are copied to a file in the home.
     Debug,
     /// No blank lines, diffs or output between blocks.
     Dense,
@@ -62,4 +85,38 @@ pub enum Switch {
     Verbose,
     /// The model may delegate to sub-agents.
     Autonomy,
+}
+
+/// The screens of the full-screen frontend.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Screen {
+    /// The conversation.
+    #[default]
+    Main,
+    /// The messages that wait.
+    Queue,
+    /// The settings of this launch.
+    Settings,
+    /// The project's sessions.
+    Session,
+    /// The keys and commands.
+    Help,
+}
+
+/// The parts of the main screen that can have the focus.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Widget {
+    /// Where the user types.
+    #[default]
+    Composer,
+    /// The transcript.
+    Chat,
+    /// The queue beside it.
+    QueuePanel,
 }

@@ -2,15 +2,21 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Answer, CallId, Risk};
+use crate::diff::{ChangeKind, FileDiff, Hunk};
+use crate::{Answer, CallId, Risk, RunId};
 
 /// What a person is asked before a call runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
+    /// The call that waits.
     pub call_id: CallId,
+    /// The name of its tool.
     pub tool: String,
+    /// The path, command or query.
     pub target: String,
+    /// How much harm it can do.
     pub risk: Risk,
+    /// Exactly what it would do.
     pub preview: Preview,
     /// Why it is asked, if that is not plain from the mode.
     pub reason: Option<String>,
@@ -21,6 +27,7 @@ pub struct Question {
 }
 
 impl Question {
+    /// Whether the answer is one that this question takes.
     pub fn offers(&self, answer: &Answer) -> bool {
         match answer {
             Answer::Always => !self.patterns.is_empty(),
@@ -37,24 +44,33 @@ pub enum Preview {
     /// The target says it all.
     #[default]
     None,
-    /// A unified diff.
-    Diff(String),
+    /// It would run a shell command.
     Command {
+        /// The whole command.
         command: String,
+        /// Where it would run, unless that is the workspace.
         cwd: Option<String>,
     },
+    /// It would change a file.
+    #[serde(untagged)]
+    Diff(FileDiff),
 }
 
+/// The data of `tool_approval_answered`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QuestionAnswered {
+    /// The call that was asked about.
     pub call_id: CallId,
+    /// What the person said.
     pub answer: Answer,
 }
 
 /// On disk before the tool acts, so a call without this event has certainly not run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolStarted {
+    /// The call that begins.
     pub call_id: CallId,
+    /// The name of its tool.
     pub tool: String,
     /// The path, command or query.
     pub target: String,
@@ -63,81 +79,161 @@ pub struct ToolStarted {
 /// The latest output of a running command, for display only.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolOutput {
+    /// The call that runs the command.
     pub call_id: CallId,
+    /// It replaces the output that was shown before.
     pub content: String,
 }
 
+/// The data of `tool_call_completed`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCompleted {
+    /// The call that is over.
     pub call_id: CallId,
+    /// The name of its tool.
     pub tool: String,
+    /// The path, command or query.
     pub target: String,
+    /// What came of it.
     #[serde(flatten)]
     pub result: ToolResult,
 }
 
+/// What came of a call. `content` and `summary` are only ever shown: code reads the other fields.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolResult {
+    /// Whether it worked.
     pub outcome: Outcome,
     /// What the model reads.
     pub content: String,
     /// A few words for the user.
     pub summary: String,
+    /// The status with which a command exited by itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// The signal that killed a command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signal: Option<i32>,
+    /// Whether a command was stopped at its time limit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub timed_out: bool,
     /// How many of the first lines of `content` a command printed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub printed: Option<usize>,
-    /// The change that was made, as a unified diff.
+    /// What became of the file that is the call's target.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub diff: Option<String>,
+    pub change: Option<ChangeKind>,
+    /// The lines of it that changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<Vec<Hunk>>,
     /// The version of a file that the model now knows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<FileVersion>,
+    /// The model's checklist, if the call has replaced it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checklist: Option<Vec<ChecklistItem>>,
+    /// The background task that the call started.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<RunId>,
+    /// Who or what denied the call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub denial: Option<Denial>,
 }
 
+/// A file as the model has seen it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileVersion {
+    /// Relative to the workspace if the file is inside it.
     pub path: String,
     /// The hash of its bytes, or `None` once it is deleted.
     pub hash: Option<String>,
 }
 
+/// One line of the model's checklist.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ChecklistItem {
+    /// What is to be done.
+    pub text: String,
+    /// Whether it is ticked.
+    pub done: bool,
+}
+
+/// Who or what denied a call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "by", rename_all = "snake_case")]
+pub enum Denial {
+    /// One of the user's rules.
+    Rule {
+        /// The rule's pattern.
+        pattern: String,
+    },
+    /// The run may change nothing, as in plan mode or a review.
+    ReadOnly,
+    /// The call needs approval, and the approval mode is `reject`.
+    RejectMode,
+    /// The call needs approval, and nobody can be asked.
+    Unattended,
+    /// The person who was asked.
+    User {
+        /// What they gave as their reason.
+        reason: Option<String>,
+    },
+}
+
+/// How a call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
+    /// It did what was asked.
     Ok,
+    /// It failed, or its command did.
     Error,
+    /// It was not permitted.
     Denied,
+    /// The turn ended before it began.
     NotRun,
     /// It began, and may or may not have had its effect.
     Interrupted,
 }
 
 impl ToolResult {
+    /// A result with no further facts.
     pub fn new(outcome: Outcome, content: impl Into<String>, summary: impl Into<String>) -> Self {
         Self {
             outcome,
             content: content.into(),
             summary: summary.into(),
+            exit_code: None,
+            signal: None,
+            timed_out: false,
             printed: None,
+            change: None,
             diff: None,
             seen: None,
+            checklist: None,
+            task_id: None,
+            denial: None,
         }
     }
 
+    /// The result of a call that did what was asked.
     pub fn ok(content: impl Into<String>, summary: impl Into<String>) -> Self {
         Self::new(Outcome::Ok, content, summary)
     }
 
+    /// The result of a call that failed.
     pub fn error(message: impl std::fmt::Display) -> Self {
         let message = message.to_string();
         let summary = message.lines().next().unwrap_or_default();
         Self::new(Outcome::Error, format!("Error: {message}"), crate::words::excerpt(summary, 200))
     }
 
+    /// The result of a call whose turn ended before it began.
     pub fn not_run() -> Self {
         Self::new(Outcome::NotRun, "Not run: the turn ended before this call began.", "not run")
     }
 
+    /// The result of a call that was cut short.
     pub fn interrupted() -> Self {
         let content =
             "Interrupted while running. The outcome is unknown: check before repeating it.";

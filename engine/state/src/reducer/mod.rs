@@ -1,37 +1,51 @@
 //! The fold from events to state. It is total: any prefix of a log gives a valid state, and an
 //! event about a run that is not live changes nothing.
 
+mod launch;
 mod run;
 mod step;
+#[cfg(test)]
+mod tests;
 mod timeline;
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Checkpoint, Level, Notice};
-use crate::timeline::Timeline;
+use self::launch::Launches;
+use self::run::Submitted;
+use crate::event::{Fact, Level, Notice, SessionStarted};
+use crate::report::Report;
+use crate::timeline::{OpenCall, Timeline};
 use crate::ui::{Body, Run};
-use crate::{Conversation, Event, EventKind, Input, RunId, UIStateModel, words};
+use crate::{Conversation, Event, EventKind, RunId, UIStateModel, Usage, words};
 
-const TITLE_CHARS: usize = 60;
+const LONGEST_TITLE: usize = 200;
 
+/// Everything that follows from a session's events.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
+    /// What frontends render, as the launch that wrote last sees it.
     pub ui: UIStateModel,
     /// The conversation that the user's turns share.
     pub main: Conversation,
+    /// What can be undone and redone.
     pub timeline: Timeline,
     /// The conversation of each live run that is not a turn.
     side: BTreeMap<RunId, Conversation>,
-    /// The message that the next queued run answers.
-    submitted: Arc<Input>,
+    /// The messages whose runs are not queued yet.
+    submitted: BTreeMap<RunId, Submitted>,
     /// The run whose turn is the last in the main conversation.
     last_turn: Option<RunId>,
+    launches: Launches,
 }
 
 impl State {
+    /// Raise this when stored events come to fold differently, or this type changes its shape. States
+    /// that were saved under another number are then ignored.
+    pub const VERSION: u32 = 2;
+
+    /// The state after these events.
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
         let mut state = Self::default();
         for event in events {
@@ -46,85 +60,81 @@ impl State {
     }
 
     /// The calls that were cut short before their changes were recorded.
-    pub fn unsettled(&self) -> Vec<(RunId, Checkpoint)> {
-        let is_over = |run: &RunId| !self.ui.running.iter().any(|running| running.id == *run);
-        self.timeline.open.iter().filter(|(run, _)| is_over(run)).cloned().collect()
+    pub fn unsettled(&self) -> Vec<OpenCall> {
+        let is_over = |call: &&OpenCall| self.ui.running.iter().all(|run| run.id != call.run);
+        self.timeline.open.iter().filter(is_over).cloned().collect()
     }
 
     /// Whether a crash has left a call's changes unrecorded, or an undo half done.
-    pub fn needs_mending(&self) -> bool {
+    pub fn needs_recovery(&self) -> bool {
         self.timeline.restoring.is_some() || !self.unsettled().is_empty()
     }
 
+    /// Folds in the next event.
     pub fn apply(&mut self, event: &Event) {
         use EventKind as E;
+        self.enter_launch(event);
         self.keep_time(event);
         let ui = &mut self.ui;
         ui.seq = event.seq;
         match &event.kind {
-            E::RequestEncoded { .. } => {}
-            E::SessionStarted(start) => {
-                ui.session_id = event.session_id.clone();
-                ui.workspace = start.workspace.clone();
-                ui.project = start.project.clone();
-                ui.model = start.model.clone();
-                ui.mode = start.mode;
-                ui.created_at = event.timestamp;
+            E::SessionStarted(start) => self.start_session(event, start),
+            E::SessionForked { parent } => {
+                ui.parent_id = Some(parent.clone());
                 ui.active_at = event.timestamp;
             }
-            E::SessionForked { parent } => {
-                (ui.parent_id, ui.active_at) = (Some(parent.clone()), event.timestamp);
-            }
-            E::SessionImported { usage, cost } => {
-                let spend = &mut ui.spend;
-                (spend.usage, spend.cost, spend.unpriced) =
-                    (*usage, cost.unwrap_or(0.0), if cost.is_some() { 0 } else { spend.requests });
-                spend.sent = spend.requests;
-            }
-            E::SessionRenamed { title } => ui.title = words::excerpt(title, 200),
+            E::SessionImported { usage, cost } => self.import_spend(*usage, *cost),
+            E::SessionRenamed { title } => ui.title = words::excerpt(title, LONGEST_TITLE),
             E::WorkspaceChanged { workspace } => ui.workspace = workspace.clone(),
-            E::ModelChanged { model } => (ui.model, ui.window) = (model.clone(), None),
-            E::Switched { switch, on: true } => _ = ui.switches.insert(*switch),
-            E::Switched { switch, on: false } => _ = ui.switches.remove(switch),
+            E::ModelChanged { model } => {
+                ui.model = model.clone();
+                ui.window = None;
+            }
+            E::Switched { switch, on: true } => {
+                ui.switches.insert(*switch);
+            }
+            E::Switched { switch, on: false } => {
+                ui.switches.remove(switch);
+            }
             E::ModeChanged { mode } => ui.mode = *mode,
             E::PlanChanged { on } => ui.plan = *on,
             E::ConversationCleared {} => self.clear(),
 
             E::CommandExecuted { input } => {
-                ui.transcript.push(event, false, Body::Command(input.clone()));
+                ui.transcript.push_closed(event, Body::Command(input.clone()));
             }
-            E::NoticeShown(notice) => self.show(event, notice.level, &notice.text),
-            E::ErrorOccurred { message } => self.show(event, Level::Error, message),
+            E::NoticeShown(notice) => self.show(event, notice.clone()),
+            E::ErrorOccurred { message } => self.show(event, Notice::new(Level::Error, message)),
             E::StatusUpdated { status } => ui.status = status.clone(),
             E::ScreenChanged { screen } => ui.screen = *screen,
             E::FocusChanged { widget } => ui.focus = *widget,
 
-            E::AttachmentAdded(attachment) => ui.attachments.push(attachment.clone()),
-            E::MessageSubmitted(input) => {
-                if ui.title.is_empty() {
-                    ui.title = words::excerpt(input.shown(), TITLE_CHARS);
-                }
-                self.submitted = Arc::new(input.clone());
-            }
+            E::AttachmentAdded(added) => self.add_attachment(added),
+            E::MessageSubmitted(input) => self.submit_message(event, input),
             E::RunQueued(queued) => self.queue_run(event, queued),
-            E::RunPaused {} => self.hold_run(event, true),
-            E::RunResumed {} => self.hold_run(event, false),
+            E::RunPaused {} => self.set_paused(event, true),
+            E::RunResumed {} => self.set_paused(event, false),
             E::RunStarted {} => self.start_run(event),
-            E::RunMerged {} => self.merge_run(event),
-            E::CancelRequested { leaving } => {
-                self.with_run(event, |run, _| (run.cancelling, run.left) = (true, *leaving));
-            }
+            E::RunMerged { .. } => self.merge_run(event),
+            E::CancelRequested { leaving } => self.with_run(event, |run, _| {
+                run.cancelling = true;
+                run.leaving = *leaving;
+            }),
             E::RunCompleted { .. } | E::RunCancelled {} | E::RunFailed(_) => self.end_run(event),
 
-            E::PromptFrozen(prompt) => self.with_run(event, |_, talk| talk.freeze(prompt)),
-            E::FactChanged(fact) if event.run_id.is_none() => self.main.tell(fact),
-            E::FactChanged(fact) => self.with_run(event, |_, talk| talk.tell(fact)),
+            E::PromptFrozen(prompt) => {
+                self.with_run(event, |_, conversation| conversation.freeze(prompt));
+            }
+            E::FactChanged(fact) | E::FactWithdrawn(fact) => self.tell_model(event, fact),
             E::RequestSent(request) => self.begin_attempt(event, request),
+            E::RequestEncoded { .. } => {}
             E::OutputChunk(chunk) => self.stream_answer(event, &chunk.content),
             E::ReasoningChunk(chunk) => self.stream_reasoning(event, &chunk.content),
             E::ReplyReceived(reply) => self.receive_reply(event, reply),
             E::RetryScheduled(retry) => self.await_retry(event, retry),
-            E::ReasoningDropped {} => self.with_run(event, |_, talk| talk.rebase(true)),
+            E::ReasoningDropped {} => {
+                self.with_run(event, |_, conversation| conversation.drop_opaque_data());
+            }
             E::WindowLearnt(window) => ui.window = Some(*window),
             E::Compacted(compaction) => self.compact(event, compaction),
 
@@ -138,16 +148,47 @@ impl State {
             E::ToolCallCompleted(completed) => self.complete_call(event, completed),
 
             E::BaselineTaken(tree) => self.timeline.baseline = Some(tree.clone()),
-            E::CheckpointTaken(checkpoint) => self.open_checkpoint(event, checkpoint),
-            E::FilesChanged(changed) => self.record_changes(event, changed),
-            E::TurnsUndone(undo) => self.undo(undo),
+            E::CheckpointTaken(taken) => self.open_checkpoint(event, taken),
+            E::FilesChanged(changes) => self.record_changes(event, changes),
+            E::TurnsUndone(undo) => self.undo(event, undo),
             E::TurnsRedone { changes } => self.redo(changes),
             E::FilesRestored { .. } => self.timeline.restoring = None,
         }
     }
 
-    fn show(&mut self, event: &Event, level: Level, text: &str) {
-        self.ui.transcript.push(event, false, Body::Notice(Notice::new(level, text)));
+    fn start_session(&mut self, event: &Event, start: &SessionStarted) {
+        let ui = &mut self.ui;
+        ui.session_id = event.session_id.clone();
+        ui.workspace = start.workspace.clone();
+        ui.project = start.project.clone();
+        ui.model = start.model.clone();
+        ui.mode = start.mode;
+        ui.created_at = event.timestamp;
+        ui.active_at = event.timestamp;
+    }
+
+    fn import_spend(&mut self, usage: Usage, cost: Option<f64>) {
+        let spend = &mut self.ui.spend;
+        spend.usage = usage;
+        spend.cost = cost.unwrap_or(0.0);
+        spend.unpriced = if cost.is_some() { 0 } else { spend.requests };
+        spend.sent = spend.requests;
+    }
+
+    /// A fact outside any run goes into the main conversation.
+    fn tell_model(&mut self, event: &Event, fact: &Fact) {
+        match event.run_id {
+            Some(_) => self.with_run(event, |_, conversation| conversation.tell(fact)),
+            None => self.main.tell(fact),
+        }
+    }
+
+    fn show(&mut self, event: &Event, notice: Notice) {
+        self.ui.transcript.push_closed(event, Body::Notice(notice));
+    }
+
+    fn show_report(&mut self, event: &Event, level: Level, report: Report) {
+        self.show(event, Notice::report(level, report));
     }
 
     fn clear(&mut self) {
@@ -156,14 +197,10 @@ impl State {
         self.ui.transcript.wipe();
         self.ui.message_count = 0;
         self.ui.turn_count = 0;
-        self.overtake();
-        self.timeline.turns.retain_mut(|turn| {
-            turn.chat = None;
-            turn.changes().next().is_some()
-        });
         self.ui.context_tokens = 0;
         self.ui.last_messages.clear();
         self.ui.attachments.clear();
+        self.keep_only_files();
     }
 
     /// Changes the event's run and its conversation, if the run is going.
@@ -174,4 +211,12 @@ impl State {
             change(run, conversation);
         }
     }
+}
+
+/// Adds an item, and drops the oldest ones beyond `limit`.
+fn push_bounded<T>(list: &mut VecDeque<T>, item: T, limit: usize) {
+    while list.len() >= limit {
+        list.pop_front();
+    }
+    list.push_back(item);
 }

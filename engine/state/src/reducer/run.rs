@@ -1,44 +1,84 @@
-//! Folds the life of a run: queued, started, ended.
+//! Folds the life of a run: its message, and then queued, started, ended.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::State;
-use crate::event::{Cause, Level, RunKind, RunQueued};
-use crate::ui::{Body, ChatMessage, Role, Run, RunState};
-use crate::{Conversation, Event, EventKind, Input, Text};
+use serde::{Deserialize, Serialize};
+
+use super::{State, push_bounded};
+use crate::event::{AttachmentAdded, Cause, Level, Notice, RunKind, RunQueued};
+use crate::report::Report;
+use crate::ui::{Body, ChatMessage, Role, Run, RunState, Task};
+use crate::{Attachment, Conversation, Event, EventKind, Input, Text, words};
 
 /// More than are shown, so that some are left after an undo.
 const KEPT_MESSAGES: usize = 25;
 const KEPT_RUNS: usize = 20;
-const INTERRUPTED: &str = "Turn interrupted by user.";
-const LEFT: &str = "Turn interrupted: the program was closed.";
+const TITLE_CHARS: usize = 60;
+
+/// The system messages that mark an interrupted turn in `last_messages`, where scripts assert on them.
+const INTERRUPTED_BY_USER: &str = "Turn interrupted by user.";
+const INTERRUPTED_BY_EXIT: &str = "Turn interrupted: the program was closed.";
+
+/// A message between its `message_submitted` and its `run_queued`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Submitted {
+    input: Arc<Input>,
+    added_attachments: Vec<Attachment>,
+}
 
 impl State {
+    pub(super) fn add_attachment(&mut self, added: &AttachmentAdded) {
+        let AttachmentAdded { attachment, for_run } = added;
+        match self.ui.queue.iter_mut().find(|run| Some(&run.id) == for_run.as_ref()) {
+            Some(run) => {
+                let run = Arc::make_mut(run);
+                Arc::make_mut(&mut run.input).attachments.push(attachment.clone());
+                run.added_attachments.push(attachment.clone());
+            }
+            None => self.ui.attachments.push(attachment.clone()),
+        }
+    }
+
+    pub(super) fn submit_message(&mut self, event: &Event, input: &Input) {
+        if self.ui.title.is_empty() {
+            self.ui.title = words::excerpt(input.shown(), TITLE_CHARS);
+        }
+        let Some(run) = event.run_id.clone() else { return };
+        let taken = self.ui.attachments.extract_if(.., |held| input.attachments.contains(held));
+        let added_attachments = taken.collect();
+        self.submitted.insert(run, Submitted { input: Arc::new(input.clone()), added_attachments });
+    }
+
     pub(super) fn queue_run(&mut self, event: &Event, queued: &RunQueued) {
         let Some(id) = event.run_id.clone() else { return };
+        let submitted = self.submitted.remove(&id).unwrap_or_default();
         let retried = queued.retry_of.as_ref().and_then(|failed| self.ui.run(failed));
         let input = match (retried, &queued.task) {
             (Some(failed), _) => failed.input.clone(),
             (None, Some(task)) => Arc::new(Input::new(task)),
-            (None, None) => std::mem::take(&mut self.submitted),
+            (None, None) => submitted.input,
         };
         self.ui.queue.push(Arc::new(Run {
             id,
             trace_id: event.trace_id.clone(),
             agent: event.agent_name.clone().unwrap_or_default(),
             parent: queued.parent.clone(),
+            turn: queued.turn.clone().or_else(|| retried?.turn.clone()),
             kind: queued.kind,
+            purpose: queued.purpose,
             quiet: queued.quiet,
             steers: queued.steers,
             retry_of: queued.retry_of.clone(),
+            queued_seq: event.seq,
+            command_seq: event.command_seq,
             input,
+            added_attachments: submitted.added_attachments,
             created_at: event.timestamp,
             ..Run::default()
         }));
     }
 
-    pub(super) fn hold_run(&mut self, event: &Event, paused: bool) {
+    pub(super) fn set_paused(&mut self, event: &Event, paused: bool) {
         if let Some(index) = self.queue_position(event) {
             let run = Arc::make_mut(&mut self.ui.queue[index]);
             run.state = if paused { RunState::Paused } else { RunState::Queued };
@@ -47,77 +87,78 @@ impl State {
     }
 
     pub(super) fn start_run(&mut self, event: &Event) {
-        let Some(index) = self.queue_position(event) else { return };
-        let mut run = Arc::unwrap_or_clone(self.ui.queue.remove(index));
+        let Some(mut run) = self.take_from_queue(event) else { return };
         run.state = RunState::Running;
         run.started_at = Some(event.timestamp);
-        if run.kind != RunKind::Turn {
+        if run.kind == RunKind::Turn {
+            self.start_turn(event, &mut run);
+        } else {
             let mut conversation = Conversation::default();
             conversation.push_user(run.input.clone());
             self.side.insert(run.id.clone(), conversation);
-        } else {
-            if run.retry_of.is_none() && !self.ui.attachments.is_empty() {
-                Arc::make_mut(&mut run.input).attachments.append(&mut self.ui.attachments);
-            }
-            let follows_failure = run.retry_of.is_some() && run.retry_of == self.last_turn;
-            self.ui.active_at = event.timestamp;
-            if follows_failure {
-                self.overtake();
-            } else {
-                self.mark_turn(&run);
-            }
-            if !(follows_failure && self.main.reopen_turn()) {
-                self.main.push_user(run.input.clone());
-            }
-            if !follows_failure {
-                self.ui.transcript.push(event, false, Body::User(run.input.clone()));
-                self.add_message(event, &run, Role::User, run.input.shown().into());
-            }
-            self.last_turn = Some(run.id.clone());
         }
         self.ui.running.push(run);
     }
 
-    pub(super) fn merge_run(&mut self, event: &Event) {
-        let Some(index) = self.queue_position(event) else { return };
-        let run = self.ui.queue.remove(index);
+    /// The retry of the conversation's last turn goes on with that turn. Any other run begins a new one.
+    fn start_turn(&mut self, event: &Event, run: &mut Run) {
+        let continues = run.retry_of.is_some() && run.retry_of == self.last_turn;
+        self.ui.active_at = event.timestamp;
+        self.last_turn = Some(run.id.clone());
+        self.invalidate_redo();
+        if continues {
+            if !self.main.reopen_turn() {
+                self.main.push_user(run.input.clone());
+            }
+            return;
+        }
+        run.turn = Some(run.id.clone());
+        self.mark_turn(run);
         self.main.push_user(run.input.clone());
-        self.show(event, Level::Info, &format!("↳ Steered: {}", run.input.text));
+        self.ui.transcript.push_closed(event, Body::User(run.input.clone()));
+        self.add_message(event, run, Role::User, run.input.shown().into());
+    }
+
+    pub(super) fn merge_run(&mut self, event: &Event) {
+        let Some(run) = self.take_from_queue(event) else { return };
+        self.main.push_user(run.input.clone());
+        self.show_report(event, Level::Info, Report::Steered { text: run.input.text.clone() });
     }
 
     pub(super) fn end_run(&mut self, event: &Event) {
         let running = self.ui.running.iter().position(|run| Some(&run.id) == event.run_id.as_ref());
-        let mut run = match (running, self.queue_position(event)) {
-            (Some(index), _) => self.ui.running.remove(index),
-            (None, Some(index)) => Arc::unwrap_or_clone(self.ui.queue.remove(index)),
-            (None, None) => return,
+        let found = match running {
+            Some(index) => Some(self.ui.running.remove(index)),
+            None => self.take_from_queue(event),
         };
-        (run.state, run.error) = match &event.kind {
-            EventKind::RunFailed(failed) => (RunState::Failed, Some(failed.error.clone())),
-            EventKind::RunCancelled {} => (RunState::Cancelled, None),
-            _ => (RunState::Succeeded, None),
-        };
-        (run.cancelling, run.retry) = (false, None);
+        let Some(mut run) = found else { return };
+        match &event.kind {
+            EventKind::RunFailed(failed) => {
+                run.state = RunState::Failed;
+                run.error = Some(failed.error.clone());
+            }
+            EventKind::RunCancelled {} => run.state = RunState::Cancelled,
+            _ => run.state = RunState::Succeeded,
+        }
+        run.cancelling = false;
+        run.retry = None;
         run.ended_at = Some(event.timestamp);
         self.ui.approvals.retain(|approval| approval.run_id != run.id);
         self.ui.transcript.close(event);
         self.side.remove(&run.id);
+
+        let run = Arc::new(run);
         match run.kind {
             RunKind::Turn if running.is_some() => self.end_turn(event, &run),
+            RunKind::Job if run.state == RunState::Cancelled => self.show_interruption(event, &run),
             RunKind::Task => {
-                self.show(
-                    event,
-                    Level::Info,
-                    &format!("Background task: {}", run.task_line(event.timestamp)),
-                );
-                push_bounded(&mut self.ui.ended_tasks, Arc::new(run.clone()), KEPT_RUNS);
-            }
-            RunKind::Job if run.state == RunState::Cancelled => {
-                self.show(event, Level::Warning, "Interrupted.");
+                let ended = Report::TaskEnded(Task::of(&run, event.timestamp));
+                self.show_report(event, Level::Info, ended);
+                push_bounded(&mut self.ui.ended_tasks, run.clone(), KEPT_RUNS);
             }
             _ => {}
         }
-        push_bounded(&mut self.ui.finished, Arc::new(run), KEPT_RUNS);
+        push_bounded(&mut self.ui.finished, run, KEPT_RUNS);
     }
 
     fn end_turn(&mut self, event: &Event, run: &Run) {
@@ -136,13 +177,19 @@ impl State {
             self.add_message(event, run, Role::Assistant, output);
         }
         if run.state == RunState::Cancelled {
-            let text = if run.left { LEFT } else { INTERRUPTED };
+            let text = if run.leaving { INTERRUPTED_BY_EXIT } else { INTERRUPTED_BY_USER };
             self.add_message(event, run, Role::System, text.into());
-            self.show(event, Level::Warning, text);
+            self.show_interruption(event, run);
         }
+        // Any other failure has an `error_occurred` of its own.
         if let (Some(Cause::Crash), Some(error)) = (cause, &run.error) {
-            self.show(event, Level::Warning, error);
+            self.show(event, Notice::new(Level::Warning, error));
         }
+    }
+
+    fn show_interruption(&mut self, event: &Event, run: &Run) {
+        let report = Report::Interrupted { run: run.kind, leaving: run.leaving };
+        self.show_report(event, Level::Warning, report);
     }
 
     fn add_message(&mut self, event: &Event, run: &Run, role: Role, content: Text) {
@@ -151,7 +198,7 @@ impl State {
             content,
             timestamp: event.timestamp,
             run_id: run.id.clone(),
-            agent_name: (role == Role::Assistant).then(|| run.agent.clone()),
+            agent_name: if role == Role::Assistant { Some(run.agent.clone()) } else { None },
         };
         self.ui.message_count += 1;
         push_bounded(&mut self.ui.last_messages, Arc::new(message), KEPT_MESSAGES);
@@ -160,11 +207,11 @@ impl State {
     fn queue_position(&self, event: &Event) -> Option<usize> {
         self.ui.queue.iter().position(|run| Some(&run.id) == event.run_id.as_ref())
     }
-}
 
-fn push_bounded<T>(list: &mut VecDeque<T>, item: T, limit: usize) {
-    while list.len() >= limit {
-        list.pop_front();
+    fn take_from_queue(&mut self, event: &Event) -> Option<Run> {
+        let index = self.queue_position(event)?;
+        let mut run = Arc::unwrap_or_clone(self.ui.queue.remove(index));
+        run.added_attachments.clear();
+        Some(run)
     }
-    list.push_back(item);
 }

@@ -6,6 +6,7 @@ use super::State;
 use crate::event::{
     Compacted, Level, Question, RequestSent, Retry, RunKind, ToolCompleted, ToolOutput, ToolStarted,
 };
+use crate::report::Report;
 use crate::ui::{Approval, Block, Body, Phase, ToolBlock};
 use crate::{CallId, CallProgress, Event, EventKind, Reply, Step, Text};
 
@@ -22,29 +23,20 @@ impl State {
 
     pub(super) fn await_retry(&mut self, event: &Event, retry: &Retry) {
         self.with_run(event, |run, _| {
-            (run.draft, run.retry) = (Text::default(), Some(retry.clone()));
+            run.draft = Text::default();
+            run.retry = Some(retry.clone());
         });
-        let void = if self.ui.transcript.retract(event) {
-            " The reply that it had begun is void."
-        } else {
-            ""
-        };
-        let seconds = retry.at.since(event.timestamp).as_secs_f64().ceil();
-        let Retry { number, limit, reason, .. } = retry;
-        self.show(
-            event,
-            Level::Warning,
-            &format!(
-                "{}.{void} Retry {number} of {limit} in {seconds} s.",
-                reason.trim_end_matches('.')
-            ),
-        );
+        let retracted = self.ui.transcript.retract(event);
+        let seconds = retry.at.since(event.timestamp).as_secs_f64().ceil() as u64;
+        let report = Report::Retry { retry: retry.clone(), seconds, retracted };
+        self.show_report(event, Level::Warning, report);
     }
 
     /// Outside a run, it is the main conversation that is compacted.
     pub(super) fn compact(&mut self, event: &Event, compaction: &Compacted) {
-        if event.run_id.as_ref().is_none_or(|run| !self.side.contains_key(run)) {
-            self.overtake();
+        let is_side = event.run_id.as_ref().is_some_and(|run| self.side.contains_key(run));
+        if !is_side {
+            self.invalidate_redo();
             self.keep_uncompacted();
         }
         match event.run_id {
@@ -58,16 +50,16 @@ impl State {
 
     pub(super) fn keep_time(&mut self, event: &Event) {
         use EventKind as E;
-        let (phase, is_word) = match event.kind {
-            E::RequestSent(_) => (Phase::Model, false),
-            E::OutputChunk(_) | E::ReasoningChunk(_) => (Phase::Model, true),
-            E::ToolCallStarted(_) | E::ToolCallCompleted(_) => (Phase::Tools, false),
-            E::ToolApprovalRequired(_) | E::RetryScheduled(_) => (Phase::Waiting, false),
+        let phase = match event.kind {
+            E::RequestSent(_) | E::OutputChunk(_) | E::ReasoningChunk(_) => Phase::Model,
+            E::ToolCallStarted(_) | E::ToolCallCompleted(_) => Phase::Tools,
+            E::ToolApprovalRequired(_) | E::RetryScheduled(_) => Phase::Waiting,
             E::ReplyReceived(_) | E::RunCompleted { .. } | E::RunCancelled {} | E::RunFailed(_) => {
-                (Phase::Other, false)
+                Phase::Other
             }
             _ => return,
         };
+        let is_word = matches!(event.kind, E::OutputChunk(_) | E::ReasoningChunk(_));
         self.with_run(event, |run, _| {
             run.timing.enter(phase, event.timestamp);
             if is_word && run.timing.first_token.is_none() {
@@ -88,14 +80,15 @@ impl State {
 
     /// Extends the run's open block if it is of the same kind as `empty`, or else opens that.
     fn stream(&mut self, event: &Event, empty: Body, content: &str) {
-        if event.run_id.as_ref().and_then(|run| self.ui.run(run)).is_none_or(|run| run.quiet) {
+        let run = event.run_id.as_ref().and_then(|run| self.ui.run(run));
+        if run.is_none_or(|run| run.quiet) {
             return;
         }
         let transcript = &mut self.ui.transcript;
         let kind = std::mem::discriminant(&empty);
         if transcript.open_block(event, |body| std::mem::discriminant(body) == kind).is_none() {
             transcript.close(event);
-            transcript.push(event, true, empty);
+            transcript.push_open(event, empty);
         }
         if let Some(Block { body: Body::Answer(text) | Body::Reasoning(text), .. }) =
             transcript.open_block(event, |_| true)
@@ -125,11 +118,8 @@ impl State {
         self.ui.context_tokens = context_tokens;
         self.ui.transcript.close(event);
         // A turn that was handed off sent no request of its own.
-        let was_asked = event
-            .run_id
-            .as_ref()
-            .and_then(|run| self.ui.run(run))
-            .is_none_or(|run| run.input.assignments.is_empty());
+        let run = event.run_id.as_ref().and_then(|run| self.ui.run(run));
+        let was_asked = run.is_none_or(|run| run.input.assignments.is_empty());
         let spend = &mut self.ui.spend;
         spend.requests += u64::from(was_asked);
         spend.usage.add(reply.usage);
@@ -184,6 +174,9 @@ impl State {
             tool.result = Some(Arc::new(result.clone()));
             *open = false;
         }
+        if let Some(items) = &result.checklist {
+            self.show_report(event, Level::Info, Report::Checklist { items: items.clone() });
+        }
     }
 
     fn open_call_block(&mut self, event: &Event, call: &CallId, tool: &str, target: &str) {
@@ -194,7 +187,7 @@ impl State {
             output: String::new(),
             result: None,
         };
-        self.ui.transcript.push(event, true, Body::Tool(block));
+        self.ui.transcript.push_open(event, Body::Tool(block));
     }
 
     fn call_block(&mut self, event: &Event, call: &CallId) -> Option<&mut Block> {

@@ -3,18 +3,20 @@
 use std::sync::Arc;
 
 use super::State;
-use crate::event::{Checkpoint, FileChange, FilesChanged, TurnsUndone};
-use crate::timeline::{Chat, ChatMark, KEPT_TURNS, Turn, TurnFiles, Undone};
+use crate::event::{
+    CallChanges, Checkpoint, CheckpointTaken, FileChange, FilesChanged, TurnsUndone,
+};
+use crate::timeline::{ChatMark, KEPT_TURNS, OpenCall, RemovedChat, Turn, TurnFiles, Undone};
 use crate::ui::Run;
-use crate::{Event, words};
+use crate::{Conversation, Event, RunId, words};
 
 /// A longer conversation would make every resume slow, so undo cannot bring it back once it is compacted.
 const MOST_KEPT_ENTRIES: usize = 5000;
+const LABEL_CHARS: usize = 60;
 
 impl State {
     /// Notes where everything stands, just before a turn's message is added.
     pub(super) fn mark_turn(&mut self, run: &Run) {
-        self.overtake();
         let chat = ChatMark {
             entries: self.main.entry_count(),
             uncompacted: None,
@@ -23,12 +25,11 @@ impl State {
             turn_count: self.ui.turn_count,
         };
         self.ui.turn_count += 1;
-        let (number, label) = (self.ui.turn_count, words::excerpt(run.input.shown(), 60));
         self.push_turn(Turn {
             run: run.id.clone(),
-            number,
+            number: self.ui.turn_count,
             began: self.ui.seq,
-            label,
+            label: words::excerpt(run.input.shown(), LABEL_CHARS),
             files: Some(TurnFiles::default()),
             chat: Some(chat),
         });
@@ -41,13 +42,25 @@ impl State {
     }
 
     /// The conversation goes on, so an earlier undo can now be redone for its files alone.
-    pub(super) fn overtake(&mut self) {
-        self.timeline.undone.retain_mut(|undone| {
-            (undone.chat, undone.overtaken) = (None, true);
+    pub(super) fn invalidate_redo(&mut self) {
+        for undone in &mut self.timeline.undone {
+            undone.chat = None;
+            undone.superseded = true;
             for turn in &mut undone.turns {
                 turn.chat = None;
             }
-            !undone.changes.is_empty()
+        }
+        self.timeline.undone.retain(|undone| !undone.changes.is_empty());
+    }
+
+    /// After `/clear`, a turn stays only for the files that it changed or still may.
+    pub(super) fn keep_only_files(&mut self) {
+        self.invalidate_redo();
+        let running = &self.ui.running;
+        self.timeline.turns.retain_mut(|turn| {
+            turn.chat = None;
+            let is_at_work = running.iter().any(|run| run.turn.as_ref() == Some(&turn.run));
+            is_at_work || turn.changes().next().is_some()
         });
     }
 
@@ -58,99 +71,154 @@ impl State {
                 turn.chat = None;
             }
         }
-        if let Some(mark) = self.timeline.turns.iter_mut().rev().find_map(|turn| turn.chat.as_mut())
-        {
+        let latest = self.timeline.turns.iter_mut().rev().find_map(|turn| turn.chat.as_mut());
+        if let Some(mark) = latest {
             mark.uncompacted.get_or_insert_with(|| Arc::new(self.main.clone()));
         }
     }
 
-    pub(super) fn open_checkpoint(&mut self, event: &Event, checkpoint: &Checkpoint) {
-        self.timeline.open.extend(event.run_id.clone().map(|run| (run, checkpoint.clone())));
+    pub(super) fn open_checkpoint(&mut self, event: &Event, taken: &CheckpointTaken) {
+        let Some(run) = event.run_id.clone() else { return };
+        self.timeline.open.push(OpenCall {
+            run,
+            owner: taken.owner.clone(),
+            checkpoint: taken.checkpoint.clone(),
+            by_others: Vec::new(),
+        });
     }
 
-    pub(super) fn record_changes(&mut self, event: &Event, changed: &FilesChanged) {
-        let open = self
-            .timeline
-            .open
-            .extract_if(.., |(run, _)| Some(&*run) == event.run_id.as_ref())
-            .last();
-        if let Some(turn) = self.timeline.turns.last_mut() {
-            let files = turn.files.get_or_insert_default();
-            files.ran_commands |= matches!(open, Some((_, Checkpoint::Tree(_))));
-            files
-                .calls
-                .extend((*changed != FilesChanged::default()).then(|| Arc::new(changed.clone())));
+    pub(super) fn record_changes(&mut self, event: &Event, call: &CallChanges) {
+        let mut ran_command = false;
+        self.timeline.open.retain_mut(|open| {
+            let is_own = Some(&open.run) == event.run_id.as_ref();
+            let is_command = matches!(open.checkpoint, Checkpoint::Tree(_));
+            if is_own {
+                ran_command |= is_command;
+            } else if is_command {
+                open.by_others.extend_from_slice(&call.changed.changes);
+            }
+            !is_own
+        });
+        let Some(turn) = &call.owner.turn else { return };
+        let Some(files) = self.files_of_turn(event, turn) else { return };
+        files.ran_commands |= ran_command;
+        if call.changed != FilesChanged::default() {
+            files.calls.push((event.seq, Arc::new(call.changed.clone())));
         }
     }
 
-    pub(super) fn undo(&mut self, undo: &TurnsUndone) {
-        let TurnsUndone { count, scope, changes } = undo;
-        let (mut turns, mut target, mut conversation) = (Vec::new(), None, None);
-        for turn in
-            self.timeline.turns.iter_mut().rev().filter(|turn| turn.has(*scope)).take(*count)
-        {
+    /// A background agent can outlast its turn's place in the timeline. What it writes then gets a
+    /// place of its own, so that it can still be undone.
+    fn files_of_turn(&mut self, event: &Event, id: &RunId) -> Option<&mut TurnFiles> {
+        if self.timeline.turns.iter().all(|turn| turn.run != *id) {
+            let writer = event.run_id.as_ref().and_then(|run| self.ui.run(run));
+            let task = writer.map_or("", |run| run.input.shown());
+            self.push_turn(Turn {
+                run: id.clone(),
+                number: self.ui.turn_count,
+                began: event.seq,
+                label: words::excerpt(task, LABEL_CHARS),
+                files: None,
+                chat: None,
+            });
+        }
+        let turn = self.timeline.turns.iter_mut().rfind(|turn| turn.run == *id)?;
+        Some(turn.files.get_or_insert_default())
+    }
+
+    pub(super) fn undo(&mut self, event: &Event, undo: &TurnsUndone) {
+        let scope = undo.scope;
+        let mut turns = Vec::new();
+        let mut earliest_mark = None;
+        let mut uncompacted = None;
+        let newest_first = self.timeline.turns.iter_mut().rev();
+        let named = newest_first.filter(|turn| turn.has(scope) && undo.turns.contains(&turn.run));
+        for turn in named.take(undo.count) {
             turns.insert(0, turn.clone());
-            turn.files.take_if(|_| scope.files);
-            if let Some(mark) = turn.chat.take_if(|_| scope.chat) {
-                conversation = mark.uncompacted.clone().or(conversation);
-                target = Some(mark);
+            if scope.files {
+                turn.files = None;
+            }
+            if scope.chat
+                && let Some(mark) = turn.chat.take()
+            {
+                uncompacted = mark.uncompacted.clone().or(uncompacted);
+                earliest_mark = Some(mark);
             }
         }
         self.timeline.turns.retain(|turn| turn.files.is_some() || turn.chat.is_some());
-        let chat = target.map(|mark| {
-            let ui = &mut self.ui;
-            let before = Arc::new(self.main.clone());
-            self.main = conversation.as_ref().unwrap_or(&before).truncated(mark.entries);
-            let kept = ui
-                .last_messages
-                .len()
-                .saturating_sub(ui.message_count.saturating_sub(mark.message_count) as usize);
-            let messages = ui.last_messages.split_off(kept).into();
-            let blocks = ui.transcript.cut(mark.block, mark.turn_count);
-            let chat = Chat {
-                conversation: before,
-                blocks,
-                messages,
-                message_count: ui.message_count,
-                turn_count: ui.turn_count,
-            };
-            (ui.message_count, ui.turn_count, ui.context_tokens) =
-                (mark.message_count, mark.turn_count, self.main.tokens());
-            self.last_turn = None;
-            chat
-        });
+        let chat = earliest_mark.map(|mark| self.cut_chat(event, &mark, uncompacted));
+
         let undone = &mut self.timeline.undone;
-        undone.push(Undone { turns, changes: changes.clone(), chat, overtaken: false });
+        undone.push(Undone { turns, changes: undo.changes.clone(), chat, superseded: false });
         undone.drain(..undone.len().saturating_sub(KEPT_TURNS));
-        self.timeline.restoring = Some(changes.clone()).filter(|changes| !changes.is_empty());
+        self.begin_restoring(&undo.changes);
+    }
+
+    /// Takes the conversation and the transcript back to a mark, and gives what that removed.
+    fn cut_chat(
+        &mut self,
+        event: &Event,
+        mark: &ChatMark,
+        uncompacted: Option<Arc<Conversation>>,
+    ) -> RemovedChat {
+        let conversation = Arc::new(self.main.clone());
+        self.main = uncompacted.as_ref().unwrap_or(&conversation).truncated(mark.entries);
+        self.last_turn = None;
+
+        let ui = &mut self.ui;
+        let later_messages = ui.message_count.saturating_sub(mark.message_count) as usize;
+        let kept_messages = ui.last_messages.len().saturating_sub(later_messages);
+        let removed = RemovedChat {
+            conversation,
+            blocks: ui.transcript.cut(mark.block, event.command_seq, mark.turn_count),
+            messages: ui.last_messages.split_off(kept_messages).into(),
+            message_count: ui.message_count,
+            turn_count: ui.turn_count,
+        };
+        ui.message_count = mark.message_count;
+        ui.turn_count = mark.turn_count;
+        ui.context_tokens = self.main.tokens();
+        removed
     }
 
     pub(super) fn redo(&mut self, changes: &[FileChange]) {
-        let Some(Undone { mut turns, chat, overtaken, .. }) = self.timeline.undone.pop() else {
+        let Some(Undone { mut turns, chat, superseded, .. }) = self.timeline.undone.pop() else {
             return;
         };
-        self.timeline.restoring = Some(changes.to_vec()).filter(|changes| !changes.is_empty());
-        if let Some(Chat { conversation, blocks, messages, message_count, turn_count }) = chat {
-            self.main = Arc::unwrap_or_clone(conversation);
-            let ui = &mut self.ui;
-            ui.transcript.restore(blocks, turn_count);
-            ui.last_messages.extend(messages);
-            (ui.message_count, ui.turn_count, ui.context_tokens) =
-                (message_count, turn_count, self.main.tokens());
+        self.begin_restoring(changes);
+        if let Some(chat) = chat {
+            self.restore_chat(chat);
         }
-        if overtaken && let Some(turn) = turns.pop() {
-            // It is now the latest thing that happened to the files.
-            let calls =
-                vec![Arc::new(FilesChanged { changes: changes.to_vec(), uncovered: Vec::new() })];
-            return self.push_turn(Turn {
-                files: Some(TurnFiles { calls, ran_commands: false }),
-                began: self.ui.seq,
-                ..turn
-            });
+        if superseded && let Some(turn) = turns.pop() {
+            // The redo is now the latest thing that happened to the files.
+            let changed = FilesChanged { changes: changes.to_vec(), uncovered: Vec::new() };
+            let calls = vec![(self.ui.seq, Arc::new(changed))];
+            let files = Some(TurnFiles { calls, ran_commands: false });
+            self.push_turn(Turn { files, began: self.ui.seq, ..turn });
+            return;
         }
-        let kept = &mut self.timeline.turns;
-        kept.retain(|kept| !turns.iter().any(|turn| turn.began == kept.began));
-        kept.append(&mut turns);
-        kept.sort_by_key(|turn| turn.began);
+        for mut turn in turns {
+            let kept = &mut self.timeline.turns;
+            // A background agent may have written for the turn since its conversation was undone.
+            if let Some(index) = kept.iter().position(|kept| kept.began == turn.began) {
+                turn.files = kept.remove(index).files.or(turn.files);
+            }
+            kept.push(turn);
+        }
+        self.timeline.turns.sort_by_key(|turn| turn.began);
+    }
+
+    fn restore_chat(&mut self, chat: RemovedChat) {
+        self.main = Arc::unwrap_or_clone(chat.conversation);
+        let ui = &mut self.ui;
+        ui.transcript.restore(chat.blocks, chat.turn_count);
+        ui.last_messages.extend(chat.messages);
+        ui.message_count = chat.message_count;
+        ui.turn_count = chat.turn_count;
+        ui.context_tokens = self.main.tokens();
+    }
+
+    fn begin_restoring(&mut self, changes: &[FileChange]) {
+        self.timeline.restoring = if changes.is_empty() { None } else { Some(changes.to_vec()) };
     }
 }

@@ -4,51 +4,84 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Retry, RunKind};
-use crate::{Input, RunId, Text, Timestamp, TraceId};
+use crate::event::{Purpose, Retry, RunKind};
+use crate::{Attachment, Input, RunId, Text, Timestamp, TraceId};
 
+/// One piece of work: a turn, a slash command's job, a sub-agent or a background task.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Run {
+    /// Its id.
     pub id: RunId,
     /// The launch that owns it.
     pub trace_id: TraceId,
+    /// The name of its agent.
     pub agent: String,
+    /// The run that started it and waits for it.
     pub parent: Option<RunId>,
+    /// The turn whose undo takes back what it changes. A turn has this from its start, and a retry
+    /// that goes on with a failed turn has that turn's.
+    pub turn: Option<RunId>,
+    /// How it stands to the conversation and the queue.
     pub kind: RunKind,
+    /// What it is for, if it answers no message.
+    pub purpose: Option<Purpose>,
+    /// Whether its words are kept out of the transcript.
     pub quiet: bool,
+    /// Whether the running turn may take it up at its next step.
     pub steers: bool,
+    /// The failed run whose input it has taken over.
     pub retry_of: Option<RunId>,
+    /// The event that queued it.
+    pub queued_seq: u64,
+    /// The slash command that it came from.
+    pub command_seq: Option<u64>,
+    /// Its message or task.
     pub input: Arc<Input>,
+    /// Those of the input's attachments that were added apart from the message. They are kept while
+    /// it waits, so that taking it back does not lose them.
+    pub added_attachments: Vec<Attachment>,
+    /// How far it has come.
     pub state: RunState,
     /// Whether it was asked to stop and has not yet.
     pub cancelling: bool,
     /// Whether it was stopped because the program was ending.
-    pub left: bool,
+    pub leaving: bool,
     /// The model of its latest request.
     pub model: String,
     /// The text of its finished steps.
     pub answer: Text,
     /// The text of the reply that is streaming in.
     pub draft: Text,
+    /// Why it failed.
     pub error: Option<String>,
+    /// When it was queued.
     pub created_at: Timestamp,
+    /// When it began.
     pub started_at: Option<Timestamp>,
+    /// When it ended.
     pub ended_at: Option<Timestamp>,
     /// The retry that it is waiting for.
     pub retry: Option<Retry>,
+    /// Where its time has gone.
     pub timing: Timing,
 }
 
+/// How far a run has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RunState {
+    /// It starts when its turn comes.
     #[default]
     Queued,
     /// Left in the queue by an earlier launch. It starts only when the user says so.
     Paused,
+    /// It is going.
     Running,
+    /// It has ended well.
     Succeeded,
+    /// It has ended with an error.
     Failed,
+    /// It was stopped, or taken out of the queue.
     Cancelled,
 }
 
@@ -57,21 +90,29 @@ pub enum RunState {
 pub struct Timing {
     /// From its start to the first word of reasoning or answer.
     pub first_token: Option<u64>,
+    /// In requests.
     pub model: u64,
+    /// In tool calls.
     pub tools: u64,
-    /// For a person or a retry.
+    /// Waiting for a person or a retry.
     pub waiting: u64,
+    /// What it is doing now.
     pub phase: Phase,
     since: Timestamp,
 }
 
+/// What a run is spending its time on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
+    /// None of the others.
     #[default]
     Other,
+    /// A request.
     Model,
+    /// Tool calls.
     Tools,
+    /// A question or the pause before a retry.
     Waiting,
 }
 
@@ -84,7 +125,8 @@ impl Timing {
             Phase::Waiting => self.waiting += spent,
             Phase::Other => {}
         }
-        (self.phase, self.since) = (phase, now);
+        self.phase = phase;
+        self.since = now;
     }
 }
 

@@ -1,81 +1,93 @@
-//! Background tasks, as they are told to the user and to the model.
+//! Background tasks.
+
+use serde::{Deserialize, Serialize};
 
 use super::{Phase, Run, RunState, UIStateModel};
 use crate::event::RunKind;
-use crate::{Timestamp, words};
+use crate::{RunId, Timestamp, words};
 
-/// Lines of [`Run::task_line`] under their headings.
-pub fn task_table(lines: &[String]) -> String {
-    match lines {
-        [] => "No background tasks".to_owned(),
-        _ => format!("ID        Status     Progress     Duration  Name\n{}", lines.join("\n")),
-    }
+/// How a background task stands at one moment.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    /// Its run.
+    pub id: RunId,
+    /// The start of its command or assignment.
+    pub name: String,
+    /// How far it has come.
+    pub status: TaskStatus,
+    /// What a sub-agent is doing.
+    pub phase: Phase,
+    /// How many lines it has printed or said.
+    pub lines: usize,
+    /// How long it has run.
+    pub seconds: u64,
+}
+
+/// How far a task has come, under the names that `background list --status` takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskStatus {
+    /// It has not begun.
+    Pending,
+    /// It is going.
+    Running,
+    /// It has ended well.
+    Completed,
+    /// It has ended with an error.
+    Failed,
+    /// It was stopped.
+    Cancelled,
+}
+
+/// The start of an id that does not name exactly one task.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{prefix}` matches {}.", words::counted(*matches, "task"))]
+pub struct AmbiguousTask {
+    /// What was given.
+    pub prefix: String,
+    /// How many tasks begin so.
+    pub matches: usize,
 }
 
 impl UIStateModel {
-    /// The last few that have ended, and then those that run.
+    /// The last few tasks that have ended, and then those that run.
     pub fn tasks(&self) -> impl Iterator<Item = &Run> {
-        self.ended_tasks
-            .iter()
-            .map(AsRef::as_ref)
-            .chain(self.running.iter().filter(|run| run.kind == RunKind::Task))
+        let running = self.running.iter().filter(|run| run.kind == RunKind::Task);
+        self.ended_tasks.iter().map(AsRef::as_ref).chain(running)
     }
 
-    pub fn task(&self, prefix: &str) -> Result<&Run, String> {
-        match self
-            .tasks()
-            .filter(|task| task.id.as_str().starts_with(prefix))
-            .collect::<Vec<_>>()
-            .as_slice()
-        {
+    /// The task with this id, or the only one whose id begins so.
+    pub fn task(&self, prefix: &str) -> Result<&Run, AmbiguousTask> {
+        if let Some(exact) = self.tasks().find(|task| task.id.as_str() == prefix) {
+            return Ok(exact);
+        }
+        let found: Vec<_> =
+            self.tasks().filter(|task| task.id.as_str().starts_with(prefix)).collect();
+        match found.as_slice() {
             [only] => Ok(only),
-            several => {
-                several.iter().find(|task| task.id.as_str() == prefix).copied().ok_or_else(|| {
-                    format!("`{prefix}` matches {}.", words::counted(several.len(), "task"))
-                })
-            }
+            _ => Err(AmbiguousTask { prefix: prefix.to_owned(), matches: found.len() }),
         }
     }
 }
 
-impl Run {
-    pub fn task_status(&self) -> &'static str {
-        match self.state {
-            RunState::Queued | RunState::Paused => "pending",
-            RunState::Running => "running",
-            RunState::Succeeded => "completed",
-            RunState::Failed => "failed",
-            RunState::Cancelled => "cancelled",
+impl Task {
+    /// How the task of this run stands at `now`.
+    pub fn of(run: &Run, now: Timestamp) -> Self {
+        let status = match run.state {
+            RunState::Queued | RunState::Paused => TaskStatus::Pending,
+            RunState::Running => TaskStatus::Running,
+            RunState::Succeeded => TaskStatus::Completed,
+            RunState::Failed => TaskStatus::Failed,
+            RunState::Cancelled => TaskStatus::Cancelled,
+        };
+        Self {
+            id: run.id.clone(),
+            name: words::excerpt(&run.input.text, 60),
+            status,
+            phase: run.timing.phase,
+            lines: run.output().to_string().lines().count(),
+            seconds: run.ended_at.unwrap_or(now).since(run.created_at).as_secs(),
         }
-    }
-
-    /// What a sub-agent is doing, or how much a task has printed.
-    fn task_progress(&self) -> String {
-        let lines = || words::counted(self.output().to_string().lines().count(), "line");
-        match self.timing.phase {
-            _ if self.ended_at.is_some() => lines(),
-            Phase::Model => "thinking".to_owned(),
-            Phase::Tools => "using tools".to_owned(),
-            Phase::Waiting => "waiting".to_owned(),
-            Phase::Other => lines(),
-        }
-    }
-
-    pub fn task_line(&self, now: Timestamp) -> String {
-        let seconds = self.ended_at.unwrap_or(now).since(self.created_at).as_secs();
-        let name = words::excerpt(&self.input.text, 60);
-        let (id, status, progress) = (&self.id, self.task_status(), self.task_progress());
-        format!("{id}  {status:<9}  {progress:<11}  {seconds:>7}s  {name}")
-    }
-
-    pub fn task_report(&self, now: Timestamp) -> String {
-        format!(
-            "{}\n{}\n{}",
-            self.task_line(now),
-            self.output().to_string().trim_end(),
-            self.error.as_deref().unwrap_or_default()
-        )
-        .trim_end()
-        .to_owned()
     }
 }

@@ -11,6 +11,7 @@ use crate::{CallId, Event, Input, RunId, Text, Timestamp, TraceId};
 const KEPT_TURNS: usize = 20;
 const KEPT_BLOCKS: usize = 1000;
 
+/// The last 20 turns, in at most 1,000 blocks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transcript {
     /// In order of their ids.
@@ -23,36 +24,55 @@ pub struct Transcript {
     next_id: u64,
 }
 
+/// One thing in the transcript.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Block {
     /// Counts up through the session, so a frontend can tell what it has drawn.
     pub id: u64,
+    /// The event that began it.
+    pub seq: u64,
+    /// The launch that it came from.
     pub trace_id: TraceId,
+    /// The run that it came from.
     pub run_id: Option<RunId>,
+    /// When it began.
     pub timestamp: Timestamp,
     /// An open block can still change. A closed one never does.
     pub open: bool,
+    /// What it shows.
     pub body: Body,
 }
 
+/// The kinds of block.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Body {
+    /// A message, at the start of its turn.
     User(Arc<Input>),
+    /// A slash command, as it was typed.
     Command(String),
+    /// What the model said in one step.
     Answer(Text),
+    /// What the model thought in one step.
     Reasoning(Text),
+    /// A tool call.
     Tool(ToolBlock),
+    /// Something from the engine.
     Notice(Notice),
 }
 
+/// A tool call in the transcript.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolBlock {
+    /// The call.
     pub call_id: CallId,
+    /// The name of its tool.
     pub tool: String,
+    /// The path, command or query.
     pub target: String,
     /// The latest output while it runs.
     pub output: String,
+    /// `None` while it runs.
     pub result: Option<Arc<ToolResult>>,
 }
 
@@ -67,10 +87,21 @@ impl Transcript {
         self.next_id
     }
 
-    pub(crate) fn push(&mut self, event: &Event, open: bool, body: Body) {
+    /// Adds a block that is still growing.
+    pub(crate) fn push_open(&mut self, event: &Event, body: Body) {
+        self.push(event, true, body);
+    }
+
+    /// Adds a block that is complete.
+    pub(crate) fn push_closed(&mut self, event: &Event, body: Body) {
+        self.push(event, false, body);
+    }
+
+    fn push(&mut self, event: &Event, open: bool, body: Body) {
         self.turns += usize::from(matches!(body, Body::User(_)));
         self.blocks.push_back(Arc::new(Block {
             id: self.next_id,
+            seq: event.seq,
             trace_id: event.trace_id.clone(),
             run_id: event.run_id.clone(),
             timestamp: event.timestamp,
@@ -114,22 +145,25 @@ impl Transcript {
         self.blocks.len() < before
     }
 
-    /// Takes out the blocks from `first` on, up to the slash command that is running. `turns` are left.
-    pub(crate) fn cut(&mut self, first: u64, turns: u64) -> Vec<Arc<Block>> {
+    /// Takes out the blocks from the id `first` on, up to the slash command that asks for it. The
+    /// session then has `turns` turns.
+    pub(crate) fn cut(
+        &mut self,
+        first: u64,
+        command_seq: Option<u64>,
+        turns: u64,
+    ) -> Vec<Arc<Block>> {
         let start = self.blocks.partition_point(|block| block.id < first);
-        let command = self
-            .blocks
-            .iter()
-            .rposition(|block| matches!(block.body, Body::Command(_) | Body::User(_)));
-        let end = command.filter(|index| {
-            *index >= start && matches!(self.blocks[*index].body, Body::Command(_))
-        });
-        let cut = self.blocks.drain(start..end.unwrap_or(self.blocks.len())).collect();
+        let end = match command_seq {
+            Some(seq) => self.blocks.partition_point(|block| block.seq < seq).max(start),
+            None => self.blocks.len(),
+        };
+        let cut = self.blocks.drain(start..end).collect();
         self.recount(turns);
         cut
     }
 
-    /// Puts back what was cut. There are then `turns`.
+    /// Puts back what was cut. The session then has `turns` turns.
     pub(crate) fn restore(&mut self, blocks: Vec<Arc<Block>>, turns: u64) {
         self.blocks.extend(blocks);
         self.blocks.make_contiguous().sort_by_key(|block| block.id);

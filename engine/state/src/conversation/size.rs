@@ -1,0 +1,140 @@
+//! How much of the model's window a conversation takes.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Conversation, Entry, Measurement};
+use crate::{Attachment, Input, Part};
+
+/// About right for English and for code. The provider's own count corrects it after each reply.
+pub(super) const BYTES_PER_TOKEN: u64 = 4;
+/// What each message costs besides its text.
+const FRAMING_TOKENS: u64 = 4;
+const IMAGE_TOKENS: u64 = 1200;
+
+/// Estimated tokens, by what they are spent on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Breakdown {
+    /// The system prompt.
+    pub system: u64,
+    /// The descriptions of the tools.
+    pub tools: u64,
+    /// The user's messages and attachments.
+    pub user: u64,
+    /// The model's replies.
+    pub assistant: u64,
+    /// The results of its calls.
+    pub results: u64,
+    /// The engine's notes and summaries.
+    pub notes: u64,
+}
+
+impl Breakdown {
+    /// The sum of the parts.
+    pub fn total(&self) -> u64 {
+        self.system + self.tools + self.user + self.assistant + self.results + self.notes
+    }
+
+    /// The same shares of another total, such as the provider's count.
+    pub fn scaled_to(&self, total: u64) -> Self {
+        let scale =
+            |tokens: u64| (tokens as f64 * total as f64 / self.total().max(1) as f64) as u64;
+        Self {
+            system: scale(self.system),
+            tools: scale(self.tools),
+            user: scale(self.user),
+            assistant: scale(self.assistant),
+            results: scale(self.results),
+            notes: scale(self.notes),
+        }
+    }
+
+    pub(super) fn of(entries: &[Entry]) -> Self {
+        let mut sum = Self::default();
+        for entry in entries {
+            match entry {
+                Entry::User(input) => sum.user += input_tokens(input),
+                Entry::Note(note) => sum.notes += tokens(note.text.len()),
+                Entry::Step(step) | Entry::Unfinished(step) => {
+                    sum.assistant += step.parts.iter().map(part_tokens).sum::<u64>();
+                    for (_, _, content) in step.results() {
+                        sum.results += tokens(content.len());
+                    }
+                }
+            }
+        }
+        sum
+    }
+}
+
+fn tokens(bytes: usize) -> u64 {
+    bytes as u64 / BYTES_PER_TOKEN + FRAMING_TOKENS
+}
+
+pub(super) fn input_tokens(input: &Input) -> u64 {
+    let attached = input.attachments.iter().map(|attachment| match attachment {
+        Attachment::Image { .. } => IMAGE_TOKENS,
+        Attachment::Text { content, .. }
+        | Attachment::Listing { content, .. }
+        | Attachment::Shell { output: content, .. } => tokens(content.len()),
+    });
+    tokens(input.text.len()) + attached.sum::<u64>()
+}
+
+fn part_tokens(part: &Part) -> u64 {
+    match part {
+        Part::Text { text, .. } | Part::Reasoning { text, .. } => tokens(text.len()),
+        Part::Call(call) => {
+            let mut bytes = call.name.len();
+            for (name, value) in &call.arguments {
+                bytes += name.len();
+                bytes += match value {
+                    Value::String(text) => text.len(),
+                    other => other.to_string().len(),
+                };
+            }
+            tokens(bytes)
+        }
+    }
+}
+
+impl Conversation {
+    /// The estimated size of the next request, by part.
+    pub fn breakdown(&self) -> Breakdown {
+        let mut breakdown = Breakdown::of(&self.entries);
+        if let Some(prompt) = &self.prompt {
+            let tools = serde_json::to_string(&prompt.tools).unwrap_or_default();
+            breakdown.system = tokens(prompt.system().len());
+            breakdown.tools = tokens(tools.len());
+        }
+        breakdown
+    }
+
+    /// The size of the next request: the provider's last count, and an estimate of what came since.
+    /// A count far below the estimate is not believed, since some servers cut the prompt and count the rest.
+    pub fn tokens(&self) -> u64 {
+        let estimate = self.breakdown().total();
+        let Some(Measurement { counted, estimated }) = self.measured else {
+            return estimate;
+        };
+        let corrected = (counted + estimate).saturating_sub(estimated);
+        if corrected * 3 > estimate { corrected } else { estimate }
+    }
+
+    /// Notes the provider's count of the conversation as it now is. Zero means that it gave none.
+    pub(crate) fn measure(&mut self, counted: u64) {
+        if counted == 0 {
+            self.measured = None;
+            return;
+        }
+        // The cap keeps an absurd count from overflowing later sums.
+        let counted = counted.min(u64::from(u32::MAX));
+        self.measured = Some(Measurement { counted, estimated: self.breakdown().total() });
+    }
+
+    /// How many messages it has, with each tool result counted as one.
+    pub fn message_count(&self) -> usize {
+        let results: usize = self.steps().map(|step| step.progress.len()).sum();
+        self.entries.len() + results
+    }
+}

@@ -1,0 +1,309 @@
+//! What the engine has to tell the user, as data. The frontends' view layer puts it into words.
+
+use serde::{Deserialize, Serialize};
+
+use crate::diff::FileDiff;
+use crate::event::{ChecklistItem, Retry, RunKind, Scope};
+use crate::ui::{Role, Spend, Task, Timing};
+use crate::{ApprovalMode, Breakdown, RunId, SessionId, Summary, Timestamp};
+
+/// The content of a notice that is more than a sentence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Report {
+    /// From `/stats`.
+    Stats(Stats),
+    /// From `/context`.
+    Context(ContextUsage),
+    /// Where a turn's time went. It follows each turn while `/profile` is on.
+    Timings {
+        /// The time by phase.
+        timing: Timing,
+        /// From the turn's start to its end, in milliseconds.
+        total: u64,
+    },
+    /// How much a compaction has saved.
+    Compaction(Compaction),
+    /// From `/status`.
+    Status(Status),
+    /// From `/settings`.
+    Settings {
+        /// The session's model.
+        model: String,
+        /// The approval mode that holds now.
+        mode: ApprovalMode,
+    },
+    /// From `/undo` and `/revert`.
+    Undo(Undo),
+    /// From `/redo`.
+    Redo(Redo),
+    /// From `/diff` and `/expand`, and before an undo or a redo writes files.
+    Diff {
+        /// In the order of their paths.
+        files: Vec<FileDiff>,
+    },
+    /// From `/queue`.
+    Queue {
+        /// Whether a turn is running.
+        processing: bool,
+        /// In the order in which they will start.
+        messages: Vec<QueuedMessage>,
+    },
+    /// From `/tasks`.
+    Tasks {
+        /// Those that have ended, and then those that run.
+        tasks: Vec<Task>,
+    },
+    /// From `/tasks ID`.
+    TaskDetails {
+        /// The task that was named.
+        task: Task,
+        /// What it has printed or said.
+        output: String,
+        /// Why it failed, if it did.
+        error: Option<String>,
+    },
+    /// A background task is over.
+    TaskEnded(Task),
+    /// From `/sessions`.
+    Sessions(SessionList),
+    /// From `/session`.
+    Session(SessionDetails),
+    /// From `/history`.
+    History {
+        /// Oldest first.
+        messages: Vec<MessageExcerpt>,
+    },
+    /// From `/tools`.
+    Tools {
+        /// The tools that the next turn is offered.
+        names: Vec<String>,
+    },
+    /// From `/files`.
+    Files {
+        /// The folder that was listed.
+        folder: String,
+        /// The first few files under it.
+        files: Vec<String>,
+        /// Whether it has more than these.
+        more: bool,
+    },
+    /// From `/help`.
+    Help {
+        /// The built-in commands, and then the user's own.
+        commands: Vec<CommandHelp>,
+    },
+    /// From `/help NAME`.
+    CommandHelp(CommandHelp),
+    /// The model has written or changed its checklist.
+    Checklist {
+        /// The whole list.
+        items: Vec<ChecklistItem>,
+    },
+    /// A request failed, and will be made again.
+    Retry {
+        /// Which retry this is, and why.
+        retry: Retry,
+        /// How long it waits, rounded up.
+        seconds: u64,
+        /// Whether part of a reply had been shown, which is now void.
+        retracted: bool,
+    },
+    /// A message has joined the running turn.
+    Steered {
+        /// The message.
+        text: String,
+    },
+    /// A run was cancelled.
+    Interrupted {
+        /// Whether it was a turn or the work of a slash command.
+        run: RunKind,
+        /// Whether that was because the program was ending.
+        leaving: bool,
+    },
+}
+
+/// What a session has used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stats {
+    /// The session.
+    pub session_id: SessionId,
+    /// Its present model.
+    pub model: String,
+    /// Its requests, tokens and cost.
+    pub spend: Spend,
+    /// How many messages it has, two for each turn.
+    pub message_count: u64,
+    /// The date of the built-in prices.
+    pub prices_as_of: String,
+}
+
+/// What fills the model's window. All figures are tokens.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContextUsage {
+    /// The size of the next request.
+    pub used: u64,
+    /// How much the model takes.
+    pub window: u64,
+    /// Whether the window is a guess, because nothing states it.
+    pub assumed: bool,
+    /// The estimated shares of `used`.
+    pub parts: Breakdown,
+    /// The size at which the conversation is compacted.
+    pub compacts_at: u64,
+}
+
+/// A conversation's size before and after a compaction.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Compaction {
+    /// On the scale of the provider's last count.
+    pub tokens_before: u64,
+    /// On the same scale.
+    pub tokens_after: u64,
+    /// Tool results count as messages.
+    pub messages_before: usize,
+    /// The summary counts as one.
+    pub messages_after: usize,
+}
+
+/// What the agent may do in this launch, and what it has to work with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    /// The folder that tools work in.
+    pub workspace: String,
+    /// The approval mode that holds now.
+    pub mode: ApprovalMode,
+    /// Whether commands are confined.
+    pub sandbox: SandboxState,
+    /// Whether nothing can be changed, for either of the mode and `acp`.
+    pub read_only: bool,
+    /// Whether the tools that change things are offered.
+    pub acp: bool,
+    /// Whether language servers may be started.
+    pub lsp: bool,
+    /// Those that have been needed so far.
+    pub language_servers: Vec<LanguageServer>,
+}
+
+/// Whether commands run in the sandbox.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxState {
+    /// They do.
+    On,
+    /// They would in `auto` mode.
+    Unused,
+    /// This system has none.
+    Unavailable,
+}
+
+/// How a language's server is doing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LanguageServer {
+    /// The language that it serves.
+    pub language: String,
+    /// That it runs, or why it does not.
+    pub state: String,
+}
+
+/// What an undo took back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Undo {
+    /// Whether `/revert` asked for it, and not `/undo`.
+    pub revert: bool,
+    /// Oldest first.
+    pub turns: Vec<TurnLabel>,
+    /// Which sides of those turns went back.
+    pub restored: Scope,
+    /// The files that could not go back, each with the reason.
+    pub left: Vec<String>,
+    /// What the turns changed that no checkpoint holds, each with the reason.
+    pub uncovered: Vec<String>,
+    /// Whether the turns ran commands, which can change more than checkpoints cover.
+    pub ran_commands: bool,
+    /// Whether files were meant too, but checkpoints are turned off.
+    pub checkpoints_off: bool,
+}
+
+/// What a redo brought back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Redo {
+    /// Oldest first.
+    pub turns: Vec<TurnLabel>,
+    /// Whether the conversation came back, and not the files alone.
+    pub chat: bool,
+    /// Whether the conversation has gone on since the undo.
+    pub superseded: bool,
+    /// The files that could not come back, each with the reason.
+    pub left: Vec<String>,
+}
+
+/// What a user knows a turn by.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TurnLabel {
+    /// The run that began it.
+    pub run_id: RunId,
+    /// Counts from 1.
+    pub number: u64,
+    /// The start of its message.
+    pub label: String,
+}
+
+/// A message that waits for its turn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QueuedMessage {
+    /// The run that will answer it.
+    pub run_id: RunId,
+    /// The start of the message.
+    pub text: String,
+    /// Whether it starts only after `/queue resume`.
+    pub paused: bool,
+}
+
+/// A project's latest sessions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionList {
+    /// The session that is open.
+    pub current: SessionId,
+    /// When the list was made.
+    pub now: Timestamp,
+    /// The most recent first.
+    pub sessions: Vec<Summary>,
+    /// The error of each log that could not be read.
+    pub unreadable: Vec<String>,
+}
+
+/// One session and its relatives.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionDetails {
+    /// The session itself.
+    pub session: Summary,
+    /// Whether it is kept on disk.
+    pub saved: bool,
+    /// The sessions that were forked from it.
+    pub forks: Vec<String>,
+}
+
+/// The start of one message of the conversation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MessageExcerpt {
+    /// Who said it.
+    pub role: Role,
+    /// Its first words, on one line.
+    pub text: String,
+}
+
+/// How a slash command is used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommandHelp {
+    /// As it is typed, such as `/undo` or `!`.
+    pub name: String,
+    /// Its other names, as they are typed.
+    pub aliases: Vec<String>,
+    /// How its arguments are written. It is empty if there are none.
+    pub arguments: String,
+    /// What it does.
+    pub summary: String,
+    /// Where a user's own command came from. A built-in one has `None`.
+    pub source: Option<String>,
+}

@@ -1,0 +1,59 @@
+//! The words for the engine's reports. The log holds only their facts, so the wording can change
+//! without touching what is stored.
+
+mod help;
+mod run;
+mod session;
+mod tasks;
+#[cfg(test)]
+mod tests;
+mod undo;
+mod usage;
+mod workspace;
+
+use std::borrow::Cow;
+
+use praisonai_state::event::Notice;
+use praisonai_state::report::Report;
+
+pub use self::tasks::task_table;
+use super::diff;
+
+/// What a notice says, as plain text.
+pub fn notice_text(notice: &Notice) -> Cow<'_, str> {
+    match &notice.report {
+        Some(report) => report_text(report).into(),
+        None => notice.text.as_str().into(),
+    }
+}
+
+fn report_text(report: &Report) -> String {
+    match report {
+        Report::Stats(stats) => usage::stats(stats),
+        Report::Context(context) => usage::context(context),
+        Report::Timings { timing, total } => usage::timings(timing, *total),
+        Report::Compaction(compaction) => usage::compaction(compaction),
+        Report::Status(status) => workspace::status(status),
+        Report::Settings { model, mode } => workspace::settings(model, *mode),
+        Report::Tools { names } => workspace::tools(names),
+        Report::Files { folder, files, more } => workspace::files(folder, files, *more),
+        Report::Undo(report) => undo::undo(report),
+        Report::Redo(report) => undo::redo(report),
+        Report::Diff { files } => files.iter().map(diff::unified_text).collect(),
+        Report::Queue { processing, messages } => session::queue(*processing, messages),
+        Report::Sessions(list) => session::list(list),
+        Report::Session(details) => session::details(details),
+        Report::History { messages } => session::history(messages),
+        Report::Tasks { tasks } => task_table(tasks),
+        Report::TaskDetails { task, output, error } => {
+            tasks::details(task, output, error.as_deref())
+        }
+        Report::TaskEnded(task) => tasks::ended(task),
+        Report::Help { commands } => help::all(commands),
+        Report::CommandHelp(command) => help::one(command),
+        Report::Checklist { items } => run::checklist(items),
+        Report::Retry { retry, seconds, retracted } => run::retry(retry, *seconds, *retracted),
+        Report::Steered { text } => format!("↳ Steered: {text}"),
+        Report::Interrupted { run, leaving } => run::interrupted(*run, *leaving).to_owned(),
+    }
+}

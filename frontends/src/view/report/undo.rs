@@ -1,0 +1,84 @@
+//! `/undo`, `/revert` and `/redo`.
+
+use std::collections::BTreeSet;
+
+use praisonai_state::report::{Redo, TurnLabel, Undo};
+use praisonai_state::words::{counted, head};
+
+const LISTED_FILES: usize = 20;
+const ID_CHARS: usize = 7;
+
+const COMMANDS_RAN: &str =
+    "Commands ran: what they did inside ignored folders, to .git or outside the workspace stays.";
+const CHECKPOINTS_OFF: &str = "Workspace checkpointing is disabled, so files were left as they are. \
+    Enable it with `checkpoints.auto: true` in config or `PRAISONAI_CHECKPOINTS=on`.";
+
+pub(super) fn undo(undo: &Undo) -> String {
+    let mut lines = match undo.turns.first() {
+        Some(earliest) => headline(undo, earliest),
+        None => Vec::new(),
+    };
+    list_files(&mut lines, "Left as they are", &undo.left);
+    list_files(&mut lines, "Not covered", &undo.uncovered);
+    if undo.ran_commands {
+        lines.push(COMMANDS_RAN.to_owned());
+    }
+    if undo.checkpoints_off {
+        lines.push(CHECKPOINTS_OFF.to_owned());
+    }
+    lines.push("/redo brings it back.".to_owned());
+    lines.join("\n")
+}
+
+fn headline(undo: &Undo, earliest: &TurnLabel) -> Vec<String> {
+    let TurnLabel { run_id, number, label } = earliest;
+    let id = head(run_id.as_str(), ID_CHARS);
+    let is_whole = undo.left.is_empty() && undo.uncovered.is_empty();
+    let restored = if is_whole { "restored" } else { "partly restored" };
+    if undo.revert {
+        let sides = match (undo.restored.files, undo.restored.chat) {
+            (true, true) => "files + conversation",
+            (true, false) => "files",
+            (false, _) => "conversation",
+        };
+        return vec![format!(
+            "Reverted {} turn(s) — {sides} {restored} to {id}.",
+            undo.turns.len()
+        )];
+    }
+    let mut lines = Vec::new();
+    if undo.restored.chat {
+        lines.push("✓ Undone last turn".to_owned());
+        lines.push(format!("Removed: {label}"));
+    }
+    if undo.restored.files {
+        lines.push(format!("Undo: Workspace {restored} to `{id}` (turn {number}: {label})."));
+    }
+    lines
+}
+
+pub(super) fn redo(redo: &Redo) -> String {
+    let extent = match (redo.chat, redo.superseded) {
+        (true, _) => "",
+        (false, true) => " (files only: the conversation has gone on since)",
+        (false, false) => " (files only)",
+    };
+    let turns = counted(redo.turns.len(), "turn");
+    let label = redo.turns.first().map_or("", |turn| &turn.label);
+    let mut lines = vec![format!("✓ Redone {turns}{extent}: {label}")];
+    list_files(&mut lines, "Left as they are", &redo.left);
+    lines.join("\n")
+}
+
+/// Adds the first few files under a heading, in order and once each.
+fn list_files(lines: &mut Vec<String>, heading: &str, files: &[String]) {
+    if files.is_empty() {
+        return;
+    }
+    let files: BTreeSet<_> = files.iter().collect();
+    lines.push(format!("{heading}:"));
+    lines.extend(files.iter().take(LISTED_FILES).map(|file| format!("  {file}")));
+    if files.len() > LISTED_FILES {
+        lines.push(format!("  and {} more", files.len() - LISTED_FILES));
+    }
+}

@@ -1,0 +1,48 @@
+//! `/status`, `/settings`, `/tools` and `/files`.
+
+use praisonai_state::ApprovalMode;
+use praisonai_state::report::{SandboxState, Status};
+
+pub(super) fn status(status: &Status) -> String {
+    let sandbox = match status.sandbox {
+        SandboxState::On => "on",
+        SandboxState::Unused => "used in auto mode only",
+        SandboxState::Unavailable => "not available on this system",
+    };
+    let mut lines = vec![
+        "Runtime Status".to_owned(),
+        format!("Workspace: {}", status.workspace),
+        format!("Approval mode: {}", status.mode),
+        format!("Sandbox: {sandbox}"),
+        format!("Read-only: {}", status.read_only),
+        format!("ACP: {}", if status.acp { "ready" } else { "disabled" }),
+        format!("LSP: {}", if status.lsp { "enabled" } else { "disabled (tree-sitter only)" }),
+    ];
+    for server in &status.language_servers {
+        lines.push(format!("  {}: {}", server.language, server.state));
+    }
+    lines.join("\n  ")
+}
+
+pub(super) fn settings(model: &str, mode: ApprovalMode) -> String {
+    format!("Model: {model}\nMode: {mode}\n`praisonai config` shows every setting.")
+}
+
+pub(super) fn tools(names: &[String]) -> String {
+    let rows: String = names.iter().map(|name| format!("\n  • {name}")).collect();
+    format!("Available tools: {}{rows}", names.len())
+}
+
+pub(super) fn files(folder: &str, files: &[String], more: bool) -> String {
+    if files.is_empty() {
+        return format!("There are no files in {folder}.");
+    }
+    let mut text = "Workspace files:".to_owned();
+    for file in files {
+        text += &format!("\n  @{file}");
+    }
+    if more {
+        text += "\n  … and more. /files FOLDER lists one folder.";
+    }
+    text
+}
