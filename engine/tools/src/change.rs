@@ -1,20 +1,21 @@
 //! One change to one file: planned with a diff, applied only if the file is still as it was
 //! planned on, and read back.
 
+use std::io;
 use std::sync::Arc;
 
 use praisonai_state::diff::FileDiff;
 use praisonai_state::event::{FileVersion, Preview, ToolResult};
 use praisonai_state::words::{REDACTED, counted};
 use praisonai_workspace::files::{atomic, diff, failure, read};
-
 use praisonai_workspace::{Access, ResolvedPath, Running, ToolError};
 
 use crate::{Plan, Planning, Workspace};
 
+/// A file that a tool is about to change, as it is now.
 pub(crate) struct Change {
     workspace: Arc<Workspace>,
-    /// As the model wrote it.
+    /// The path as the model wrote it. It is resolved again before the write, in case a link has moved.
     path: String,
     pub(crate) file: ResolvedPath,
     /// `None` if the file does not exist.
@@ -22,71 +23,66 @@ pub(crate) struct Change {
 }
 
 impl Change {
+    /// Reads the file. It fails if the file is read-only, or is no longer as the model last saw it.
     pub(crate) fn begin(path: &str, planning: &Planning) -> Result<Self, ToolError> {
         if path.ends_with('/') {
             return Err(format!("{path} names a folder, and not a file").into());
         }
-        let place = planning.workspace.locate(path)?;
-        let before = contents(&place)?;
-        if let (Some(bytes), Some(seen)) = (&before, planning.seen.get(&place.shown))
+        let file = planning.workspace.locate(path)?;
+        let name = &file.shown;
+        let before = contents(&file)?;
+        if let Some(bytes) = &before
+            && let Some(seen) = planning.seen.get(name)
             && hash(bytes) != *seen
         {
-            return Err(format!(
-                "{} has changed since you read it. Read it again first",
-                place.shown
-            )
-            .into());
+            return Err(format!("{name} has changed since you read it. Read it again first").into());
         }
-        if place.real.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
-            return Err(format!("{} is read-only", place.shown).into());
+        if file.real.metadata().is_ok_and(|metadata| metadata.permissions().readonly()) {
+            return Err(format!("{name} is read-only").into());
         }
-        Ok(Self {
-            workspace: planning.workspace.clone(),
-            path: path.to_owned(),
-            file: place,
-            before,
-        })
+        Ok(Self { workspace: planning.workspace.clone(), path: path.to_owned(), file, before })
     }
 
-    /// A failure that tells something of the file's content, and so needs the right to read it.
+    /// A failure that tells something of the file's content, and so needs permission to read it.
     pub(crate) fn refuse(self, message: String) -> Plan {
-        Plan::blocking(Access::Read(self.file), Preview::None, |_| Err(message.into()))
+        Plan::ready(Access::Read(self.file), ToolResult::error(message))
     }
 
+    /// The plan that leaves the file with these bytes.
     pub(crate) fn write(self, after: Vec<u8>) -> Plan {
-        self.to(Some(after))
-    }
-
-    pub(crate) fn delete(self) -> Plan {
-        self.to(None)
-    }
-
-    fn to(self, after: Option<Vec<u8>>) -> Plan {
-        let redactions = |bytes: Option<&[u8]>| {
-            memchr::memmem::find_iter(bytes.unwrap_or_default(), REDACTED).count()
-        };
-        if self.before.is_some()
-            && redactions(after.as_deref()) > redactions(self.before.as_deref())
-        {
+        // The model sees a mark where the file has an API key, and must not write the mark back.
+        if self.before.as_ref().is_some_and(|before| redactions(&after) > redactions(before)) {
             return self.refuse(format!(
                 "this would put `{REDACTED}` in place of a real key. Edit around that line"
             ));
         }
+        self.plan(Some(after))
+    }
+
+    /// The plan that deletes the file.
+    pub(crate) fn delete(self) -> Plan {
+        self.plan(None)
+    }
+
+    fn plan(self, after: Option<Vec<u8>>) -> Plan {
         let diff = diff(&self.file.shown, self.before.as_deref(), after.as_deref());
-        let (access, preview) = (Access::Write(self.file.clone()), Preview::Diff(diff.clone()));
+        let access = Access::Write(self.file.clone());
+        let preview = Preview::Diff(diff.clone());
         Plan::blocking(access, preview, move |running| self.apply(after.as_deref(), diff, &running))
     }
 
     fn apply(
-        self,
+        &self,
         after: Option<&[u8]>,
         diff: FileDiff,
         running: &Running,
     ) -> Result<ToolResult, ToolError> {
-        let (place, before) = (&self.file, self.before.as_deref());
-        let name = &place.shown;
-        let watch = self.workspace.servers.watch(place, before, &running.cancel);
-        if self.workspace.locate(&self.path)? != *place || contents(place)?.as_deref() != before {
+        let name = &self.file.shown;
+        let before = self.before.as_deref();
+        // This can wait for a language server, so it comes before the last look at the file.
+        let known_errors = self.workspace.servers.watch(&self.file, before, &running.cancel);
+        let has_moved = self.workspace.locate(&self.path)? != self.file;
+        if has_moved || contents(&self.file)?.as_deref() != before {
             return Err(format!(
                 "{name} changed while this call waited, and was left alone. Read it again"
             )
@@ -97,47 +93,62 @@ impl Change {
             let content = format!("{name} already has this content. Line endings are always kept.");
             return Ok(ToolResult { seen, ..ToolResult::ok(content, "unchanged") });
         }
-        match after {
-            Some(bytes) => {
-                if let Some(checkpoints) = &self.workspace.checkpoints {
-                    checkpoints.remember(bytes);
-                }
-                atomic::write(&place.real, bytes, None)
-            }
-            None => std::fs::remove_file(&place.real),
-        }
-        .map_err(|error| failure(place, error))?;
-        if contents(place)?.as_deref() != after {
+        self.store(after).map_err(|error| failure(&self.file, error))?;
+        if contents(&self.file)?.as_deref() != after {
             return Err(format!("{name} was written, but something else changed it at once").into());
         }
-        let mut summary = format!("+{} -{}", diff.added(), diff.removed());
-        let verb = match (before, after) {
+        let mut result = ToolResult { seen, ..self.report(after, diff) };
+        if let Some(known_errors) = known_errors
+            && let Some(after) = after
+        {
+            add_errors(&mut result, &known_errors.introduced(after, &running.cancel));
+        }
+        Ok(result)
+    }
+
+    fn store(&self, after: Option<&[u8]>) -> io::Result<()> {
+        let Some(bytes) = after else { return std::fs::remove_file(&self.file.real) };
+        if let Some(checkpoints) = &self.workspace.checkpoints {
+            checkpoints.remember(bytes);
+        }
+        atomic::write(&self.file.real, bytes, None)
+    }
+
+    fn report(&self, after: Option<&[u8]>, diff: FileDiff) -> ToolResult {
+        let verb = match (&self.before, after) {
             (None, _) => "Created",
             (_, None) => "Deleted",
             _ => "Updated",
         };
-        let mut content = format!("{verb} {name} ({summary}).");
-        let errors = watch
-            .zip(after)
-            .map(|(watch, after)| watch.introduced(after, &running.cancel))
-            .unwrap_or_default();
-        if !errors.is_empty() {
-            content += &format!("\nThis change introduced errors:\n{}", errors.join("\n"));
-            summary += &format!(", {}", counted(errors.len(), "new error"));
-        }
-        Ok(ToolResult {
+        let summary = format!("+{} -{}", diff.added(), diff.removed());
+        let content = format!("{verb} {} ({summary}).", self.file.shown);
+        ToolResult {
             change: Some(diff.change),
             diff: Some(diff.hunks),
-            seen,
             ..ToolResult::ok(content, summary)
-        })
+        }
     }
+}
+
+fn add_errors(result: &mut ToolResult, errors: &[String]) {
+    if !errors.is_empty() {
+        result.content += &format!("\nThis change introduced errors:\n{}", errors.join("\n"));
+        result.summary += &format!(", {}", counted(errors.len(), "new error"));
+    }
+}
+
+fn redactions(bytes: &[u8]) -> usize {
+    memchr::memmem::find_iter(bytes, REDACTED).count()
 }
 
 fn hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex().to_string()
 }
 
-fn contents(place: &ResolvedPath) -> Result<Option<Vec<u8>>, ToolError> {
-    place.real.exists().then(|| read(place)).transpose()
+/// `None` if the file does not exist.
+fn contents(file: &ResolvedPath) -> Result<Option<Vec<u8>>, ToolError> {
+    if !file.real.exists() {
+        return Ok(None);
+    }
+    Ok(Some(read(file)?))
 }

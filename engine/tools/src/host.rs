@@ -11,9 +11,6 @@ use praisonai_workspace::shell::Job;
 ///
 /// Methods that change something belong in a plan's action, which runs only once it is permitted.
 pub trait Host: Send + Sync {
-    /// Shows the user a notice.
-    fn show(&self, text: String);
-
     /// Starts a command as a background task, which outlives the turn.
     fn start_shell_task(&self, job: Job) -> BoxFuture<'_, Result<RunId, ToolError>>;
 

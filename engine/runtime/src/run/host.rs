@@ -18,10 +18,6 @@ use crate::supervisor::{Spawn, Work};
 const MAX_TASKS: usize = 5;
 
 impl Host for Agent {
-    fn show(&self, text: String) {
-        self.notify(praisonai_state::event::Level::Info, text);
-    }
-
     fn start_shell_task(&self, job: Job) -> BoxFuture<'_, Result<RunId, ToolError>> {
         let command = job.command.clone();
         let work: Work =

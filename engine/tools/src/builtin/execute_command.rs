@@ -85,9 +85,48 @@ fn report(finished: &Finished, timeout: Duration, sandboxed: bool) -> ToolResult
     if !output.is_empty() {
         result.printed = Some(output.lines().count());
     }
+    match finished.ending {
+        Ending::Exit(code) => result.exit_code = Some(code),
+        Ending::Signal(signal) => result.signal = Some(signal),
+        Ending::TimedOut => result.timed_out = true,
+        Ending::Cancelled => {}
+    }
     if sandboxed && DENIALS.iter().any(|denial| output.contains(denial)) {
         result.content += &format!("\n{DENIAL_ADVICE}");
         result.summary += "; the sandbox may have denied a write (allow its folder with sandbox.writable in the config)";
     }
     result
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reported(output: &str, ending: Ending) -> ToolResult {
+        report(&Finished { output: output.to_owned(), ending }, Duration::from_secs(1), false)
+    }
+
+    #[test]
+    fn how_a_command_ended_is_a_fact_of_its_result() {
+        for (ending, expected) in [
+            (Ending::Exit(0), (Outcome::Ok, Some(0), None, false)),
+            (Ending::Exit(3), (Outcome::Error, Some(3), None, false)),
+            (Ending::Signal(9), (Outcome::Error, None, Some(9), false)),
+            (Ending::TimedOut, (Outcome::Error, None, None, true)),
+            (Ending::Cancelled, (Outcome::Interrupted, None, None, false)),
+        ] {
+            let result = reported("", ending);
+            assert_eq!(
+                (result.outcome, result.exit_code, result.signal, result.timed_out),
+                expected
+            );
+        }
+    }
+
+    #[test]
+    fn only_what_the_command_wrote_counts_as_printed() {
+        let silent = reported("\n", Ending::Exit(0));
+        assert_eq!((silent.content.as_str(), silent.printed), ("(no output)\n[exit 0]", None));
+        assert_eq!(reported("a\nb\n", Ending::Exit(0)).printed, Some(2));
+    }
 }

@@ -49,5 +49,5 @@ fn plan(arguments: Arguments, planning: &Planning, host: Arc<dyn Host>) -> Resul
 pub(super) fn started(id: RunId) -> ToolResult {
     let content = format!("Started task {id}. task_output shows how it is going.");
     let summary = format!("task {id}");
-    ToolResult::ok(content, summary)
+    ToolResult { task_id: Some(id), ..ToolResult::ok(content, summary) }
 }

@@ -1,11 +1,11 @@
 //! `todo`: the model's checklist for a long task.
 
-use praisonai_state::event::{Preview, ToolResult};
+use praisonai_state::event::{ChecklistItem, ToolResult};
 use praisonai_workspace::{Access, Effect, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{DeclaredTool, Host, Plan, Planning};
+use crate::{DeclaredTool, Plan, Planning};
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -13,34 +13,17 @@ struct Arguments {
     list: String,
 }
 
-#[derive(Debug, PartialEq)]
-struct ChecklistItem {
-    text: String,
-    done: bool,
-}
-
 pub(super) fn tool() -> DeclaredTool {
     let description = "Show the user your checklist for a long task, and again as it changes.";
-    DeclaredTool::with_host("todo", description, Effect::Read, plan)
-        .main_agent_only()
-        .with_own_globs()
+    DeclaredTool::new("todo", description, Effect::Read, plan).main_agent_only().with_own_globs()
 }
 
-fn plan(
-    arguments: Arguments,
-    _: &Planning,
-    host: std::sync::Arc<dyn Host>,
-) -> Result<Plan, ToolError> {
+fn plan(arguments: Arguments, _: &Planning) -> Result<Plan, ToolError> {
     let items: Vec<_> = arguments.list.lines().filter_map(parse_item).collect();
     let done = items.iter().filter(|item| item.done).count();
     let summary = format!("{done} of {} done", items.len());
-    let line =
-        |item: &ChecklistItem| format!("{} {}", if item.done { '☑' } else { '☐' }, item.text);
-    let lines: Vec<_> = items.iter().map(line).collect();
-    Ok(Plan::asynchronous(Access::Other(String::new()), Preview::None, |_| async move {
-        host.show(lines.join("\n"));
-        Ok(ToolResult::ok("Shown.", summary))
-    }))
+    let result = ToolResult { checklist: Some(items), ..ToolResult::ok("Shown.", summary) };
+    Ok(Plan::ready(Access::Other(String::new()), result))
 }
 
 /// Models put a bullet or a number before the box, or leave the box out.
