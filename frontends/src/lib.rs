@@ -23,6 +23,8 @@
 //! config or the workspace, and it does not interpret slash commands: the engine does that, so that
 //! they work alike everywhere. It shows the facts in events, and never parses text for them.
 
+#![warn(missing_docs)]
+
 mod approval_guard;
 pub mod fullscreen;
 pub mod headless;

@@ -92,7 +92,7 @@ impl Menu {
                 text += &" ".repeat(widest + 2 - item.text.width());
             }
             let line = Line::list_item(&text, index == self.selected);
-            lines.push(line.and(Tone::Dim, &item.description).fitted(columns));
+            lines.push(line.and(Tone::Dim, &item.description).truncate(columns));
         }
         lines
     }

@@ -1,11 +1,10 @@
 //! What the full screen holds besides the snapshot, and how updates from the engine change it.
 
-use std::mem;
 use std::sync::Arc;
 
 use praisonai_state::ui::{Run, Screen, Widget};
 use praisonai_state::{
-    Catalog, Event, EventKind, Summary, Timestamp, TraceId, UIStateModel, Update,
+    CallId, Catalog, Event, EventKind, Summary, Timestamp, TraceId, UIStateModel, Update,
 };
 
 use super::chat::Chat;
@@ -13,6 +12,7 @@ use super::composer::Composer;
 use crate::approval_guard::ApprovalGuard;
 use crate::history::{HistoryCursor, InputHistory};
 use crate::menu::Menu;
+use crate::view::notice_text;
 use crate::view::printer::Printer;
 use crate::{Preferences, Theme};
 
@@ -74,7 +74,9 @@ impl App {
 
     /// Takes in an update from the engine, which arrived at `now`.
     pub fn take(&mut self, update: Update, now: Timestamp) {
-        self.printer.columns = self.chat_columns();
+        let columns = self.chat_columns();
+        self.printer.set_columns(columns);
+        let asked_before = self.asked_call();
         match update {
             Update::Changed { events, snapshot } => {
                 self.refresh_lists(&events, &snapshot);
@@ -84,13 +86,22 @@ impl App {
             Update::Idle { .. } => {}
             Update::Closed => self.is_closed = true,
         }
-        self.move_finished_lines_to_chat();
-        let asked_call = self.printer.question().map(|question| &question.call_id);
-        self.approval_guard.note_question(asked_call, now);
+
+        if self.printer.take_clear() {
+            self.chat = Chat::default();
+        }
+        self.chat.append(self.printer.take_finished_lines(), columns);
+
+        let asked = self.asked_call();
+        // A reader who has scrolled up has to see what they are asked about.
+        if asked.is_some() && asked != asked_before {
+            self.chat.scroll_to_bottom();
+        }
+        self.approval_guard.note_question(asked.as_ref(), now);
     }
 
     pub(super) fn ui(&self) -> &UIStateModel {
-        &self.printer.ui
+        self.printer.ui()
     }
 
     /// The screen to show. A question is asked on the main screen, wherever the user was.
@@ -110,7 +121,7 @@ impl App {
 
     /// Whether the bell is to be rung now.
     pub(super) fn take_bell(&mut self) -> bool {
-        mem::take(&mut self.printer.rings) && self.preferences.bell
+        self.printer.take_bell() && self.preferences.bell
     }
 
     /// Keeps the selection, the latest notice and the sessions in step with a new snapshot.
@@ -129,7 +140,7 @@ impl App {
             match &event.kind {
                 EventKind::ErrorOccurred { message } => self.latest_notice = Some(message.clone()),
                 EventKind::NoticeShown(notice) if !has_moved => {
-                    self.latest_notice = Some(crate::view::notice_text(notice).into_owned());
+                    self.latest_notice = Some(notice_text(notice).into_owned());
                     has_notice = true;
                 }
                 _ => {}
@@ -141,14 +152,8 @@ impl App {
         }
     }
 
-    fn move_finished_lines_to_chat(&mut self) {
-        if mem::take(&mut self.printer.wiped) {
-            self.chat = Chat::default();
-        }
-        let has_new_question = self.printer.rings && self.printer.question().is_some();
-        if has_new_question {
-            self.chat.scroll_to_bottom();
-        }
-        self.chat.append(mem::take(&mut self.printer.finished), self.printer.columns);
+    /// The call that the user is being asked about.
+    fn asked_call(&self) -> Option<CallId> {
+        self.printer.question().map(|question| question.call_id.clone())
     }
 }

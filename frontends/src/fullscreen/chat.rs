@@ -55,7 +55,7 @@ impl Chat {
     /// costs the same however long the chat is.
     pub(super) fn visible_rows(&self, live: Vec<Line>, columns: usize, height: usize) -> Vec<Line> {
         let finished =
-            self.lines.iter().rev().flat_map(|line| line.rows(columns).into_iter().rev());
+            self.lines.iter().rev().flat_map(|line| line.wrap(columns).into_iter().rev());
         let bottom_up = live.into_iter().rev().chain(finished);
         let mut rows: Vec<_> = bottom_up.skip(self.rows_below_view).take(height).collect();
         rows.reverse();
@@ -64,7 +64,7 @@ impl Chat {
 }
 
 fn count_rows<'a>(lines: impl IntoIterator<Item = &'a Line>, columns: usize) -> usize {
-    lines.into_iter().map(|line| line.rows(columns).len()).sum()
+    lines.into_iter().map(|line| line.wrap(columns).len()).sum()
 }
 
 #[cfg(test)]

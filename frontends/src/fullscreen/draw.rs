@@ -82,7 +82,7 @@ impl App {
     fn draw_lines(&self, buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = Line>) {
         let theme = self.preferences.color_scheme;
         for (y, line) in (area.top()..area.bottom()).zip(lines) {
-            let spans = line.fitted(usize::from(area.width).max(2)).spans.into_iter();
+            let spans = line.truncate(usize::from(area.width).max(2)).spans.into_iter();
             let styled = spans.map(|(tone, text)| Span::styled(text, cell_style(theme, tone)));
             buffer.set_line(area.x, y, &styled.collect(), area.width);
         }
@@ -91,7 +91,7 @@ impl App {
     fn header(&self) -> Line {
         let title = match self.screen() {
             Screen::Main => self.ui().title.clone(),
-            screen => inspect::name(screen),
+            screen => inspect::json_name(screen),
         };
         Line::new(Tone::Heading, "◉ PraisonAI")
             .and(Tone::Dim, &format!("  {}  ", head(self.ui().session_id.as_str(), 8)))
@@ -202,7 +202,7 @@ impl App {
         .areas(area);
 
         let height = usize::from(chat_area.height);
-        let live = self.printer.live(columns, height);
+        let live = self.printer.live_rows(columns, height);
         self.draw_lines(buffer, chat_area, self.chat.visible_rows(live, columns, height));
         if self.has_panel() {
             self.draw_panel(buffer, panel_area);
@@ -228,7 +228,7 @@ impl App {
         for run in self.listed_runs() {
             rows.push(format!(
                 "{:<9} {}",
-                inspect::name(run.state),
+                inspect::json_name(run.state),
                 excerpt(run.input.shown(), 40)
             ));
         }
@@ -282,7 +282,7 @@ fn wrap_draft(prompt: &str, text: &str, columns: usize) -> Vec<Line> {
     let mut rows = Vec::new();
     for (index, line) in text.split('\n').enumerate() {
         let prefix = if index == 0 { prompt } else { "  " };
-        rows.extend(Line::new(Tone::Accent, prefix).and(Tone::Plain, line).rows(columns));
+        rows.extend(Line::new(Tone::Accent, prefix).and(Tone::Plain, line).wrap(columns));
     }
     rows
 }

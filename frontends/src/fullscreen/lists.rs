@@ -161,7 +161,7 @@ fn queue_row(run: &Run, now: Timestamp) -> Vec<String> {
     let duration = run.started_at.map(|start| seconds_between(start, end)).unwrap_or_default();
     vec![
         head(run.id.as_str(), 8).to_owned(),
-        inspect::name(run.state),
+        inspect::json_name(run.state),
         excerpt(run.input.shown(), 30),
         run.agent.clone(),
         wait,

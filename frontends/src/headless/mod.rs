@@ -59,7 +59,7 @@ pub fn run(link: &Link, options: Options) -> io::Result<bool> {
         link.close();
         return Err(error);
     }
-    Ok(!driver.output.failed)
+    Ok(!driver.output.has_failed())
 }
 
 struct Driver<'a> {
@@ -132,7 +132,7 @@ impl Driver<'_> {
         if !self.attended {
             return Ok(());
         }
-        let Some(question) = approval::waiting(ui, &self.link.trace_id) else {
+        let Some(question) = approval::pending_question(ui, &self.link.trace_id) else {
             self.open_question = None;
             return Ok(());
         };
@@ -148,7 +148,8 @@ impl Driver<'_> {
         if self.read_lines {
             self.unsent.extend(typed_ahead.into_iter().map(|text| Command::Input { text }));
         }
-        self.output.aside(&[approval::question(question), approval::choices(question)].concat())?;
+        self.output
+            .write_stderr(&[approval::question(question), approval::choices(question)].concat())?;
         self.await_answer(question.call_id.clone());
         Ok(())
     }
@@ -169,7 +170,7 @@ impl Driver<'_> {
         {
             self.send(Command::Answer { call_id, answer });
         } else {
-            self.output.remind()?;
+            self.output.reject_answer()?;
             self.await_answer(call_id);
         }
         Ok(())

@@ -1,15 +1,18 @@
 //! What the headless frontends write, and to which stream.
+//!
+//! stdout holds only what was asked for: answers and the output of slash commands, or else events.
+//! Everything about how the work is going is written to stderr.
 
 use std::io::{self, Write};
 
 use praisonai_state::event::{Level, Notice, Switch};
 use praisonai_state::ui::{Block, Body, RunState};
-use praisonai_state::{Event, RunId, TraceId, UIStateModel};
+use praisonai_state::{Event, Preferences, RunId, TraceId, UIStateModel};
 
 use super::{Format, Options};
-use crate::view::feed::{Feed, Piece};
+use crate::view::feed::{Feed, TranscriptChange};
 use crate::view::line::{Line, Tone, render};
-use crate::view::{self, blocks, printable};
+use crate::view::{blocks, event_json, printable};
 use crate::{Theme, terminal};
 
 pub(super) struct Output {
@@ -18,13 +21,19 @@ pub(super) struct Output {
     quiet: bool,
     trace_id: TraceId,
     feed: Feed,
-    /// Whether stdout has a line that is not yet ended.
-    mid_line: bool,
-    /// Whether the current turn has printed an answer, so that the next step needs a gap.
-    answered: bool,
-    /// In verbose mode, the turn that is open, and its question until that is printed.
-    turn: Option<(RunId, Option<String>)>,
-    pub(super) failed: bool,
+    /// Whether the last line on stdout has not been ended yet.
+    is_mid_line: bool,
+    /// Whether the current turn has printed an answer, so that its next one needs a blank line.
+    has_answered: bool,
+    verbose_turn: Option<VerboseTurn>,
+    has_failed: bool,
+}
+
+/// A turn that is running in verbose mode, which puts a heading before it and a summary after it.
+struct VerboseTurn {
+    run_id: RunId,
+    /// The user's message, until it has been printed.
+    message: Option<String>,
 }
 
 impl Output {
@@ -35,107 +44,151 @@ impl Output {
             quiet: options.quiet,
             trace_id,
             feed: Feed::default(),
-            mid_line: false,
-            answered: false,
-            turn: None,
-            failed: false,
+            is_mid_line: false,
+            has_answered: false,
+            verbose_turn: None,
+            has_failed: false,
         }
     }
 
+    /// Whether an error has been shown.
+    pub(super) fn has_failed(&self) -> bool {
+        self.has_failed
+    }
+
+    /// Writes what is new with these events and the snapshot after them.
     pub(super) fn show(&mut self, events: &[Event], ui: &UIStateModel) -> io::Result<()> {
         if self.format == Format::Jsonl {
             write_events(events)?;
         }
-        for piece in self.feed.advance(ui) {
-            let (Piece::Opened(block) | Piece::Text(block, _) | Piece::Closed(block)) = &piece
-            else {
-                continue;
-            };
-            // What earlier launches or other terminals did is not this run's output.
-            if block.trace_id == self.trace_id {
-                if let (Piece::Opened(_), Body::User(input), Some(run)) =
-                    (&piece, &block.body, &block.run_id)
-                    && ui.switches.contains(&Switch::Verbose)
-                {
-                    self.turn = Some((run.clone(), Some(input.shown().to_owned())));
+        for change in self.feed.advance(ui) {
+            match change {
+                TranscriptChange::Opened(block) if self.shows(block) => self.open(block, ui)?,
+                TranscriptChange::Appended(block, text) if self.shows(block) => {
+                    self.append(block, &text)?;
                 }
-                self.piece(&piece, block)?;
+                TranscriptChange::Closed(block) if self.shows(block) => self.close(block)?,
+                _ => {}
             }
         }
-        let ended = self
-            .turn
-            .as_ref()
-            .and_then(|(run, _)| ui.run(run))
-            .filter(|run| run.state == RunState::Succeeded);
-        if let Some(run) = ended.filter(|_| self.format == Format::Plain) {
-            self.turn = None;
-            terminal::write(&render(&[blocks::completion(ui.turn_count, run)], Theme::None))?;
-        }
-        Ok(())
+        self.end_verbose_turn(ui)
     }
 
-    fn piece(&mut self, piece: &Piece<'_>, block: &Block) -> io::Result<()> {
-        match (piece, &block.body) {
-            (Piece::Closed(_), Body::Notice(notice)) => self.notice(notice),
-            _ if self.format == Format::Jsonl => Ok(()),
-            (Piece::Closed(_), Body::User(input)) => {
-                self.answered = false;
-                self.aside(&blocks::attachments(input).filter(|_| !self.quiet).collect::<Vec<_>>())
-            }
-            (Piece::Opened(_), Body::Answer(_)) if self.answered => self.answer("\n"),
-            (Piece::Text(_, text), Body::Answer(_)) => self.answer(text),
-            (Piece::Closed(_), Body::Answer(_)) if self.mid_line => self.answer("\n"),
-            _ if self.quiet => Ok(()),
-            (Piece::Text(_, text), Body::Reasoning(_)) => {
-                let mut dimmed = String::new();
-                for line in text.split('\n') {
-                    Line::new(Tone::Dim, line).write(self.theme, &mut dimmed);
+    pub(super) fn notice(&mut self, notice: &Notice) -> io::Result<()> {
+        if notice.level == Level::Error {
+            self.has_failed = true;
+        }
+        if notice.level.is_output() {
+            return match self.format {
+                Format::Plain => terminal::write(&render(&blocks::notice(notice), Theme::None)),
+                // It is on stdout already, as an event.
+                Format::Jsonl => Ok(()),
+            };
+        }
+        if self.quiet && notice.level == Level::Info {
+            return Ok(());
+        }
+        self.write_stderr(&blocks::notice(notice))
+    }
+
+    pub(super) fn write_stderr(&self, lines: &[Line]) -> io::Result<()> {
+        io::stderr().write_all(render(lines, self.theme).as_bytes())
+    }
+
+    /// Tells the user that the question is still open.
+    pub(super) fn reject_answer(&self) -> io::Result<()> {
+        let text = "That was not taken as an answer. Type one of the choices.";
+        self.write_stderr(&[Line::new(Tone::Warning, text)])
+    }
+
+    pub(super) fn prompt(&self) -> io::Result<()> {
+        io::stderr().write_all(Preferences::DEFAULT_PROMPT.as_bytes())
+    }
+
+    /// Whether the block is written as text.
+    fn shows(&self, block: &Block) -> bool {
+        // What earlier launches or other terminals did is not this launch's output.
+        if block.trace_id != self.trace_id {
+            return false;
+        }
+        match block.body {
+            Body::Notice(_) => true,
+            Body::User(_) | Body::Answer(_) => self.format == Format::Plain,
+            Body::Reasoning(_) | Body::Tool(_) => self.format == Format::Plain && !self.quiet,
+            Body::Command(_) => false,
+        }
+    }
+
+    fn open(&mut self, block: &Block, ui: &UIStateModel) -> io::Result<()> {
+        match &block.body {
+            Body::User(input) if ui.switches.contains(&Switch::Verbose) => {
+                if let Some(run_id) = block.run_id.clone() {
+                    let message = Some(input.shown().to_owned());
+                    self.verbose_turn = Some(VerboseTurn { run_id, message });
                 }
-                io::stderr().write_all(dimmed.strip_suffix('\n').unwrap_or("").as_bytes())
+                Ok(())
             }
-            (Piece::Closed(_), Body::Reasoning(_)) => self.aside(&[Line::default()]),
-            (Piece::Closed(_), Body::Tool(tool)) => self.aside(&[blocks::tool(tool)]),
+            Body::Answer(_) if self.has_answered => self.write_answer("\n"),
             _ => Ok(()),
         }
     }
 
-    fn answer(&mut self, text: &str) -> io::Result<()> {
-        if let Some(question) = self.turn.as_mut().and_then(|(_, question)| question.take()) {
-            terminal::write(&printable(&format!("Q: {question}\nA: ")))?;
+    fn append(&mut self, block: &Block, text: &str) -> io::Result<()> {
+        match block.body {
+            Body::Answer(_) => self.write_answer(text),
+            _ => self.write_reasoning(text),
         }
-        (self.answered, self.mid_line) = (true, !text.ends_with('\n'));
+    }
+
+    fn close(&mut self, block: &Block) -> io::Result<()> {
+        match &block.body {
+            Body::User(input) => {
+                self.has_answered = false;
+                if self.quiet { Ok(()) } else { self.write_stderr(&blocks::attachments(input)) }
+            }
+            Body::Answer(_) if self.is_mid_line => self.write_answer("\n"),
+            Body::Reasoning(_) => self.write_stderr(&[Line::default()]),
+            Body::Tool(tool) => self.write_stderr(&[blocks::tool(tool)]),
+            Body::Notice(notice) => self.notice(notice),
+            Body::Answer(_) | Body::Command(_) => Ok(()),
+        }
+    }
+
+    fn write_answer(&mut self, text: &str) -> io::Result<()> {
+        if let Some(turn) = &mut self.verbose_turn
+            && let Some(message) = turn.message.take()
+        {
+            terminal::write(&printable(&format!("Q: {message}\nA: ")))?;
+        }
+        self.has_answered = true;
+        self.is_mid_line = !text.ends_with('\n');
         terminal::write(&printable(text))
     }
 
-    pub(super) fn notice(&mut self, notice: &Notice) -> io::Result<()> {
-        self.failed |= notice.level == Level::Error;
-        match (notice.level, self.format) {
-            (level, Format::Plain) if level.is_output() => {
-                terminal::write(&render(&blocks::notice(notice), Theme::None))
-            }
-            (level, Format::Jsonl) if level.is_output() => Ok(()),
-            (Level::Info, _) if self.quiet => Ok(()),
-            _ => self.aside(&blocks::notice(notice)),
+    fn write_reasoning(&self, text: &str) -> io::Result<()> {
+        let lines: Vec<_> = text.split('\n').map(|line| Line::new(Tone::Dim, line)).collect();
+        let mut dimmed = render(&lines, self.theme);
+        // Rendering ends every line, but the next chunk goes on with the last one.
+        dimmed.pop();
+        io::stderr().write_all(dimmed.as_bytes())
+    }
+
+    fn end_verbose_turn(&mut self, ui: &UIStateModel) -> io::Result<()> {
+        if let Some(turn) = &self.verbose_turn
+            && let Some(run) = ui.run(&turn.run_id)
+            && run.state == RunState::Succeeded
+        {
+            self.verbose_turn = None;
+            terminal::write(&render(&[blocks::turn_summary(ui.turn_count, run)], Theme::None))?;
         }
-    }
-
-    pub(super) fn aside(&self, lines: &[Line]) -> io::Result<()> {
-        io::stderr().write_all(render(lines, self.theme).as_bytes())
-    }
-
-    pub(super) fn remind(&self) -> io::Result<()> {
-        self.aside(&[Line::new(
-            Tone::Warning,
-            "That was not taken as an answer. Type one of the choices.",
-        )])
-    }
-
-    pub(super) fn prompt(&self) -> io::Result<()> {
-        io::stderr().write_all(blocks::PROMPT.as_bytes())
+        Ok(())
     }
 }
 
-/// One line of JSON for each, on stdout.
+/// Writes each event to stdout as one line of JSON.
 pub(crate) fn write_events(events: &[Event]) -> io::Result<()> {
-    events.iter().try_for_each(|event| terminal::write(&(view::event_json(event)? + "\n")))
+    for event in events {
+        terminal::write(&(event_json(event)? + "\n"))?;
+    }
+    Ok(())
 }

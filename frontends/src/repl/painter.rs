@@ -1,6 +1,5 @@
 //! Makes the REPL's frames: the finished lines, and the live rows between them and the prompt.
 
-use std::mem;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -31,7 +30,7 @@ impl Painter {
         shared: Arc<Mutex<SharedState>>,
     ) -> Self {
         let mut printer = Printer::new(trace_id, &preferences);
-        printer.columns = terminal::size().columns;
+        printer.set_columns(terminal::size().columns);
         Self {
             preferences,
             shared,
@@ -49,7 +48,7 @@ impl Painter {
             Update::Changed { snapshot, .. } => {
                 self.shared.lock().ui = snapshot.clone();
                 self.printer.show(snapshot);
-                if mem::take(&mut self.printer.wiped) {
+                if self.printer.take_clear() {
                     self.region.clear_screen();
                 }
             }
@@ -87,13 +86,13 @@ impl Painter {
     /// Whether frames are needed even without news: the elapsed time is showing, or finished lines
     /// are waiting for a tall draft to shrink.
     pub(super) fn needs_ticks(&self) -> bool {
-        self.printer.ui.is_processing() || !self.printer.finished.is_empty()
+        self.printer.ui().is_processing() || self.printer.has_finished_lines()
     }
 
     /// The next frame, or `None` if the screen is up to date or the draft leaves no room on it.
     pub(super) fn frame(&mut self) -> Option<String> {
         let size = terminal::size();
-        self.printer.columns = size.columns;
+        self.printer.set_columns(size.columns);
         let room = size.rows.saturating_sub(self.shared.lock().draft_rows + 1);
         if room == 0 {
             return None;
@@ -107,7 +106,7 @@ impl Painter {
         let asked_call = self.printer.question().map(|question| &question.call_id);
         self.shared.lock().approval_guard.note_question(asked_call, now());
 
-        let wants_bell = mem::take(&mut self.printer.rings);
+        let wants_bell = self.printer.take_bell();
         let mut frame = frame?;
         if wants_bell && self.preferences.bell {
             frame.insert_str(0, BELL);
@@ -117,8 +116,8 @@ impl Painter {
 
     /// What replaces the live region and the prompt once the editor has let go of the terminal.
     pub(super) fn farewell(&mut self, is_saved: bool) -> String {
-        let farewell = status::farewell(&self.printer.ui, is_saved);
-        self.printer.gap();
+        let farewell = status::farewell(self.printer.ui(), is_saved);
+        self.printer.print_gap();
         self.printer.print([Line::new(Tone::Dim, &farewell)]);
 
         let columns = terminal::size().columns;
@@ -131,9 +130,9 @@ impl Painter {
     /// can be copied as one line.
     fn take_finished(&mut self, columns: usize) -> Vec<Line> {
         let mut rows = Vec::new();
-        for line in self.printer.finished.drain(..) {
-            if line.hang.is_some() && line.width() > columns {
-                rows.extend(line.rows(columns));
+        for line in self.printer.take_finished_lines() {
+            if line.hanging_indent.is_some() && line.width() > columns {
+                rows.extend(line.wrap(columns));
             } else {
                 rows.push(line);
             }
@@ -144,11 +143,11 @@ impl Painter {
     /// From the top: what is streaming or running, the queue, the status line and the menu.
     fn live_rows(&self, size: Size) -> Vec<Line> {
         let columns = size.columns;
-        let mut rows = self.printer.live(columns, size.rows / 2);
-        if !rows.is_empty() || self.printer.ends_with_text {
+        let mut rows = self.printer.live_rows(columns, size.rows / 2);
+        if !rows.is_empty() || self.printer.ends_with_text() {
             rows.push(Line::default());
         }
-        rows.extend(status::queue(&self.printer.ui).map(|line| line.fitted(columns)));
+        rows.extend(status::queue(self.printer.ui()).map(|line| line.truncate(columns)));
         rows.extend(self.printer.footer(&self.preferences, now(), columns));
         rows.extend(self.shared.lock().menu.lines(columns));
         // The editor ends every frame with a newline, so one of no rows would push the prompt down.

@@ -5,80 +5,121 @@ use std::time::Duration;
 use praisonai_state::event::{Preview, Question};
 use praisonai_state::{Answer, TraceId, UIStateModel};
 
+use super::diff;
 use super::escape::exact;
 use super::line::{Line, Tone};
 
 /// A line that was begun sooner than this after the question appeared was not meant for it.
 pub(crate) const REACTION_TIME: Duration = Duration::from_millis(250);
 
-/// The question that the launch with this id has to answer.
-pub(crate) fn waiting<'a>(ui: &'a UIStateModel, trace_id: &TraceId) -> Option<&'a Question> {
-    let own = |run| ui.run(run).is_some_and(|run| run.trace_id == *trace_id);
-    ui.approvals.iter().find(|approval| own(&approval.run_id)).map(|approval| &approval.question)
+/// The first question that the launch with this id has to answer.
+pub(crate) fn pending_question<'a>(
+    ui: &'a UIStateModel,
+    trace_id: &TraceId,
+) -> Option<&'a Question> {
+    for approval in &ui.approvals {
+        if ui.run(&approval.run_id).is_some_and(|run| run.trace_id == *trace_id) {
+            return Some(&approval.question);
+        }
+    }
+    None
 }
 
-/// Nothing is cut or folded: a person must be able to see all that they allow.
+/// What the call would do. Nothing is cut or folded: a person must see all that they allow.
 pub(crate) fn question(question: &Question) -> Vec<Line> {
-    let mut lines = vec![
-        Line::new(Tone::Warning, "🔒 Tool Approval Required: ")
-            .and(Tone::Strong, &question.tool)
-            .and(Tone::Warning, &format!(" (risk: {})", question.risk)),
-    ];
+    let title = Line::new(Tone::Warning, "🔒 Tool Approval Required: ")
+        .and(Tone::Strong, &question.tool)
+        .and(Tone::Warning, &format!(" (risk: {})", question.risk));
+    let mut lines = vec![title.wrapped_at_words(2)];
     if let Some(reason) = &question.reason {
-        lines.push(Line::new(Tone::Warning, &format!("  Asked because {reason}.")));
-    }
-    for line in &mut lines {
-        line.hang = Some(2);
+        let reason = Line::new(Tone::Warning, &format!("  Asked because {reason}."));
+        lines.push(reason.wrapped_at_words(2));
     }
     match &question.preview {
         Preview::None => {
             lines.push(Line::new(Tone::Plain, &format!("  {}", exact(&question.target))));
         }
-        Preview::Command { command, cwd } => {
-            lines.extend(cwd.iter().map(|cwd| Line::new(Tone::Dim, &format!("  in {cwd}"))));
-            let lead = |index| Line::new(Tone::Dim, if index == 0 { "  $ " } else { "  > " });
-            lines.extend(
-                exact(command)
-                    .lines()
-                    .enumerate()
-                    .map(|(index, line)| lead(index).and(Tone::Plain, line)),
-            );
-        }
-        Preview::Diff(file) => lines.extend(super::diff::preview(file)),
+        Preview::Command { command, cwd } => lines.extend(shell_command(command, cwd.as_deref())),
+        Preview::Diff(file) => lines.extend(diff::preview(file)),
     }
     lines
 }
 
+fn shell_command(command: &str, cwd: Option<&str>) -> Vec<Line> {
+    let mut lines = Vec::new();
+    if let Some(cwd) = cwd {
+        lines.push(Line::new(Tone::Dim, &format!("  in {cwd}")));
+    }
+    for (index, line) in exact(command).lines().enumerate() {
+        let prompt = if index == 0 { "  $ " } else { "  > " };
+        lines.push(Line::new(Tone::Dim, prompt).and(Tone::Plain, line));
+    }
+    lines
+}
+
+/// The answers that the question offers, each behind its letter.
 pub(crate) fn choices(question: &Question) -> Vec<Line> {
-    let choice = |key: &str, meaning: &str| {
-        Line::new(Tone::Strong, &format!("  {key}  ")).and(Tone::Plain, meaning)
-    };
-    let ask = Line::new(Tone::Warning, &format!("Allow {}?", question.tool))
+    let heading = Line::new(Tone::Warning, &format!("Allow {}?", question.tool))
         .and(Tone::Dim, " Type a letter, then Enter");
-    let mut lines = vec![ask, choice("y", "yes, once")];
+    let mut lines = vec![heading, choice('y', "yes, once")];
     if question.offers(&Answer::Always) {
-        lines.push(
-            choice("a", "always: ")
-                .and(Tone::Accent, &exact(&question.patterns.join(" and ")).replace('\n', "↵")),
-        );
+        let patterns = exact(&question.patterns.join(" and ")).replace('\n', "↵");
+        lines.push(choice('a', "always: ").and(Tone::Accent, &patterns));
     }
     if question.offers(&Answer::AlwaysTool) {
-        lines.push(choice("t", &format!("always, any use of {}", question.tool)));
+        lines.push(choice('t', &format!("always, any use of {}", question.tool)));
     }
-    lines.push(choice("n", "no; add a reason after it if you like"));
+    lines.push(choice('n', "no; add a reason after it if you like"));
     lines
 }
 
+fn choice(letter: char, meaning: &str) -> Line {
+    Line::new(Tone::Strong, &format!("  {letter}  ")).and(Tone::Plain, meaning)
+}
+
+/// The answer that a typed line stands for, if any.
+///
 /// A yes must stand alone, so that a message such as "yes and then…" never grants anything.
 pub(crate) fn read_answer(line: &str) -> Option<Answer> {
     let line = line.trim();
     let (word, rest) = line.split_once([' ', ',', ':']).unwrap_or((line, ""));
-    let reason = Some(rest.trim().to_owned()).filter(|reason| !reason.is_empty());
-    match word.to_lowercase().as_str() {
-        "y" | "yes" if reason.is_none() => Some(Answer::Once),
-        "a" | "always" if reason.is_none() => Some(Answer::Always),
-        "t" if reason.is_none() => Some(Answer::AlwaysTool),
-        "n" | "no" => Some(Answer::Deny { reason }),
+    match (word.to_lowercase().as_str(), rest.trim()) {
+        ("y" | "yes", "") => Some(Answer::Once),
+        ("a" | "always", "") => Some(Answer::Always),
+        ("t", "") => Some(Answer::AlwaysTool),
+        ("n" | "no", "") => Some(Answer::Deny { reason: None }),
+        ("n" | "no", reason) => Some(Answer::Deny { reason: Some(reason.to_owned()) }),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::view::line::plain_text;
+
+    #[test]
+    fn a_yes_must_stand_alone_and_a_no_may_have_a_reason() {
+        let deny = |reason: &str| Some(Answer::Deny { reason: Some(reason.to_owned()) });
+        let cases = [
+            (" Y ", Some(Answer::Once)),
+            ("always", Some(Answer::Always)),
+            ("t", Some(Answer::AlwaysTool)),
+            ("n", Some(Answer::Deny { reason: None })),
+            ("No, use Tabs", deny("use Tabs")),
+            ("yes and then push", None),
+            ("a new idea", None),
+            ("nothing", None),
+            ("", None),
+        ];
+        for (line, expected) in cases {
+            assert_eq!(read_answer(line), expected, "{line:?}");
+        }
+    }
+
+    #[test]
+    fn a_command_is_shown_whole_with_its_hidden_characters() {
+        let lines = shell_command("ls\rrm x\necho done", Some("src"));
+        assert_eq!(plain_text(&lines), ["  in src", "  $ ls␍rm x", "  > echo done"]);
     }
 }

@@ -1,61 +1,94 @@
 //! Works out what is new from one snapshot to the next, for frontends that print each thing once.
 
+use std::mem;
+
 use praisonai_state::ui::{Block, Body};
 use praisonai_state::{SessionId, UIStateModel};
 
-pub(crate) enum Piece<'a> {
-    /// The transcript was replaced. What follows is the new one from its start.
-    Restart,
+/// Something that has happened to the transcript since the last snapshot.
+pub(crate) enum TranscriptChange<'a> {
+    /// The transcript was replaced. The changes that follow give the new one from its start.
+    Replaced,
     Opened(&'a Block),
-    /// More of an answer or of reasoning.
-    Text(&'a Block, String),
+    /// An answer or reasoning has grown by this text.
+    Appended(&'a Block, String),
+    /// The block is complete, and will not change again.
     Closed(&'a Block),
 }
 
+/// Remembers how much of the transcript has been reported.
 #[derive(Default)]
 pub(crate) struct Feed {
-    transcript: Option<(SessionId, u64)>,
-    next: u64,
-    /// Each open block, with how much of its text has been given out.
-    open: Vec<(u64, usize)>,
+    transcript: Option<TranscriptId>,
+    /// The id of the first block that has not been seen.
+    next_block_id: u64,
+    open_blocks: Vec<OpenBlock>,
+}
+
+/// A transcript is replaced when another session is opened, or when this one is wiped.
+#[derive(PartialEq)]
+struct TranscriptId {
+    session_id: SessionId,
+    wipes: u64,
+}
+
+struct OpenBlock {
+    id: u64,
+    /// How many bytes of its text have been reported.
+    reported_bytes: usize,
 }
 
 impl Feed {
-    /// The cost follows what has changed, not the length of the transcript.
-    pub(crate) fn advance<'a>(&mut self, ui: &'a UIStateModel) -> Vec<Piece<'a>> {
-        let mut pieces = Vec::new();
-        let transcript = Some((ui.session_id.clone(), ui.transcript.wipes));
+    /// The changes since the last call. The cost follows them, not the length of the transcript.
+    pub(crate) fn advance<'a>(&mut self, ui: &'a UIStateModel) -> Vec<TranscriptChange<'a>> {
+        let mut changes = Vec::new();
+        let transcript =
+            Some(TranscriptId { session_id: ui.session_id.clone(), wipes: ui.transcript.wipes });
         if self.transcript != transcript {
             *self = Self { transcript, ..Self::default() };
-            pieces.push(Piece::Restart);
+            changes.push(TranscriptChange::Replaced);
         }
-        let known = std::mem::take(&mut self.open).into_iter().filter_map(|(id, given)| {
-            Some((ui.transcript.from(id).next().filter(|block| block.id == id)?, Some(given)))
-        });
-        for (block, given) in known.chain(ui.transcript.from(self.next).map(|block| (block, None)))
-        {
-            if given.is_none() {
-                pieces.push(Piece::Opened(block));
-            }
-            let mut given = given.unwrap_or(0);
-            if let Body::Answer(text) | Body::Reasoning(text) = &block.body
-                && text.len() > given
-            {
-                pieces.push(Piece::Text(block, text.since(given)));
-                given = text.len();
-            }
-            if block.open {
-                self.open.push((block.id, given));
-            } else {
-                pieces.push(Piece::Closed(block));
+        for open in mem::take(&mut self.open_blocks) {
+            // A reply that a retry has made void is no longer in the transcript.
+            if let Some(block) = find_block(ui, open.id) {
+                self.catch_up(block, open.reported_bytes, &mut changes);
             }
         }
-        self.next = ui.transcript.next_id();
-        pieces
+        for block in ui.transcript.from(self.next_block_id) {
+            changes.push(TranscriptChange::Opened(block));
+            self.catch_up(block, 0, &mut changes);
+        }
+        self.next_block_id = ui.transcript.next_id();
+        changes
     }
 
-    /// The blocks that were still open in the last snapshot.
+    /// The blocks that were still open at the last call of [`Self::advance`].
     pub(crate) fn open_blocks<'a>(&self, ui: &'a UIStateModel) -> impl Iterator<Item = &'a Block> {
-        self.open.iter().filter_map(|(id, _)| ui.transcript.from(*id).next()).map(AsRef::as_ref)
+        self.open_blocks.iter().filter_map(|open| find_block(ui, open.id))
     }
+
+    /// Reports the block's new text, and then either its end or remembers it as open.
+    fn catch_up<'a>(
+        &mut self,
+        block: &'a Block,
+        mut reported_bytes: usize,
+        changes: &mut Vec<TranscriptChange<'a>>,
+    ) {
+        if let Body::Answer(text) | Body::Reasoning(text) = &block.body
+            && text.len() > reported_bytes
+        {
+            changes.push(TranscriptChange::Appended(block, text.since(reported_bytes)));
+            reported_bytes = text.len();
+        }
+        if block.open {
+            self.open_blocks.push(OpenBlock { id: block.id, reported_bytes });
+        } else {
+            changes.push(TranscriptChange::Closed(block));
+        }
+    }
+}
+
+pub(super) fn find_block(ui: &UIStateModel, id: u64) -> Option<&Block> {
+    let block = ui.transcript.from(id).next()?;
+    if block.id == id { Some(block) } else { None }
 }

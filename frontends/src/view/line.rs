@@ -35,7 +35,7 @@ pub(crate) enum Tone {
 pub(crate) struct Line {
     pub(crate) spans: Vec<(Tone, String)>,
     /// Set for prose, which is wrapped between words. It is how far the later rows are indented.
-    pub(crate) hang: Option<usize>,
+    pub(crate) hanging_indent: Option<usize>,
 }
 
 /// One character as the user sees it, which is never split across rows.
@@ -93,6 +93,11 @@ impl Line {
         }
     }
 
+    /// Makes the line prose, which breaks between words and indents its later rows by `indent`.
+    pub(crate) fn wrapped_at_words(self, indent: usize) -> Self {
+        Self { hanging_indent: Some(indent), ..self }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.spans.is_empty()
     }
@@ -103,9 +108,9 @@ impl Line {
     }
 
     /// Wraps the line into rows of at most `columns`. There is always at least one.
-    pub(crate) fn rows(&self, columns: usize) -> Vec<Self> {
+    pub(crate) fn wrap(&self, columns: usize) -> Vec<Self> {
         // An indent of half the width or more would leave too little room for the text.
-        let later_indent = match self.hang {
+        let later_indent = match self.hanging_indent {
             Some(indent) if indent < columns / 2 => indent,
             _ => 0,
         };
@@ -122,7 +127,7 @@ impl Line {
             let indent = if rows.is_empty() { 0 } else { later_indent };
             let mut row_end = count_fitting(rest, columns - indent);
             let mut next_start = row_end;
-            if self.hang.is_some()
+            if self.hanging_indent.is_some()
                 && let Some(space) = last_space(rest, row_end)
                 // A space within the indent or the bullet is not a gap between words.
                 && space > later_indent
@@ -148,12 +153,12 @@ impl Line {
     }
 
     /// Cuts the line to one row, which ends in `…` if anything was left out.
-    pub(crate) fn fitted(&self, columns: usize) -> Self {
-        let mut rows = self.rows(columns);
+    pub(crate) fn truncate(&self, columns: usize) -> Self {
+        let mut rows = self.wrap(columns);
         if rows.len() == 1 {
             return rows.remove(0);
         }
-        self.rows(columns - 1).remove(0).and(Tone::Dim, "…")
+        self.wrap(columns - 1).remove(0).and(Tone::Dim, "…")
     }
 
     /// Adds the line to `out`, with the theme's escape codes and a newline.
@@ -206,8 +211,8 @@ pub(crate) fn plain_text(lines: &[Line]) -> Vec<String> {
 mod tests {
     use super::*;
 
-    fn wrapped(text: &str, hang: Option<usize>, columns: usize) -> Vec<String> {
-        plain_text(&Line { hang, ..Line::new(Tone::Plain, text) }.rows(columns))
+    fn wrapped(text: &str, hanging_indent: Option<usize>, columns: usize) -> Vec<String> {
+        plain_text(&Line { hanging_indent, ..Line::new(Tone::Plain, text) }.wrap(columns))
     }
 
     #[test]
@@ -243,7 +248,7 @@ mod tests {
     fn a_line_that_is_cut_ends_in_an_ellipsis() {
         for (text, expected) in [("12345", "12345"), ("123456", "1234…"), ("a日本語", "a日…")]
         {
-            assert_eq!(plain_text(&[Line::new(Tone::Plain, text).fitted(5)]), [expected]);
+            assert_eq!(plain_text(&[Line::new(Tone::Plain, text).truncate(5)]), [expected]);
         }
     }
 

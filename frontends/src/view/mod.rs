@@ -1,4 +1,10 @@
-//! Snapshots as styled lines. Every frontend draws with this, so they all say the same.
+//! Turns the engine's facts into words and styled lines. Every frontend draws with this layer, so
+//! they all say the same thing.
+//!
+//! `feed` works out what is new in a snapshot. `printer` renders that for the two interactive
+//! frontends, using `markdown` for answers and `blocks`, `diff` and `report` for the rest. The
+//! result is made of `line`s, whose tones `theme` turns into colours. [`inspect`] and [`timeline`]
+//! give plain text for the subcommands that look into a session.
 
 pub(crate) mod approval;
 pub(crate) mod blocks;

@@ -1,115 +1,191 @@
-//! Turns snapshots into lines that are finished, and the live ones under them. The REPL and the full
-//! screen both show these.
+//! Turns snapshots into what the REPL and the full screen show.
+//!
+//! That has two parts. Finished lines are produced once and never change, so the REPL can leave them
+//! in the scrollback. Live rows, for what is still streaming or running, are made anew for each frame.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_state::event::{Notice, Question, RunKind, Switch};
-use praisonai_state::ui::{Block, Body, RunState};
+use praisonai_state::ui::{Block, Body, RunState, ToolBlock};
 use praisonai_state::words::{counted, tail};
-use praisonai_state::{CallId, Timestamp, TraceId, UIStateModel};
+use praisonai_state::{CallId, Input, Preferences, Timestamp, TraceId, UIStateModel};
 
-use super::feed::{Feed, Piece};
+use super::feed::{Feed, TranscriptChange, find_block};
 use super::line::{Line, Tone};
 use super::markdown::Markdown;
 use super::{approval, blocks, status};
-use crate::Preferences;
 
-/// The user may have looked away from a turn that takes this long.
+/// The user may have looked away from a turn that takes this long, so its end rings the bell.
 const LONG_TURN: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub(crate) struct Printer {
     trace_id: TraceId,
-    highlight: bool,
-    pub(crate) columns: usize,
-    pub(crate) ui: Arc<UIStateModel>,
+    highlights_code: bool,
+    /// The width that finished lines are laid out for.
+    columns: usize,
+    ui: Arc<UIStateModel>,
     feed: Feed,
-    /// For the frontend to take.
-    pub(crate) finished: Vec<Line>,
-    /// Whether all that was printed before `finished` is to be wiped.
-    pub(crate) wiped: bool,
-    /// Whether something has happened that is worth a bell.
-    pub(crate) rings: bool,
-    pub(crate) ends_with_text: bool,
-    /// For each streaming block, its unfinished last line.
-    streams: BTreeMap<u64, (String, Markdown)>,
+    /// The finished lines that the frontend has not taken yet.
+    finished: Vec<Line>,
+    wants_clear: bool,
+    wants_bell: bool,
+    ends_with_text: bool,
+    /// The answers and reasoning that are streaming, by the id of their block.
+    streams: BTreeMap<u64, TextStream>,
     /// The latest call whose question has been printed.
-    asked: Option<CallId>,
-    /// The slash command printed last. If it became a message, that is not printed again.
+    last_asked: Option<CallId>,
+    /// The slash command that was printed last. If it becomes a message, that is not printed again.
     last_command: Option<String>,
-    /// In verbose mode, the question that heads the next answer.
-    heading: Option<String>,
+    /// In verbose mode, the `Q:` line that heads the next answer.
+    answer_heading: Option<String>,
+}
+
+#[derive(Default)]
+struct TextStream {
+    /// The text since the last line break.
+    unfinished_line: String,
+    markdown: Markdown,
 }
 
 impl Printer {
     pub(crate) fn new(trace_id: TraceId, preferences: &Preferences) -> Self {
-        let highlight = preferences.enable_syntax_highlighting && preferences.has_colour();
-        Self { trace_id, highlight, columns: 80, ..Self::default() }
+        let highlights_code = preferences.enable_syntax_highlighting && preferences.has_colour();
+        Self { trace_id, highlights_code, columns: 80, ..Self::default() }
     }
 
-    pub(crate) fn alert(&mut self, notice: &Notice) {
-        // What an earlier launch had begun to say comes before news of this one.
-        let begun: Vec<_> =
-            self.streams.values_mut().map(|(begun, _)| std::mem::take(begun)).collect();
-        self.print(begun.iter().flat_map(|text| Line::many(Tone::Plain, text)));
-        self.gap();
-        self.print(blocks::notice(notice));
+    pub(crate) fn set_columns(&mut self, columns: usize) {
+        self.columns = columns;
+    }
+
+    /// The latest snapshot.
+    pub(crate) fn ui(&self) -> &UIStateModel {
+        &self.ui
     }
 
     /// The question that this launch has to answer.
     pub(crate) fn question(&self) -> Option<&Question> {
-        approval::waiting(&self.ui, &self.trace_id)
+        approval::pending_question(&self.ui, &self.trace_id)
     }
 
+    /// Whether the last finished line has text, so that what follows needs a blank line.
+    pub(crate) fn ends_with_text(&self) -> bool {
+        self.ends_with_text
+    }
+
+    pub(crate) fn has_finished_lines(&self) -> bool {
+        !self.finished.is_empty()
+    }
+
+    pub(crate) fn take_finished_lines(&mut self) -> Vec<Line> {
+        mem::take(&mut self.finished)
+    }
+
+    /// Whether the lines that were taken earlier are to be cleared from the screen.
+    pub(crate) fn take_clear(&mut self) -> bool {
+        mem::take(&mut self.wants_clear)
+    }
+
+    /// Whether a question has been asked or a long turn has ended since the last call.
+    pub(crate) fn take_bell(&mut self) -> bool {
+        mem::take(&mut self.wants_bell)
+    }
+
+    /// Takes in a new snapshot, and prints whatever has been finished since the last one.
     pub(crate) fn show(&mut self, ui: Arc<UIStateModel>) {
-        let was_asking = self.question().map(|question| question.call_id.clone());
-        let (before, mut replaying) = (std::mem::replace(&mut self.ui, ui.clone()), false);
-        for piece in self.feed.advance(&ui) {
-            match piece {
-                Piece::Restart => {
-                    (replaying, self.wiped) = (true, before.seq > 0);
-                    self.restart();
+        let previous = mem::replace(&mut self.ui, ui.clone());
+        let mut is_replay = false;
+        for change in self.feed.advance(&ui) {
+            match change {
+                TranscriptChange::Replaced => {
+                    is_replay = true;
+                    // The first transcript is printed under whatever the terminal already shows.
+                    self.wants_clear = previous.seq > 0;
+                    self.start_transcript();
                 }
-                Piece::Opened(block)
-                    if matches!(block.body, Body::Answer(_) | Body::Reasoning(_)) =>
-                {
-                    self.gap();
+                TranscriptChange::Opened(block) => {
+                    if matches!(block.body, Body::Answer(_) | Body::Reasoning(_)) {
+                        self.print_gap();
+                    }
                 }
-                Piece::Opened(_) => {}
-                Piece::Text(block, text) => self.stream(block, &text),
-                Piece::Closed(block) if replaying && is_about_a_command(block, &ui) => {}
-                Piece::Closed(block) => self.close(block),
+                TranscriptChange::Appended(block, text) => self.append(block, &text),
+                TranscriptChange::Closed(block) => {
+                    let is_hidden = is_replay && belongs_to_slash_command(block, &ui);
+                    if !is_hidden {
+                        self.close(block);
+                    }
+                }
             }
         }
-        // A reply that a retry made void has left the transcript.
-        self.streams
-            .retain(|id, _| ui.transcript.from(*id).next().is_some_and(|block| block.id == *id));
-        if let Some(question) = self
-            .question()
-            .filter(|question| was_asking.as_ref() != Some(&question.call_id))
-            .cloned()
-        {
-            self.gap();
-            self.print(approval::question(&question));
-            (self.asked, self.rings) = (Some(question.call_id), true);
-        }
-        self.end_turns(&before);
+        // A reply that a retry has made void is no longer in the transcript.
+        self.streams.retain(|id, _| find_block(&ui, *id).is_some());
+        self.print_new_question(&previous, &ui);
+        self.note_ended_turns(&previous, &ui);
     }
 
-    /// Marks the end of each turn that was running in the snapshot before.
-    fn end_turns(&mut self, before: &UIStateModel) {
-        let ui = self.ui.clone();
-        let turns = before.running.iter().filter(|run| run.kind == RunKind::Turn);
-        for run in turns.filter_map(|run| ui.run(&run.id)) {
-            let Some(end) = run.ended_at.filter(|_| run.state != RunState::Cancelled) else {
-                continue;
-            };
-            self.rings |= run.started_at.is_some_and(|start| end.since(start) >= LONG_TURN);
-            if self.is_on(Switch::Verbose) && run.state == RunState::Succeeded {
-                self.print([blocks::completion(ui.turn_count, run)]);
+    /// Prints a notice that is not part of the transcript.
+    pub(crate) fn alert(&mut self, notice: &Notice) {
+        // An answer that an earlier launch left unfinished comes before any news of this launch.
+        let mut unfinished = Vec::new();
+        for stream in self.streams.values_mut() {
+            unfinished.extend(Line::many(Tone::Plain, &stream.unfinished_line));
+            stream.unfinished_line.clear();
+        }
+        self.print(unfinished);
+        self.print_gap();
+        self.print(blocks::notice(notice));
+    }
+
+    /// Adds finished lines.
+    pub(crate) fn print(&mut self, lines: impl IntoIterator<Item = Line>) {
+        for line in lines {
+            self.ends_with_text = !line.is_empty();
+            self.finished.push(line);
+        }
+    }
+
+    /// Adds a blank line, unless there is one already or the display is dense.
+    pub(crate) fn print_gap(&mut self) {
+        if self.ends_with_text && !self.is_on(Switch::Dense) {
+            self.print([Line::default()]);
+        }
+    }
+
+    /// The rows of what is still streaming or running. Of a very long line, only the end that fills
+    /// about `max_rows` is laid out.
+    pub(crate) fn live_rows(&self, columns: usize, max_rows: usize) -> Vec<Line> {
+        let mut rows = Vec::new();
+        for block in self.feed.open_blocks(&self.ui) {
+            if let Body::Tool(tool) = &block.body {
+                rows.extend(blocks::running_tool(tool, columns));
+            } else if let Some(stream) = self.streams.get(&block.id) {
+                let text = tail(&stream.unfinished_line, columns * max_rows);
+                let lines = match block.body {
+                    Body::Answer(_) => stream.markdown.preview(text, columns),
+                    _ => text.lines().map(blocks::reasoning).collect(),
+                };
+                rows.extend(lines.iter().flat_map(|line| line.wrap(columns)));
             }
+        }
+        rows
+    }
+
+    /// The choices if a question is waiting, or else the status line.
+    pub(crate) fn footer(
+        &self,
+        preferences: &Preferences,
+        now: Timestamp,
+        columns: usize,
+    ) -> Vec<Line> {
+        if let Some(question) = self.question() {
+            approval::choices(question).iter().flat_map(|line| line.wrap(columns)).collect()
+        } else if preferences.show_status_bar || self.ui.is_processing() {
+            vec![status::status(&self.ui, now, columns)]
+        } else {
+            Vec::new()
         }
     }
 
@@ -117,8 +193,9 @@ impl Printer {
         self.ui.switches.contains(&switch)
     }
 
-    fn restart(&mut self) {
-        (self.finished, self.streams) = Default::default();
+    fn start_transcript(&mut self) {
+        self.finished.clear();
+        self.streams.clear();
         let title = Line::new(Tone::Strong, concat!("PraisonAI ", env!("CARGO_PKG_VERSION")));
         self.print([title.and(Tone::Dim, &format!(" · {} · /help", self.ui.workspace))]);
         let earlier = self.ui.transcript.earlier_turns as usize;
@@ -127,127 +204,120 @@ impl Printer {
         }
     }
 
-    fn stream(&mut self, block: &Block, text: &str) {
-        let is_answer = matches!(block.body, Body::Answer(_));
-        let heading = self.heading.take_if(|_| is_answer);
-        self.print(heading.iter().flat_map(|question| Line::many(Tone::Dim, question)));
-        let (begun, markdown) = self.streams.entry(block.id).or_default();
-        if heading.is_some() {
-            begun.push_str(if text.starts_with(char::is_alphanumeric) { "A: " } else { "A:\n" });
+    fn print_new_question(&mut self, previous: &UIStateModel, ui: &UIStateModel) {
+        let Some(question) = approval::pending_question(ui, &self.trace_id) else { return };
+        let earlier = approval::pending_question(previous, &self.trace_id);
+        if earlier.is_some_and(|earlier| earlier.call_id == question.call_id) {
+            return;
         }
-        let held = begun.len();
-        begun.push_str(text);
-        let Some(end) = text.rfind('\n').map(|end| held + end) else { return };
-        let render = |line: &str| {
-            if is_answer {
-                markdown.line(line, self.columns, self.highlight)
-            } else {
-                vec![blocks::prose(Line::new(Tone::Dim, line))]
+        self.print_gap();
+        self.print(approval::question(question));
+        self.last_asked = Some(question.call_id.clone());
+        self.wants_bell = true;
+    }
+
+    /// Marks the end of each turn that was still running in the previous snapshot.
+    fn note_ended_turns(&mut self, previous: &UIStateModel, ui: &UIStateModel) {
+        for turn in previous.running.iter().filter(|run| run.kind == RunKind::Turn) {
+            let Some(turn) = ui.run(&turn.id) else { continue };
+            let Some(ended_at) = turn.ended_at else { continue };
+            let was_long = turn.started_at.is_some_and(|start| ended_at.since(start) >= LONG_TURN);
+            // A user who has just cancelled is already looking.
+            if was_long && turn.state != RunState::Cancelled {
+                self.wants_bell = true;
             }
+            if turn.state == RunState::Succeeded && self.is_on(Switch::Verbose) {
+                self.print([blocks::turn_summary(ui.turn_count, turn)]);
+            }
+        }
+    }
+
+    /// Adds `text` to a streaming block, and prints the lines that it completes.
+    fn append(&mut self, block: &Block, text: &str) {
+        let is_answer = matches!(block.body, Body::Answer(_));
+        if is_answer && let Some(heading) = self.answer_heading.take() {
+            self.print(Line::many(Tone::Dim, &heading));
+            // Markdown such as a heading or a fence is recognised only at the start of a line.
+            let label = if text.starts_with(char::is_alphanumeric) { "A: " } else { "A:\n" };
+            self.streams.entry(block.id).or_default().unfinished_line.push_str(label);
+        }
+
+        let stream = self.streams.entry(block.id).or_default();
+        // Only the new text is searched, so that a very long line is not scanned again and again.
+        let Some((completing, rest)) = text.rsplit_once('\n') else {
+            stream.unfinished_line.push_str(text);
+            return;
         };
-        let lines: Vec<_> = begun[..end].split('\n').flat_map(render).collect();
-        begun.drain(..=end);
+        let complete = mem::replace(&mut stream.unfinished_line, rest.to_owned()) + completing;
+        let mut lines = Vec::new();
+        for line in complete.split('\n') {
+            if is_answer {
+                lines.extend(stream.markdown.line(line, self.columns, self.highlights_code));
+            } else {
+                lines.push(blocks::reasoning(line));
+            }
+        }
         self.print(lines);
     }
 
     fn close(&mut self, block: &Block) {
         match &block.body {
-            Body::User(input) => {
-                if input.typed.is_none() || input.typed != self.last_command.take() {
-                    self.gap();
-                    self.print(blocks::typed(input.shown()));
-                }
-                self.print(blocks::attachments(input));
-                self.heading = self.is_on(Switch::Verbose).then(|| format!("Q: {}", input.shown()));
-            }
+            Body::User(input) => self.print_message(input),
             Body::Command(text) => {
                 self.last_command = Some(text.clone());
-                self.gap();
-                self.print(blocks::typed(text));
+                self.print_gap();
+                self.print(blocks::user_input(text));
             }
-            Body::Answer(_) | Body::Reasoning(_) => {
-                if self.streams.get(&block.id).is_some_and(|(begun, _)| !begun.is_empty()) {
-                    self.stream(block, "\n");
-                }
-                let held =
-                    self.streams.remove(&block.id).unwrap_or_default().1.finish(self.columns);
-                self.print(held);
-                if !self.is_on(Switch::Verbose) {
-                    self.gap();
-                }
-            }
-            Body::Tool(tool) => {
-                self.print([blocks::tool(tool)]);
-                let diff_was_shown = self.asked.as_ref() == Some(&tool.call_id)
-                    && tool.result.as_ref().is_some_and(|result| result.diff.is_some());
-                if !self.is_on(Switch::Dense) && !diff_was_shown {
-                    self.print(blocks::details(tool, self.columns));
-                }
-            }
-
+            Body::Answer(_) | Body::Reasoning(_) => self.end_stream(block),
+            Body::Tool(tool) => self.print_tool(tool),
             Body::Notice(notice) => self.print(blocks::notice(notice)),
         }
     }
 
-    pub(crate) fn print(&mut self, lines: impl IntoIterator<Item = Line>) {
-        for line in lines {
-            self.ends_with_text = !line.is_empty();
-            self.finished.push(line);
+    fn print_message(&mut self, input: &Input) {
+        let is_already_printed = match &input.typed {
+            Some(command) => self.last_command.take().as_ref() == Some(command),
+            None => false,
+        };
+        if !is_already_printed {
+            self.print_gap();
+            self.print(blocks::user_input(input.shown()));
+        }
+        self.print(blocks::attachments(input));
+        self.answer_heading =
+            if self.is_on(Switch::Verbose) { Some(format!("Q: {}", input.shown())) } else { None };
+    }
+
+    fn end_stream(&mut self, block: &Block) {
+        if self.streams.get(&block.id).is_some_and(|stream| !stream.unfinished_line.is_empty()) {
+            self.append(block, "\n");
+        }
+        if let Some(mut stream) = self.streams.remove(&block.id) {
+            self.print(stream.markdown.finish(self.columns));
+        }
+        // In verbose mode, the turn's summary follows directly.
+        if !self.is_on(Switch::Verbose) {
+            self.print_gap();
         }
     }
 
-    pub(crate) fn gap(&mut self) {
-        if self.ends_with_text && !self.is_on(Switch::Dense) {
-            self.print([Line::default()]);
+    fn print_tool(&mut self, tool: &ToolBlock) {
+        self.print([blocks::tool(tool)]);
+        let has_diff = tool.result.as_ref().is_some_and(|result| result.diff.is_some());
+        let question_showed_diff = has_diff && self.last_asked.as_ref() == Some(&tool.call_id);
+        if !self.is_on(Switch::Dense) && !question_showed_diff {
+            self.print(blocks::tool_details(tool, self.columns));
         }
-    }
-
-    /// The choices if a question waits, or else the status line.
-    pub(crate) fn footer(
-        &self,
-        preferences: &Preferences,
-        now: Timestamp,
-        columns: usize,
-    ) -> Vec<Line> {
-        match self.question() {
-            Some(question) => {
-                approval::choices(question).iter().flat_map(|line| line.rows(columns)).collect()
-            }
-            None if preferences.show_status_bar || self.ui.is_processing() => {
-                vec![status::status(&self.ui, now, columns)]
-            }
-            None => Vec::new(),
-        }
-    }
-
-    /// The rows of what is still streaming or running. Only about `most` of them are worked out.
-    pub(crate) fn live(&self, columns: usize, most: usize) -> Vec<Line> {
-        let mut rows = Vec::new();
-        for block in self.feed.open_blocks(&self.ui) {
-            if let Body::Tool(tool) = &block.body {
-                rows.push(blocks::tool(tool).fitted(columns));
-                let output: Vec<_> = tool.output.lines().rev().take(blocks::OUTPUT_LINES).collect();
-                rows.extend(output.iter().rev().map(|line| blocks::output_row(line, columns)));
-            } else if let Some((begun, markdown)) = self.streams.get(&block.id) {
-                let begun = tail(begun, columns * most);
-                let lines = match block.body {
-                    Body::Answer(_) => markdown.preview(begun, columns),
-                    _ => Line::many(Tone::Dim, begun).map(blocks::prose).collect(),
-                };
-                rows.extend(lines.iter().flat_map(|line| line.rows(columns)));
-            }
-        }
-        rows
     }
 }
 
-/// Old slash commands and their output are no part of a conversation that is replayed.
-fn is_about_a_command(block: &Block, ui: &UIStateModel) -> bool {
-    let is_job = |run| ui.run(run).is_none_or(|run| run.kind == RunKind::Job);
+/// Whether the block is a slash command or its output, which a replayed conversation leaves out.
+fn belongs_to_slash_command(block: &Block, ui: &UIStateModel) -> bool {
     match &block.body {
         Body::Command(_) => true,
         Body::Notice(notice) => {
-            notice.level.is_output() || block.run_id.as_ref().is_none_or(is_job)
+            let run = block.run_id.as_ref().and_then(|run_id| ui.run(run_id));
+            notice.level.is_output() || run.is_none_or(|run| run.kind == RunKind::Job)
         }
         _ => false,
     }

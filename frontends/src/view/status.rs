@@ -42,7 +42,7 @@ pub(crate) fn status(ui: &UIStateModel, now: Timestamp, columns: usize) -> Line 
             return line;
         }
     }
-    join(&activity, &fields, Priority::Essential).fitted(columns)
+    join(&activity, &fields, Priority::Essential).truncate(columns)
 }
 
 /// The start of the status line, which is empty when nothing is running.

@@ -168,7 +168,8 @@ fn render_prose(text: &str, columns: usize) -> Line {
 /// Renders `text` behind `prefix`, so that its later rows line up with its first.
 fn with_prefix(prefix: &str, text: &str, tone: Tone) -> Line {
     let prefix = Line::new(Tone::Dim, prefix);
-    Line { hang: Some(prefix.width()), ..prefix.append(&inline::render(text, tone)) }
+    let indent = prefix.width();
+    prefix.append(&inline::render(text, tone)).wrapped_at_words(indent)
 }
 
 fn is_rule(text: &str) -> bool {
@@ -213,7 +214,7 @@ mod tests {
         ];
         for (source, text, indent) in cases {
             let line = render_prose(source, 10);
-            assert_eq!(line.hang, indent, "{source}");
+            assert_eq!(line.hanging_indent, indent, "{source}");
             assert_eq!(plain_text(&[line]), [text]);
         }
     }

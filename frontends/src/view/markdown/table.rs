@@ -48,8 +48,7 @@ fn is_delimiter(cell: &str) -> bool {
 }
 
 fn render_cells(row: &str, tone: Tone) -> Vec<Line> {
-    let render_cell = |cell: &String| Line { hang: Some(0), ..inline::render(cell, tone) };
-    split_cells(row).iter().map(render_cell).collect()
+    split_cells(row).iter().map(|cell| inline::render(cell, tone).wrapped_at_words(0)).collect()
 }
 
 /// Makes each column as wide as its widest cell. Rows may differ in their number of cells.
@@ -83,7 +82,7 @@ fn shrink_to_fit(columns: &mut [Column], max_width: usize) {
 /// Wraps each cell within its column, and returns as many lines as the tallest needs.
 fn lay_out_row(cells: &[Line], columns: &[Column]) -> Vec<Line> {
     let wrapped_cells: Vec<_> =
-        cells.iter().zip(columns).map(|(cell, column)| cell.rows(column.width)).collect();
+        cells.iter().zip(columns).map(|(cell, column)| cell.wrap(column.width)).collect();
     let height = wrapped_cells.iter().map(Vec::len).max().unwrap_or(0);
 
     let mut lines = Vec::new();
