@@ -53,7 +53,7 @@ impl InputHistory {
             recent.iter().filter_map(|line| serde_json::from_str(line).ok()).collect();
         let skipped = recent.len() - entries.len();
         if skipped > 0 {
-            tracing::debug!(file = %file.display(), skipped, "skipped lines that are not JSON strings");
+            tracing::debug!(file = %file.display(), skipped, "skipped unreadable history lines");
         }
         let save_to = if saves && max_entries > 0 { Some(file.to_owned()) } else { None };
         Self { save_to, entries: Arc::new(Mutex::new(entries)) }

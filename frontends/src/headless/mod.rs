@@ -1,4 +1,5 @@
-//! The frontends that draw nothing: plain text and JSON lines, for pipes, scripts and dumb terminals.
+//! The frontends that draw nothing: plain text and JSON lines, for pipes, scripts and dumb
+//! terminals.
 //!
 //! Commands are sent one at a time, each when the engine has finished with the one before.
 

@@ -8,8 +8,8 @@ use crossbeam_channel::Receiver;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::termios::{FlushArg, tcflush};
 
-/// A longer line is cut here. This is more than the engine takes as a message, so the engine refuses
-/// the line, and never acts on a part of it.
+/// A longer line is cut here. This is more than the engine takes as a message, so the engine
+/// refuses the line, and never acts on a part of it.
 const MAX_LINE_BYTES: usize = 5 << 20;
 
 /// Reads only when asked, so that input for a later prompt or question is not taken early.

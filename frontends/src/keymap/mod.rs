@@ -154,8 +154,13 @@ fn search_key(key: Key, search: &HistorySearch) -> Option<SearchAction> {
         Key::Backspace if !search.query().is_empty() => Some(SearchAction::Erase),
         Key::Up | Key::Ctrl('r') => Some(SearchAction::FindOlder),
         Key::Esc => Some(SearchAction::Abandon),
-        _ if search.has_match() => None,
-        _ => Some(SearchAction::Abandon),
+        _ => {
+            if search.has_match() {
+                None
+            } else {
+                Some(SearchAction::Abandon)
+            }
+        }
     }
 }
 
@@ -204,8 +209,13 @@ fn panel_key(key: Key, fullscreen: FullscreenContext) -> Intent {
         Key::Esc => focus(Widget::Composer),
         Key::Char('?') => toggle(Screen::Help, fullscreen.screen),
         Key::Char('q') => Intent::Send(Command::Shutdown),
-        _ if is_chat => chat_key(key),
-        _ => list_key(key, fullscreen),
+        _ => {
+            if is_chat {
+                chat_key(key)
+            } else {
+                list_key(key, fullscreen)
+            }
+        }
     }
 }
 

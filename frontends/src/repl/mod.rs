@@ -32,7 +32,8 @@ use self::shared::{PaintRequest, SharedState};
 use crate::history::InputHistory;
 use crate::{FRAME_INTERVAL, Link, Preferences, TICK_INTERVAL, terminal};
 
-/// How long each step of exiting waits for the editor, which takes no output during a Ctrl-R search.
+/// How long each step of exiting waits for the editor, which takes no output during a Ctrl-R
+/// search.
 const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// The settings of the REPL. The full screen takes the same.

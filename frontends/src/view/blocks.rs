@@ -72,7 +72,8 @@ fn prose(tone: Tone, text: &str) -> Line {
     Line::new(tone, text).wrapped_at_words(0)
 }
 
-/// An indented line of a slash command's output is a list item, so its later rows are indented more.
+/// An indented line of a slash command's output is a list item, so its later rows are indented
+/// more.
 fn command_output(text: &str) -> Line {
     let indent = text.len() - text.trim_start_matches(' ').len();
     let hanging_indent = if indent == 0 { 0 } else { indent + 2 };

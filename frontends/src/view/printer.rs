@@ -1,7 +1,8 @@
 //! Turns snapshots into what the REPL and the full screen show.
 //!
-//! That has two parts. Finished lines are produced once and never change, so the REPL can leave them
-//! in the scrollback. Live rows, for what is still streaming or running, are made anew for each frame.
+//! That has two parts. Finished lines are produced once and never change, so the REPL can leave
+//! them in the scrollback. Live rows, for what is still streaming or running, are made anew for
+//! each frame.
 
 use std::collections::BTreeMap;
 use std::mem;

@@ -1,4 +1,5 @@
-//! Events as the lines of `tui trace`, with consecutive chunks folded into one line, and with timings.
+//! Events as the lines of `tui trace`, with consecutive chunks folded into one line, and with
+//! timings.
 
 use std::collections::HashMap;
 

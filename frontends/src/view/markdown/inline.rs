@@ -1,7 +1,8 @@
 //! Renders the emphasis, code and links within one line.
 //!
 //! Answers about code are full of characters that only look like Markdown, so this keeps more of
-//! the source than CommonMark would: `__init__`, `a*b*c`, `Vec<T>` and `C:\dir\*.rs` stay as they are.
+//! the source than CommonMark would: `__init__`, `a*b*c`, `Vec<T>` and `C:\dir\*.rs` stay as they
+//! are.
 
 use std::ops::Range;
 
