@@ -104,7 +104,7 @@ pub fn scans() {
         workspace
             .tracker()
             .unwrap()
-            .watch(&RunId::new("run"), &Access::Other(String::new()), &cancel)
+            .begin_call(&RunId::new("run"), &Access::Other(String::new()), &cancel)
             .unwrap()
     });
     report(

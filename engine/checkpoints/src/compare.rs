@@ -1,195 +1,216 @@
-//! What differs between two scans, and changes as a diff.
+//! What differs between two scans.
+//!
+//! A change is recorded only if both of its sides are known, since only then can it be taken back.
+//! Anything else is named as uncovered.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
+use std::fmt::Display;
 use std::path::Path;
 
-use praisonai_state::diff::{FileDiff, ModeChange, Omitted};
-use praisonai_state::event::{FileChange, FilesChanged, Tree, Version};
-use tokio_util::sync::CancellationToken;
+use praisonai_state::event::{FileChange, FilesChanged, Version};
+use praisonai_workspace::WorkDir;
 
-use super::Tracker;
-use super::scan::{Entry, Scan, Stamp};
-use super::tree;
-use praisonai_workspace::files;
+use crate::objects::Objects;
+use crate::scan::{Entry, Scan, Stamp};
+use crate::skip::SkipReason;
+use crate::{log_path, version};
 
-/// How much of a diff is shown. The files after that are only named.
-const DIFF_BYTES: usize = 200_000;
-
-/// The entry at `path` or above it that is not stored, if there is one.
-fn unstored<'a>(entries: &HashMap<&str, &'a Entry>, path: &str) -> Option<&'a Entry> {
-    Path::new(path)
-        .ancestors()
-        .filter_map(|path| entries.get(path.to_str()?))
-        .find(|entry| entry.version.is_err())
-        .copied()
+/// Compares two scans of `root`. It may store contents, which the caller must flush.
+pub(crate) fn compare(
+    objects: &Objects,
+    work_dir: &WorkDir,
+    root: &Path,
+    before: &Scan,
+    after: &Scan,
+) -> FilesChanged {
+    let mut comparison = Comparison {
+        objects,
+        work_dir,
+        root,
+        old: PathIndex(before.by_path()),
+        new: PathIndex(after.by_path()),
+        vanished_unstored: HashMap::new(),
+        changes: Vec::new(),
+        uncovered: BTreeSet::new(),
+    };
+    let mut differing = BTreeSet::new();
+    for entry in &after.entries {
+        if !comparison.old.get(&entry.path).is_some_and(|old| is_unchanged(old, entry)) {
+            differing.insert(&*entry.path);
+        }
+    }
+    for entry in &before.entries {
+        if comparison.new.get(&entry.path).is_some() {
+            continue;
+        }
+        differing.insert(&*entry.path);
+        if entry.version.is_err() {
+            comparison.vanished_unstored.insert(entry.stamp.inode, &entry.path);
+        }
+    }
+    for path in differing {
+        comparison.record(path);
+    }
+    let uncovered = comparison.uncovered.into_iter().collect();
+    FilesChanged { changes: comparison.changes, uncovered }
 }
 
-impl Tracker<'_> {
-    /// A change is recorded only if both of its sides are known. Anything else is named as uncovered.
-    pub(super) fn compare(
-        &self,
-        root: &Path,
-        before: &Scan,
-        after: &Scan,
-    ) -> Result<FilesChanged, String> {
-        let (store, old, new) = (self.store, before.by_path(), after.by_path());
-        let same_file = |a: &Entry, b: &Entry| {
-            a.version == b.version
-                && (a.version.is_ok() || a.stamp == Stamp::default() || a.stamp.matches(b.stamp))
-        };
-        let differing = after
-            .entries
-            .iter()
-            .filter(|entry| !old.get(&*entry.path).is_some_and(|old| same_file(old, entry)));
-        let gone: Vec<_> =
-            before.entries.iter().filter(|entry| !new.contains_key(&*entry.path)).collect();
+fn is_unchanged(old: &Entry, new: &Entry) -> bool {
+    if old.version != new.version {
+        return false;
+    }
+    // Of what is not stored only the stamps can be compared, and a scan from a tree has none.
+    old.version.is_ok() || old.stamp == Stamp::default() || old.stamp.matches(new.stamp)
+}
+
+struct Comparison<'a> {
+    objects: &'a Objects,
+    work_dir: &'a WorkDir,
+    root: &'a Path,
+    old: PathIndex<'a>,
+    new: PathIndex<'a>,
+    /// The paths that were not stored and are gone, by inode. One may have been renamed.
+    vanished_unstored: HashMap<u64, &'a str>,
+    changes: Vec<FileChange>,
+    uncovered: BTreeSet<String>,
+}
+
+struct Rename<'a> {
+    from: &'a str,
+    to: &'a str,
+}
+
+impl<'a> Comparison<'a> {
+    /// Records a path that differs, either as a change or as uncovered.
+    fn record(&mut self, path: &'a str) {
+        if let Some(skipped) = self.old.skipped_at_or_above(path) {
+            self.record_uncovered(skipped.path, skipped.reason);
+            return;
+        }
         // Deleting the new name of something that was never stored would destroy it.
-        let moved: HashMap<_, _> = gone
-            .iter()
-            .filter(|entry| entry.version.is_err())
-            .map(|entry| (entry.stamp.inode, &entry.path))
-            .collect();
-        let moved_from = |path: &str| {
-            Path::new(path).ancestors().find_map(|above| {
-                Some((
-                    above.to_str()?.to_owned(),
-                    moved.get(&new.get(above.to_str()?)?.stamp.inode)?,
-                ))
-            })
-        };
-
-        let (mut changes, mut uncovered) = (Vec::new(), BTreeSet::new());
-        for path in
-            differing.chain(gone.iter().copied()).map(|entry| &*entry.path).collect::<BTreeSet<_>>()
-        {
-            let real = root.join(path);
-            let mut leave = |path: &str, why: &str| {
-                uncovered.insert(format!("{} ({why})", self.place_of(root.join(path)).shown))
-            };
-            if let Some(Entry { path, version: Err(why), .. }) = unstored(&old, path) {
-                leave(path, why);
-                continue;
-            }
-            let before = old
-                .get(path)
-                .and_then(|entry| entry.version.clone().ok())
-                .unwrap_or(Version::Absent);
-            let after = match (unstored(&new, path), moved_from(path)) {
-                (_, Some((path, from))) => {
-                    leave(&path, &format!("moved from {from}, which is not stored"));
-                    continue;
-                }
-                (Some(Entry { version: Err(why), .. }), _) if before == Version::Absent => {
-                    Err(why.to_string())
-                }
-                // It has become ignored, but what it was is known.
-                (Some(_), _) => store.version_of(&real),
-                (None, _) => Ok(new
-                    .get(path)
-                    .and_then(|entry| entry.version.clone().ok())
-                    .unwrap_or(Version::Absent)),
-            };
-            match after {
-                Ok(after) => changes.extend((before != after).then(|| FileChange {
-                    path: self.logged(&real),
-                    before,
-                    after,
-                })),
-                Err(why) => _ = leave(path, &why),
-            }
+        if let Some(Rename { from, to }) = self.unstored_rename_at_or_above(path) {
+            self.record_uncovered(to, format_args!("moved from {from}, which is not stored"));
+            return;
         }
-        store.objects().seal().map_err(|error| error.to_string())?;
-        Ok(FilesChanged { changes, uncovered: uncovered.into_iter().collect() })
+        let real = self.root.join(path);
+        let before = self.old.version(path);
+        let after = match self.new.skipped_at_or_above(path) {
+            None => Ok(self.new.version(path)),
+            Some(skipped) if before == Version::Absent => Err(skipped.reason.clone()),
+            // It has become ignored, but what it was is known, so it is worth reading after all.
+            Some(_) => version::capture(self.objects, &real),
+        };
+        match after {
+            Ok(after) if after == before => {}
+            Ok(after) => {
+                let path = log_path::from_real(self.work_dir, &real);
+                self.changes.push(FileChange { path, before, after });
+            }
+            Err(reason) => self.record_uncovered(path, reason),
+        }
     }
 
-    /// The diff from `baseline` to now, with the files in `touched` that no scan covers, under `only`.
-    pub fn diff_since(
-        &self,
-        baseline: Option<&Tree>,
-        touched: &[FileChange],
-        only: &str,
-        cancel: &CancellationToken,
-    ) -> Result<Vec<FileDiff>, String> {
-        let store = self.store;
-        let _in_use = store.enter()?;
-        let (mut changes, mut before) = (BTreeMap::new(), Scan::default());
-        let root = baseline.map_or(self.root().to_owned(), |tree| self.real(&tree.root));
-        if let Some(tree) = baseline {
-            before = tree::read(store.objects(), &tree.hash)?;
-            let after = self.scan(&mut store.scanner(), &root, cancel)?;
-            changes.extend(
-                self.compare(&root, &before, &after)?
-                    .changes
-                    .into_iter()
-                    .map(|change| (change.path.clone(), change)),
-            );
-        }
-        let scanned = before.by_path();
-        for change in touched {
-            let real = self.real(&change.path);
-            let inside =
-                real.strip_prefix(&root).ok().and_then(Path::to_str).filter(|_| baseline.is_some());
-            if inside
-                .is_none_or(|path| scanned.get(path).is_none_or(|entry| entry.version.is_err()))
-            {
-                let after = store.version_of(&real).unwrap_or(change.after.clone());
-                changes
-                    .entry(change.path.clone())
-                    .or_insert(FileChange { after, ..change.clone() });
-            }
-        }
-        self.describe(&changes.into_values().collect::<Vec<_>>(), only)
+    fn record_uncovered(&mut self, path: &str, reason: impl Display) {
+        let shown = self.work_dir.place_of(self.root.join(path)).shown;
+        self.uncovered.insert(format!("{shown} ({reason})"));
     }
 
-    /// The net effect of changes that were made in this order, under the path `only`.
-    pub fn describe(&self, changes: &[FileChange], only: &str) -> Result<Vec<FileDiff>, String> {
-        let store = self.store;
-        let _in_use = store.enter()?;
-        let only = Some(only)
-            .filter(|only| !only.is_empty())
-            .map(|only| self.locate_entry(only))
-            .transpose()?;
-        let mut net = BTreeMap::new();
-        for change in changes.iter().filter(|change| {
-            only.as_ref().is_none_or(|only| self.real(&change.path).starts_with(&only.real))
-        }) {
-            net.entry(self.named(&change.path)).or_insert((&change.before, &change.after)).1 =
-                &change.after;
+    fn unstored_rename_at_or_above(&self, path: &'a str) -> Option<Rename<'a>> {
+        self.new.at_or_above(path).find_map(|entry| {
+            let from = self.vanished_unstored.get(&entry.stamp.inode)?;
+            Some(Rename { from, to: &entry.path })
+        })
+    }
+}
+
+/// A scan's entries by path.
+struct PathIndex<'a>(HashMap<&'a str, &'a Entry>);
+
+struct Skipped<'a> {
+    path: &'a str,
+    reason: &'a SkipReason,
+}
+
+impl<'a> PathIndex<'a> {
+    fn get(&self, path: &str) -> Option<&'a Entry> {
+        self.0.get(path).copied()
+    }
+
+    /// The version at a path that was not skipped.
+    fn version(&self, path: &str) -> Version {
+        match self.get(path) {
+            Some(Entry { version: Ok(version), .. }) => version.clone(),
+            _ => Version::Absent,
         }
-        let content = |version: &Version| match version {
-            Version::File { hash, .. } => store.objects().get(hash).map(Some),
-            Version::Link { target } => Ok(Some(format!("link to {target}\n").into_bytes())),
-            Version::Absent | Version::Folder { .. } => Ok(None),
-        };
-        let mut diffs = Vec::new();
-        let mut size = 0;
-        for (name, (before, after)) in
-            net.into_iter().filter(|(_, (before, after))| before != after)
-        {
-            let mut mode = None;
-            if let (
-                Version::File { mode: old, .. } | Version::Folder { mode: old },
-                Version::File { mode: new, .. } | Version::Folder { mode: new },
-            ) = (before, after)
-                && old != new
-            {
-                mode = Some(ModeChange { before: *old, after: *new });
-            }
-            let bare = FileDiff { path: name.clone(), mode, ..FileDiff::default() };
-            let too_large = FileDiff { omitted: Some(Omitted::TooLarge), ..bare.clone() };
-            let diff = match (content(before), content(after)) {
-                (Ok(before), Ok(after)) if before == after && mode.is_none() => continue,
-                (Ok(before), Ok(after)) if before == after => bare,
-                (Ok(_), Ok(_)) if size >= DIFF_BYTES => too_large,
-                (Ok(before), Ok(after)) => {
-                    let diff = files::diff(&name, before.as_deref(), after.as_deref());
-                    if diff.size() < DIFF_BYTES { FileDiff { mode, ..diff } } else { too_large }
-                }
-                _ => FileDiff { omitted: Some(Omitted::Missing), ..bare },
-            };
-            size += diff.size();
-            diffs.push(diff);
-        }
-        Ok(diffs)
+    }
+
+    /// The entries of a path and of the folders above it, the nearest first.
+    fn at_or_above(&self, path: &str) -> impl Iterator<Item = &'a Entry> {
+        Path::new(path).ancestors().filter_map(|ancestor| self.get(ancestor.to_str()?))
+    }
+
+    fn skipped_at_or_above(&self, path: &str) -> Option<Skipped<'a>> {
+        self.at_or_above(path).find_map(|entry| {
+            let reason = entry.version.as_ref().err()?;
+            Some(Skipped { path: &entry.path, reason })
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use crate::testing::{Fixture, paths};
+
+    const FILES: &[(&str, &str)] = &[
+        (".gitignore", "build\n*.log\n"),
+        ("a", "1"),
+        ("b", "2"),
+        ("build/out", ""),
+        ("x.log", ""),
+    ];
+
+    #[test]
+    fn edits_additions_and_deletions_are_changes() {
+        let fixture = Fixture::new(FILES);
+        let changed = fixture.command(|| {
+            fixture.write("a", "edited");
+            fixture.write("new/c", "");
+            fs::remove_file(fixture.path("b")).unwrap();
+        });
+        assert_eq!(paths(&changed.changes), ["/w/a", "/w/b", "/w/new", "/w/new/c"]);
+        assert!(changed.uncovered.is_empty());
+    }
+
+    #[test]
+    fn a_change_to_an_ignored_file_is_named_as_uncovered() {
+        let fixture = Fixture::new(FILES);
+        let changed = fixture.command(|| fixture.write("x.log", "more"));
+        assert!(changed.changes.is_empty());
+        assert_eq!(changed.uncovered, ["x.log (ignored)"]);
+    }
+
+    #[test]
+    fn what_was_never_stored_is_not_taken_for_new() {
+        let fixture = Fixture::new(FILES);
+        let changed = fixture.command(|| {
+            fixture.write(".gitignore", "");
+            fs::rename(fixture.path("build"), fixture.path("kept")).unwrap();
+        });
+        assert_eq!(paths(&changed.changes), ["/w/.gitignore"]);
+        let expected =
+            ["build (ignored)", "kept (moved from build, which is not stored)", "x.log (ignored)"];
+        assert_eq!(changed.uncovered, expected);
+    }
+
+    #[test]
+    fn a_file_that_becomes_ignored_is_still_covered() {
+        let fixture = Fixture::new(&[("a", "1"), ("b", "2")]);
+        let changed = fixture.command(|| {
+            fixture.write(".gitignore", "a\nb\n");
+            fixture.write("a", "edited");
+        });
+        assert_eq!(paths(&changed.changes), ["/w/.gitignore", "/w/a"]);
     }
 }

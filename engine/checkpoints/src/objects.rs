@@ -1,222 +1,294 @@
-//! Contents by hash, compressed, in packs that never change once written. Writers never wait for
+//! Contents by hash, compressed and kept in packs. Writers in different processes never wait for
 //! each other, since each adds packs of its own.
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use blake3::Hash;
-use parking_lot::{Mutex, MutexGuard};
-use tempfile::NamedTempFile;
-
-use super::STORE_BYTES;
+use parking_lot::Mutex;
 use praisonai_workspace::create_private_dir;
+use zstd::bulk::Compressor;
 
-/// A pack ends with this many bytes for each object, its hash and its length, and then their number.
-const ROW: usize = 36;
+use crate::pack::{self, Pack, PackWriter};
+
+/// The most that one project's store may hold.
+pub(crate) const MAX_STORE_BYTES: u64 = 2 << 30;
 
 thread_local! {
-    static COMPRESSOR: RefCell<io::Result<zstd::bulk::Compressor<'static>>> = RefCell::new(zstd::bulk::Compressor::new(1));
+    /// Making a compressor costs more than compressing a small file, so each thread keeps one.
+    static COMPRESSOR: RefCell<io::Result<Compressor<'static>>> = RefCell::new(Compressor::new(1));
 }
 
-pub(super) struct Objects {
+/// A folder of packs. Hashes are given and returned as hex digits, as the log holds them.
+pub(crate) struct Objects {
     folder: PathBuf,
     durable: bool,
-    known: Mutex<Known>,
+    index: Mutex<Index>,
 }
 
+/// What this process knows of the folder.
 #[derive(Default)]
-struct Known {
+struct Index {
     packs: BTreeSet<PathBuf>,
-    places: HashMap<Hash, Place>,
+    locations: HashMap<Hash, Location>,
+    /// The compressed size of all objects.
     bytes: u64,
-    /// Counts the times that packs have gone, so that callers know to check what they rely on.
-    losses: u64,
-    draft: Option<Draft>,
+    generation: u64,
+    /// The objects that were put since the last flush.
+    pending: Option<PackWriter>,
 }
 
+/// Where an object's compressed frame lies.
 #[derive(Clone)]
-struct Place {
+struct Location {
     pack: Arc<Path>,
     offset: u64,
     length: u32,
 }
 
-struct Draft {
-    file: BufWriter<NamedTempFile>,
-    rows: Vec<(Hash, u32)>,
-    hashes: HashSet<Hash>,
-}
-
 impl Objects {
-    pub(super) fn new(folder: PathBuf, durable: bool) -> Self {
-        Self { folder, durable, known: Mutex::default() }
+    /// Nothing is read or created before the first [`refresh`](Self::refresh).
+    pub(crate) fn new(folder: PathBuf, durable: bool) -> Self {
+        Self { folder, durable, index: Mutex::default() }
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock()
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
     }
 
-    pub(super) fn refresh(&self) -> io::Result<()> {
+    /// Catches up with the packs that other processes have added or pruned.
+    pub(crate) fn refresh(&self) -> io::Result<()> {
         create_private_dir(&self.folder)?;
-        let mut known = self.known();
-        let mut packs = fs::read_dir(&self.folder)?
-            .map(|entry| Ok(entry?.path()))
-            .collect::<io::Result<BTreeSet<_>>>()?;
-        packs.retain(|path| path.extension().is_some_and(|ending| ending == "pack"));
-        if !known.packs.is_subset(&packs) {
-            *known =
-                Known { losses: known.losses + 1, draft: known.draft.take(), ..Known::default() };
+        let mut index = self.index.lock();
+        let on_disk = self.list_packs()?;
+        if !index.packs.is_subset(&on_disk) {
+            index.forget_packs();
         }
-        for pack in &packs - &known.packs {
-            // A damaged pack counts as empty: what was in it is missing, and is stored again if it can be.
-            known.add(pack.clone(), &read_rows(&pack).unwrap_or_default());
+        for path in &on_disk - &index.packs {
+            // What a damaged pack held is missing, and is stored again if a scan finds it.
+            let rows = pack::read_rows(&path).unwrap_or_else(|error| {
+                tracing::debug!(?path, %error, "a damaged pack counts as empty");
+                Vec::new()
+            });
+            index.add_pack(Pack { path, rows });
         }
         Ok(())
     }
 
-    pub(super) fn losses(&self) -> u64 {
-        self.known().losses
-    }
-
-    pub(super) fn has(&self, hash: &str) -> bool {
-        Hash::from_hex(hash).is_ok_and(|hash| self.known().has(&hash))
-    }
-
-    pub(super) fn stored_size(&self, hash: &str) -> u64 {
-        Hash::from_hex(hash)
-            .ok()
-            .and_then(|hash| Some(self.known().places.get(&hash)?.length.into()))
-            .unwrap_or(0)
-    }
-
-    /// The content is safe once [`seal`](Self::seal) has returned.
-    pub(super) fn put(&self, bytes: &[u8]) -> io::Result<Arc<str>> {
-        let hash = blake3::hash(bytes);
-        if !self.known().has(&hash) {
-            let packed = COMPRESSOR.with_borrow_mut(|compressor| {
-                compressor.as_mut().map_err(|error| error.kind())?.compress(bytes)
-            })?;
-            let mut known = self.known();
-            if known.bytes + packed.len() as u64 > STORE_BYTES {
-                return Err(io::Error::other("the checkpoint store is full"));
+    fn list_packs(&self) -> io::Result<BTreeSet<PathBuf>> {
+        let mut packs = BTreeSet::new();
+        for entry in fs::read_dir(&self.folder)? {
+            let path = entry?.path();
+            if path.extension().is_some_and(|extension| extension == pack::EXTENSION) {
+                packs.insert(path);
             }
-            known.append(&self.folder, hash, &packed)?;
+        }
+        Ok(packs)
+    }
+
+    /// A number that grows whenever objects may have been lost. While it stays the same, all that
+    /// was put is still there.
+    pub(crate) fn generation(&self) -> u64 {
+        self.index.lock().generation
+    }
+
+    pub(crate) fn contains(&self, hash: &str) -> bool {
+        let Ok(hash) = Hash::from_hex(hash) else { return false };
+        self.index.lock().contains(&hash)
+    }
+
+    /// The compressed size of an object, or 0 if it is in no pack.
+    pub(crate) fn stored_size(&self, hash: &str) -> u64 {
+        let Ok(hash) = Hash::from_hex(hash) else { return 0 };
+        self.index.lock().locations.get(&hash).map_or(0, |location| location.length.into())
+    }
+
+    /// Stores a content, and returns its hash. It is on disk only after a [`flush`](Self::flush).
+    pub(crate) fn put(&self, bytes: &[u8]) -> io::Result<Arc<str>> {
+        let hash = blake3::hash(bytes);
+        let is_stored = self.index.lock().contains(&hash);
+        if !is_stored {
+            // The lock is not held meanwhile, so that a scan compresses on every core.
+            let frame = compress(bytes)?;
+            let mut index = self.index.lock();
+            if index.bytes + frame.len() as u64 > MAX_STORE_BYTES {
+                return Err(io::Error::new(ErrorKind::StorageFull, "the checkpoint store is full"));
+            }
+            index.append(&self.folder, hash, &frame)?;
         }
         Ok(hash.to_hex().as_str().into())
     }
 
-    pub(super) fn seal(&self) -> io::Result<()> {
-        let mut known = self.known();
-        let Some(Draft { mut file, rows, .. }) = known.draft.take() else { return Ok(()) };
-        let table = rows
-            .iter()
-            .flat_map(|(hash, length)| hash.as_bytes().iter().copied().chain(length.to_le_bytes()));
-        let table: Vec<u8> = table.chain((rows.len() as u32).to_le_bytes()).collect();
-        let path = self.folder.join(format!("{}.pack", &blake3::hash(&table).to_hex()[..24]));
-        let written = file.write_all(&table).and_then(|()| {
-            let file = file.into_inner()?;
-            if self.durable {
-                file.as_file().sync_data()?;
+    /// Finishes the pack that holds all that was put since the last flush.
+    pub(crate) fn flush(&self) -> io::Result<()> {
+        let mut index = self.index.lock();
+        let Some(writer) = index.pending.take() else { return Ok(()) };
+        match writer.finish(&self.folder, self.durable) {
+            Ok(pack) => {
+                index.add_pack(pack);
+                Ok(())
             }
-            file.persist(&path)?;
-            if self.durable {
-                File::open(&self.folder)?.sync_all()?;
+            Err(error) => {
+                index.generation += 1;
+                Err(error)
             }
-            Ok(())
-        });
-        match written {
-            Ok(()) => known.add(path, &rows),
-            Err(_) => known.losses += 1,
         }
-        written
     }
 
-    /// Fails if the content is missing or damaged.
-    pub(super) fn get(&self, hash: &str) -> io::Result<Vec<u8>> {
-        self.seal()?;
+    /// Reads a content. It fails if the content is missing or does not match its hash.
+    pub(crate) fn get(&self, hash: &str) -> io::Result<Vec<u8>> {
+        self.flush()?;
         let hash = Hash::from_hex(hash).map_err(io::Error::other)?;
-        let place = self.known().places.get(&hash).cloned().ok_or(ErrorKind::NotFound)?;
-        let bytes = zstd::decode_all(place.read()?.as_slice())?;
-        if blake3::hash(&bytes) == hash { Ok(bytes) } else { Err(ErrorKind::InvalidData.into()) }
-    }
-
-    /// Copies these contents into one new pack, and deletes all else. The caller has the store to itself.
-    pub(super) fn keep_only(&self, hashes: &HashSet<String>) -> io::Result<()> {
-        let old = std::mem::take(&mut self.known().places);
-        let before: Vec<_> =
-            fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path()).collect();
-        self.known().packs.clear();
-        let copied = old
-            .iter()
-            .filter(|(hash, _)| hashes.contains(hash.to_hex().as_str()))
-            .try_for_each(|(hash, place)| self.known().append(&self.folder, *hash, &place.read()?));
-        let copied = copied.and_then(|()| self.seal());
-        let mut known = self.known();
-        let kept = std::mem::take(&mut known.packs);
-        *known = Known { losses: known.losses + 1, ..Known::default() };
-        copied?;
-        before.iter().filter(|path| !kept.contains(*path)).try_for_each(fs::remove_file)
-    }
-}
-
-impl Known {
-    fn has(&self, hash: &Hash) -> bool {
-        self.places.contains_key(hash)
-            || self.draft.as_ref().is_some_and(|draft| draft.hashes.contains(hash))
-    }
-
-    fn add(&mut self, pack: PathBuf, rows: &[(Hash, u32)]) {
-        let (shared, mut offset) = (Arc::<Path>::from(pack.as_path()), 0);
-        for (hash, length) in rows {
-            self.places.insert(*hash, Place { pack: shared.clone(), offset, length: *length });
-            offset += u64::from(*length);
+        let location = self.index.lock().locations.get(&hash).cloned();
+        let frame = location.ok_or(ErrorKind::NotFound)?.read()?;
+        let bytes = zstd::decode_all(frame.as_slice())?;
+        if blake3::hash(&bytes) != hash {
+            return Err(ErrorKind::InvalidData.into());
         }
-        self.bytes =
-            self.places.values().map(|place| u64::from(place.length)).sum::<u64>().max(offset);
-        self.packs.insert(pack);
+        Ok(bytes)
     }
 
-    fn append(&mut self, folder: &Path, hash: Hash, packed: &[u8]) -> io::Result<()> {
-        let mut draft = match self.draft.take() {
-            Some(draft) => draft,
-            None => Draft {
-                file: BufWriter::with_capacity(1 << 18, NamedTempFile::new_in(folder)?),
-                rows: Vec::new(),
-                hashes: HashSet::new(),
-            },
+    /// Copies these objects into one new pack, and deletes all else. The caller must have the store
+    /// to itself, and must refresh it before its next use.
+    pub(crate) fn keep_only(&self, hashes: &HashSet<String>) -> io::Result<()> {
+        let old_files: Vec<PathBuf> =
+            fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path()).collect();
+        let mut index = self.index.lock();
+        let mut kept = std::mem::take(&mut index.locations);
+        kept.retain(|hash, _| hashes.contains(hash.to_hex().as_str()));
+        index.forget_packs();
+
+        let mut writer = index.pending.take();
+        for (hash, location) in kept {
+            let writer = match &mut writer {
+                Some(writer) => writer,
+                None => writer.insert(PackWriter::create(&self.folder)?),
+            };
+            writer.append(hash, &location.read()?)?;
+        }
+        let new_pack = match writer {
+            Some(writer) => Some(writer.finish(&self.folder, self.durable)?.path),
+            None => None,
         };
-        // After a failed write the draft is dropped, and with it all that it held.
-        draft.file.write_all(packed).inspect_err(|_| self.losses += 1)?;
-        draft.rows.push((hash, packed.len() as u32));
-        draft.hashes.insert(hash);
-        self.bytes += packed.len() as u64;
-        self.draft = Some(draft);
+
+        for path in old_files {
+            // A pack is named by its table, so the new one can have the name of an old one.
+            if new_pack.as_ref() != Some(&path) {
+                fs::remove_file(path)?;
+            }
+        }
         Ok(())
     }
 }
 
-impl Place {
-    fn read(&self) -> io::Result<Vec<u8>> {
-        let mut packed = vec![0; self.length as usize];
-        File::open(&self.pack)?.read_exact_at(&mut packed, self.offset).map(|()| packed)
+fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    COMPRESSOR.with_borrow_mut(|compressor| match compressor {
+        Ok(compressor) => compressor.compress(bytes),
+        Err(error) => Err(error.kind().into()),
+    })
+}
+
+impl Index {
+    fn contains(&self, hash: &Hash) -> bool {
+        self.locations.contains_key(hash)
+            || self.pending.as_ref().is_some_and(|writer| writer.contains(hash))
+    }
+
+    /// Forgets every finished pack, and keeps the pending one.
+    fn forget_packs(&mut self) {
+        let generation = self.generation + 1;
+        *self = Self { generation, pending: self.pending.take(), ..Self::default() };
+    }
+
+    fn add_pack(&mut self, pack: Pack) {
+        let path = Arc::<Path>::from(pack.path.as_path());
+        let mut offset = 0;
+        for row in pack.rows {
+            let location = Location { pack: path.clone(), offset, length: row.length };
+            self.locations.insert(row.hash, location);
+            offset += u64::from(row.length);
+        }
+        let indexed: u64 = self.locations.values().map(|location| u64::from(location.length)).sum();
+        self.bytes = indexed.max(offset);
+        self.packs.insert(pack.path);
+    }
+
+    fn append(&mut self, folder: &Path, hash: Hash, frame: &[u8]) -> io::Result<()> {
+        let mut writer = match self.pending.take() {
+            Some(writer) => writer,
+            None => PackWriter::create(folder)?,
+        };
+        if let Err(error) = writer.append(hash, frame) {
+            // The writer is dropped, and with it all that it held.
+            self.generation += 1;
+            return Err(error);
+        }
+        self.bytes += frame.len() as u64;
+        self.pending = Some(writer);
+        Ok(())
     }
 }
 
-fn read_rows(pack: &Path) -> Option<Vec<(Hash, u32)>> {
-    let (file, mut count) = (File::open(pack).ok()?, [0; 4]);
-    let end = file.metadata().ok()?.len().checked_sub(4)?;
-    file.read_exact_at(&mut count, end).ok()?;
-    let start = end.checked_sub(u64::from(u32::from_le_bytes(count)) * ROW as u64)?;
-    let mut table = vec![0; (end - start) as usize];
-    file.read_exact_at(&mut table, start).ok()?;
-    let row = |row: &[u8]| {
-        Some((Hash::from_slice(&row[..32]).ok()?, u32::from_le_bytes(row[32..].try_into().ok()?)))
-    };
-    let rows: Vec<_> = table.chunks(ROW).map(row).collect::<Option<_>>()?;
-    (rows.iter().map(|(_, length)| u64::from(*length)).sum::<u64>() == start).then_some(rows)
+impl Location {
+    fn read(&self) -> io::Result<Vec<u8>> {
+        let mut frame = vec![0; self.length as usize];
+        File::open(&self.pack)?.read_exact_at(&mut frame, self.offset)?;
+        Ok(frame)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn open(folder: &Path) -> Objects {
+        let objects = Objects::new(folder.to_owned(), false);
+        objects.refresh().unwrap();
+        objects
+    }
+
+    #[test]
+    fn others_see_a_content_once_it_is_flushed() {
+        let folder = tempfile::tempdir().unwrap();
+        let writer = open(folder.path());
+        let hash = writer.put(b"").unwrap();
+        assert_eq!(&*hash, "af1349b9f5f9a1a6a0404dea36dcc9499bcb25c9adc112b7cc9a93cae41f3262");
+        assert!(writer.contains(&hash));
+        assert!(!open(folder.path()).contains(&hash));
+        writer.flush().unwrap();
+        assert_eq!(open(folder.path()).get(&hash).unwrap(), b"");
+    }
+
+    #[test]
+    fn content_that_does_not_match_its_hash_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let hash = blake3::hash(b"right");
+        let mut writer = PackWriter::create(folder.path()).unwrap();
+        writer.append(hash, &compress(b"wrong").unwrap()).unwrap();
+        writer.finish(folder.path(), false).unwrap();
+        let error = open(folder.path()).get(&hash.to_hex()).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidData);
+    }
+
+    #[test]
+    fn pruning_keeps_what_is_named_and_starts_a_generation_for_others() {
+        let folder = tempfile::tempdir().unwrap();
+        let objects = open(folder.path());
+        let kept = objects.put(b"kept").unwrap();
+        let dropped = objects.put(b"dropped").unwrap();
+        objects.flush().unwrap();
+        // The second time, the new pack has the name of the old one.
+        for _ in 0..2 {
+            open(folder.path()).keep_only(&HashSet::from([kept.to_string()])).unwrap();
+        }
+        objects.refresh().unwrap();
+        assert_eq!(objects.generation(), 1);
+        assert_eq!(objects.get(&kept).unwrap(), b"kept");
+        assert!(!objects.contains(&dropped));
+    }
 }

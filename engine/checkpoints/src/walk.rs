@@ -1,186 +1,197 @@
-//! Finds a workspace's files, and reads those whose stamp has changed.
+//! Lists every path in a workspace with its stamp, without reading any file.
 //!
-//! It walks by itself because it must also note what is ignored: that a command changed such a file,
-//! or made it visible, has to be told apart from creating it.
+//! The `ignore` crate's walker would leave ignored paths out. They are noted here, because a command
+//! that changes such a file, or makes it visible, has to be told apart from one that creates it.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::ffi::OsString;
+use std::fs::{self, DirEntry};
+use std::io;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use praisonai_state::event::Version;
 use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
 
-use super::Checkpoints;
-use super::Tracker;
-use super::scan::{Entry, Scan, Stamp, now};
-use praisonai_workspace::{WorkDir, project_of};
+use crate::ignore_rules::IgnoreRules;
+use crate::scan::{self, Entry, Stamp};
+use crate::skip::SkipReason;
+use crate::version;
 
 /// A workspace with more entries is not scanned.
-pub(super) const MAX_ENTRIES: usize = 60_000;
-/// What one scan may read. Past either, files are noted and not stored.
-const MAX_BYTES: u64 = 512 << 20;
-const MAX_TIME: Duration = Duration::from_secs(20);
-const OVER_BUDGET: &str = "over the scan's budget";
-/// Ignored even where no ignore file says so. Tools can make them again.
-const REBUILDABLE: &[&str] = &["node_modules", ".venv", "__pycache__"];
-const IGNORE_FILES: [&str; 2] = [".gitignore", ".ignore"];
+pub(crate) const MAX_ENTRIES: usize = 60_000;
+/// The version that a walk gives to each file and link, which has yet to be read. No entry of a
+/// finished scan has it, unless it was deleted during the scan.
+pub(crate) const UNREAD: Result<Version, SkipReason> = Ok(Version::Absent);
+/// Handing fewer entries to another thread costs more than it saves.
+const MIN_ENTRIES_PER_THREAD: usize = 8;
 
-pub(super) struct Walk<'a> {
-    store: &'a Checkpoints,
+/// One walk over a workspace, on several threads.
+pub(crate) struct Walk<'a> {
     /// Folders that are no part of the workspace, wherever they lie.
-    own: [Option<&'a Path>; 2],
+    excluded: &'a [&'a Path],
     cancel: &'a CancellationToken,
-    started: (Instant, i64),
+    /// When the walk began, in nanoseconds since the epoch.
+    started_at: i64,
     seen: AtomicUsize,
 }
 
-impl Tracker<'_> {
-    /// The ignore rules from above the root, the weakest first.
-    pub(super) fn outer_rules(&self, root: &Path) -> Vec<Arc<Gitignore>> {
-        if self.is_confined() {
-            return Vec::new();
-        }
-        let project = project_of(root);
-        let mut rules = vec![
-            Arc::new(GitignoreBuilder::new(project).build_global().0),
-            rules_in(project, &[".git/info/exclude"]),
-        ];
-        let above: Vec<_> =
-            root.ancestors().skip(1).take_while(|folder| folder.starts_with(project)).collect();
-        rules.extend(above.into_iter().rev().map(|folder| rules_in(folder, &IGNORE_FILES)));
-        rules.retain(|rules| !rules.is_empty());
-        rules
-    }
+/// The folder whose children are being visited.
+struct Parent<'a> {
+    path: &'a Path,
+    /// Its path from the root with a slash at the end, or nothing for the root itself.
+    prefix: &'a str,
+    rules: IgnoreRules,
 }
 
-/// As in git, a file or a line that cannot be read ignores nothing.
-fn rules_in(folder: &Path, names: &[&str]) -> Arc<Gitignore> {
-    let mut builder = GitignoreBuilder::new(folder);
-    for file in names.iter().map(|name| folder.join(name)).filter(|file| file.is_file()) {
-        drop(builder.add(file));
-    }
-    Arc::new(builder.build().unwrap_or_else(|_| Gitignore::empty()))
+/// A folder's entry. Its name is kept because `DirEntry` allocates each time it is asked.
+struct Child {
+    name: OsString,
+    entry: DirEntry,
+}
+
+/// An entry, and all that lies under it if it is a folder.
+struct Subtree {
+    entry: Entry,
+    descendants: Vec<Entry>,
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn new(
-        workspace: &'a WorkDir,
-        store: &'a Checkpoints,
-        cancel: &'a CancellationToken,
-    ) -> Self {
-        let own = [workspace.home.as_deref(), Some(&store.folder)];
-        Self { store, own, cancel, started: (Instant::now(), now()), seen: 0.into() }
+    pub(crate) fn new(excluded: &'a [&'a Path], cancel: &'a CancellationToken) -> Self {
+        Self { excluded, cancel, started_at: scan::now(), seen: AtomicUsize::new(0) }
     }
 
-    pub(super) fn saw_too_many(&self) -> bool {
+    /// Lists all that is under `root`, depth first and by name. The list is incomplete if the walk
+    /// is cancelled or [sees too many entries](Self::saw_too_many).
+    pub(crate) fn run(&self, root: &Path, rules: &IgnoreRules) -> io::Result<Vec<Entry>> {
+        self.walk_folder(root, "", rules)
+    }
+
+    pub(crate) fn saw_too_many(&self) -> bool {
         self.seen.load(Ordering::Relaxed) > MAX_ENTRIES
     }
 
-    /// Everything under a folder. What is still to be read is left as `Absent`.
-    pub(super) fn folder(
+    fn walk_folder(
         &self,
-        folder: &Path,
+        path: &Path,
         prefix: &str,
-        outer: &[Arc<Gitignore>],
-    ) -> std::io::Result<Vec<Entry>> {
-        let listing = fs::read_dir(folder)?
-            .take_while(|_| self.seen.fetch_add(1, Ordering::Relaxed) <= MAX_ENTRIES);
-        let mut children = listing
-            .map(|child| child.map(|child| (child.file_name(), child)))
-            .collect::<Result<Vec<_>, _>>()?;
-        children.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let mut rules = outer.to_vec();
-        if children.iter().any(|(name, _)| IGNORE_FILES.iter().any(|file| name == file)) {
-            rules.push(rules_in(folder, &IGNORE_FILES));
+        rules: &IgnoreRules,
+    ) -> io::Result<Vec<Entry>> {
+        let children = self.sorted_children(path)?;
+        let mut parent = Parent { path, prefix, rules: rules.clone() };
+        if children.iter().any(|child| IgnoreRules::is_ignore_file(&child.name)) {
+            parent.rules.add_folder(path);
         }
-        let visit = |(name, child): &(std::ffi::OsString, fs::DirEntry)| {
-            let metadata =
-                child.metadata().ok().filter(|_| name != ".git" && !self.cancel.is_cancelled())?;
-            let real = if metadata.is_dir() || !rules.is_empty() {
-                child.path()
-            } else {
-                Default::default()
-            };
-            if metadata.is_dir() && self.own.iter().flatten().any(|own| *own == real) {
-                return None;
-            }
-            let path = [prefix, &name.to_string_lossy()].concat();
-            let verdict = rules
-                .iter()
-                .rev()
-                .map(|rules| rules.matched(&real, metadata.is_dir()))
-                .find(|found| !found.is_none());
-            let (version, below) = match name.to_str() {
-                None => (Err("a name that is not UTF-8".into()), Vec::new()),
-                Some(name)
-                    if verdict.map_or(REBUILDABLE.contains(&name), |found| found.is_ignore()) =>
-                {
-                    (Err("ignored".into()), Vec::new())
-                }
-                Some(_) if metadata.is_dir() => {
-                    match self.folder(&real, &format!("{path}/"), &rules) {
-                        Ok(below) => {
-                            (Ok(Version::Folder { mode: metadata.mode() & 0o7777 }), below)
-                        }
-                        Err(error) => (Err(error.to_string().into()), Vec::new()),
-                    }
-                }
-                Some(_) => (Ok(Version::Absent), Vec::new()),
-            };
-            Some((
-                Entry { path: path.into(), version, stamp: Stamp::of(&metadata, self.started.1) },
-                below,
-            ))
-        };
-        let found: Vec<_> = children.par_iter().with_min_len(8).filter_map(visit).collect();
-        Ok(found.into_iter().flat_map(|(entry, below)| [entry].into_iter().chain(below)).collect())
+        let subtrees: Vec<Subtree> = children
+            .par_iter()
+            .with_min_len(MIN_ENTRIES_PER_THREAD)
+            .filter_map(|child| self.visit(&parent, child))
+            .collect();
+
+        let mut entries = Vec::with_capacity(subtrees.len());
+        for subtree in subtrees {
+            entries.push(subtree.entry);
+            entries.extend(subtree.descendants);
+        }
+        Ok(entries)
     }
 
-    /// Gives each file its version, and says how many had to be read.
-    pub(super) fn fill(&self, entries: &mut [Entry], root: &Path, earlier: &Scan) -> usize {
-        let (objects, bytes, read) = (self.store.objects(), AtomicU64::new(0), AtomicUsize::new(0));
-        let (by_path, trusted) = (OnceLock::new(), earlier.losses == objects.losses());
-        let stored = |version: &Result<Version, Arc<str>>| match version {
-            Ok(Version::File { hash, .. }) => trusted || objects.has(hash),
-            Ok(_) => true,
-            Err(why) => &**why == OVER_BUDGET,
+    fn sorted_children(&self, folder: &Path) -> io::Result<Vec<Child>> {
+        let mut children = Vec::new();
+        for entry in fs::read_dir(folder)? {
+            if self.seen.fetch_add(1, Ordering::Relaxed) > MAX_ENTRIES {
+                break;
+            }
+            let entry = entry?;
+            children.push(Child { name: entry.file_name(), entry });
+        }
+        children.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        Ok(children)
+    }
+
+    /// Returns `None` for a child that a scan does not even note.
+    fn visit(&self, parent: &Parent<'_>, child: &Child) -> Option<Subtree> {
+        if child.name == ".git" || self.cancel.is_cancelled() {
+            return None;
+        }
+        let path = [parent.prefix, &child.name.to_string_lossy()].concat();
+        let metadata = match child.entry.metadata() {
+            Ok(metadata) => metadata,
+            Err(error) => {
+                tracing::debug!(path, %error, "left a path out of the scan");
+                return None;
+            }
         };
-        entries
-            .par_iter_mut()
-            .enumerate()
-            .filter(|(_, entry)| entry.version == Ok(Version::Absent))
-            .for_each(|(index, entry)| {
-                let in_place = earlier.entries.get(index).filter(|known| known.path == entry.path);
-                let known = in_place.or_else(|| {
-                    by_path.get_or_init(|| earlier.by_path()).get(&*entry.path).copied()
-                });
-                let size = Some(entry.stamp.size)
-                    .filter(|size| *size <= praisonai_workspace::files::MAX_EDIT_BYTES)
-                    .unwrap_or(0);
-                entry.version = match known.filter(|known| {
-                    !known.stamp.fresh && known.stamp.matches(entry.stamp) && stored(&known.version)
-                }) {
-                    Some(known) => known.version.clone(),
-                    None if self.cancel.is_cancelled() || self.started.0.elapsed() > MAX_TIME => {
-                        Err(OVER_BUDGET.into())
+        let is_folder = metadata.is_dir();
+        if is_folder && self.excluded.contains(&child.entry.path().as_path()) {
+            tracing::debug!(path, "left the agent's own folder out of the scan");
+            return None;
+        }
+
+        let mut descendants = Vec::new();
+        let version = match child.name.to_str() {
+            None => Err(SkipReason::NotUtf8),
+            Some(name) if parent.rules.ignores(parent.path, name, is_folder) => {
+                Err(SkipReason::Ignored)
+            }
+            Some(_) if is_folder => {
+                match self.walk_folder(&child.entry.path(), &format!("{path}/"), &parent.rules) {
+                    Ok(entries) => {
+                        descendants = entries;
+                        Ok(Version::Folder { mode: version::mode_of(&metadata) })
                     }
-                    // Small files are stored whatever the large ones have used up: they are what is edited.
-                    None if size > 1 << 16
-                        && bytes.fetch_add(size, Ordering::Relaxed) > MAX_BYTES =>
-                    {
-                        Err(OVER_BUDGET.into())
-                    }
-                    None => {
-                        read.fetch_add(1, Ordering::Relaxed);
-                        self.store.version_of(&root.join(&*entry.path)).map_err(Arc::from)
-                    }
-                };
-            });
-        read.into_inner()
+                    Err(error) => Err(error.into()),
+                }
+            }
+            Some(_) => UNREAD,
+        };
+        let stamp = Stamp::new(&metadata, self.started_at);
+        Some(Subtree { entry: Entry { path: path.into(), version, stamp }, descendants })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Fixture;
+
+    /// Lists each path, with `!` after an ignored one.
+    fn walk(files: &[(&str, &str)]) -> Vec<String> {
+        let fixture = Fixture::new(files);
+        let own_folder = fixture.path("own");
+        let entries = Walk::new(&[&own_folder], &CancellationToken::new())
+            .run(&fixture.path(""), &IgnoreRules::default())
+            .unwrap();
+        let mark = |entry: &Entry| if entry.version == Err(SkipReason::Ignored) { "!" } else { "" };
+        entries.iter().map(|entry| format!("{}{}", entry.path, mark(entry))).collect()
+    }
+
+    #[test]
+    fn a_walk_is_depth_first_by_name_and_leaves_out_git_and_our_own_folders() {
+        let files = [("b", ""), ("a.txt", ""), ("a/z", ""), (".git/HEAD", ""), ("own/log", "")];
+        assert_eq!(walk(&files), ["a", "a/z", "a.txt", "b"]);
+    }
+
+    #[test]
+    fn ignored_paths_are_noted_but_not_entered_and_the_nearest_rule_wins() {
+        let files = [
+            (".gitignore", "*.log\n!.venv\n"),
+            (".venv/a", ""),
+            ("a.log", ""),
+            ("node_modules/a", ""),
+            ("sub/.ignore", "!b.log\n"),
+            ("sub/b.log", ""),
+        ];
+        let expected = [
+            ".gitignore",
+            ".venv",
+            ".venv/a",
+            "a.log!",
+            "node_modules!",
+            "sub",
+            "sub/.ignore",
+            "sub/b.log",
+        ];
+        assert_eq!(walk(&files), expected);
     }
 }

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::sync::Arc;
 
-use praisonai_checkpoints::{Checkpoints, Tracker};
+use praisonai_checkpoints::{CheckpointError, Checkpoints, Tracker};
 use praisonai_code::lsp::Servers;
 use praisonai_code::syntax::Index;
 use praisonai_workspace::WorkDir;
@@ -49,8 +49,8 @@ impl Workspace {
     }
 
     /// The checkpoints of this folder. It fails when they are off.
-    pub fn tracker(&self) -> Result<Tracker<'_>, String> {
-        let checkpoints = self.checkpoints.as_ref().ok_or("checkpoints are off")?;
+    pub fn tracker(&self) -> Result<Tracker<'_>, CheckpointError> {
+        let checkpoints = self.checkpoints.as_ref().ok_or(CheckpointError::Disabled)?;
         Ok(checkpoints.tracking(&self.work_dir))
     }
 }

@@ -1,19 +1,24 @@
 //! What a tool can do, and what one call touches.
 
-use crate::ResolvedPath;
+use crate::path::ResolvedPath;
 
 /// The most that a tool can do. Permissions follow from this, never from its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
+    /// Reads, and changes nothing.
     Read,
     /// Sends a query out, and changes nothing.
     Network,
+    /// Creates or edits files.
     Write,
+    /// Deletes files.
     Delete,
+    /// Runs programs, which can do anything.
     Execute,
 }
 
 impl Effect {
+    /// Whether a tool with this effect can change anything.
     pub fn mutates(self) -> bool {
         !matches!(self, Self::Read | Self::Network)
     }
@@ -22,15 +27,20 @@ impl Effect {
 /// What one call will touch.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Access {
+    /// It reads this file or folder.
     Read(ResolvedPath),
+    /// It creates, edits or deletes this file.
     Write(ResolvedPath),
+    /// It runs a shell command.
     Command {
+        /// The text that the shell is given.
         command: String,
+        /// The folder that it starts in.
         cwd: ResolvedPath,
         /// Whether it asks to run outside the sandbox.
         unsandboxed: bool,
     },
-    /// Nothing that a path or a command describes, such as a query.
+    /// It touches something that no path or command describes, such as a query.
     Other(String),
 }
 
@@ -38,9 +48,9 @@ impl Access {
     /// The path or command, as the user is shown it.
     pub fn target(&self) -> &str {
         match self {
-            Self::Read(place) | Self::Write(place) => &place.shown,
-            Self::Other(target) => target,
+            Self::Read(path) | Self::Write(path) => &path.shown,
             Self::Command { command, .. } => command,
+            Self::Other(target) => target,
         }
     }
 }

@@ -1,88 +1,73 @@
-//! Turns a path from a model or a user into the file that it really means.
+//! A path with its symbolic links resolved, which is where a read or a write really lands.
 
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use crate::{ToolError, WorkDir};
-
+/// A path that passes through more links is taken for a loop, as it is by Linux.
 const MAX_LINKS: u32 = 40;
 
+/// The file or folder that a path from a model or a user really means.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ResolvedPath {
-    /// Absolute, with every link resolved. It need not exist.
+    /// The absolute path, with every link resolved. It need not exist.
     pub real: PathBuf,
-    /// Relative to the workspace if it is inside, and otherwise absolute.
+    /// The path for display: relative to the workspace if it is inside, and otherwise absolute.
     pub shown: String,
+    /// Whether `real` is inside the workspace.
     pub inside: bool,
-    /// As it was named, with no link resolved. A file is as sensitive as either of its names.
+    /// The absolute path as it was given, with no link resolved. A file is as sensitive as either
+    /// of its names.
     pub named: PathBuf,
 }
 
-impl WorkDir {
-    pub fn locate(&self, path: &str) -> Result<ResolvedPath, ToolError> {
-        // A write would make it again, as if nothing had happened.
-        if !self.root.is_dir() {
-            return Err(format!("the workspace {} no longer exists", self.name()).into());
-        }
-        let given = Path::new(path);
-        let absolute =
-            match (given.strip_prefix("~"), given.strip_prefix(&self.shown), &self.user_home) {
-                (Ok(rest), _, Some(home)) => home.join(rest),
-                (_, Ok(rest), _) => self.root.join(rest),
-                _ => self.root.join(given),
-            };
-        let real =
-            resolve(&absolute, &mut 0).ok_or_else(|| format!("{path} is a loop of links"))?;
-        let place = ResolvedPath { named: absolute, ..self.place_of(real) };
-        if self.confined && !place.inside {
-            return Err(format!("{path} is outside the workspace").into());
-        }
-        Ok(place)
-    }
-
-    /// Like [`locate`](Self::locate), but a link at the end of the path is itself what is meant.
-    pub fn locate_entry(&self, path: &str) -> Result<ResolvedPath, ToolError> {
-        match (Path::new(path).parent().and_then(Path::to_str), Path::new(path).file_name()) {
-            (Some(parent), Some(name)) => {
-                let folder = self.locate(parent)?;
-                Ok(ResolvedPath {
-                    named: folder.named.join(name),
-                    ..self.place_of(folder.real.join(name))
-                })
-            }
-            _ => self.locate(path),
-        }
-    }
-
-    /// For a path whose links are already resolved.
-    pub fn place_of(&self, real: PathBuf) -> ResolvedPath {
-        let (shown, inside) = match real.strip_prefix(&self.root) {
-            Ok(relative) if relative.as_os_str().is_empty() => (Path::new("."), true),
-            Ok(relative) => (relative, true),
-            Err(_) => (real.as_path(), false),
-        };
-        ResolvedPath { shown: shown.display().to_string(), inside, named: real.clone(), real }
-    }
+/// Why a path cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum PathError {
+    /// The workspace's own folder has been deleted.
+    #[error("the workspace {root} no longer exists")]
+    WorkspaceGone {
+        /// The workspace's root, as it is shown.
+        root: String,
+    },
+    /// Following the path's links does not end.
+    #[error("{path} is a loop of links")]
+    LinkLoop {
+        /// The path as it was given.
+        path: String,
+    },
+    /// The path leads out of a confined workspace.
+    #[error("{path} is outside the workspace")]
+    Outside {
+        /// The path as it was given.
+        path: String,
+    },
 }
 
-/// Like `canonicalize`, but it also follows a link whose target is missing, and accepts a path
-/// that does not exist yet. Either is where a write would land.
-fn resolve(path: &Path, links: &mut u32) -> Option<PathBuf> {
+/// Resolves the links in an absolute path, or returns `None` if they form a loop.
+///
+/// Unlike `canonicalize`, it follows a link whose target is missing, and accepts a path that does
+/// not exist yet. Either is where a write would land.
+pub(crate) fn resolve_links(path: &Path) -> Option<PathBuf> {
+    resolve_counting(path, &mut 0)
+}
+
+fn resolve_counting(path: &Path, links_followed: &mut u32) -> Option<PathBuf> {
     let mut real = PathBuf::new();
     for component in path.components() {
         match component {
             Component::CurDir => {}
-            Component::ParentDir => drop(real.pop()),
+            Component::ParentDir => {
+                real.pop();
+            }
             _ => {
                 real.push(component);
-                if let Ok(target) = fs::read_link(&real) {
-                    *links += 1;
-                    if *links > MAX_LINKS {
-                        return None;
-                    }
-                    real.pop();
-                    real = resolve(&real.join(target), links)?;
+                let Ok(target) = fs::read_link(&real) else { continue };
+                *links_followed += 1;
+                if *links_followed > MAX_LINKS {
+                    return None;
                 }
+                real.pop();
+                real = resolve_counting(&real.join(target), links_followed)?;
             }
         }
     }

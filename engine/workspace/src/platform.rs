@@ -1,27 +1,76 @@
-//! The calls that differ between systems, or that need `unsafe`.
+//! The calls that the standard library lacks, that differ between systems, or that need `unsafe`.
 
-use std::io;
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
-use std::process::Command;
+use std::fmt;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Write};
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::unix::fs::{MetadataExt, fchown};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::{self, Pid};
+
+/// A process together with the children that it starts. It is displayed as its number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ProcessGroup(Pid);
+
+impl ProcessGroup {
+    /// The group of a child that was [detached](detach).
+    pub(crate) fn led_by(child: &Child) -> Self {
+        Self(Pid::from_raw(child.id().cast_signed()))
+    }
+
+    /// Asks every process in the group to stop.
+    pub(crate) fn terminate(self) {
+        self.signal(Signal::SIGTERM);
+    }
+
+    /// Stops every process in the group at once.
+    pub(crate) fn kill(self) {
+        self.signal(Signal::SIGKILL);
+    }
+
+    fn signal(self, signal: Signal) {
+        // It fails when the group is already empty, which is the aim.
+        killpg(self.0, signal).ok();
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        killpg(self.0, None).is_err()
+    }
+}
+
+impl fmt::Display for ProcessGroup {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
 
 /// Makes the command lead a session of its own. It then has no terminal to read from, and it can
 /// be stopped together with its children.
 #[expect(unsafe_code, reason = "std offers setsid only through pre_exec")]
 pub(crate) fn detach(command: &mut Command) {
+    let start_session = || {
+        unistd::setsid()?;
+        Ok(())
+    };
     // SAFETY: setsid is async-signal-safe, and the closure neither allocates nor locks.
     unsafe {
-        command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?));
+        command.pre_exec(start_session);
     }
 }
 
 /// Makes the command write `+PID` and a newline to a pipe, just before it starts.
 #[expect(unsafe_code, reason = "only pre_exec runs in the child before its program")]
-pub(crate) fn announce(command: &mut Command, pipe: std::os::fd::OwnedFd) {
+pub(crate) fn announce_pid(command: &mut Command, pipe: OwnedFd) {
     let announce = move || {
         let mut line = io::Cursor::new([0; 16]);
-        io::Write::write_fmt(&mut line, format_args!("+{}\n", nix::unistd::getpid()))?;
-        Ok(nix::unistd::write(&pipe, &line.get_ref()[..line.position() as usize]).map(drop)?)
+        writeln!(line, "+{}", unistd::getpid())?;
+        unistd::write(&pipe, &line.get_ref()[..line.position() as usize])?;
+        Ok(())
     };
     // SAFETY: getpid and write are async-signal-safe, and the line is formatted on the stack.
     unsafe {
@@ -29,9 +78,53 @@ pub(crate) fn announce(command: &mut Command, pipe: std::os::fd::OwnedFd) {
     }
 }
 
+/// The signal that ended a process, if one did.
+pub(crate) fn fatal_signal(status: ExitStatus) -> Option<i32> {
+    status.signal()
+}
+
+/// Waits until a read from the pipe would not block, and returns `false` if the time runs out.
+pub(crate) fn wait_until_readable(pipe: BorrowedFd<'_>, milliseconds: u8) -> bool {
+    poll(&mut [PollFd::new(pipe, PollFlags::POLLIN)], milliseconds) == Ok(1)
+}
+
+/// Kills every process whose environment holds this `NAME=value`. It finds none without `/proc`.
+pub fn kill_marked(mark: &str) {
+    let Ok(entries) = fs::read_dir("/proc") else { return };
+    for entry in entries.flatten() {
+        let Ok(pid) = entry.file_name().to_string_lossy().parse() else { continue };
+        // The environment of another user's process cannot be read, and it is not one of ours.
+        let Ok(environment) = fs::read(entry.path().join("environ")) else { continue };
+        if environment.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes()) {
+            // It may have ended by itself meanwhile.
+            kill(Pid::from_raw(pid), Signal::SIGKILL).ok();
+        }
+    }
+}
+
+/// Gives a file the owner and group of another. Only root may give a file away, so for anyone else
+/// it stays theirs, as it would in an editor.
+pub(crate) fn copy_owner(from: &Metadata, to: &File) {
+    if let Err(error) = fchown(to, Some(from.uid()), Some(from.gid())) {
+        tracing::debug!(%error, "a rewritten file does not keep its owner");
+    }
+}
+
+/// Copies those extended attributes that the user may read and set.
+pub(crate) fn copy_extended_attributes(from: &Path, to: &Path) {
+    let Ok(names) = xattr::list(from) else { return };
+    for name in names {
+        if let Ok(Some(value)) = xattr::get(from, &name)
+            && let Err(error) = xattr::set(to, &name, &value)
+        {
+            tracing::debug!(path = ?from, ?name, %error, "a rewritten file loses an attribute");
+        }
+    }
+}
+
 /// Whether this system can confine what a command writes.
 pub fn has_sandbox() -> bool {
-    landlock::confine(&[]).is_ok()
+    sandbox::Sandbox::new(&[]).is_ok()
 }
 
 /// Runs `start` on a thread that can write only under `writable`. What it starts inherits that.
@@ -39,60 +132,70 @@ pub(crate) fn sandboxed<T: Send>(
     writable: &[PathBuf],
     start: impl FnOnce() -> io::Result<T> + Send,
 ) -> io::Result<T> {
-    let enter = landlock::confine(writable)?;
-    let started = std::thread::scope(|scope| scope.spawn(|| enter().and_then(|()| start())).join());
-    started.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    let sandbox = sandbox::Sandbox::new(writable)?;
+    let start_inside = || {
+        sandbox.enter()?;
+        start()
+    };
+    match std::thread::scope(|scope| scope.spawn(start_inside).join()) {
+        Ok(started) => started,
+        Err(panic) => std::panic::resume_unwind(panic),
+    }
 }
 
 #[cfg(target_os = "linux")]
-mod landlock {
+mod sandbox {
     use std::io;
     use std::path::PathBuf;
 
     use landlock::{
-        ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
-        path_beneath_rules,
+        ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
+        RulesetCreatedAttr, RulesetError, path_beneath_rules,
     };
 
-    /// Prepares the rules, and gives the function that binds the calling thread to them.
-    pub(super) fn confine(
-        writable: &[PathBuf],
-    ) -> io::Result<impl FnOnce() -> io::Result<()> + Send + use<>> {
+    /// Landlock rules that are ready to be applied.
+    pub(super) struct Sandbox(RulesetCreated);
+
+    impl Sandbox {
+        pub(super) fn new(writable: &[PathBuf]) -> io::Result<Self> {
+            ruleset(writable).map(Self).map_err(io::Error::other)
+        }
+
+        /// Binds the calling thread to the rules for the rest of its life.
+        pub(super) fn enter(self) -> io::Result<()> {
+            self.0.restrict_self().map_err(io::Error::other)?;
+            Ok(())
+        }
+    }
+
+    /// The kernel must know Landlock's first version. Later kinds of write are confined if it can.
+    fn ruleset(writable: &[PathBuf]) -> Result<RulesetCreated, RulesetError> {
         let writes = AccessFs::from_write(ABI::V3);
-        let ruleset = Ruleset::default()
+        Ruleset::default()
             .set_compatibility(CompatLevel::HardRequirement)
-            .handle_access(AccessFs::from_write(ABI::V1))
-            .and_then(|ruleset| {
-                ruleset.set_compatibility(CompatLevel::BestEffort).handle_access(writes)
-            })
-            .and_then(Ruleset::create)
-            .and_then(|ruleset| ruleset.add_rules(path_beneath_rules(writable, writes)))
-            .map_err(io::Error::other)?;
-        Ok(move || ruleset.restrict_self().map(drop).map_err(io::Error::other))
+            .handle_access(AccessFs::from_write(ABI::V1))?
+            .set_compatibility(CompatLevel::BestEffort)
+            .handle_access(writes)?
+            .create()?
+            .add_rules(path_beneath_rules(writable, writes))
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-mod landlock {
-    pub(super) fn confine(
-        _: &[std::path::PathBuf],
-    ) -> std::io::Result<fn() -> std::io::Result<()>> {
-        Err(std::io::ErrorKind::Unsupported.into())
-    }
-}
+mod sandbox {
+    use std::io;
+    use std::path::PathBuf;
 
-/// Kills every process whose environment holds this `NAME=value`. It finds none without `/proc`.
-pub fn kill_marked(mark: &str) {
-    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let is_marked = || {
-            std::fs::read(entry.path().join("environ"))
-                .is_ok_and(|all| all.split(|byte| *byte == 0).any(|one| one == mark.as_bytes()))
-        };
-        let pid =
-            entry.file_name().to_str().and_then(|name| name.parse().ok()).filter(|_| is_marked());
-        if let Some(pid) = pid {
-            // It may have ended by itself meanwhile.
-            nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), nix::sys::signal::SIGKILL).ok();
+    /// This system has no sandbox, so no value of this type exists.
+    pub(super) enum Sandbox {}
+
+    impl Sandbox {
+        pub(super) fn new(_writable: &[PathBuf]) -> io::Result<Self> {
+            Err(io::ErrorKind::Unsupported.into())
+        }
+
+        pub(super) fn enter(self) -> io::Result<()> {
+            match self {}
         }
     }
 }

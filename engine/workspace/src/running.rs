@@ -1,18 +1,25 @@
-//! What work on the workspace has while it runs, and how it fails.
+//! What a tool has while it runs, and how its failure reaches the model.
 
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use crate::files::FileError;
+use crate::path::PathError;
+
 /// What a tool has while it runs.
 #[derive(Clone)]
 pub struct Running {
+    /// Is cancelled when the user interrupts the call.
     pub cancel: CancellationToken,
     /// Takes the latest output, for display.
     pub show: Arc<dyn Fn(String) + Send + Sync>,
 }
 
-/// A failure in words that the model can act on.
+/// A tool's failure, in words that the model can act on.
+///
+/// It holds only text because any tool, an embedder's included, can fail in its own way, and the
+/// model is its only reader.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct ToolError(String);
@@ -29,6 +36,18 @@ impl From<&str> for ToolError {
     }
 }
 
+impl From<PathError> for ToolError {
+    fn from(error: PathError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl From<FileError> for ToolError {
+    fn from(error: FileError) -> Self {
+        Self(error.to_string())
+    }
+}
+
 impl From<ToolError> for String {
     fn from(error: ToolError) -> Self {
         error.0
@@ -37,10 +56,10 @@ impl From<ToolError> for String {
 
 /// Runs real I/O off the engine's thread. A simulation's clock stands still meanwhile.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(tokio::task::JoinError::try_into_panic) {
+    match tokio::task::spawn_blocking(work).await {
         Ok(result) => result,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
         // The runtime is shutting down, and is about to drop this future.
-        Err(Err(_)) => std::future::pending().await,
+        Err(_) => std::future::pending().await,
     }
 }

@@ -44,7 +44,7 @@ pub fn record(
         return Err("The session has no turn to record.".to_owned());
     }
     let held = std::mem::take(&mut recorder.files.held);
-    let mut script = script(recorder, workspace.rules.all()?);
+    let mut script = script(recorder, workspace.rules.all().map_err(|error| error.to_string())?);
     rewrite(&mut script, &|text| {
         secret.replace_all(&text.replace(&workspace.name(), "/workspace"), REDACTED).into_owned()
     });

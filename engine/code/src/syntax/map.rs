@@ -36,11 +36,11 @@ impl Index {
         path: &str,
         cancel: &CancellationToken,
     ) -> Result<String, String> {
-        let folder = work_dir.locate(path)?;
+        let folder = work_dir.locate(path).map_err(|error| error.to_string())?;
         folder
             .real
             .metadata()
-            .map_err(|error| praisonai_workspace::files::failure(&folder, error))?;
+            .map_err(|error| praisonai_workspace::files::failure(&folder, error).to_string())?;
         let sources = work_dir
             .files_under(&folder)
             .take_while(|_| !cancel.is_cancelled())

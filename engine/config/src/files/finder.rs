@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use praisonai_runtime::SkippedFiles;
 use praisonai_tools::Workspace;
-use praisonai_workspace::ToolError;
+use praisonai_workspace::PathError;
 
 use super::document::Document;
 use crate::Environment;
@@ -42,7 +42,7 @@ pub(super) enum Owner {
 #[derive(Debug, thiserror::Error)]
 pub(super) enum SkipReason {
     #[error(transparent)]
-    Unreachable(#[from] ToolError),
+    Unreachable(#[from] PathError),
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error("it leads to a secret, or out of a project that is not trusted")]

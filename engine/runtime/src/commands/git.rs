@@ -27,13 +27,13 @@ const REPORT: &str = "Read the surrounding code where you need to. Change nothin
 impl Agent {
     /// A path that has no changes, as it is shown. If nothing is there, it was mistyped.
     pub(super) fn existing(&self, path: &str) -> Result<String, String> {
-        let place = self.effects.workspace.locate(path)?;
+        let place = self.effects.workspace.locate(path).map_err(|error| error.to_string())?;
         if place.real.exists() { Ok(place.shown) } else { Err(format!("{path} does not exist.")) }
     }
 
     async fn git<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Git) -> Result<T, String> + Send + 'static,
+        work: impl FnOnce(&Git) -> Result<T, praisonai_workspace::GitError> + Send + 'static,
     ) -> Result<T, Stop> {
         let git = Git {
             workspace: self.effects.workspace.clone().into(),
@@ -41,14 +41,18 @@ impl Agent {
             cancel: self.cancel.clone(),
         };
         let result = blocking(move || work(&git)).await;
-        if self.cancel.is_cancelled() { Err(Stop::Cancelled) } else { Ok(result?) }
+        if self.cancel.is_cancelled() {
+            Err(Stop::Cancelled)
+        } else {
+            Ok(result.map_err(|error| error.to_string())?)
+        }
     }
 }
 
 /// Prints what git says, or `otherwise` if it says nothing.
 fn show(
     otherwise: &'static str,
-    work: impl FnOnce(&Git) -> Result<String, String> + Send + 'static,
+    work: impl FnOnce(&Git) -> Result<String, praisonai_workspace::GitError> + Send + 'static,
 ) -> Result<Then, String> {
     Ok(Then::job(move |agent| async move {
         let text = agent.git(work).await?;
@@ -92,12 +96,8 @@ pub(super) fn log(_: &mut Supervisor, count: &str) -> Result<Then, String> {
 
 pub(super) fn undo(_: &mut Supervisor, _: &str) -> Result<Then, String> {
     show("", |git| {
-        let last =
-            git.run(&["log", "--no-color", "--no-show-signature", "--format=%h %s", "-n1"], "")?;
-        git.run(&["rev-parse", "--verify", "--quiet", "HEAD~1"], "")
-            .map_err(|_| "The first commit cannot be undone: nothing is before it.")?;
-        git.run(&["reset", "--soft", "HEAD~1"], "")?;
-        Ok(format!("✓ Undid {}. Its changes are still staged.", last.trim()))
+        let last = git.undo_last_commit()?;
+        Ok(format!("✓ Undid {}. Its changes are still staged.", last))
     })
 }
 
@@ -110,11 +110,7 @@ pub(super) fn commit(_: &mut Supervisor, message: &str) -> Result<Then, String> 
     Ok(Then::job(move |agent| async move {
         let (changes, staged) =
             agent.git(|git| Ok((git.changes(false, None)?, git.changes(true, None)?))).await?;
-        if changes
-            .files
-            .iter()
-            .any(|(letters, _)| letters.contains('U') || letters == "AA" || letters == "DD")
-        {
+        if changes.files.iter().any(|file| file.is_conflicted()) {
             return Err("There are unresolved conflicts. Resolve and `git add` them first."
                 .to_owned()
                 .into());
@@ -128,7 +124,7 @@ pub(super) fn commit(_: &mut Supervisor, message: &str) -> Result<Then, String> 
             );
             agent.notify(Level::Warning, text);
         }
-        let rows = changes.files.iter().map(|(letters, path)| format!("  {letters} {path}"));
+        let rows = changes.files.iter().map(|file| format!("  {} {}", file.status, file.path));
         let rows: Vec<_> = rows
             .chain(staged.secrets.iter().map(|path| format!("     {path} (you staged it)")))
             .collect();

@@ -91,7 +91,11 @@ pub(super) fn branch(supervisor: &mut Supervisor, arguments: &str) -> Result<The
 
 /// One path, which may have spaces or be in quotes.
 fn file(effects: &Effects, name: &str) -> Result<PathBuf, String> {
-    Ok(effects.workspace.locate(name.trim().trim_matches(['"', '\'']))?.real)
+    Ok(effects
+        .workspace
+        .locate(name.trim().trim_matches(['"', '\'']))
+        .map_err(|error| error.to_string())?
+        .real)
 }
 
 pub(super) fn export(supervisor: &mut Supervisor, arguments: &str) -> Result<Then, String> {

@@ -133,7 +133,9 @@ async fn reverse(
         Ok((workspace.tracker()?.describe(&restoration.changes, "")?, restoration))
     });
     let (diff, restoration) =
-        planned.await.map_err(|why: String| format!("Refused: {why}. {refusal}"))?;
+        planned.await.map_err(|why: praisonai_checkpoints::CheckpointError| {
+            format!("Refused: {why}. {refusal}")
+        })?;
     agent.journal.commit().await?;
     if agent.cancel.is_cancelled() {
         return Err(Stop::Cancelled);

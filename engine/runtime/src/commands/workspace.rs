@@ -117,7 +117,7 @@ pub(super) fn map(_: &mut Supervisor, path: &str) -> Result<Then, String> {
 pub(super) fn files(supervisor: &mut Supervisor, path: &str) -> Result<Then, String> {
     let (workspace, path) = (supervisor.effects.workspace.clone(), path.to_owned());
     Ok(Then::Compute(Box::new(move || {
-        let folder = workspace.locate(&path)?;
+        let folder = workspace.locate(&path).map_err(|error| error.to_string())?;
         let mut rows: Vec<_> = workspace
             .files_under(&folder)
             .take(LISTED_FILES + 1)

@@ -34,6 +34,19 @@ impl Waiting {
     }
 }
 
+/// Why the policy denied a call, for the model.
+pub(super) fn denial_reason(denial: &praisonai_state::event::Denial) -> String {
+    use praisonai_state::event::Denial;
+    match denial {
+        Denial::Rule { pattern } => format!("the user's rule `{pattern}` denies it"),
+        Denial::ReadOnly => {
+            "this turn is read-only (plan mode or a review). Nothing may be changed or run"
+                .to_owned()
+        }
+        _ => "it needs approval, and the approval mode is `reject`".to_owned(),
+    }
+}
+
 impl Agent {
     pub(super) fn mode(&self) -> ApprovalMode {
         if self.brief.read_only {
@@ -45,7 +58,9 @@ impl Agent {
 
     pub(crate) async fn policy(&self) -> Result<Arc<Policy>, String> {
         let (mode, effects) = (self.mode(), self.effects.clone());
-        blocking(move || Policy::new(mode, effects.workspace, &effects.tools).map(Arc::new)).await
+        blocking(move || Policy::new(mode, effects.workspace, &effects.tools).map(Arc::new))
+            .await
+            .map_err(|error| error.to_string())
     }
 
     /// What to tell the model, if the call may not run.
@@ -59,7 +74,9 @@ impl Agent {
     ) -> Result<Option<String>, Stop> {
         let Asking { risk, reason, patterns, blanket, passes_in } = match decision {
             Decision::Allow => return Ok(None),
-            Decision::Deny(reason) => return Ok(Some(format!("Denied: {reason}."))),
+            Decision::Deny(reason) => {
+                return Ok(Some(format!("Denied: {}.", denial_reason(&reason))));
+            }
             Decision::Ask(asking) => asking,
         };
         if !self.settings.can_ask {

@@ -66,7 +66,7 @@ impl Agent {
         }
         let policy = self.policy().await?;
         if let Some(reason) = policy.forbids(tool.as_ref()) {
-            return Ok(Planned::Forbidden(reason));
+            return Ok(Planned::Forbidden(super::approval::denial_reason(&reason)));
         }
         let seen = self.read(|conversation| conversation.seen_files());
         let planning = Planning { workspace: self.effects.workspace.clone(), seen, policy };

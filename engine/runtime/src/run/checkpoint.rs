@@ -1,6 +1,6 @@
 //! Records what each call does to files, and mends what a crash left half recorded or half undone.
 
-use praisonai_checkpoints::Watch;
+use praisonai_checkpoints::TrackedCall;
 use praisonai_state::event::{
     CallChanges, ChangeOwner, CheckpointTaken, FilesChanged, Level, ToolResult,
 };
@@ -11,7 +11,7 @@ use praisonai_workspace::{Access, blocking};
 use super::{Agent, Stop};
 use crate::journal::Author;
 
-fn unknown(what: &str, why: &str) -> FilesChanged {
+fn unknown(what: &str, why: &impl std::fmt::Display) -> FilesChanged {
     FilesChanged {
         changes: Vec::new(),
         uncovered: vec![format!("whatever {what} changed ({why})")],
@@ -47,14 +47,16 @@ impl Agent {
         if self.journal.read(|state| state.timeline.baseline.is_none()) {
             let cancel = self.cancel.clone();
             self.record(EventKind::BaselineTaken(
-                self.in_workspace(move |workspace| workspace.tracker()?.baseline(&cancel)).await?,
+                self.in_workspace(move |workspace| workspace.tracker()?.baseline(&cancel))
+                    .await
+                    .map_err(|error| error.to_string())?,
             ));
         }
         Ok(())
     }
 
     /// Notes how things stand before a call that can change them.
-    pub(super) async fn watch(&self, access: &Access) -> Option<Watch> {
+    pub(super) async fn watch(&self, access: &Access) -> Option<TrackedCall> {
         self.effects.workspace.checkpoints.as_ref()?;
         // Without a baseline, /diff says so when it is asked.
         self.log_baseline().await.ok();
@@ -62,7 +64,9 @@ impl Agent {
         let looked_at = access.clone();
         let cancel = self.cancel.clone();
         match self
-            .in_workspace(move |workspace| workspace.tracker()?.watch(&run, &looked_at, &cancel))
+            .in_workspace(move |workspace| {
+                workspace.tracker()?.begin_call(&run, &looked_at, &cancel)
+            })
             .await
         {
             Ok(watch) => {
@@ -85,11 +89,14 @@ impl Agent {
         }
     }
 
-    pub(super) async fn observe(&self, watch: Watch, result: &ToolResult) -> Watch {
+    pub(super) async fn observe(&self, watch: TrackedCall, result: &ToolResult) -> TrackedCall {
         let result = result.clone();
         let (changed, watch) = self
             .in_workspace(move |workspace| {
-                (workspace.tracker().and_then(|tracker| tracker.observe(&watch, &result)), watch)
+                (
+                    workspace.tracker().and_then(|tracker| tracker.finish_call(&watch, &result)),
+                    watch,
+                )
             })
             .await;
         self.record(self.changed(changed.unwrap_or_else(|why| unknown("a call", &why))));
@@ -103,7 +110,7 @@ impl Agent {
         {
             let author = Author { run: run.clone(), agent: self.author.agent.clone() };
             let changed = self
-                .in_workspace(move |workspace| workspace.tracker()?.settle(&run, &checkpoint))
+                .in_workspace(move |workspace| workspace.tracker()?.recover_call(&run, &checkpoint))
                 .await;
             self.journal.record(
                 Some(&author),

@@ -94,7 +94,9 @@ pub fn prune_checkpoints(
             .sessions
             .iter()
             .map(|session| {
-                Some(store.read(&session.session_id).ok()?.state().ok()?.timeline.needs())
+                let (trees, contents) =
+                    store.read(&session.session_id).ok()?.state().ok()?.timeline.needs();
+                Some(praisonai_checkpoints::SessionObjects { trees, contents })
             })
             .collect()
     })

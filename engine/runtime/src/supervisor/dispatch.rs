@@ -81,7 +81,7 @@ impl Supervisor {
         let (workspace, text) = (self.effects.workspace.clone(), text.to_owned());
         let mentioned = blocking(move || workspace.mentioned(&text, |_| true)).await;
         for warning in mentioned.warnings {
-            self.journal.notify(Level::Warning, warning);
+            self.journal.notify(Level::Warning, warning.to_string());
         }
         mentioned.attachments
     }

@@ -92,7 +92,7 @@ impl Supervisor {
             std::thread::sleep(AFTER_THE_PROMPT);
             let workspace = &effects.workspace;
             let checkpoints = effects.workspace.checkpoints.as_ref()?;
-            if checkpoints.size().1 && effects.store.is_shared() {
+            if checkpoints.needs_pruning() && effects.store.is_shared() {
                 crate::sessions::prune_checkpoints(
                     &effects.store,
                     &workspace.project(),

@@ -13,8 +13,8 @@ use crate::{Relation, Tool, mcp_name};
 #[derive(Debug, thiserror::Error)]
 pub enum RuleCheckError {
     /// Its glob is missing or malformed.
-    #[error("{0}")]
-    Syntax(String),
+    #[error(transparent)]
+    Syntax(praisonai_workspace::permissions::RuleError),
     /// It names no kind of access and no tool.
     #[error("{0}. A rule looks like `command:git status *`")]
     Name(NameError),

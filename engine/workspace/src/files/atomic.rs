@@ -1,55 +1,92 @@
-//! Writes a file so that a crash leaves the old bytes or the new, and its mode and links as they were.
+//! Writes a file so that a crash leaves either the old bytes or the new ones. The file keeps its
+//! mode, its owner and its links.
 
 use std::fs::{self, OpenOptions, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
-const DRAFT: &str = ".praisonai-draft-";
+use crate::platform;
 
+/// The name of every temporary file starts with this, so that one left by a crash can be found.
+const TEMPORARY_PREFIX: &str = ".praisonai-draft-";
+
+/// Creates or replaces a file, and creates the folders above it.
+///
 /// `path` has its symbolic links resolved already. Without a `mode`, the file keeps its own.
 pub fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
     let old = path.metadata().ok();
-    let mode = mode.or(old.as_ref().map(|old| old.mode() & 0o7777)).map(Permissions::from_mode);
+    let old_mode = old.as_ref().map(|old| old.mode() & 0o7777);
+    let permissions = mode.or(old_mode).map(Permissions::from_mode);
+    // A rename would separate this name from the file's other hard links.
     if old.as_ref().is_some_and(|old| old.nlink() > 1) {
-        // A rename would part this name from the file's other hard links.
-        let mut file = OpenOptions::new().write(true).open(path)?;
-        file.write_all(bytes)?;
-        file.set_len(bytes.len() as u64)?;
-        if let Some(mode) = mode {
-            file.set_permissions(mode)?;
-        }
-        return file.sync_data();
+        return write_in_place(path, bytes, permissions);
     }
+
     fs::create_dir_all(folder)?;
-    // A new file gets what the umask leaves of 666.
-    let at_first = Permissions::from_mode(if mode.is_some() { 0o600 } else { 0o666 });
-    let mut draft =
-        tempfile::Builder::new().prefix(DRAFT).permissions(at_first).tempfile_in(folder)?;
-    draft.write_all(bytes)?;
+    // A file with a mode of its own is private until it gets that mode. A new file gets what the
+    // umask leaves of 666.
+    let initial_mode = if permissions.is_some() { 0o600 } else { 0o666 };
+    let mut temporary = tempfile::Builder::new()
+        .prefix(TEMPORARY_PREFIX)
+        .permissions(Permissions::from_mode(initial_mode))
+        .tempfile_in(folder)?;
+    temporary.write_all(bytes)?;
     if let Some(old) = &old {
-        // Only root may give a file away. For anyone else the new file is theirs, as in an editor.
-        fchown(draft.as_file(), Some(old.uid()), Some(old.gid())).ok();
-        // The same goes for attributes that the user may not set.
-        for name in xattr::list(path).into_iter().flatten() {
-            if let Ok(Some(value)) = xattr::get(path, &name) {
-                xattr::set(draft.path(), &name, &value).ok();
-            }
-        }
+        platform::copy_owner(old, temporary.as_file());
+        platform::copy_extended_attributes(path, temporary.path());
     }
-    if let Some(mode) = mode {
-        draft.as_file().set_permissions(mode)?;
+    if let Some(permissions) = permissions {
+        temporary.as_file().set_permissions(permissions)?;
     }
-    draft.as_file().sync_data()?;
-    draft.persist(path).map(drop).map_err(|failed| failed.error)
+    temporary.as_file().sync_data()?;
+    temporary.persist(path)?;
+    Ok(())
 }
 
-/// Removes the drafts that a crash left beside a file. One that cannot be removed does no harm.
-pub fn sweep(path: &Path) {
-    let entries =
-        path.parent().and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten();
-    for entry in entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(DRAFT)) {
-        drop(fs::remove_file(entry.path()));
+fn write_in_place(path: &Path, bytes: &[u8], permissions: Option<Permissions>) -> io::Result<()> {
+    let mut file = OpenOptions::new().write(true).open(path)?;
+    file.write_all(bytes)?;
+    file.set_len(bytes.len() as u64)?;
+    if let Some(permissions) = permissions {
+        file.set_permissions(permissions)?;
+    }
+    file.sync_data()
+}
+
+/// Removes the temporary files that a crash left in a folder. One that stays does no harm.
+pub fn remove_leftovers(folder: &Path) {
+    let Ok(entries) = fs::read_dir(folder) else { return };
+    for entry in entries.flatten() {
+        if entry.file_name().to_string_lossy().starts_with(TEMPORARY_PREFIX)
+            && let Err(error) = fs::remove_file(entry.path())
+        {
+            tracing::debug!(path = ?entry.path(), %error, "a leftover temporary file stays");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Fixture;
+
+    #[test]
+    fn a_file_keeps_its_mode_unless_it_is_given_another() {
+        let fixture = Fixture::new(&[]);
+        let path = fixture.path("project/new/run.sh");
+        for (mode, expected) in [(Some(0o750), 0o750), (None, 0o750), (Some(0o600), 0o600)] {
+            write(&path, b"text", mode).unwrap();
+            assert_eq!(path.metadata().unwrap().mode() & 0o7777, expected);
+        }
+    }
+
+    #[test]
+    fn hard_links_stay_one_file() {
+        let fixture = Fixture::new(&[("a", "a longer text")]);
+        fs::hard_link(fixture.path("project/a"), fixture.path("project/b")).unwrap();
+        write(&fixture.path("project/a"), b"new", None).unwrap();
+        assert_eq!(fs::read(fixture.path("project/b")).unwrap(), b"new");
     }
 }

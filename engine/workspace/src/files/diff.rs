@@ -8,7 +8,7 @@ use similar::{ChangeTag, TextDiff};
 use super::Styled;
 
 /// After this long a diff settles for a correct but longer answer.
-pub(super) const DIFF_PATIENCE: Duration = Duration::from_millis(500);
+pub(super) const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 const CONTEXT_LINES: usize = 3;
 
 /// How two versions of a file differ. Either of them may be absent.
@@ -32,7 +32,7 @@ pub fn diff(name: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> FileDiff
 }
 
 fn hunks(old: &str, new: &str) -> Vec<Hunk> {
-    let diff = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(old, new);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(old, new);
     let mut hunks = Vec::new();
     for group in diff.grouped_ops(CONTEXT_LINES) {
         let Some(first) = group.first() else { continue };

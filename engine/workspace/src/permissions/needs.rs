@@ -1,176 +1,245 @@
-//! Takes a call apart into the things that it needs leave for.
+//! Takes a call apart into the things that it needs permission for.
 
 use praisonai_state::ApprovalMode;
 
-use super::Policy;
-use super::judge::{Piece, Script, Word};
-use super::rules::{self, Subject};
-use crate::{Access, Effect, ResolvedPath};
+use super::judge::{Operation, Script, Word};
+use super::matcher::RuleSet;
+use super::sensitive::Protection;
+use super::subject::Subject;
+use crate::access::{Access, Effect};
+use crate::path::{PathError, ResolvedPath};
+use crate::platform;
+use crate::rules::AccessKind;
+use crate::work_dir::WorkDir;
 
-/// One thing that a call needs leave for.
+/// One thing that a call needs permission for.
 pub(super) struct Need {
     pub(super) subject: Subject,
-    /// The modes in which it passes by itself.
+    /// The weakest mode in which it passes without a rule.
     pub(super) passes_in: ApprovalMode,
-    /// Which rules can allow it.
-    pub(super) waiver: Waiver,
-    pub(super) reason: Option<&'static str>,
+    pub(super) allowed_by: AllowedBy,
+    /// What the user should know about it, if it is more than ordinary use of the tool.
+    pub(super) concern: Option<Concern>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Waiver {
-    None,
-    /// A rule that names it, but not one for a whole tool.
-    Narrow,
-    /// Only a rule for the whole tool, since nothing narrower can be made of it.
-    Blanket,
-    Any,
+/// Which allow rules can meet a need.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum AllowedBy {
+    Nothing,
+    /// A rule that names the subject, but not one for a whole tool.
+    NarrowRule,
+    /// Only a rule for the whole tool, since no narrower one would be safe.
+    BlanketRule,
+    AnyRule,
 }
 
-impl Policy {
+impl AllowedBy {
+    pub(super) fn narrow_rule(self) -> bool {
+        matches!(self, Self::NarrowRule | Self::AnyRule)
+    }
+
+    pub(super) fn blanket_rule(self) -> bool {
+        matches!(self, Self::BlanketRule | Self::AnyRule)
+    }
+}
+
+/// Why a need takes more permission than its tool usually does.
+#[derive(Clone, Copy)]
+pub(super) enum Concern {
+    Secret,
+    Protected(Protection),
+    AskRule,
+    OutsideSandbox,
+    UncheckableCommand,
+    ComplexCommand,
+    RunsOutsideWorkspace,
+    PossibleBareRepository,
+    UnresolvedRedirect,
+}
+
+impl Concern {
+    pub(super) fn explanation(self) -> &'static str {
+        match self {
+            Self::Secret => "it may hold secrets",
+            Self::Protected(Protection::OutsideWorkspace) => "it is outside the workspace",
+            Self::Protected(Protection::InsideGit) => "it is inside .git",
+            Self::Protected(Protection::OwnConfig) => "it is the agent's own configuration",
+            Self::AskRule => "a rule says to ask",
+            Self::OutsideSandbox => "it would run outside the sandbox",
+            Self::UncheckableCommand => "it cannot be checked against your rules",
+            Self::ComplexCommand => "it is too involved to judge part by part",
+            Self::RunsOutsideWorkspace => "it would run outside the workspace",
+            Self::PossibleBareRepository => "its folder could pass for a git repository",
+            Self::UnresolvedRedirect => "a redirect cannot be followed",
+        }
+    }
+}
+
+impl Need {
+    fn ordinary(subject: Subject, passes_in: ApprovalMode, allowed_by: AllowedBy) -> Self {
+        Self { subject, passes_in, allowed_by, concern: None }
+    }
+
+    /// A need that passes without a rule in no mode but `bypass`.
+    pub(super) fn sensitive(subject: Subject, allowed_by: AllowedBy, concern: Concern) -> Self {
+        Self { subject, passes_in: ApprovalMode::Bypass, allowed_by, concern: Some(concern) }
+    }
+
+    /// A need for a command as a whole, where allowing each of its parts would not be enough.
+    fn whole_command(command: &str, concern: Concern) -> Self {
+        Self {
+            subject: Subject::text(AccessKind::Command, command),
+            passes_in: ApprovalMode::Auto,
+            allowed_by: AllowedBy::BlanketRule,
+            concern: Some(concern),
+        }
+    }
+
+    /// A need for a command as a whole that no rule can meet.
+    fn sensitive_command(command: &str, concern: Concern) -> Self {
+        Self::sensitive(Subject::text(AccessKind::Command, command), AllowedBy::Nothing, concern)
+    }
+}
+
+/// What the needs of a call depend on, besides the call itself.
+pub(super) struct Context<'a> {
+    pub(super) mode: ApprovalMode,
+    pub(super) work_dir: &'a WorkDir,
+    pub(super) rules: &'a RuleSet,
+}
+
+impl Context<'_> {
+    pub(super) fn sandboxes(&self) -> bool {
+        self.mode == ApprovalMode::Auto && platform::has_sandbox()
+    }
+
+    pub(super) fn hides(&self, path: &ResolvedPath) -> bool {
+        self.work_dir.is_secret(path) || self.rules.restricts_reading(path)
+    }
+
     pub(super) fn needs(&self, effect: Effect, access: &Access) -> Vec<Need> {
-        let passes_in = match effect {
+        let usual_mode = match effect {
             Effect::Read | Effect::Network => ApprovalMode::Prompt,
             Effect::Write => ApprovalMode::AcceptEdits,
             Effect::Delete | Effect::Execute => ApprovalMode::Auto,
         };
         match access {
-            Access::Read(place) => vec![self.reading(place)],
-            // Whether an edit succeeds tells what the file holds.
-            Access::Write(place) if place.real.exists() && self.guards(place) => {
-                vec![self.writing(place, passes_in), self.reading(place)]
+            Access::Read(path) => vec![self.to_read(path)],
+            Access::Write(path) => {
+                let mut needs = vec![self.to_write(path, usual_mode)];
+                // Whether an edit succeeds tells what the file holds.
+                if path.real.exists() && self.rules.restricts_reading(path) {
+                    needs.push(self.to_read(path));
+                }
+                needs
             }
-            Access::Write(place) => vec![self.writing(place, passes_in)],
             Access::Command { command, cwd, unsandboxed } => {
-                self.running(command, cwd, *unsandboxed)
+                self.to_run(command, cwd, *unsandboxed)
             }
             Access::Other(target) => {
-                let waiver = if effect.mutates() { Waiver::Blanket } else { Waiver::Any };
-                vec![Need {
-                    subject: Subject::text(effect, target),
-                    passes_in,
-                    waiver,
-                    reason: None,
-                }]
+                let allowed_by =
+                    if effect.mutates() { AllowedBy::BlanketRule } else { AllowedBy::AnyRule };
+                vec![Need::ordinary(Subject::text(effect.into(), target), usual_mode, allowed_by)]
             }
         }
     }
 
-    fn reading(&self, place: &ResolvedPath) -> Need {
-        let reason = if self.workspace.is_secret(place) {
-            Some("it may hold secrets")
-        } else {
-            (!place.inside).then_some("it is outside the workspace")
-        };
-        let passes_in = if reason.is_some() { ApprovalMode::Bypass } else { ApprovalMode::Prompt };
-        Need {
-            subject: Subject::path(Effect::Read, place),
-            passes_in,
-            waiver: Waiver::Narrow,
-            reason,
+    fn to_read(&self, path: &ResolvedPath) -> Need {
+        let subject = Subject::path(AccessKind::Read, path);
+        if self.work_dir.is_secret(path) {
+            return Need::sensitive(subject, AllowedBy::NarrowRule, Concern::Secret);
         }
+        if !path.inside {
+            let concern = Concern::Protected(Protection::OutsideWorkspace);
+            return Need::sensitive(subject, AllowedBy::NarrowRule, concern);
+        }
+        Need::ordinary(subject, ApprovalMode::Prompt, AllowedBy::NarrowRule)
     }
 
-    fn writing(&self, place: &ResolvedPath, usually: ApprovalMode) -> Need {
-        let (reason, waiver) = match self.workspace.protection(place) {
-            Some(reason) => (Some(reason), Waiver::None),
-            // Whether an edit succeeds tells what the file holds.
-            None if place.real.exists() && self.workspace.is_secret(place) => {
-                (Some("it may hold secrets"), Waiver::Narrow)
-            }
-            None => (None, Waiver::Any),
-        };
-        let passes_in = if reason.is_some() { ApprovalMode::Bypass } else { usually };
-        Need { subject: Subject::path(Effect::Write, place), passes_in, waiver, reason }
+    fn to_write(&self, path: &ResolvedPath, usual_mode: ApprovalMode) -> Need {
+        let subject = Subject::path(AccessKind::Write, path);
+        if let Some(protection) = self.work_dir.protection(path) {
+            return Need::sensitive(subject, AllowedBy::Nothing, Concern::Protected(protection));
+        }
+        // Whether an edit succeeds tells what the file holds.
+        if path.real.exists() && self.work_dir.is_secret(path) {
+            return Need::sensitive(subject, AllowedBy::NarrowRule, Concern::Secret);
+        }
+        Need::ordinary(subject, usual_mode, AllowedBy::AnyRule)
     }
 
-    fn running(&self, command: &str, cwd: &ResolvedPath, unsandboxed: bool) -> Vec<Need> {
+    fn to_run(&self, command: &str, cwd: &ResolvedPath, unsandboxed: bool) -> Vec<Need> {
         let script = Script::parse(command);
-        let whole = |passes_in, waiver, reason| Need {
-            subject: Subject::text(Effect::Execute, command),
-            passes_in,
-            waiver,
-            reason: Some(reason),
-        };
         let mut needs = Vec::new();
         if unsandboxed && self.sandboxes() {
-            needs.push(whole(
-                ApprovalMode::Bypass,
-                Waiver::None,
-                "it would run outside the sandbox",
-            ));
+            needs.push(Need::sensitive_command(command, Concern::OutsideSandbox));
         }
-        if !script.understood && self.rules.iter().any(rules::Compiled::restricts_commands) {
-            needs.push(whole(
-                ApprovalMode::Bypass,
-                Waiver::None,
-                "it cannot be checked against your rules",
-            ));
+        if !script.understood && self.rules.restricts_commands() {
+            needs.push(Need::sensitive_command(command, Concern::UncheckableCommand));
         } else if !script.understood {
-            needs.push(whole(
-                ApprovalMode::Auto,
-                Waiver::Blanket,
-                "it is too involved to judge part by part",
-            ));
+            needs.push(Need::whole_command(command, Concern::ComplexCommand));
         } else if !cwd.inside {
-            needs.push(whole(
-                ApprovalMode::Auto,
-                Waiver::Blanket,
-                "it would run outside the workspace",
-            ));
+            needs.push(Need::whole_command(command, Concern::RunsOutsideWorkspace));
         }
-        // git takes any folder with a HEAD in it for a repository, and runs what its settings name.
-        let mut folders =
-            cwd.real.ancestors().take_while(|folder| folder.starts_with(self.workspace.root()));
-        if folders.any(|folder| folder.join("HEAD").is_file()) {
-            needs.push(whole(
-                ApprovalMode::Auto,
-                Waiver::Blanket,
-                "its folder could pass for a git repository",
-            ));
+        if self.could_be_bare_repository(cwd) {
+            needs.push(Need::whole_command(command, Concern::PossibleBareRepository));
         }
-        for piece in script.pieces {
-            let place = |path: &str| self.workspace.locate(&cwd.real.join(path).to_string_lossy());
-            let need = match &piece {
-                Piece::Run(words) => Ok(Need {
-                    subject: Subject::command(
-                        words,
-                        words.iter().skip(1).any(|word| self.may_reach_far(word, cwd)),
-                    ),
-                    passes_in: ApprovalMode::Auto,
-                    waiver: Waiver::Any,
-                    reason: None,
-                }),
-                Piece::ReadFrom(path) => place(path).map(|place| self.reading(&place)),
-                Piece::WriteTo(path) => {
-                    place(path).map(|place| self.writing(&place, ApprovalMode::AcceptEdits))
+        for operation in &script.operations {
+            match self.for_operation(operation, cwd) {
+                Ok(need) => needs.push(need),
+                Err(error) => {
+                    tracing::debug!(%error, "a redirect cannot be followed");
+                    needs.push(Need::whole_command(command, Concern::UnresolvedRedirect));
                 }
-            };
-            needs.push(match (need, &piece) {
-                (Err(_), _) => {
-                    whole(ApprovalMode::Auto, Waiver::Blanket, "a redirect cannot be followed")
-                }
-                // What a command may touch outside the workspace is for the sandbox to say.
-                (Ok(need), Piece::ReadFrom(path) | Piece::WriteTo(path))
-                    if place(path).is_ok_and(|place| !place.inside) =>
-                {
-                    Need { passes_in: ApprovalMode::Auto, ..need }
-                }
-                (Ok(need), _) => need,
-            });
+            }
         }
         needs
     }
 
-    /// Whether an argument could be anything once the shell has expanded it, or names a sensitive file.
-    fn may_reach_far(&self, argument: &Word, cwd: &ResolvedPath) -> bool {
-        let mut paths =
-            [argument.value.as_str()].into_iter().chain(argument.value.split(['=', ':']));
-        argument.expands()
-            || paths.any(|path| {
-                let place = self.workspace.locate(&cwd.real.join(path).to_string_lossy());
-                !place
-                    .is_ok_and(|place| place.inside && !(self.hides(&place) && place.real.exists()))
-            })
+    fn for_operation(&self, operation: &Operation, cwd: &ResolvedPath) -> Result<Need, PathError> {
+        match operation {
+            Operation::Run(words) => {
+                let is_risky = words.iter().skip(1).any(|word| self.is_risky_argument(word, cwd));
+                let subject = Subject::command(words, is_risky);
+                Ok(Need::ordinary(subject, ApprovalMode::Auto, AllowedBy::AnyRule))
+            }
+            Operation::ReadFrom(path) => {
+                let path = self.locate_from(cwd, path)?;
+                Ok(as_redirect(self.to_read(&path), &path))
+            }
+            Operation::WriteTo(path) => {
+                let path = self.locate_from(cwd, path)?;
+                Ok(as_redirect(self.to_write(&path, ApprovalMode::AcceptEdits), &path))
+            }
+        }
     }
+
+    /// git takes any folder with a `HEAD` in it for a repository, and runs what its settings name.
+    fn could_be_bare_repository(&self, cwd: &ResolvedPath) -> bool {
+        let root = self.work_dir.root();
+        let mut folders = cwd.real.ancestors().take_while(|folder| folder.starts_with(root));
+        folders.any(|folder| folder.join("HEAD").is_file())
+    }
+
+    /// Whether an argument could be anything once the shell has expanded it, or names a sensitive
+    /// file, as a whole or in a part such as that of `--file=.env` or `HEAD:.env`.
+    fn is_risky_argument(&self, argument: &Word, cwd: &ResolvedPath) -> bool {
+        argument.expands()
+            || self.is_sensitive_path(cwd, &argument.value)
+            || argument.value.split(['=', ':']).any(|part| self.is_sensitive_path(cwd, part))
+    }
+
+    fn is_sensitive_path(&self, cwd: &ResolvedPath, path: &str) -> bool {
+        let Ok(path) = self.locate_from(cwd, path) else { return true };
+        !path.inside || (self.hides(&path) && path.real.exists())
+    }
+
+    fn locate_from(&self, cwd: &ResolvedPath, path: &str) -> Result<ResolvedPath, PathError> {
+        self.work_dir.locate(&cwd.real.join(path).to_string_lossy())
+    }
+}
+
+/// In `auto`, what a command may touch outside the workspace is for the sandbox to say.
+fn as_redirect(need: Need, path: &ResolvedPath) -> Need {
+    if path.inside { need } else { Need { passes_in: ApprovalMode::Auto, ..need } }
 }

@@ -1,6 +1,6 @@
 //! All that permissions know about tools. What a tool's name means is for the registry to say.
 
-use crate::Effect;
+use crate::access::Effect;
 
 /// A tool whose call is being decided.
 pub trait RuledTool {

@@ -5,46 +5,53 @@ use praisonai_state::words::thousands;
 /// How much is shown while the command runs.
 const LATEST_BYTES: usize = 600;
 
-#[derive(Default)]
+/// The output of one command, without its middle if it is long.
 pub(super) struct Capture {
-    /// A third of this goes to the head, and the rest to the tail, where errors are.
-    keep: usize,
     head: Vec<u8>,
+    head_limit: usize,
     tail: Vec<u8>,
+    tail_limit: usize,
     total: u64,
 }
 
 impl Capture {
-    pub(super) fn new(keep: usize) -> Self {
-        Self { keep, ..Self::default() }
+    /// Keeps `limit` bytes: a third from the head, and the rest from the tail, where errors are.
+    pub(super) fn new(limit: usize) -> Self {
+        let head_limit = limit / 3;
+        let tail_limit = limit - head_limit;
+        Self { head: Vec::new(), head_limit, tail: Vec::new(), tail_limit, total: 0 }
     }
 
     pub(super) fn push(&mut self, bytes: &[u8]) {
-        let (head_bytes, tail_bytes) = (self.keep / 3, self.keep - self.keep / 3);
         self.total += bytes.len() as u64;
-        let (head, rest) = bytes.split_at(bytes.len().min(head_bytes - self.head.len()));
-        self.head.extend_from_slice(head);
-        self.tail.extend_from_slice(last(rest, tail_bytes));
-        self.tail.drain(..self.tail.len().saturating_sub(tail_bytes));
+        let room_in_head = self.head_limit - self.head.len();
+        let (for_head, for_tail) = bytes.split_at(bytes.len().min(room_in_head));
+        self.head.extend_from_slice(for_head);
+        self.tail.extend_from_slice(last(for_tail, self.tail_limit));
+        let excess = self.tail.len().saturating_sub(self.tail_limit);
+        self.tail.drain(..excess);
     }
 
+    /// How many bytes the command has written, whether or not they are kept.
     pub(super) fn total(&self) -> u64 {
         self.total
     }
 
+    /// The end of the output so far, for display.
     pub(super) fn latest(&self) -> String {
         let recent = [last(&self.head, LATEST_BYTES), last(&self.tail, LATEST_BYTES)].concat();
-        plain(last(&recent, LATEST_BYTES))
+        plain_text(last(&recent, LATEST_BYTES))
     }
 
+    /// All that is kept, with a line that says how much is not.
     pub(super) fn text(&self) -> String {
-        match self.total - (self.head.len() + self.tail.len()) as u64 {
-            0 => plain(&[&self.head[..], &self.tail].concat()),
-            omitted => {
-                let (head, tail) = (plain(&self.head), plain(&self.tail));
-                format!("{head}\n[... {} bytes left out ...]\n{tail}", thousands(omitted))
-            }
+        let omitted = self.total - (self.head.len() + self.tail.len()) as u64;
+        if omitted == 0 {
+            return plain_text(&[self.head.as_slice(), &self.tail].concat());
         }
+        let head = plain_text(&self.head);
+        let tail = plain_text(&self.tail);
+        format!("{head}\n[... {} bytes left out ...]\n{tail}", thousands(omitted))
     }
 }
 
@@ -52,17 +59,64 @@ fn last(bytes: &[u8], count: usize) -> &[u8] {
     &bytes[bytes.len().saturating_sub(count)..]
 }
 
-/// Colours and cursor movements only cost the model tokens. The stripper drops tabs too, and lets an
-/// unfinished sequence swallow what follows, so it is given one stretch between them at a time.
-fn plain(bytes: &[u8]) -> String {
+/// Removes colours and cursor movements, which only cost the model tokens.
+fn plain_text(bytes: &[u8]) -> String {
+    const SEPARATORS: [char; 2] = ['\t', '\n'];
     let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n");
-    let stretches = text.split_inclusive(['\t', '\n']).map(|stretch| {
-        let (body, gap) = stretch.split_at(stretch.trim_end_matches(['\t', '\n']).len());
-        if body.contains('\x1b') {
-            strip_ansi_escapes::strip_str(body) + gap
+    let mut plain = String::with_capacity(text.len());
+    // `strip_str` drops tabs too, and lets an unfinished escape sequence swallow what follows, so it
+    // is given only what lies between two separators.
+    for segment in text.split_inclusive(SEPARATORS) {
+        if segment.contains('\x1b') {
+            let body = segment.trim_end_matches(SEPARATORS);
+            plain.push_str(&strip_ansi_escapes::strip_str(body));
+            plain.push_str(&segment[body.len()..]);
         } else {
-            stretch.to_owned()
+            plain.push_str(segment);
         }
-    });
-    stretches.collect()
+    }
+    plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn captured(limit: usize, chunks: &[&[u8]]) -> Capture {
+        let mut capture = Capture::new(limit);
+        for chunk in chunks {
+            capture.push(chunk);
+        }
+        capture
+    }
+
+    #[test]
+    fn long_output_loses_its_middle_however_it_arrives() {
+        let cases: &[(&[&[u8]], &str)] = &[
+            (&[b"abcdef"], "abcdef"),
+            (&[b"abcdefghi"], "ab\n[... 3 bytes left out ...]\nfghi"),
+            (&[b"a", b"bcd", b"efgh", b"i"], "ab\n[... 3 bytes left out ...]\nfghi"),
+            (&[b"a\xc3", b"\xa9b"], "aéb"),
+        ];
+        for (chunks, expected) in cases {
+            assert_eq!(captured(6, chunks).text(), *expected);
+        }
+    }
+
+    #[test]
+    fn the_latest_output_is_its_last_600_bytes() {
+        let capture = captured(3000, &[&[b'a'; 1000], &[b'b'; 100]]);
+        assert_eq!(capture.latest(), "a".repeat(500) + &"b".repeat(100));
+    }
+
+    #[test]
+    fn escapes_go_while_tabs_and_later_lines_stay() {
+        for (output, expected) in [
+            ("\x1b[31mred\x1b[0m\tplain\n", "red\tplain\n"),
+            ("10%\r20%\r\ndone", "10%\n20%\ndone"),
+            ("\x1b]unfinished\nnext", "\nnext"),
+        ] {
+            assert_eq!(plain_text(output.as_bytes()), expected);
+        }
+    }
 }

@@ -1,94 +1,114 @@
 //! Makes sure that no process we started outlives us, even if we are killed.
 //!
-//! A small shell holds the list of our process groups. When its input closes, which the system
-//! does however we end, it kills them.
+//! A small shell, the watcher, holds the list of our process groups. When its input closes, which
+//! the system does however we end, it kills them.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::process::{Child, Command, Stdio};
+use std::os::fd::AsFd;
+use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use nix::sys::signal::killpg;
-use nix::unistd::Pid;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
-use crate::platform;
+use crate::platform::{self, ProcessGroup};
 
-const WATCHER: &str = r#"while read -r line; do case $line in +*) groups="$groups ${line#+}";; *) groups=$line;; esac; done; for g in $groups; do kill -s KILL -- "-$g"; done"#;
+/// The line `+ID` adds a group to the list, and any other line replaces the list.
+const WATCHER_SCRIPT: &str = r#"while read -r line; do case $line in +*) groups="$groups ${line#+}";; *) groups=$line;; esac; done; for g in $groups; do kill -s KILL -- "-$g"; done"#;
 
+/// How often a group that has outlived its leader is checked.
+const RECHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Starts processes, and keeps the watcher informed of them.
 #[derive(Clone, Default)]
-pub(crate) struct Reaper(Arc<Mutex<Groups>>);
+pub(super) struct Reaper(Arc<Mutex<Groups>>);
 
 #[derive(Default)]
 struct Groups {
-    live: BTreeSet<Pid>,
-    /// Started with the first group.
+    live: BTreeSet<ProcessGroup>,
+    /// It is started with the first group.
     watcher: Option<Child>,
 }
 
 impl Reaper {
     /// Starts a command as the leader of a group that will not outlive this process. Drop `command`
     /// afterwards: it holds the watcher's input open.
-    pub(crate) fn spawn(&self, command: &mut Command) -> io::Result<(Child, Pid)> {
-        let mut groups = self.groups();
-        groups.watcher.take_if(|watcher| !matches!(watcher.try_wait(), Ok(None)));
-        if groups.watcher.is_none() {
-            let mut watcher = Command::new("/bin/sh");
-            watcher.args(["-c", WATCHER]).env_clear().current_dir("/");
-            platform::detach(
-                watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()),
-            );
-            groups.watcher = Some(watcher.spawn()?);
-        }
+    pub(super) fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        let mut groups = self.0.lock();
+        groups.ensure_watcher()?;
         platform::detach(command);
-        // It reports itself before it runs, since we could be killed before we can.
-        if let Some(input) = groups.watcher.as_ref().and_then(|watcher| watcher.stdin.as_ref()) {
-            platform::announce(command, std::os::fd::AsFd::as_fd(input).try_clone_to_owned()?);
+        // The child reports itself before it runs, since we could be killed before we report it.
+        if let Some(input) = groups.watcher_input() {
+            platform::announce_pid(command, input.as_fd().try_clone_to_owned()?);
         }
-        let child = command.spawn().inspect_err(|_| groups.tell_watcher())?;
-        let group = Pid::from_raw(child.id().cast_signed());
-        groups.live.insert(group);
-        groups.tell_watcher();
-        Ok((child, group))
+        let spawned = command.spawn();
+        if let Ok(child) = &spawned {
+            groups.live.insert(ProcessGroup::led_by(child));
+        }
+        // A child that failed to start may have reported itself, and this takes it off the list.
+        groups.send_list();
+        spawned
     }
 
-    /// Forgets a group as soon as it is empty, since its number can then be given to a stranger.
-    pub(crate) fn release(&self, group: Pid) {
+    /// Forgets a group as soon as it is empty, since its number can then be given to an unrelated
+    /// process.
+    pub(super) fn release(&self, group: ProcessGroup) {
         if self.forget_if_empty(group) {
             return;
         }
         let groups = Arc::downgrade(&self.0);
         thread::spawn(move || {
-            while groups.upgrade().is_some_and(|groups| !Self(groups).forget_if_empty(group)) {
-                thread::sleep(Duration::from_secs(1));
+            while let Some(groups) = groups.upgrade() {
+                if Self(groups).forget_if_empty(group) {
+                    break;
+                }
+                thread::sleep(RECHECK_INTERVAL);
             }
         });
     }
 
-    fn forget_if_empty(&self, group: Pid) -> bool {
-        let empty = killpg(group, None).is_err();
-        if empty {
-            let mut groups = self.groups();
-            groups.live.remove(&group);
-            groups.tell_watcher();
+    /// Returns whether the group was empty.
+    fn forget_if_empty(&self, group: ProcessGroup) -> bool {
+        if !group.is_empty() {
+            return false;
         }
-        empty
-    }
-
-    fn groups(&self) -> MutexGuard<'_, Groups> {
-        self.0.lock()
+        let mut groups = self.0.lock();
+        groups.live.remove(&group);
+        groups.send_list();
+        true
     }
 }
 
 impl Groups {
-    fn tell_watcher(&mut self) {
-        let line: String =
-            self.live.iter().map(|group| format!("{group} ")).chain(["\n".into()]).collect();
-        let input = self.watcher.as_mut().and_then(|watcher| watcher.stdin.as_mut());
-        if input.is_some_and(|input| input.write_all(line.as_bytes()).is_err()) {
-            // Someone killed it. The next command starts another.
+    /// Starts a watcher unless one is running.
+    fn ensure_watcher(&mut self) -> io::Result<()> {
+        if let Some(watcher) = &mut self.watcher
+            && matches!(watcher.try_wait(), Ok(None))
+        {
+            return Ok(());
+        }
+        self.watcher = None;
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", WATCHER_SCRIPT]).env_clear().current_dir("/");
+        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        platform::detach(&mut command);
+        self.watcher = Some(command.spawn()?);
+        Ok(())
+    }
+
+    fn watcher_input(&mut self) -> Option<&mut ChildStdin> {
+        self.watcher.as_mut()?.stdin.as_mut()
+    }
+
+    /// Replaces the watcher's list with the live groups.
+    fn send_list(&mut self) {
+        let mut line: String = self.live.iter().map(|group| format!("{group} ")).collect();
+        line.push('\n');
+        let Some(input) = self.watcher_input() else { return };
+        if let Err(error) = input.write_all(line.as_bytes()) {
+            tracing::debug!(%error, "the process watcher is gone; the next command starts another");
             self.watcher = None;
         }
     }
@@ -96,7 +116,7 @@ impl Groups {
 
 impl Drop for Groups {
     fn drop(&mut self) {
-        // Waiting closes its input, so the groups are gone by the time that we are.
+        // Waiting closes the watcher's input, so the groups are killed before we exit.
         if let Some(watcher) = &mut self.watcher {
             watcher.wait().ok();
         }

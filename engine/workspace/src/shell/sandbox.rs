@@ -1,13 +1,14 @@
 //! Where a sandboxed command may write.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::WorkDir;
+use super::system::SystemShell;
 
 const DEVICES: &[&str] =
     &["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
 
-/// Under the user's home. The folders around them hold programs and settings, and stay shut.
+/// Package caches under the user's home. The folders around them hold programs and settings, and
+/// stay read-only.
 const CACHES: &[&str] = &[
     ".cache",
     ".cargo/registry",
@@ -24,19 +25,23 @@ const CACHES: &[&str] = &[
     ".gradle/caches",
 ];
 
-impl WorkDir {
-    pub fn writable(&self) -> Vec<PathBuf> {
-        let variable = |name| self.system.as_ref()?.variable(name).map(PathBuf::from);
-        let temp = variable("TMPDIR")
-            .map_or_else(|| vec!["/tmp".into(), "/var/tmp".into()], |temp| vec![temp]);
-        let caches =
-            self.user_home.iter().flat_map(|home| CACHES.iter().map(|cache| home.join(cache)));
-        let usual = DEVICES
-            .iter()
-            .map(PathBuf::from)
-            .chain(temp)
-            .chain(caches)
-            .chain(variable("XDG_CACHE_HOME"));
-        usual.chain([self.root.clone()]).chain(self.also_writable.clone()).collect()
+/// The paths outside the workspace that ordinary builds write under: devices, the temporary folder
+/// and package caches.
+pub(crate) fn usually_writable(
+    shell: Option<&SystemShell>,
+    user_home: Option<&Path>,
+) -> Vec<PathBuf> {
+    let variable = |name| shell?.variable(name).map(PathBuf::from);
+    let mut paths: Vec<PathBuf> = DEVICES.iter().map(PathBuf::from).collect();
+    match variable("TMPDIR") {
+        Some(folder) => paths.push(folder),
+        None => paths.extend(["/tmp".into(), "/var/tmp".into()]),
     }
+    if let Some(home) = user_home {
+        paths.extend(CACHES.iter().map(|cache| home.join(cache)));
+    }
+    if let Some(folder) = variable("XDG_CACHE_HOME") {
+        paths.push(folder);
+    }
+    paths
 }

@@ -1,0 +1,249 @@
+//! Finds out what one tool call changed, by looking just before it and just after.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, SystemTime};
+
+use crossbeam_channel::{RecvTimeoutError, Sender};
+use praisonai_state::RunId;
+use praisonai_state::event::{Checkpoint, FileChange, FilesChanged, Outcome, ToolResult, Version};
+use praisonai_workspace::Access;
+use praisonai_workspace::files::atomic;
+use tokio_util::sync::CancellationToken;
+
+use crate::error::CheckpointError;
+use crate::scan::{self, Scan};
+use crate::store::{StoreGuard, open_marker};
+use crate::tracker::Tracker;
+use crate::{log_path, version};
+
+const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(100);
+/// A change up to this long after the last heartbeat still counts as the call's.
+const HEARTBEAT_SLACK_NANOSECONDS: i64 = 200_000_000;
+
+/// A tool call that is under way. The store is not pruned until this is dropped.
+pub struct TrackedCall {
+    /// How things stood before the call. It must be in the log before the call acts.
+    pub checkpoint: Checkpoint,
+    /// The scan that the checkpoint was made from, with its stamps. A file tool has none.
+    scan: Option<Arc<Scan>>,
+    heartbeat: Heartbeat,
+    _guard: StoreGuard,
+}
+
+impl TrackedCall {
+    /// Removes what would be needed after a crash. Call it once the changes are in the log.
+    pub fn close(self) {
+        // A file that stays is empty, and does no harm.
+        if let Err(error) = fs::remove_file(&self.heartbeat.path) {
+            tracing::debug!(path = ?self.heartbeat.path, %error, "a heartbeat file stays");
+        }
+    }
+}
+
+/// A file that is touched for as long as a call runs. After a crash, its time tells the call's
+/// changes from those that the user made later.
+struct Heartbeat {
+    path: PathBuf,
+    /// Dropping this stops the thread that touches the file.
+    _stop: Sender<()>,
+}
+
+impl Heartbeat {
+    fn start(path: PathBuf) -> io::Result<Self> {
+        let file = open_marker(&path)?;
+        let (stop, stopped) = crossbeam_channel::bounded(0);
+        thread::spawn(move || {
+            while file.set_modified(SystemTime::now()).is_ok() {
+                if stopped.recv_timeout(HEARTBEAT_INTERVAL) != Err(RecvTimeoutError::Timeout) {
+                    break;
+                }
+            }
+        });
+        Ok(Self { path, _stop: stop })
+    }
+}
+
+impl Tracker<'_> {
+    /// Stores how things stand before a call: one file if that is all it writes, and otherwise the
+    /// whole workspace.
+    pub fn begin_call(
+        &self,
+        run: &RunId,
+        access: &Access,
+        cancel: &CancellationToken,
+    ) -> Result<TrackedCall, CheckpointError> {
+        let guard = self.store.open()?;
+        let mut scan = None;
+        let checkpoint = if let Access::Write(path) = access {
+            self.checkpoint_file(&path.real)?
+        } else {
+            let scan = scan.insert(self.scan(self.work_dir.root(), cancel)?);
+            Checkpoint::Tree(self.write_tree(scan)?)
+        };
+        let heartbeat =
+            Heartbeat::start(self.heartbeat_path(run)).map_err(CheckpointError::Write)?;
+        Ok(TrackedCall { checkpoint, scan, heartbeat, _guard: guard })
+    }
+
+    /// Notes the file first, and then the folders above it that a write would create.
+    fn checkpoint_file(&self, file: &Path) -> Result<Checkpoint, CheckpointError> {
+        let mut paths = vec![file];
+        paths.extend(file.ancestors().skip(1).take_while(|folder| !folder.exists()));
+        let mut versions = Vec::new();
+        for path in paths {
+            let version = version::capture(&self.store.objects, path)?;
+            versions.push((log_path::from_real(self.work_dir, path), version));
+        }
+        self.store.flush()?;
+        Ok(Checkpoint::Paths(versions))
+    }
+
+    fn heartbeat_path(&self, run: &RunId) -> PathBuf {
+        self.store.folder.join(format!("pulse-{run}"))
+    }
+
+    /// Returns what a call changed, now that it has ended with `result`.
+    pub fn finish_call(
+        &self,
+        call: &TrackedCall,
+        result: &ToolResult,
+    ) -> Result<FilesChanged, CheckpointError> {
+        // A file tool that failed has changed nothing, whatever the user has done meanwhile.
+        let is_file_tool = matches!(call.checkpoint, Checkpoint::Paths(_));
+        if is_file_tool && result.outcome != Outcome::Ok {
+            return Ok(FilesChanged::default());
+        }
+        let mut changed = self.changes_since(&call.checkpoint, call.scan.as_deref())?;
+
+        // The user may have edited the file since the tool wrote it, and that edit is not the call's.
+        if let Some(seen) = &result.seen
+            && let Some(written) = seen.hash.as_deref()
+            && self.store.objects.contains(written)
+            && let Some(change) = changed.changes.first_mut()
+            && let Version::File { hash, .. } = &mut change.after
+        {
+            *hash = written.into();
+        }
+        Ok(changed)
+    }
+
+    /// Returns what a call changed before a crash cut it short. A change from after its last
+    /// heartbeat may be the user's, and is named as uncovered.
+    pub fn recover_call(
+        &self,
+        run: &RunId,
+        checkpoint: &Checkpoint,
+    ) -> Result<FilesChanged, CheckpointError> {
+        let _guard = self.store.open()?;
+        let heartbeat =
+            self.heartbeat_path(run).metadata().map_err(CheckpointError::MissingHeartbeat)?;
+        let stopped_at = scan::modified_at(&heartbeat).saturating_add(HEARTBEAT_SLACK_NANOSECONDS);
+        if let Checkpoint::Paths(paths) = checkpoint
+            && let Some((file, _)) = paths.first()
+            && let Some(folder) = log_path::to_real(self.work_dir, file).parent()
+        {
+            atomic::remove_leftovers(folder);
+        }
+
+        let mut changed = self.changes_since(checkpoint, None)?;
+        for change in std::mem::take(&mut changed.changes) {
+            let real = log_path::to_real(self.work_dir, &change.path);
+            if last_changed_at(&real).is_some_and(|time| time <= stopped_at) {
+                changed.changes.push(change);
+            } else {
+                let shown = log_path::to_shown(self.work_dir, &change.path);
+                changed
+                    .uncovered
+                    .push(format!("{shown} (it may have been changed after the crash)"));
+            }
+        }
+        Ok(changed)
+    }
+
+    /// `scan` is the one that the checkpoint was made from, if it is still in memory.
+    fn changes_since(
+        &self,
+        checkpoint: &Checkpoint,
+        scan: Option<&Scan>,
+    ) -> Result<FilesChanged, CheckpointError> {
+        match checkpoint {
+            Checkpoint::Paths(paths) => self.changes_to_paths(paths),
+            Checkpoint::Tree(tree) => {
+                let before = match scan {
+                    Some(scan) => scan,
+                    None => &self.read_tree(tree)?,
+                };
+                let root = log_path::to_real(self.work_dir, &tree.root);
+                // What a call did must be recorded even if the call was cancelled.
+                self.changes_since_scan(&root, before, &CancellationToken::new())
+            }
+        }
+    }
+
+    fn changes_to_paths(
+        &self,
+        paths: &[(String, Version)],
+    ) -> Result<FilesChanged, CheckpointError> {
+        let mut changes = Vec::new();
+        for (path, before) in paths {
+            let real = log_path::to_real(self.work_dir, path);
+            let after = version::capture(&self.store.objects, &real)?;
+            if after != *before {
+                changes.push(FileChange { path: path.clone(), before: before.clone(), after });
+            }
+        }
+        self.store.flush()?;
+        Ok(FilesChanged { changes, uncovered: Vec::new() })
+    }
+}
+
+/// When a path last changed. For one that is gone, the nearest folder above it tells when it went.
+fn last_changed_at(path: &Path) -> Option<i64> {
+    let metadata = path.ancestors().find_map(|path| path.symlink_metadata().ok())?;
+    Some(scan::changed_at(&metadata))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{Fixture, paths};
+
+    #[test]
+    fn a_file_tool_owns_its_file_and_the_folders_that_it_creates() {
+        let fixture = Fixture::new(&[]);
+        let tracker = fixture.tracker();
+        let access = Access::Write(tracker.work_dir.locate("new/a").unwrap());
+        let call = tracker.begin_call(&RunId::new("run"), &access, &Default::default()).unwrap();
+        fixture.write("new/a", "");
+        fixture.write("unrelated", "");
+
+        let succeeded = ToolResult::ok("", "");
+        let changed = tracker.finish_call(&call, &succeeded).unwrap();
+        assert_eq!(paths(&changed.changes), ["/w/new/a", "/w/new"]);
+        let interrupted = ToolResult { outcome: Outcome::Interrupted, ..succeeded };
+        assert_eq!(tracker.finish_call(&call, &interrupted).unwrap(), FilesChanged::default());
+    }
+
+    #[test]
+    fn after_a_crash_only_changes_before_the_last_heartbeat_are_the_calls() {
+        let fixture = Fixture::new(&[("a", "1")]);
+        let tracker = fixture.tracker();
+        let run = RunId::new("run");
+        let checkpoint = Checkpoint::Tree(tracker.baseline(&Default::default()).unwrap());
+        fixture.write("a", "edited");
+        let recovered = tracker.recover_call(&run, &checkpoint);
+        assert!(matches!(recovered, Err(CheckpointError::MissingHeartbeat(_))));
+
+        let heartbeat = open_marker(&tracker.heartbeat_path(&run)).unwrap();
+        assert_eq!(paths(&tracker.recover_call(&run, &checkpoint).unwrap().changes), ["/w/a"]);
+
+        heartbeat.set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        let changed = tracker.recover_call(&run, &checkpoint).unwrap();
+        assert!(changed.changes.is_empty());
+        assert_eq!(changed.uncovered, ["a (it may have been changed after the crash)"]);
+    }
+}

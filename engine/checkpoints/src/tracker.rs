@@ -1,0 +1,133 @@
+//! The public handles: a project's checkpoints, and their use for one workspace.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use praisonai_state::event::{FilesChanged, Tree};
+use praisonai_workspace::WorkDir;
+use tokio_util::sync::CancellationToken;
+
+use crate::compare::compare;
+use crate::error::CheckpointError;
+use crate::scan::Scan;
+use crate::scanner::Scanner;
+use crate::store::{SessionObjects, Store};
+use crate::tree;
+
+/// One project's store of file contents. Several processes can use the same folder at once.
+pub struct Checkpoints {
+    store: Store,
+    scanner: Mutex<Scanner>,
+    /// The first scan since the session began. It is locked before `scanner`.
+    baseline: Mutex<Option<Tree>>,
+}
+
+impl Checkpoints {
+    /// Keeps contents in `folder`, which is created on first use. A store that is not `durable`
+    /// does not wait for the disk, and saves no cache for the next launch.
+    pub fn new(folder: PathBuf, durable: bool) -> Self {
+        let store = Store::new(folder, durable);
+        Self { store, scanner: Mutex::default(), baseline: Mutex::default() }
+    }
+
+    /// Uses the store for one workspace.
+    pub fn tracking<'a>(&'a self, work_dir: &'a WorkDir) -> Tracker<'a> {
+        Tracker { store: &self.store, scanner: &self.scanner, baseline: &self.baseline, work_dir }
+    }
+
+    /// Stores the bytes that a file tool writes, in case the file changes again before the call's
+    /// changes are recorded. If that fails, the file's content at that time is recorded instead.
+    pub fn remember(&self, bytes: &[u8]) {
+        if let Err(error) = self.store.objects.put(bytes) {
+            tracing::debug!(%error, "the content that a tool writes was not stored");
+        }
+    }
+
+    /// The content with this hash, if the store has it.
+    pub fn content(&self, hash: &str) -> Option<Vec<u8>> {
+        // Opening a store would create it.
+        if !self.store.folder.exists() {
+            return None;
+        }
+        let _guard = self.store.open().inspect_err(|error| tracing::debug!("{error}")).ok()?;
+        let content = self.store.objects.get(hash);
+        content.inspect_err(|error| tracing::debug!(hash, %error, "a content is not stored")).ok()
+    }
+
+    /// Has the next [`Tracker::baseline`] scan again, for a new session.
+    pub fn forget_baseline(&self) {
+        *self.baseline.lock() = None;
+    }
+
+    /// Whether the store is close to its budget, or has so many packs that it opens slowly.
+    pub fn needs_pruning(&self) -> bool {
+        self.store.needs_pruning()
+    }
+
+    /// Keeps what sessions need, up to half of the store's budget, and deletes the rest.
+    ///
+    /// `list_sessions` gives the most recent session first, and is called with the store locked.
+    /// Nothing is deleted if it returns `None`, or while the store is in use.
+    pub fn prune(
+        &self,
+        list_sessions: impl FnOnce() -> Option<Vec<SessionObjects>>,
+    ) -> io::Result<()> {
+        self.store.prune(list_sessions)
+    }
+}
+
+/// Records, shows and takes back the changes to one workspace. Its methods block.
+pub struct Tracker<'a> {
+    pub(crate) store: &'a Store,
+    pub(crate) work_dir: &'a WorkDir,
+    scanner: &'a Mutex<Scanner>,
+    baseline: &'a Mutex<Option<Tree>>,
+}
+
+impl Tracker<'_> {
+    /// The workspace as it was when this was first asked in the session. The first call scans it.
+    pub fn baseline(&self, cancel: &CancellationToken) -> Result<Tree, CheckpointError> {
+        let _guard = self.store.open()?;
+        let mut baseline = self.baseline.lock();
+        if let Some(tree) = &*baseline {
+            return Ok(tree.clone());
+        }
+        let scan = self.scan(self.work_dir.root(), cancel)?;
+        let tree = self.write_tree(&scan)?;
+        *baseline = Some(tree.clone());
+        Ok(tree)
+    }
+
+    pub(crate) fn scan(
+        &self,
+        root: &Path,
+        cancel: &CancellationToken,
+    ) -> Result<Arc<Scan>, CheckpointError> {
+        self.scanner.lock().scan(self.store, self.work_dir, root, cancel)
+    }
+
+    /// Scans `root` again, and returns what has changed since `before`.
+    pub(crate) fn changes_since_scan(
+        &self,
+        root: &Path,
+        before: &Scan,
+        cancel: &CancellationToken,
+    ) -> Result<FilesChanged, CheckpointError> {
+        let after = self.scan(root, cancel)?;
+        let changed = compare(&self.store.objects, self.work_dir, root, before, &after);
+        self.store.flush()?;
+        Ok(changed)
+    }
+
+    /// Stores a scan of the workspace's own root.
+    pub(crate) fn write_tree(&self, scan: &Scan) -> Result<Tree, CheckpointError> {
+        let hash = tree::write(&self.store.objects, scan).map_err(CheckpointError::Write)?;
+        Ok(Tree { root: self.work_dir.name(), hash })
+    }
+
+    pub(crate) fn read_tree(&self, tree: &Tree) -> Result<Scan, CheckpointError> {
+        tree::read(&self.store.objects, &tree.hash).map_err(CheckpointError::MissingTree)
+    }
+}

@@ -1,0 +1,44 @@
+//! Reads what is at one path into the store.
+
+use std::fs::{self, Metadata};
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use praisonai_state::event::Version;
+use praisonai_workspace::files::MAX_EDIT_BYTES;
+
+use crate::objects::Objects;
+use crate::skip::SkipReason;
+
+/// Returns what is at a path now, and stores its content if it is a file. A link is not followed.
+pub(crate) fn capture(objects: &Objects, path: &Path) -> Result<Version, SkipReason> {
+    let metadata = match path.symlink_metadata() {
+        Ok(metadata) => metadata,
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(Version::Absent);
+        }
+        Err(error) => return Err(error.into()),
+    };
+    if metadata.is_dir() {
+        return Ok(Version::Folder { mode: mode_of(&metadata) });
+    }
+    if metadata.is_symlink() {
+        let target = path.read_link()?;
+        let target = target.to_str().ok_or(SkipReason::NotUtf8)?;
+        return Ok(Version::Link { target: target.to_owned() });
+    }
+    if !metadata.is_file() {
+        return Err(SkipReason::NotRegular);
+    }
+    if metadata.len() > MAX_EDIT_BYTES {
+        return Err(SkipReason::TooLarge);
+    }
+    let hash = objects.put(&fs::read(path)?)?;
+    Ok(Version::File { hash, mode: mode_of(&metadata) })
+}
+
+/// The permission bits, without those that give the file's type.
+pub(crate) fn mode_of(metadata: &Metadata) -> u32 {
+    metadata.mode() & 0o7777
+}

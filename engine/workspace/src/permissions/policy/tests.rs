@@ -1,0 +1,229 @@
+//! Decisions on calls. No call is run.
+
+use std::sync::Arc;
+
+use praisonai_state::ApprovalMode::{AcceptEdits, Auto, Bypass, Plan, Prompt, Reject};
+
+use super::*;
+use crate::permissions::{GlobScope, RuleTarget};
+use crate::rules::Rule;
+use crate::rules::Verdict::{Allow, Ask, Deny};
+use crate::testing::Fixture;
+
+struct TestTool {
+    name: &'static str,
+    /// The name that it shares its rules under.
+    rule_name: &'static str,
+    effect: Effect,
+}
+
+const TOOLS: &[TestTool] = &[
+    TestTool { name: "cat", rule_name: "cat", effect: Effect::Read },
+    TestTool { name: "put", rule_name: "put", effect: Effect::Write },
+    TestTool { name: "put_twin", rule_name: "put", effect: Effect::Write },
+    TestTool { name: "remove", rule_name: "remove", effect: Effect::Delete },
+    TestTool { name: "run", rule_name: "run", effect: Effect::Execute },
+];
+
+impl RuledTool for TestTool {
+    fn answers_to(&self, name: &str) -> bool {
+        self.rule_name == name
+    }
+
+    fn effect(&self) -> Effect {
+        self.effect
+    }
+}
+
+struct Registry;
+
+impl KnownTools for Registry {
+    fn rule_targets(&self, name: &str) -> Vec<RuleTarget> {
+        let target = |tool: &TestTool| RuleTarget {
+            name: tool.rule_name.to_owned(),
+            effect: tool.effect,
+            scope: GlobScope::SameEffect,
+        };
+        TOOLS.iter().filter(|tool| tool.name == name).map(target).collect()
+    }
+}
+
+/// Decides on a call that is written as a tool's name, a space, and a path or a command.
+fn decide(mode: ApprovalMode, rules: &[(Verdict, &str)], call: &str) -> Decision {
+    let fixture = Fixture::new(&[(".env", ""), ("private/notes", "")]);
+    fixture.link("shortcut", "private");
+    let mut work_dir = fixture.work_dir();
+    for (action, pattern) in rules {
+        work_dir.rules.configured.push(Rule { pattern: (*pattern).to_owned(), action: *action });
+    }
+    let (name, target) = call.split_once(' ').unwrap();
+    let tool = TOOLS.iter().find(|tool| tool.name == name).unwrap();
+    let access = match tool.effect {
+        Effect::Read => Access::Read(work_dir.locate(target).unwrap()),
+        Effect::Execute => {
+            let cwd = work_dir.locate("").unwrap();
+            Access::Command { command: target.to_owned(), cwd, unsandboxed: false }
+        }
+        _ => Access::Write(work_dir.locate(target).unwrap()),
+    };
+    Policy::new(mode, Arc::new(work_dir), &Registry).unwrap().decide(tool, &access)
+}
+
+fn verdict(mode: ApprovalMode, rules: &[(Verdict, &str)], call: &str) -> Verdict {
+    match decide(mode, rules, call) {
+        Decision::Allow => Allow,
+        Decision::Ask(_) => Ask,
+        Decision::Deny(_) => Deny,
+    }
+}
+
+fn asking(call: &str) -> Asking {
+    let Decision::Ask(asking) = decide(Prompt, &[], call) else { panic!("{call} is not asked") };
+    asking
+}
+
+#[test]
+fn without_rules_the_mode_decides() {
+    let modes = [Prompt, AcceptEdits, Auto, Bypass, Reject, Plan];
+    for (call, expected) in [
+        ("cat a", [Allow, Allow, Allow, Allow, Allow, Allow]),
+        ("cat .env", [Ask, Ask, Ask, Allow, Deny, Ask]),
+        ("cat ../a", [Ask, Ask, Ask, Allow, Deny, Ask]),
+        ("put a", [Ask, Allow, Allow, Allow, Deny, Deny]),
+        ("put .git/config", [Ask, Ask, Ask, Allow, Deny, Deny]),
+        ("remove a", [Ask, Ask, Allow, Allow, Deny, Deny]),
+        ("run ls", [Ask, Ask, Allow, Allow, Deny, Deny]),
+        ("run ls > ../a", [Ask, Ask, Allow, Allow, Deny, Deny]),
+        ("run ls > .git/config", [Ask, Ask, Ask, Allow, Deny, Deny]),
+    ] {
+        assert_eq!(modes.map(|mode| verdict(mode, &[], call)), expected, "{call}");
+    }
+}
+
+#[test]
+fn a_denial_says_what_denied_the_call() {
+    let by_rule = Denial::Rule { pattern: "write:a".to_owned() };
+    assert_eq!(decide(Bypass, &[(Deny, "write:a")], "put a"), Decision::Deny(by_rule));
+    assert_eq!(decide(Plan, &[(Allow, "write")], "put a"), Decision::Deny(Denial::ReadOnly));
+    assert_eq!(decide(Reject, &[], "put a"), Decision::Deny(Denial::RejectMode));
+}
+
+#[test]
+fn deny_beats_ask_which_beats_allow_and_yields_only_to_bypass() {
+    let rules = [(Allow, "write"), (Ask, "write:src"), (Deny, "write:src/lock")];
+    for (mode, call, expected) in [
+        (Prompt, "put a", Allow),
+        (Auto, "put src/a", Ask),
+        (Bypass, "put src/a", Allow),
+        (Bypass, "remove src/lock", Deny),
+    ] {
+        assert_eq!(verdict(mode, &rules, call), expected, "{call}");
+    }
+}
+
+#[test]
+fn an_allowed_command_passes_only_if_each_part_does() {
+    for (command, expected) in [
+        ("ls", Allow),
+        ("ls -l src | ls", Allow),
+        ("lsof", Ask),
+        ("ls && make", Ask),
+        ("ls $(make)", Ask),
+        ("ls > out", Ask),
+        ("./ls", Ask),
+    ] {
+        let call = format!("run {command}");
+        assert_eq!(verdict(Prompt, &[(Allow, "command:ls *")], &call), expected, "{command}");
+    }
+}
+
+#[test]
+fn a_wildcard_does_not_allow_an_expansion_or_a_sensitive_file() {
+    for (pattern, command, expected) in [
+        ("command:cat *", "cat $FILE", Ask),
+        ("command:cat *", "cat *", Ask),
+        ("command:cat *", "cat .env", Ask),
+        ("command:cat *", "cat --file=../a", Ask),
+        ("command:cat .env", "cat .env", Allow),
+        ("command:cat *.rs", "cat *.rs", Allow),
+        ("command:cat [*]", "cat *", Allow),
+    ] {
+        let call = format!("run {command}");
+        assert_eq!(verdict(Prompt, &[(Allow, pattern)], &call), expected, "{pattern}, {command}");
+    }
+}
+
+#[test]
+fn a_deny_rule_matches_every_reading() {
+    for (pattern, call, expected) in [
+        ("command:rm *", "run sudo /bin/'rm' a", Deny),
+        ("command:rm *", "run for f in a; do rm $f; done", Deny),
+        ("command:rm *", "run for f in a; do ls; done", Ask),
+        ("command:rm *", "run rmdir a", Allow),
+        ("read:./private/", "cat shortcut/notes", Deny),
+        ("read:private", "put private/notes", Deny),
+        ("read:private", "cat private2", Allow),
+        ("read:~/diary", "cat ../user/diary/today", Deny),
+    ] {
+        assert_eq!(verdict(Auto, &[(Deny, pattern)], call), expected, "{pattern}, {call}");
+    }
+}
+
+#[test]
+fn twins_share_rules_and_a_denied_path_is_kept_from_every_tool_of_its_kind() {
+    for (rule, call, expected) in [
+        ((Allow, "put_twin"), "put a", Allow),
+        ((Allow, "put:a"), "put_twin a", Allow),
+        ((Allow, "put:a"), "remove a", Ask),
+        ((Deny, "put:a"), "remove a", Deny),
+        ((Deny, "put:a"), "run ls > a", Deny),
+        ((Deny, "put"), "remove a", Ask),
+    ] {
+        assert_eq!(verdict(Prompt, &[rule], call), expected, "{rule:?}, {call}");
+    }
+}
+
+#[test]
+fn a_secret_takes_a_rule_that_names_it_and_no_rule_opens_a_protected_file() {
+    for (pattern, call, expected) in [
+        ("read", "cat .env", Ask),
+        ("read:.env", "cat .env", Allow),
+        ("write", "put .env", Ask),
+        ("write:.git/config", "put .git/config", Ask),
+    ] {
+        assert_eq!(verdict(Prompt, &[(Allow, pattern)], call), expected, "{pattern}, {call}");
+    }
+}
+
+#[test]
+fn a_question_offers_only_the_rules_that_would_allow_the_call() {
+    let cases: &[(&str, &[&str], bool)] = &[
+        ("put a", &["write:a"], true),
+        ("run cargo test -q > log", &["command:cargo test *", "write:log"], true),
+        ("cat .env", &["read:.env"], false),
+        ("run while true; do ls; done", &[], true),
+        ("put .git/config", &[], false),
+    ];
+    for (call, patterns, blanket) in cases {
+        let asking = asking(call);
+        assert_eq!(asking.patterns, *patterns, "{call}");
+        assert_eq!(asking.blanket, *blanket, "{call}");
+        if !patterns.is_empty() {
+            let rules: Vec<_> = patterns.iter().map(|pattern| (Allow, *pattern)).collect();
+            assert_eq!(verdict(Prompt, &rules, call), Allow, "{call}");
+        }
+    }
+}
+
+#[test]
+fn a_question_gives_its_reason_and_the_weakest_mode_that_would_not_ask() {
+    for (call, reason, mode) in [
+        ("put a", None, AcceptEdits),
+        ("run ls > a", None, Auto),
+        ("run cat < .env", Some("it may hold secrets"), Bypass),
+    ] {
+        let asking = asking(call);
+        assert_eq!(asking.reason.as_deref(), reason, "{call}");
+        assert_eq!(asking.passes_in, mode, "{call}");
+    }
+}

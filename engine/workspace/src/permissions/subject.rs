@@ -1,0 +1,126 @@
+//! What a rule is matched against: one path, one program with its arguments, or one query.
+
+use super::judge::Word;
+use crate::path::ResolvedPath;
+use crate::rules::AccessKind;
+
+/// Commands that are no more dangerous with other arguments, so "always" covers those too. For any
+/// other command it covers exactly what was typed.
+const SAFE_WITH_ANY_ARGUMENTS: &[&str] = &[
+    "git status",
+    "git diff",
+    "git log",
+    "git show",
+    "git add",
+    "cargo build",
+    "cargo check",
+    "cargo clippy",
+    "cargo fmt",
+    "cargo test",
+    "go build",
+    "go test",
+    "go vet",
+    "npm test",
+    "pytest",
+    "ls",
+];
+
+/// How many of a command's first words are each tried as the program's name.
+const MAX_READINGS: usize = 16;
+
+/// What a rule is matched against.
+pub(super) struct Subject {
+    pub(super) kind: AccessKind,
+    /// The only spelling that an allow rule can match.
+    pub(super) text: String,
+    /// Other ways to read it. A rule that denies or asks matches these too.
+    pub(super) readings: Vec<String>,
+    /// Whether an allow rule must spell it out, with no wildcard.
+    pub(super) needs_exact_rule: bool,
+}
+
+impl Subject {
+    pub(super) fn text(kind: AccessKind, text: &str) -> Self {
+        Self { kind, text: text.to_owned(), readings: Vec::new(), needs_exact_rule: false }
+    }
+
+    /// A path is also read as its absolute path, both with and without its links resolved.
+    pub(super) fn path(kind: AccessKind, path: &ResolvedPath) -> Self {
+        let readings = vec![path.real.display().to_string(), path.named.display().to_string()];
+        Self { readings, ..Self::text(kind, &path.shown) }
+    }
+
+    /// A command is also read from each of its words on, without quotes or the program's folder.
+    /// So `sudo /bin/"rm" x` is also read as `rm x`.
+    pub(super) fn command(words: &[Word], has_risky_argument: bool) -> Self {
+        let written: Vec<&str> = words.iter().map(|word| word.written.as_str()).collect();
+        let values: Vec<&str> =
+            words.iter().flat_map(|word| word.value.split_whitespace()).collect();
+        let mut readings = Vec::new();
+        for (index, path) in values.iter().enumerate().take(MAX_READINGS) {
+            let program = path.rsplit('/').next().unwrap_or_default();
+            let arguments = &values[index + 1..];
+            readings.push([&[program], arguments].concat().join(" "));
+        }
+        Self {
+            kind: AccessKind::Command,
+            text: written.join(" "),
+            readings,
+            needs_exact_rule: has_risky_argument || is_git_with_output_file(&values),
+        }
+    }
+
+    /// The pattern of the rule that is saved when the user answers "always".
+    pub(super) fn narrow_pattern(&self) -> String {
+        let kind = self.kind.name();
+        if self.kind == AccessKind::Command
+            && !self.needs_exact_rule
+            && let Some(command) =
+                SAFE_WITH_ANY_ARGUMENTS.iter().find(|command| self.starts_with_words(command))
+        {
+            return format!("{kind}:{command} *");
+        }
+        format!("{kind}:{}", globset::escape(&self.text))
+    }
+
+    fn starts_with_words(&self, words: &str) -> bool {
+        self.text.strip_prefix(words).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+    }
+}
+
+/// `git diff --output=FILE` writes a file as a redirect does, and git accepts abbreviations of it.
+fn is_git_with_output_file(words: &[&str]) -> bool {
+    let is_git = words.first().is_some_and(|program| program.ends_with("git"));
+    is_git && words.iter().any(|word| word.starts_with("--ou"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn command(text: &str, has_risky_argument: bool) -> Subject {
+        let words: Vec<Word> = text.split(' ').map(Word::new).collect();
+        Subject::command(&words, has_risky_argument)
+    }
+
+    #[test]
+    fn a_command_is_read_from_each_word_on() {
+        assert_eq!(command("sudo /bin/\"rm\" x", false).readings, ["sudo /bin/rm x", "rm x", "x"]);
+    }
+
+    #[test]
+    fn always_covers_other_arguments_only_for_safe_commands() {
+        for (subject, pattern) in [
+            (command("cargo test --all", false), "command:cargo test *"),
+            (command("ls", false), "command:ls *"),
+            (command("lsof -i", false), "command:lsof -i"),
+            (command("git push origin", false), "command:git push origin"),
+            (command("git diff --output=a", false), "command:git diff --output=a"),
+            (command("ls *", true), "command:ls [*]"),
+            (Subject::text(AccessKind::Write, "ls"), "write:ls"),
+            (Subject::text(AccessKind::Write, "[id].ts"), "write:[[]id[]].ts"),
+        ] {
+            assert_eq!(subject.narrow_pattern(), pattern);
+        }
+    }
+}

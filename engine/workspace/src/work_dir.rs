@@ -1,0 +1,285 @@
+//! The folder that an agent works in, and how paths are found from there.
+
+use std::io;
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::files;
+use crate::path::{PathError, ResolvedPath, resolve_links};
+use crate::rules::Rules;
+use crate::shell::{Shell, SystemShell, usually_writable};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// The folder that an agent works in, and what it may use there.
+pub struct WorkDir {
+    root: PathBuf,
+    shown_root: PathBuf,
+    confined: bool,
+    /// What `~` means.
+    pub user_home: Option<PathBuf>,
+    /// The agent's own folder. Without one, nothing is kept between launches.
+    pub home: Option<PathBuf>,
+    /// Runs the model's commands.
+    pub shell: Arc<dyn Shell>,
+    /// Starts git. A simulation has none.
+    pub system: Option<SystemShell>,
+    /// How long a command may take, unless its call says otherwise.
+    pub timeout: Duration,
+    /// Folders that sandboxed commands may write to, besides the usual ones.
+    pub also_writable: Vec<PathBuf>,
+    /// The user's permission rules for this project.
+    pub rules: Rules,
+}
+
+impl WorkDir {
+    /// Opens an existing folder, with no home and no rules.
+    pub fn open(root: &Path, shell: Arc<dyn Shell>) -> io::Result<Self> {
+        let root = root.canonicalize()?;
+        if !root.is_dir() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        Ok(Self {
+            shown_root: root.clone(),
+            root,
+            confined: false,
+            user_home: None,
+            home: None,
+            shell,
+            system: None,
+            timeout: DEFAULT_TIMEOUT,
+            also_writable: Vec::new(),
+            rules: Rules::default(),
+        })
+    }
+
+    /// Refuses every path outside the root, and has the root appear as `shown`. What a temporary
+    /// workspace logs is then the same wherever it lies.
+    pub fn confined_as(self, shown: &str) -> Self {
+        Self { shown_root: shown.into(), confined: true, ..self }
+    }
+
+    /// The real path of the folder.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The root as the model and the log know it.
+    pub fn shown_root(&self) -> &Path {
+        &self.shown_root
+    }
+
+    /// Whether paths outside the root are refused altogether.
+    pub fn is_confined(&self) -> bool {
+        self.confined
+    }
+
+    /// The [shown root](Self::shown_root) as text.
+    pub fn name(&self) -> String {
+        self.shown_root.display().to_string()
+    }
+
+    /// The project's name, followed by the path from there to the workspace. The model is told
+    /// this because small models that are given the whole path make up others like it.
+    pub fn label(&self) -> String {
+        let above_project = self.project_root().with_file_name("");
+        let label = self.shown_root.strip_prefix(above_project).unwrap_or(&self.shown_root);
+        label.display().to_string()
+    }
+
+    /// The path of the project that this folder belongs to. Sessions are listed under it.
+    pub fn project(&self) -> String {
+        self.project_root().display().to_string()
+    }
+
+    fn project_root(&self) -> &Path {
+        if self.confined { &self.shown_root } else { project_of(&self.root) }
+    }
+
+    /// The projects whose sessions count as this one's, the nearest first. Outside a repository
+    /// that includes every folder above, short of the user's home and of `/`.
+    pub fn projects(&self) -> Vec<String> {
+        let project = self.project_root();
+        let mut projects = vec![project.display().to_string()];
+        if self.confined || project.join(".git").exists() {
+            return projects;
+        }
+        for folder in project.ancestors().skip(1) {
+            let holds_home = self.user_home.as_ref().is_some_and(|home| home.starts_with(folder));
+            if holds_home || folder.parent().is_none() {
+                break;
+            }
+            projects.push(folder.display().to_string());
+        }
+        projects
+    }
+
+    /// Finds what a path from a model or a user really means. It need not exist.
+    pub fn locate(&self, path: &str) -> Result<ResolvedPath, PathError> {
+        // A write would create the root again, and hide that it was deleted.
+        if !self.root.is_dir() {
+            return Err(PathError::WorkspaceGone { root: self.name() });
+        }
+        let named = self.absolute(Path::new(path));
+        let Some(real) = resolve_links(&named) else {
+            return Err(PathError::LinkLoop { path: path.to_owned() });
+        };
+        let resolved = ResolvedPath { named, ..self.place_of(real) };
+        if self.confined && !resolved.inside {
+            return Err(PathError::Outside { path: path.to_owned() });
+        }
+        Ok(resolved)
+    }
+
+    /// Like [`locate`](Self::locate), but a link at the end of the path is not followed.
+    pub fn locate_entry(&self, path: &str) -> Result<ResolvedPath, PathError> {
+        let given = Path::new(path);
+        let Some(name) = given.file_name() else { return self.locate(path) };
+        let Some(parent) = given.parent().and_then(Path::to_str) else { return self.locate(path) };
+        let folder = self.locate(parent)?;
+        let entry = self.place_of(folder.real.join(name));
+        Ok(ResolvedPath { named: folder.named.join(name), ..entry })
+    }
+
+    /// Describes an absolute path whose links are already resolved. It does not touch the disk.
+    pub fn place_of(&self, real: PathBuf) -> ResolvedPath {
+        let relative = real.strip_prefix(&self.root);
+        let inside = relative.is_ok();
+        let shown = match relative {
+            Ok(relative) if relative.as_os_str().is_empty() => Path::new("."),
+            Ok(relative) => relative,
+            Err(_) => &real,
+        };
+        ResolvedPath { shown: shown.display().to_string(), inside, named: real.clone(), real }
+    }
+
+    fn absolute(&self, path: &Path) -> PathBuf {
+        if let Some(home) = &self.user_home
+            && let Ok(in_home) = path.strip_prefix("~")
+        {
+            return home.join(in_home);
+        }
+        self.root.join(path.strip_prefix(&self.shown_root).unwrap_or(path))
+    }
+
+    /// The relative paths of all that is under a folder. The path of a folder ends in a slash.
+    pub fn names_under(&self, folder: &ResolvedPath) -> impl Iterator<Item = String> {
+        files::readable_entries(&files::walk(&folder.real)).skip(1).filter_map(|entry| {
+            let relative = entry.path().strip_prefix(&folder.real).ok()?.to_str()?;
+            let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
+            Some(format!("{relative}{slash}"))
+        })
+    }
+
+    /// The regular files under a folder, in name order. Links are not followed.
+    pub fn files_under(&self, folder: &ResolvedPath) -> impl Iterator<Item = ResolvedPath> {
+        files::readable_entries(&files::walk(&folder.real))
+            .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
+            .map(|entry| self.place_of(entry.into_path()))
+    }
+
+    /// Every path under which a sandboxed command may write.
+    pub fn writable(&self) -> Vec<PathBuf> {
+        let mut paths = usually_writable(self.system.as_ref(), self.user_home.as_deref());
+        paths.push(self.root.clone());
+        paths.extend_from_slice(&self.also_writable);
+        paths
+    }
+}
+
+impl AsRef<Self> for WorkDir {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
+/// A shared [`WorkDir`], which may be one part of something larger.
+#[derive(Clone)]
+pub struct SharedWorkDir(Arc<dyn AsRef<WorkDir> + Send + Sync>);
+
+impl<T: AsRef<WorkDir> + Send + Sync + 'static> From<Arc<T>> for SharedWorkDir {
+    fn from(owner: Arc<T>) -> Self {
+        Self(owner)
+    }
+}
+
+impl Deref for SharedWorkDir {
+    type Target = WorkDir;
+
+    fn deref(&self) -> &WorkDir {
+        (*self.0).as_ref()
+    }
+}
+
+/// The repository that holds a folder, or else the folder.
+pub fn project_of(folder: &Path) -> &Path {
+    folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Fixture;
+
+    #[test]
+    fn paths_inside_are_shown_relative_to_the_root() {
+        let fixture = Fixture::new(&[("src/deep/a.rs", "")]);
+        fixture.link("shortcut", "src/deep");
+        fixture.link("dangling", "missing/new.rs");
+        let work_dir = fixture.work_dir();
+        for (given, shown) in [
+            ("", "."),
+            ("./src/../b.rs", "b.rs"),
+            ("../project/b.rs", "b.rs"),
+            ("shortcut/a.rs", "src/deep/a.rs"),
+            ("shortcut/../b.rs", "src/b.rs"),
+            ("dangling", "missing/new.rs"),
+        ] {
+            let path = work_dir.locate(given).unwrap();
+            assert_eq!(path.shown, shown, "{given}");
+            assert!(path.inside, "{given}");
+        }
+    }
+
+    #[test]
+    fn dots_links_and_the_tilde_can_lead_outside() {
+        let fixture = Fixture::new(&[]);
+        fixture.link("out", "../user");
+        let work_dir = fixture.work_dir();
+        for (given, real) in [("../project2", "project2"), ("out/a", "user/a"), ("~/a", "user/a")] {
+            let path = work_dir.locate(given).unwrap();
+            assert_eq!(path.real, fixture.path(real), "{given}");
+            assert!(!path.inside, "{given}");
+        }
+    }
+
+    #[test]
+    fn an_entry_is_the_link_itself() {
+        let fixture = Fixture::new(&[("a", "")]);
+        fixture.link("link", "a");
+        assert_eq!(fixture.work_dir().locate_entry("link").unwrap().shown, "link");
+    }
+
+    #[test]
+    fn a_confined_workspace_takes_its_shown_root_and_refuses_the_rest() {
+        let fixture = Fixture::new(&[]);
+        fixture.link("loop", "loop");
+        let work_dir = fixture.work_dir().confined_as("/workspace");
+        assert_eq!(work_dir.locate("/workspace/a").unwrap().real, fixture.path("project/a"));
+        for (given, message) in
+            [("../a", "../a is outside the workspace"), ("loop", "loop is a loop of links")]
+        {
+            assert_eq!(work_dir.locate(given).unwrap_err().to_string(), message);
+        }
+    }
+
+    #[test]
+    fn nothing_is_located_in_a_deleted_workspace() {
+        let fixture = Fixture::new(&[]);
+        let work_dir = fixture.work_dir();
+        std::fs::remove_dir(work_dir.root()).unwrap();
+        assert!(matches!(work_dir.locate("a"), Err(PathError::WorkspaceGone { .. })));
+    }
+}
