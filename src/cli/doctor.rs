@@ -76,12 +76,17 @@ pub fn doctor(config: &LoadedConfig) -> anyhow::Result<ExitCode> {
         Note("none: auto mode cannot confine commands. It needs Linux 5.13.".to_owned())
     };
     findings.push(("Sandbox".to_owned(), sandbox));
-    for (language, state) in Builder::new(config.clone()).effects()?.workspace.servers.check() {
-        findings.push((
-            format!("LSP {language}"),
-            state
-                .map_or_else(|why| Note(format!("{why}. Until then tree-sitter stands in.")), Good),
-        ));
+    for check in Builder::new(config.clone()).effects()?.workspace.servers.check() {
+        let finding = match check.program {
+            Ok(program) => Good(format!("{program} starts")),
+            Err(why) if why.is_withheld() => {
+                Note(format!("{why}. Until then tree-sitter stands in."))
+            }
+            Err(why) => Note(format!(
+                "{why}. Install one, or name it under lsp.servers. Until then tree-sitter stands in."
+            )),
+        };
+        findings.push((format!("LSP {}", check.language), finding));
     }
     for (subject, finding) in &findings {
         let (mark, text) = match finding {

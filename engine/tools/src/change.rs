@@ -80,7 +80,8 @@ impl Change {
         let name = &self.file.shown;
         let before = self.before.as_deref();
         // This can wait for a language server, so it comes before the last look at the file.
-        let known_errors = self.workspace.servers.watch(&self.file, before, &running.cancel);
+        let known_errors =
+            self.workspace.servers.error_baseline(&self.file, before, &running.cancel);
         let has_moved = self.workspace.locate(&self.path)? != self.file;
         if has_moved || contents(&self.file)?.as_deref() != before {
             return Err(format!(

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use praisonai_checkpoints::{CheckpointError, Checkpoints, Tracker};
 use praisonai_code::lsp::Servers;
-use praisonai_code::syntax::Index;
+use praisonai_code::syntax::{MapError, TagCache};
 use praisonai_workspace::WorkDir;
 use praisonai_workspace::shell::Shell;
 use tokio_util::sync::CancellationToken;
@@ -17,7 +17,7 @@ use crate::Search;
 /// The folder that an agent works in, and what it may use there. It derefs to its [`WorkDir`].
 pub struct Workspace {
     work_dir: WorkDir,
-    index: Index,
+    tag_cache: TagCache,
     /// The language servers.
     pub servers: Servers,
     /// Web search. A simulation has none.
@@ -31,7 +31,7 @@ impl Workspace {
     pub fn open(root: &Path, shell: Arc<dyn Shell>) -> io::Result<Self> {
         Ok(Self {
             work_dir: WorkDir::open(root, shell)?,
-            index: Index::default(),
+            tag_cache: TagCache::default(),
             servers: Servers::default(),
             search: None,
             checkpoints: None,
@@ -44,8 +44,8 @@ impl Workspace {
     }
 
     /// The repository map of a folder.
-    pub fn map(&self, path: &str, cancel: &CancellationToken) -> Result<String, String> {
-        self.index.map(&self.work_dir, path, cancel)
+    pub fn map(&self, path: &str, cancel: &CancellationToken) -> Result<String, MapError> {
+        self.tag_cache.map(&self.work_dir, path, cancel)
     }
 
     /// The checkpoints of this folder. It fails when they are off.

@@ -1,348 +1,284 @@
 //! The questions that tools put to a running language server.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+use ls_types::notification::{DidChangeConfiguration, Initialized};
+use ls_types::request::{
+    DocumentDiagnosticRequest, DocumentSymbolRequest, GotoDefinition, Initialize, References,
+    Request,
+};
+use ls_types::{
+    ClientCapabilities, DidChangeConfigurationParams, DocumentDiagnosticParams,
+    DocumentSymbolClientCapabilities, DocumentSymbolParams, GotoDefinitionParams, InitializeParams,
+    InitializedParams, PublishDiagnosticsClientCapabilities, ReferenceContext, ReferenceParams,
+    TextDocumentClientCapabilities, TextDocumentIdentifier, TextDocumentPositionParams, Uri,
+    WindowClientCapabilities, WorkspaceFolder,
+};
 use parking_lot::Mutex;
-use praisonai_state::words::excerpt;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
-use url::Url;
+use tracing::debug;
 
-use super::Launcher;
-use super::connection::{Connection, LOADING, file_of};
-use praisonai_workspace::files;
+use super::connection::Connection;
+use super::documents::OpenDocuments;
+use super::launcher::Candidate;
+use super::{Launcher, LspError, Symbol, responses, uri};
+use crate::{Diagnostic, Position};
 
-const REQUEST_PATIENCE: Duration = Duration::from_secs(10);
-/// How long a server may take to read the project in, before it is asked all the same.
-const LOADING_PATIENCE: Duration = Duration::from_secs(30);
-/// Some servers publish syntax errors first, and the rest a moment later.
-const QUIET: Duration = Duration::from_millis(400);
-/// Error codes that mean "ask again".
-const OUTDATED: [i64; 2] = [-32801, -32802];
-/// The protocol's symbol kinds, from 1.
-const KINDS: &str = "file module namespace package class method property field constructor enum interface function \
-                     variable constant string number boolean array object key null member struct event operator type";
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a server may take to load the project, before it is asked all the same.
+const LOADING_TIMEOUT: Duration = Duration::from_secs(30);
+/// Stands in for both of those under [`Wait::Brief`].
+const BRIEF_TIMEOUT: Duration = Duration::from_secs(4);
+/// Some servers publish syntax errors first and the rest a moment later, so diagnostics count only
+/// once they have stood for this long.
+const SETTLING_TIME: Duration = Duration::from_millis(400);
 
-/// A position, from 0. The column counts UTF-16 units, as the protocol does.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Spot {
-    pub file: PathBuf,
-    pub line: usize,
-    pub column: usize,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What to find for a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Lookup {
+    /// Where it is defined.
     Definition,
+    /// Where it is used, and where it is defined.
     References,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Severity {
-    Error,
-    Warning,
+/// How long to wait for a server.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wait {
+    /// The answer was asked for. A server that takes longer is given up on for good.
+    Full,
+    /// The answer is only a bonus, and a server that takes longer stays in use.
+    Brief,
 }
 
-pub struct Diagnostic {
-    pub line: usize,
-    pub severity: Severity,
-    pub message: String,
-}
-
-impl Diagnostic {
-    pub fn describe(&self, path: &str) -> String {
-        let severity = if self.severity == Severity::Error { "error" } else { "warning" };
-        format!("{path}:{}: {severity}: {}", self.line + 1, excerpt(&self.message, 300))
-    }
-}
-
+/// A running language server. Each method is given the file's text, which may differ from the disk.
 pub struct Client {
     connection: Connection,
-    /// Whether diagnostics are asked for, and not waited for.
-    pulls: bool,
+    documents: Mutex<OpenDocuments>,
+    /// Whether the server is asked for diagnostics. If not, it publishes them when it is ready.
+    pulls_diagnostics: bool,
+    /// The user's limit on any one wait.
     timeout: Duration,
-    /// The version and text that the server has of each open file.
-    open: Mutex<HashMap<PathBuf, (i64, String)>>,
-}
-
-fn uri(path: &Path) -> Value {
-    Url::from_file_path(path).map_or(Value::Null, |url| url.as_str().into())
-}
-
-fn start_line(range: &Value) -> usize {
-    range["start"]["line"].as_u64().unwrap_or(0) as usize
-}
-
-fn items(value: &Value) -> &[Value] {
-    match value {
-        Value::Array(items) => items,
-        Value::Null => &[],
-        single => std::slice::from_ref(single),
-    }
 }
 
 impl Client {
     pub(super) fn start(
         launcher: &Launcher,
-        program: &Path,
-        arguments: &[String],
+        candidate: &Candidate,
         cancel: &CancellationToken,
-    ) -> Result<Self, String> {
-        let name = program.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let mut command = launcher.system.command(program);
-        let connection = Connection::open(
-            &launcher.system,
-            command.args(arguments).current_dir(&launcher.root),
-            name,
-        )?;
-        let mut client =
-            Self { connection, pulls: false, timeout: launcher.timeout, open: Mutex::default() };
-        let root = uri(&launcher.root);
-        let capabilities = json!({
-            "textDocument": {"documentSymbol": {"hierarchicalDocumentSymbolSupport": true}, "publishDiagnostics": {"versionSupport": true}},
-            "window": {"workDoneProgress": true},
-            "experimental": {"serverStatusNotification": true},
-        });
-        let hello = json!({"processId": std::process::id(), "rootUri": root, "workspaceFolders": [{"uri": root, "name": "workspace"}], "capabilities": capabilities});
-        let server = client.ask("initialize", &hello, None, cancel)?;
-        client.pulls = server["capabilities"]["diagnosticProvider"].is_object();
-        if server["serverInfo"]["name"] == "rust-analyzer" {
-            client.connection.heard().busy.insert(LOADING.to_owned());
-        }
-        client.connection.notify("initialized", json!({}));
-        client.connection.notify("workspace/didChangeConfiguration", json!({"settings": {}}));
+    ) -> Result<Self, LspError> {
+        let name = candidate.program.file_name().unwrap_or_default().to_string_lossy();
+        let mut command = launcher.system.command(&candidate.program);
+        command.args(&candidate.arguments).current_dir(&launcher.root);
+        let mut client = Self {
+            connection: Connection::open(&launcher.system, &mut command, name.into_owned())?,
+            documents: Mutex::default(),
+            pulls_diagnostics: false,
+            timeout: launcher.timeout,
+        };
+        client.initialize(&launcher.root, cancel)?;
         Ok(client)
+    }
+
+    fn initialize(&mut self, root: &Path, cancel: &CancellationToken) -> Result<(), LspError> {
+        let params = initialize_params(uri::from_path(root)?);
+        // Only two fields matter, and the parser for all of `InitializeResult` is a lot of code.
+        let server = self.request::<Initialize>(params, Wait::Full, cancel)?;
+        self.pulls_diagnostics = server["capabilities"]["diagnosticProvider"].is_object();
+        if server["serverInfo"]["name"] == "rust-analyzer" {
+            // It answers at once, and wrongly, in the time before its first status.
+            self.connection.state().is_loading = true;
+        }
+        self.connection.notify::<Initialized>(InitializedParams {});
+        // Some servers do nothing until they have been sent their settings.
+        let settings = DidChangeConfigurationParams { settings: json!({}) };
+        self.connection.notify::<DidChangeConfiguration>(settings);
+        Ok(())
     }
 
     pub(super) fn name(&self) -> &str {
         &self.connection.name
     }
 
-    pub(super) fn failure(&self) -> Option<String> {
-        self.connection.heard().failure.clone()
+    /// Why the server is of no more use, if it is not.
+    pub(super) fn failure(&self) -> Option<LspError> {
+        self.connection.state().failure.clone()
     }
 
-    pub(super) fn hung(&self) -> bool {
-        self.connection.heard().hung
-    }
-
-    /// A server that outlasts the full patience is given up on. With a shorter `patience` it is not.
-    fn ask(
-        &self,
-        method: &str,
-        params: &Value,
-        patience: Option<Duration>,
-        cancel: &CancellationToken,
-    ) -> Result<Value, String> {
-        let deadline = Instant::now() + patience.unwrap_or(REQUEST_PATIENCE).min(self.timeout);
-        loop {
-            match self.connection.request(method, params, deadline, cancel)? {
-                Some(Ok(result)) => return Ok(result),
-                Some(Err(error))
-                    if error["code"].as_i64().is_some_and(|code| OUTDATED.contains(&code))
-                        && Instant::now() < deadline =>
-                {
-                    std::thread::sleep(Duration::from_millis(100));
-                }
-                Some(Err(error)) => {
-                    return Err(format!(
-                        "{} failed: {}",
-                        self.name(),
-                        excerpt(error["message"].as_str().unwrap_or(""), 200)
-                    ));
-                }
-                None => {
-                    let failure = format!("{} did not answer in time", self.name());
-                    if patience.is_none() {
-                        let mut heard = self.connection.heard();
-                        (heard.failure, heard.hung) = (Some(failure.clone()), true);
-                    }
-                    return Err(failure);
-                }
-            }
-        }
-    }
-
-    /// Gives the server this text for `file`, and what is on disk for the other files that it has open.
-    fn sync(&self, file: &Path, text: &str) -> i64 {
-        let mut open = self.open.lock();
-
-        open.retain(|path, (version, known)| {
-            let now = if path == file {
-                Some(text.to_owned())
-            } else {
-                std::fs::read(path).ok().map(|bytes| files::text(&bytes))
-            };
-            match now {
-                None => self
-                    .connection
-                    .notify("textDocument/didClose", json!({"textDocument": {"uri": uri(path)}})),
-                Some(ref now) if now == known => {}
-                Some(ref now) => {
-                    (*version, *known) = (*version + 1, now.clone());
-                    if path == file {
-                        self.connection.heard().published.remove(path);
-                    }
-                    let document = json!({"uri": uri(path), "version": version});
-                    self.connection.notify(
-                        "textDocument/didChange",
-                        json!({"textDocument": document, "contentChanges": [{"text": now}]}),
-                    );
-                }
-            }
-            now.is_some()
-        });
-        let opened = open.entry(file.to_owned()).or_insert_with(|| {
-            self.connection.heard().published.remove(file);
-            let document = json!({"uri": uri(file), "languageId": language_id(file), "version": 1, "text": text});
-            self.connection.notify("textDocument/didOpen", json!({"textDocument": document}));
-            (1, text.to_owned())
-        });
-        opened.0
-    }
-
-    /// Syncs, and lets the server finish reading the project in.
-    fn prepare(
-        &self,
-        file: &Path,
-        text: &str,
-        patience: Option<Duration>,
-        cancel: &CancellationToken,
-    ) -> Result<i64, String> {
-        let version = self.sync(file, text);
-        let deadline = Instant::now() + patience.unwrap_or(LOADING_PATIENCE).min(self.timeout);
-        self.connection.wait(deadline, cancel, |heard| heard.busy.is_empty().then_some(()))?;
-        Ok(version)
-    }
-
+    /// What a file defines, in its order.
     pub fn symbols(
         &self,
         file: &Path,
         text: &str,
         cancel: &CancellationToken,
-    ) -> Result<Vec<String>, String> {
-        self.sync(file, text);
-        let found = self.ask(
-            "textDocument/documentSymbol",
-            &json!({"textDocument": {"uri": uri(file)}}),
-            None,
-            cancel,
-        )?;
-        let (mut pending, mut rows): (Vec<_>, Vec<_>) =
-            (items(&found).iter().map(|symbol| (symbol, 0)).collect(), Vec::new());
-        while let Some((symbol, depth)) = pending.pop() {
-            let kind = symbol["kind"]
-                .as_u64()
-                .and_then(|kind| KINDS.split(' ').nth((kind as usize).checked_sub(1)?))
-                .unwrap_or("symbol");
-            // A flat list names each symbol's container, and a tree nests them.
-            let container = symbol["containerName"].as_str().filter(|name| !name.is_empty());
-            let line =
-                start_line(symbol.get("selectionRange").unwrap_or(&symbol["location"]["range"]))
-                    + 1;
-            if kind != "variable" || (depth == 0 && container.is_none()) {
-                let indent = "  ".repeat(depth);
-                let owner = container.map(|name| format!("{name}.")).unwrap_or_default();
-                rows.push((
-                    line,
-                    depth,
-                    format!(
-                        "{line}: {indent}{kind} {owner}{}",
-                        symbol["name"].as_str().unwrap_or("")
-                    ),
-                ));
-            }
-            pending.extend(items(&symbol["children"]).iter().map(|child| (child, depth + 1)));
-        }
-        rows.sort();
-        Ok(rows.into_iter().map(|(_, _, row)| row).collect())
+    ) -> Result<Vec<Symbol>, LspError> {
+        let document = self.documents.lock().sync(&self.connection, file, text)?;
+        let params = DocumentSymbolParams {
+            text_document: TextDocumentIdentifier::new(document.uri),
+            work_done_progress_params: Default::default(),
+            partial_result_params: Default::default(),
+        };
+        let result = self.request::<DocumentSymbolRequest>(params, Wait::Full, cancel)?;
+        Ok(responses::symbols(result))
     }
 
+    /// The definitions of, or the references to, the symbol at a position.
     pub fn lookup(
         &self,
         lookup: Lookup,
-        at: &Spot,
+        at: &Position,
         text: &str,
         cancel: &CancellationToken,
-    ) -> Result<Vec<Spot>, String> {
-        // A server has read a file's project in by the time that it can judge the file.
-        self.diagnostics(&at.file, text, None, cancel).ok();
-        let method = if lookup == Lookup::Definition {
-            "textDocument/definition"
-        } else {
-            "textDocument/references"
+    ) -> Result<Vec<Position>, LspError> {
+        // A server has loaded a file's project by the time that it has diagnostics for the file.
+        if let Err(error) = self.diagnostics(&at.file, text, cancel) {
+            debug!("the lookup goes ahead, though the project may not be loaded: {error}");
+        }
+        let position = TextDocumentPositionParams {
+            text_document: TextDocumentIdentifier::new(uri::from_path(&at.file)?),
+            position: ls_types::Position::new(at.line as u32, at.column as u32),
         };
-        let position = json!({"line": at.line, "character": at.column});
-        let params = json!({"textDocument": {"uri": uri(&at.file)}, "position": position, "context": {"includeDeclaration": true}});
-        let found = self.ask(method, &params, None, cancel)?;
-        let spot = |location: &Value| {
-            let file = file_of(location.get("uri").unwrap_or(&location["targetUri"]))?;
-            Some(Spot {
-                file,
-                line: start_line(
-                    location.get("range").unwrap_or(&location["targetSelectionRange"]),
-                ),
-                column: 0,
-            })
+        let result = match lookup {
+            Lookup::Definition => {
+                let params = GotoDefinitionParams {
+                    text_document_position_params: position,
+                    work_done_progress_params: Default::default(),
+                    partial_result_params: Default::default(),
+                };
+                self.request::<GotoDefinition>(params, Wait::Full, cancel)?
+            }
+            Lookup::References => {
+                let params = ReferenceParams {
+                    text_document_position: position,
+                    context: ReferenceContext { include_declaration: true },
+                    work_done_progress_params: Default::default(),
+                    partial_result_params: Default::default(),
+                };
+                self.request::<References>(params, Wait::Full, cancel)?
+            }
         };
-        Ok(items(&found).iter().filter_map(spot).collect())
+        Ok(responses::positions(result))
     }
 
+    /// The errors and warnings in a file.
     pub fn diagnostics(
         &self,
         file: &Path,
         text: &str,
-        patience: Option<Duration>,
         cancel: &CancellationToken,
-    ) -> Result<Vec<Diagnostic>, String> {
-        let synced = Instant::now();
-        let version = self.prepare(file, text, patience, cancel)?;
-        let found = if self.pulls {
-            self.ask(
-                "textDocument/diagnostic",
-                &json!({"textDocument": {"uri": uri(file)}}),
-                patience,
-                cancel,
-            )?["items"]
-                .take()
-        } else {
-            let deadline = Instant::now() + patience.unwrap_or(REQUEST_PATIENCE).min(self.timeout);
-            let published = self.connection.wait(deadline, cancel, |heard| {
-                let published = heard
-                    .published
-                    .get(file)
-                    .filter(|published| published.version.is_none_or(|own| own == version))?;
-                // An edit to another file can change this one's errors, so old news also waits to be replaced.
-                (heard.busy.is_empty() && published.at.max(synced).elapsed() >= QUIET)
-                    .then(|| published.diagnostics.clone())
-            });
-            published?.ok_or_else(|| format!("{} gave no diagnostics in time", self.name()))?
+    ) -> Result<Vec<Diagnostic>, LspError> {
+        self.diagnostics_within(Wait::Full, file, text, cancel)
+    }
+
+    pub(super) fn diagnostics_within(
+        &self,
+        wait: Wait,
+        file: &Path,
+        text: &str,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<Diagnostic>, LspError> {
+        let synced_at = Instant::now();
+        let document = self.documents.lock().sync(&self.connection, file, text)?;
+        self.wait_until_idle(wait, cancel)?;
+        if self.pulls_diagnostics {
+            return self.pull_diagnostics(document.uri, wait, cancel);
+        }
+        let deadline = self.deadline(wait, REQUEST_TIMEOUT);
+        let settled = self.connection.wait_for(deadline, cancel, |state| {
+            let published = state.published.get(file)?;
+            let is_current = published.version.is_none_or(|own| own == i64::from(document.version));
+            // An edit to another file can change this one's errors, so the server gets time to
+            // replace even diagnostics that it published long ago.
+            let has_settled = published.received_at.max(synced_at).elapsed() >= SETTLING_TIME;
+            if !is_current || !has_settled || state.is_busy() {
+                return None;
+            }
+            Some(published.diagnostics.clone())
+        })?;
+        settled.ok_or_else(|| LspError::NoDiagnostics(self.name().to_owned()))
+    }
+
+    fn pull_diagnostics(
+        &self,
+        uri: Uri,
+        wait: Wait,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<Diagnostic>, LspError> {
+        let params = DocumentDiagnosticParams {
+            text_document: TextDocumentIdentifier::new(uri),
+            identifier: None,
+            previous_result_id: None,
+            work_done_progress_params: Default::default(),
+            partial_result_params: Default::default(),
         };
-        let diagnostic = |item: &Value| {
-            let severity = *[Severity::Error, Severity::Warning]
-                .get((item["severity"].as_u64().unwrap_or(1) as usize).checked_sub(1)?)?;
-            Some(Diagnostic {
-                line: start_line(&item["range"]),
-                severity,
-                message: item["message"].as_str()?.to_owned(),
-            })
+        let mut report = self.request::<DocumentDiagnosticRequest>(params, wait, cancel)?;
+        let items = report.get_mut("items").map(Value::take);
+        Ok(responses::diagnostics(items.unwrap_or_default()))
+    }
+
+    /// Lets the server finish loading the project. It is no error if that takes too long.
+    fn wait_until_idle(&self, wait: Wait, cancel: &CancellationToken) -> Result<(), LspError> {
+        let deadline = self.deadline(wait, LOADING_TIMEOUT);
+        let idle = self
+            .connection
+            .wait_for(deadline, cancel, |state| if state.is_busy() { None } else { Some(()) })?;
+        if idle.is_none() {
+            debug!("{} is still busy, and is asked all the same", self.name());
+        }
+        Ok(())
+    }
+
+    fn request<R: Request>(
+        &self,
+        params: R::Params,
+        wait: Wait,
+        cancel: &CancellationToken,
+    ) -> Result<Value, LspError> {
+        let deadline = self.deadline(wait, REQUEST_TIMEOUT);
+        let result = self.connection.request::<R>(params, deadline, cancel);
+        if wait == Wait::Full
+            && let Err(timeout @ LspError::TimedOut(_)) = &result
+        {
+            self.connection.state().failure = Some(timeout.clone());
+        }
+        result
+    }
+
+    fn deadline(&self, wait: Wait, full_timeout: Duration) -> Instant {
+        let timeout = match wait {
+            Wait::Full => full_timeout,
+            Wait::Brief => BRIEF_TIMEOUT,
         };
-        Ok(items(&found).iter().filter_map(diagnostic).collect())
+        Instant::now() + timeout.min(self.timeout)
     }
 }
 
-fn language_id(file: &Path) -> &str {
-    match file.extension().and_then(|ending| ending.to_str()).unwrap_or("") {
-        "py" | "pyi" => "python",
-        "rs" => "rust",
-        "ts" | "mts" | "cts" => "typescript",
-        "tsx" => "typescriptreact",
-        "js" | "mjs" | "cjs" => "javascript",
-        "jsx" => "javascriptreact",
-        "h" | "cc" | "cxx" | "hh" | "hpp" => "cpp",
-        "rb" => "ruby",
-        other => other,
+#[expect(deprecated, reason = "servers that predate workspace folders read only `root_uri`")]
+fn initialize_params(root: Uri) -> InitializeParams {
+    let text_document = TextDocumentClientCapabilities {
+        document_symbol: Some(DocumentSymbolClientCapabilities {
+            hierarchical_document_symbol_support: Some(true),
+            ..Default::default()
+        }),
+        publish_diagnostics: Some(PublishDiagnosticsClientCapabilities {
+            version_support: Some(true),
+            ..Default::default()
+        }),
+        ..Default::default()
+    };
+    let window = WindowClientCapabilities { work_done_progress: Some(true), ..Default::default() };
+    InitializeParams {
+        process_id: Some(std::process::id()),
+        root_uri: Some(root.clone()),
+        workspace_folders: Some(vec![WorkspaceFolder { uri: root, name: "workspace".to_owned() }]),
+        capabilities: ClientCapabilities {
+            text_document: Some(text_document),
+            window: Some(window),
+            experimental: Some(json!({"serverStatusNotification": true})),
+            ..Default::default()
+        },
+        ..Default::default()
     }
 }

@@ -1,58 +1,48 @@
 //! JSON-RPC with one language server. Threads do the I/O, so a server that hangs blocks nobody.
 
-use std::collections::{HashMap, HashSet};
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::PathBuf;
+use std::io::{self, BufReader, Read, Write};
 use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::Sender;
+use crossbeam_channel::{Receiver, Sender};
+use ls_types::error_codes::{CONTENT_MODIFIED, SERVER_CANCELLED};
+use ls_types::notification::Notification;
+use ls_types::request::Request;
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use praisonai_state::words::excerpt;
+use praisonai_workspace::shell::{Helper, SystemShell};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
-use url::Url;
+use tracing::debug;
 
-use praisonai_workspace::shell::{Helper, SystemShell};
+use super::LspError;
+use super::server_state::ServerState;
+use super::transport::{self, Outgoing};
 
-const MAX_MESSAGE_BYTES: usize = 64 << 20;
-const TICK: Duration = Duration::from_millis(20);
+/// How often a wait looks at the clock and at its cancellation token.
+const POLL_PERIOD: Duration = Duration::from_millis(20);
+/// How long to wait before repeating a request that the server dropped.
+const RETRY_PAUSE: Duration = Duration::from_millis(100);
+const ERROR_CHARS: usize = 200;
 
-/// What the server has said so far.
-#[derive(Default)]
-pub(super) struct Heard {
-    responses: HashMap<u64, Value>,
-    next_id: u64,
-    pub(super) published: HashMap<PathBuf, Published>,
-    /// The work that it says it is in the middle of.
-    pub(super) busy: HashSet<String>,
-    /// Why it is of no more use.
-    pub(super) failure: Option<String>,
-    pub(super) hung: bool,
-}
-
-pub(super) struct Published {
-    pub(super) diagnostics: Value,
-    pub(super) version: Option<i64>,
-    pub(super) at: Instant,
-}
-
-#[derive(Default)]
-struct Inbox {
-    heard: Mutex<Heard>,
-    changed: Condvar,
-}
-
+/// A running server. Dropping this stops it.
 pub(super) struct Connection {
+    /// The program's name.
     pub(super) name: String,
-    outbox: Sender<Value>,
-    inbox: Arc<Inbox>,
+    outgoing: Sender<Outgoing>,
+    shared: Arc<Shared>,
+    next_id: AtomicU64,
     _process: Helper,
 }
 
-pub(super) fn file_of(uri: &Value) -> Option<PathBuf> {
-    Url::parse(uri.as_str()?).ok()?.to_file_path().ok()
+/// What the thread that reads the server's output shares with those that wait on it.
+#[derive(Default)]
+struct Shared {
+    state: Mutex<ServerState>,
+    changed: Condvar,
 }
 
 impl Connection {
@@ -60,141 +50,143 @@ impl Connection {
         system: &SystemShell,
         command: &mut Command,
         name: String,
-    ) -> Result<Self, String> {
-        let mut process =
-            system.start(command).map_err(|error| format!("{name} did not start: {error}"))?;
-        let child = &mut process.child;
-        let (Some(mut input), Some(output), Some(mut log)) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            return Err(format!("{name} has no pipes"));
-        };
-        let (outbox, to_send) = crossbeam_channel::unbounded::<Value>();
-        let inbox = Arc::<Inbox>::default();
-        thread::spawn(move || io::copy(&mut log, &mut io::sink()));
-        thread::spawn(move || {
-            let framed = |body: String| format!("Content-Length: {}\r\n\r\n{body}", body.len());
-            to_send
-                .iter()
-                .try_for_each(|message| input.write_all(framed(message.to_string()).as_bytes()))
-        });
-        let (listening, replies, died) = (inbox.clone(), outbox.clone(), format!("{name} exited"));
-        thread::spawn(move || {
-            let mut output = BufReader::new(output);
-            while let Some(message) = read_message(&mut output) {
-                listening.hear(message, &replies);
-            }
-            listening.heard.lock().failure.get_or_insert(died);
-            listening.changed.notify_all();
-        });
-        Ok(Self { name, outbox, inbox, _process: process })
+    ) -> Result<Self, LspError> {
+        let not_started = |error| LspError::Spawn { server: name.clone(), source: Arc::new(error) };
+        let no_pipe = || not_started(io::ErrorKind::BrokenPipe.into());
+        let mut process = system.start(command).map_err(not_started)?;
+        let stdin = process.child.stdin.take().ok_or_else(no_pipe)?;
+        let stdout = process.child.stdout.take().ok_or_else(no_pipe)?;
+        let mut stderr = process.child.stderr.take().ok_or_else(no_pipe)?;
+
+        let (outgoing, to_write) = crossbeam_channel::unbounded();
+        let shared = Arc::<Shared>::default();
+        let reader =
+            Reader { name: name.clone(), shared: shared.clone(), replies: outgoing.clone() };
+        // A server stops when the pipe that it logs to is full.
+        thread::spawn(move || io::copy(&mut stderr, &mut io::sink()));
+        thread::spawn(move || write_all(stdin, &to_write));
+        thread::spawn(move || reader.read_all(stdout));
+        Ok(Self { name, outgoing, shared, next_id: AtomicU64::new(1), _process: process })
     }
 
-    pub(super) fn heard(&self) -> MutexGuard<'_, Heard> {
-        self.inbox.heard.lock()
+    pub(super) fn state(&self) -> MutexGuard<'_, ServerState> {
+        self.shared.state.lock()
     }
 
-    /// If the server is gone, the next wait says so.
-    pub(super) fn notify(&self, method: &str, params: Value) {
-        self.outbox.send(json!({"jsonrpc": "2.0", "method": method, "params": params})).ok();
+    pub(super) fn notify<N: Notification>(&self, params: N::Params) {
+        self.send(Outgoing::Notification { method: N::METHOD, params: json!(params) });
     }
 
-    /// The result or the error that the server answers with. `None` if it did not in time.
-    pub(super) fn request(
+    /// The result is left as JSON, for `responses` to read more tolerantly than `R::Result` would.
+    pub(super) fn request<R: Request>(
         &self,
-        method: &str,
+        params: R::Params,
+        deadline: Instant,
+        cancel: &CancellationToken,
+    ) -> Result<Value, LspError> {
+        let mut params = json!(params);
+        // `ls-types` writes some optional fields as null, where the protocol wants them left out.
+        if let Value::Object(fields) = &mut params {
+            fields.retain(|_, value| !value.is_null());
+        }
+        self.request_json(R::METHOD, &params, deadline, cancel)
+    }
+
+    fn request_json(
+        &self,
+        method: &'static str,
         params: &Value,
         deadline: Instant,
         cancel: &CancellationToken,
-    ) -> Result<Option<Result<Value, Value>>, String> {
-        let id = {
-            let mut heard = self.heard();
-            heard.next_id += 1;
-            heard.next_id
-        };
-        self.outbox
-            .send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}))
-            .ok();
-        let response = self.wait(deadline, cancel, |heard| heard.responses.remove(&id))?;
-        Ok(response.map(|mut response| match response["error"].take() {
-            Value::Null => Ok(response["result"].take()),
-            error => Err(error),
-        }))
+    ) -> Result<Value, LspError> {
+        loop {
+            let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+            self.send(Outgoing::Request { id, method, params: params.clone() });
+            let error =
+                match self.wait_for(deadline, cancel, |state| state.responses.remove(&id))? {
+                    Some(Ok(result)) => return Ok(result),
+                    Some(Err(error)) => error,
+                    None => return Err(LspError::TimedOut(self.name.clone())),
+                };
+            // These two codes ask the client to send the request again.
+            let may_retry = matches!(error.code, CONTENT_MODIFIED | SERVER_CANCELLED);
+            if !may_retry || Instant::now() >= deadline {
+                let message = excerpt(&error.message, ERROR_CHARS);
+                return Err(LspError::Failed { server: self.name.clone(), message });
+            }
+            thread::sleep(RETRY_PAUSE);
+        }
     }
 
-    /// Waits until `find` finds something. `None` at the deadline.
-    pub(super) fn wait<T>(
+    /// Waits until `find` finds something in the server's state. Gives `None` at the deadline.
+    pub(super) fn wait_for<T>(
         &self,
         deadline: Instant,
         cancel: &CancellationToken,
-        mut find: impl FnMut(&mut Heard) -> Option<T>,
-    ) -> Result<Option<T>, String> {
-        let mut heard = self.heard();
+        mut find: impl FnMut(&mut ServerState) -> Option<T>,
+    ) -> Result<Option<T>, LspError> {
+        let mut state = self.state();
         loop {
-            match (find(&mut heard), &heard.failure) {
-                (Some(found), _) => return Ok(Some(found)),
-                (None, Some(failure)) => return Err(failure.clone()),
-                (None, None) if cancel.is_cancelled() => {
-                    return Err("the turn was interrupted".to_owned());
-                }
-                (None, None) if Instant::now() >= deadline => return Ok(None),
-                (None, None) => {
-                    self.inbox.changed.wait_for(&mut heard, TICK);
-                }
+            if let Some(found) = find(&mut state) {
+                return Ok(Some(found));
             }
+            if let Some(failure) = &state.failure {
+                return Err(failure.clone());
+            }
+            if cancel.is_cancelled() {
+                return Err(LspError::Interrupted);
+            }
+            if Instant::now() >= deadline {
+                return Ok(None);
+            }
+            self.shared.changed.wait_for(&mut state, POLL_PERIOD);
         }
+    }
+
+    /// If the server is gone, the next wait says so.
+    fn send(&self, message: Outgoing) {
+        self.outgoing.send(message).ok();
     }
 }
 
-impl Inbox {
-    fn hear(&self, message: Value, replies: &Sender<Value>) {
-        let (mut heard, params) = (self.heard.lock(), &message["params"]);
-        let mut set_busy = |work: String, busy: bool| {
-            heard.busy.remove(&work);
-            heard.busy.extend(busy.then_some(work));
+fn write_all(mut stdin: impl Write, messages: &Receiver<Outgoing>) -> io::Result<()> {
+    for message in messages {
+        transport::write_message(&mut stdin, &message)?;
+    }
+    Ok(())
+}
+
+struct Reader {
+    name: String,
+    shared: Arc<Shared>,
+    replies: Sender<Outgoing>,
+}
+
+impl Reader {
+    fn read_all(self, stdout: impl Read) {
+        let mut stdout = BufReader::new(stdout);
+        let error = loop {
+            match transport::read_message(&mut stdout) {
+                Ok(message) => self.handle(message),
+                Err(error) => break error,
+            }
         };
-        match (message["method"].as_str(), message.get("id")) {
-            (None, Some(id)) => heard.responses.extend(id.as_u64().map(|id| (id, message.clone()))),
-            // Every request of the server's gets the empty answer: no settings, and no edits made.
-            (Some(_), Some(id)) => {
-                let result = params["items"].as_array().map(|items| vec![Value::Null; items.len()]);
-                replies.send(json!({"jsonrpc": "2.0", "id": id, "result": result})).ok();
-            }
-            (Some("$/progress"), _) => {
-                set_busy(params["token"].to_string(), params["value"]["kind"] != "end");
-            }
-            (Some("experimental/serverStatus"), _) => {
-                set_busy(LOADING.to_owned(), params["quiescent"] != true);
-            }
-            (Some("textDocument/publishDiagnostics"), _) => {
-                let diagnostics = params["diagnostics"].clone();
-                let version = params["version"].as_i64();
-                let published = Published { diagnostics, version, at: Instant::now() };
-                heard.published.extend(file_of(&params["uri"]).map(|file| (file, published)));
-            }
-            _ => {}
-        }
-        self.changed.notify_all();
+        debug!("no more is read from {}: {error}", self.name);
+        self.shared.state.lock().failure.get_or_insert(LspError::Exited(self.name));
+        self.shared.changed.notify_all();
     }
-}
 
-/// The work of reading the project in, for a server that reports it as a status.
-pub(super) const LOADING: &str = "loading";
-
-fn read_message(output: &mut impl BufRead) -> Option<Value> {
-    let mut length = None;
-    loop {
-        let mut line = String::new();
-        match (output.take(4096).read_line(&mut line).ok()?, line.trim().split_once(':')) {
-            (0, _) => return None,
-            (_, Some((name, value))) if name.eq_ignore_ascii_case("content-length") => {
-                length = value.trim().parse().ok();
+    fn handle(&self, json: Value) {
+        let message = match serde_json::from_value(json) {
+            Ok(message) => message,
+            Err(error) => {
+                debug!("a message from {} is skipped: {error}", self.name);
+                return;
             }
-            (_, None) if length.is_some() => break,
-            _ => {}
+        };
+        if let Some(reply) = self.shared.state.lock().apply(message) {
+            self.replies.send(reply).ok();
         }
+        self.shared.changed.notify_all();
     }
-    let mut body = vec![0; length.filter(|length| *length <= MAX_MESSAGE_BYTES)?];
-    output.read_exact(&mut body).ok()?;
-    serde_json::from_slice(&body).ok()
 }

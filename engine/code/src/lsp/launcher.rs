@@ -3,68 +3,80 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::Language;
 use praisonai_workspace::shell::SystemShell;
+use tracing::debug;
 
+use super::LspError;
+use super::language::{Language, runs_project_code};
+
+/// How, and under what limits, language servers are started.
 pub struct Launcher {
+    /// Finds the programs and gives them their environment.
     pub system: SystemShell,
+    /// The folder that they serve and run in.
     pub root: PathBuf,
     /// Whether the user trusts the folder.
     pub trusted: bool,
+    /// The longest that any one wait for a server may take.
     pub timeout: Duration,
 }
 
-#[derive(thiserror::Error, Debug)]
-pub(super) enum Unavailable {
-    #[error("{0}")]
-    Missing(String),
-    /// It is installed, and may not be started.
-    #[error("{0}")]
-    Withheld(String),
+/// An installed program that may be started.
+pub(super) struct Candidate {
+    pub(super) program: PathBuf,
+    pub(super) arguments: Vec<String>,
 }
 
 impl Launcher {
-    /// Every installed program that may serve a language. A stub that exits at once, such as rustup's
-    /// `rust-analyzer`, often stands first on the path, so all of them are tried.
+    /// Every program that may serve a language, of which there is at least one. A stub that exits at
+    /// once, such as rustup's `rust-analyzer`, often comes first on the path, so all are listed.
     pub(super) fn candidates(
         &self,
         language: &Language,
         read_only: bool,
-    ) -> Result<Vec<(PathBuf, Vec<String>)>, Unavailable> {
-        let (mut found, mut names, mut withheld) = (Vec::new(), Vec::new(), None);
-        for (command, runs_project_code) in &language.commands {
+    ) -> Result<Vec<Candidate>, LspError> {
+        let mut candidates = Vec::new();
+        let mut names = Vec::new();
+        let mut withheld = None;
+        for command in &language.commands {
             let words = shlex::split(command).unwrap_or_default();
-            let (name, arguments) = words
-                .split_first()
-                .ok_or_else(|| Unavailable::Missing(format!("`{command}` is not a command")))?;
-            names.push(name.clone());
-            let programs: Vec<_> = if name.contains('/') {
-                Some(self.root.join(name)).into_iter().filter(|program| program.is_file()).collect()
-            } else {
-                self.system.find(name).collect()
+            let Some((name, arguments)) = words.split_first() else {
+                return Err(LspError::BadCommand(command.clone()));
             };
-            for program in programs {
-                let risky = *runs_project_code || program.starts_with(&self.root);
-                if risky && !self.trusted {
-                    withheld = Some(format!(
-                        "{name} can run the project's code, so it needs `praisonai trust`"
-                    ));
-                } else if risky && read_only {
-                    withheld = Some(format!(
-                        "{name} can run the project's code, so a read-only turn does not start it"
-                    ));
-                } else {
-                    found.push((program, arguments.to_vec()));
+            for program in self.find(name) {
+                // A program inside the project is the project's code, whatever its name.
+                let is_risky = runs_project_code(name) || program.starts_with(&self.root);
+                if is_risky && let Err(reason) = self.permit_project_code(name, read_only) {
+                    debug!("{} is skipped: {reason}", program.display());
+                    withheld = Some(reason);
+                    continue;
                 }
+                candidates.push(Candidate { program, arguments: arguments.to_vec() });
             }
+            names.push(name.clone());
         }
-        if found.is_empty() {
-            Err(withheld.map_or_else(
-                || Unavailable::Missing(format!("{} is not installed", names.join(" or "))),
-                Unavailable::Withheld,
-            ))
-        } else {
-            Ok(found)
+        if candidates.is_empty() {
+            return Err(withheld.unwrap_or(LspError::NotInstalled(names)));
         }
+        Ok(candidates)
+    }
+
+    /// A name with a slash is a path from the root. Any other is looked for on `PATH`.
+    fn find(&self, name: &str) -> Vec<PathBuf> {
+        if !name.contains('/') {
+            return self.system.find(name).collect();
+        }
+        let program = self.root.join(name);
+        if program.is_file() { vec![program] } else { Vec::new() }
+    }
+
+    fn permit_project_code(&self, name: &str, read_only: bool) -> Result<(), LspError> {
+        if !self.trusted {
+            return Err(LspError::Untrusted(name.to_owned()));
+        }
+        if read_only {
+            return Err(LspError::ReadOnlyTurn(name.to_owned()));
+        }
+        Ok(())
     }
 }

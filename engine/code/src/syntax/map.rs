@@ -1,167 +1,164 @@
-//! The repository map: the definitions that the rest of the code refers to most.
+//! Draws the repository map: the definitions that the rest of the code refers to most.
 
 use std::collections::{BTreeMap, HashMap};
-use std::os::unix::fs::MetadataExt;
 
-use parking_lot::Mutex;
 use praisonai_state::words::counted;
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-use tokio_util::sync::CancellationToken;
 
-use super::{Definition, LARGEST_SOURCE, Tags, knows, tags};
-use praisonai_workspace::{ResolvedPath, WorkDir, project_data, write_private};
+use super::{Definition, Tags};
 
 /// About 1,024 tokens.
 const BUDGET_CHARS: usize = 4096;
 const MAX_FILES: usize = 50;
-const MAX_SYMBOLS_PER_FILE: usize = 20;
-const MAX_SCANNED: usize = 50_000;
+const MAX_DEFINITIONS_PER_FILE: usize = 20;
+/// A use in the defining file counts for this much less than one in another file.
+const OWN_FILE_DISCOUNT: f64 = 0.9;
+/// Calls of a method such as `len` or `push` are mostly to some library's method of that name.
+const ONE_WORD_METHOD_WEIGHT: f64 = 0.05;
 
-/// The tags of each file by its path. It is a cache, kept in memory and in the agent's home.
-#[derive(Default)]
-pub struct Index(Mutex<Option<HashMap<String, Entry>>>);
-
-#[derive(Serialize, Deserialize)]
-struct Entry {
-    /// Size and time of last change.
-    stamp: (u64, i64, i64),
-    tags: Tags,
+pub(super) struct TaggedFile<'a> {
+    pub(super) path: &'a str,
+    pub(super) tags: &'a Tags,
 }
 
-impl Index {
-    pub fn map(
-        &self,
-        work_dir: &WorkDir,
-        path: &str,
-        cancel: &CancellationToken,
-    ) -> Result<String, String> {
-        let folder = work_dir.locate(path).map_err(|error| error.to_string())?;
-        folder
-            .real
-            .metadata()
-            .map_err(|error| praisonai_workspace::files::failure(&folder, error).to_string())?;
-        let sources = work_dir
-            .files_under(&folder)
-            .take_while(|_| !cancel.is_cancelled())
-            .filter(|place| knows(&place.real));
-        let sources: Vec<_> = sources.take(MAX_SCANNED).collect();
-
-        let cache = work_dir.home.as_ref().map(|home| {
-            project_data(home, work_dir.root()).join(concat!(
-                "map-",
-                env!("CARGO_PKG_VERSION"),
-                ".json"
-            ))
-        });
-        let mut index = self.0.lock();
-        let stored = || serde_json::from_slice(&std::fs::read(cache.as_ref()?).ok()?).ok();
-        let entries = index.get_or_insert_with(|| stored().unwrap_or_default());
-        let fresh = sources.par_iter().filter(|_| !cancel.is_cancelled());
-        let fresh: Vec<_> = fresh
-            .filter_map(|place| {
-                Some((place.shown.clone(), refresh(place, entries.get(&place.shown))?))
-            })
-            .collect();
-        let changed = !fresh.is_empty();
-        entries.extend(fresh);
-        if let Some(cache) = cache.filter(|_| changed) {
-            entries.retain(|path, _| work_dir.root().join(path).exists());
-            // Without the cache, the next map is only slower.
-            if let Ok(json) = serde_json::to_vec(entries) {
-                write_private(&cache, &json).ok();
-            }
-        }
-        let files = sources
-            .iter()
-            .filter_map(|place| Some((place.shown.as_str(), &entries.get(&place.shown)?.tags)));
-        Ok(draw(&folder.shown, &files.collect::<Vec<_>>()))
-    }
+struct Ranked<'a> {
+    score: f64,
+    path: &'a str,
+    definition: &'a Definition,
 }
 
-/// The file's entry, if the old one is out of date.
-fn refresh(place: &ResolvedPath, old: Option<&Entry>) -> Option<Entry> {
-    let metadata = place.real.metadata().ok()?;
-    let stamp = (metadata.len(), metadata.ctime(), metadata.ctime_nsec());
-    if old.is_some_and(|old| old.stamp == stamp) {
-        return None;
-    }
-    let source =
-        (metadata.len() <= LARGEST_SOURCE).then(|| std::fs::read(&place.real).ok()).flatten();
-    Some(Entry {
-        stamp,
-        tags: source.and_then(|source| tags(&place.real, &source)).unwrap_or_default(),
-    })
+/// The part of the map that is about one file.
+struct Section<'a> {
+    path: &'a str,
+    /// By line number. Each row starts with a line break.
+    rows: BTreeMap<usize, String>,
 }
 
-/// Every definition, the most referred to first. Each other file that uses a name counts once, and
-/// the definitions of one name share its score.
-fn ranked<'a>(files: &[(&'a str, &'a Tags)]) -> Vec<(&'a str, &'a Definition)> {
-    let (mut users, mut definers) = (HashMap::<&str, f64>::new(), HashMap::<&str, f64>::new());
-    for (_, tags) in files {
-        for name in tags.references.keys() {
-            *users.entry(name).or_default() += 1.0;
-        }
-        for definition in &tags.definitions {
-            *definers.entry(&definition.name).or_default() += 1.0;
-        }
-    }
-    let mut all = Vec::new();
-    for (path, tags) in files {
-        for definition in &tags.definitions {
-            let name = definition.name.as_str();
-            let own = if tags.references.contains_key(name) { 0.9 } else { 0.0 };
-            // Calls of `len` or `push` are mostly to some library's method of that name.
-            let weight = if definition.kind == "method"
-                && !name.contains(|c: char| c == '_' || c.is_uppercase())
-            {
-                0.05
-            } else {
-                1.0
-            };
-            all.push((
-                weight * (users.get(name).unwrap_or(&0.0) - own) / definers[name],
-                *path,
-                definition,
-            ));
-        }
-    }
-    all.sort_by(|a, b| b.0.total_cmp(&a.0));
-    all.into_iter().map(|(_, path, definition)| (path, definition)).collect()
-}
-
-fn draw(folder: &str, files: &[(&str, &Tags)]) -> String {
-    let all = ranked(files);
-    if all.is_empty() {
+pub(super) fn draw(folder: &str, files: &[TaggedFile<'_>]) -> String {
+    let ranked = rank(files);
+    if ranked.is_empty() {
         return format!("No definitions were found in `{folder}`.");
     }
-    let (mut chosen, mut used) = (Vec::<(&str, BTreeMap<usize, String>)>::new(), 0);
-    for (path, definition) in &all {
-        let row = format!("\n  {:>4}  {}", definition.line, definition.signature);
-        let known = chosen.iter().position(|(other, _)| other == path);
-        if known.map_or(chosen.len() == MAX_FILES, |index| {
-            chosen[index].1.len() == MAX_SYMBOLS_PER_FILE
-        }) {
+    let sections = fill_sections(&ranked);
+    let shown: usize = sections.iter().map(|section| section.rows.len()).sum();
+    let mut map = format!(
+        "Map of {folder}: {shown} of {} in {}, the most referred to first",
+        counted(ranked.len(), "definition"),
+        counted(files.len(), "file")
+    );
+    for section in sections {
+        map.push('\n');
+        map.push_str(section.path);
+        map.extend(section.rows.into_values());
+    }
+    map
+}
+
+/// Every definition, the most referred to first. Each file that uses a name counts once, and the
+/// definitions of one name share its score.
+fn rank<'a>(files: &[TaggedFile<'a>]) -> Vec<Ranked<'a>> {
+    let mut files_using = HashMap::<&str, f64>::new();
+    let mut times_defined = HashMap::<&str, f64>::new();
+    for file in files {
+        for name in file.tags.references.keys() {
+            *files_using.entry(name).or_default() += 1.0;
+        }
+        for definition in &file.tags.definitions {
+            *times_defined.entry(&definition.name).or_default() += 1.0;
+        }
+    }
+    let mut ranked = Vec::new();
+    for file in files {
+        for definition in &file.tags.definitions {
+            let name = definition.name.as_str();
+            let mut uses = files_using.get(name).copied().unwrap_or(0.0);
+            if file.tags.references.contains_key(name) {
+                uses -= OWN_FILE_DISCOUNT;
+            }
+            let score = weight(definition) * uses / times_defined[name];
+            ranked.push(Ranked { score, path: file.path, definition });
+        }
+    }
+    ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
+    ranked
+}
+
+fn weight(definition: &Definition) -> f64 {
+    let is_one_word = !definition.name.contains(|c: char| c == '_' || c.is_uppercase());
+    if definition.kind == "method" && is_one_word { ONE_WORD_METHOD_WEIGHT } else { 1.0 }
+}
+
+/// Takes definitions from the top of the ranking until the budget is spent.
+fn fill_sections<'a>(ranked: &[Ranked<'a>]) -> Vec<Section<'a>> {
+    let mut sections = Vec::<Section<'a>>::new();
+    let mut used = 0;
+    for Ranked { path, definition, .. } in ranked {
+        let existing = sections.iter().position(|section| section.path == *path);
+        let has_room = match existing {
+            Some(index) => sections[index].rows.len() < MAX_DEFINITIONS_PER_FILE,
+            None => sections.len() < MAX_FILES,
+        };
+        if !has_room {
             continue;
         }
-        used += row.len() + known.map_or(path.len() + 1, |_| 0);
+        let row = format!("\n  {:>4}  {}", definition.line, definition.signature);
+        used += row.len();
+        if existing.is_none() {
+            used += path.len() + 1;
+        }
         if used > BUDGET_CHARS {
             break;
         }
-        let index = known.unwrap_or_else(|| {
-            chosen.push((path, BTreeMap::new()));
-            chosen.len() - 1
-        });
-        chosen[index].1.insert(definition.line, row);
+        match existing {
+            Some(index) => {
+                sections[index].rows.insert(definition.line, row);
+            }
+            None => sections.push(Section { path, rows: BTreeMap::from([(definition.line, row)]) }),
+        }
     }
-    let shown: usize = chosen.iter().map(|(_, rows)| rows.len()).sum();
-    let heading = format!(
-        "Map of {folder}: {shown} of {} in {}, the most referred to first",
-        counted(all.len(), "definition"),
-        counted(files.len(), "file")
-    );
-    let sections = chosen
-        .into_iter()
-        .map(|(path, rows)| format!("\n{path}{}", rows.into_values().collect::<String>()));
-    heading + &sections.collect::<String>()
+    sections
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::syntax::tags;
+
+    fn map_of(sources: &[(&str, &str)]) -> String {
+        let parse = |(path, text): &(&str, &str)| tags(Path::new(path), text.as_bytes()).unwrap();
+        let all_tags: Vec<_> = sources.iter().map(parse).collect();
+        let pairs = sources.iter().zip(&all_tags);
+        draw(".", &pairs.map(|((path, _), tags)| TaggedFile { path, tags }).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn a_file_that_others_use_comes_first_and_lists_its_definitions_by_line() {
+        let map = map_of(&[
+            ("a.py", "def own():\n  own()\n  own()\n  shared()"),
+            ("b.py", "def unused(): pass\ndef shared(x):\n  pass"),
+        ]);
+        let expected = [
+            "Map of .: 3 of 3 definitions in 2 files, the most referred to first",
+            "b.py",
+            "     1  def unused(): pass",
+            "     2  def shared(x)",
+            "a.py",
+            "     1  def own()",
+        ];
+        assert_eq!(map, expected.join("\n"));
+    }
+
+    #[test]
+    fn one_file_cannot_fill_the_map() {
+        let many: String = (0..30).map(|n| format!("def f{n}(): pass\n")).collect();
+        let map = map_of(&[("a.py", &many), ("b.py", "def last(): pass")]);
+        assert!(map.starts_with("Map of .: 21 of 31 definitions"), "{map}");
+        assert!(map.ends_with("b.py\n     1  def last(): pass"), "{map}");
+    }
+
+    #[test]
+    fn a_folder_without_definitions_says_so() {
+        assert_eq!(map_of(&[("a.py", "print(1)")]), "No definitions were found in `.`.");
+    }
 }

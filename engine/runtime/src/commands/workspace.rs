@@ -105,7 +105,9 @@ pub(super) fn map(_: &mut Supervisor, path: &str) -> Result<Then, String> {
     let path = path.to_owned();
     Ok(Then::job(move |agent| async move {
         let (workspace, cancel) = (agent.effects.workspace.clone(), agent.cancel.clone());
-        let map = blocking(move || workspace.map(&path, &cancel)).await?;
+        let map = blocking(move || workspace.map(&path, &cancel))
+            .await
+            .map_err(|error| error.to_string())?;
         if agent.cancel.is_cancelled() {
             return Err(Stop::Cancelled);
         }

@@ -38,7 +38,7 @@ fn diagnostics(query: &Query) -> Result<Answer, ToolError> {
         let text = files::text(&files::read(file)?);
         let served = query
             .client(file)
-            .and_then(|client| client.diagnostics(&file.real, &text, None, query.cancel()));
+            .and_then(|client| client.diagnostics(&file.real, &text, query.cancel()));
         let found = match served {
             Ok(found) => found,
             Err(error) => {

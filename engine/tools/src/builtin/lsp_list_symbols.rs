@@ -28,7 +28,10 @@ fn symbols(query: &Query) -> Result<Answer, ToolError> {
     let served =
         query.client(file).and_then(|client| client.symbols(&file.real, &text, query.cancel()));
     let reason = match served {
-        Ok(lines) => return Ok(Answer { lines, fallback_reason: None }),
+        Ok(symbols) => {
+            let lines = symbols.iter().map(ToString::to_string).collect();
+            return Ok(Answer { lines, fallback_reason: None });
+        }
         Err(error) => error.to_string(),
     };
     let tags =

@@ -5,7 +5,7 @@ mod symbol;
 
 use std::sync::Arc;
 
-use praisonai_code::lsp::Client;
+use praisonai_code::lsp::{Client, LspError};
 use praisonai_state::event::{Preview, ToolResult};
 use praisonai_state::words::counted;
 use praisonai_workspace::{Access, ResolvedPath, Running, ToolError, files};
@@ -58,7 +58,7 @@ impl Query {
     }
 
     /// The language server for a file, which is started if need be.
-    pub(crate) fn client(&self, file: &ResolvedPath) -> Result<Arc<Client>, String> {
+    pub(crate) fn client(&self, file: &ResolvedPath) -> Result<Arc<Client>, LspError> {
         let read_only = self.planning.policy.is_read_only();
         self.planning.workspace.servers.client(file, read_only, self.cancel())
     }

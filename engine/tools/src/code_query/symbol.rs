@@ -3,7 +3,7 @@
 //! A language server wants a position, and a model knows only a name. So tree-sitter first finds
 //! where the name is mentioned, and the server is asked about those mentions.
 
-use praisonai_code::lsp::{Lookup, Spot};
+use praisonai_code::lsp::{Lookup, Position};
 use praisonai_code::syntax::{self, Mention};
 use praisonai_state::words::head;
 use praisonai_workspace::{ResolvedPath, ToolError, files};
@@ -82,7 +82,7 @@ impl SymbolSearch<'_> {
         if self.lookup == Lookup::Definition {
             mentions.retain(|mention| mention.defines);
         }
-        let positions = mentions.into_iter().map(|mention| mention.spot).collect();
+        let positions = mentions.into_iter().map(|mention| mention.position).collect();
         Ok(Answer { lines: self.quote(positions), fallback_reason: Some(reason) })
     }
 
@@ -93,7 +93,7 @@ impl SymbolSearch<'_> {
         if let Some(line) = self.line
             && path.real.is_file()
         {
-            mentions.retain(|mention| mention.spot.line as u64 + 1 == line);
+            mentions.retain(|mention| mention.position.line as u64 + 1 == line);
             if mentions.is_empty() {
                 return Err(format!("line {line} of {} has no `{}`", path.shown, self.name).into());
             }
@@ -114,7 +114,7 @@ impl SymbolSearch<'_> {
     }
 
     /// Asks about each mention that defines the name, or if none does, about the first.
-    fn ask_servers(&self, mentions: &[Mention]) -> Result<Vec<Spot>, ToolError> {
+    fn ask_servers(&self, mentions: &[Mention]) -> Result<Vec<Position>, ToolError> {
         let definitions = mentions.iter().filter(|mention| mention.defines);
         let mut starts: Vec<_> = definitions.take(MAX_DEFINITIONS).collect();
         if starts.is_empty()
@@ -124,12 +124,12 @@ impl SymbolSearch<'_> {
         }
         let mut positions = Vec::new();
         for start in starts {
-            let file = self.query.planning.workspace.place_of(start.spot.file.clone());
+            let file = self.query.planning.workspace.place_of(start.position.file.clone());
             let text = files::text(&files::read(&file)?);
             let client = self.query.client(&file)?;
             positions.extend(client.lookup(
                 self.lookup,
-                &start.spot,
+                &start.position,
                 &text,
                 self.query.cancel(),
             )?);
@@ -138,7 +138,7 @@ impl SymbolSearch<'_> {
     }
 
     /// `path:line: text` for each line that holds one of the positions.
-    fn quote(&self, mut positions: Vec<Spot>) -> Vec<String> {
+    fn quote(&self, mut positions: Vec<Position>) -> Vec<String> {
         positions.sort();
         positions.dedup_by(|a, b| a.file == b.file && a.line == b.line);
         let mut quotes = Vec::new();
