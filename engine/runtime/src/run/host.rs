@@ -8,8 +8,8 @@ use praisonai_state::event::RunKind;
 use praisonai_state::ui::Task;
 use praisonai_state::{EventKind, RunId, UnknownName};
 use praisonai_tools::{Host, Skill, TaskReport};
-use praisonai_workspace::shell::{Ending, Job, kill_marked};
-use praisonai_workspace::{Running, ToolError, blocking};
+use praisonai_workspace::shell::{Ending, Job};
+use praisonai_workspace::{Running, ToolError};
 
 use super::{Agent, Delegation, Stop, specialist};
 use crate::extensions::{Piece, memory};
@@ -127,18 +127,14 @@ impl Agent {
     }
 
     /// The work of a task that runs one command.
-    async fn run_shell_task(&self, mut job: Job) -> Result<(), Stop> {
+    async fn run_shell_task(&self, job: Job) -> Result<(), Stop> {
         let agent = self.clone();
         let running = Running {
             cancel: self.cancel.clone(),
             show: Arc::new(move |content| agent.record(EventKind::TaskOutput { content })),
         };
-        // A server may leave its process group, but it keeps its environment.
-        let mark = format!("PRAISONAI_TASK={}-{}", std::process::id(), self.author.run);
-        job.command = format!("export {mark}; {}", job.command);
         let timeout = job.timeout;
-        let finished = self.effects.workspace.shell.run(job, running).await;
-        blocking(move || kill_marked(&mark)).await;
+        let finished = self.effects.workspace.shell.run_in_background(job, running).await;
         let finished = finished.map_err(|error| error.to_string())?;
         self.record(EventKind::TaskOutput { content: finished.output });
         match finished.ending {

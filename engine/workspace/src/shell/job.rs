@@ -11,6 +11,15 @@ use crate::running::{Running, ToolError};
 pub trait Shell: Send + Sync {
     /// Runs a command to its end. It is an error only if the command could not be run at all.
     fn run(&self, job: Job, running: Running) -> BoxFuture<'static, Result<Finished, ToolError>>;
+
+    /// Runs a command that is meant to last, such as a server. Nothing that it starts outlives it.
+    fn run_in_background(
+        &self,
+        job: Job,
+        running: Running,
+    ) -> BoxFuture<'static, Result<Finished, ToolError>> {
+        self.run(job, running)
+    }
 }
 
 /// A command to run.

@@ -9,6 +9,6 @@ mod system;
 
 pub use self::job::{Ending, Finished, Job, Shell};
 pub use self::process::Helper;
-pub(crate) use self::sandbox::usually_writable;
+pub use self::sandbox::usually_writable;
 pub use self::system::SystemShell;
-pub use crate::platform::{has_sandbox, kill_marked};
+pub use crate::platform::has_sandbox;

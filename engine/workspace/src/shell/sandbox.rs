@@ -27,7 +27,7 @@ const CACHES: &[&str] = &[
 
 /// The paths outside the workspace that ordinary builds write under: devices, the temporary folder
 /// and package caches.
-pub(crate) fn usually_writable(
+pub fn usually_writable(
     shell: Option<&SystemShell>,
     user_home: Option<&Path>,
 ) -> Vec<PathBuf> {

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -102,5 +103,23 @@ impl Shell for SystemShell {
             finished.map_err(|error| format!("the command could not be run: {error}").into())
         };
         blocking(execute).boxed()
+    }
+
+    fn run_in_background(
+        &self,
+        mut job: Job,
+        running: Running,
+    ) -> BoxFuture<'static, Result<Finished, ToolError>> {
+        static STARTED: AtomicU64 = AtomicU64::new(0);
+        // A server may leave its process group, but it keeps its environment.
+        let number = STARTED.fetch_add(1, Ordering::Relaxed);
+        let mark = format!("PRAISONAI_TASK={}-{number}", std::process::id());
+        job.command = format!("export {mark}; {}", job.command);
+        let work = self.run(job, running);
+        Box::pin(async move {
+            let finished = work.await;
+            blocking(move || platform::kill_marked(&mark)).await;
+            finished
+        })
     }
 }
