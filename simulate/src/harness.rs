@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
+use praisonai_config::Agent;
 use praisonai_frontends::fullscreen::App;
 use praisonai_providers::{DeltaStream, Provider, ProviderError, Request};
-use praisonai_runtime::{Effects, Engine, OpenError, Resume, Settings};
+use praisonai_runtime::{Engine, OpenError, Resume};
 use praisonai_state::{Command, Event, Timestamp, UIStateModel, Update};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -43,8 +44,7 @@ pub(crate) fn block_on<T>(time: Time, work: impl Future<Output = T>) -> io::Resu
 }
 
 pub(crate) struct Harness {
-    pub(crate) settings: Settings,
-    pub(crate) effects: Effects,
+    pub(crate) agent: Agent,
     /// The latest state that the engine has shown.
     pub(crate) ui: Arc<UIStateModel>,
     /// Every event that was shown, even one that a crash then lost.
@@ -89,25 +89,26 @@ impl Provider for WatchedProvider {
 }
 
 impl Launch {
-    fn start(settings: &Settings, effects: &Effects, resume: &Resume) -> Result<Self, OpenError> {
+    fn start(agent: &Agent, resume: &Resume) -> Result<Self, OpenError> {
         let (sender, updates) = mpsc::unbounded_channel();
         // An engine that was killed may still send to a receiver that is gone.
         let listener = move |update| drop(sender.send(update));
-        let (engine, work) = Engine::open(settings.clone(), effects.clone(), resume, listener)?;
+        let (engine, work) = agent.open(resume, listener)?;
         Ok(Self { engine, task: tokio::spawn(work), updates, sent: 0, idle_after: 0 })
     }
 }
 
 impl Harness {
     /// Starts an engine on a new session.
-    pub(crate) fn open(settings: Settings, mut effects: Effects) -> Result<Self, OpenError> {
-        let provider =
-            Arc::new(WatchedProvider { inner: effects.provider, last_request: Mutex::default() });
-        effects.provider = provider.clone();
-        let launch = Launch::start(&settings, &effects, &Resume::New)?;
+    pub(crate) fn open(mut agent: Agent) -> Result<Self, OpenError> {
+        let provider = Arc::new(WatchedProvider {
+            inner: agent.effects.provider,
+            last_request: Mutex::default(),
+        });
+        agent.effects.provider = provider.clone();
+        let launch = Launch::start(&agent, &Resume::New)?;
         Ok(Self {
-            settings,
-            effects,
+            agent,
             ui: Arc::default(),
             events: Vec::new(),
             invariants: None,
@@ -128,11 +129,11 @@ impl Harness {
     }
 
     pub(crate) fn root(&self) -> &Path {
-        self.effects.workspace.root()
+        self.agent.effects.workspace.root()
     }
 
     pub(crate) fn now(&self) -> Timestamp {
-        self.effects.clock.now()
+        self.agent.effects.clock.now()
     }
 
     pub(crate) fn last_request(&self) -> Option<Request> {
@@ -171,9 +172,9 @@ impl Harness {
     /// Starts a new engine on the same session, or on a new one if nothing of it was stored.
     pub(crate) fn resume(&mut self) -> Result<(), OpenError> {
         let id = &self.ui.session_id;
-        let is_stored = self.effects.store.contains(id);
+        let is_stored = self.agent.effects.store.contains(id);
         let resume = if is_stored { Resume::Id(id.to_string()) } else { Resume::New };
-        self.launch = Launch::start(&self.settings, &self.effects, &resume)?;
+        self.launch = Launch::start(&self.agent, &resume)?;
         if self.screen.is_some() {
             self.attach_screen();
         }
@@ -208,12 +209,12 @@ impl Harness {
     async fn receive(&mut self) -> bool {
         let Some(update) = self.launch.updates.recv().await else { return false };
         if let Some(screen) = &mut self.screen {
-            screen.take(update.clone(), self.effects.clock.now());
+            screen.take(update.clone(), self.agent.effects.clock.now());
         }
         match update {
             Update::Changed { events, snapshot } => {
                 if let Some(invariants) = &mut self.invariants {
-                    invariants.observe(&events, &snapshot, &self.effects);
+                    invariants.observe(&events, &snapshot, &self.agent.effects);
                 }
                 self.events.extend(events);
                 self.ui = snapshot;

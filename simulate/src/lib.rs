@@ -15,6 +15,7 @@
 
 #![warn(missing_docs)]
 
+mod agent;
 pub mod cases;
 mod effects;
 mod expect;

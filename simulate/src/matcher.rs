@@ -1,6 +1,6 @@
 //! The patterns of `expected`, and how a value is compared with one.
 
-use praisonai_state::EventKind;
+use praisonai_state::{EventKind, UnknownName};
 use regex::{Regex, RegexBuilder};
 use serde_json::{Map, Value};
 
@@ -40,7 +40,7 @@ pub(crate) enum Syntax {
 #[derive(Debug, thiserror::Error)]
 pub enum PatternError {
     #[error(transparent)]
-    EventType(Box<dyn std::error::Error + Send + Sync>),
+    EventType(#[from] UnknownName),
     #[error("`{operator}` needs {needs}, and not {found}")]
     Operand { operator: String, needs: &'static str, found: Value },
     #[error("`{pattern}` is not a regular expression: {}", last_line(source))]
@@ -83,7 +83,7 @@ impl Matcher {
     pub(crate) fn parse(pattern: &Value, syntax: Syntax) -> Result<Self, PatternError> {
         match pattern {
             Value::String(name) if syntax == Syntax::Events => {
-                check_event_type(name)?;
+                EventKind::check_name(name)?;
                 Ok(Self::Fields(vec![("event_type".to_owned(), Self::Equals(pattern.clone()))]))
             }
             Value::Array(items) if syntax == Syntax::Events && !items.is_empty() => {
@@ -119,7 +119,7 @@ impl Matcher {
         if syntax == Syntax::Events
             && let Some(Value::String(name)) = fields.get("event_type")
         {
-            check_event_type(name)?;
+            EventKind::check_name(name)?;
         }
         Self::parse_fields(fields)
     }
@@ -238,10 +238,6 @@ fn describe_fields(fields: &[(String, Matcher)]) -> String {
     let described: Vec<_> =
         fields.iter().map(|(key, matcher)| format!("{key}: {}", matcher.describe())).collect();
     format!("{{{}}}", described.join(", "))
-}
-
-pub(crate) fn check_event_type(name: &str) -> Result<(), PatternError> {
-    EventKind::check_name(name).map_err(|error| PatternError::EventType(error.into()))
 }
 
 /// Compiles a user's expression. `^` and `$` match at each line, and `.` matches a newline.

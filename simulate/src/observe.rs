@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use praisonai_frontends::view::{event_value, notice_text};
 use praisonai_state::event::{RunKind, ToolCompleted};
 use praisonai_state::words::head;
 use praisonai_state::{Event, EventKind};
@@ -10,10 +11,10 @@ use serde_json::{Map, Value, json};
 use crate::expect::{Expectation, Subject, VERSION_CHARS};
 use crate::harness::Harness;
 
-/// `events` are those since the latest line was sent.
+/// `events` are those since the latest line was sent. They are seen as `--jsonl` prints them.
 pub(crate) fn observe(expectation: &Expectation, harness: &Harness, events: &[Event]) -> Value {
     match &expectation.subject {
-        Subject::Events => events.iter().flat_map(praisonai_frontends::view::event_value).collect(),
+        Subject::Events => events.iter().flat_map(event_value).collect(),
         Subject::Tools => tool_calls(events),
         Subject::Output => output(events).into(),
         Subject::Reply => {
@@ -48,6 +49,8 @@ fn tool_call(call: &ToolCompleted) -> Value {
         "target": call.target,
         "outcome": call.result.outcome,
         "content": call.result.content,
+        "exit_code": call.result.exit_code,
+        "denial": call.result.denial,
         "version": hash.map(|hash| head(hash, VERSION_CHARS)),
     })
 }
@@ -57,7 +60,7 @@ fn output(events: &[Event]) -> String {
     for event in events {
         match &event.kind {
             EventKind::NoticeShown(notice) => {
-                texts.push(praisonai_frontends::view::notice_text(notice).into_owned())
+                texts.push(notice_text(notice).into_owned());
             }
             EventKind::ErrorOccurred { message } => texts.push(message.clone()),
             EventKind::RunFailed(failed) => texts.push(failed.error.clone()),

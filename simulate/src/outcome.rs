@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use praisonai_config::Agent;
 use praisonai_log::Store;
 use praisonai_state::{Event, UIStateModel};
 
@@ -21,6 +22,8 @@ pub struct Outcome {
     pub failures: Vec<String>,
     /// What kept the script from running as written.
     pub errors: Vec<String>,
+    /// What a launch would have warned of, such as a setting that is ignored. None of it fails a script.
+    pub warnings: Vec<String>,
     /// The state after the last step.
     pub state: Arc<UIStateModel>,
     /// The sessions that it made.
@@ -30,13 +33,14 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub(crate) fn new(store: Store) -> Self {
+    pub(crate) fn new(agent: &Agent) -> Self {
         Self {
             passed: 0,
             failures: Vec::new(),
             errors: Vec::new(),
             state: Arc::default(),
-            store,
+            store: agent.effects.store.clone(),
+            warnings: agent.warnings.clone(),
             halted_by: None,
         }
     }

@@ -82,7 +82,7 @@ pub(crate) struct Player<'a> {
     pub(crate) default_model: &'a str,
     pub(crate) observer: &'a mut dyn FnMut(Observation<'_>),
     pub(crate) harness: Harness,
-    pub(crate) shell: ScriptedShell,
+    pub(crate) shell: Arc<ScriptedShell>,
     /// This is `None` when a real model answers.
     pub(crate) mock: Option<Arc<MockProvider>>,
     /// How many events the observer has been given.
@@ -173,7 +173,7 @@ impl Player<'_> {
             Action::Restart { approval } => {
                 self.harness.close().await;
                 if let Some(approval) = approval {
-                    self.harness.settings.approval = approval;
+                    self.harness.agent.settings.approval = approval;
                 }
                 self.harness.resume()?;
             }
@@ -306,7 +306,7 @@ impl Player<'_> {
             return Err(refusal.into());
         }
         if let Some(invariants) = &mut self.harness.invariants {
-            invariants.after_step(&self.harness.effects, self.shell.commands_given())?;
+            invariants.after_step(&self.harness.agent.effects, self.shell.commands_given())?;
         }
         Ok(())
     }

@@ -5,16 +5,15 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{fs, io};
 
-use praisonai_checkpoints::Checkpoints;
-use praisonai_log::{Memory, Store};
+use praisonai_config::ConfigError;
 use praisonai_providers::Provider;
-use praisonai_runtime::{Effects, OpenError, Settings};
-use praisonai_tools::{Toolbox, Workspace};
+use praisonai_runtime::OpenError;
 use praisonai_workspace::shell::SystemShell;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use crate::effects::{CountedIds, ScriptedShell, VirtualClock, with_replayed_calls};
+use crate::agent::ScriptAgent;
+use crate::effects::{RealShell, ScriptedShell};
 use crate::files::{WriteError, set_file};
 use crate::harness::{Harness, Time, block_on};
 use crate::invariants::Invariants;
@@ -72,6 +71,8 @@ enum StartError {
     #[error(transparent)]
     Mock(#[from] MockError),
     #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
     Engine(#[from] OpenError),
 }
 
@@ -96,34 +97,32 @@ async fn run(
     observer: &mut dyn FnMut(Observation<'_>),
 ) -> Result<Outcome, StartError> {
     let folder = tempfile::Builder::new().prefix("praisonai-simulation-").tempdir()?;
-    let (workspace, shell) = create_workspace(script, options, folder.path())?;
+    let workspace = create_workspace(script, folder.path())?;
+    let scratch = folder.path().join("scratch");
+    fs::create_dir(&scratch)?;
+
     let mut mock_config = script.mock.clone();
     mock_config.seed = options.seed.unwrap_or(mock_config.seed);
     let mock = Arc::new(MockProvider::new(mock_config)?);
-    let store = Store::in_memory(Memory::default());
-    let effects = Effects {
+    let real_shell = options.shell.as_ref().map(|shell| RealShell::new(shell, &workspace));
+    let shell = Arc::new(ScriptedShell::new(script.commands.clone(), real_shell));
+    let agent = ScriptAgent {
+        script,
+        workspace: &workspace,
+        scratch: &scratch,
         provider: options.provider.clone().unwrap_or(mock.clone()),
-        workspace: Arc::new(workspace),
-        tools: with_replayed_calls(&Toolbox::builtin(), &script.calls),
-        store: store.clone(),
-        extensions: Arc::default(),
-        clock: Arc::new(VirtualClock::start()),
-        ids: Arc::new(CountedIds::new(script.session_id.clone())),
+        shell: shell.clone(),
+        default_model: &options.model,
     };
-    let defaults = Settings::default();
-    let settings = Settings {
-        model: script.model.clone().unwrap_or_else(|| options.model.clone()),
-        approval: script.approval.unwrap_or_default(),
-        max_steps: script.max_steps.unwrap_or(defaults.max_steps),
-        allow_shell: true,
-        ..defaults
-    };
-    let mut harness = Harness::open(settings, effects)?;
+    let agent = agent.build()?;
+
+    let outcome = Outcome::new(&agent);
+    let mut harness = Harness::open(agent)?;
     if script.uses_screen() {
         harness.attach_screen();
     }
     if script.invariants {
-        harness.invariants = Some(Invariants::new(!script.rules.is_empty()));
+        harness.invariants = Some(Invariants::new(&harness.agent.effects));
     }
     let mut player = Player {
         script,
@@ -135,7 +134,7 @@ async fn run(
         mock: if options.provider.is_none() { Some(mock) } else { None },
         events_shown: 0,
         events_before_line: 0,
-        outcome: Outcome::new(store),
+        outcome,
     };
 
     // The invariants wait for every run to end, however much virtual time that takes.
@@ -152,31 +151,14 @@ async fn run(
     Ok(player.finish().await)
 }
 
-/// Makes the script's workspace in `folder`, with the shell that answers its commands.
-fn create_workspace(
-    script: &Script,
-    options: &Options,
-    folder: &Path,
-) -> Result<(Workspace, ScriptedShell), StartError> {
-    let root = folder.join("workspace");
+/// Writes the script's files to a new folder in `parent`, and gives its path without links.
+fn create_workspace(script: &Script, parent: &Path) -> Result<PathBuf, StartError> {
+    let root = parent.canonicalize()?.join("workspace");
     fs::create_dir(&root)?;
     for (path, content) in &script.files {
         set_file(&root, path, Some(content))?;
     }
-
-    let mut shell = ScriptedShell { commands: script.commands.clone(), ..ScriptedShell::default() };
-    let mut workspace = Workspace::open(&root, Arc::new(shell.clone()))?.confined_as("/workspace");
-    if let Some(real) = &options.shell {
-        // The system shell is lent only so that its variables can name the writable folders.
-        workspace.system = Some(real.clone());
-        shell.real = Some(Arc::new(real.clone()));
-        shell.writable = workspace.writable();
-        workspace.shell = Arc::new(shell.clone());
-        workspace.system = None;
-    }
-    workspace.checkpoints = Some(Checkpoints::new(folder.join("checkpoints"), false));
-    workspace.rules.configured = script.rules.clone();
-    Ok((workspace, shell))
+    Ok(root)
 }
 
 /// Real time goes on while the virtual clock stands still, so this waits on a thread of its own.

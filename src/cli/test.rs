@@ -2,9 +2,8 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
@@ -13,11 +12,12 @@ use praisonai_providers::Provider;
 use praisonai_simulate::cases::{self, Report, Runner, SUITES};
 use praisonai_simulate::junit::{self, Status};
 use praisonai_state::words::unknown_name;
+use praisonai_workspace::permissions::{Rule, Verdict};
 use praisonai_workspace::shell::has_sandbox;
 
 use crate::cli::console;
 use crate::cli::flags::Flags;
-use praisonai::{Builder, Environment};
+use praisonai::{Builder, Environment, LoadedConfig};
 
 const TEMPLATE_FILE: &str = "interactive_tests_template.csv";
 
@@ -144,16 +144,30 @@ fn describe(report: &Report, verbose: bool) -> String {
     text + &details.map(|line| format!("\n    {line}")).collect::<String>()
 }
 
+/// What a launch in `folder` would deny or ask about, which may be another project than this one.
+/// Nobody can be asked during a case, so both are denied there.
+fn denials_of(folder: &Path, environment: &Environment) -> anyhow::Result<Vec<Rule>> {
+    let effects = Builder::new(LoadedConfig::load(environment, Some(folder), &[])?).effects()?;
+    let mut rules = effects.workspace.rules.all()?;
+    rules.retain(|rule| rule.action != Verdict::Allow);
+    Ok(rules)
+}
+
 impl Arguments {
     fn runner(&self, flags: &Flags, environment: &Environment) -> anyhow::Result<Runner> {
         let mut flags = flags.clone();
         flags.model = self.model.clone().or(flags.model);
         let config = flags.load(environment)?;
-        let settings = Builder::new(config.clone()).build()?.settings;
+        let mut builder = Builder::new(config.clone());
+        // A fault in the config is reported once, and not by every case.
+        let agent = builder.build()?;
+        for warning in config.warnings() {
+            console::note(&format!("Warning: {warning}"));
+        }
         let conditions = [
             ("no_openai_key", !self.mock && environment.get("OPENAI_API_KEY").is_none()),
             ("no_anthropic_key", !self.mock && environment.get("ANTHROPIC_API_KEY").is_none()),
-            ("no_model", !self.mock && config.provider().check(&settings.model).is_err()),
+            ("no_model", !self.mock && config.provider().check(&agent.settings.model).is_err()),
             ("no_network", environment.is_on("PRAISONAI_NO_NETWORK")),
         ];
         if !has_sandbox() {
@@ -165,12 +179,14 @@ impl Arguments {
             self.workspace.as_ref().is_none_or(|folder| folder.is_dir()),
             "--workspace is not a folder"
         );
+        if let Some(folder) = &self.workspace {
+            builder = builder.rules(denials_of(folder, environment)?);
+        }
         let temporary =
             || std::env::temp_dir().join(format!("praisonai-artifacts-{}", std::process::id()));
         Ok(Runner {
-            provider: (!self.mock).then(|| Arc::new(config.provider().clone()) as _),
-            settings,
-            shell: config.system_shell(),
+            builder,
+            mock: self.mock,
             judge_model: self.judge_model.clone(),
             no_judge: self.no_judge,
             conditions: conditions

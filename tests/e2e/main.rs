@@ -18,6 +18,7 @@ mod inspect;
 mod keys;
 mod mcp;
 mod mentions;
+mod one_agent;
 mod operator;
 mod permissions;
 mod property;

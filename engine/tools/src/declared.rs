@@ -134,6 +134,13 @@ impl DeclaredTool {
         self
     }
 
+    /// Says that a call works on one file alone, which is its target.
+    #[must_use]
+    pub fn targeting_one_file(mut self) -> Self {
+        self.traits.targets_one_file = true;
+        self
+    }
+
     /// Says that what its calls touch is no path or command. See [`GlobScope::NamedTool`].
     #[must_use]
     pub fn with_own_globs(mut self) -> Self {

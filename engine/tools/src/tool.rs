@@ -67,6 +67,8 @@ pub struct Traits {
     pub condition: Condition,
     /// Whether sub-agents go without it.
     pub main_agent_only: bool,
+    /// Whether a call works on one file alone, which is its target. A recording runs such calls again.
+    pub targets_one_file: bool,
     /// How far the glob reaches in a rule that names it.
     pub glob_scope: GlobScope,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use praisonai_state::event::{Outcome, ToolCompleted};
+use praisonai_state::event::{Outcome, RunKind, ToolCompleted};
 use praisonai_state::words::head;
 use praisonai_state::{Call, Event, EventKind, Timestamp};
 use serde::Serialize;
@@ -46,8 +46,15 @@ impl Conversation {
     pub(super) fn from_events(events: &[Event]) -> Self {
         let mut conversation = Self::default();
         let mut requested = HashMap::new();
+        let mut kinds = HashMap::new();
         for event in events {
+            let kind = kinds.get(&event.run_id).copied();
+            // Sub-agents and background tasks report to the model, which decides what a failure means.
+            let reports_to_model = matches!(kind, Some(RunKind::Side | RunKind::Task));
             match &event.kind {
+                EventKind::RunQueued(run) => {
+                    kinds.insert(&event.run_id, run.kind);
+                }
                 EventKind::MessageSubmitted(input) => {
                     conversation.transcript += &format!("[USER]\n{}\n\n", input.text);
                 }
@@ -62,16 +69,14 @@ impl Conversation {
                         conversation.add_call(request, done, event.timestamp);
                     }
                 }
-                EventKind::RunCompleted { output }
-                    if event.agent_name.as_deref() != Some("Summariser") =>
-                {
+                EventKind::RunCompleted { output } if kind == Some(RunKind::Turn) => {
                     conversation.transcript += &format!("[ASSISTANT]\n{output}\n\n");
                     conversation.responses.push(output.clone());
                 }
-                EventKind::RunFailed(failed) => {
+                EventKind::RunFailed(failed) if !reports_to_model => {
                     conversation.error.get_or_insert(failed.error.clone());
                 }
-                EventKind::ErrorOccurred { message } => {
+                EventKind::ErrorOccurred { message } if !reports_to_model => {
                     conversation.error.get_or_insert(message.clone());
                 }
                 _ => {}

@@ -3,6 +3,7 @@
 use std::io;
 use std::time::Duration;
 
+use praisonai_config::ConfigError;
 use praisonai_runtime::OpenError;
 
 use super::fixtures::FixtureError;
@@ -20,6 +21,8 @@ pub(super) enum CaseError {
     Fixture(#[from] FixtureError),
     #[error(transparent)]
     Mock(#[from] MockError),
+    #[error(transparent)]
+    Config(#[from] ConfigError),
     #[error(transparent)]
     Engine(#[from] OpenError),
     #[error("Timed out after {} s", .0.as_secs_f64())]

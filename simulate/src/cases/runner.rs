@@ -4,12 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use praisonai_config::{Builder, CheckpointStorage};
 use praisonai_log::{Memory, Store};
-use praisonai_providers::Provider;
-use praisonai_runtime::{Effects, Persona, Settings};
+use praisonai_runtime::Persona;
 use praisonai_state::{ApprovalMode, Command};
-use praisonai_tools::Workspace;
-use praisonai_workspace::shell::SystemShell;
 use serde_json::json;
 
 use super::artifacts::{Artifacts, copy_tree, unused_folder};
@@ -27,12 +25,10 @@ use crate::values::Seconds;
 
 /// What all the cases of a run have in common.
 pub struct Runner {
-    /// The real model. Without one, each case's `mock_replies` answer.
-    pub provider: Option<Arc<dyn Provider>>,
-    /// The user's settings.
-    pub settings: Settings,
-    /// The shell in which commands run.
-    pub shell: SystemShell,
+    /// Builds the user's own agent. Each case hands it a workspace and a store of its own.
+    pub builder: Builder,
+    /// Whether each case's `mock_replies` answer in place of the model. No judge is asked then.
+    pub mock: bool,
     /// A model that judges in place of each case's own.
     pub judge_model: Option<String>,
     /// Whether rubrics are ignored.
@@ -88,12 +84,15 @@ impl Runner {
         let began = Instant::now();
         let folder = tempfile::Builder::new().prefix("praisonai-test-").tempdir()?;
         let root = folder.path().canonicalize()?;
-        case.fixture.create(&root, &self.shell).await?;
+        let checkpoints =
+            tempfile::Builder::new().prefix("praisonai-test-checkpoints-").tempdir()?;
+        let shell = self.builder.config().system_shell();
+        case.fixture.create(&root, &shell).await?;
         if let Some(seed) = &self.seed_folder {
             copy_tree(seed, &root)?;
         }
 
-        let mut harness = self.open_agent(case, &root)?;
+        let mut harness = self.open_agent(case, &root, checkpoints.path())?;
         let in_time = tokio::time::timeout(case.timeout, send_prompts(case, &mut harness)).await;
         harness.close().await;
         let conversation = Conversation::from_events(&harness.events);
@@ -111,8 +110,8 @@ impl Runner {
                 case,
                 conversation: &conversation,
                 root: &root,
-                shell: &self.shell,
-                judge: self.judge(case),
+                shell: &shell,
+                judge: self.judge(case, &harness.agent.settings.model),
                 report,
                 artifacts: &mut artifacts,
             };
@@ -140,41 +139,43 @@ impl Runner {
         result
     }
 
-    fn open_agent(&self, case: &Case, root: &Path) -> Result<Harness, CaseError> {
-        let mut workspace = Workspace::open(root, Arc::new(self.shell.clone()))?;
-        workspace.system = Some(self.shell.clone());
-        let provider = match &self.provider {
-            Some(real) => real.clone(),
-            None => Arc::new(MockProvider::new(MockConfig {
+    fn open_agent(
+        &self,
+        case: &Case,
+        root: &Path,
+        checkpoints: &Path,
+    ) -> Result<Harness, CaseError> {
+        let mut builder = self
+            .builder
+            .clone()
+            .working_copy(root)
+            .store(Store::in_memory(Memory::default()))
+            .checkpoints(CheckpointStorage::Temporary(checkpoints.to_owned()))
+            .without_memory();
+        if self.mock {
+            builder = builder.provider(Arc::new(MockProvider::new(MockConfig {
                 replies: case.mock_replies.clone(),
                 default_delay: Seconds::default(),
                 ..MockConfig::default()
-            })?),
-        };
-        let store = Store::in_memory(Memory::default());
-        let effects = Effects::new(provider, Arc::new(workspace), store);
-        let settings = Settings {
-            approval: ApprovalMode::Auto,
-            can_ask: false,
-            read_only: false,
-            personas: case
-                .agents
-                .iter()
-                .map(|agent| (agent.name.clone(), persona(agent)))
-                .collect(),
-            ..self.settings.clone()
-        };
-        Ok(Harness::open(settings, effects)?)
+            })?));
+        }
+        let mut agent = builder.build()?;
+        // Nobody watches a case, so a call that would need an answer is denied.
+        agent.settings.approval = ApprovalMode::Auto;
+        agent.settings.can_ask = false;
+        agent.settings.personas =
+            case.agents.iter().map(|agent| (agent.name.clone(), persona(agent))).collect();
+        Ok(Harness::open(agent)?)
     }
 
-    fn judge<'a>(&'a self, case: &'a Case) -> Option<Judge<'a>> {
-        if self.no_judge {
+    fn judge<'a>(&'a self, case: &'a Case, agents_model: &'a str) -> Option<Judge<'a>> {
+        if self.mock || self.no_judge {
             return None;
         }
-        let chosen_model = self.judge_model.as_ref().or(case.judge_model.as_ref());
+        let chosen_model = self.judge_model.as_deref().or(case.judge_model.as_deref());
         Some(Judge {
-            provider: self.provider.as_deref()?,
-            model: chosen_model.unwrap_or(&self.settings.model),
+            provider: self.builder.config().provider(),
+            model: chosen_model.unwrap_or(agents_model),
             rubric: case.rubric.as_ref()?,
             threshold: case.threshold,
         })
@@ -183,9 +184,22 @@ impl Runner {
 
 async fn send_prompts(case: &Case, harness: &mut Harness) {
     for (index, prompt) in case.prompts.iter().enumerate() {
-        let agent = case.agent_for_prompt(index).map(|agent| agent.name.clone());
-        harness.send_and_wait(Command::Submit { content: prompt.clone(), agent }).await;
+        let command = if is_custom_command(prompt, harness) {
+            Command::Input { text: prompt.clone() }
+        } else {
+            let agent = case.agent_for_prompt(index).map(|agent| agent.name.clone());
+            Command::Submit { content: prompt.clone(), agent }
+        };
+        harness.send_and_wait(command).await;
     }
+}
+
+/// Whether a prompt calls one of the user's commands or skills. Any other goes to the model as it is.
+fn is_custom_command(prompt: &str, harness: &Harness) -> bool {
+    let Some(line) = prompt.strip_prefix('/') else { return false };
+    let name = line.split(char::is_whitespace).next().unwrap_or_default();
+    let commands = harness.agent.effects.extensions.commands();
+    commands.iter().any(|command| command.name.eq_ignore_ascii_case(name))
 }
 
 fn persona(agent: &CaseAgent) -> Persona {

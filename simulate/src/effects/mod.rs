@@ -5,5 +5,5 @@ mod shell;
 mod tools;
 
 pub(crate) use self::clock::{CountedIds, VirtualClock};
-pub(crate) use self::shell::{ScriptedCommand, ScriptedShell};
+pub(crate) use self::shell::{RealShell, ScriptedCommand, ScriptedShell};
 pub(crate) use self::tools::{ReplayedCall, with_replayed_calls};

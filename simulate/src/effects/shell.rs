@@ -1,19 +1,21 @@
 //! Answers shell commands from the script, so that none runs for real.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use praisonai_workspace::shell::{Ending, Finished, Job, Shell};
+use praisonai_workspace::shell::{Ending, Finished, Job, Shell, SystemShell, usually_writable};
 use praisonai_workspace::{Running, ToolError};
 use serde::Deserialize;
 use tokio::time::{sleep, timeout};
 
 use crate::values::Seconds;
+
+type Pending = BoxFuture<'static, Result<Finished, ToolError>>;
 
 /// The result of a shell command.
 #[derive(Clone, Debug, Default, Deserialize, schemars::JsonSchema)]
@@ -27,20 +29,42 @@ pub(crate) struct ScriptedCommand {
     seconds: Seconds,
 }
 
-#[derive(Clone, Default)]
 pub(crate) struct ScriptedShell {
-    pub(crate) commands: BTreeMap<String, ScriptedCommand>,
-    /// Runs the others, if the user has allowed that.
-    pub(crate) real: Option<Arc<dyn Shell>>,
-    /// Where those may write, whatever the mode.
-    pub(crate) writable: Vec<PathBuf>,
+    commands: BTreeMap<String, ScriptedCommand>,
+    /// Runs the commands that the script has no result for, if the user has allowed that.
+    real: Option<RealShell>,
     /// How many commands it has been given.
-    pub(crate) count: Arc<AtomicUsize>,
+    count: AtomicUsize,
     /// The commands that were asked for and have no result. Each fails the simulation.
-    pub(crate) unscripted: Arc<Mutex<Vec<String>>>,
+    unscripted: Mutex<Vec<String>>,
+}
+
+/// The system's shell, held in the sandbox whatever mode the script asks for.
+pub(crate) struct RealShell {
+    shell: SystemShell,
+    writable: Vec<PathBuf>,
+}
+
+impl RealShell {
+    pub(crate) fn new(shell: &SystemShell, workspace: &Path) -> Self {
+        let mut writable = usually_writable(Some(shell), None);
+        writable.push(workspace.to_owned());
+        Self { shell: shell.clone(), writable }
+    }
+
+    fn confine(&self, job: Job) -> Job {
+        Job { sandbox: Some(self.writable.clone()), ..job }
+    }
 }
 
 impl ScriptedShell {
+    pub(crate) fn new(
+        commands: BTreeMap<String, ScriptedCommand>,
+        real: Option<RealShell>,
+    ) -> Self {
+        Self { commands, real, count: AtomicUsize::new(0), unscripted: Mutex::default() }
+    }
+
     pub(crate) fn commands_given(&self) -> usize {
         self.count.load(Ordering::Relaxed)
     }
@@ -48,27 +72,50 @@ impl ScriptedShell {
     pub(crate) fn take_unscripted(&self) -> Option<String> {
         self.unscripted.lock().pop()
     }
+
+    /// Gives the script's result for a command, or else passes it to `run_for_real` if it may.
+    fn answer(
+        &self,
+        job: Job,
+        running: Running,
+        run_for_real: fn(&SystemShell, Job, Running) -> Pending,
+    ) -> Pending {
+        self.count.fetch_add(1, Ordering::Relaxed);
+        if let Some(scripted) = self.commands.get(job.command.trim()) {
+            return scripted.clone().play(job.timeout, running).map(Ok).boxed();
+        }
+        if let Some(real) = &self.real {
+            return run_for_real(&real.shell, real.confine(job), running);
+        }
+        self.unscripted.lock().push(job.command);
+        async { Err("the script has no result for this command".into()) }.boxed()
+    }
 }
 
 impl Shell for ScriptedShell {
-    fn run(&self, job: Job, running: Running) -> BoxFuture<'static, Result<Finished, ToolError>> {
-        self.count.fetch_add(1, Ordering::Relaxed);
-        let Some(scripted) = self.commands.get(job.command.trim()).cloned() else {
-            if let Some(real) = &self.real {
-                return real.run(Job { sandbox: Some(self.writable.clone()), ..job }, running);
-            }
-            self.unscripted.lock().push(job.command);
-            return async { Err("the script has no result for this command".into()) }.boxed();
-        };
-        async move {
-            let takes = timeout(job.timeout, sleep(scripted.seconds.0));
-            let ending = match running.cancel.run_until_cancelled(takes).await {
-                Some(Ok(())) => Ending::Exit(scripted.exit_code),
-                Some(Err(_)) => Ending::TimedOut,
-                None => Ending::Cancelled,
-            };
-            Ok(Finished { output: scripted.output, ending })
+    fn run(&self, job: Job, running: Running) -> Pending {
+        self.answer(job, running, SystemShell::run)
+    }
+
+    fn run_in_background(&self, job: Job, running: Running) -> Pending {
+        // A command that lasts, such as a server, has something to show long before it ends.
+        if let Some(scripted) = self.commands.get(job.command.trim())
+            && !scripted.output.is_empty()
+        {
+            (running.show)(scripted.output.clone());
         }
-        .boxed()
+        self.answer(job, running, SystemShell::run_in_background)
+    }
+}
+
+impl ScriptedCommand {
+    async fn play(self, limit: Duration, running: Running) -> Finished {
+        let takes = timeout(limit, sleep(self.seconds.0));
+        let ending = match running.cancel.run_until_cancelled(takes).await {
+            Some(Ok(())) => Ending::Exit(self.exit_code),
+            Some(Err(_)) => Ending::TimedOut,
+            None => Ending::Cancelled,
+        };
+        Finished { output: self.output, ending }
     }
 }

@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use praisonai_state::event::{Outcome, Preview, ToolResult};
 use praisonai_state::{Call, ToolSpec};
-use praisonai_tools::{Action, Host, Plan, Planning, Tool, Toolbox, Traits};
+use praisonai_tools::{Action, Condition, Host, Plan, Planning, Relation, Tool, Toolbox, Traits};
 use praisonai_workspace::{Access, Effect, Running, ToolError};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -24,11 +24,19 @@ pub(crate) struct ReplayedCall {
     /// The arguments, which must be exactly those that the model gives.
     #[serde(default)]
     arguments: Map<String, Value>,
+    /// How many equal calls really run before this one is played back.
+    #[serde(default)]
+    skip: usize,
     /// What the model is told.
     #[serde(default)]
     content: String,
     /// Default: `ok`. An `interrupted` call goes on until it is cancelled.
     outcome: Option<Outcome>,
+    /// The status with which its command exited.
+    exit_code: Option<i32>,
+    /// Whether it needs the permission that it would need to run. By default, only a command that
+    /// is not run in the background does.
+    needs_approval: Option<bool>,
     /// What it leaves in the workspace. `null` deletes a file.
     #[serde(default)]
     files: BTreeMap<String, Option<String>>,
@@ -36,8 +44,8 @@ pub(crate) struct ReplayedCall {
 
 /// Stands in for a tool. It plays back the calls that the script has, and passes on the others.
 struct ReplayedTool {
-    name: String,
-    /// This is `None` for a tool that the simulation does not have, such as an MCP server's.
+    spec: ToolSpec,
+    /// Without it, calls are only played back. That is so for an MCP server's tool, for instance.
     real: Option<Arc<dyn Tool>>,
     /// The calls of all tools that have not been played back yet.
     remaining: Arc<Mutex<Vec<ReplayedCall>>>,
@@ -48,37 +56,50 @@ pub(crate) fn with_replayed_calls(real: &Toolbox, calls: &[ReplayedCall]) -> Too
     let remaining = Arc::new(Mutex::new(calls.to_vec()));
     let mut tools = real.clone();
     for call in calls {
-        tools.add(Arc::new(ReplayedTool {
-            name: call.tool.clone(),
-            real: real.get(&call.tool).ok().cloned(),
-            remaining: remaining.clone(),
-        }));
+        let mut real = real.get(&call.tool).ok().cloned();
+        let spec = match &real {
+            Some(real) => real.spec(),
+            None => ToolSpec {
+                name: call.tool.clone(),
+                description: String::new(),
+                parameters: serde_json::json!({"type": "object"}),
+            },
+        };
+        // Recordings of 0.1.0 have no answer for a background command, so no rule may ask about one.
+        let mentions_approval =
+            calls.iter().any(|other| other.tool == call.tool && other.needs_approval.is_some());
+        if !mentions_approval && real.as_deref().is_some_and(acts_for_another) {
+            real = None;
+        }
+        tools.add(Arc::new(ReplayedTool { spec, real, remaining: remaining.clone() }));
     }
     tools
 }
 
+/// Whether a tool does another's work, as a background command does. The played calls of such a tool
+/// come under permissions only if the script has `needs_approval` on one of them.
+pub(crate) fn acts_for_another(tool: &dyn Tool) -> bool {
+    matches!(tool.traits().relation, Some(Relation::ActsFor(_)))
+}
+
 impl Tool for ReplayedTool {
     fn name(&self) -> &str {
-        &self.name
+        &self.spec.name
     }
 
     fn rule_name(&self) -> &str {
-        self.real.as_ref().map_or(&self.name, |real| real.rule_name())
+        self.real.as_ref().map_or(self.name(), |real| real.rule_name())
     }
 
+    /// The script says that the tool was called, so it is on offer without what it usually needs,
+    /// such as autonomy or the skill that was loaded.
     fn traits(&self) -> Traits {
-        self.real.as_ref().map(|real| real.traits()).unwrap_or_default()
+        let real = self.real.as_ref().map(|real| real.traits()).unwrap_or_default();
+        Traits { condition: Condition::Always, ..real }
     }
 
     fn spec(&self) -> ToolSpec {
-        match &self.real {
-            Some(real) => real.spec(),
-            None => ToolSpec {
-                name: self.name.clone(),
-                description: String::new(),
-                parameters: serde_json::json!({"type": "object"}),
-            },
-        }
+        self.spec.clone()
     }
 
     fn effect(&self) -> Effect {
@@ -100,20 +121,19 @@ impl Tool for ReplayedTool {
 }
 
 impl ReplayedTool {
-    /// A command still needs the permission that it would need to run. Other calls need none.
     fn replay_plan(
         &self,
         arguments: &Map<String, Value>,
         planning: &Planning,
         host: Option<&Arc<dyn Host>>,
     ) -> Result<Plan, ToolError> {
-        let Some(call) = self.find(arguments) else {
+        let Some(call) = self.call_to_play(arguments) else {
             return self.real_plan(arguments, planning, host);
         };
-        let needs_permission =
-            self.effect() == Effect::Execute && call.outcome != Some(Outcome::Denied);
+        let by_default = self.effect() == Effect::Execute && call.outcome != Some(Outcome::Denied);
+        let needs_approval = call.needs_approval.unwrap_or(by_default);
         let action = self.action(call, planning.workspace.root().to_owned());
-        if needs_permission && let Ok(plan) = self.real_plan(arguments, planning, host) {
+        if needs_approval && let Ok(plan) = self.real_plan(arguments, planning, host) {
             return Ok(Plan { action, ..plan });
         }
         // Every mode allows a read of the workspace, and the path that is shown becomes the target.
@@ -122,9 +142,15 @@ impl ReplayedTool {
         Ok(Plan { access: Access::Read(root), preview: Preview::None, action })
     }
 
-    fn find(&self, arguments: &Map<String, Value>) -> Option<ReplayedCall> {
-        let remaining = self.remaining.lock();
-        remaining.iter().find(|call| call.is_for(&self.name, arguments)).cloned()
+    /// The script's call that answers this one, unless this one is to run.
+    fn call_to_play(&self, arguments: &Map<String, Value>) -> Option<ReplayedCall> {
+        let mut remaining = self.remaining.lock();
+        let call = remaining.iter_mut().find(|call| call.is_for(self.name(), arguments))?;
+        if call.skip > 0 {
+            call.skip -= 1;
+            return None;
+        }
+        Some(call.clone())
     }
 
     fn real_plan(
@@ -169,6 +195,9 @@ impl ReplayedCall {
         if outcome == Outcome::Interrupted {
             running.cancel.cancelled().await;
         }
-        Ok(ToolResult::new(outcome, self.content, "played back"))
+        Ok(ToolResult {
+            exit_code: self.exit_code,
+            ..ToolResult::new(outcome, self.content, "played back")
+        })
     }
 }

@@ -27,6 +27,8 @@ const LINES: &[&str] = &[
     "/redo",
     "/redo",
     "/diff",
+    "/auto",
+    "/auto",
     "/plan",
     "/plan off",
     "/clear",
@@ -112,7 +114,7 @@ fn reply(random: &mut Rng, number: usize) -> Value {
 
 fn call(random: &mut Rng, number: usize) -> Value {
     let path = pick(random, FILES);
-    let (name, arguments) = match random.u8(..10) {
+    let (name, arguments) = match random.u8(..13) {
         0..4 => ("write_file", json!({"path": path, "content": format!("one\nagent {number}\n")})),
         4 => (
             "acp_edit_file",
@@ -121,6 +123,9 @@ fn call(random: &mut Rng, number: usize) -> Value {
         5 => ("acp_delete_file", json!({"path": path})),
         6 => ("read_file", json!({"path": path})),
         7 => ("no_such_tool", json!({})),
+        8 => ("todo", json!({"list": "[x] one\n[ ] two"})),
+        9 => ("run_in_background", json!({"command": pick(random, &["quick", "slow"])})),
+        10 => ("delegate", json!({"agent": pick(random, &["code", "review"]), "task": "Do it"})),
         _ => ("execute_command", json!({"command": pick(random, &["quick", "slow"])})),
     };
     // Some servers give every call the same id.

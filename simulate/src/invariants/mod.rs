@@ -32,8 +32,8 @@ pub(crate) struct Invariants {
 }
 
 impl Invariants {
-    /// `has_rules` says whether some rule may allow a call without a question.
-    pub(crate) fn new(has_rules: bool) -> Self {
+    pub(crate) fn new(effects: &Effects) -> Self {
+        let has_rules = !effects.workspace.rules.configured.is_empty();
         Self { calls: CallWatcher::new(has_rules), ..Self::default() }
     }
 

@@ -48,9 +48,9 @@ impl UndoWatcher {
             EventKind::TurnsUndone(undo) => self.undoing = earliest_restored(undo, state),
             EventKind::TurnsRedone { changes } => {
                 // Files that come back after later turns have run are in none of those turns' starts.
-                let is_overtaken =
+                let is_superseded =
                     state.timeline.redoable().is_some_and(|undone| undone.superseded);
-                if is_overtaken && !changes.is_empty() {
+                if is_superseded && !changes.is_empty() {
                     self.turns.clear();
                 }
             }
@@ -79,8 +79,8 @@ fn earliest_restored(undo: &TurnsUndone, state: &State) -> Option<RunId> {
         return None;
     }
     let turns = state.timeline.undoable(undo.scope);
-    let undone = &turns[turns.len().saturating_sub(undo.count)..];
-    let earliest = undone.iter().find(|turn| turn.files.is_some())?;
+    let earliest =
+        turns.iter().find(|turn| undo.turns.contains(&turn.run) && turn.files.is_some())?;
     Some(earliest.run.clone())
 }
 

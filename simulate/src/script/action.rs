@@ -1,13 +1,12 @@
 //! What a step can do, with its arguments.
 
 use praisonai_state::ui::{Screen, Widget};
-use praisonai_state::{ApprovalMode, UnknownName};
+use praisonai_state::{ApprovalMode, EventKind, UnknownName};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::files::{OutsideWorkspace, check_inside_workspace};
-use crate::matcher::{PatternError, check_event_type};
 use crate::values::{Scalar, Seconds};
 
 /// One thing that the user does. These comments also describe the actions in the JSON Schema.
@@ -141,7 +140,7 @@ pub enum ArgumentError {
     #[error(transparent)]
     Keys(Box<dyn std::error::Error + Send + Sync>),
     #[error(transparent)]
-    Event(#[from] PatternError),
+    Event(#[from] UnknownName),
 }
 
 fn borrowed(names: &[String]) -> Vec<&str> {
@@ -179,7 +178,7 @@ impl Action {
                     .map_err(|error| invalid("keys", ArgumentError::Keys(error.into())))?;
             }
             Self::Wait { event: Some(event), .. } => {
-                check_event_type(&event.0).map_err(|error| invalid("event", error.into()))?;
+                EventKind::check_name(&event.0).map_err(|error| invalid("event", error.into()))?;
             }
             _ => {}
         }

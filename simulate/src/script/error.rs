@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use praisonai_log::LogError;
 use praisonai_state::UnknownName;
+use praisonai_tools::RuleCheckError;
 use serde_saphyr::{Location, MessageFormatter, UserMessageFormatter};
 
 use super::action::ActionError;
@@ -52,7 +53,7 @@ pub enum Problem {
     #[error(transparent)]
     Path(#[from] OutsideWorkspace),
     #[error(transparent)]
-    Rule(Box<dyn std::error::Error + Send + Sync>),
+    Rule(#[from] RuleCheckError),
     #[error("Step {index} ({action}): {source}")]
     Step { index: usize, action: String, source: StepProblem },
 }

@@ -28,6 +28,9 @@ use crate::files::{check_inside_workspace, read_text};
 use crate::mock::{MockConfig, short_hash};
 use crate::values::Ordered;
 
+/// What the model and the log call the workspace of a script, wherever it really is.
+pub(crate) const WORKSPACE_NAME: &str = "/workspace";
+
 /// The steps of a simulation, with the workspace and the mock model that they need.
 #[derive(Debug)]
 pub struct Script {
@@ -39,11 +42,24 @@ pub struct Script {
     pub(crate) mock: MockConfig,
     /// The path and content of each file that the workspace starts with.
     pub(crate) files: Vec<(String, String)>,
+    pub(crate) project_config: Option<ProjectConfig>,
     pub(crate) commands: BTreeMap<String, ScriptedCommand>,
     pub(crate) calls: Vec<ReplayedCall>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) invariants: bool,
     pub(crate) steps: Vec<Step>,
+}
+
+/// How a config file among the script's `files` is treated. No server is started in any case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ProjectConfig {
+    /// As in a fresh clone, only the settings that need no trust count.
+    Untrusted,
+    /// As after `praisonai trust`.
+    Trusted,
+    /// It is a file like any other.
+    Ignored,
 }
 
 #[derive(Debug)]
@@ -76,6 +92,8 @@ struct WrittenScript {
     /// The path and content of each file in the workspace.
     #[schemars(with = "Option<BTreeMap<String, Option<String>>>")]
     files: Option<Ordered<Spanned<String>, Option<String>>>,
+    /// How a config file among `files` is treated. Default: `untrusted`.
+    project_config: Option<ProjectConfig>,
     /// The result of each shell command.
     commands: Option<BTreeMap<String, ScriptedCommand>>,
     /// Tool calls that are played back, each once, and not run.
@@ -144,6 +162,7 @@ impl Script {
             max_steps: written.max_steps,
             mock,
             files: check_files(written.files.unwrap_or_default(), source)?,
+            project_config: written.project_config,
             commands: written.commands.unwrap_or_default(),
             calls: written.calls.unwrap_or_default(),
             rules: check_rules(written.permissions.unwrap_or_default(), source)?,
@@ -201,7 +220,7 @@ fn check_rules(
         if let Err(error) = Toolbox::builtin().check_rule(&rule)
             && !error.is_absent_server()
         {
-            return Err(source.error_at(&pattern, Problem::Rule(error.into())));
+            return Err(source.error_at(&pattern, error.into()));
         }
         rules.push(rule);
     }

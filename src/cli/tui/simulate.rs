@@ -177,6 +177,9 @@ fn run_all(
         {
             console::note(&format!("Warning: this run cannot be inspected later. {error:#}"));
         }
+        for warning in outcome.iter().flat_map(|outcome| &outcome.warnings) {
+            console::note(&format!("Warning: {name}: {warning}"));
+        }
         if !lines.is_empty() {
             console::say(&lines.join("\n")).ok();
         }

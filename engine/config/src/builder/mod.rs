@@ -14,6 +14,7 @@ use praisonai_runtime::{Clock, CommandSource, Effects, Engine, Ids, OpenError, R
 use praisonai_state::Update;
 use praisonai_state::event::{Level, Notice};
 use praisonai_tools::{Tool, Toolbox};
+use praisonai_workspace::permissions::Rule;
 use praisonai_workspace::shell::Shell;
 
 use crate::scope::Scope;
@@ -35,6 +36,7 @@ pub struct Builder {
     extra_tools: Vec<Arc<dyn Tool>>,
     tool_wrapper: Option<Arc<dyn Fn(Toolbox) -> Toolbox + Send + Sync>>,
     command_sources: Vec<Arc<dyn CommandSource>>,
+    extra_rules: Vec<Rule>,
     checkpoints: CheckpointStorage,
     services: Services,
     allows_memory: bool,
@@ -88,6 +90,7 @@ impl Builder {
             extra_tools: Vec::new(),
             tool_wrapper: None,
             command_sources: Vec::new(),
+            extra_rules: Vec::new(),
             checkpoints: CheckpointStorage::Configured,
             services: Services::ALL,
             allows_memory: true,
@@ -149,6 +152,12 @@ impl Builder {
     /// Adds slash commands from a program.
     pub fn commands(mut self, source: Arc<dyn CommandSource>) -> Self {
         self.command_sources.push(source);
+        self
+    }
+
+    /// Adds permission rules, each in place of any in the config with the same pattern.
+    pub fn rules(mut self, rules: impl IntoIterator<Item = Rule>) -> Self {
+        self.extra_rules.extend(rules);
         self
     }
 

@@ -72,7 +72,7 @@ impl Builder {
     }
 
     fn permission_rules(&self, tools: &Toolbox) -> Result<Vec<Rule>, ConfigError> {
-        let rules = self.config.values().permissions.rules();
+        let mut rules = self.config.values().permissions.rules();
         for rule in &rules {
             if let Err(error) = tools.check_rule(rule)
                 && !error.is_absent_server()
@@ -84,6 +84,8 @@ impl Builder {
                 return Err(ConfigError::Rule { origin, message: error.to_string() });
             }
         }
+        rules.retain(|rule| self.extra_rules.iter().all(|extra| extra.pattern != rule.pattern));
+        rules.extend_from_slice(&self.extra_rules);
         Ok(rules)
     }
 

@@ -32,7 +32,7 @@ struct Arguments {
 pub(super) fn tool() -> DeclaredTool {
     let description = "Replace old_string with new_string in a file. old_string must match exactly, \
                        whitespace included, and only once. Prefer this to rewriting a file.";
-    DeclaredTool::new("acp_edit_file", description, Effect::Write, plan).in_groups(&["acp", "edit"])
+    DeclaredTool::new("acp_edit_file", description, Effect::Write, plan).targeting_one_file().in_groups(&["acp", "edit"])
 }
 
 fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {

@@ -34,7 +34,7 @@ struct Arguments {
 pub(super) fn tool() -> DeclaredTool {
     let description =
         "Read a text file. Each line starts with its number and a tab, which are not in the file.";
-    DeclaredTool::new("read_file", description, Effect::Read, plan).in_groups(&["basic"])
+    DeclaredTool::new("read_file", description, Effect::Read, plan).targeting_one_file().in_groups(&["basic"])
 }
 
 fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {

@@ -27,10 +27,7 @@ const CACHES: &[&str] = &[
 
 /// The paths outside the workspace that ordinary builds write under: devices, the temporary folder
 /// and package caches.
-pub fn usually_writable(
-    shell: Option<&SystemShell>,
-    user_home: Option<&Path>,
-) -> Vec<PathBuf> {
+pub fn usually_writable(shell: Option<&SystemShell>, user_home: Option<&Path>) -> Vec<PathBuf> {
     let variable = |name| shell?.variable(name).map(PathBuf::from);
     let mut paths: Vec<PathBuf> = DEVICES.iter().map(PathBuf::from).collect();
     match variable("TMPDIR") {
