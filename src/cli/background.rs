@@ -2,14 +2,14 @@
 
 use std::process::ExitCode;
 
+use praisonai::state::ui::{RunState, Task};
+use praisonai::{Builder, LoadedConfig};
 use praisonai_frontends::view::task_table;
-use praisonai_runtime::{Clock, SystemClock};
-use praisonai_state::ui::{RunState, Task};
 use serde_json::json;
 
-use crate::cli::console;
-use praisonai::{Builder, LoadedConfig};
+use super::console;
 
+/// How many of the latest sessions are looked through.
 const SESSIONS: usize = 20;
 
 #[derive(clap::Subcommand)]
@@ -25,12 +25,12 @@ pub enum Action {
     },
 }
 
-pub fn run(
-    Action::List { status, json }: Action,
-    config: &LoadedConfig,
-) -> anyhow::Result<ExitCode> {
-    let (effects, now) = (Builder::new(config.clone()).effects()?, SystemClock.now());
-    let (mut lines, mut rows) = (Vec::new(), Vec::new());
+pub fn run(action: Action, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
+    let Action::List { status: wanted, json } = action;
+    let effects = Builder::new(config.clone()).effects()?;
+    let now = effects.clock.now();
+    let mut tasks = Vec::new();
+    let mut entries = Vec::new();
     for session in effects.store.list(Some(&effects.project()?), SESSIONS)?.sessions {
         let id = &session.session_id;
         let state = match effects.store.read(id).and_then(|log| log.state()) {
@@ -40,20 +40,25 @@ pub fn run(
                 continue;
             }
         };
-        for mut task in state.ui.tasks().cloned() {
+        for mut run in state.ui.tasks().cloned() {
             // Its process has died, and has taken the task with it.
-            if task.ended_at.is_none() && !effects.store.has_owner(id) {
-                task.state = RunState::Failed;
+            if run.ended_at.is_none() && !effects.store.has_owner(id) {
+                run.state = RunState::Failed;
             }
-            let (name, found) = (&task.input.text, Task::of(&task, now));
-            if status.as_ref().is_none_or(|wanted| *wanted == found.status.to_string()) {
-                rows.push(
-                    json!({"id": task.id, "name": name, "status": found.status, "session_id": id}),
-                );
-                lines.push(found);
+            let task = Task::of(&run, now);
+            let status = task.status.to_string();
+            if wanted.as_ref().is_none_or(|wanted| *wanted == status) {
+                let name = &run.input.text;
+                entries
+                    .push(json!({"id": run.id, "name": name, "status": status, "session_id": id}));
+                tasks.push(task);
             }
         }
     }
-    if json { console::say_json(&rows) } else { console::say(&task_table(&lines)) }?;
+    if json {
+        console::say_json(&entries)?;
+    } else {
+        console::say(&task_table(&tasks))?;
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -1,14 +1,15 @@
-//! `praisonai doctor` and `praisonai config`: what is set up, and how to mend what is not.
+//! `praisonai doctor`: what is set up, and how to fix what is not.
 
 use std::process::ExitCode;
 
-use praisonai_frontends::view::inspect;
-use praisonai_state::words::{counted, nearest};
+use anyhow::Context;
+use praisonai::state::words::{counted, nearest};
+use praisonai::{Builder, Environment, LoadedConfig};
+use praisonai_providers::{ListedModel, Route};
 use praisonai_workspace::shell::has_sandbox;
-use serde_json::{Value, json};
 
-use crate::cli::console;
-use praisonai::{Builder, LoadedConfig};
+use self::Finding::{Bad, Good, Note};
+use super::{block_on, console};
 
 enum Finding {
     Good(String),
@@ -17,161 +18,141 @@ enum Finding {
     Bad(String),
 }
 
-use Finding::{Bad, Good, Note};
+/// Each subject that was checked, with what was found.
+#[derive(Default)]
+struct Report(Vec<(String, Finding)>);
 
-pub fn config(as_json: bool, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
-    for warning in &config.warnings() {
-        console::note(&format!("Warning: {warning}"));
+impl Report {
+    fn add(&mut self, subject: &str, finding: Finding) {
+        self.0.push((subject.to_owned(), finding));
     }
-    let mut entries = config.listing();
-    for entry in
-        entries.iter_mut().filter(|entry| entry.key() == "agent.model" && entry.value.is_null())
-    {
-        entry.value = config.model().into();
-    }
-    let password = regex::Regex::new(r"(://[^/:@]*:)[^/]*@")?;
-    for entry in &mut entries {
-        let of_server =
-            entry.value.as_object_mut().filter(|_| entry.path[0] == "mcp").into_iter().flatten();
-        for (_, value) in
-            of_server.filter(|(key, _)| ["env", "environment", "headers"].contains(&key.as_str()))
-        {
-            *value = "***".into();
+
+    fn print(&self) -> std::io::Result<()> {
+        let indented_line = format!("\n{:18}", "");
+        for (subject, finding) in &self.0 {
+            let (mark, text) = match finding {
+                Good(text) => ('✓', text),
+                Note(text) => ('!', text),
+                Bad(text) => ('✗', text),
+            };
+            console::say(&format!("{mark} {subject:<15} {}", text.replace('\n', &indented_line)))?;
         }
-        if let Value::String(text) = &mut entry.value {
-            *text = password.replace(text, "$1***@").into_owned();
-        }
+        Ok(())
     }
-    if as_json {
-        let keys: Value = entries
-            .into_iter()
-            .map(|entry| (entry.key(), json!({"value": entry.value, "source": entry.source})))
-            .collect();
-        console::say_json(&keys)?;
-    } else {
-        let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let rows = entries
-            .iter()
-            .map(|entry| vec![entry.key(), shown(&entry.value), entry.source.clone()]);
-        console::say(&inspect::table(&["Key", "Value", "From"], rows))?;
+
+    fn has_fault(&self) -> bool {
+        self.0.iter().any(|(_, finding)| matches!(finding, Bad(_)))
     }
-    Ok(ExitCode::SUCCESS)
 }
 
-pub fn doctor(config: &LoadedConfig) -> anyhow::Result<ExitCode> {
-    let mut findings: Vec<_> =
-        config.warnings().into_iter().map(|warning| ("Config".to_owned(), Note(warning))).collect();
-    findings.extend(
-        provider(config)?.into_iter().map(|(subject, finding)| (subject.to_owned(), finding)),
-    );
-    findings.push((
-        "Store".to_owned(),
-        store(config).unwrap_or_else(|error| {
-            Bad(format!("{error:#}. Mend that, or set PRAISONAI_HOME to another folder."))
-        }),
-    ));
-    let sandbox = if has_sandbox() {
+pub fn run(config: &LoadedConfig) -> anyhow::Result<ExitCode> {
+    let mut report = Report::default();
+    for warning in config.warnings() {
+        report.add("Config", Note(warning));
+    }
+    check_provider(config, &mut report)?;
+    match check_store(config.environment()) {
+        Ok(finding) => report.add("Store", finding),
+        Err(error) => {
+            let advice = "Fix that, or set PRAISONAI_HOME to another folder.";
+            report.add("Store", Bad(format!("{}. {advice}", console::describe(&error))));
+        }
+    }
+    report.add("Sandbox", check_sandbox());
+    for (language, state) in Builder::new(config.clone()).effects()?.workspace.servers.check() {
+        let finding = match state {
+            Ok(program) => Good(program),
+            Err(reason) => Note(format!("{reason}. Until then tree-sitter stands in.")),
+        };
+        report.add(&format!("LSP {language}"), finding);
+    }
+    report.print()?;
+    Ok(console::exit_code(!report.has_fault()))
+}
+
+/// Checks the key, the endpoint and the model in turn, as far as each allows a check of the next.
+fn check_provider(config: &LoadedConfig, report: &mut Report) -> std::io::Result<()> {
+    let model = config.model();
+    let route = match config.provider().routes().resolve(&model) {
+        Ok(route) => route,
+        Err(error) => {
+            report.add("Key", Bad(error.to_string()));
+            return Ok(());
+        }
+    };
+    let listed = block_on(config.provider().list_models(&route))?;
+    if let Err(error) = &listed
+        && error.key_variable.is_some()
+    {
+        report.add("Key", Bad(error.to_string()));
+        return Ok(());
+    }
+    let key = match route.key_variable {
+        Some(name) => format!("{name} is set"),
+        None => "none is set, and a local server needs none".to_owned(),
+    };
+    report.add("Key", Good(key));
+
+    let origin = route.origin();
+    match listed {
+        Ok(listed) => {
+            report.add("Endpoint", Good(format!("{origin} answers, as {}", route.api.name())));
+            report.add("Model", check_model(model, &route, &listed));
+        }
+        Err(error) if error.status == Some(404) => {
+            let advice = "If requests fail too, check that the base URL ends in /v1.";
+            let text = format!("{origin} lists no models, so {model} cannot be checked. {advice}");
+            report.add("Endpoint", Note(text));
+        }
+        Err(error) => report.add("Endpoint", Bad(error.to_string())),
+    }
+    Ok(())
+}
+
+fn check_model(model: String, route: &Route, listed: &[ListedModel]) -> Finding {
+    let wanted = &route.model;
+    let names: Vec<_> = listed.iter().map(|model| model.name.as_str()).collect();
+    if names.iter().any(|listed| is_same_model(listed, wanted)) {
+        return Good(model);
+    }
+    let Some(other) = nearest(wanted, names.iter().copied()).or(names.first().copied()) else {
+        return Bad(format!("the server has no models. Load or pull {wanted} there."));
+    };
+    let count = counted(names.len(), "model");
+    Bad(format!(
+        "{wanted} is not among the server's {count}. Pass --model with one that is, such as {other}."
+    ))
+}
+
+/// A server may list a model with a tag or a date after its name.
+fn is_same_model(listed: &str, wanted: &str) -> bool {
+    let Some(rest) = listed.strip_prefix(wanted) else { return false };
+    rest.is_empty() || rest == ":latest" || rest.starts_with("-20")
+}
+
+fn check_store(environment: &Environment) -> anyhow::Result<Finding> {
+    let home = environment.home()?;
+    let probe = home.join("sessions").join(format!(".probe-{}", std::process::id()));
+    praisonai_workspace::write_private(&probe, b"probe")
+        .and_then(|()| std::fs::remove_file(&probe))
+        .with_context(|| format!("{} cannot be written", home.display()))?;
+    let listing = environment.sessions()?.list(None, usize::MAX)?;
+    let mut text =
+        format!("{} holds {}", home.display(), counted(listing.sessions.len(), "session"));
+    if listing.unreadable.is_empty() {
+        return Ok(Good(text));
+    }
+    text += ", and some that cannot be read. Move those away, or delete them.";
+    for error in &listing.unreadable {
+        text += &format!("\n{error}");
+    }
+    Ok(Note(text))
+}
+
+fn check_sandbox() -> Finding {
+    if has_sandbox() {
         Good("Landlock".to_owned())
     } else {
         Note("none: auto mode cannot confine commands. It needs Linux 5.13.".to_owned())
-    };
-    findings.push(("Sandbox".to_owned(), sandbox));
-    for check in Builder::new(config.clone()).effects()?.workspace.servers.check() {
-        let finding = match check.program {
-            Ok(program) => Good(format!("{program} starts")),
-            Err(why) if why.is_withheld() => {
-                Note(format!("{why}. Until then tree-sitter stands in."))
-            }
-            Err(why) => Note(format!(
-                "{why}. Install one, or name it under lsp.servers. Until then tree-sitter stands in."
-            )),
-        };
-        findings.push((format!("LSP {}", check.language), finding));
     }
-    for (subject, finding) in &findings {
-        let (mark, text) = match finding {
-            Good(text) => ('✓', text),
-            Note(text) => ('!', text),
-            Bad(text) => ('✗', text),
-        };
-        console::say(&format!(
-            "{mark} {subject:<15} {}",
-            text.replace('\n', &format!("\n{:18}", ""))
-        ))?;
-    }
-    Ok(u8::from(findings.iter().any(|(_, finding)| matches!(finding, Bad(_)))).into())
-}
-
-fn provider(config: &LoadedConfig) -> anyhow::Result<Vec<(&'static str, Finding)>> {
-    let (provider, model) = (config.provider(), config.model());
-    let route = match provider.routes().resolve(&model) {
-        Ok(route) => route,
-        Err(error) => return Ok(vec![("Key", Bad(error.message))]),
-    };
-    let key = Good(
-        route
-            .key_variable
-            .map_or("none is set, and a local server needs none".to_owned(), |name| {
-                format!("{name} is set")
-            }),
-    );
-    let endpoint = Good(format!("{} answers, as {}", route.origin(), route.api.name()));
-    Ok(match crate::cli::block_on(provider.list_models(&route))? {
-        Err(error) if error.key_variable.is_some() => {
-            vec![("Key", Bad(error.message))]
-        }
-        Err(error) if error.status == Some(404) => {
-            vec![
-                ("Key", key),
-                (
-                    "Endpoint",
-                    Note(format!(
-                        "{} lists no models, so {model} cannot be checked. If requests fail too, check that the base URL ends in /v1.",
-                        route.origin()
-                    )),
-                ),
-            ]
-        }
-        Err(error) => vec![("Key", key), ("Endpoint", Bad(error.message))],
-        Ok(offers) => {
-            let names: Vec<_> = offers.iter().map(|offer| offer.name.as_str()).collect();
-            let is_listed = names.iter().any(|name| {
-                name.strip_prefix(&route.model)
-                    .is_some_and(|rest| ["", ":latest"].contains(&rest) || rest.starts_with("-20"))
-            });
-            let finding = match nearest(&route.model, names.iter().copied())
-                .or(names.first().copied())
-            {
-                _ if is_listed => Good(model),
-                Some(other) => Bad(format!(
-                    "{} is not among the server's {}. Pass --model with one that is, such as {other}.",
-                    route.model,
-                    counted(names.len(), "model")
-                )),
-                None => {
-                    Bad(format!("the server has no models. Load or pull {} there.", route.model))
-                }
-            };
-            vec![("Key", key), ("Endpoint", endpoint), ("Model", finding)]
-        }
-    })
-}
-
-fn store(config: &LoadedConfig) -> anyhow::Result<Finding> {
-    let home = config.environment().home()?;
-    let probe = home.join("sessions").join(format!(".probe-{}", std::process::id()));
-    let written = praisonai_workspace::write_private(&probe, b"probe")
-        .and_then(|()| std::fs::remove_file(&probe));
-    written.map_err(|error| anyhow::anyhow!("{} cannot be written: {error}", home.display()))?;
-    let listing = config.environment().sessions()?.list(None, usize::MAX)?;
-    let summary =
-        format!("{} holds {}", home.display(), counted(listing.sessions.len(), "session"));
-    let problems: String = listing.unreadable.iter().map(|error| format!("\n{error}")).collect();
-    Ok(if problems.is_empty() {
-        Good(summary)
-    } else {
-        Note(format!(
-            "{summary}, and some that cannot be read. Move those away, or delete them.{problems}"
-        ))
-    })
 }

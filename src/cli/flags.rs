@@ -47,9 +47,9 @@ pub struct Flags {
     /// Copy events to this file, as JSON lines
     #[arg(long, value_name = "FILE", alias = "log-jsonl")]
     trace_file: Option<String>,
-    /// Begin with /debug on
-    #[arg(short, long)]
-    debug: bool,
+    /// Declared by [`debug_flag`].
+    #[arg(from_global)]
+    pub debug: bool,
     /// Use language servers (the default)
     #[arg(long, overrides_with = "no_lsp")]
     lsp: bool,
@@ -95,6 +95,16 @@ pub struct Flags {
     /// Use no colour
     #[arg(long)]
     no_color: bool,
+}
+
+/// `--debug`, which every subcommand takes. The top level declares it once for all of them.
+pub fn debug_flag() -> clap::Arg {
+    clap::Arg::new("debug")
+        .short('d')
+        .long("debug")
+        .global(true)
+        .action(clap::ArgAction::SetTrue)
+        .help("Say why files, settings and servers are skipped, and begin with /debug on")
 }
 
 impl Flags {

@@ -4,16 +4,19 @@
 mod background;
 mod chat;
 mod command;
+mod config;
 pub mod console;
+mod diagnostics;
 mod doctor;
 mod flags;
 mod manual;
 mod permissions;
 mod session;
 mod test;
+mod trust;
 mod tui;
 
-use std::io::IsTerminal;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -42,7 +45,7 @@ const SESSION_EXAMPLES: &str = "Examples:
 
 /// A terminal coding agent on an event log
 #[derive(Parser)]
-#[command(name = "praisonai", version, after_help = EXAMPLES)]
+#[command(name = "praisonai", version, after_help = EXAMPLES, arg = flags::debug_flag())]
 pub struct Cli {
     #[command(subcommand)]
     pub action: Option<Action>,
@@ -51,25 +54,38 @@ pub struct Cli {
 }
 
 impl Cli {
-    /// `praisonai -c chat` means `praisonai chat -c`, so a subcommand with flags of the same names is
-    /// moved to the front.
+    /// Parses the process's arguments. It exits on a mistake, or once it has printed the help.
     pub fn read() -> Self {
         let mut words: Vec<_> = std::env::args_os().collect();
-        let word = |index: usize| words.get(index).and_then(|word| word.to_str());
-        let subcommand = |index: usize| {
-            let length = match (word(index)?, word(index + 1)) {
-                ("chat" | "code" | "run" | "config" | "doctor", _) => 1,
-                ("tui", Some("launch")) => 2,
-                ("tui", next) if next.is_none_or(|next| next.starts_with('-')) => 1,
-                _ => return None,
-            };
-            let cli = Self::try_parse_from(&words[..=index]).ok()?;
-            (cli.action.is_some() && cli.chat.prompt.is_empty()).then_some((index, length))
-        };
-        if let Some((index, length)) = (1..words.len()).find_map(subcommand) {
-            words[1..index + length].rotate_right(length);
-        }
+        move_subcommand_first(&mut words);
         Self::parse_from(words)
+    }
+}
+
+/// `praisonai -c chat` means `praisonai chat -c`, so a subcommand that has flags of the same names
+/// as the top level is moved before them.
+fn move_subcommand_first(words: &mut [OsString]) {
+    for start in 1..words.len() {
+        let Some(length) = movable_subcommand_length(&words[start..]) else { continue };
+        // The word may also be a flag's value, as in `--model chat`, or a part of a prompt.
+        if let Ok(cli) = Cli::try_parse_from(&words[..=start])
+            && cli.action.is_some()
+            && cli.chat.prompt.is_empty()
+        {
+            words[1..start + length].rotate_right(length);
+            return;
+        }
+    }
+}
+
+/// How many of the first words name a subcommand that takes the top level's flags.
+fn movable_subcommand_length(words: &[OsString]) -> Option<usize> {
+    let next = words.get(1).and_then(|word| word.to_str());
+    match (words.first()?.to_str()?, next) {
+        ("chat" | "code" | "run" | "config" | "doctor", _) | ("tui", None) => Some(1),
+        ("tui", Some("launch")) => Some(2),
+        ("tui", Some(next)) if next.starts_with('-') => Some(1),
+        _ => None,
     }
 }
 
@@ -93,24 +109,14 @@ pub enum Action {
     #[command(subcommand)]
     Background(background::Action),
     /// Show every setting, and where its value came from
-    Config {
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-        #[command(flatten)]
-        flags: Flags,
-    },
+    Config(config::Arguments),
     /// Check the key, endpoint, model, store and language servers
     Doctor(Flags),
     /// Show and change this project's permission rules
     #[command(subcommand)]
     Permissions(permissions::Action),
     /// Let this project's settings count, and language servers run its code
-    Trust {
-        /// Take the trust back
-        #[arg(long)]
-        revoke: bool,
-    },
+    Trust(trust::Arguments),
     /// Talk in the full screen, or simulate, record and trace sessions
     Tui(tui::Arguments),
     /// Run test suites against a model
@@ -130,30 +136,24 @@ pub enum Action {
     },
 }
 
+/// Runs the subcommand, or else a conversation.
 pub fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
+    let flags = &cli.chat.flags;
+    diagnostics::start(flags.debug, environment)?;
     let Some(action) = cli.action else { return chat::run(&cli.chat, Form::Any, environment) };
     if let Some(word) = cli.chat.prompt.first() {
         anyhow::bail!("`{word}` is not a command. If this is a prompt, put all of it in quotes.");
     }
-    let flags = &cli.chat.flags;
-    let config = || flags.load(environment);
     match action {
         Action::Chat(arguments) => chat::run(&arguments, Form::Any, environment),
         Action::Run(arguments) => chat::run(&arguments, Form::OneShot, environment),
-        Action::Session(arguments) => match (arguments.action, arguments.json || cli.chat.json) {
-            (session::Action::Resume { id, prompt, transcript: false }, json)
-                if prompt.is_some() || (std::io::stdin().is_terminal() && !json) =>
-            {
-                chat::run(&cli.chat.resuming(id, prompt), Form::Any, environment)
-            }
-            (action, json) => session::run(action, json, &config()?),
-        },
-        Action::Config { json, flags } => doctor::config(json, &flags.load(environment)?),
-        Action::Command(action) => command::run(action, &config()?),
-        Action::Background(action) => background::run(action, &config()?),
-        Action::Doctor(flags) => doctor::doctor(&flags.load(environment)?),
-        Action::Permissions(action) => permissions::run(action, &config()?),
-        Action::Trust { revoke } => permissions::trust(revoke, config()?.trust()),
+        Action::Session(arguments) => session::run(arguments, &cli.chat, environment),
+        Action::Command(action) => command::run(action, &flags.load(environment)?),
+        Action::Background(action) => background::run(action, &flags.load(environment)?),
+        Action::Config(arguments) => config::run(&arguments, environment),
+        Action::Doctor(flags) => doctor::run(&flags.load(environment)?),
+        Action::Permissions(action) => permissions::run(action, &flags.load(environment)?),
+        Action::Trust(arguments) => trust::run(&arguments, flags.load(environment)?.trust()),
         Action::Tui(arguments) => tui::run(arguments, flags, environment),
         Action::Test(test::Action::Interactive(arguments)) => {
             test::run(&arguments, flags, environment)
@@ -169,4 +169,27 @@ fn block_on<T>(work: impl Future<Output = T>) -> std::io::Result<T> {
     let result = runtime.block_on(work);
     runtime.shutdown_background();
     Ok(result)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_before_a_subcommand_go_to_it() {
+        for (typed, moved) in [
+            ("-c chat", "chat -c"),
+            ("--model m run hi", "run --model m hi"),
+            ("-c tui launch", "tui launch -c"),
+            ("-c tui", "tui -c"),
+            ("--model chat", "--model chat"),
+            ("-w a tui trace 1", "-w a tui trace 1"),
+            ("-w a session list", "-w a session list"),
+        ] {
+            let line = format!("praisonai {typed}");
+            let mut words: Vec<OsString> = line.split(' ').map(Into::into).collect();
+            move_subcommand_first(&mut words);
+            assert_eq!(words[1..].join(" ".as_ref()), moved);
+        }
+    }
 }

@@ -1,16 +1,14 @@
-//! `praisonai permissions …` and `praisonai trust`.
+//! `praisonai permissions …`: this project's permission rules.
 
-use std::io;
 use std::process::ExitCode;
 
 use anyhow::{anyhow, bail};
+use praisonai::{Builder, Effects, LoadedConfig, Toolbox};
 use praisonai_frontends::view::inspect;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use serde_json::json;
 
-use crate::cli::console;
-use praisonai::config::Trust;
-use praisonai::{Builder, LoadedConfig};
+use super::console;
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -32,99 +30,66 @@ pub enum Action {
 
 pub fn run(action: Action, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
     let effects = Builder::new(config.clone()).effects()?;
-    let rules = &effects.workspace.rules;
-    let saved = rules.saved().map_err(|error| anyhow!(error))?;
-    let (pattern, action) = match action {
+    let configured = &effects.workspace.rules.configured;
+    let saved = effects.workspace.rules.saved().map_err(|error| anyhow!(error))?;
+    let save = |pattern, action| save(Rule { pattern, action }, &effects, config);
+    let text = match action {
         Action::List { json: true } => {
-            return done(console::say_json(
-                &json!({"saved": saved, "configured": rules.configured}),
-            ));
+            console::say_json(&json!({"saved": saved, "configured": configured}))?;
+            return Ok(ExitCode::SUCCESS);
         }
-        Action::List { .. } if saved.is_empty() && rules.configured.is_empty() => {
-            return done(console::say("There are no rules for this project."));
-        }
-        Action::List { .. } => {
-            let row = |number: String, rule: &Rule| {
-                vec![number, format!("{:?}", rule.action).to_lowercase(), rule.pattern.clone()]
-            };
-            let numbered =
-                saved.iter().enumerate().map(|(index, rule)| row((index + 1).to_string(), rule));
-            let rows =
-                numbered.chain(rules.configured.iter().map(|rule| row("config".to_owned(), rule)));
-            return done(console::say(&inspect::table(&["Rule", "Action", "Pattern"], rows)));
-        }
-        Action::Remove { rule } => {
-            let by_number =
-                rule.parse::<usize>().ok().and_then(|number| saved.get(number.checked_sub(1)?));
-            let Some(found) = saved.iter().find(|saved| saved.pattern == rule).or(by_number) else {
-                bail!("There is no saved rule `{rule}`. `praisonai permissions list` shows them.");
-            };
-            rules
-                .change(|rules| rules.retain(|rule| rule != found))
-                .map_err(|error| anyhow!(error))?;
-            return done(console::say(&format!("Removed: {}", found.pattern)));
-        }
-        Action::Allow { pattern } => (pattern, Verdict::Allow),
-        Action::Deny { pattern } => (pattern, Verdict::Deny),
-        Action::Ask { pattern } => (pattern, Verdict::Ask),
+        Action::List { json: false } => table(&saved, configured),
+        Action::Allow { pattern } => save(pattern, Verdict::Allow)?,
+        Action::Deny { pattern } => save(pattern, Verdict::Deny)?,
+        Action::Ask { pattern } => save(pattern, Verdict::Ask)?,
+        Action::Remove { rule } => remove(&rule, &saved, &effects)?,
     };
-    let rule = Rule { pattern: pattern.clone(), action };
-    let tools =
-        praisonai_tools::Toolbox::builtin().with_server_names(config.values().mcp.servers.keys());
-    if let Err(error) = tools.check_rule(&rule)
-        && !error.is_absent_server()
-    {
-        bail!("{error}");
-    }
-    rules.add(rule).map_err(|error| anyhow!(error))?;
-    done(console::say(&format!(
-        "Saved for {}: {} {pattern}",
-        config.trust().project.display(),
-        format!("{action:?}").to_lowercase()
-    )))
+    console::say(&text)?;
+    Ok(ExitCode::SUCCESS)
 }
 
-fn done(printed: io::Result<()>) -> anyhow::Result<ExitCode> {
-    Ok(printed.map(|()| ExitCode::SUCCESS)?)
+/// Saved rules are numbered, so that `remove` can name them.
+fn table(saved: &[Rule], configured: &[Rule]) -> String {
+    let row = |label: String, rule: &Rule| vec![label, action_name(rule), rule.pattern.clone()];
+    let mut rows = Vec::new();
+    for (index, rule) in saved.iter().enumerate() {
+        rows.push(row((index + 1).to_string(), rule));
+    }
+    for rule in configured {
+        rows.push(row("config".to_owned(), rule));
+    }
+    if rows.is_empty() {
+        return "There are no rules for this project.".to_owned();
+    }
+    inspect::table(&["Rule", "Action", "Pattern"], rows.into_iter())
 }
 
-pub fn trust(revoke: bool, trust: &Trust) -> anyhow::Result<ExitCode> {
-    let project = trust.project.display();
-    if revoke {
-        trust.revoke()?;
-        return done(console::say(&format!("No longer trusted: {project}")));
-    }
-    trust.grant()?;
-    let settings = if trust.settings.is_empty() {
-        String::new()
-    } else {
-        format!("\nThese settings now count:\n{}", describe(trust))
+fn save(rule: Rule, effects: &Effects, config: &LoadedConfig) -> anyhow::Result<String> {
+    Toolbox::builtin().check_rule(&rule).map_err(|error| anyhow!(error))?;
+    let project = config.trust().project.display();
+    let text = format!("Saved for {project}: {} {}", action_name(&rule), rule.pattern);
+    effects.workspace.rules.add(rule).map_err(|error| anyhow!(error))?;
+    Ok(text)
+}
+
+fn remove(name: &str, saved: &[Rule], effects: &Effects) -> anyhow::Result<String> {
+    let Some(found) = find(name, saved) else {
+        bail!("There is no saved rule `{name}`. `praisonai permissions list` shows them.");
     };
-    done(console::say(
-        format!("Trusted: {project}\nLanguage servers may now run its code.{settings}").trim_end(),
-    ))
+    let changed = effects.workspace.rules.change(|rules| rules.retain(|rule| rule != found));
+    changed.map_err(|error| anyhow!(error))?;
+    Ok(format!("Removed: {}", found.pattern))
 }
 
-/// Asks the person at the terminal whether the project's settings should count.
-pub fn ask_for_trust(trust: &Trust) -> io::Result<bool> {
-    let lead = if trust.changed {
-        "The settings of this project have changed"
-    } else {
-        "This project has settings that need your trust"
-    };
-    let risk = "They can run programs, send your code elsewhere, or allow tools unasked.";
-    let agreed = console::confirm(&format!(
-        "{lead}:\n{}{risk}\nTrust {}?",
-        describe(trust),
-        trust.project.display()
-    ))?;
-    if agreed {
-        trust.grant()?;
+/// The rule with this pattern, or else with this number.
+fn find<'a>(name: &str, saved: &'a [Rule]) -> Option<&'a Rule> {
+    if let Some(rule) = saved.iter().find(|rule| rule.pattern == name) {
+        return Some(rule);
     }
-    Ok(agreed)
+    let number: usize = name.parse().ok()?;
+    saved.get(number.checked_sub(1)?)
 }
 
-/// One line for each setting that needs trust.
-fn describe(trust: &Trust) -> String {
-    trust.settings.iter().map(|entry| format!("  {}: {}\n", entry.key(), entry.value)).collect()
+fn action_name(rule: &Rule) -> String {
+    format!("{:?}", rule.action).to_lowercase()
 }

@@ -66,7 +66,7 @@ pub struct Config {
     pub trace_enabled: bool,
     /// A file that events are copied to.
     pub trace_file: Option<String>,
-    /// Whether to begin with `/debug` on, and to show diagnostics.
+    /// Whether to begin with `/debug` on.
     pub debug: bool,
 }
 

@@ -4,8 +4,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
-use praisonai_runtime::Resume;
-use praisonai_state::Command;
+use praisonai::{Command, CustomCommand, Resume};
 
 use super::attachments;
 use crate::cli::flags::Flags;
@@ -58,6 +57,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    /// The same flags, for going on with the session `id`.
     pub fn resuming(&self, id: String, prompt: Option<String>) -> Self {
         Self { session: Some(id), prompt: prompt.into_iter().collect(), ..self.clone() }
     }
@@ -76,22 +76,15 @@ impl Arguments {
 
     /// Several words are refused, so that a mistyped subcommand is not sent to a model.
     pub(super) fn prompt(&self) -> anyhow::Result<Option<String>> {
+        if let Some(name) = &self.command {
+            // One word is the whole line. Of several, each stays one argument.
+            let arguments = match self.prompt.as_slice() {
+                [line] => line.clone(),
+                words => CustomCommand::join_arguments(words),
+            };
+            return Ok(Some(format!("/{} {arguments}", name.trim_start_matches('/'))));
+        }
         match self.prompt.as_slice() {
-            words if let Some(name) = &self.command => {
-                // One word is the whole line. Of several, each stays one argument.
-                let quoted = |word: &String| {
-                    if words.len() > 1 && word.contains(char::is_whitespace) {
-                        format!("\"{word}\"")
-                    } else {
-                        word.clone()
-                    }
-                };
-                Ok(Some(format!(
-                    "/{} {}",
-                    name.trim_start_matches('/'),
-                    words.iter().map(quoted).collect::<Vec<_>>().join(" ")
-                )))
-            }
             [] => Ok(None),
             [prompt] if prompt.trim().is_empty() => bail!("The prompt is empty."),
             [prompt] => Ok(Some(prompt.clone())),
@@ -109,12 +102,18 @@ impl Arguments {
         if takes_stdin && prompt.is_none() {
             bail!("`-f -` needs a prompt to attach the input to.");
         }
-        let mut attached =
-            self.files.iter().map(|path| attachments::file(path)).collect::<Result<Vec<_>, _>>()?;
-        if prompt.is_some() && !io::stdin().is_terminal() && !takes_stdin {
-            attached.extend(attachments::pipe()?);
+        let mut commands = Vec::new();
+        for path in &self.files {
+            commands.push(Command::Attach { attachment: attachments::file(path)? });
         }
-        let attach = attached.into_iter().map(|attachment| Command::Attach { attachment });
-        Ok(attach.chain(prompt.map(|text| Command::Input { text })).collect())
+        let Some(text) = prompt else { return Ok(commands) };
+        if !io::stdin().is_terminal()
+            && !takes_stdin
+            && let Some(attachment) = attachments::pipe()?
+        {
+            commands.push(Command::Attach { attachment });
+        }
+        commands.push(Command::Input { text });
+        Ok(commands)
     }
 }

@@ -14,7 +14,7 @@ use praisonai_workspace::read_at_most;
 use crate::cli::console;
 
 const MAX_MIB: u64 = 4;
-/// How long a pipe may be silent before the user is told why nothing is happening.
+/// How long a pipe may be silent before the user is has_warned why nothing is happening.
 const NOTICE_AFTER: Duration = Duration::from_secs(1);
 const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
 
@@ -30,8 +30,12 @@ pub fn file(path: &Path) -> anyhow::Result<Attachment> {
 /// What is piped in, if anything is.
 pub fn pipe() -> anyhow::Result<Option<Attachment>> {
     let stdin = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let attachment = read("stdin", Impatient { pipe: stdin, limit: GIVE_UP_AFTER, told: false })?;
-    Ok(Some(attachment).filter(|attachment| !matches!(attachment, Attachment::Text { content, .. } if content.trim().is_empty())))
+    let attachment =
+        read("stdin", PipeWithTimeout { pipe: stdin, limit: GIVE_UP_AFTER, has_warned: false })?;
+    match &attachment {
+        Attachment::Text { content, .. } if content.trim().is_empty() => Ok(None),
+        _ => Ok(Some(attachment)),
+    }
 }
 
 fn read(name: &str, source: impl Read) -> anyhow::Result<Attachment> {
@@ -41,24 +45,25 @@ fn read(name: &str, source: impl Read) -> anyhow::Result<Attachment> {
 }
 
 /// A pipe that fails once it has been silent for too long. CI runners often leave one open.
-struct Impatient<P> {
+struct PipeWithTimeout<P> {
     pipe: P,
     limit: Duration,
-    told: bool,
+    has_warned: bool,
 }
 
-impl<P: AsFd> Impatient<P> {
+impl<P: AsFd> PipeWithTimeout<P> {
     fn is_ready(&self, within: Duration) -> io::Result<bool> {
         let within = PollTimeout::try_from(within).map_err(io::Error::other)?;
         Ok(poll(&mut [PollFd::new(self.pipe.as_fd(), PollFlags::POLLIN)], within)? > 0)
     }
 }
 
-impl<P: AsFd + Read> Read for Impatient<P> {
+impl<P: AsFd + Read> Read for PipeWithTimeout<P> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let first_wait = NOTICE_AFTER.min(self.limit);
         if !self.is_ready(first_wait)? {
-            if !std::mem::replace(&mut self.told, true) {
+            if !self.has_warned {
+                self.has_warned = true;
                 console::note(
                     "Waiting for the input on stdin to end, to attach it to the prompt. To send none, add </dev/null.",
                 );
@@ -81,7 +86,7 @@ mod tests {
     #[test]
     fn a_pipe_that_stays_silent_fails_and_names_both_ways_out() {
         let (pipe, _held_open) = io::pipe().unwrap();
-        let silent = Impatient { pipe, limit: Duration::from_millis(10), told: true };
+        let silent = PipeWithTimeout { pipe, limit: Duration::from_millis(10), has_warned: true };
         let error = format!("{:#}", read("stdin", silent).unwrap_err());
         assert!(error.contains("</dev/null") && error.contains("-f -"), "{error}");
     }

@@ -1,8 +1,10 @@
 //! Starts an engine on its own thread, and passes signals on to it.
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use nix::sys::signal::Signal::{self, SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use praisonai::state::event::{Level, Notice};
 use praisonai::{Agent, Command, Effects, Engine, Link, Resume, Update};
 use praisonai_runtime::sessions::Extent;
 use tokio::signal::unix::{SignalKind, signal};
@@ -18,6 +20,8 @@ pub(super) struct Launch {
     /// Whether a person is there, and stays for more than one answer.
     pub(super) interactive: bool,
     pub(super) trace_files: TraceFiles,
+    /// The file that diagnostics go to, which the user is told of.
+    pub(super) diagnostics_file: Option<PathBuf>,
 }
 
 /// An engine at work.
@@ -28,7 +32,7 @@ pub(super) struct Launched {
 
 impl Launch {
     pub(super) fn start(self) -> anyhow::Result<Launched> {
-        let Self { mut agent, resume, fork, interactive, trace_files } = self;
+        let Self { mut agent, resume, fork, interactive, trace_files, diagnostics_file } = self;
         let (sender, updates) = crossbeam_channel::unbounded();
         let trace_files = Arc::new(trace_files);
         let listener = move |update: Update| {
@@ -45,10 +49,14 @@ impl Launch {
             // A person can carry on after a failed resume. A script must not run without its context.
             Err(error) if interactive => {
                 agent.warnings.push(format!("{error}\nStarting a new session."));
-                agent.open(&Resume::New, listener)?
+                agent.open(&Resume::New, listener.clone())?
             }
             opened => opened?,
         };
+        if let Some(path) = diagnostics_file {
+            let text = format!("Diagnostics go to {}", path.display());
+            listener(Update::Alert(Notice::new(Level::Info, text)));
+        }
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let ended_by = forward_signals(&runtime, &engine, interactive)?;

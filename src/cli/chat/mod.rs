@@ -20,13 +20,14 @@ pub use self::frontend::Form;
 use self::frontend::Frontend;
 use self::launch::Launch;
 use self::trace_file::TraceFiles;
-use crate::cli::{console, permissions};
+use super::{console, diagnostics, trust};
 
 pub fn run(
     arguments: &Arguments,
     form: Form,
     environment: &Environment,
 ) -> anyhow::Result<ExitCode> {
+    let held_diagnostics = diagnostics::Held::new();
     let resume = arguments.resume()?;
     let prompt = arguments.prompt()?;
     if prompt.is_none() && (form == Form::OneShot || arguments.print) {
@@ -44,6 +45,12 @@ pub fn run(
     }
     let config = LoadedConfig::load(environment, arguments.flags.workspace.as_deref(), &overrides)?;
     let frontend = Frontend::choose(arguments, form, prompt.is_some(), &config)?;
+    let diagnostics_file = if frontend.draws() {
+        held_diagnostics.release_to_file(environment)?
+    } else {
+        drop(held_diagnostics);
+        None
+    };
     let config = reload_if_needed(config, &overrides, arguments, &resume, frontend)?;
     let agent = build_agent(&config, arguments, frontend)?;
 
@@ -65,6 +72,7 @@ pub fn run(
         resume,
         fork: arguments.fork,
         interactive: frontend.is_interactive(),
+        diagnostics_file,
         trace_files: TraceFiles::open(&config)?,
     };
     let launched = launch.start()?;
@@ -90,10 +98,7 @@ fn reload_if_needed(
     {
         config = LoadedConfig::load(config.environment(), Some(&outer), overrides)?;
     }
-    if frontend.is_interactive()
-        && config.trust().withholds()
-        && permissions::ask_for_trust(config.trust())?
-    {
+    if frontend.is_interactive() && config.trust().withholds() && trust::ask(config.trust())? {
         config = LoadedConfig::load(config.environment(), Some(config.workspace()), overrides)?;
     }
     Ok(config)

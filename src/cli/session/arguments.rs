@@ -49,21 +49,7 @@ pub enum Action {
         yes: bool,
     },
     /// Write a session as Markdown or JSON
-    Export {
-        id: String,
-        /// Default: by the output's ending, or else md
-        #[arg(short, long, value_parser = ["md", "json"])]
-        format: Option<String>,
-        /// Default: stdout
-        #[arg(short, long, value_name = "FILE")]
-        output: Option<PathBuf>,
-        /// Replace the file if it exists
-        #[arg(long)]
-        force: bool,
-        /// Leave out tool results, attachments, your paths and what looks like a token
-        #[arg(long, alias = "sanitize")]
-        sanitise: bool,
-    },
+    Export(Export),
     /// Make a new session from a JSON export or a list of messages
     Import { file: PathBuf },
     /// Find the sessions that mention a text
@@ -73,30 +59,56 @@ pub enum Action {
         selection: Selection,
     },
     /// Drop the checkpoints that no session needs, and with a flag, old sessions too
-    Prune {
-        /// Delete those not used for this many days
-        #[arg(long, value_name = "DAYS")]
-        older_than: Option<u32>,
-        /// Spare this many of the most recent. Without --older-than, delete all the others
-        #[arg(long, value_name = "N")]
-        keep: Option<usize>,
-        /// Of every project
-        #[arg(long)]
-        all: bool,
-        /// Only say what would be deleted
-        #[arg(long)]
-        dry_run: bool,
-        /// Do not ask
-        #[arg(short, long)]
-        yes: bool,
-    },
+    Prune(Prune),
+}
+
+#[derive(clap::Args)]
+pub struct Export {
+    pub(super) id: String,
+    /// Default: by the output's extension, or else md
+    #[arg(short, long, value_parser = ["md", "json"])]
+    pub(super) format: Option<String>,
+    /// Default: stdout
+    #[arg(short, long, value_name = "FILE")]
+    pub(super) output: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long)]
+    pub(super) force: bool,
+    /// Leave out tool results, attachments, your paths and what looks like a token
+    #[arg(long, alias = "sanitize")]
+    pub(super) sanitise: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Prune {
+    /// Delete those not used for this many days
+    #[arg(long, value_name = "DAYS")]
+    pub(super) older_than: Option<u32>,
+    /// Spare this many of the most recent. Without --older-than, delete all the others
+    #[arg(long, value_name = "N")]
+    pub(super) keep: Option<usize>,
+    /// Of every project
+    #[arg(long)]
+    pub(super) all: bool,
+    /// Only say what would be deleted
+    #[arg(long)]
+    pub(super) dry_run: bool,
+    /// Do not ask
+    #[arg(short, long)]
+    pub(super) yes: bool,
 }
 
 #[derive(clap::Args)]
 pub struct Selection {
     /// How many to show; 0 shows all
     #[arg(short = 'n', long, default_value_t = 20)]
-    pub(super) limit: usize,
+    limit: usize,
+    #[command(flatten)]
+    pub(super) projects: Projects,
+}
+
+#[derive(clap::Args)]
+pub struct Projects {
     /// Of every project
     #[arg(long)]
     pub(super) all: bool,
@@ -106,7 +118,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub(super) fn most(&self) -> usize {
+    pub(super) fn limit(&self) -> usize {
         if self.limit == 0 { usize::MAX } else { self.limit }
     }
 }

@@ -1,108 +1,114 @@
-//! `praisonai session …`.
+//! `praisonai session …`: work with saved sessions.
 
 mod arguments;
-mod contents;
-mod deleting;
+mod delete;
+mod export;
+mod list;
+mod show;
 
+use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use praisonai_frontends::view::inspect;
-use praisonai_runtime::Effects;
-use praisonai_runtime::sessions::{Extent, Format};
-use praisonai_state::Summary;
+use praisonai::state::Summary;
+use praisonai::{Builder, Effects, Environment, LoadedConfig};
+use praisonai_runtime::sessions::Extent;
+use praisonai_workspace::project_of;
 use serde_json::{Value, json};
 
-use self::arguments::Selection;
-pub use self::arguments::{Action, Arguments};
-use crate::cli::console;
-use praisonai::{Builder, LoadedConfig};
+pub use self::arguments::Arguments;
+use self::arguments::{Action, Projects};
+use self::show::Detail;
+use super::chat::{self, Form};
+use super::console;
+
+/// `outer` holds the flags that came before the subcommand.
+pub fn run(
+    arguments: Arguments,
+    outer: &chat::Arguments,
+    environment: &Environment,
+) -> anyhow::Result<ExitCode> {
+    let json = arguments.json || outer.json;
+    if let Action::Resume { id, prompt, transcript: false } = &arguments.action
+        && (prompt.is_some() || (io::stdin().is_terminal() && !json))
+    {
+        return chat::run(&outer.resuming(id.clone(), prompt.clone()), Form::Any, environment);
+    }
+    let config = outer.flags.load(environment)?;
+    let effects = Builder::new(config.clone()).effects()?;
+    Sessions { config: &config, effects, json }.perform(arguments.action)?;
+    Ok(ExitCode::SUCCESS)
+}
 
 struct Sessions<'a> {
     config: &'a LoadedConfig,
     effects: Effects,
+    /// Whether results are printed as JSON.
     json: bool,
 }
 
-pub fn run(action: Action, json: bool, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
-    let this = Sessions { config, effects: Builder::new(config.clone()).effects()?, json };
-    let (effects, store) = (&this.effects, &this.effects.store);
-    match action {
-        Action::List(selection) => {
-            let sessions = this.select(&selection, selection.most())?;
-            let none = if selection.all {
-                "No saved sessions found."
-            } else {
-                "No saved sessions found. --all lists those of other projects."
-            };
-            this.say(
-                &json!({"sessions": sessions}),
-                &if sessions.is_empty() { none.to_owned() } else { inspect::sessions(&sessions) },
-            )
-        }
-        Action::Show { id, recap } => this.show(&store.resolve(&id)?, recap),
-        Action::Resume { id, .. } => this.show(&store.resolve(&id)?, false),
-        Action::Fork { id, at_message, title } => {
-            let parent = store.resolve(&id)?;
-            let fork = effects.fork(
-                &parent,
-                at_message.map_or(Extent::Whole, Extent::ThroughMessage),
-                title,
-            )?;
-            this.say(
-                &json!({"session_id": fork, "parent_id": parent}),
-                &format!("Forked session: {parent} -> {fork}"),
-            )
-        }
-        Action::Rename { id, title } => {
-            let id = store.resolve(&id)?;
-            effects.rename(&id, &title)?;
-            this.say(&json!({"session_id": id, "name": title}), &format!("Renamed session: {id}"))
-        }
-        Action::Delete { id, yes } => this.delete(&store.resolve(&id)?, yes),
-        Action::Export { id, format, output, force, sanitise } => {
-            let by_name =
-                format.map(|name| if name == "json" { Format::Json } else { Format::Markdown });
-            let usual = if this.json { Format::Json } else { Format::Markdown };
-            this.export(
-                &store.resolve(&id)?,
-                by_name.or(output.as_deref().map(Format::of)).unwrap_or(usual),
-                output,
-                force,
-                sanitise,
-            )
-        }
-        Action::Import { file } => {
-            let id = effects.import(&file, &config.model())?;
-            this.say(&json!({"session_id": id}), &format!("Imported session: {id}"))
-        }
-        Action::Search { text, selection } => this.search(&text, &selection),
-        Action::Prune { older_than, keep, all, dry_run, yes } => {
-            this.prune(older_than, keep, all, dry_run, yes)
-        }
-    }?;
-    Ok(ExitCode::SUCCESS)
-}
-
 impl Sessions<'_> {
-    fn say(&self, json: &Value, text: &str) -> anyhow::Result<()> {
-        Ok(if self.json { console::say_json(json) } else { console::say(text) }?)
+    fn perform(&self, action: Action) -> anyhow::Result<()> {
+        let resolve = |id: &str| self.effects.store.resolve(id);
+        match action {
+            Action::List(selection) => self.list(&selection),
+            Action::Show { id, recap: true } => self.show(&resolve(&id)?, Detail::Recap),
+            Action::Show { id, recap: false } | Action::Resume { id, .. } => {
+                self.show(&resolve(&id)?, Detail::Transcript)
+            }
+            Action::Fork { id, at_message, title } => {
+                let parent = resolve(&id)?;
+                let extent = at_message.map_or(Extent::Whole, Extent::ThroughMessage);
+                let fork = self.effects.fork(&parent, extent, title)?;
+                let text = format!("Forked session: {parent} -> {fork}");
+                self.say(&json!({"session_id": fork, "parent_id": parent}), &text)
+            }
+            Action::Rename { id, title } => {
+                let id = resolve(&id)?;
+                self.effects.rename(&id, &title)?;
+                self.say(
+                    &json!({"session_id": id, "name": title}),
+                    &format!("Renamed session: {id}"),
+                )
+            }
+            Action::Delete { id, yes } => self.delete(&resolve(&id)?, yes),
+            Action::Export(options) => self.export(&options),
+            Action::Import { file } => {
+                let id = self.effects.import(&file, &self.config.model())?;
+                self.say(&json!({"session_id": id}), &format!("Imported session: {id}"))
+            }
+            Action::Search { text, selection } => self.search(&text, &selection),
+            Action::Prune(options) => self.prune(&options),
+        }
     }
 
-    fn select(&self, selection: &Selection, limit: usize) -> anyhow::Result<Vec<Summary>> {
-        let project = match &selection.project {
-            Some(folder) => praisonai_workspace::project_of(
-                &folder.canonicalize().with_context(|| folder.display().to_string())?,
-            )
-            .display()
-            .to_string(),
-            None => self.effects.project()?,
+    /// Prints one of the two forms of a result.
+    fn say(&self, json: &Value, text: &str) -> anyhow::Result<()> {
+        if self.json {
+            console::say_json(json)?;
+        } else {
+            console::say(text)?;
+        }
+        Ok(())
+    }
+
+    /// The most recent sessions of these projects. It warns of each that cannot be read.
+    fn select(&self, projects: &Projects, limit: usize) -> anyhow::Result<Vec<Summary>> {
+        let project = match &projects.project {
+            Some(folder) => Some(project_in(folder)?),
+            None if projects.all => None,
+            None => Some(self.effects.project()?),
         };
-        let listing =
-            self.effects.store.list(Some(project.as_str()).filter(|_| !selection.all), limit)?;
+        let listing = self.effects.store.list(project.as_deref(), limit)?;
         for error in &listing.unreadable {
-            console::note(&format!("Warning: {error}"));
+            console::warn(error);
         }
         Ok(listing.sessions)
     }
+}
+
+fn project_in(folder: &Path) -> anyhow::Result<String> {
+    let real = folder.canonicalize().with_context(|| folder.display().to_string())?;
+    Ok(project_of(&real).display().to_string())
 }

@@ -1,6 +1,6 @@
 //! Finds a session, a run or a moment in the stored logs.
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 use praisonai_log::{Log, LogError};
 use praisonai_state::{RunId, SessionId, State};
 
@@ -15,6 +15,7 @@ pub(super) struct Found {
 /// Looks for a session and then for a run, by id or prefix: among real sessions, then simulations.
 pub(super) fn find(id: &str, environment: &Environment) -> anyhow::Result<Found> {
     let stores = [environment.sessions()?, environment.simulations()?];
+    // A simulation's whole id counts for more than the start of a real session's.
     let exact = stores.iter().find(|store| store.contains(&SessionId::new(id)));
     for store in exact.into_iter().chain(&stores) {
         match store.resolve(id) {
@@ -22,35 +23,49 @@ pub(super) fn find(id: &str, environment: &Environment) -> anyhow::Result<Found>
             session => return Ok(Found { log: store.read(&session?)?, run: None }),
         }
     }
-    for store in stores.iter().filter(|_| !id.is_empty()) {
+    if id.is_empty() {
+        return Err(not_found(id));
+    }
+    for store in &stores {
         for session in store.list(None, usize::MAX)?.sessions {
             let log = store.read(&session.session_id)?;
-            if let Some(run) = find_run(&log, id)? {
+            if let Some(run) = match_run(&log, id)? {
                 return Ok(Found { log, run: Some(run) });
             }
         }
     }
-    bail!("No session or run found for: {id}")
+    Err(not_found(id))
 }
 
-pub(super) fn find_run(log: &Log, prefix: &str) -> anyhow::Result<Option<RunId>> {
+/// The run of this session with this id or prefix.
+pub(super) fn find_run(log: &Log, prefix: &str) -> anyhow::Result<RunId> {
+    match_run(log, prefix)?.ok_or_else(|| not_found(prefix))
+}
+
+fn match_run(log: &Log, prefix: &str) -> anyhow::Result<Option<RunId>> {
     let mut runs = log.runs(prefix)?.into_iter().map(|(run, _)| run);
-    match (runs.next(), runs.next()) {
-        (Some(first), Some(second)) if first.as_str() != prefix => {
-            bail!("`{prefix}` matches several runs ({first}, {second}). Give more of the id.")
-        }
-        (first, _) => Ok(first),
+    let Some(first) = runs.next() else { return Ok(None) };
+    if first.as_str() != prefix
+        && let Some(second) = runs.next()
+    {
+        bail!("`{prefix}` matches several runs ({first}, {second}). Give more of the id.");
     }
+    Ok(Some(first))
 }
 
+fn not_found(id: &str) -> anyhow::Error {
+    anyhow!("No session or run found for: {id}")
+}
+
+/// The state just after the event `seq`.
 pub(super) fn state_at(log: &Log, seq: u64) -> anyhow::Result<State> {
-    let (last, mut state) = (log.last_seq()?, State::default());
-    anyhow::ensure!(
-        (1..=last).contains(&seq),
-        "There is no event {seq}: the session has 1 to {last}"
-    );
-    log.events(0)
-        .take(seq as usize)
-        .try_for_each(|event| event.map(|event| state.apply(&event)))?;
+    let last = log.last_seq()?;
+    if !(1..=last).contains(&seq) {
+        bail!("There is no event {seq}: the session has 1 to {last}");
+    }
+    let mut state = State::default();
+    for event in log.events(0).take(seq as usize) {
+        state.apply(&event?);
+    }
     Ok(state)
 }

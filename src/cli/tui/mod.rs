@@ -68,7 +68,8 @@ pub fn run(
         Action::Record(arguments) => record::run(&arguments, flags, environment),
         Action::Explore(arguments) => explore::run(&arguments),
         Action::Schema => {
-            Ok(console::say_json(&praisonai_simulate::schema()).map(|()| ExitCode::SUCCESS)?)
+            console::say_json(&praisonai_simulate::schema())?;
+            Ok(ExitCode::SUCCESS)
         }
     }
 }

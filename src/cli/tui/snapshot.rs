@@ -2,19 +2,18 @@
 
 use std::process::ExitCode;
 
-use anyhow::Context;
 use praisonai_frontends::view::inspect;
 use praisonai_log::Log;
 use praisonai_runtime::{Clock, SystemClock};
 use praisonai_state::ui::Run;
 use praisonai_state::{RunId, State, UIStateModel};
 use praisonai_workspace::project_of;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::lookup::{Found, find, find_run, state_at};
+use super::lookup::{find, find_run, state_at};
 use crate::cli::console;
 use crate::cli::flags::Flags;
-use praisonai::Environment;
+use praisonai::{Environment, LoadedConfig};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -37,70 +36,99 @@ pub fn run(
     flags: &Flags,
     environment: &Environment,
 ) -> anyhow::Result<ExitCode> {
-    let found = match arguments.session.as_ref().or(arguments.run.as_ref()) {
-        Some(id) => Some(find(id, environment)?),
-        None => latest(
-            &project_of(flags.load(environment)?.workspace()).display().to_string(),
-            environment,
-        )?,
+    let log = match arguments.session.as_ref().or(arguments.run.as_ref()) {
+        Some(id) => Some(find(id, environment)?.log),
+        None => latest(&flags.load(environment)?)?,
     };
-    let (mut ui, mut run) = (UIStateModel::default(), None);
-    match found {
+    let snapshot = match log {
+        Some(log) => Snapshot::of(&log, arguments, environment)?,
         None => {
-            let simulated = environment.simulations()?.ids()?;
-            let hint = simulated
-                .iter()
-                .min()
-                .map(|id| format!(" For a simulation, name it: --session {id}"));
-            console::note(&format!("There is no session yet.{}", hint.unwrap_or_default()));
+            note_no_session(environment)?;
+            Snapshot::default()
         }
-        Some(Found { log, .. }) => {
-            ui = arguments.at.map_or_else(|| Ok(log.state()?), |seq| state_at(&log, seq))?.ui;
-            if ui.is_processing()
-                && arguments.at.is_none()
-                && environment.sessions()?.contains(log.id())
-                && !environment.sessions()?.has_owner(log.id())
-            {
-                console::note(
-                    "No process is working on this session: it was cut short. Resuming it closes the open run.",
-                );
-            }
-            if let Some(prefix) = &arguments.run {
-                let id = find_run(&log, prefix)?
-                    .with_context(|| format!("No session or run found for: {prefix}"))?;
-                run = last_seen(&log, &id, ui.seq)?;
-            }
-        }
-    }
-    let now = SystemClock.now();
+    };
     if arguments.json {
-        let mut report = json!(ui.report());
-        report["timestamp"] = json!(now);
-        if let Some(run) = &run {
-            report["run"] = json!({
-                "run_id": run.id, "agent_name": run.agent, "state": run.state, "input_content": run.input.text,
-                "output_content": run.output(), "error": run.error, "parent_run_id": run.parent,
-                "created_at": run.created_at, "started_at": run.started_at, "ended_at": run.ended_at,
-            });
-        }
-        console::say_json(&report)?;
-    } else if ui.seq > 0 {
-        let time = inspect::local_time(now, "%Y-%m-%d %H:%M:%S");
-        console::say(&format!("◉ PraisonAI Snapshot │ {time}\n{}", inspect::state(&ui)))?;
-        console::say(&format!("\nRecent Runs\n{}", inspect::recent_runs(&ui)))?;
-        if let Some(run) = &run {
-            console::say(&format!("\nRun Details\n{}", inspect::run_details(run)))?;
-        }
+        console::say_json(&snapshot.json())?;
+    } else if snapshot.ui.seq > 0 {
+        console::say(&snapshot.text())?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
+#[derive(Default)]
+struct Snapshot {
+    ui: UIStateModel,
+    /// The run that `--run` names.
+    run: Option<Run>,
+}
+
+impl Snapshot {
+    fn of(log: &Log, arguments: &Arguments, environment: &Environment) -> anyhow::Result<Self> {
+        let ui = match arguments.at {
+            Some(seq) => state_at(log, seq)?.ui,
+            None => log.state()?.ui,
+        };
+        let sessions = environment.sessions()?;
+        let seems_to_run = arguments.at.is_none() && ui.is_processing();
+        if seems_to_run && sessions.contains(log.id()) && !sessions.has_owner(log.id()) {
+            console::note(
+                "No process is working on this session: it was cut short. Resuming it closes the open run.",
+            );
+        }
+        let run = match &arguments.run {
+            Some(prefix) => last_seen(log, &find_run(log, prefix)?, ui.seq)?,
+            None => None,
+        };
+        Ok(Self { ui, run })
+    }
+
+    fn json(&self) -> Value {
+        let mut report = json!(self.ui.report());
+        report["timestamp"] = json!(SystemClock.now());
+        if let Some(run) = &self.run {
+            report["run"] = json!({
+                "run_id": run.id,
+                "agent_name": run.agent,
+                "state": run.state,
+                "input_content": run.input.text,
+                "output_content": run.output(),
+                "error": run.error,
+                "parent_run_id": run.parent,
+                "created_at": run.created_at,
+                "started_at": run.started_at,
+                "ended_at": run.ended_at,
+            });
+        }
+        report
+    }
+
+    fn text(&self) -> String {
+        let time = inspect::local_time(SystemClock.now(), "%Y-%m-%d %H:%M:%S");
+        let mut text = format!("◉ PraisonAI Snapshot │ {time}\n{}", inspect::state(&self.ui));
+        text += &format!("\n\nRecent Runs\n{}", inspect::recent_runs(&self.ui));
+        if let Some(run) = &self.run {
+            text += &format!("\n\nRun Details\n{}", inspect::run_details(run));
+        }
+        text
+    }
+}
+
+fn note_no_session(environment: &Environment) -> anyhow::Result<()> {
+    let mut text = "There is no session yet.".to_owned();
+    if let Some(id) = environment.simulations()?.ids()?.iter().min() {
+        text += &format!(" For a simulation, name it: --session {id}");
+    }
+    console::note(&text);
+    Ok(())
+}
+
 /// The latest session of this project, or else of any.
-fn latest(project: &str, environment: &Environment) -> anyhow::Result<Option<Found>> {
-    let store = environment.sessions()?;
-    for project in [Some(project), None] {
+fn latest(config: &LoadedConfig) -> anyhow::Result<Option<Log>> {
+    let store = config.environment().sessions()?;
+    let project = project_of(config.workspace()).display().to_string();
+    for project in [Some(project.as_str()), None] {
         if let Some(session) = store.list(project, 1)?.sessions.first() {
-            return Ok(Some(Found { log: store.read(&session.session_id)?, run: None }));
+            return Ok(Some(store.read(&session.session_id)?));
         }
     }
     Ok(None)

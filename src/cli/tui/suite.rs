@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
+use walkdir::{DirEntry, WalkDir};
 
 /// Part `index` of `count`, counted from 1.
 #[derive(Clone, Copy)]
@@ -15,48 +16,51 @@ impl std::str::FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let shard = text.split_once('/').and_then(|(index, count)| {
-            Some(Self { index: index.parse().ok()?, count: count.parse().ok()? })
-        });
-        shard
-            .filter(|shard| (1..=shard.count).contains(&shard.index))
-            .ok_or("expected I/N, with I from 1 to N")
+        if let Some((index, count)) = text.split_once('/')
+            && let (Ok(index), Ok(count)) = (index.parse(), count.parse())
+            && (1..=count).contains(&index)
+        {
+            return Ok(Self { index, count });
+        }
+        Err("expected I/N, with I from 1 to N")
     }
 }
 
-/// A folder stands for the YAML and JSON files under it, except hidden ones. They are sorted, so every
-/// machine shards them alike.
+/// The scripts that `paths` name. They are sorted, so every machine shards them alike.
 pub fn scripts(paths: &[PathBuf], shard: Option<Shard>) -> anyhow::Result<Vec<PathBuf>> {
-    let is_script = |path: &Path| {
-        path.extension().is_some_and(|ending| {
-            ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known))
-        })
-    };
     let mut found = Vec::new();
     for path in paths {
-        if !path.is_dir() {
+        if path.is_dir() {
+            found.extend(scripts_under(path)?);
+        } else {
             found.push(path.clone());
-            continue;
         }
-        let before = found.len();
-        for entry in walkdir::WalkDir::new(path).into_iter().filter_entry(|entry| {
-            entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
-        }) {
-            found.extend(
-                Some(entry?)
-                    .filter(|entry| !entry.file_type().is_dir() && is_script(entry.path()))
-                    .map(|entry| entry.into_path()),
-            );
-        }
-        ensure!(found.len() > before, "No script found in {}", path.display());
     }
     found.sort();
     found.dedup();
     let Shard { index, count } = shard.unwrap_or(Shard { index: 1, count: 1 });
-    ensure!(
-        index <= found.len(),
-        "No script is in shard {index}/{count}: there are only {}",
-        found.len()
-    );
+    let total = found.len();
+    ensure!(index <= total, "No script is in shard {index}/{count}: there are only {total}");
     Ok(found.into_iter().skip(index - 1).step_by(count).collect())
+}
+
+/// The YAML and JSON files under a folder, except hidden ones.
+fn scripts_under(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let is_hidden = |entry: &DirEntry| {
+        entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let mut found = Vec::new();
+    for entry in WalkDir::new(folder).into_iter().filter_entry(|entry| !is_hidden(entry)) {
+        let entry = entry?;
+        if !entry.file_type().is_dir() && is_script(entry.path()) {
+            found.push(entry.into_path());
+        }
+    }
+    ensure!(!found.is_empty(), "No script found in {}", folder.display());
+    Ok(found)
+}
+
+fn is_script(path: &Path) -> bool {
+    let Some(extension) = path.extension() else { return false };
+    ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }

@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use praisonai_frontends::view;
 use praisonai_frontends::view::timeline::Timeline;
 use praisonai_log::Log;
 use praisonai_providers::Request;
-use praisonai_state::{Event, EventKind};
+use praisonai_state::{Event, EventKind, RunId};
 
 use super::lookup::{Found, find, find_run, state_at};
 use crate::cli::console;
@@ -16,6 +16,9 @@ use praisonai::Environment;
 
 /// With the writer's batches of 40 ms, an event is seen well within 100 ms.
 const POLL: Duration = Duration::from_millis(15);
+const DEFAULT_LIMIT: usize = 50;
+/// How many events are read at once, when looking back from the end of a log.
+const PAGE: u64 = 2048;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -45,65 +48,99 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> anyhow::Result<ExitCode> {
-    arguments
-        .types
-        .iter()
-        .try_for_each(|name| EventKind::check_name(name))
-        .map_err(anyhow::Error::msg)?;
-    let Found { log, mut run } = find(&arguments.id, environment)?;
+    for name in &arguments.types {
+        EventKind::check_name(name).map_err(anyhow::Error::msg)?;
+    }
+    let Found { log, run } = find(&arguments.id, environment)?;
     if let Some(seq) = arguments.request {
         console::say_json(&request(&log, seq)?)?;
         return Ok(ExitCode::SUCCESS);
     }
-    if let Some(prefix) = &arguments.run {
-        run = Some(
-            find_run(&log, prefix)?
-                .with_context(|| format!("No session or run found for: {prefix}"))?,
-        );
-    }
-    let wanted = |event: &Event| {
-        (run.is_none() || event.run_id == run)
-            && (arguments.types.is_empty()
-                || arguments.types.iter().any(|name| name == event.kind.name()))
+    let run = match &arguments.run {
+        Some(prefix) => Some(find_run(&log, prefix)?),
+        None => run,
     };
-    let mut seen = arguments.since.unwrap_or(0);
-    let limit = arguments.limit.unwrap_or(if arguments.since.is_some() { 0 } else { 50 });
-    let earlier =
-        (limit > 0).then(|| last_left_out(&log, seen, limit, wanted)).transpose()?.flatten();
-    seen = earlier.unwrap_or(seen);
+    let filter = Filter { run, types: &arguments.types };
+    let since = arguments.since.unwrap_or(0);
+    let left_out = match arguments.limit() {
+        Some(limit) => last_left_out(&log, since, limit, &filter)?,
+        None => None,
+    };
     if !arguments.jsonl {
-        let note = if earlier.is_some() {
-            "\n(Earlier events are left out. --limit 0 shows all.)"
-        } else {
-            ""
-        };
-        console::say(&format!(
-            "Event Timeline for {}{note}",
-            run.as_ref().map_or(log.id().as_str(), |run| run.as_str())
-        ))?;
+        let id = filter.run.as_ref().map_or(log.id().as_str(), |run| run.as_str());
+        console::say(&format!("Event Timeline for {id}"))?;
+        if left_out.is_some() {
+            console::say("(Earlier events are left out. --limit 0 shows all.)")?;
+        }
     }
-    let (mut timeline, mut announce) = (Timeline::default(), arguments.follow);
+
+    let seen = left_out.unwrap_or(since);
+    let mut printer =
+        Printer { filter, jsonl: arguments.jsonl, timeline: Timeline::default(), seen };
+    printer.print_new(&log)?;
+    if !arguments.follow {
+        return Ok(ExitCode::SUCCESS);
+    }
+    console::note("Following... (Ctrl+C to stop)");
     loop {
-        for event in log.events(seen) {
+        std::thread::sleep(POLL);
+        printer.print_new(&log)?;
+    }
+}
+
+impl Arguments {
+    /// How many of the latest events to show, unless that is all of them.
+    fn limit(&self) -> Option<usize> {
+        match (self.limit, self.since) {
+            (Some(0), _) | (None, Some(_)) => None,
+            (Some(limit), _) => Some(limit),
+            (None, None) => Some(DEFAULT_LIMIT),
+        }
+    }
+}
+
+/// Which events are wanted.
+struct Filter<'a> {
+    run: Option<RunId>,
+    /// Empty for all.
+    types: &'a [String],
+}
+
+impl Filter<'_> {
+    fn accepts(&self, event: &Event) -> bool {
+        let is_of_run = self.run.is_none() || event.run_id == self.run;
+        let is_of_type =
+            self.types.is_empty() || self.types.iter().any(|name| name == event.kind.name());
+        is_of_run && is_of_type
+    }
+}
+
+struct Printer<'a> {
+    filter: Filter<'a>,
+    jsonl: bool,
+    timeline: Timeline,
+    /// The last event that has been read.
+    seen: u64,
+}
+
+impl Printer<'_> {
+    fn print_new(&mut self, log: &Log) -> anyhow::Result<()> {
+        for event in log.events(self.seen) {
             let event = event?;
-            seen = event.seq;
-            if !wanted(&event) {
+            self.seen = event.seq;
+            if !self.filter.accepts(&event) {
                 continue;
             }
-            if arguments.jsonl {
+            if self.jsonl {
                 console::say(&view::event_json(&event)?)?;
             } else {
-                timeline.add(&event).iter().try_for_each(|line| console::say(line))?;
+                for line in self.timeline.add(&event) {
+                    console::say(&line)?;
+                }
             }
         }
-        timeline.flush().iter().try_for_each(|line| console::say(line))?;
-        if !arguments.follow {
-            return Ok(ExitCode::SUCCESS);
-        }
-        if std::mem::take(&mut announce) {
-            console::note("Following... (Ctrl+C to stop)");
-        }
-        std::thread::sleep(POLL);
+        self.timeline.flush().iter().try_for_each(|line| console::say(line))?;
+        Ok(())
     }
 }
 
@@ -112,18 +149,23 @@ fn last_left_out(
     log: &Log,
     since: u64,
     limit: usize,
-    wanted: impl Fn(&Event) -> bool,
+    filter: &Filter<'_>,
 ) -> anyhow::Result<Option<u64>> {
-    let (mut end, mut left, mut page) = (log.last_seq()?, limit, limit.min(2048) as u64 + 1);
+    let mut end = log.last_seq()?;
+    let mut counted = 0;
+    // Without a filter, one more than the limit is all that has to be read.
+    let mut page = (limit as u64).min(PAGE) + 1;
     while end > since {
         let start = end.saturating_sub(page).max(since);
-        for event in
-            log.read(start, (end - start) as usize)?.iter().rev().filter(|event| wanted(event))
-        {
-            let Some(fewer) = left.checked_sub(1) else { return Ok(Some(event.seq)) };
-            left = fewer;
+        let events = log.read(start, (end - start) as usize)?;
+        for event in events.iter().rev().filter(|event| filter.accepts(event)) {
+            if counted == limit {
+                return Ok(Some(event.seq));
+            }
+            counted += 1;
         }
-        (end, page) = (start, 2048);
+        end = start;
+        page = PAGE;
     }
     Ok(None)
 }
@@ -137,14 +179,16 @@ fn request(log: &Log, seq: u64) -> anyhow::Result<serde_json::Value> {
         bail!("Event {seq} is not a request. `--type request_sent` lists those that are");
     };
     let next = log.events(seq).flatten().find(|event| event.run_id.as_ref() == Some(&run));
-    let encoding = next.and_then(|event| {
-        if let EventKind::RequestEncoded { encoding } = event.kind { Some(encoding) } else { None }
-    });
+    let encoding = match next.map(|event| event.kind) {
+        Some(EventKind::RequestEncoded { encoding }) => Some(encoding),
+        _ => None,
+    };
     if encoding.is_none() {
         console::note(
             "No server answered this request, so it is shown in the form of Chat Completions.",
         );
     }
-    Ok(Request::of(state.conversation(&run), log.id().clone(), sent.model, sent.parameters)
-        .body(encoding.as_ref()))
+    let request =
+        Request::of(state.conversation(&run), log.id().clone(), sent.model, sent.parameters);
+    Ok(request.body(encoding.as_ref()))
 }

@@ -103,6 +103,11 @@ impl CustomCommand {
         })
     }
 
+    /// The line of arguments that a command reads back as exactly these words.
+    pub fn join_arguments(words: &[String]) -> String {
+        super::arguments::join(words)
+    }
+
     /// Its template, if it came from a file.
     pub fn template(&self) -> Option<&Template> {
         match &self.body {

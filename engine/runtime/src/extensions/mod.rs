@@ -3,6 +3,7 @@
 //! The runtime does not know where the user's files are. It asks a [`UserFiles`] for them, and only
 //! when it needs them, so none of this delays the prompt.
 
+mod arguments;
 mod command;
 pub(crate) mod memory;
 mod skipped;
@@ -15,11 +16,12 @@ use std::sync::Arc;
 use praisonai_state::event::Fact;
 use praisonai_tools::mcp::Mcp;
 
+pub(crate) use self::arguments::words;
 pub(crate) use self::command::Body;
 pub use self::command::{CommandSource, CustomCommand, Origin};
 pub use self::skipped::SkippedFiles;
+pub(crate) use self::template::Piece;
 pub use self::template::Template;
-pub(crate) use self::template::{Piece, words};
 
 /// The user's commands, skills and rule files. Any method but `refresh`, `take_problems` and
 /// `project_is_trusted` may read the disk, so the engine calls those off its own thread.

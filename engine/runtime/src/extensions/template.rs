@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 use praisonai_state::Input;
 use regex::{Captures, Regex};
 
+use super::arguments::words;
+
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
         r"\B!`(?<shell>[^`\n]+)`",
@@ -44,17 +46,6 @@ pub(crate) enum Piece {
     Text(String),
     /// A shell command, to be replaced by its output.
     Shell(String),
-}
-
-/// Splits arguments as a shell would. Text that a shell would change in any other way, because it
-/// has a comment, an escape or an open quote, is split at blanks.
-pub(crate) fn words(arguments: &str) -> Vec<String> {
-    if !arguments.contains(['#', '\\'])
-        && let Some(words) = shlex::split(arguments)
-    {
-        return words;
-    }
-    arguments.split_whitespace().map(str::to_owned).collect()
 }
 
 impl Template {

@@ -20,6 +20,8 @@ pub enum SessionError {
     Log(#[from] LogError),
     #[error("{0}")]
     Refused(String),
+    #[error("The checkpoints cannot be pruned: {0}")]
+    Prune(#[source] std::io::Error),
 }
 
 impl From<SessionError> for String {
@@ -37,14 +39,25 @@ impl Effects {
 
     /// Deletes a session of this project, with the checkpoints that only it needs.
     pub(crate) fn delete(&self, id: &SessionId) -> Result<(), String> {
-        self.store.delete(id).map_err(|error| error.to_string())?;
-        let pruned = self.workspace.checkpoints.as_ref().map(|checkpoints| {
-            prune_checkpoints(&self.store, &self.workspace.project(), checkpoints)
-        });
-        pruned
-            .transpose()
-            .map(drop)
-            .map_err(|error| format!("The checkpoints cannot be pruned: {error}"))
+        let project = self.workspace.project();
+        let own = self.workspace.checkpoints.as_ref().map(|store| (project.as_str(), store));
+        Ok(self.delete_sessions(std::slice::from_ref(id), own.as_slice())?)
+    }
+
+    /// Deletes sessions of any project. `checkpoints` holds projects with their stores, from which
+    /// whatever no session needs any more is then dropped.
+    pub fn delete_sessions(
+        &self,
+        ids: &[SessionId],
+        checkpoints: &[(&str, &Checkpoints)],
+    ) -> Result<(), SessionError> {
+        for id in ids {
+            self.store.delete(id)?;
+        }
+        for (project, store) in checkpoints {
+            prune_checkpoints(&self.store, project, store).map_err(SessionError::Prune)?;
+        }
+        Ok(())
     }
 
     pub fn rename(&self, id: &SessionId, title: &str) -> Result<(), SessionError> {
@@ -79,7 +92,7 @@ pub fn search(log: &Log, text: &str) -> Result<Option<String>, LogError> {
 }
 
 /// Drops from a project's checkpoint store what none of its sessions needs.
-pub fn prune_checkpoints(
+pub(crate) fn prune_checkpoints(
     store: &Store,
     project: &str,
     checkpoints: &Checkpoints,

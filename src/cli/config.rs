@@ -1,0 +1,79 @@
+//! `praisonai config`: every setting, and where its value came from.
+
+use std::process::ExitCode;
+
+use praisonai::config::Entry;
+use praisonai::{Environment, LoadedConfig};
+use praisonai_frontends::view::inspect;
+use serde_json::{Map, Value, json};
+
+use super::console;
+use super::flags::Flags;
+
+/// The fields of an MCP server that tend to hold tokens.
+const SECRET_FIELDS: [&str; 3] = ["env", "environment", "headers"];
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(arguments: &Arguments, environment: &Environment) -> anyhow::Result<ExitCode> {
+    let config = arguments.flags.load(environment)?;
+    for warning in config.warnings() {
+        console::warn(warning);
+    }
+    let entries = shown_entries(&config);
+    if arguments.json {
+        let mut keys = Map::new();
+        for entry in entries {
+            keys.insert(entry.key(), json!({"value": entry.value, "source": entry.source}));
+        }
+        console::say_json(&keys)?;
+    } else {
+        console::say(&inspect::table(&["Key", "Value", "From"], entries.into_iter().map(row)))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The listing, with the model that would be used, and without secrets.
+fn shown_entries(config: &LoadedConfig) -> Vec<Entry> {
+    let mut entries = config.listing();
+    for entry in &mut entries {
+        if entry.key() == "agent.model" && entry.value.is_null() {
+            entry.value = config.model().into();
+        }
+        hide_secrets(entry);
+    }
+    entries
+}
+
+fn hide_secrets(entry: &mut Entry) {
+    let is_server = entry.section() == "mcp";
+    match &mut entry.value {
+        Value::String(text) => *text = console::hide_url_password(text),
+        Value::Object(server) if is_server => {
+            for (field, value) in server {
+                if SECRET_FIELDS.contains(&field.as_str()) {
+                    *value = "***".into();
+                } else if let Value::String(text) = value {
+                    *text = console::hide_url_password(text);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn row(entry: Entry) -> Vec<String> {
+    let key = entry.key();
+    let value = match entry.value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    };
+    vec![key, value, entry.source]
+}
