@@ -99,3 +99,39 @@ pub(crate) fn all_paths(tree: &Value) -> Vec<Vec<String>> {
     }
     paths
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_becomes_the_type_of_its_key() {
+        for (key, text, expected) in [
+            ("memory", "On", json!(true)),
+            ("checkpoints.auto", "0", json!(false)),
+            ("agent.max_steps", "1", json!(1)),
+            ("timeout", "0.5", json!(0.5)),
+            ("agent.model", "1", json!("1")),
+            ("tools.disable", "acp, lsp", json!(["acp", "lsp"])),
+        ] {
+            assert_eq!(Entry::new(key, text, "VAR").typed_value().unwrap(), expected, "{key}");
+        }
+    }
+
+    #[test]
+    fn a_bad_value_is_named_with_its_source_in_plain_words() {
+        for (key, value, error) in [
+            ("timeout", json!(0), "expected seconds, above 0 and up to 86400"),
+            ("agent.temperature", json!(3), "expected a number from 0 to 2"),
+            ("agent.model", json!("a b"), "expected a name, in one word"),
+            (
+                "agent.max_steps",
+                json!(0),
+                "invalid value: integer `0`, expected a whole number above 0",
+            ),
+        ] {
+            let message = Entry::new(key, value, "f:3").typed_value().unwrap_err().to_string();
+            assert_eq!(message, format!("f:3: {key}: {error}"));
+        }
+    }
+}

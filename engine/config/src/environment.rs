@@ -106,3 +106,30 @@ impl Environment {
         if value.is_empty() { None } else { Some(value.into()) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_home_follows_from_the_given_variables_alone() {
+        for (variables, expected) in [
+            (vec![], None),
+            (vec![("HOME", "/u")], Some("/u/.praisonai")),
+            (vec![("HOME", "/u"), ("PRAISONAI_HOME", "")], Some("/u/.praisonai")),
+            (vec![("HOME", "/u"), ("PRAISONAI_HOME", "/p")], Some("/p")),
+        ] {
+            let environment = Environment::from_variables(variables);
+            assert_eq!(environment.home().ok(), expected.map(PathBuf::from));
+            assert_eq!(environment.system_folder(), None);
+        }
+    }
+
+    #[test]
+    fn only_a_tilde_of_its_own_means_the_users_home() {
+        let environment = Environment::from_variables([("HOME", "/u")]);
+        for (path, expected) in [("~", "/u"), ("~/a", "/u/a"), ("~a/b", "~a/b"), ("a/~", "a/~")] {
+            assert_eq!(environment.expand_tilde(path), Path::new(expected));
+        }
+    }
+}

@@ -190,3 +190,96 @@ fn key_variables() -> impl Iterator<Item = &'static str> {
     let of_vendors = VENDORS.iter().flat_map(|vendor| vendor.keys).copied();
     of_vendors.chain(SEARCH_KEYS.map(|(_, name)| name))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use praisonai_workspace::permissions::Verdict;
+    use tempfile::TempDir;
+
+    use super::*;
+
+    /// A folder with `home/config.yaml` and `work/praisonai.yaml`.
+    fn folder(users: &str, projects: &str) -> TempDir {
+        let folder = tempfile::tempdir().unwrap();
+        for (place, name, text) in
+            [("home", "config.yaml", users), ("work", "praisonai.yaml", projects)]
+        {
+            fs::create_dir(folder.path().join(place)).unwrap();
+            fs::write(folder.path().join(place).join(name), text).unwrap();
+        }
+        folder
+    }
+
+    fn load(folder: &TempDir, variables: &[(&str, &str)], overrides: &[Entry]) -> LoadedConfig {
+        let home = folder.path().join("home");
+        let mut variables = variables.to_vec();
+        variables.push(("PRAISONAI_HOME", home.to_str().unwrap()));
+        let workspace = folder.path().join("work");
+        LoadedConfig::load(&Environment::from_variables(variables), Some(&workspace), overrides)
+            .unwrap()
+    }
+
+    #[test]
+    fn each_layer_wins_over_those_before_it() {
+        let variables = [("MODEL_NAME", "weaker"), ("PRAISONAI_MODEL", "variable")];
+        let flags = [Entry::new("agent.model", "flag", "--model")];
+        for (projects, variables, flags, model, source) in [
+            ("", &[][..], &[][..], "user", "config.yaml:1"),
+            ("model: project", &[], &[], "project", "praisonai.yaml:1"),
+            ("model: project", &variables, &[], "variable", "PRAISONAI_MODEL"),
+            ("model: project", &variables, &flags, "flag", "--model"),
+        ] {
+            let config = load(&folder("model: user", projects), variables, flags);
+            assert_eq!(config.model(), model);
+            assert!(config.source("agent.model").unwrap().ends_with(source));
+        }
+    }
+
+    #[test]
+    fn even_a_trusted_project_only_adds_to_the_users_denials() {
+        let folder = folder(
+            "permissions: {'write:a': deny, rules: [{pattern: 'write:b', action: deny}]}",
+            "permissions: {'write:a': allow, rules: [{pattern: 'write:c', action: allow}]}",
+        );
+        load(&folder, &[], &[]).trust().grant().unwrap();
+        let rules = load(&folder, &[], &[]).values().permissions.rules();
+        let rules: Vec<_> = rules.iter().map(|rule| (rule.pattern.as_str(), rule.action)).collect();
+        assert_eq!(
+            rules,
+            [("write:c", Verdict::Allow), ("write:b", Verdict::Deny), ("write:a", Verdict::Deny)]
+        );
+    }
+
+    #[test]
+    fn the_listing_shows_a_reference_and_not_what_it_stands_for() {
+        let config =
+            load(&folder("agent: {instructions: '${SECRET}'}", ""), &[("SECRET", "hunter2")], &[]);
+        assert_eq!(config.values().agent.instructions.as_deref(), Some("hunter2"));
+        let listed = config.listing().into_iter().find(|entry| entry.key() == "agent.instructions");
+        assert_eq!(listed.unwrap().value, "${SECRET}");
+    }
+
+    #[test]
+    fn a_server_that_lacks_its_variable_is_skipped_alone() {
+        let folder = folder("mcp: {servers: {a: {url: '${UNSET}'}, b: {command: b}}}", "");
+        let config = load(&folder, &[], &[]);
+        assert_eq!(config.values().mcp.servers.keys().collect::<Vec<_>>(), ["b"]);
+        assert!(config.warnings()[0].ends_with("mcp.servers.a: UNSET is not set"));
+    }
+
+    #[test]
+    fn a_confined_config_reaches_no_file_outside_even_when_trusted() {
+        let folder = folder("", "agent: {instructions: '{file:../home/config.yaml}'}");
+        let load = |trusted| {
+            let confinement = Confinement { shown_as: "/w".to_owned(), trusted };
+            LoadedConfig::load_confined(&folder.path().join("work"), confinement, &[])
+        };
+        assert_eq!(load(false).unwrap().values().agent.instructions, None);
+        assert_eq!(
+            load(true).err().unwrap().to_string(),
+            "/w/praisonai.yaml:1: agent.instructions: /w/../home/config.yaml is outside the workspace"
+        );
+    }
+}

@@ -246,3 +246,71 @@ fn check_tools(fields: &Value) -> Result<(), TeamError> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_task_becomes_an_assignment_with_the_topic_filled_in() {
+        let text = "
+topic: cats
+roles:
+  writer:
+    role: Writer
+    goal: Explain {topic}
+    llm: {model: big}
+    tasks:
+      draft: {description: 'Write on {topic}', expected_output: A page}
+      polish: {description: Polish}
+  critic: {instructions: Find faults}
+config: {acp: false, lsp: true}";
+        let team = Team::parse("t.yaml", text).unwrap();
+        let assignments = &team.input.assignments;
+        let rows: Vec<_> =
+            assignments.iter().map(|one| (&*one.agent, &*one.task, one.model.as_deref())).collect();
+        assert_eq!(
+            rows,
+            [
+                ("writer", "Write on cats\n\nExpected output: A page", Some("big")),
+                ("writer", "Polish", Some("big")),
+                ("critic", "Find faults", None),
+            ]
+        );
+        assert_eq!(assignments[0].instructions, "You are: Writer\nYour goal: Explain cats");
+        assert_eq!(team.input.text, "Run the team in t.yaml. cats");
+        assert_eq!(team.settings.iter().map(Entry::key).collect::<Vec<_>>(), ["acp_enabled"]);
+    }
+
+    #[test]
+    fn what_is_not_supported_is_refused_with_its_place() {
+        for (text, start) in [
+            ("hello", "expected `key: value` lines"),
+            ("roles: {}", "it has no `roles`"),
+            ("process: parallel", "`process: parallel` is not supported: only `sequential` is"),
+            (
+                "agents: [{gaol: g}]",
+                "the role #1: `gaol` is not supported. unknown key `gaol`. Did you mean `goal`?",
+            ),
+            ("roles: {a: {role: r}}", "the task a has no `description`"),
+            ("roles: {a: {tasks: {t: {context: x}}}}", "the task t: `context` is not supported."),
+            ("roles: {a: {goal: g}}\nconfig: {yolo: true}", "config: `yolo` is not supported."),
+        ] {
+            let error = Team::parse("t.yaml", text).unwrap_err().to_string();
+            assert!(error.starts_with(start), "{error}");
+        }
+    }
+
+    #[test]
+    fn only_a_lone_yaml_path_names_a_team() {
+        for (prompt, expected) in [
+            ("agents.yaml", true),
+            ("a/b.yml", true),
+            ("@ci.yml", false),
+            ("explain ci.yml", false),
+            ("a.md", false),
+        ] {
+            assert_eq!(Team::is_named_by(prompt), expected, "{prompt}");
+        }
+    }
+}

@@ -188,3 +188,30 @@ fn hint(document: &Document) -> String {
 fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().display().to_string()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_a_short_word() {
+        for (written, expected) in [
+            ("fix issue", Some("fix-issue")),
+            ("git:prüfen_2", Some("git:prüfen_2")),
+            ("../up", None),
+            (&"n".repeat(65), None),
+        ] {
+            assert_eq!(checked_name(written).ok().as_deref(), expected, "{written}");
+        }
+    }
+
+    #[test]
+    fn a_pack_cannot_give_itself_the_shell() {
+        let document = Document::parse("---\nallow_shell: true\n---\n!`ls`");
+        for (origin, expected) in
+            [(Origin::User, true), (Origin::Project, true), (Origin::Pack("p".to_owned()), false)]
+        {
+            assert_eq!(template(&document, &origin).unwrap().allows_shell, expected, "{origin}");
+        }
+    }
+}

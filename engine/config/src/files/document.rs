@@ -63,3 +63,54 @@ fn parse_loosely(lines: &[&str]) -> Map<String, Value> {
     }
     fields
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn front_matter_needs_both_fences_at_the_top() {
+        for (text, name, body) in [
+            ("---\nname: a\n---\nBody", Some("a"), "Body"),
+            ("\n--- \r\nname: a\r\n---\r\n\r\nOne\r\nTwo\r\n", Some("a"), "One\nTwo"),
+            ("---\n---\nBody\n---\nMore", None, "Body\n---\nMore"),
+            ("---\nname: a\nBody", None, "---\nname: a\nBody"),
+            ("Body\n---\nname: a\n---", None, "Body\n---\nname: a\n---"),
+            ("", None, ""),
+        ] {
+            let document = Document::parse(text);
+            assert_eq!(document.text("name").as_deref(), name, "{text:?}");
+            assert_eq!(document.body, body, "{text:?}");
+        }
+    }
+
+    #[test]
+    fn a_field_is_text_however_it_is_written() {
+        for (front_matter, expected) in [
+            ("argument-hint: FILE", Some("FILE")),
+            ("Argument_Hint: 12", Some("12")),
+            ("argument-hint: [a, b]", Some("[a, b]")),
+            ("argument-hint: [a] [b]", Some("[a] [b]")),
+            ("x: Use when: always\nargument-hint: 'quoted'", Some("quoted")),
+            ("argument-hint:", None),
+            ("argument-hint: ' '", None),
+        ] {
+            let document = Document::parse(&format!("---\n{front_matter}\n---\nBody"));
+            assert_eq!(document.text("argument-hint").as_deref(), expected, "{front_matter}");
+        }
+    }
+
+    #[test]
+    fn a_switch_is_on_only_if_it_says_so() {
+        for (value, expected) in [
+            ("true", Some(true)),
+            ("YES", Some(true)),
+            ("0", Some(false)),
+            ("maybe", Some(false)),
+            ("", None),
+        ] {
+            let document = Document::parse(&format!("---\nallow_shell: {value}\n---\nBody"));
+            assert_eq!(document.switch("allow-shell"), expected, "{value}");
+        }
+    }
+}

@@ -213,3 +213,51 @@ fn matches_any(globs: &str, touched: &[String]) -> bool {
     }
     false
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn front_matter_decides_whether_a_rule_file_applies() {
+        let no_match = |globs: &str| Err(Inactive::NoMatch(globs.to_owned()));
+        for (front_matter, expected) in [
+            ("description: any", Ok(())),
+            ("globs: []", Ok(())),
+            ("globs: '*.tsx'", Ok(())),
+            ("paths: [src/**]", Ok(())),
+            ("globs: '*.py'", no_match("*.py")),
+            ("globs: '*.py'\nalwaysApply: true", Ok(())),
+            ("globs: '*.tsx'\nalwaysApply: false", Ok(())),
+            ("alwaysApply: false", Err(Inactive::OnRequest)),
+            ("globs: '*.py'\nactivation: always", Ok(())),
+            ("globs: '*.tsx'\nactivation: manual", Err(Inactive::OnRequest)),
+            ("activation: ai_decision", Err(Inactive::OnRequest)),
+        ] {
+            let document = Document::parse(&format!("---\n{front_matter}\n---\nBody"));
+            let touched = ["src/app.tsx".to_owned()];
+            assert_eq!(check_applies(&document, &touched), expected, "{front_matter}");
+        }
+        assert_eq!(check_applies(&Document::parse(" \n"), &[]), Err(Inactive::Empty));
+    }
+
+    #[test]
+    fn a_comma_parts_globs_except_in_braces() {
+        for (globs, expected) in [
+            ("*.py,*.tsx", true),
+            ("[*.py, \"*.tsx\"]", true),
+            ("*.{ts,tsx}", true),
+            ("*.py, **/*.{ts,tsx}", true),
+            ("docs/**", false),
+            ("{", false),
+        ] {
+            assert_eq!(matches_any(globs, &["src/app.tsx".to_owned()]), expected, "{globs}");
+        }
+    }
+
+    #[test]
+    fn an_import_starts_a_word_and_loses_its_punctuation() {
+        let found: Vec<_> = imports("See @a.md, (or @~/b.md). Mail ada@example.com\n@c").collect();
+        assert_eq!(found, ["a.md", "~/b.md", "c"]);
+    }
+}

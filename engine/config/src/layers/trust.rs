@@ -153,3 +153,53 @@ fn needs_trust(entry: &Entry, user_entries: &[Entry]) -> bool {
 fn restricts(action: &Value) -> bool {
     action == "deny" || action == "ask"
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_can_do_no_harm_counts_without_trust() {
+        let users = [Entry::new("agent.max_steps", 5, "user")];
+        for (key, value, expected) in [
+            ("agent.model", json!("m"), false),
+            ("output.color", json!(false), false),
+            ("agent.model", json!("${OPENAI_API_KEY}"), true),
+            ("agent.base_url", json!("http://elsewhere"), true),
+            ("approval_mode", json!("bypass"), true),
+            ("timeout", json!(10), false),
+            ("agent.max_steps", json!(500), true),
+            ("permissions.write:*", json!("deny"), false),
+            ("permissions.write:*", json!("ask"), false),
+            ("permissions.write:*", json!("allow"), true),
+        ] {
+            let entry = Entry::new(key, value, "project");
+            assert_eq!(needs_trust(&entry, &users), expected, "{entry:?}");
+        }
+    }
+
+    #[test]
+    fn an_untrusted_list_of_rules_keeps_those_that_restrict() {
+        let deny = json!({"pattern": "write:*", "action": "deny"});
+        let allow = json!({"pattern": "command:*", "action": "allow"});
+        let kept =
+            harmless(vec![Entry::new("permissions.rules", json!([allow, deny]), "project")], &[]);
+        assert_eq!(kept[0].value, json!([deny]));
+    }
+
+    #[test]
+    fn trust_holds_for_exactly_the_settings_that_were_agreed_to() {
+        let home = tempfile::tempdir().unwrap();
+        let look_up = |mode: &str| {
+            let entries = [Entry::new("approval_mode", mode, "project")];
+            Trust::look_up(Some(home.path()), Path::new("/project"), &entries, &[])
+        };
+        let state = |mode| (look_up(mode).granted, look_up(mode).changed);
+        assert_eq!(state("auto"), (false, false));
+        look_up("auto").grant().unwrap();
+        assert_eq!(state("auto"), (true, false));
+        assert_eq!(state("bypass"), (false, true));
+        look_up("auto").revoke().unwrap();
+        assert_eq!(state("auto"), (false, false));
+    }
+}

@@ -107,3 +107,43 @@ impl Expander<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn expand(mut value: Value) -> Result<Value, ReferenceError> {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("token"), " from a file\n").unwrap();
+        let environment =
+            Environment::from_variables([("A", "a"), ("BLANK", " "), ("LOOP", "${A}")]);
+        let scope = Scope::alone(folder.path()).unwrap();
+        Expander { environment: &environment, scope: &scope, folder: folder.path() }
+            .expand(&mut value)?;
+        Ok(value)
+    }
+
+    #[test]
+    fn references_are_filled_in_once_at_any_depth() {
+        for (written, expected) in [
+            (json!("<${A}|{env:A}>"), json!("<a|a>")),
+            (json!("{env:A:-x} {env:B:-x} ${BLANK:-}"), json!("a x ")),
+            (json!("{file:token}"), json!("from a file")),
+            (json!("${LOOP} $A ${a b}"), json!("${A} $A ${a b}")),
+            (json!({"env": ["${A}", 1]}), json!({"env": ["a", 1]})),
+        ] {
+            assert_eq!(expand(written).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn a_reference_to_nothing_is_an_error() {
+        assert_eq!(expand(json!("${BLANK}")).unwrap_err().to_string(), "BLANK is not set");
+        assert_eq!(
+            expand(json!("{file:/no/such}")).unwrap_err().to_string(),
+            "/no/such is not a file"
+        );
+    }
+}

@@ -162,3 +162,45 @@ impl<'de> Visitor<'de> for NodeVisitor {
         Ok(Node::Map(fields))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_knows_its_key_and_its_line() {
+        for (text, path, source) in [
+            ("agent:\n  model: m", vec!["agent", "model"], "f:2"),
+            ("agent.model: m", vec!["agent", "model"], "f:1"),
+            ("\nmodel: m", vec!["agent", "model"], "f:2"),
+            ("permissions:\n  'write:a.txt': deny", vec!["permissions", "write:a.txt"], "f:2"),
+        ] {
+            let entries = entries("f", text, &mut Vec::new()).unwrap();
+            assert_eq!(entries[0].path, path);
+            assert_eq!(entries[0].source, source);
+        }
+    }
+
+    #[test]
+    fn an_unknown_key_is_a_warning_with_the_likely_key() {
+        for (text, warning) in [
+            ("agent: {modle: m}", "f:1: unknown key `agent.modle`. Did you mean `agent.model`?"),
+            ("max_steps: 3", "f:1: unknown key `max_steps`. Did you mean `agent.max_steps`?"),
+            ("zzzz: 1", "f:1: unknown key `zzzz`."),
+        ] {
+            let mut warnings = Vec::new();
+            assert!(entries("f", text, &mut warnings).unwrap().is_empty());
+            assert_eq!(warnings, [warning]);
+        }
+    }
+
+    #[test]
+    fn a_value_where_keys_belong_is_an_error() {
+        for (text, error) in [
+            ("hello", "f:1: expected `key: value` lines"),
+            ("\nagent: m", "f:2: agent: expected `key: value` lines under it"),
+        ] {
+            assert_eq!(entries("f", text, &mut Vec::new()).unwrap_err().to_string(), error);
+        }
+    }
+}

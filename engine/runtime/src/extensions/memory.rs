@@ -76,3 +76,20 @@ pub(super) fn fact(file: &Path, skipped: &SkippedFiles) -> Option<Fact> {
     let text = format!("The user has asked you to remember:\n{kept}");
     Some(Fact { name: "memory".to_owned(), text })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fact_is_kept_only_if_the_model_would_see_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("memory.md");
+        std::fs::write(&file, "- edited by hand").unwrap();
+        add(&file, "new").unwrap();
+        assert!(matches!(add(&file, " "), Err(MemoryError::Empty)));
+        assert!(matches!(add(&file, &"x".repeat(MAX_CHARS)), Err(MemoryError::Full { .. })));
+        let fact = fact(&file, &SkippedFiles::default()).unwrap();
+        assert_eq!(fact.text, "The user has asked you to remember:\n- edited by hand\n- new\n");
+    }
+}

@@ -168,3 +168,30 @@ fn without_shadowed(commands: Vec<CustomCommand>) -> Vec<CustomCommand> {
     kept.reverse();
     kept
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_command_wins_and_none_shadows_a_built_in() {
+        let given = [
+            ("go", Origin::User),
+            ("help", Origin::User),
+            ("own", Origin::User),
+            ("GO", Origin::Project),
+        ];
+        let commands = given.map(|(name, source)| {
+            CustomCommand::from_template(
+                name.to_owned(),
+                String::new(),
+                String::new(),
+                source,
+                Template::default(),
+            )
+        });
+        let kept = without_shadowed(commands.into());
+        let kept: Vec<_> = kept.iter().map(|one| format!("{} {}", one.name, one.source)).collect();
+        assert_eq!(kept, ["own user", "GO project"]);
+    }
+}

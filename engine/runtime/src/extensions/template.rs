@@ -161,3 +161,66 @@ impl<'a> Filler<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn command(text: &str) -> Template {
+        Template { text: text.to_owned(), ..Template::default() }
+    }
+
+    /// The expansion, with each shell command in angle brackets.
+    fn expanded(template: &Template, arguments: &str) -> String {
+        let show = |piece| match piece {
+            Piece::Text(text) => text,
+            Piece::Shell(command) => format!("<{command}>"),
+        };
+        template.expand(arguments, "s1").unwrap().into_iter().map(show).collect()
+    }
+
+    #[test]
+    fn each_placeholder_takes_its_argument_or_stays() {
+        for (text, arguments, expected) in [
+            ("[$ARGUMENTS]", "'a b'  c", "['a b'  c]"),
+            ("$2 $1", "'a b' c", "c a b"),
+            ("$ARGUMENTS[0] $0 $3", "a", "a $0 $3"),
+            ("{{x}} {{ y }} {{x}}", "a b", "a b a"),
+            ("${CLAUDE_SESSION_ID} ${PRAISON_SKILL_DIR}", "", "s1 ${PRAISON_SKILL_DIR}"),
+            ("$1 $2", "$2 !`ls`", "$2 !`ls`"),
+        ] {
+            assert_eq!(expanded(&command(text), arguments), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn unused_arguments_are_added_at_the_end() {
+        for (text, arguments, expected) in [
+            ("Go", "", "Go"),
+            ("Go", "'a b' c", "Go\n\nARGUMENTS: 'a b' c"),
+            ("Go $2", "a b c", "Go b\n\nARGUMENTS: a c"),
+        ] {
+            assert_eq!(expanded(&command(text), arguments), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_skill_counts_from_zero_and_knows_its_folder() {
+        let skill = Template { folder: Some("/s".into()), ..command("$0 $1 ${CLAUDE_SKILL_DIR}") };
+        assert_eq!(expanded(&skill, "a b"), "a b /s");
+    }
+
+    #[test]
+    fn a_shell_command_gets_arguments_only_as_quoted_variables() {
+        for (text, expected) in [
+            ("!`ls`", "<ls>"),
+            ("wow!`ls`", "wow!`ls`"),
+            ("!`echo $1`", r"<ARGUMENTS='it'\''s;'; set -- 'it'\''s;'; echo $1>"),
+        ] {
+            assert_eq!(
+                expanded(&command(text), "it's;"),
+                format!("{expected}\n\nARGUMENTS: it's;")
+            );
+        }
+    }
+}
