@@ -59,12 +59,16 @@ pub fn run(config: &LoadedConfig) -> anyhow::Result<ExitCode> {
         }
     }
     report.add("Sandbox", check_sandbox());
-    for (language, state) in Builder::new(config.clone()).effects()?.workspace.servers.check() {
-        let finding = match state {
-            Ok(program) => Good(program),
-            Err(reason) => Note(format!("{reason}. Until then tree-sitter stands in.")),
+    for check in Builder::new(config.clone()).effects()?.workspace.servers.check() {
+        let fallback = "Until then tree-sitter stands in.";
+        let finding = match check.program {
+            Ok(program) => Good(format!("{program} starts")),
+            Err(reason) if reason.is_withheld() => Note(format!("{reason}. {fallback}")),
+            Err(reason) => {
+                Note(format!("{reason}. Install one, or name it under lsp.servers. {fallback}"))
+            }
         };
-        report.add(&format!("LSP {language}"), finding);
+        report.add(&format!("LSP {}", check.language), finding);
     }
     report.print()?;
     Ok(console::exit_code(!report.has_fault()))

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{anyhow, bail};
-use praisonai::{Builder, Effects, LoadedConfig, Toolbox};
+use praisonai::{Builder, Effects, LoadedConfig};
 use praisonai_frontends::view::inspect;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use serde_json::json;
@@ -65,7 +65,7 @@ fn table(saved: &[Rule], configured: &[Rule]) -> String {
 }
 
 fn save(rule: Rule, effects: &Effects, config: &LoadedConfig) -> anyhow::Result<String> {
-    Toolbox::builtin().check_rule(&rule).map_err(|error| anyhow!(error))?;
+    effects.tools.check_rule(&rule)?;
     let project = config.trust().project.display();
     let text = format!("Saved for {project}: {} {}", action_name(&rule), rule.pattern);
     effects.workspace.rules.add(rule).map_err(|error| anyhow!(error))?;

@@ -212,3 +212,31 @@ fn an_error_names_its_cause_once() {
     let done = Sandbox::new().run(&["-w", "missing", "config"]).fails_with("as the workspace");
     assert_eq!(done.stderr.matches("No such file").count(), 1, "{done:?}");
 }
+
+#[test]
+fn a_name_that_matches_no_tool_is_an_error_that_names_its_source() {
+    let (sandbox, _server) = Sandbox::obeying();
+    sandbox.write(".mcp.json", r#"{"mcpServers": {"files": {"command": "untrusted"}}}"#);
+    sandbox.run(&["--tools", "grpe", "hi"]).fails_with("--tools: agent.tools: unknown tool `grpe`");
+    sandbox
+        .run(&["--tools", "mcp__absent", "hi"])
+        .fails_with("--tools: agent.tools: `mcp__absent`");
+    sandbox.run(&["--tools", "todo,mcp__files__read", "hi"]).ok();
+    sandbox.run(&["permissions", "deny", "mcp__absent:*"]).fails_with("no configured MCP server");
+    sandbox.run(&["permissions", "deny", "mcp__files__write:*"]).ok();
+
+    sandbox.write("team.yaml", "roles: {a: {goal: g, tools: [mcp__files__read, serach]}}");
+    sandbox.run(&["team.yaml"]).fails_with("team.yaml: the role a: unknown tool `serach`");
+
+    sandbox.configure("\ntools: {disable: [dlegate]}");
+    sandbox.run(&["hi"]).fails_with("config.yaml:2: tools.disable: unknown tool `dlegate`");
+    sandbox.configure("permissions: {rules: [{pattern: 'mcp__file:*', action: deny}]}");
+    sandbox.write("praisonai.yaml", "permissions: {rules: [{pattern: 'todo:*', action: deny}]}");
+    sandbox.run(&["hi"]).fails_with("config.yaml:1: permissions: `mcp__file` names no");
+
+    // Another of the user's projects may have this server, but this project has not.
+    sandbox.configure("permissions: {'mcp__absent:*': deny}");
+    sandbox.run(&["hi"]).ok();
+    sandbox.write("praisonai.yaml", "permissions: {'mcp__absent:*': deny}");
+    sandbox.run(&["hi"]).fails_with("praisonai.yaml:1: permissions: `mcp__absent` names no");
+}

@@ -48,17 +48,17 @@ impl Entry {
 
     /// The value in the type that its key has. Variables are always text, and so is YAML's `off`.
     pub(crate) fn typed_value(&self) -> Result<Value, ConfigError> {
-        let Err(cause) = self.check(&self.value) else { return Ok(self.value.clone()) };
+        let Err(cause) = self.config_with(&self.value) else { return Ok(self.value.clone()) };
         for reading in other_readings(self.value.as_str().unwrap_or_default().trim()) {
-            if self.check(&reading).is_ok() {
+            if self.config_with(&reading).is_ok() {
                 return Ok(reading);
             }
         }
         Err(ConfigError::BadValue { origin: self.source.clone(), key: self.key(), cause })
     }
 
-    /// Tries a value alone in an empty config, so that an error can only be about this key.
-    fn check(&self, value: &Value) -> Result<Config, serde_json::Error> {
+    /// The default config with `value` at this key, so that an error can only be about this key.
+    pub(crate) fn config_with(&self, value: &Value) -> Result<Config, serde_json::Error> {
         let mut alone = json!({});
         self.set_in(&mut alone, value.clone());
         Config::deserialize(&alone)

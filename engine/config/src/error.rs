@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use praisonai_providers::ProviderError;
+use praisonai_tools::{NameError, RuleCheckError};
 
 /// A fault in what the user has set up. An `origin` is a file and line, a variable or a flag.
 #[derive(Debug, thiserror::Error)]
@@ -34,9 +35,9 @@ pub enum ConfigError {
     #[error("{origin}: agent.provider: {source}")]
     Provider { origin: String, source: ProviderError },
     #[error("{origin}: {key}: {source}")]
-    UnknownTool { origin: String, key: &'static str, source: praisonai_tools::NameError },
-    #[error("{origin}: permissions: {message}")]
-    Rule { origin: String, message: String },
+    UnknownTool { origin: String, key: &'static str, source: NameError },
+    #[error("{origin}: permissions: {source}")]
+    Rule { origin: String, source: RuleCheckError },
     #[error("skills: {} is not a folder", path.display())]
     SkillFolder { path: PathBuf },
 }

@@ -36,7 +36,7 @@ pub struct Confinement {
 pub struct LoadedConfig {
     pub(crate) scope: Scope,
     environment: Environment,
-    layers: Arc<Layers>,
+    pub(crate) layers: Arc<Layers>,
     provider: HttpProvider,
 }
 
@@ -178,11 +178,6 @@ impl LoadedConfig {
     pub(crate) fn project_file(&self, name: &str) -> Option<PathBuf> {
         let home = self.environment.optional_home()?;
         Some(project_data(&home, &self.scope.project).join(name))
-    }
-
-    /// Where a key was set, to begin an error with.
-    pub(crate) fn origin(&self, key: &str) -> String {
-        self.source(key).unwrap_or_default().to_owned()
     }
 }
 

@@ -36,6 +36,15 @@ pub struct Team {
     pub input: Input,
     /// What its `config` sets.
     pub settings: Vec<Entry>,
+    path: String,
+    tools: Vec<NamedTool>,
+}
+
+/// A tool that a role or one of its tasks names.
+#[derive(Debug)]
+struct NamedTool {
+    role: String,
+    name: String,
 }
 
 /// Why a team's file cannot be used.
@@ -60,7 +69,7 @@ pub enum TeamError {
     #[error("the task {task} has no `description`")]
     NoDescription { task: String },
     #[error(transparent)]
-    UnknownTool(#[from] NameError),
+    UnknownTool(NameError),
 }
 
 impl TeamError {
@@ -94,14 +103,29 @@ impl Team {
         let topic = file.get("input").or(file.get("topic")).map(plain_text).unwrap_or_default();
         let roles = file.get("roles").or(file.get("agents")).ok_or(TeamError::NoRoles)?;
         let mut input = Input::new(format!("Run the team in {path}. {topic}").trim_end());
+        let mut tools = Vec::new();
         for (name, fields) in members(roles) {
-            input.assignments.extend(Role { name, fields, topic: &topic }.assignments()?);
+            let role = Role { name, fields, topic: &topic };
+            input.assignments.extend(role.assignments()?);
+            tools.extend(role.tools());
         }
         if input.assignments.is_empty() {
             return Err(TeamError::NoRoles);
         }
         let settings = settings(&file["config"], path).map_err(|error| error.within("config"))?;
-        Ok(Self { input, settings })
+        Ok(Self { input, settings, path: path.to_owned(), tools })
+    }
+
+    /// Fails if a role names a tool that the agent does not know.
+    pub fn check_tools(&self, known: &Toolbox) -> Result<(), TeamError> {
+        for NamedTool { role, name } in &self.tools {
+            if let Err(error) = known.resolve(name) {
+                return Err(TeamError::UnknownTool(error)
+                    .within(format!("the role {role}"))
+                    .within(&self.path));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -115,9 +139,8 @@ struct Role<'a> {
 impl Role<'_> {
     /// One for each of its tasks. A role without tasks is given its own instructions as one.
     fn assignments(&self) -> Result<Vec<Assignment>, TeamError> {
-        let in_role = |error: TeamError| error.within(format!("the role {}", self.name));
-        check_keys(self.fields, ROLE_KEYS).map_err(in_role)?;
-        check_tools(self.fields).map_err(in_role)?;
+        check_keys(self.fields, ROLE_KEYS)
+            .map_err(|error| error.within(format!("the role {}", self.name)))?;
         let tasks = members(&self.fields["tasks"]);
         if tasks.is_empty() {
             let own = ["instructions", "backstory", "goal"];
@@ -129,7 +152,6 @@ impl Role<'_> {
         for (title, fields) in tasks {
             check_keys(fields, TASK_KEYS)
                 .map_err(|error| error.within(format!("the task {title}")))?;
-            check_tools(fields).map_err(in_role)?;
             let mut task =
                 self.text(fields, "description").ok_or(TeamError::NoDescription { task: title })?;
             if let Some(output) = self.text(fields, "expected_output") {
@@ -138,6 +160,21 @@ impl Role<'_> {
             assignments.push(self.assignment(task));
         }
         Ok(assignments)
+    }
+
+    fn tools(&self) -> Vec<NamedTool> {
+        let mut lists = vec![&self.fields["tools"]];
+        lists.extend(members(&self.fields["tasks"]).into_iter().map(|(_, task)| &task["tools"]));
+        let mut tools = Vec::new();
+        for name in lists.into_iter().filter_map(Value::as_array).flatten() {
+            // Some files write `['']` for no tools.
+            if let Some(name) = name.as_str()
+                && !name.is_empty()
+            {
+                tools.push(NamedTool { role: self.name.clone(), name: name.to_owned() });
+            }
+        }
+        tools
     }
 
     fn assignment(&self, task: String) -> Assignment {
@@ -235,16 +272,6 @@ fn check_supported(
         }
         _ => Ok(()),
     }
-}
-
-fn check_tools(fields: &Value) -> Result<(), TeamError> {
-    let tools = Toolbox::builtin();
-    for name in fields["tools"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-        if !name.is_empty() {
-            tools.resolve(name)?;
-        }
-    }
-    Ok(())
 }
 
 #[cfg(test)]

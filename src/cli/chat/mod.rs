@@ -54,6 +54,10 @@ pub fn run(
     let config = reload_if_needed(config, &overrides, arguments, &resume, frontend)?;
     let agent = build_agent(&config, arguments, frontend)?;
 
+    if let Some(team) = &team {
+        team.check_tools(&agent.effects.tools)?;
+    }
+
     let mut commands = arguments.opening_commands(prompt)?;
     if let Some(team) = team
         && let Some(message) = commands.last_mut()

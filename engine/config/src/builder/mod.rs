@@ -189,8 +189,8 @@ impl Builder {
     /// The effects alone, for work on sessions, rules or commands that needs no model.
     pub fn effects(&self) -> Result<Effects, ConfigError> {
         let scope = self.scope()?;
-        let all_tools = self.all_tools();
-        let workspace = Arc::new(self.workspace(&scope, &all_tools)?);
+        let tools = self.tools()?;
+        let workspace = Arc::new(self.workspace(&scope)?);
         let provider = match &self.provider {
             Some(provider) => provider.clone(),
             None => Arc::new(self.config.provider().clone()),
@@ -200,7 +200,7 @@ impl Builder {
             None => self.config.environment().sessions()?,
         };
         let mut effects = Effects::new(provider, workspace.clone(), store);
-        effects.tools = self.offered_tools(&all_tools)?;
+        effects.tools = tools;
         effects.extensions = Arc::new(self.extensions(scope, workspace, &effects.tools)?);
         if let Some(clock) = &self.clock {
             effects.clock = clock.clone();

@@ -1,30 +1,28 @@
-//! Which tools there are, and which of them the config leaves on offer.
+//! Which tools there are, and whether the names that the config gives them are right.
 
 use praisonai_tools::{Selection, Toolbox};
 
 use super::Builder;
 use crate::ConfigError;
+use crate::layers::Layer;
 
 impl Builder {
-    pub(super) fn all_tools(&self) -> Toolbox {
-        let mut tools =
-            Toolbox::builtin().with_server_names(self.config.values().mcp.servers.keys());
+    /// Every known tool, with the config's choice among them.
+    pub(super) fn tools(&self) -> Result<Toolbox, ConfigError> {
+        let mut tools = Toolbox::builtin().with_server_names(&self.config.layers.server_names);
         for tool in &self.extra_tools {
             tools.add(tool.clone());
         }
-        match &self.tool_wrapper {
-            Some(wrap) => wrap(tools),
-            None => tools,
+        if let Some(wrap) = &self.tool_wrapper {
+            tools = wrap(tools);
         }
-    }
-
-    pub(super) fn offered_tools(&self, all: &Toolbox) -> Result<Toolbox, ConfigError> {
-        let only = self.config.values().agent.tools.as_deref();
-        let disabled = self.config.values().tools.disable.as_slice();
-        self.check_names("agent.tools", only.unwrap_or_default(), all)?;
-        self.check_names("tools.disable", disabled, all)?;
-        let mut tools = all.clone();
-        tools.select(Selection { only: only.map(<[String]>::to_vec), disabled: disabled.to_vec() });
+        let config = self.config.values();
+        let selection =
+            Selection { only: config.agent.tools.clone(), disabled: config.tools.disable.clone() };
+        self.check_names("agent.tools", selection.only.as_deref().unwrap_or_default(), &tools)?;
+        self.check_names("tools.disable", &selection.disabled, &tools)?;
+        self.check_rules(&tools)?;
+        tools.select(selection);
         Ok(tools)
     }
 
@@ -32,16 +30,26 @@ impl Builder {
         &self,
         key: &'static str,
         names: &[String],
-        all: &Toolbox,
+        tools: &Toolbox,
     ) -> Result<(), ConfigError> {
         for name in names {
-            if let Err(source) = all.resolve(name) {
-                return Err(ConfigError::UnknownTool {
-                    origin: self.config.origin(key),
-                    key,
-                    source,
-                });
+            if let Err(source) = tools.resolve(name) {
+                let origin = self.config.source(key).unwrap_or_default().to_owned();
+                return Err(ConfigError::UnknownTool { origin, key, source });
             }
+        }
+        Ok(())
+    }
+
+    fn check_rules(&self, tools: &Toolbox) -> Result<(), ConfigError> {
+        for written in &self.config.layers.rules {
+            let Err(source) = tools.check_rule(&written.rule) else { continue };
+            // The user's rules hold in every project, and not every project has every server.
+            if source.is_absent_server() && written.layer != Layer::Project {
+                tracing::debug!("The rule at {} holds for no tool here: {source}", written.origin);
+                continue;
+            }
+            return Err(ConfigError::Rule { origin: written.origin.clone(), source });
         }
         Ok(())
     }

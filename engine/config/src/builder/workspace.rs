@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use praisonai_checkpoints::Checkpoints;
 use praisonai_code::lsp::{Launcher, Servers};
-use praisonai_tools::{Search, SearchEngine, Toolbox, Workspace};
+use praisonai_tools::{Search, SearchEngine, Workspace};
 use praisonai_workspace::permissions::Rule;
 
 use super::{Builder, CheckpointStorage};
@@ -16,11 +16,7 @@ use crate::{ConfigError, Environment};
 const SEARXNG_URL: &str = "SEARXNG_URL";
 
 impl Builder {
-    pub(super) fn workspace(
-        &self,
-        scope: &Scope,
-        tools: &Toolbox,
-    ) -> Result<Workspace, ConfigError> {
+    pub(super) fn workspace(&self, scope: &Scope) -> Result<Workspace, ConfigError> {
         let config = self.config.values();
         let environment = self.config.environment();
         let system = self.config.system_shell();
@@ -36,7 +32,7 @@ impl Builder {
         workspace.timeout = config.timeout.0;
         workspace.also_writable = self.also_writable(scope);
         workspace.rules.file = self.config.project_file("permissions.json");
-        workspace.rules.configured = self.permission_rules(tools)?;
+        workspace.rules.configured = self.permission_rules();
         workspace.checkpoints = self.checkpoint_store(scope)?;
         if self.services.web_search {
             workspace.search = Some(self.search());
@@ -71,22 +67,11 @@ impl Builder {
         folders
     }
 
-    fn permission_rules(&self, tools: &Toolbox) -> Result<Vec<Rule>, ConfigError> {
+    fn permission_rules(&self) -> Vec<Rule> {
         let mut rules = self.config.values().permissions.rules();
-        for rule in &rules {
-            if let Err(error) = tools.check_rule(rule)
-                && !error.is_absent_server()
-            {
-                let origin = match self.config.source(&format!("permissions.{}", rule.pattern)) {
-                    Some(source) => source.to_owned(),
-                    None => self.config.origin("permissions.rules"),
-                };
-                return Err(ConfigError::Rule { origin, message: error.to_string() });
-            }
-        }
         rules.retain(|rule| self.extra_rules.iter().all(|extra| extra.pattern != rule.pattern));
         rules.extend_from_slice(&self.extra_rules);
-        Ok(rules)
+        rules
     }
 
     fn checkpoint_store(&self, scope: &Scope) -> Result<Option<Checkpoints>, ConfigError> {

@@ -5,6 +5,9 @@ mod trust;
 mod variables;
 mod yaml;
 
+use std::collections::BTreeSet;
+
+use praisonai_workspace::permissions::Rule;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -24,11 +27,32 @@ pub(crate) enum TrustedBy {
     Caller,
 }
 
+/// The kinds of source, as far as they are treated differently.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layer {
+    User,
+    Project,
+    /// Variables and overrides.
+    Launch,
+}
+
+/// A permission rule, with the place where it was written.
+pub(crate) struct WrittenRule {
+    pub(crate) rule: Rule,
+    pub(crate) origin: String,
+    pub(crate) layer: Layer,
+}
+
 /// The config that all the sources make together.
 pub(crate) struct Layers {
     pub(crate) config: Config,
     pub(crate) trust: Trust,
     pub(crate) warnings: Vec<String>,
+    /// Every permission rule that a source gives, so that a wrong one can be traced.
+    pub(crate) rules: Vec<WrittenRule>,
+    /// Every MCP server that a file names, even one that is left out for want of trust or a token.
+    /// A rule that names one of these is not wrong.
+    pub(crate) server_names: BTreeSet<String>,
     /// The entries that count, as they were written, with the winning one last.
     entries: Vec<Entry>,
 }
@@ -41,9 +65,12 @@ impl Layers {
         overrides: &[Entry],
         trusted_by: TrustedBy,
     ) -> Result<Self, ConfigError> {
-        let mut merger = Merger { tree: json!({}), entries: Vec::new(), warnings: Vec::new() };
+        let mut merger = Merger { tree: json!({}), ..Merger::default() };
         let ConfigFiles { user, mut project } =
             ConfigFiles::read(environment, scope, &mut merger.warnings)?;
+
+        let server_names =
+            server_names(user.entries.iter().chain(&project.entries).chain(overrides));
 
         let home = environment.optional_home();
         let mut trust =
@@ -53,13 +80,14 @@ impl Layers {
             project.entries = trust::harmless(project.entries, &user.entries);
         }
 
-        merger.add_file(user, environment, scope)?;
-        merger.add_file(project, environment, scope)?;
+        merger.add_file(user, Layer::User, environment, scope)?;
+        merger.add_file(project, Layer::Project, environment, scope)?;
         for entry in variables::entries(environment).iter().chain(overrides) {
-            merger.add(entry.clone(), entry.typed_value()?);
+            merger.add(entry.clone(), entry.typed_value()?, Layer::Launch);
         }
         let config = Config::deserialize(&merger.tree).map_err(ConfigError::Inconsistent)?;
-        Ok(Self { config, trust, warnings: merger.warnings, entries: merger.entries })
+        let Merger { entries, warnings, rules, .. } = merger;
+        Ok(Self { config, trust, warnings, rules, server_names, entries })
     }
 
     /// Where a key's value came from, unless it is the default.
@@ -105,8 +133,23 @@ impl Layers {
     }
 }
 
+fn server_names<'a>(entries: impl Iterator<Item = &'a Entry>) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for entry in entries {
+        if let [section, key, name] = entry.path.as_slice()
+            && section == "mcp"
+            && key == "servers"
+        {
+            names.insert(name.clone());
+        }
+    }
+    names
+}
+
 /// The tree of settings while it is being built up.
+#[derive(Default)]
 struct Merger {
+    rules: Vec<WrittenRule>,
     tree: Value,
     entries: Vec<Entry>,
     warnings: Vec<String>,
@@ -117,6 +160,7 @@ impl Merger {
     fn add_file(
         &mut self,
         file: ConfigFile,
+        layer: Layer,
         environment: &Environment,
         scope: &Scope,
     ) -> Result<(), ConfigError> {
@@ -133,13 +177,20 @@ impl Merger {
                 self.warnings.push(format!("Skipped {error}"));
                 continue;
             }
-            self.add(written, expanded.typed_value()?);
+            self.add(written, expanded.typed_value()?, layer);
         }
         Ok(())
     }
 
     /// A later source wins, except that it never lifts a denial, and adds to a list of rules.
-    fn add(&mut self, entry: Entry, mut value: Value) {
+    fn add(&mut self, entry: Entry, mut value: Value, layer: Layer) {
+        if entry.section() == "permissions"
+            && let Ok(alone) = entry.config_with(&value)
+        {
+            for rule in alone.permissions.rules() {
+                self.rules.push(WrittenRule { rule, origin: entry.source.clone(), layer });
+            }
+        }
         if entry.section() == "permissions"
             && let Some(earlier) = lookup(&self.tree, &entry.path)
         {
