@@ -1,14 +1,10 @@
 //! The difference between two versions of a file.
 
-use std::time::Duration;
-
 use praisonai_state::diff::{ChangeKind, DiffLine, FileDiff, Hunk, Omitted};
 use similar::{ChangeTag, TextDiff};
 
-use super::Styled;
+use super::style::{DIFF_TIMEOUT, Styled};
 
-/// After this long a diff settles for a correct but longer answer.
-pub(super) const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 const CONTEXT_LINES: usize = 3;
 
 /// How two versions of a file differ. Either of them may be absent.
@@ -50,6 +46,7 @@ fn hunks(old: &str, new: &str) -> Vec<Hunk> {
                 lines.push(DiffLine::NoNewline);
             }
         }
+        // Lines count from 1, but a side with no lines starts at the line before it.
         hunks.push(Hunk {
             old_start: first.old_range().start + usize::from(old_lines > 0),
             old_lines,
@@ -59,4 +56,33 @@ fn hunks(old: &str, new: &str) -> Vec<Hunk> {
         });
     }
     hunks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hunks_are_numbered_as_in_a_unified_diff() {
+        for (before, after, expected) in [
+            (None, Some("x\n"), "--- /dev/null\n+++ b/f\n@@ -0,0 +1 @@\n+x\n"),
+            (Some("x\n"), None, "--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n"),
+            (Some("\u{feff}x\n"), Some("x\n"), "--- a/f\n+++ b/f\n"),
+            (
+                Some("1\n2\n3\n4\n"),
+                Some("1\n2\n3\n4\n5"),
+                "--- a/f\n+++ b/f\n@@ -2,3 +2,4 @@\n 2\n 3\n 4\n+5\n\\ No newline at end of file\n",
+            ),
+        ] {
+            let diff = diff("f", before.map(str::as_bytes), after.map(str::as_bytes));
+            assert_eq!(diff.to_string(), expected);
+        }
+    }
+
+    #[test]
+    fn binary_content_is_given_only_by_its_size() {
+        let diff = diff("f", Some(b"text"), Some(b"a\0b"));
+        assert_eq!(diff.omitted, Some(Omitted::Binary { bytes_before: 4, bytes_after: 3 }));
+        assert!(diff.hunks.is_empty());
+    }
 }

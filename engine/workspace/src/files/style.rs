@@ -2,13 +2,13 @@
 //! kept on disk.
 
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use similar::{Algorithm, DiffOp};
 
-use super::diff::DIFF_TIMEOUT;
-
+/// After this long a diff settles for a correct but longer answer.
+pub(super) const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 /// How far the end of a line is looked for, in bytes.
 const MAX_LINE_SEARCH: usize = 4096;
 
