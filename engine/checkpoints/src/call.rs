@@ -119,7 +119,8 @@ impl Tracker<'_> {
         }
         let mut changed = self.changes_since(&call.checkpoint, call.scan.as_deref())?;
 
-        // The user may have edited the file since the tool wrote it, and that edit is not the call's.
+        // The user may have edited the file since the tool wrote it, and that edit is not the
+        // call's.
         if let Some(seen) = &result.seen
             && let Some(written) = seen.hash.as_deref()
             && self.store.objects.contains(written)

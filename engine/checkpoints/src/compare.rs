@@ -111,7 +111,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn record_uncovered(&mut self, path: &str, reason: impl Display) {
-        let shown = self.work_dir.place_of(self.root.join(path)).shown;
+        let shown = self.work_dir.resolved_path(self.root.join(path)).shown;
         self.uncovered.insert(format!("{shown} ({reason})"));
     }
 

@@ -33,8 +33,8 @@ impl NetChange<'_> {
 impl Tracker<'_> {
     /// The diff from `baseline` to now, under the path `only` unless that is empty.
     ///
-    /// `logged` are the changes that calls have made since, in order. They stand in for the baseline
-    /// where it says nothing, as for an ignored file.
+    /// `logged` are the changes that calls have made since, in order. They stand in for the
+    /// baseline where it says nothing, as for an ignored file.
     pub fn diff_since(
         &self,
         baseline: Option<&Tree>,
@@ -131,7 +131,7 @@ impl Tracker<'_> {
         let scope = if only.is_empty() { None } else { Some(self.work_dir.locate_entry(only)?) };
         let mut net_changes = BTreeMap::new();
         for FileChange { path, before, after } in changes {
-            let path = self.work_dir.place_of(log_path::to_real(self.work_dir, path));
+            let path = self.work_dir.resolved_path(log_path::to_real(self.work_dir, path));
             if scope.as_ref().is_some_and(|scope| !path.real.starts_with(&scope.real)) {
                 continue;
             }

@@ -24,5 +24,5 @@ pub(crate) fn to_real(work_dir: &WorkDir, logged: &str) -> PathBuf {
 
 /// A path from the log as the user is shown it.
 pub(crate) fn to_shown(work_dir: &WorkDir, logged: &str) -> String {
-    work_dir.place_of(to_real(work_dir, logged)).shown
+    work_dir.resolved_path(to_real(work_dir, logged)).shown
 }

@@ -250,7 +250,8 @@ fn is_half_applied(current: &Version, change: &FileChange) -> bool {
     }
 }
 
-/// Creates the folders above a path, or removes what is there if `target` cannot be written over it.
+/// Creates the folders above a path, or removes what is there if `target` cannot be written over
+/// it.
 fn make_way(path: &Path, current: &Version, target: &Version) -> io::Result<()> {
     match (current, target) {
         (Version::Absent, _) => path.parent().map_or(Ok(()), fs::create_dir_all),

@@ -28,7 +28,8 @@ use crate::walk::{MAX_ENTRIES, UNREAD, Walk};
 const MAX_BYTES: u64 = 512 << 20;
 /// Once a scan has taken this long, all further files are noted and not stored.
 const MAX_TIME: Duration = Duration::from_secs(20);
-/// Files up to this size are stored whatever larger ones have used up, since they are what is edited.
+/// Files up to this size are stored whatever larger ones have used up, since they are what is
+/// edited.
 const SMALL_FILE_BYTES: u64 = 1 << 16;
 /// After a launch's first scan, reading this many files again costs less than saving their stamps.
 const FEW_READS: usize = 20;

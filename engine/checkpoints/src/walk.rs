@@ -1,7 +1,8 @@
 //! Lists every path in a workspace with its stamp, without reading any file.
 //!
-//! The `ignore` crate's walker would leave ignored paths out. They are noted here, because a command
-//! that changes such a file, or makes it visible, has to be told apart from one that creates it.
+//! The `ignore` crate's walker would leave ignored paths out. They are noted here, because a
+//! command that changes such a file, or makes it visible, has to be told apart from one that
+//! creates it.
 
 use std::ffi::OsString;
 use std::fs::{self, DirEntry};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use praisonai_state::diff::FileDiff;
 use praisonai_state::event::{FileVersion, Preview, ToolResult};
 use praisonai_state::words::{REDACTED, counted};
-use praisonai_workspace::files::{atomic, diff, failure, read};
+use praisonai_workspace::files::{FileError, atomic, diff, read};
 use praisonai_workspace::{Access, ResolvedPath, Running, ToolError};
 
 use crate::{Plan, Planning, Workspace};
@@ -94,7 +94,7 @@ impl Change {
             let content = format!("{name} already has this content. Line endings are always kept.");
             return Ok(ToolResult { seen, ..ToolResult::ok(content, "unchanged") });
         }
-        self.store(after).map_err(|error| failure(&self.file, error))?;
+        self.store(after).map_err(|error| FileError::from_io(&self.file, error))?;
         if contents(&self.file)?.as_deref() != after {
             return Err(format!("{name} was written, but something else changed it at once").into());
         }

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::files;
 use crate::path::{PathError, ResolvedPath};
 use crate::permissions::Policy;
-use crate::shell::Helper;
+use crate::shell::PipedProcess;
 use crate::work_dir::{SharedWorkDir, project_of};
 
 /// The most of git's output that is kept.
@@ -139,7 +139,8 @@ impl Changes {
 }
 
 impl Git {
-    /// Runs git in the repository's root with `input` on its standard input, and returns its output.
+    /// Runs git in the repository's root with `input` on its standard input, and returns its
+    /// output.
     pub fn run(&self, arguments: &[&str], input: &str) -> Result<String, GitError> {
         let mut git = self.start(arguments)?;
         if let Some(mut stdin) = git.child.stdin.take() {
@@ -159,7 +160,7 @@ impl Git {
         project_of(self.workspace.root())
     }
 
-    fn start(&self, arguments: &[&str]) -> Result<Helper, GitError> {
+    fn start(&self, arguments: &[&str]) -> Result<PipedProcess, GitError> {
         let system = self.workspace.system.as_ref().ok_or(GitError::Unavailable)?;
         let program = system.find("git").next().ok_or(GitError::NotInstalled)?;
         let mut command = system.command(&program);
@@ -216,7 +217,7 @@ impl Git {
             if file.is_untracked() && changes.lists_as_tracked(&file.path) {
                 continue;
             }
-            let resolved = self.workspace.place_of(root.join(&file.path));
+            let resolved = self.workspace.resolved_path(root.join(&file.path));
             if self.policy.hides(&resolved) {
                 changes.secrets.push(file.path);
                 continue;
@@ -258,7 +259,8 @@ impl Git {
         self.run(&["commit", "--file=-"], message)
     }
 
-    /// Takes back the last commit, and leaves its changes staged. Returns its short hash and subject.
+    /// Takes back the last commit, and leaves its changes staged. Returns its short hash and
+    /// subject.
     pub fn undo_last_commit(&self) -> Result<String, GitError> {
         let last =
             self.run(&["log", "--no-color", "--no-show-signature", "--format=%h %s", "-n1"], "")?;

@@ -126,7 +126,7 @@ impl WorkDir {
         let Some(real) = resolve_links(&named) else {
             return Err(PathError::LinkLoop { path: path.to_owned() });
         };
-        let resolved = ResolvedPath { named, ..self.place_of(real) };
+        let resolved = ResolvedPath { named, ..self.resolved_path(real) };
         if self.confined && !resolved.inside {
             return Err(PathError::Outside { path: path.to_owned() });
         }
@@ -139,12 +139,12 @@ impl WorkDir {
         let Some(name) = given.file_name() else { return self.locate(path) };
         let Some(parent) = given.parent().and_then(Path::to_str) else { return self.locate(path) };
         let folder = self.locate(parent)?;
-        let entry = self.place_of(folder.real.join(name));
+        let entry = self.resolved_path(folder.real.join(name));
         Ok(ResolvedPath { named: folder.named.join(name), ..entry })
     }
 
     /// Describes an absolute path whose links are already resolved. It does not touch the disk.
-    pub fn place_of(&self, real: PathBuf) -> ResolvedPath {
+    pub fn resolved_path(&self, real: PathBuf) -> ResolvedPath {
         let relative = real.strip_prefix(&self.root);
         let inside = relative.is_ok();
         let shown = match relative {
@@ -177,7 +177,7 @@ impl WorkDir {
     pub fn files_under(&self, folder: &ResolvedPath) -> impl Iterator<Item = ResolvedPath> {
         files::readable_entries(&files::walk(&folder.real))
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
-            .map(|entry| self.place_of(entry.into_path()))
+            .map(|entry| self.resolved_path(entry.into_path()))
     }
 
     /// Every path under which a sandboxed command may write.

@@ -13,7 +13,7 @@ use ls_types::notification::Notification;
 use ls_types::request::Request;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use praisonai_state::words::excerpt;
-use praisonai_workspace::shell::{Helper, SystemShell};
+use praisonai_workspace::shell::{PipedProcess, SystemShell};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 use tracing::debug;
@@ -35,7 +35,7 @@ pub(super) struct Connection {
     outgoing: Sender<Outgoing>,
     shared: Arc<Shared>,
     next_id: AtomicU64,
-    _process: Helper,
+    _process: PipedProcess,
 }
 
 /// What the thread that reads the server's output shares with those that wait on it.

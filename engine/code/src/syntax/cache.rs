@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use parking_lot::Mutex;
 use praisonai_workspace::{
-    FileError, PathError, ResolvedPath, WorkDir, files, project_data, write_private,
+    FileError, PathError, ResolvedPath, WorkDir, project_data, write_private,
 };
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -58,7 +58,7 @@ impl TagCache {
         cancel: &CancellationToken,
     ) -> Result<String, MapError> {
         let folder = work_dir.locate(path)?;
-        folder.real.metadata().map_err(|error| files::failure(&folder, error))?;
+        folder.real.metadata().map_err(|error| FileError::from_io(&folder, error))?;
         let sources = source_files(work_dir, &folder, cancel);
 
         let cache_path = cache_path(work_dir);

@@ -38,7 +38,7 @@ fn delete_link(link: &ResolvedPath, planned_target: PathBuf) -> Result<ToolResul
     if link.real.read_link().ok() != Some(planned_target) {
         return Err(format!("{name} changed while this call waited, and was left alone").into());
     }
-    std::fs::remove_file(&link.real).map_err(|error| files::failure(link, error))?;
+    std::fs::remove_file(&link.real).map_err(|error| files::FileError::from_io(link, error))?;
     Ok(ToolResult::ok(
         format!("Deleted the link {name}. Its target was left alone."),
         "link deleted",

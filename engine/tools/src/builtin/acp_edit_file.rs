@@ -111,7 +111,7 @@ fn replace(file: &Styled, matches: Vec<Range<usize>>, new: &str) -> Vec<u8> {
         }
         body.extend_from_slice(&file.body[copied..range.start]);
         let mut replaced = file.part(range.clone());
-        replaced.ending = Some(file.line_ending_at(range.start).unwrap_or(usual_ending));
+        replaced.preferred_line_ending = Some(file.line_ending_at(range.start).unwrap_or(usual_ending));
         body.extend(replaced.rewritten(new));
         copied = range.end;
     }

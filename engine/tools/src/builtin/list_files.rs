@@ -50,7 +50,7 @@ fn list(
     glob: Option<&GlobMatcher>,
     running: &Running,
 ) -> Result<ToolResult, ToolError> {
-    folder.real.read_dir().map_err(|error| files::failure(folder, error))?;
+    folder.real.read_dir().map_err(|error| files::FileError::from_io(folder, error))?;
     let prefix = if folder.shown == "." { String::new() } else { format!("{}/", folder.shown) };
     let depth = if glob.is_some() { None } else { Some(1) };
     let mut lines = Vec::new();

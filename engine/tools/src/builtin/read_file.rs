@@ -44,7 +44,7 @@ fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
     Ok(Plan::blocking(Access::Read(path.clone()), Preview::None, move |running| {
         let (file, metadata) = files::open(&path)?;
         let page = Page { path: &path, file_size: metadata.len(), first, limit };
-        let result = page.read(file, &running).map_err(|error| files::failure(&path, error))?;
+        let result = page.read(file, &running).map_err(|error| files::FileError::from_io(&path, error))?;
         Ok(result)
     }))
 }

@@ -43,7 +43,7 @@ impl Query {
         let path = planning.workspace.locate(path)?;
         let planning = planning.clone();
         Ok(Plan::blocking(Access::Read(path.clone()), Preview::None, move |running| {
-            path.real.metadata().map_err(|error| files::failure(&path, error))?;
+            path.real.metadata().map_err(|error| files::FileError::from_io(&path, error))?;
             let query = Self { planning, path, running };
             let answer = answer(&query)?;
             if query.cancel().is_cancelled() {

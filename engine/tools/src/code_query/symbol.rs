@@ -124,7 +124,7 @@ impl SymbolSearch<'_> {
         }
         let mut positions = Vec::new();
         for start in starts {
-            let file = self.query.planning.workspace.place_of(start.position.file.clone());
+            let file = self.query.planning.workspace.resolved_path(start.position.file.clone());
             let text = files::text(&files::read(&file)?);
             let client = self.query.client(&file)?;
             positions.extend(client.lookup(

@@ -7,7 +7,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use praisonai_workspace::shell::{Helper, SystemShell};
+use praisonai_workspace::shell::{PipedProcess, SystemShell};
 use rmcp::ServiceError;
 use rmcp::model::{CallToolRequestParams, ContentBlock, GetPromptRequestParams, ResourceContents};
 use rmcp::service::{RoleClient, RunningService, ServiceExt};
@@ -62,7 +62,7 @@ pub(super) struct Connection {
     pub(super) prompts: Vec<Prompt>,
     timeout: Duration,
     /// Dropping it ends a local server.
-    _process: Option<Helper>,
+    _process: Option<PipedProcess>,
 }
 
 impl Connection {
@@ -214,7 +214,7 @@ async fn over_http(url: &str, headers: &BTreeMap<String, String>) -> Result<Clie
     })
 }
 
-async fn over_pipes(process: &mut Helper) -> Result<Client, StartError> {
+async fn over_pipes(process: &mut PipedProcess) -> Result<Client, StartError> {
     let missing = || StartError::Pipes(io::ErrorKind::BrokenPipe.into());
     let output = process.child.stdout.take().ok_or_else(missing)?;
     let input = process.child.stdin.take().ok_or_else(missing)?;
@@ -226,7 +226,7 @@ async fn over_pipes(process: &mut Helper) -> Result<Client, StartError> {
     })
 }
 
-fn launch(config: &ServerConfig, launcher: Option<&Launcher>) -> Result<Helper, StartError> {
+fn launch(config: &ServerConfig, launcher: Option<&Launcher>) -> Result<PipedProcess, StartError> {
     let Launcher { system, root } = launcher.ok_or(StartError::NoLauncher)?;
     let (program, arguments) = config.command_line()?;
     let mut command = system.command(program.as_ref());

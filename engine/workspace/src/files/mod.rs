@@ -7,7 +7,7 @@ mod style;
 mod walk;
 
 pub use self::diff::diff;
-pub use self::read::{FileError, MAX_EDIT_BYTES, failure, open, read, read_at_most, text};
+pub use self::read::{FileError, MAX_EDIT_BYTES, open, read, read_at_most, text};
 pub use self::style::Styled;
 pub(crate) use self::walk::readable_entries;
 pub use self::walk::walk;

@@ -45,26 +45,28 @@ pub enum FileError {
     },
 }
 
-/// Names the file in an error that the system gave for it.
-pub fn failure(path: &ResolvedPath, source: io::Error) -> FileError {
-    let path = path.shown.clone();
-    match source.kind() {
-        ErrorKind::NotFound => FileError::NotFound { path },
-        _ => FileError::Io { path, source },
+impl FileError {
+    /// Names the file in an error that the system gave for it.
+    pub fn from_io(path: &ResolvedPath, source: io::Error) -> Self {
+        let path = path.shown.clone();
+        match source.kind() {
+            ErrorKind::NotFound => Self::NotFound { path },
+            _ => Self::Io { path, source },
+        }
     }
 }
 
 /// Opens a regular file. Anything else is refused, since opening a pipe or a device could block
 /// for ever.
 pub fn open(path: &ResolvedPath) -> Result<(File, Metadata), FileError> {
-    let metadata = path.real.metadata().map_err(|error| failure(path, error))?;
+    let metadata = path.real.metadata().map_err(|error| FileError::from_io(path, error))?;
     if metadata.is_dir() {
         return Err(FileError::IsFolder { path: path.shown.clone() });
     }
     if !metadata.is_file() {
         return Err(FileError::NotRegular { path: path.shown.clone() });
     }
-    let file = File::open(&path.real).map_err(|error| failure(path, error))?;
+    let file = File::open(&path.real).map_err(|error| FileError::from_io(path, error))?;
     Ok((file, metadata))
 }
 
@@ -75,7 +77,7 @@ pub fn read(path: &ResolvedPath) -> Result<Vec<u8>, FileError> {
         return Err(FileError::TooLarge { path: path.shown.clone() });
     }
     let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).map_err(|error| failure(path, error))?;
+    file.read_to_end(&mut bytes).map_err(|error| FileError::from_io(path, error))?;
     Ok(bytes)
 }
 

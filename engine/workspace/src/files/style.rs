@@ -18,7 +18,7 @@ pub struct Styled {
     /// The text. Bytes of a legacy encoding stay as they are, so it need not be valid UTF-8.
     pub body: Vec<u8>,
     /// The line ending for new lines, in place of the one that most lines have.
-    pub ending: Option<&'static str>,
+    pub preferred_line_ending: Option<&'static str>,
 }
 
 struct ByteOrderMark {
@@ -38,11 +38,15 @@ impl Styled {
             None if encoding == UTF_8 => rest.to_vec(),
             None => return Self::unmarked(bytes),
         };
-        Self { mark: Some(ByteOrderMark { encoding, bytes: mark.to_vec() }), body, ending: None }
+        Self {
+            mark: Some(ByteOrderMark { encoding, bytes: mark.to_vec() }),
+            body,
+            preferred_line_ending: None,
+        }
     }
 
     fn unmarked(body: &[u8]) -> Self {
-        Self { mark: None, body: body.to_vec(), ending: None }
+        Self { mark: None, body: body.to_vec(), preferred_line_ending: None }
     }
 
     /// A range of the body, as a file of its own.
@@ -97,7 +101,7 @@ impl Styled {
         let as_read = |line: &&[u8]| String::from_utf8_lossy(line).replace("\r\n", "\n");
         let old_text: Vec<String> = old_lines.iter().map(as_read).collect();
         let new_text: Vec<String> = content.split_inclusive('\n').map(str::to_owned).collect();
-        let line_ending = self.ending.unwrap_or_else(|| self.line_ending());
+        let line_ending = self.preferred_line_ending.unwrap_or_else(|| self.line_ending());
         let deadline = Some(Instant::now() + DIFF_TIMEOUT);
         let operations =
             similar::capture_diff_slices_deadline(Algorithm::Myers, &old_text, &new_text, deadline);

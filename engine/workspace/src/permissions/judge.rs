@@ -45,7 +45,8 @@ const FOLDER_CHANGERS: &[&str] = &["cd", "pushd", "popd"];
 /// What a shell command does, as far as its text tells.
 #[derive(Debug)]
 pub(super) struct Script {
-    /// Every operation that was found. Deny rules apply to them even if the whole is not understood.
+    /// Every operation that was found. Deny rules apply to them even if the whole is not
+    /// understood.
     pub(super) operations: Vec<Operation>,
     /// Whether the operations are all that the command can do.
     pub(super) understood: bool,

@@ -49,7 +49,8 @@ pub(super) enum Protection {
 }
 
 impl WorkDir {
-    /// Whether a file may hold secrets, going by either of its names, its folder or its first lines.
+    /// Whether a file may hold secrets, going by either of its names, its folder or its first
+    /// lines.
     pub fn is_secret(&self, path: &ResolvedPath) -> bool {
         for components in self.spellings(path) {
             let Some((name, folders)) = components.split_last() else { continue };

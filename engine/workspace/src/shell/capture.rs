@@ -64,8 +64,8 @@ fn plain_text(bytes: &[u8]) -> String {
     const SEPARATORS: [char; 2] = ['\t', '\n'];
     let text = String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n");
     let mut plain = String::with_capacity(text.len());
-    // `strip_str` drops tabs too, and lets an unfinished escape sequence swallow what follows, so it
-    // is given only what lies between two separators.
+    // `strip_str` drops tabs too, and lets an unfinished escape sequence swallow what follows, so
+    // it is given only what lies between two separators.
     for segment in text.split_inclusive(SEPARATORS) {
         if segment.contains('\x1b') {
             let body = segment.trim_end_matches(SEPARATORS);

@@ -8,7 +8,7 @@ mod sandbox;
 mod system;
 
 pub use self::job::{Ending, Finished, Job, Shell};
-pub use self::process::Helper;
+pub use self::process::PipedProcess;
 pub use self::sandbox::usually_writable;
 pub use self::system::SystemShell;
 pub use crate::platform::has_sandbox;

@@ -23,14 +23,14 @@ const DRAIN_PERIOD: Duration = Duration::from_millis(50);
 
 /// A program that the engine talks to, such as git or a language server. Dropping it stops the
 /// program and its children.
-pub struct Helper {
+pub struct PipedProcess {
     /// The program, with all three of its streams piped.
     pub child: Child,
     group: ProcessGroup,
     reaper: Reaper,
 }
 
-impl Helper {
+impl PipedProcess {
     /// `child` was started by `reaper`.
     pub(super) fn new(child: Child, reaper: Reaper) -> Self {
         Self { group: ProcessGroup::led_by(&child), child, reaper }
@@ -41,7 +41,7 @@ impl Helper {
     }
 }
 
-impl Drop for Helper {
+impl Drop for PipedProcess {
     fn drop(&mut self) {
         if self.is_running() {
             // It is asked first, so that git can remove its lock file.

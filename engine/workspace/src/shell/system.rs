@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::job::{Finished, Job, Shell};
-use super::process::{Helper, JobProcess};
+use super::process::{JobProcess, PipedProcess};
 use super::reaper::Reaper;
 use crate::platform::{self, ProcessGroup};
 use crate::running::{Running, ToolError, blocking};
@@ -69,10 +69,10 @@ impl SystemShell {
     }
 
     /// Starts a program that the engine talks to, with all three of its streams piped.
-    pub fn start(&self, command: &mut Command) -> io::Result<Helper> {
+    pub fn start(&self, command: &mut Command) -> io::Result<PipedProcess> {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let child = self.reaper.spawn(command)?;
-        Ok(Helper::new(child, self.reaper.clone()))
+        Ok(PipedProcess::new(child, self.reaper.clone()))
     }
 
     fn execute(&self, job: &Job, running: &Running) -> io::Result<Finished> {
