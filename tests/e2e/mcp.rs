@@ -81,10 +81,11 @@ fn the_reference_server_works_over_stdio_and_http() {
                 &sandbox.calls(&["--approval", "prompt"], std::slice::from_ref(&echo))[0],
                 "needs approval",
             );
+            sandbox.run(&["permissions", "allow", "mcp__al"]).fails_with("mean `mcp__all`");
             for (rule, told) in [
                 ("mcp__all__*", "Echo: marco"),
                 ("mcp__all", "Echo: marco"),
-                ("mcp__al", "needs approval"),
+                ("mcp__a", "needs approval"),
             ] {
                 sandbox.run(&["permissions", "allow", rule]).ok();
                 has(
