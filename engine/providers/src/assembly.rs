@@ -112,7 +112,8 @@ impl ReplyBuilder {
         }
     }
 
-    /// Adds to a call's arguments. A string is a piece of their JSON, and any other value all of it.
+    /// Adds to a call's arguments. A string is a piece of their JSON, and any other value all of
+    /// it.
     pub(crate) fn append_arguments(&mut self, call: PartId, arguments: &Value) {
         match arguments {
             Value::String(piece) => self.append(call, piece),

@@ -1,4 +1,5 @@
-//! What a server has turned out not to accept. It is learnt from refusals, never guessed from names.
+//! What a server has turned out not to accept. It is learnt from refusals, never guessed from
+//! names.
 
 use serde::{Deserialize, Serialize};
 

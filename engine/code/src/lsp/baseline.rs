@@ -21,7 +21,8 @@ pub struct ErrorBaseline {
 
 impl Servers {
     /// Notes the diagnostics of a file that is about to be edited. `contents` is `None` for a new
-    /// file. An edit is not worth starting a server for, so without a running one this gives `None`.
+    /// file. An edit is not worth starting a server for, so without a running one this gives
+    /// `None`.
     pub fn error_baseline(
         &self,
         file: &ResolvedPath,

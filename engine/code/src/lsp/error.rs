@@ -67,7 +67,8 @@ impl From<LspError> for ToolError {
 }
 
 impl LspError {
-    /// Whether a server is installed and was not allowed to start, so that installing will not help.
+    /// Whether a server is installed and was not allowed to start, so that installing will not
+    /// help.
     pub fn is_withheld(&self) -> bool {
         matches!(self, Self::Untrusted(_) | Self::ReadOnlyTurn(_))
     }

@@ -28,8 +28,8 @@ pub(super) struct Candidate {
 }
 
 impl Launcher {
-    /// Every program that may serve a language, of which there is at least one. A stub that exits at
-    /// once, such as rustup's `rust-analyzer`, often comes first on the path, so all are listed.
+    /// Every program that may serve a language, of which there is at least one. A stub that exits
+    /// at once, such as rustup's `rust-analyzer`, often comes first on the path, so all are listed.
     pub(super) fn candidates(
         &self,
         language: &Language,

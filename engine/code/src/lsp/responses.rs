@@ -71,7 +71,8 @@ impl fmt::Display for Symbol {
     }
 }
 
-/// The answer to `textDocument/documentSymbol`, in the order of the file and without local variables.
+/// The answer to `textDocument/documentSymbol`, in the order of the file and without local
+/// variables.
 pub(super) fn symbols(result: Value) -> Vec<Symbol> {
     let mut symbols = Vec::new();
     for item in items(result) {

@@ -90,8 +90,8 @@ impl Servers {
         self.server_for(file).is_some()
     }
 
-    /// The server for a file, which is started if it is not running. In a `read_only` turn, one that
-    /// can run the project's code is not started.
+    /// The server for a file, which is started if it is not running. In a `read_only` turn, one
+    /// that can run the project's code is not started.
     pub fn client(
         &self,
         file: &ResolvedPath,

@@ -127,7 +127,8 @@ fn save(path: &Path, entries: &Entries) -> io::Result<()> {
     write_private(path, &serde_json::to_vec(entries)?)
 }
 
-/// New entries for the files whose old ones are missing or out of date. They are parsed in parallel.
+/// New entries for the files whose old ones are missing or out of date. They are parsed in
+/// parallel.
 fn changed_entries(
     sources: &[ResolvedPath],
     old: &Entries,

@@ -73,7 +73,8 @@ fn user_item(outgoing: Outgoing<'_>, user: &UserMessage) -> Value {
 enum Replay {
     Everything,
     /// A reasoning item without its encrypted content points into a store that holds nothing. So
-    /// the reasoning is left out, and so are the ids of the items that the server expects it beside.
+    /// the reasoning is left out, and so are the ids of the items that the server expects it
+    /// beside.
     WithoutIds,
     /// Another model wrote the step.
     Nothing,
