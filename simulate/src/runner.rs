@@ -9,6 +9,7 @@ use praisonai_config::ConfigError;
 use praisonai_providers::Provider;
 use praisonai_runtime::OpenError;
 use praisonai_workspace::shell::SystemShell;
+use praisonai_workspace::with_inline_blocking;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
@@ -85,8 +86,12 @@ pub fn simulate(
     observer: &mut dyn FnMut(Observation<'_>),
 ) -> Result<Outcome, SimulationError> {
     let time = if options.provider.is_some() { Time::Real } else { Time::Virtual };
-    let result = block_on(time, run(script, options, observer)).map_err(StartError::Runtime);
+    let mut run_to_end = || block_on(time, run(script, options, observer));
+    // Threads finish in any order, which would show in the events once several runs are live.
+    let is_repeatable = options.provider.is_none() && options.shell.is_none();
+    let result = if is_repeatable { with_inline_blocking(run_to_end) } else { run_to_end() };
     result
+        .map_err(StartError::Runtime)
         .flatten()
         .map_err(|error| SimulationError { script: script.path.clone(), source: Box::new(error) })
 }

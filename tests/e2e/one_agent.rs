@@ -107,6 +107,38 @@ fn a_script_reads_its_own_files_and_gives_the_same_output_on_any_machine() {
 }
 
 #[test]
+fn agents_that_work_at_once_give_the_same_events_every_time() {
+    let delegate = |task| json!({"name": "delegate", "arguments": {"agent": "code", "task": task, "background": true}});
+    let write = |path| call("write_file", json!({"path": path, "content": path}));
+    let responses = json!({
+        "go": {"tool_calls": [delegate("first"), delegate("second")], "then": write("main")},
+        "first": write("a"),
+        "second": write("b"),
+    });
+    let written = json!({"approval": "auto", "mock": {"responses": responses}});
+    let script = script(written, &["/auto", "go"], json!({"files": {"a": "a", "b": "b"}}));
+    let sandbox = Sandbox::new();
+    let first = simulate(&sandbox, &script).ok().stdout;
+    for _ in 0..8 {
+        assert_eq!(simulate(&sandbox, &script).ok().stdout, first);
+    }
+}
+
+#[test]
+fn a_real_command_in_the_background_does_not_stop_the_clock() {
+    let replies = [
+        call("run_in_background", json!({"command": "echo listening; sleep 300"})),
+        json!({"content": "Started."}),
+    ];
+    let written = json!({"approval": "auto", "mock": {"replies": replies}});
+    let sandbox = Sandbox::new();
+    sandbox.write("s.json", script(written, &["go"], json!({"reply": "Started."})));
+    sandbox
+        .run(&["tui", "simulate", "s.json", "--assert", "--run-commands", "--timeout", "20"])
+        .ok();
+}
+
+#[test]
 fn a_config_among_a_scripts_files_counts_as_in_a_fresh_clone_and_the_scripts_keys_win() {
     let sandbox = Sandbox::new();
     let started = sandbox.work.join("started");

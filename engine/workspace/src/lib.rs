@@ -39,5 +39,5 @@ pub use self::home::{create_private_dir, project_data, write_private};
 pub use self::mentions::{MentionWarning, Mentioned};
 pub use self::path::{PathError, ResolvedPath};
 pub use self::permissions::{Decision, Policy};
-pub use self::running::{Running, ToolError, blocking};
+pub use self::running::{Running, ToolError, blocking, with_inline_blocking};
 pub use self::work_dir::{SharedWorkDir, WorkDir, project_of};

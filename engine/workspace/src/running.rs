@@ -1,5 +1,6 @@
 //! What a tool has while it runs, and how its failure reaches the model.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
@@ -54,8 +55,34 @@ impl From<ToolError> for String {
     }
 }
 
+thread_local! {
+    static BLOCKS_INLINE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Calls `body`, during which [`blocking`] does its work on this thread and not on others.
+///
+/// On a runtime of one thread, tasks then take their turns in the same order every time. Nothing else
+/// runs meanwhile, so it suits only work that ends by itself, which a real command may not.
+pub fn with_inline_blocking<T>(body: impl FnOnce() -> T) -> T {
+    struct Restore(bool);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            BLOCKS_INLINE.set(self.0);
+        }
+    }
+
+    let _restore = Restore(BLOCKS_INLINE.replace(true));
+    body()
+}
+
 /// Runs real I/O off the engine's thread. A simulation's clock stands still meanwhile.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    if BLOCKS_INLINE.get() {
+        // Other tasks get their turn here, as they would while another thread did the work.
+        tokio::task::yield_now().await;
+        return work();
+    }
     match tokio::task::spawn_blocking(work).await {
         Ok(result) => result,
         Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use praisonai_tools::Toolbox;
+use praisonai_tools::{Relation, Toolbox};
 use praisonai_workspace::shell::SystemShell;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -20,6 +20,7 @@ pub(super) struct Checks<'a> {
     pub(super) case: &'a Case,
     pub(super) conversation: &'a Conversation,
     pub(super) root: &'a Path,
+    pub(super) tools: &'a Toolbox,
     pub(super) shell: &'a SystemShell,
     /// This is `None` if the case has no rubric, or no judge is to be asked.
     pub(super) judge: Option<Judge<'a>>,
@@ -41,21 +42,17 @@ impl Checks<'_> {
     }
 
     fn check_tools(&mut self) {
-        // Two names for one tool count alike, and what they share is the name that rules use.
-        let toolbox = Toolbox::builtin();
-        let rule_name = |name: &String| match toolbox.get(name) {
-            Ok(tool) => tool.rule_name().to_owned(),
-            Err(_) => name.clone(),
-        };
-        let called: Vec<_> = self.report.tool_calls.iter().map(rule_name).collect();
+        let calls = &self.report.tool_calls;
+        let was_called =
+            |tool: &str| calls.iter().any(|called| counts_as(self.tools, called, tool));
         let mut failures = Vec::new();
         for tool in &self.case.expected_tools {
-            if !called.contains(&rule_name(tool)) {
+            if !was_called(tool) {
                 failures.push(format!("{tool} was not called"));
             }
         }
         for tool in &self.case.forbidden_tools {
-            if called.contains(&rule_name(tool)) {
+            if was_called(tool) {
                 failures.push(format!("{tool} was called, and is forbidden"));
             }
         }
@@ -137,5 +134,41 @@ impl Checks<'_> {
         self.report.judge_passed = Some(verdict.passed);
         self.report.judge_reasoning = Some(verdict.reasoning);
         Ok(())
+    }
+}
+
+/// Whether a call of the tool `called` counts as one of the tool `named`. Two names for one tool count
+/// alike. A tool that acts for another counts as that one too, but not the reverse.
+fn counts_as(tools: &Toolbox, called: &str, named: &str) -> bool {
+    let (Ok(called_tool), Ok(named_tool)) = (tools.get(called), tools.get(named)) else {
+        return called == named;
+    };
+    match named_tool.traits().relation {
+        Some(Relation::ActsFor(_)) => called == named,
+        Some(Relation::TwinOf(_)) | None => called_tool.rule_name() == named_tool.rule_name(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn twins_count_alike_and_a_background_command_counts_as_a_command() {
+        let cases = [
+            ("write_file", "acp_create_file", true),
+            ("acp_create_file", "write_file", true),
+            ("run_in_background", "acp_execute_command", true),
+            ("execute_command", "run_in_background", false),
+            ("grep", "read_file", false),
+            ("made_up", "grep", false),
+        ];
+        for (called, named, counts) in cases {
+            assert_eq!(
+                counts_as(&Toolbox::builtin(), called, named),
+                counts,
+                "{called} as {named}"
+            );
+        }
     }
 }

@@ -110,6 +110,7 @@ impl Runner {
                 case,
                 conversation: &conversation,
                 root: &root,
+                tools: &harness.agent.effects.tools,
                 shell: &shell,
                 judge: self.judge(case, &harness.agent.settings.model),
                 report,

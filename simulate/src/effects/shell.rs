@@ -3,17 +3,22 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use praisonai_workspace::shell::{Ending, Finished, Job, Shell, SystemShell, usually_writable};
-use praisonai_workspace::{Running, ToolError};
+use praisonai_workspace::{Running, ToolError, blocking};
 use serde::Deserialize;
+use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
 use crate::values::Seconds;
+
+/// How long the virtual clock waits, in real time, for a real command in the background.
+const HEAD_START: Duration = Duration::from_millis(500);
 
 type Pending = BoxFuture<'static, Result<Finished, ToolError>>;
 
@@ -104,8 +109,26 @@ impl Shell for ScriptedShell {
         {
             (running.show)(scripted.output.clone());
         }
-        self.answer(job, running, SystemShell::run_in_background)
+        self.answer(job, running, run_on_own_thread)
     }
+}
+
+/// Runs a real command in the background. The virtual clock stands still during real I/O, so a server
+/// that ran in the usual way would stop it for good.
+fn run_on_own_thread(shell: &SystemShell, job: Job, running: Running) -> Pending {
+    let work = shell.run_in_background(job, running);
+    let (result_sender, result) = oneshot::channel();
+    let (is_running, has_ended) = mpsc::channel::<()>();
+    std::thread::spawn(move || {
+        if let Ok(runtime) = tokio::runtime::Builder::new_current_thread().build() {
+            result_sender.send(runtime.block_on(work)).ok();
+        }
+        drop(is_running);
+    });
+    Box::pin(async move {
+        blocking(move || has_ended.recv_timeout(HEAD_START).ok()).await;
+        result.await.unwrap_or_else(|_| Err("the command could not be run".into()))
+    })
 }
 
 impl ScriptedCommand {
