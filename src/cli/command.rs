@@ -8,7 +8,7 @@ use praisonai::state::words::{counted, excerpt};
 use praisonai::{Builder, CustomCommand, Environment, Extensions, LoadedConfig};
 use praisonai_frontends::view::inspect;
 
-use crate::cli::{block_on, console};
+use super::{block_on, console};
 
 #[derive(clap::Subcommand)]
 pub enum Action {

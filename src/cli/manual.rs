@@ -8,7 +8,7 @@ use anyhow::Context;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::cli::Cli;
+use super::Cli;
 
 pub fn completions(shell: Shell) -> anyhow::Result<ExitCode> {
     // The generator panics if it cannot write, as to a closed pipe.

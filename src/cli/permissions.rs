@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 use praisonai::{Builder, Effects, LoadedConfig};
 use praisonai_frontends::view::inspect;
 use praisonai_workspace::permissions::{Rule, Verdict};
@@ -31,7 +31,7 @@ pub enum Action {
 pub fn run(action: Action, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
     let effects = Builder::new(config.clone()).effects()?;
     let configured = &effects.workspace.rules.configured;
-    let saved = effects.workspace.rules.saved().map_err(|error| anyhow!(error))?;
+    let saved = effects.workspace.rules.saved()?;
     let save = |pattern, action| save(Rule { pattern, action }, &effects, config);
     let text = match action {
         Action::List { json: true } => {
@@ -68,7 +68,7 @@ fn save(rule: Rule, effects: &Effects, config: &LoadedConfig) -> anyhow::Result<
     effects.tools.check_rule(&rule)?;
     let project = config.trust().project.display();
     let text = format!("Saved for {project}: {} {}", action_name(&rule), rule.pattern);
-    effects.workspace.rules.add(rule).map_err(|error| anyhow!(error))?;
+    effects.workspace.rules.add(rule)?;
     Ok(text)
 }
 
@@ -76,8 +76,7 @@ fn remove(name: &str, saved: &[Rule], effects: &Effects) -> anyhow::Result<Strin
     let Some(found) = find(name, saved) else {
         bail!("There is no saved rule `{name}`. `praisonai permissions list` shows them.");
     };
-    let changed = effects.workspace.rules.change(|rules| rules.retain(|rule| rule != found));
-    changed.map_err(|error| anyhow!(error))?;
+    effects.workspace.rules.change(|rules| rules.retain(|rule| rule != found))?;
     Ok(format!("Removed: {}", found.pattern))
 }
 

@@ -1,4 +1,4 @@
-//! `praisonai test interactive`.
+//! `praisonai test interactive`: runs the cases of a CSV file, and reports on them.
 
 use std::fs;
 use std::io::Write;
@@ -7,17 +7,16 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
+use praisonai::state::UnknownName;
+use praisonai::{Agent, Builder, Environment, LoadedConfig};
 use praisonai_frontends::view::inspect;
-use praisonai_providers::Provider;
-use praisonai_simulate::cases::{self, Report, Runner, SUITES};
+use praisonai_simulate::cases::{self, Report, Runner, SUITES, Summary};
 use praisonai_simulate::junit::{self, Status};
-use praisonai_state::words::unknown_name;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use praisonai_workspace::shell::has_sandbox;
 
-use crate::cli::console;
-use crate::cli::flags::Flags;
-use praisonai::{Builder, Environment, LoadedConfig};
+use super::console;
+use super::flags::Flags;
 
 const TEMPLATE_FILE: &str = "interactive_tests_template.csv";
 
@@ -79,12 +78,11 @@ pub fn run(
     environment: &Environment,
 ) -> anyhow::Result<ExitCode> {
     if arguments.list {
-        console::say(&inspect::table(
-            &["Suite", "Subject"],
-            SUITES.iter().map(|suite| vec![suite.name.to_owned(), suite.subject.to_owned()]),
-        ))?;
+        let rows = SUITES.iter().map(|suite| vec![suite.name.to_owned(), suite.subject.to_owned()]);
+        console::say(&inspect::table(&["Suite", "Subject"], rows))?;
         return Ok(ExitCode::SUCCESS);
-    } else if arguments.generate_template {
+    }
+    if arguments.generate_template {
         fs::File::create_new(TEMPLATE_FILE)
             .and_then(|mut file| file.write_all(cases::TEMPLATE.as_bytes()))
             .context(TEMPLATE_FILE)?;
@@ -92,56 +90,111 @@ pub fn run(
         return Ok(ExitCode::SUCCESS);
     }
     let (name, rows) = match (&arguments.csv, &arguments.suite) {
-        (Some(path), _) => (path.display().to_string(), cases::load(path)),
-        (_, Some(name)) => {
-            let names: Vec<_> = SUITES.iter().map(|suite| suite.name).collect();
-            let suite =
-                SUITES.iter().find(|suite| suite.name.replace('_', "-") == name.replace('_', "-"));
-            (
-                name.clone(),
-                cases::parse(name, suite.with_context(|| unknown_name("suite", name, &names))?.csv),
-            )
-        }
-        _ => bail!("Name the tests with --csv or --suite. --list shows the suites."),
+        (Some(path), _) => (path.display().to_string(), cases::load(path)?),
+        (None, Some(name)) => (name.clone(), cases::parse(name, built_in_suite(name)?)?),
+        (None, None) => bail!("Name the tests with --csv or --suite. --list shows the suites."),
     };
-    let rows = rows?;
     let runner = arguments.runner(flags, environment)?;
     let mut reports = Vec::new();
     for row in rows {
-        let report = row.map_or_else(
-            |bad| Report {
-                error: Some(bad.to_string()),
-                ..Report::new(&bad.id, "(malformed)", Status::Error)
+        let report = match row {
+            Ok(case) => runner.run(&case),
+            Err(malformed) => Report {
+                error: Some(malformed.to_string()),
+                ..Report::new(&malformed.id, "(malformed)", Status::Error)
             },
-            |case| runner.run(&case),
-        );
+        };
         // A reader that stops early must not turn a failure into a pass.
         console::say(&describe(&report, arguments.verbose)).ok();
-        let stop = arguments.fail_fast && matches!(report.status, Status::Failed | Status::Error);
+        let has_failed = matches!(report.status, Status::Failed | Status::Error);
         reports.push(report);
-        if stop {
+        if has_failed && arguments.fail_fast {
             break;
         }
     }
-    arguments.conclude(&name, &reports, &runner)
+
+    let summary = Summary::new(&reports);
+    if let Some(folder) = &runner.artifacts {
+        write_summary(folder, &summary).with_context(|| folder.display().to_string())?;
+    }
+    if let Some(path) = &arguments.junit {
+        let tests: Vec<_> = reports.iter().map(junit_test).collect();
+        junit::write(path, &name, &tests).with_context(|| path.display().to_string())?;
+    }
+    console::say(&conclusion(&summary, &runner)).ok();
+    Ok(console::exit_code(summary.failed == 0 && summary.errors == 0))
 }
 
-fn describe(report: &Report, verbose: bool) -> String {
-    let mut text = format!(
-        "{} {} {} ({:.1} s)",
-        console::mark(report.status),
-        report.test_id,
-        report.test_name,
-        report.duration
-    );
-    text.extend(report.judge_score.map(|score| format!(", judge {score}")));
-    text.extend(report.skip_reason.iter().map(|reason| format!(", skipped: {reason}")));
-    let details = report
-        .error
-        .iter()
-        .chain(verbose.then_some(&report.transcript))
-        .flat_map(|text| text.lines());
-    text + &details.map(|line| format!("\n    {line}")).collect::<String>()
+/// The text of a suite. In its name, `-` and `_` are the same.
+fn built_in_suite(name: &str) -> Result<&'static str, UnknownName> {
+    match SUITES.iter().find(|suite| suite.name.replace('_', "-") == name.replace('_', "-")) {
+        Some(suite) => Ok(suite.csv),
+        None => Err(UnknownName::new("suite", name, SUITES.iter().map(|suite| suite.name))),
+    }
+}
+
+impl Arguments {
+    fn runner(&self, flags: &Flags, environment: &Environment) -> anyhow::Result<Runner> {
+        let mut flags = flags.clone();
+        if self.model.is_some() {
+            flags.model = self.model.clone();
+        }
+        let config = flags.load(environment)?;
+        let mut builder = Builder::new(config.clone());
+        // A fault in the config is reported once, and not by every case.
+        let agent = builder.build()?;
+        for warning in config.warnings() {
+            console::warn(warning);
+        }
+        if !has_sandbox() {
+            console::warn(
+                "this system has no sandbox, so the cases' commands can write anywhere that you can.",
+            );
+        }
+        if let Some(folder) = &self.workspace {
+            ensure!(folder.is_dir(), "--workspace is not a folder");
+            builder = builder.rules(denials_of(folder, environment)?);
+        }
+        Ok(Runner {
+            builder,
+            mock: self.mock,
+            judge_model: self.judge_model.clone(),
+            no_judge: self.no_judge,
+            conditions: self.skip_conditions(&agent, environment),
+            live_network: environment.is_on("PRAISON_LIVE_NETWORK"),
+            seed_folder: self.workspace.clone(),
+            artifacts: self.artifacts_folder(),
+        })
+    }
+
+    /// The conditions of `skip_if` that hold. The mock needs neither a key nor a model.
+    fn skip_conditions(&self, agent: &Agent, environment: &Environment) -> Vec<&'static str> {
+        let mut conditions = Vec::new();
+        if environment.is_on("PRAISONAI_NO_NETWORK") {
+            conditions.push("no_network");
+        }
+        if self.mock {
+            return conditions;
+        }
+        if environment.get("OPENAI_API_KEY").is_none() {
+            conditions.push("no_openai_key");
+        }
+        if environment.get("ANTHROPIC_API_KEY").is_none() {
+            conditions.push("no_anthropic_key");
+        }
+        if agent.effects.provider.check(&agent.settings.model).is_err() {
+            conditions.push("no_model");
+        }
+        conditions
+    }
+
+    fn artifacts_folder(&self) -> Option<PathBuf> {
+        if self.artifacts_dir.is_none() && self.keep_artifacts {
+            let name = format!("praisonai-artifacts-{}", std::process::id());
+            return Some(std::env::temp_dir().join(name));
+        }
+        self.artifacts_dir.clone()
+    }
 }
 
 /// What a launch in `folder` would deny or ask about, which may be another project than this one.
@@ -153,90 +206,54 @@ fn denials_of(folder: &Path, environment: &Environment) -> anyhow::Result<Vec<Ru
     Ok(rules)
 }
 
-impl Arguments {
-    fn runner(&self, flags: &Flags, environment: &Environment) -> anyhow::Result<Runner> {
-        let mut flags = flags.clone();
-        flags.model = self.model.clone().or(flags.model);
-        let config = flags.load(environment)?;
-        let mut builder = Builder::new(config.clone());
-        // A fault in the config is reported once, and not by every case.
-        let agent = builder.build()?;
-        for warning in config.warnings() {
-            console::note(&format!("Warning: {warning}"));
-        }
-        let conditions = [
-            ("no_openai_key", !self.mock && environment.get("OPENAI_API_KEY").is_none()),
-            ("no_anthropic_key", !self.mock && environment.get("ANTHROPIC_API_KEY").is_none()),
-            ("no_model", !self.mock && config.provider().check(&agent.settings.model).is_err()),
-            ("no_network", environment.is_on("PRAISONAI_NO_NETWORK")),
-        ];
-        if !has_sandbox() {
-            console::note(
-                "Warning: this system has no sandbox, so the cases' commands can write anywhere that you can.",
-            );
-        }
-        ensure!(
-            self.workspace.as_ref().is_none_or(|folder| folder.is_dir()),
-            "--workspace is not a folder"
-        );
-        if let Some(folder) = &self.workspace {
-            builder = builder.rules(denials_of(folder, environment)?);
-        }
-        let temporary =
-            || std::env::temp_dir().join(format!("praisonai-artifacts-{}", std::process::id()));
-        Ok(Runner {
-            builder,
-            mock: self.mock,
-            judge_model: self.judge_model.clone(),
-            no_judge: self.no_judge,
-            conditions: conditions
-                .into_iter()
-                .filter_map(|(name, holds)| holds.then_some(name))
-                .collect(),
-            live_network: environment.is_on("PRAISON_LIVE_NETWORK"),
-            seed_folder: self.workspace.clone(),
-            artifacts: self.artifacts_dir.clone().or(self.keep_artifacts.then(temporary)),
-        })
+fn describe(report: &Report, verbose: bool) -> String {
+    let Report { test_id, test_name, duration, .. } = report;
+    let mut text =
+        format!("{} {test_id} {test_name} ({duration:.1} s)", console::mark(report.status));
+    if let Some(score) = report.judge_score {
+        text += &format!(", judge {score}");
     }
+    if let Some(reason) = &report.skip_reason {
+        text += &format!(", skipped: {reason}");
+    }
+    if let Some(error) = &report.error {
+        text += &indented(error);
+    }
+    if verbose {
+        text += &indented(&report.transcript);
+    }
+    text
+}
 
-    fn conclude(
-        &self,
-        name: &str,
-        reports: &[Report],
-        runner: &Runner,
-    ) -> anyhow::Result<ExitCode> {
-        let summary = cases::Summary::new(reports);
-        let mut text = format!(
-            "\nPassed: {}  Failed: {}  Errors: {}  Skipped: {}",
-            summary.passed, summary.failed, summary.errors, summary.skipped
-        );
-        if summary.skipped == summary.total {
-            text += "\nEvery case was skipped, so nothing was tested.";
-        } else if self.mock {
-            text += "\nThe replies were the mock's, and no judge was asked.";
-        }
-        if let Some(folder) = &runner.artifacts {
-            fs::create_dir_all(folder)
-                .and_then(|()| {
-                    fs::write(
-                        folder.join("summary.json"),
-                        format!("{:#}\n", serde_json::json!(summary)),
-                    )
-                })
-                .with_context(|| folder.display().to_string())?;
-            text += &format!("\nArtifacts: {}", folder.display());
-        }
-        if let Some(path) = &self.junit {
-            let tests = reports.iter().map(|report| junit::Test {
-                name: format!("{} {}", report.test_id, report.test_name),
-                status: report.status,
-                message: report.error.clone().or(report.skip_reason.clone()).unwrap_or_default(),
-                duration: Duration::from_secs_f64(report.duration),
-            });
-            junit::write(path, name, &tests.collect::<Vec<_>>())
-                .with_context(|| path.display().to_string())?;
-        }
-        console::say(&text).ok();
-        Ok(ExitCode::from(u8::from(summary.failed != 0 || summary.errors != 0)))
+fn indented(text: &str) -> String {
+    text.lines().map(|line| format!("\n    {line}")).collect()
+}
+
+fn conclusion(summary: &Summary<'_>, runner: &Runner) -> String {
+    let Summary { passed, failed, errors, skipped, total, .. } = summary;
+    let mut text =
+        format!("\nPassed: {passed}  Failed: {failed}  Errors: {errors}  Skipped: {skipped}");
+    if skipped == total {
+        text += "\nEvery case was skipped, so nothing was tested.";
+    } else if runner.mock {
+        text += "\nThe replies were the mock's, and no judge was asked.";
+    }
+    if let Some(folder) = &runner.artifacts {
+        text += &format!("\nArtifacts: {}", folder.display());
+    }
+    text
+}
+
+fn write_summary(folder: &Path, summary: &Summary<'_>) -> std::io::Result<()> {
+    fs::create_dir_all(folder)?;
+    fs::write(folder.join("summary.json"), format!("{:#}\n", serde_json::json!(summary)))
+}
+
+fn junit_test(report: &Report) -> junit::Test {
+    junit::Test {
+        name: format!("{} {}", report.test_id, report.test_name),
+        status: report.status,
+        message: report.error.clone().or(report.skip_reason.clone()).unwrap_or_default(),
+        duration: Duration::from_secs_f64(report.duration),
     }
 }

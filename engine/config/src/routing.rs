@@ -53,10 +53,10 @@ pub(crate) fn default_model(provider: &HttpProvider) -> String {
         return usual;
     }
     // The caller may be inside a tokio runtime, where a second one cannot be run.
-    let offers = std::thread::scope(|scope| scope.spawn(|| probe(provider, &route)).join());
-    let offers = offers.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-    match offers.iter().find(|offer| !offer.name.contains("embed")) {
-        Some(offer) => usual.replace(&route.model, &offer.name),
+    let models = std::thread::scope(|scope| scope.spawn(|| probe(provider, &route)).join());
+    let models = models.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    match models.iter().find(|model| !model.name.contains("embed")) {
+        Some(model) => usual.replace(&route.model, &model.name),
         None => usual,
     }
 }
@@ -74,7 +74,7 @@ fn probe(provider: &HttpProvider, route: &Route) -> Vec<ListedModel> {
         .block_on(async { tokio::time::timeout(PROBE_TIMEOUT, provider.list_models(route)).await });
     runtime.shutdown_background();
     match answer {
-        Ok(Ok(offers)) => return offers,
+        Ok(Ok(models)) => return models,
         Ok(Err(error)) => tracing::debug!("{} did not list its models: {error}", route.origin()),
         Err(_) => tracing::debug!("{} did not list its models in time", route.origin()),
     }

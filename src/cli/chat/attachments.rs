@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use praisonai_state::Attachment;
+use praisonai::state::Attachment;
 use praisonai_workspace::read_at_most;
 
 use crate::cli::console;
@@ -40,8 +40,7 @@ pub fn pipe() -> anyhow::Result<Option<Attachment>> {
 
 fn read(name: &str, source: impl Read) -> anyhow::Result<Attachment> {
     let bytes = read_at_most(source, MAX_MIB).with_context(|| format!("Cannot attach {name}"))?;
-    praisonai_workspace::attachment(name, &bytes)
-        .map_err(|why| anyhow::anyhow!("Cannot attach {name}: {why}"))
+    praisonai_workspace::attachment(name, &bytes).with_context(|| format!("Cannot attach {name}"))
 }
 
 /// A pipe that fails once it has been silent for too long. CI runners often leave one open.

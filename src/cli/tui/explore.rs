@@ -4,12 +4,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use praisonai::state::words::counted;
 use praisonai_runtime::sessions::Export;
-use praisonai_simulate::explore::explore;
-use praisonai_state::words::counted;
+use praisonai_simulate::explore::{Finding, explore};
 use rayon::prelude::*;
 
 use crate::cli::console;
+
+const BATCH: u64 = 64;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,20 +28,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let end = arguments.seed.saturating_add(arguments.runs);
-    // In batches, so that the search stops soon after the lowest seed that fails.
-    let batch = |from: u64| {
-        (from..end.min(from.saturating_add(64)))
-            .into_par_iter()
-            .find_map_first(|seed| Some((seed, explore(seed)?)))
-    };
-    let Some((seed, finding)) =
-        super::in_parallel(|| (arguments.seed..end).step_by(64).find_map(batch))?
-    else {
-        console::note(&format!(
-            "No fault in {}, from seed {}.",
-            counted(arguments.runs as usize, "run"),
-            arguments.seed
-        ));
+    let Some((seed, finding)) = super::in_parallel(|| first_fault(arguments.seed, end))? else {
+        let runs = counted(arguments.runs as usize, "run");
+        console::note(&format!("No fault in {runs}, from seed {}.", arguments.seed));
         return Ok(ExitCode::SUCCESS);
     };
     console::note(&format!(
@@ -48,12 +39,26 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     ));
     match &arguments.output {
         Some(path) => {
+            // The script must not be lost, so an error in writing it shows it.
             Export::write(&finding.script, path, false)
                 .map_err(anyhow::Error::msg)
                 .context(finding.script)?;
             console::note(&path.display().to_string());
         }
-        None => _ = console::say(&finding.script),
+        // The search has failed, whether or not anyone reads the script.
+        None => drop(console::say(&finding.script)),
     }
     Ok(ExitCode::FAILURE)
+}
+
+/// The lowest seed that fails. Seeds are tried in batches, so that the search stops soon after it.
+fn first_fault(start: u64, end: u64) -> Option<(u64, Finding)> {
+    for first in (start..end).step_by(BATCH as usize) {
+        let batch = first..end.min(first.saturating_add(BATCH));
+        let fault = batch.into_par_iter().find_map_first(|seed| Some((seed, explore(seed)?)));
+        if fault.is_some() {
+            return fault;
+        }
+    }
+    None
 }

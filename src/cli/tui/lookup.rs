@@ -1,10 +1,9 @@
 //! Finds a session, a run or a moment in the stored logs.
 
 use anyhow::{anyhow, bail};
-use praisonai_log::{Log, LogError};
-use praisonai_state::{RunId, SessionId, State};
-
 use praisonai::Environment;
+use praisonai::state::{RunId, SessionId, State};
+use praisonai_log::{Log, LogError};
 
 /// A session, or one run in it.
 pub(super) struct Found {

@@ -10,10 +10,11 @@ mod trace;
 
 use std::process::ExitCode;
 
-use crate::cli::chat::{self, Form};
-use crate::cli::console;
-use crate::cli::flags::Flags;
 use praisonai::Environment;
+
+use super::chat::{self, Form};
+use super::console;
+use super::flags::Flags;
 
 const SIMULATE_EXAMPLES: &str = "Examples:
   praisonai tui simulate flow.yaml --assert

@@ -5,15 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Error;
+use praisonai::state::words::counted;
+use praisonai::{Builder, Environment};
 use praisonai_runtime::sessions::Export;
 use praisonai_simulate::record::record;
 use praisonai_simulate::{Options, Script, simulate};
-use praisonai_state::words::counted;
 
 use crate::cli::console;
 use crate::cli::flags::Flags;
-use praisonai::Builder;
-use praisonai::Environment;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,34 +33,40 @@ pub fn run(
 ) -> anyhow::Result<ExitCode> {
     let log = super::lookup::find(&arguments.session, environment)?.log;
     let events = log.events(0).collect::<Result<Vec<_>, _>>()?;
-    let ran_in = log.state()?.ui.workspace;
+    // The session's files are read where it ran, if that folder is still there.
+    let ran_in = PathBuf::from(log.state()?.ui.workspace);
     let mut flags = flags.clone();
-    flags.workspace =
-        Some(PathBuf::from(ran_in)).filter(|folder| folder.is_dir()).or(flags.workspace);
+    if ran_in.is_dir() {
+        flags.workspace = Some(ran_in);
+    }
     let config = flags.load(environment)?;
-    let recording =
-        record(&events, &Builder::new(config.clone()).effects()?.workspace, &config.secrets())
-            .map_err(Error::msg)?;
+    let workspace = Builder::new(config.clone()).effects()?.workspace;
+    let recording = record(&events, &workspace, &config.secrets()).map_err(Error::msg)?;
     match &arguments.output {
         Some(path) => Export::write(&recording.yaml, path, arguments.force).map_err(Error::msg)?,
         None => std::io::stdout().write_all(recording.yaml.as_bytes())?,
     }
-    let name = arguments.output.as_deref().unwrap_or(Path::new("script")).display().to_string();
-    let listed: String = recording.files.iter().map(|path| format!("\n  {path}")).collect();
+
+    let files = counted(recording.files.len(), "file");
     console::note(&format!(
-        "It holds the conversation, the output of commands and searches, and content of {}.{listed}",
-        counted(recording.files.len(), "file")
+        "It holds the conversation, the output of commands and searches, and content of {files}."
     ));
-    let outcome =
-        simulate(&Script::parse(&name, &recording.yaml)?, &Options::default(), &mut |_| {})?;
-    match outcome.failures.iter().chain(&outcome.errors).next() {
-        None => console::note(&format!(
-            "✓ Recorded {name}. It replays, with {}.",
-            counted(outcome.passed, "assertion")
-        )),
-        Some(problem) => console::note(&format!(
-            "✗ Recorded {name}, but it does not replay as the session went:\n  {problem}"
-        )),
+    for path in &recording.files {
+        console::note(&format!("  {path}"));
     }
-    Ok(ExitCode::from(u8::from(!outcome.is_success())))
+    let name = arguments.output.as_deref().unwrap_or(Path::new("script")).display().to_string();
+    try_replay(&name, &recording.yaml)
+}
+
+fn try_replay(name: &str, yaml: &str) -> anyhow::Result<ExitCode> {
+    let outcome = simulate(&Script::parse(name, yaml)?, &Options::default(), &mut |_| {})?;
+    if let Some(problem) = outcome.failures.first().or(outcome.errors.first()) {
+        console::note(&format!(
+            "✗ Recorded {name}, but it does not replay as the session went:\n  {problem}"
+        ));
+        return Ok(ExitCode::FAILURE);
+    }
+    let assertions = counted(outcome.passed, "assertion");
+    console::note(&format!("✓ Recorded {name}. It replays, with {assertions}."));
+    Ok(ExitCode::SUCCESS)
 }

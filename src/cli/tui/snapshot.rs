@@ -2,18 +2,18 @@
 
 use std::process::ExitCode;
 
+use praisonai::state::ui::Run;
+use praisonai::state::{RunId, State, UIStateModel};
+use praisonai::{Environment, LoadedConfig};
 use praisonai_frontends::view::inspect;
 use praisonai_log::Log;
 use praisonai_runtime::{Clock, SystemClock};
-use praisonai_state::ui::Run;
-use praisonai_state::{RunId, State, UIStateModel};
 use praisonai_workspace::project_of;
 use serde_json::{Value, json};
 
 use super::lookup::{find, find_run, state_at};
 use crate::cli::console;
 use crate::cli::flags::Flags;
-use praisonai::{Environment, LoadedConfig};
 
 #[derive(clap::Args)]
 pub struct Arguments {

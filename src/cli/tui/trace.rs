@@ -4,15 +4,15 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::bail;
+use praisonai::Environment;
+use praisonai::state::{Event, EventKind, RunId};
 use praisonai_frontends::view;
 use praisonai_frontends::view::timeline::Timeline;
 use praisonai_log::Log;
 use praisonai_providers::Request;
-use praisonai_state::{Event, EventKind, RunId};
 
 use super::lookup::{Found, find, find_run, state_at};
 use crate::cli::console;
-use praisonai::Environment;
 
 /// With the writer's batches of 40 ms, an event is seen well within 100 ms.
 const POLL: Duration = Duration::from_millis(15);
@@ -49,7 +49,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, environment: &Environment) -> anyhow::Result<ExitCode> {
     for name in &arguments.types {
-        EventKind::check_name(name).map_err(anyhow::Error::msg)?;
+        EventKind::check_name(name)?;
     }
     let Found { log, run } = find(&arguments.id, environment)?;
     if let Some(seq) = arguments.request {

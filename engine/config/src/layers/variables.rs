@@ -74,7 +74,7 @@ impl Expander<'_> {
         match value {
             Value::Array(items) => items.iter_mut().try_for_each(|item| self.expand(item))?,
             Value::Object(fields) => {
-                fields.values_mut().try_for_each(|field| self.expand(field))?
+                fields.values_mut().try_for_each(|field| self.expand(field))?;
             }
             Value::String(text) => *text = self.expand_text(text)?,
             Value::Null | Value::Bool(_) | Value::Number(_) => {}

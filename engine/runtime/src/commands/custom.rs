@@ -46,7 +46,10 @@ pub(super) fn run(custom: CustomCommand, typed: &str, arguments: &str) -> Then {
 
 async fn expand(agent: &Agent, template: &Template, arguments: &str) -> Result<Input, Stop> {
     let mut text = String::new();
-    for piece in template.expand(arguments, agent.journal.session_id.as_str())? {
+    for piece in template
+        .expand(arguments, agent.journal.session_id.as_str())
+        .map_err(|error| error.to_string())?
+    {
         text += &match piece {
             Piece::Text(text) => text,
             Piece::Shell(command) => shell(agent, template, command).await?,

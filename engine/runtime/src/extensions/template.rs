@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use praisonai_state::Input;
+use praisonai_state::{Input, MessageTooLarge};
 use regex::{Captures, Regex};
 
 use super::arguments::words;
@@ -50,7 +50,11 @@ pub(crate) enum Piece {
 
 impl Template {
     /// Fills in the placeholders. Arguments that none of them takes are added at the end.
-    pub(crate) fn expand(&self, arguments: &str, session: &str) -> Result<Vec<Piece>, String> {
+    pub(crate) fn expand(
+        &self,
+        arguments: &str,
+        session: &str,
+    ) -> Result<Vec<Piece>, MessageTooLarge> {
         let mut filler = Filler {
             template: self,
             arguments,
@@ -68,7 +72,7 @@ impl Template {
             let (Piece::Text(text) | Piece::Shell(text)) = &piece;
             // Many placeholders and long arguments could otherwise fill the memory.
             filled_bytes += text.len();
-            Input::check_size(filled_bytes).map_err(|error| error.to_string())?;
+            Input::check_size(filled_bytes)?;
             let span = placeholder.get_match();
             pieces.push(Piece::Text(self.text[copied..span.start()].to_owned()));
             pieces.push(piece);

@@ -80,7 +80,10 @@ impl Host for Agent {
             return Err(UnknownName::new("skill", name, names).to_string().into());
         };
         let mut instructions = String::new();
-        for piece in template.expand("", self.journal.session_id.as_str())? {
+        for piece in template
+            .expand("", self.journal.session_id.as_str())
+            .map_err(|error| error.to_string())?
+        {
             match piece {
                 Piece::Text(text) => instructions += &text,
                 // The model must not run a command by loading a skill.
