@@ -187,7 +187,7 @@ fn at_a_terminal_diagnostics_go_to_a_file_that_is_named_at_the_start() {
     let (sandbox, _server) = Sandbox::obeying();
     sandbox.write(".cursor/rules/rust.mdc", "---\nglobs: '*.rs'\n---\nNo unsafe.");
     for arguments in [["chat", "--debug"], ["tui", "--debug"]] {
-        let mut terminal = Terminal::open(&sandbox, &arguments, 30, 120);
+        let mut terminal = Terminal::open(&sandbox, &arguments, 30, 120).ready();
         terminal.see("Diagnostics go to");
         terminal.enter("hello");
         terminal.see("done");
