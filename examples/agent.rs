@@ -4,7 +4,7 @@
 #![allow(clippy::print_stdout)]
 
 use anyhow::Context;
-use praisonai::{Builder, Command, Environment, EventKind, Resume, Update};
+use praisonai::{Builder, Command, Environment, EventKind, Resume, Update, notice_text};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
@@ -20,6 +20,7 @@ async fn main() -> anyhow::Result<()> {
     while let Some(update) = updates.recv().await {
         match update {
             Update::Changed { events, .. } => events.iter().for_each(|event| show(&event.kind)),
+            Update::Alert(notice) => println!("{}", notice_text(&notice)),
             Update::Idle { handled: 1 } => engine.send(Command::Shutdown),
             Update::Closed => break,
             _ => {}
@@ -31,7 +32,8 @@ async fn main() -> anyhow::Result<()> {
 fn show(event: &EventKind) {
     match event {
         EventKind::ReplyReceived(reply) => println!("{}", reply.text()),
-        EventKind::RunFailed(failed) => println!("Failed: {}", failed.error),
+        EventKind::NoticeShown(notice) => println!("{}", notice_text(notice)),
+        EventKind::ErrorOccurred { message } => println!("Error: {message}"),
         _ => {}
     }
 }

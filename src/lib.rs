@@ -14,6 +14,7 @@ pub use praisonai_config::{
     Agent, Builder, CheckpointStorage, ConfigError, Confinement, Environment, LoadedConfig,
     Services,
 };
+pub use praisonai_frontends::view::{event_json, notice_text};
 pub use praisonai_frontends::{Link, Preferences, Theme, fullscreen, headless, repl};
 pub use praisonai_log::{Log, Memory, Store};
 pub use praisonai_providers::{
