@@ -60,7 +60,7 @@ fn list(extensions: &Extensions, all: bool, verbose: bool) -> anyhow::Result<Str
         let description = excerpt(&command.description, width);
         rows.push(vec![command.name, command.source.to_string(), description]);
     }
-    Ok(inspect::table(&["Name", "Source", "Description"], rows.into_iter()))
+    Ok(inspect::table(&["Name", "Source", "Description"], rows))
 }
 
 fn show(extensions: &Extensions, name: &str) -> anyhow::Result<String> {

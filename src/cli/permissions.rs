@@ -61,7 +61,7 @@ fn table(saved: &[Rule], configured: &[Rule]) -> String {
     if rows.is_empty() {
         return "There are no rules for this project.".to_owned();
     }
-    inspect::table(&["Rule", "Action", "Pattern"], rows.into_iter())
+    inspect::table(&["Rule", "Action", "Pattern"], rows)
 }
 
 fn save(rule: Rule, effects: &Effects, config: &LoadedConfig) -> anyhow::Result<String> {

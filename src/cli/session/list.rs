@@ -43,7 +43,7 @@ impl Sessions<'_> {
         let text = if rows.is_empty() {
             "No session mentions that.".to_owned()
         } else {
-            inspect::table(&["ID", "Name", "Match"], rows.into_iter())
+            inspect::table(&["ID", "Name", "Match"], rows)
         };
         self.say(&json!({"sessions": entries}), &text)
     }
