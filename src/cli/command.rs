@@ -7,6 +7,7 @@ use praisonai::config::packs;
 use praisonai::state::words::{counted, excerpt};
 use praisonai::{Builder, CustomCommand, Environment, Extensions, LoadedConfig};
 use praisonai_frontends::view::inspect;
+use praisonai_runtime::custom_commands;
 
 use super::{block_on, console};
 
@@ -54,7 +55,7 @@ fn list(extensions: &Extensions, all: bool, verbose: bool) -> anyhow::Result<Str
             rows.push(vec![name.to_owned(), "built-in".to_owned(), summary.to_owned()]);
         }
     }
-    let commands = if all { with_mcp_prompts(extensions)? } else { extensions.commands() };
+    let commands = if all { with_mcp_prompts(extensions)? } else { custom_commands(extensions) };
     let width = if verbose { 1024 } else { 70 };
     for command in commands {
         let description = excerpt(&command.description, width);
@@ -66,7 +67,7 @@ fn list(extensions: &Extensions, all: bool, verbose: bool) -> anyhow::Result<Str
 fn show(extensions: &Extensions, name: &str) -> anyhow::Result<String> {
     let is_named = |command: &CustomCommand| command.name == name.trim_start_matches('/');
     // Servers are slow to start, so they are asked only if no file has the name.
-    let mut found = extensions.commands().into_iter().find(is_named);
+    let mut found = custom_commands(extensions).into_iter().find(is_named);
     if found.is_none() {
         found = with_mcp_prompts(extensions)?.into_iter().find(is_named);
     }
@@ -90,7 +91,7 @@ fn with_mcp_prompts(extensions: &Extensions) -> std::io::Result<Vec<CustomComman
     block_on(async {
         extensions.mcp.start();
         extensions.mcp.settle().await;
-        let commands = extensions.commands();
+        let commands = custom_commands(extensions);
         extensions.mcp.stop();
         commands
     })

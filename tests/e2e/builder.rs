@@ -7,6 +7,7 @@ use praisonai::{
     Agent, Builder, CheckpointStorage, Command, Confinement, Environment, LoadedConfig, Memory,
     MockProvider, Resume, Services, Store, Update,
 };
+use praisonai_runtime::custom_commands;
 use serde_json::{Value, json};
 
 use crate::support::terminal::Terminal;
@@ -104,7 +105,8 @@ async fn a_confined_launch_reads_its_own_files_and_never_names_their_real_place(
     }
     lacks(&seen, "From above.");
     lacks(&seen, sandbox.work.parent().unwrap().to_str().unwrap());
-    let names: Vec<_> = agent.effects.extensions.commands().into_iter().map(|c| c.name).collect();
+    let names: Vec<_> =
+        custom_commands(&agent.effects.extensions).into_iter().map(|c| c.name).collect();
     assert_eq!(names, ["tidy"]);
 }
 
@@ -135,7 +137,7 @@ async fn a_working_copy_has_its_own_rule_files_and_the_projects_denials() {
 fn commands_are_read_at_first_use_and_again_after_a_refresh() {
     let sandbox = Sandbox::new();
     let extensions = Builder::new(users_config(&sandbox)).effects().unwrap().extensions;
-    let names = || extensions.commands().into_iter().map(|c| c.name).collect::<Vec<_>>();
+    let names = || custom_commands(&extensions).into_iter().map(|c| c.name).collect::<Vec<_>>();
     let first = sandbox.write(".claude/commands/first.md", "One.");
     sandbox.write(".claude/commands/empty.md", "");
     assert_eq!(names(), ["first"]);

@@ -38,6 +38,7 @@ pub(crate) struct Batch<'a> {
 }
 
 /// An event as it is stored.
+#[expect(clippy::large_enum_variant, reason = "nearly all are current, and a box would cost each")]
 enum Stored {
     Current(Event),
     Format1(OldEvent),

@@ -1,170 +1,208 @@
 //! Answers a frontend's questions about commands, models, sessions and files.
 
+use std::cmp::Reverse;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
 use nucleo_matcher::{Config, Matcher};
 use parking_lot::Mutex;
-use praisonai_state::{Catalog, Suggestion, Summary};
+use praisonai_state::{Catalog, Suggestion, Summary, words};
 
-use crate::Effects;
+use crate::commands::{Completion, builtin_commands, builtin_name, custom_commands, find_builtin};
+use crate::effects::Effects;
+use crate::run::specialist_names;
 
-const MOST: usize = 50;
-/// How long a key may wait for the list of files, and how long that list is used.
-const WALK: Duration = Duration::from_millis(100);
-const FRESH: Duration = Duration::from_secs(5);
+const MAX_SUGGESTIONS: usize = 50;
+/// A longer word is pasted data, and nothing that anyone wants completed.
+const LONGEST_WORD: usize = 500;
+/// How long a key may wait for the list of files.
+const WALK_TIME: Duration = Duration::from_millis(100);
+/// How long that list is then used.
+const WALK_LIFETIME: Duration = Duration::from_secs(5);
 
-/// The commands that take a path, and those that take one of a few words.
-const TAKE_PATHS: &[&str] =
-    &["diff", "export", "import", "map", "files", "code-review", "security-review"];
-const WORDS: &[(&str, &[&str])] = &[
-    ("queue", &["clear", "remove", "resume"]),
-    ("undo", &["--files", "--chat"]),
-    ("revert", &["last", "--files", "--chat"]),
-    ("plan", &["off"]),
-    ("handoff", &["code", "research", "review", "docs"]),
-    ("git-diff", &["--staged"]),
-];
-
-pub(crate) struct Lookups {
-    effects: Effects,
-    /// The paths under a folder, and when they were found.
-    walked: Mutex<Option<(String, Instant, Vec<String>)>>,
+pub(crate) struct EngineCatalog {
+    effects: Arc<Effects>,
+    last_walk: Mutex<Option<Walk>>,
 }
 
-fn best<T: AsRef<str>>(typed: &str, among: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+/// The paths that were found under a folder.
+struct Walk {
+    folder: String,
+    began: Instant,
+    /// The shallowest first.
+    paths: Vec<String>,
+}
+
+/// A suggestion that does not know yet what it replaces.
+struct Choice {
+    text: String,
+    description: String,
+}
+
+impl Choice {
+    fn new(text: impl Into<String>, description: impl Into<String>) -> Self {
+        Self { text: text.into(), description: description.into() }
+    }
+
+    fn bare(text: impl Into<String>) -> Self {
+        Self::new(text, "")
+    }
+}
+
+/// The best fuzzy matches. Of two equally good ones, the shorter comes first.
+fn best_matches<T: AsRef<str>>(typed: &str, among: impl IntoIterator<Item = T>) -> Vec<T> {
     let atom = Atom::new(typed, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy, false);
     let mut found = atom.match_list(among, &mut Matcher::new(Config::DEFAULT.match_paths()));
-    found.sort_by_key(|(item, score)| {
-        (std::cmp::Reverse(*score), if typed.is_empty() { 0 } else { item.as_ref().len() })
-    });
-    found.into_iter().take(MOST).map(|(item, _)| item)
+    if !typed.is_empty() {
+        found.sort_by_key(|(item, score)| (Reverse(*score), item.as_ref().len()));
+    }
+    found.into_iter().take(MAX_SUGGESTIONS).map(|(item, _)| item).collect()
 }
 
-impl Lookups {
-    pub(crate) fn new(effects: Effects) -> Self {
-        Self { effects, walked: Mutex::default() }
+fn starting_with(typed: &str, words: &[&str]) -> Vec<Choice> {
+    words.iter().filter(|word| word.starts_with(typed)).map(|word| Choice::bare(*word)).collect()
+}
+
+impl EngineCatalog {
+    pub(crate) fn new(effects: Arc<Effects>) -> Self {
+        Self { effects, last_walk: Mutex::default() }
     }
 
     /// Under a folder that is typed out, or else under the workspace.
     fn paths(&self, typed: &str) -> Vec<String> {
-        let workspace = &self.effects.workspace;
-        let named = typed
-            .rfind('/')
-            .map(|end| &typed[..=end])
-            .filter(|folder| workspace.locate(folder).is_ok_and(|place| place.real.is_dir()))
-            .unwrap_or("");
-        let mut walked = self.walked.lock();
-        walked.take_if(|(folder, at, _)| folder != named || at.elapsed() > FRESH);
-        let (.., paths) = walked.get_or_insert_with(|| {
-            let (began, folder) = (Instant::now(), workspace.locate(named));
-            let mut paths: Vec<_> = folder
-                .iter()
-                .flat_map(|folder| workspace.names_under(folder))
-                .take_while(|_| began.elapsed() < WALK)
-                .collect();
-            paths.sort_by_key(|path| path.trim_end_matches('/').matches('/').count());
-            (named.to_owned(), began, paths)
-        });
-        best(&typed[named.len()..], paths.iter()).map(|path| format!("{named}{path}")).collect()
+        let is_folder = |folder: &&str| {
+            self.effects.workspace.locate(folder).is_ok_and(|path| path.real.is_dir())
+        };
+        let folder = typed.rfind('/').map(|end| &typed[..=end]).filter(is_folder).unwrap_or("");
+        let mut last_walk = self.last_walk.lock();
+        last_walk.take_if(|walk| walk.folder != folder || walk.began.elapsed() > WALK_LIFETIME);
+        let walk = last_walk.get_or_insert_with(|| self.walk(folder));
+        let matches = best_matches(&typed[folder.len()..], &walk.paths);
+        matches.into_iter().map(|path| format!("{folder}{path}")).collect()
     }
 
-    fn commands(&self, typed: &str) -> Vec<(String, String)> {
-        let own = self
-            .effects
-            .extensions
-            .commands()
-            .into_iter()
-            .map(|custom| (custom.name, custom.description));
-        let mut commands: Vec<_> = crate::builtin_commands()
-            .map(|(name, summary)| (name.to_owned(), summary.to_owned()))
-            .chain(own)
-            .collect();
+    fn walk(&self, folder: &str) -> Walk {
+        let workspace = &self.effects.workspace;
+        let began = Instant::now();
+        let mut paths = Vec::new();
+        if let Ok(resolved) = workspace.locate(folder) {
+            paths.extend(
+                workspace.names_under(&resolved).take_while(|_| began.elapsed() < WALK_TIME),
+            );
+        }
+        paths.sort_by_key(|path| path.trim_end_matches('/').matches('/').count());
+        Walk { folder: folder.to_owned(), began, paths }
+    }
+
+    fn mentions(&self, typed: &str) -> Vec<Choice> {
+        let mention = |path: String| {
+            Choice::bare(if path.contains(' ') {
+                format!("@\"{path}\"")
+            } else {
+                format!("@{path}")
+            })
+        };
+        self.paths(typed).into_iter().map(mention).collect()
+    }
+
+    /// The command that the text names exactly comes first, and then those that begin with it.
+    fn commands(&self, typed: &str) -> Vec<Choice> {
+        let mut commands: Vec<_> =
+            builtin_commands().map(|(name, summary)| Choice::new(name, summary)).collect();
+        for command in custom_commands(&self.effects.extensions) {
+            commands.push(Choice::new(command.name, command.description));
+        }
         let typed = typed.to_lowercase();
-        let meant = crate::commands::builtin_name(&typed).unwrap_or(&typed);
-        commands.retain(|(name, _)| name == meant || name.to_lowercase().contains(&typed));
-        commands.sort_by_key(|(name, _)| (name.to_lowercase() != meant, !name.starts_with(&typed)));
+        let meant = builtin_name(&typed).unwrap_or(&typed);
+        commands.retain(|command| {
+            command.text == meant || command.text.to_lowercase().contains(&typed)
+        });
+        commands.sort_by_key(|command| {
+            (command.text.to_lowercase() != meant, !command.text.starts_with(&typed))
+        });
         commands
     }
 
-    fn arguments(&self, command: &str, typed: &str) -> Vec<(String, String)> {
-        let bare = |word: &str| (word.to_owned(), String::new());
-        match command {
-            "model" | "m" => best(typed, praisonai_providers::known_models()).map(bare).collect(),
-            "help" => self.commands(typed),
-            "continue" => {
-                let named = self
-                    .sessions()
-                    .into_iter()
-                    .map(|session| (session.session_id.to_string(), session.name));
-                named
-                    .filter(|(id, name)| {
-                        id.starts_with(typed) || name.to_lowercase().contains(&typed.to_lowercase())
-                    })
-                    .collect()
+    fn session_ids(&self, typed: &str) -> Vec<Choice> {
+        let mut choices = Vec::new();
+        for Summary { session_id, name, .. } in self.sessions() {
+            let is_in_title = name.to_lowercase().contains(&typed.to_lowercase());
+            if is_in_title || session_id.as_str().starts_with(typed) {
+                choices.push(Choice::new(session_id.as_str(), name));
             }
-            _ if TAKE_PATHS.contains(&command) => {
-                self.paths(typed).iter().map(|path| bare(path)).collect()
-            }
-            _ => WORDS
-                .iter()
-                .filter(|(own, _)| *own == command)
-                .flat_map(|(_, words)| *words)
-                .filter(|word| word.starts_with(typed))
-                .map(|word| bare(word))
-                .collect(),
         }
+        choices
+    }
+
+    fn arguments(&self, command: &str, typed: &str) -> Vec<Choice> {
+        let Some(command) = find_builtin(command) else { return Vec::new() };
+        match command.completion {
+            Completion::Words(words) => starting_with(typed, words),
+            Completion::Specialists => starting_with(typed, &specialist_names()),
+            Completion::Paths => self.paths(typed).into_iter().map(Choice::bare).collect(),
+            Completion::Commands => self.commands(typed),
+            Completion::Sessions => self.session_ids(typed),
+            Completion::Models => {
+                let models = best_matches(typed, praisonai_providers::known_models());
+                models.into_iter().map(Choice::bare).collect()
+            }
+        }
+    }
+
+    /// What can stand in the place of `word`, with which `typed` ends.
+    fn choices(&self, typed: &str, word: &str) -> Vec<Choice> {
+        if word.len() > LONGEST_WORD {
+            return Vec::new();
+        }
+        if let Some(path) = word.strip_prefix('@') {
+            return self.mentions(path);
+        }
+        let Some(line) = typed.strip_prefix('/').filter(|line| !line.contains('\n')) else {
+            return Vec::new();
+        };
+        if let Some((command, _)) = line.split_once(char::is_whitespace) {
+            return self.arguments(command, word);
+        }
+        let mut commands = self.commands(line);
+        for command in &mut commands {
+            command.text.insert(0, '/');
+        }
+        commands
     }
 }
 
-impl Catalog for Lookups {
+impl Catalog for EngineCatalog {
     fn suggest(&self, typed: &str) -> Vec<Suggestion> {
         let word = typed.rsplit(char::is_whitespace).next().unwrap_or_default();
         let start = typed.len() - word.len();
-        let command = typed.strip_prefix('/').filter(|line| !line.contains('\n'));
-        let mention = |path: String| {
-            (
-                if path.contains(' ') { format!("@\"{path}\"") } else { format!("@{path}") },
-                String::new(),
-            )
-        };
-        let found = match (word.strip_prefix('@'), command) {
-            _ if word.len() > 500 => Vec::new(),
-            (Some(path), _) => self.paths(path).into_iter().map(mention).collect(),
-            (_, Some(name)) if start == 0 => self
-                .commands(name)
-                .into_iter()
-                .map(|(name, summary)| (format!("/{name}"), summary))
-                .collect(),
-            (_, Some(line)) => self.arguments(line.split(' ').next().unwrap_or_default(), word),
-            _ => Vec::new(),
-        };
-        found
-            .into_iter()
-            .map(|(text, description)| Suggestion { start, text, description })
+        let choices = self.choices(typed, word).into_iter();
+        choices
+            .map(|Choice { text, description }| Suggestion { start, text, description })
             .collect()
     }
 
     fn sessions(&self) -> Vec<Summary> {
-        let listing = self
-            .effects
-            .project()
-            .and_then(|project| self.effects.store.list(Some(&project), MOST));
-        listing.map(|listing| listing.sessions).unwrap_or_default()
+        let effects = &self.effects;
+        let list = |project: String| effects.store.list(Some(&project), MAX_SUGGESTIONS);
+        match effects.project().and_then(list) {
+            Ok(listing) => listing.sessions,
+            Err(error) => {
+                tracing::debug!("the sessions cannot be listed: {error}");
+                Vec::new()
+            }
+        }
     }
 
     fn branch(&self) -> Option<String> {
-        let git = praisonai_workspace::project_of(self.effects.workspace.root()).join(".git");
+        let project = praisonai_workspace::project_of(self.effects.workspace.root());
+        let mut git = project.join(".git");
         // In a worktree, `.git` is a file that says where the folder is.
-        let elsewhere = std::fs::read_to_string(&git).ok().and_then(|text| {
-            Some(git.with_file_name("").join(text.strip_prefix("gitdir:")?.trim()))
-        });
-        let head = std::fs::read_to_string(elsewhere.unwrap_or(git).join("HEAD")).ok()?;
-        Some(
-            head.trim()
-                .strip_prefix("ref: refs/heads/")
-                .unwrap_or(praisonai_state::words::head(&head, 7))
-                .to_owned(),
-        )
+        if let Ok(pointer) = std::fs::read_to_string(&git) {
+            git = project.join(pointer.strip_prefix("gitdir:")?.trim());
+        }
+        let head = std::fs::read_to_string(git.join("HEAD")).ok()?;
+        let branch = head.trim().strip_prefix("ref: refs/heads/");
+        Some(branch.unwrap_or(words::head(&head, 7)).to_owned())
     }
 }

@@ -3,21 +3,29 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use praisonai_log::{LogError, Store};
+use praisonai_log::Store;
 use praisonai_providers::Provider;
 use praisonai_state::{RunId, SessionId, Timestamp, TraceId};
 use praisonai_tools::{Toolbox, Workspace};
 
-use crate::{OpenError, Resume};
+use crate::extensions::Extensions;
 
+/// What an engine works with. A test or a simulation swaps these, and nothing else.
 #[derive(Clone)]
 pub struct Effects {
+    /// Answers requests to models.
     pub provider: Arc<dyn Provider>,
+    /// The user's files, and the means to work on them.
     pub workspace: Arc<Workspace>,
+    /// Every known tool, and which of them the user has chosen.
     pub tools: Toolbox,
-    pub extensions: Arc<crate::Extensions>,
+    /// The user's commands, skills, rule files and MCP servers.
+    pub extensions: Arc<Extensions>,
+    /// Where sessions are kept.
     pub store: Store,
+    /// The time and the date.
     pub clock: Arc<dyn Clock>,
+    /// Makes the ids of sessions, launches and runs.
     pub ids: Arc<dyn Ids>,
 }
 
@@ -34,36 +42,11 @@ impl Effects {
             ids: Arc::new(RandomIds),
         }
     }
-
-    /// The project whose sessions are meant from this workspace.
-    pub fn project(&self) -> Result<String, LogError> {
-        match self.workspace.projects().as_slice() {
-            [only] => Ok(only.clone()),
-            several => {
-                Ok(self.store.recent(several)?.map_or(&several[0], |(project, _)| project).clone())
-            }
-        }
-    }
-
-    /// The stored session that is meant. `None` stands for a new one.
-    pub fn find(&self, resume: &Resume) -> Result<Option<SessionId>, OpenError> {
-        match resume {
-            Resume::New => Ok(None),
-            Resume::Id(prefix) => Ok(Some(self.store.resolve(prefix)?)),
-            Resume::Latest => {
-                let projects = self.workspace.projects();
-                let (_, ids) = self
-                    .store
-                    .recent(&projects)?
-                    .ok_or_else(|| OpenError::NoneToContinue(projects[0].clone()))?;
-                Ok(ids.into_iter().next())
-            }
-        }
-    }
 }
 
 /// The time of day. Waiting uses tokio's timers, which a simulation pauses.
 pub trait Clock: Send + Sync {
+    /// The time of the next event.
     fn now(&self) -> Timestamp;
 
     /// Today's date where the user is, as `2026-01-31`.
@@ -73,12 +56,17 @@ pub trait Clock: Send + Sync {
     fn system(&self) -> &str;
 }
 
+/// Makes ids. Each call gives a new one.
 pub trait Ids: Send + Sync {
+    /// For a new session.
     fn session(&self) -> SessionId;
+    /// For a new launch.
     fn trace(&self) -> TraceId;
+    /// For a new run.
     fn run(&self) -> RunId;
 }
 
+/// The real time.
 pub struct SystemClock;
 
 impl Clock for SystemClock {
@@ -95,6 +83,7 @@ impl Clock for SystemClock {
     }
 }
 
+/// Ids of eight random hex digits.
 pub struct RandomIds;
 
 fn random_hex() -> String {

@@ -2,31 +2,15 @@
 
 use std::sync::Arc;
 
-use praisonai_log::LogError;
 use praisonai_state::{Catalog, Command, TraceId, Update};
 use tokio::sync::mpsc;
 
+use crate::catalog::EngineCatalog;
+use crate::effects::Effects;
+use crate::journal::Launch;
+use crate::sessions::{OpenError, Resume};
+use crate::settings::Settings;
 use crate::supervisor::Supervisor;
-use crate::{Effects, Settings};
-
-/// Which session to open.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Resume {
-    #[default]
-    New,
-    /// The project's most recent one.
-    Latest,
-    /// By its id, or the start of it.
-    Id(String),
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum OpenError {
-    #[error("No previous session to continue in {0}")]
-    NoneToContinue(String),
-    #[error(transparent)]
-    Log(#[from] LogError),
-}
 
 /// Sends commands to an engine. The engine ends on [`Command::Shutdown`], or with its last handle.
 #[derive(Clone)]
@@ -45,12 +29,18 @@ impl Engine {
         resume: &Resume,
         listener: L,
     ) -> Result<(Self, impl Future<Output = ()> + Send + use<L>), OpenError> {
+        let effects = Arc::new(effects);
         let trace_id = effects.ids.trace();
-        let supervisor =
-            Supervisor::open(settings, effects, trace_id.clone(), resume, Arc::new(listener))?;
-        let (commands, inbox) = mpsc::unbounded_channel();
-        let catalog = Arc::new(crate::catalog::Lookups::new(supervisor.effects.clone()));
-        Ok((Self { commands, trace_id, catalog }, supervisor.run(inbox)))
+        let launch = Launch {
+            trace_id: trace_id.clone(),
+            clock: effects.clock.clone(),
+            listener: Arc::new(listener),
+            secrets: settings.secrets.clone().into(),
+        };
+        let (commands, received) = mpsc::unbounded_channel();
+        let catalog = Arc::new(EngineCatalog::new(effects.clone()));
+        let supervisor = Supervisor::open(settings, effects, launch, resume, received)?;
+        Ok((Self { commands, trace_id, catalog }, supervisor.run()))
     }
 
     /// A command sent after the engine has ended is dropped; the listener has been told of the end.

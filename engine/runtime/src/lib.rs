@@ -1,7 +1,22 @@
 //! The engine: it takes commands, runs the agent loop, and records everything as events.
 //!
-//! All of it runs on one tokio thread. Whatever varies from one place to the next comes in through
-//! [`Effects`], so a simulation drives the very same code.
+//! A program opens an [`Engine`] with [`Settings`] and [`Effects`], sends it commands, and is told
+//! of each change. Inside, the modules depend one way:
+//!
+//! ```text
+//! engine -> supervisor -> commands -> run -> journal
+//! ```
+//!
+//! - `supervisor` takes each command in turn, holds the session's lock, and starts and ends runs.
+//! - `commands` has the slash commands. Each says what should happen, and the supervisor does it.
+//! - `run` is the work of one agent: its requests to the model, and its tool calls.
+//! - `journal` folds each event into the state, hands it to the log, and publishes it.
+//! - [`sessions`] works on stored sessions without an engine, and `extensions` holds what users add.
+//!
+//! All of it runs on one tokio thread, and does its I/O on others. It must not know of terminals,
+//! the environment, config files, or whether it is simulated: whatever varies from one place to the
+//! next comes in through [`Effects`].
+#![warn(missing_docs)]
 
 mod catalog;
 mod commands;
@@ -9,17 +24,16 @@ mod effects;
 mod engine;
 mod extensions;
 mod journal;
-mod prompt;
 mod run;
-mod scribe;
 pub mod sessions;
 mod settings;
 mod supervisor;
 
-pub use commands::{builtin_commands, builtin_name};
+pub use commands::{builtin_commands, builtin_name, custom_commands};
 pub use effects::{Clock, Effects, Ids, RandomIds, SystemClock};
-pub use engine::{Engine, OpenError, Resume};
+pub use engine::Engine;
 pub use extensions::{
     CommandSource, CustomCommand, Extensions, Origin, SkippedFiles, Template, UserFiles,
 };
+pub use sessions::{OpenError, Resume};
 pub use settings::{Persona, Settings};

@@ -1,17 +1,19 @@
 //! The choices that hold for one launch of the engine.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use praisonai_state::ApprovalMode;
 use praisonai_state::event::{Parameters, Switch};
 
+/// How one launch of the engine behaves.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The model of a new session.
     pub model: String,
     /// Whether `model` also replaces the one that a resumed session recorded.
     pub model_is_chosen: bool,
-    /// It holds for resumed sessions too: a log never grants rights.
+    /// The approval mode. It holds for resumed sessions too: a log never grants rights.
     pub approval: ApprovalMode,
     /// Whether to begin in plan mode.
     pub plan: bool,
@@ -25,6 +27,7 @@ pub struct Settings {
     pub max_steps: u32,
     /// The most that one turn may cost, in US dollars.
     pub max_cost: Option<f64>,
+    /// How the model is asked to answer.
     pub parameters: Parameters,
     /// How often a request that failed for a passing reason is made again.
     pub retries: u32,
@@ -34,20 +37,22 @@ pub struct Settings {
     pub early_baseline: bool,
     /// How long a reply may make no progress.
     pub stall_timeout: Duration,
-    /// If not empty, the only models that may be used. A trailing `*` matches any ending.
+    /// If not empty, the only models that may be used. A trailing `*` matches the rest of any name.
     pub allowed_models: Vec<String>,
     /// The switches that are on from the start, in a resumed session too. The others are off.
     pub switches: Vec<Switch>,
     /// What the model is told besides its usual instructions.
     pub instructions: Option<String>,
     /// The agents that a message can be addressed to, by name.
-    pub personas: std::collections::BTreeMap<String, Persona>,
+    pub personas: BTreeMap<String, Persona>,
     /// Texts that never enter the log, such as API keys.
     pub secrets: Vec<String>,
 }
 
+/// An agent that shares the conversation, and has instructions of its own.
 #[derive(Clone, Debug)]
 pub struct Persona {
+    /// Who it is.
     pub instructions: String,
     /// In place of the session's.
     pub model: Option<String>,
@@ -73,20 +78,51 @@ impl Default for Settings {
             allowed_models: Vec::new(),
             switches: Vec::new(),
             instructions: None,
-            personas: Default::default(),
+            personas: BTreeMap::new(),
             secrets: Vec::new(),
         }
     }
 }
 
+/// Why a model may not be used.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum ModelError {
+    #[error("`{0}` is not a model's name: a name is one word.")]
+    NotAName(String),
+    #[error("{model} is not in model_allowlist ({}).", allowed.join(", "))]
+    NotAllowed { model: String, allowed: Vec<String> },
+}
+
 impl Settings {
-    pub(crate) fn allow(&self, model: &str) -> Result<(), String> {
-        let matches = |allowed: &String| {
-            allowed.strip_suffix('*').map_or(allowed == model, |start| model.starts_with(start))
+    pub(crate) fn check_model(&self, model: &str) -> Result<(), ModelError> {
+        if model.is_empty() || model.contains(char::is_whitespace) {
+            return Err(ModelError::NotAName(model.to_owned()));
+        }
+        let matches = |pattern: &String| match pattern.strip_suffix('*') {
+            Some(start) => model.starts_with(start),
+            None => pattern == model,
         };
-        match self.allowed_models.as_slice() {
-            allowed if allowed.is_empty() || allowed.iter().any(matches) => Ok(()),
-            allowed => Err(format!("{model} is not in model_allowlist ({}).", allowed.join(", "))),
+        let allowed = &self.allowed_models;
+        if allowed.is_empty() || allowed.iter().any(matches) {
+            Ok(())
+        } else {
+            Err(ModelError::NotAllowed { model: model.to_owned(), allowed: allowed.clone() })
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_allowlist_takes_whole_names_and_trailing_stars() {
+        let allowed_models = vec!["gpt-4o".to_owned(), "ollama/*".to_owned()];
+        let settings = Settings { allowed_models, ..Settings::default() };
+        let table =
+            [("gpt-4o", true), ("gpt-4o-mini", false), ("ollama/a", true), ("ollama/a b", false)];
+        for (model, is_allowed) in table {
+            assert_eq!(settings.check_model(model).is_ok(), is_allowed, "{model}");
         }
     }
 }

@@ -39,8 +39,8 @@ pub(crate) struct Printer {
     streams: BTreeMap<u64, TextStream>,
     /// The latest call whose question has been printed.
     last_asked: Option<CallId>,
-    /// The slash command that was printed last. If it becomes a message, that is not printed again.
-    last_command: Option<String>,
+    /// The `seq` of the slash command that was printed last. If it becomes a message, that is not printed again.
+    last_command: Option<u64>,
     /// In verbose mode, the `Q:` line that heads the next answer.
     answer_heading: Option<String>,
 }
@@ -263,9 +263,9 @@ impl Printer {
 
     fn close(&mut self, block: &Block) {
         match &block.body {
-            Body::User(input) => self.print_message(input),
+            Body::User(input) => self.print_message(input, block.command_seq),
             Body::Command(text) => {
-                self.last_command = Some(text.clone());
+                self.last_command = Some(block.seq);
                 self.print_gap();
                 self.print(blocks::user_input(text));
             }
@@ -275,11 +275,8 @@ impl Printer {
         }
     }
 
-    fn print_message(&mut self, input: &Input) {
-        let is_already_printed = match &input.typed {
-            Some(command) => self.last_command.take().as_ref() == Some(command),
-            None => false,
-        };
+    fn print_message(&mut self, input: &Input, command_seq: Option<u64>) {
+        let is_already_printed = command_seq.is_some() && command_seq == self.last_command;
         if !is_already_printed {
             self.print_gap();
             self.print(blocks::user_input(input.shown()));

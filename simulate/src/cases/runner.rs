@@ -7,6 +7,7 @@ use std::time::Instant;
 use praisonai_config::{Builder, CheckpointStorage};
 use praisonai_log::{Memory, Store};
 use praisonai_runtime::Persona;
+use praisonai_runtime::custom_commands;
 use praisonai_state::{ApprovalMode, Command};
 use serde_json::json;
 
@@ -199,7 +200,7 @@ async fn send_prompts(case: &Case, harness: &mut Harness) {
 fn is_custom_command(prompt: &str, harness: &Harness) -> bool {
     let Some(line) = prompt.strip_prefix('/') else { return false };
     let name = line.split(char::is_whitespace).next().unwrap_or_default();
-    let commands = harness.agent.effects.extensions.commands();
+    let commands = custom_commands(&harness.agent.effects.extensions);
     commands.iter().any(|command| command.name.eq_ignore_ascii_case(name))
 }
 

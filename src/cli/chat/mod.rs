@@ -14,6 +14,7 @@ use praisonai::config::Entry;
 use praisonai::config::team::Team;
 use praisonai::state::event::Switch;
 use praisonai::{Agent, Builder, Command, Environment, LoadedConfig, Memory, Resume, Store};
+use praisonai_runtime::custom_commands;
 
 pub use self::arguments::Arguments;
 pub use self::frontend::Form;
@@ -152,7 +153,7 @@ fn build_agent(
 }
 
 fn check_command(name: &str, agent: &Agent) -> anyhow::Result<()> {
-    let custom = agent.effects.extensions.commands();
+    let custom = custom_commands(&agent.effects.extensions);
     let is_known = custom.iter().any(|command| command.name.eq_ignore_ascii_case(name))
         || praisonai_runtime::builtin_name(name).is_some();
     ensure!(is_known, "Command '{name}' not found");

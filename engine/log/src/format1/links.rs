@@ -82,7 +82,8 @@ pub(crate) struct Linker {
     links: Links,
     /// The fold so far. It lacks the texts of messages, which no link depends on.
     state: State,
-    last_command: Option<u64>,
+    /// The `seq` and the line of the latest slash command.
+    last_command: Option<(u64, String)>,
     /// The message whose run has not been queued yet.
     last_message: Option<u64>,
     /// The message of each run that has not started.
@@ -146,7 +147,7 @@ impl Linker {
                 let undone = &turns[turns.len().saturating_sub(count)..];
                 let runs: Vec<_> = undone.iter().map(|turn| &turn.run).collect();
                 self.links.set(seq, "turns", json!(runs));
-                self.links.of(seq).command_seq = self.last_command;
+                self.links.of(seq).command_seq = self.last_command.as_ref().map(|(seq, _)| *seq);
             }
             _ => {}
         }
@@ -156,8 +157,17 @@ impl Linker {
     fn link_earlier_to(&mut self, event: &Event) {
         let run = event.run_id.clone().unwrap_or_default();
         match &event.kind {
-            EventKind::CommandExecuted { .. } => self.last_command = Some(event.seq),
-            EventKind::MessageSubmitted(_) => self.last_message = Some(event.seq),
+            EventKind::CommandExecuted { input } => {
+                self.last_command = Some((event.seq, input.clone()));
+            }
+            EventKind::MessageSubmitted(input) => {
+                self.last_message = Some(event.seq);
+                if let Some((seq, line)) = &self.last_command
+                    && input.typed.as_ref() == Some(line)
+                {
+                    self.links.of(event.seq).command_seq = Some(*seq);
+                }
+            }
             EventKind::AttachmentAdded(added) => {
                 self.attachments.push((event.seq, added.attachment.clone()));
             }
@@ -167,6 +177,7 @@ impl Linker {
             {
                 if let Some(message) = self.last_message.take() {
                     self.links.of(message).author = Some((run.clone(), event.agent_name.clone()));
+                    self.links.of(event.seq).command_seq = self.links.of(message).command_seq;
                     self.messages.insert(run, message);
                 }
             }

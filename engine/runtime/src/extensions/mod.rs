@@ -111,8 +111,8 @@ impl Extensions {
         problems
     }
 
-    /// What the user can call by name, besides the built-in commands. It may read the disk.
-    pub fn commands(&self) -> Vec<CustomCommand> {
+    /// What the user can call by name, less the names that `is_builtin` claims. It may read the disk.
+    pub(crate) fn commands(&self, is_builtin: fn(&str) -> bool) -> Vec<CustomCommand> {
         let files = self.files.commands();
         let for_user = files.iter().filter(|command| command.is_for_user()).cloned();
         let (from_packs, mut all): (Vec<_>, Vec<_>) =
@@ -122,7 +122,7 @@ impl Extensions {
         for source in &self.sources {
             all.extend(CustomCommand::from_source(source));
         }
-        without_shadowed(all)
+        without_shadowed(all, is_builtin)
     }
 
     /// The skills that the model may load, by name. It may read the disk.
@@ -152,12 +152,15 @@ impl Extensions {
 }
 
 /// Of two commands with one name the later wins, and nothing shadows a built-in command.
-fn without_shadowed(commands: Vec<CustomCommand>) -> Vec<CustomCommand> {
+fn without_shadowed(
+    commands: Vec<CustomCommand>,
+    is_builtin: fn(&str) -> bool,
+) -> Vec<CustomCommand> {
     let mut taken = HashSet::new();
     let mut kept = Vec::new();
     for command in commands.into_iter().rev() {
         let CustomCommand { name, source, .. } = &command;
-        if crate::builtin_name(name).is_some() {
+        if is_builtin(name) {
             tracing::debug!("Skipped /{name} ({source}): a built-in command has that name");
         } else if !taken.insert(name.to_lowercase()) {
             tracing::debug!("Skipped /{name} ({source}): a later source shadows it");
@@ -190,7 +193,7 @@ mod tests {
                 Template::default(),
             )
         });
-        let kept = without_shadowed(commands.into());
+        let kept = without_shadowed(commands.into(), |name| name == "help");
         let kept: Vec<_> = kept.iter().map(|one| format!("{} {}", one.name, one.source)).collect();
         assert_eq!(kept, ["own user", "GO project"]);
     }

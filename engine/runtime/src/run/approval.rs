@@ -1,28 +1,31 @@
-//! Gets leave for a planned call: from the policy, and where that says so, from a person.
+//! Gets permission for a planned call: from the policy, and where that says so, from a person.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use praisonai_state::event::{Level, Preview, Question};
-use praisonai_state::{Answer, ApprovalMode, Call, CallId, EventKind};
-use praisonai_tools::Tool;
+use praisonai_state::event::{Denial, Level, Outcome, Question, ToolResult};
+use praisonai_state::{Answer, ApprovalMode, CallId, EventKind};
+use praisonai_workspace::Decision;
 use praisonai_workspace::permissions::{Asking, Rule, Verdict};
-use praisonai_workspace::{Access, Decision, Policy, blocking};
 use tokio::sync::oneshot;
 
-use super::{Agent, Stop, unless_cancelled};
+use super::calls::PlannedCall;
+use super::{Agent, RunError};
+
+/// A longer pattern is not suggested as a rule, since nobody would type it.
+const LONGEST_SUGGESTED_PATTERN: usize = 100;
 
 /// The way back to each run that waits for an answer.
 #[derive(Clone, Default)]
-pub(crate) struct Waiting(Arc<Mutex<HashMap<CallId, oneshot::Sender<Answer>>>>);
+pub(crate) struct PendingApprovals(Arc<Mutex<HashMap<CallId, oneshot::Sender<Answer>>>>);
 
-impl Waiting {
+impl PendingApprovals {
     fn expect(&self, call: CallId) -> oneshot::Receiver<Answer> {
         let (sender, receiver) = oneshot::channel();
-        let mut waiting = self.0.lock();
-        waiting.retain(|_, sender| !sender.is_closed());
-        waiting.insert(call, sender);
+        let mut pending = self.0.lock();
+        pending.retain(|_, sender| !sender.is_closed());
+        pending.insert(call, sender);
         receiver
     }
 
@@ -34,109 +37,106 @@ impl Waiting {
     }
 }
 
-/// Why the policy denied a call, for the model.
-pub(super) fn denial_reason(denial: &praisonai_state::event::Denial) -> String {
-    use praisonai_state::event::Denial;
-    match denial {
-        Denial::Rule { pattern } => format!("the user's rule `{pattern}` denies it"),
+/// The result of a call that may not run. `asked_because` is why it needed approval.
+pub(super) fn denied(denial: Denial, asked_because: Option<&str>) -> ToolResult {
+    let content = match &denial {
+        Denial::Rule { pattern } => format!("Denied: the user's rule `{pattern}` denies it."),
         Denial::ReadOnly => {
-            "this turn is read-only (plan mode or a review). Nothing may be changed or run"
+            "Denied: this turn is read-only (plan mode or a review). Nothing may be changed or run."
                 .to_owned()
         }
-        _ => "it needs approval, and the approval mode is `reject`".to_owned(),
+        Denial::RejectMode => {
+            "Denied: it needs approval, and the approval mode is `reject`.".to_owned()
+        }
+        Denial::Unattended => format!(
+            "Denied: it needs approval{}, and nobody can be asked in this run.",
+            in_brackets(asked_because)
+        ),
+        Denial::User { reason: Some(reason) } => format!("User denied: {reason}"),
+        Denial::User { reason: None } => "User denied this call.".to_owned(),
+    };
+    ToolResult { denial: Some(denial), ..ToolResult::new(Outcome::Denied, content, "denied") }
+}
+
+fn in_brackets(reason: Option<&str>) -> String {
+    reason.map(|reason| format!(" ({reason})")).unwrap_or_default()
+}
+
+/// Tells the user of a run that cannot ask how to let such a call through.
+fn how_to_allow(tool: &str, asking: &Asking) -> String {
+    let because = in_brackets(asking.reason.as_deref());
+    let mode = match asking.passes_in {
+        ApprovalMode::Bypass => ApprovalMode::Bypass,
+        _ => ApprovalMode::Auto,
+    };
+    let mut text = format!(
+        "{tool} needs approval{because}, and nobody can be asked here. To allow it, pass `--approval {mode}`"
+    );
+    if let [pattern] = asking.patterns.as_slice()
+        && pattern.len() < LONGEST_SUGGESTED_PATTERN
+        && let Ok(quoted) = shlex::try_quote(pattern)
+    {
+        text += &format!(", or run `praisonai permissions allow {quoted}`");
     }
+    text + "."
 }
 
 impl Agent {
-    pub(super) fn mode(&self) -> ApprovalMode {
-        if self.brief.read_only {
-            ApprovalMode::Plan
-        } else {
-            self.journal.read(|state| state.ui.effective_mode())
-        }
-    }
-
-    pub(crate) async fn policy(&self) -> Result<Arc<Policy>, String> {
-        let (mode, effects) = (self.mode(), self.effects.clone());
-        blocking(move || Policy::new(mode, effects.workspace, &effects.tools).map(Arc::new))
-            .await
-            .map_err(|error| error.to_string())
-    }
-
-    /// What to tell the model, if the call may not run.
+    /// Gives the call's result if it may not run.
     pub(super) async fn permit(
         &self,
-        call: &Call,
-        tool: &dyn Tool,
-        decision: Decision,
-        access: &Access,
-        preview: &Preview,
-    ) -> Result<Option<String>, Stop> {
-        let Asking { risk, reason, patterns, blanket, passes_in } = match decision {
+        planned: &PlannedCall,
+    ) -> Result<Option<ToolResult>, RunError> {
+        let asking = match &planned.decision {
             Decision::Allow => return Ok(None),
-            Decision::Deny(reason) => {
-                return Ok(Some(format!("Denied: {}.", denial_reason(&reason))));
-            }
+            Decision::Deny(denial) => return Ok(Some(denied(denial.clone(), None))),
             Decision::Ask(asking) => asking,
         };
         if !self.settings.can_ask {
-            let because = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
-            let mode =
-                if passes_in == ApprovalMode::Bypass { passes_in } else { ApprovalMode::Auto };
-            let rule = match patterns.as_slice() {
-                [pattern] if pattern.len() < 100 => shlex::try_quote(pattern)
-                    .ok()
-                    .map(|p| format!(", or run `praisonai permissions allow {p}`")),
-                _ => None,
-            };
-            let way = format!("To allow it, pass `--approval {mode}`{}.", rule.unwrap_or_default());
-            self.notify(
-                Level::Warning,
-                format!(
-                    "{} needs approval{because}, and nobody can be asked here. {way}",
-                    call.name
-                ),
-            );
-            return Ok(Some(format!(
-                "Denied: it needs approval{because}, and nobody can be asked in this run."
-            )));
+            self.recorder.notify(Level::Warning, how_to_allow(&planned.call.name, asking));
+            return Ok(Some(denied(Denial::Unattended, asking.reason.as_deref())));
         }
-        let answer = self.waiting.expect(call.id.clone());
-        self.record(EventKind::ToolApprovalRequired(Question {
-            call_id: call.id.clone(),
-            tool: call.name.clone(),
-            target: access.target().to_owned(),
-            risk,
-            preview: preview.clone(),
-            reason,
-            patterns: patterns.clone(),
-            blanket,
-        }));
-        match unless_cancelled(&self.cancel, answer).await?.map_err(|_| Stop::Cancelled)? {
-            Answer::Deny { reason: Some(reason) } => {
-                return Ok(Some(format!("User denied: {reason}")));
-            }
-            Answer::Deny { reason: None } => return Ok(Some("User denied this call.".to_owned())),
+        match self.ask_user(planned, asking).await? {
+            Answer::Deny { reason } => return Ok(Some(denied(Denial::User { reason }, None))),
             Answer::Once => {}
-            Answer::Always => self.save_rules(patterns).await,
-            Answer::AlwaysTool => self.save_rules(vec![format!("{}:*", tool.rule_name())]).await,
+            Answer::Always => {
+                for pattern in &asking.patterns {
+                    self.always_allow(pattern.clone()).await;
+                }
+            }
+            Answer::AlwaysTool => {
+                self.always_allow(format!("{}:*", planned.tool.rule_name())).await;
+            }
         }
         // Plan mode may have been turned on while the question stood.
-        let forbidden = self.mode() == ApprovalMode::Plan && tool.effect().mutates();
-        Ok(forbidden.then(|| "Denied: plan mode is on.".to_owned()))
+        if self.mode() == ApprovalMode::Plan && planned.tool.effect().mutates() {
+            return Ok(Some(denied(Denial::ReadOnly, None)));
+        }
+        Ok(None)
     }
 
-    async fn save_rules(&self, patterns: Vec<String>) {
-        for pattern in patterns {
-            let workspace = self.effects.workspace.clone();
-            let rule = Rule { pattern: pattern.clone(), action: Verdict::Allow };
-            match blocking(move || workspace.rules.add(rule)).await {
-                Ok(()) => {
-                    self.notify(Level::Info, format!("Always allowed in this project: {pattern}"));
-                }
-                Err(error) => {
-                    self.notify(Level::Warning, format!("Allowed this once only: {error}"));
-                }
+    async fn ask_user(&self, planned: &PlannedCall, asking: &Asking) -> Result<Answer, RunError> {
+        let answer = self.services.approvals.expect(planned.call.id.clone());
+        self.recorder.record(EventKind::ToolApprovalRequired(Question {
+            call_id: planned.call.id.clone(),
+            tool: planned.call.name.clone(),
+            target: planned.access.target().to_owned(),
+            risk: asking.risk,
+            preview: planned.preview.clone(),
+            reason: asking.reason.clone(),
+            patterns: asking.patterns.clone(),
+            blanket: asking.blanket,
+        }));
+        self.unless_cancelled(answer).await?.map_err(|_| RunError::Cancelled)
+    }
+
+    async fn always_allow(&self, pattern: String) {
+        let saved = format!("Always allowed in this project: {pattern}");
+        let rule = Rule { pattern, action: Verdict::Allow };
+        match self.in_workspace(move |workspace| workspace.rules.add(rule)).await {
+            Ok(()) => self.recorder.notify(Level::Info, saved),
+            Err(error) => {
+                self.recorder.notify(Level::Warning, format!("Allowed this once only: {error}"));
             }
         }
     }

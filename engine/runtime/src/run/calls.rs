@@ -1,145 +1,143 @@
-//! Runs the calls of one step: plan, approve, log, apply.
+//! The path that every tool call takes: plan, permit, checkpoint, run.
 
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
-use praisonai_state::event::{Outcome, ToolCompleted, ToolOutput, ToolResult, ToolStarted};
-use praisonai_state::{Call, EventKind};
-use praisonai_tools::{Host, Plan, Planning, Tool};
-use praisonai_workspace::{Access, Decision, Running, ToolError, blocking};
+use praisonai_checkpoints::TrackedCall;
+use praisonai_state::event::{Preview, ToolCompleted, ToolOutput, ToolResult, ToolStarted};
+use praisonai_state::{Call, Conversation, EventKind};
+use praisonai_tools::{Action, Host, Plan, Planning, Tool};
+use praisonai_workspace::{Access, Decision, Running, blocking};
 
-use super::{Agent, Stop, unless_cancelled};
+use super::approval::denied;
+use super::{Agent, RunError};
 
 const PARALLEL_READS: usize = 16;
 
-enum Planned {
-    Forbidden(String),
-    Ready(Arc<dyn Tool>, Decision, Box<Plan>),
+/// All that is known of a call once it is planned. It has changed nothing yet.
+pub(super) struct PlannedCall {
+    pub(super) call: Call,
+    pub(super) tool: Arc<dyn Tool>,
+    pub(super) access: Access,
+    pub(super) preview: Preview,
+    /// What the mode and the rules make of it.
+    pub(super) decision: Decision,
 }
 
 impl Agent {
     /// Neighbouring reads run together. Anything else runs alone, and sees what came before it.
-    pub(super) async fn run_calls(&self, calls: &[Call]) -> Result<(), Stop> {
-        let tools = self.offered.clone();
-        let reads = |call: &Call| tools.get(&call.name).is_ok_and(|tool| !tool.effect().mutates());
-        let batches: Vec<_> = calls.chunk_by(|a, b| reads(a) && reads(b)).collect();
+    pub(super) async fn run_calls(&self, calls: &[Call]) -> Result<(), RunError> {
+        let together = |a: &Call, b: &Call| self.only_reads(a) && self.only_reads(b);
+        let batches: Vec<_> = calls.chunk_by(together).collect();
         for batch in batches {
             let mut permitted = Vec::new();
             for call in batch {
-                permitted.extend(self.prepare(call).await?.map(|plan| (call.clone(), plan)));
+                let (planned, action) = match self.unless_cancelled(self.plan(call)).await? {
+                    Ok(plan) => plan,
+                    Err(refusal) => {
+                        self.complete(call, &call.subject(), *refusal);
+                        continue;
+                    }
+                };
+                match self.permit(&planned).await? {
+                    None => permitted.push((planned, action)),
+                    Some(refusal) => self.complete(call, planned.access.target(), refusal),
+                }
             }
-            let watch = permitted
-                .first()
-                .filter(|(call, _)| !reads(call))
-                .map(|(_, plan)| plan.access.clone());
-            self.apply(permitted, watch).await?;
+            let Some((first, _)) = permitted.first() else { continue };
+            let tracked = self.checkpoint(first).await;
+            self.run(permitted, tracked).await?;
         }
         Ok(())
     }
 
-    /// The plan of a call that may run. Any other call gets its result here.
-    async fn prepare(&self, call: &Call) -> Result<Option<Plan>, Stop> {
-        let denied = |content| ToolResult::new(Outcome::Denied, content, "denied");
-        let (target, result) = match unless_cancelled(&self.cancel, self.plan(call)).await? {
-            Err(error) => (call.subject(), ToolResult::error(error)),
-            Ok(Planned::Forbidden(reason)) => {
-                (call.subject(), denied(format!("Denied: {reason}.")))
-            }
-            Ok(Planned::Ready(tool, decision, plan)) => {
-                match self
-                    .permit(call, tool.as_ref(), decision, &plan.access, &plan.preview)
-                    .await?
-                {
-                    None => return Ok(Some(*plan)),
-                    Some(denial) => (plan.access.target().to_owned(), denied(denial)),
-                }
-            }
-        };
-        self.complete(call, &target, result);
-        Ok(None)
+    pub(super) fn only_reads(&self, call: &Call) -> bool {
+        self.tools.get(&call.name).is_ok_and(|tool| !tool.effect().mutates())
     }
 
-    async fn plan(&self, call: &Call) -> Result<Planned, ToolError> {
-        let tool = self.offered.get(&call.name).map_err(|error| error.to_string())?.clone();
+    /// Works out what a call would do. One that gets no plan gets its result instead.
+    async fn plan(&self, call: &Call) -> Result<(PlannedCall, Action), Box<ToolResult>> {
+        let tool = self.tools.get(&call.name).map_err(ToolResult::error)?.clone();
         if let Some(reason) = &call.malformed {
-            return Err(format!("the call was not run: {reason}").into());
+            return Err(ToolResult::error(format!("the call was not run: {reason}")).into());
         }
-        let policy = self.policy().await?;
-        if let Some(reason) = policy.forbids(tool.as_ref()) {
-            return Ok(Planned::Forbidden(super::approval::denial_reason(&reason)));
+        let policy = self.policy().await.map_err(ToolResult::error)?;
+        if let Some(denial) = policy.forbids(tool.as_ref()) {
+            return Err(denied(denial, None).into());
         }
-        let seen = self.read(|conversation| conversation.seen_files());
+        let seen = self.conversation(Conversation::seen_files);
         let planning = Planning { workspace: self.effects.workspace.clone(), seen, policy };
-        let arguments = call.arguments.clone();
         let host: Arc<dyn Host> = Arc::new(self.clone());
+        let call = call.clone();
         blocking(move || {
-            let plan = tool.plan_with_host(&arguments, &planning, &host)?;
-            let decision = planning.policy.decide(tool.as_ref(), &plan.access);
-            Ok(Planned::Ready(tool, decision, Box::new(plan)))
+            let plan = tool.plan_with_host(&call.arguments, &planning, &host);
+            let Plan { access, preview, action } = plan.map_err(ToolResult::error)?;
+            let decision = planning.policy.decide(tool.as_ref(), &access);
+            Ok((PlannedCall { call, tool, access, preview, decision }, action))
         })
         .await
     }
 
-    /// Results are recorded in the order of the calls, whichever finishes first. A cancelled
-    /// action is still awaited, so that the log says what became of it.
-    async fn apply(
+    /// Runs the calls, once the log says that they have begun. Results are recorded in the order of
+    /// the calls, whichever finishes first. A cancelled action is still awaited, so that the log says
+    /// what became of it.
+    async fn run(
         &self,
-        permitted: Vec<(Call, Plan)>,
-        changes: Option<Access>,
-    ) -> Result<(), Stop> {
-        if permitted.is_empty() {
-            return Ok(());
+        permitted: Vec<(PlannedCall, Action)>,
+        mut tracked: Option<TrackedCall>,
+    ) -> Result<(), RunError> {
+        for (PlannedCall { call, access, .. }, _) in &permitted {
+            self.recorder.record(EventKind::ToolCallStarted(ToolStarted {
+                call_id: call.id.clone(),
+                tool: call.name.clone(),
+                target: access.target().to_owned(),
+            }));
         }
-        let mut watch = match changes {
-            None | Some(Access::Read(_)) => None,
-            Some(access) => self.watch(&access).await,
-        };
-        for (call, plan) in &permitted {
-            let call_id = call.id.clone();
-            let tool = call.name.clone();
-            let target = plan.access.target().to_owned();
-            self.record(EventKind::ToolCallStarted(ToolStarted { call_id, tool, target }));
-        }
-        let logged = self.journal.commit().await;
-        let go = logged.is_ok() && !self.cancel.is_cancelled();
+        let logged = self.recorder.journal.commit().await;
+        let may_act = logged.is_ok() && !self.cancel.is_cancelled();
+
         let mut actions = Vec::new();
-        for (call, Plan { access, action, .. }) in permitted {
+        for (PlannedCall { call, access, .. }, action) in permitted {
             let running = self.running(&call);
             actions.push(async move {
-                let result = if go { action(running).await } else { Ok(ToolResult::not_run()) };
-                (call, access, result.unwrap_or_else(ToolResult::error))
+                let result = if may_act {
+                    action(running).await.unwrap_or_else(ToolResult::error)
+                } else {
+                    ToolResult::not_run()
+                };
+                (call, access, result)
             });
         }
         let mut results = stream::iter(actions).buffered(PARALLEL_READS);
         while let Some((call, access, result)) = results.next().await {
             self.complete(&call, access.target(), result.clone());
-            if let Some(open) = watch.take() {
-                let watch = self.observe(open, &result).await;
-                // The store must not be pruned before the log says what it needs.
-                let logged = self.journal.commit();
-                tokio::spawn(async move { logged.await.map(|()| watch.close()) });
+            if let Some(tracked) = tracked.take() {
+                self.record_changes(&call.id, tracked, result).await;
             }
         }
         logged?;
-        if self.cancel.is_cancelled() { Err(Stop::Cancelled) } else { Ok(()) }
+        self.check_cancelled()
     }
 
     fn running(&self, call: &Call) -> Running {
-        let journal = self.journal.clone();
-        let author = self.author.clone();
+        let recorder = self.recorder.clone();
         let call_id = call.id.clone();
         let cancel = self.cancel.clone();
         let show = move |content| {
             if !cancel.is_cancelled() {
                 let output = ToolOutput { call_id: call_id.clone(), content };
-                journal.record(Some(&author), EventKind::ToolOutput(output));
+                recorder.record(EventKind::ToolOutput(output));
             }
         };
         Running { cancel: self.cancel.clone(), show: Arc::new(show) }
     }
 
     fn complete(&self, call: &Call, target: &str, result: ToolResult) {
-        let (call_id, tool, target) = (call.id.clone(), call.name.clone(), target.to_owned());
-        self.record(EventKind::ToolCallCompleted(ToolCompleted { call_id, tool, target, result }));
+        self.recorder.record(EventKind::ToolCallCompleted(ToolCompleted {
+            call_id: call.id.clone(),
+            tool: call.name.clone(),
+            target: target.to_owned(),
+            result,
+        }));
     }
 }

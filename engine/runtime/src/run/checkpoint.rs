@@ -1,150 +1,148 @@
-//! Records what each call does to files, and mends what a crash left half recorded or half undone.
+//! Records what each call does to files, and finishes what a crash left half recorded or half undone.
 
-use praisonai_checkpoints::TrackedCall;
+use praisonai_checkpoints::{CheckpointError, TrackedCall};
 use praisonai_state::event::{
     CallChanges, ChangeOwner, CheckpointTaken, FilesChanged, Level, ToolResult,
 };
-use praisonai_state::{EventKind, words};
-use praisonai_tools::Workspace;
-use praisonai_workspace::{Access, blocking};
+use praisonai_state::timeline::OpenCall;
+use praisonai_state::{CallId, EventKind, RunId, words};
+use praisonai_workspace::Access;
 
-use super::{Agent, Stop};
-use crate::journal::Author;
+use super::calls::PlannedCall;
+use super::{Agent, RunError};
 
-fn unknown(what: &str, why: &impl std::fmt::Display) -> FilesChanged {
-    FilesChanged {
-        changes: Vec::new(),
-        uncovered: vec![format!("whatever {what} changed ({why})")],
-    }
+/// Stands for changes that could not be found out.
+fn unknown_changes(what: &str, why: &CheckpointError) -> FilesChanged {
+    let uncovered = vec![format!("whatever {what} changed ({why})")];
+    FilesChanged { changes: Vec::new(), uncovered }
 }
 
 impl Agent {
-    fn owner(&self) -> ChangeOwner {
-        let turn = self.journal.read(|state| {
-            state
-                .timeline
-                .undoable(praisonai_state::event::Scope::BOTH)
-                .last()
-                .map(|turn| turn.run.clone())
-        });
-        ChangeOwner { turn, ..ChangeOwner::default() }
-    }
-
-    fn changed(&self, changed: FilesChanged) -> EventKind {
-        EventKind::FilesChanged(CallChanges { changed, owner: self.owner() })
-    }
-
-    pub(crate) async fn in_workspace<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Workspace) -> T + Send + 'static,
-    ) -> T {
-        let workspace = self.effects.workspace.clone();
-        blocking(move || work(&workspace)).await
-    }
-
     /// Logs the session's baseline, waiting for the scan if it is still going or has not begun.
-    pub(crate) async fn log_baseline(&self) -> Result<(), String> {
-        if self.journal.read(|state| state.timeline.baseline.is_none()) {
-            let cancel = self.cancel.clone();
-            self.record(EventKind::BaselineTaken(
-                self.in_workspace(move |workspace| workspace.tracker()?.baseline(&cancel))
-                    .await
-                    .map_err(|error| error.to_string())?,
-            ));
+    pub(crate) async fn log_baseline(&self) -> Result<(), CheckpointError> {
+        if self.state(|state| state.timeline.baseline.is_some()) {
+            return Ok(());
         }
+        let cancel = self.cancel.clone();
+        let tree = self.in_workspace(move |workspace| workspace.tracker()?.baseline(&cancel));
+        self.recorder.record(EventKind::BaselineTaken(tree.await?));
         Ok(())
     }
 
     /// Notes how things stand before a call that can change them.
-    pub(super) async fn watch(&self, access: &Access) -> Option<TrackedCall> {
-        self.effects.workspace.checkpoints.as_ref()?;
-        // Without a baseline, /diff says so when it is asked.
-        self.log_baseline().await.ok();
-        let run = self.author.run.clone();
-        let looked_at = access.clone();
+    pub(super) async fn checkpoint(&self, planned: &PlannedCall) -> Option<TrackedCall> {
+        let can_change =
+            planned.tool.effect().mutates() && !matches!(planned.access, Access::Read(_));
+        if !can_change || self.effects.workspace.checkpoints.is_none() {
+            return None;
+        }
+        if let Err(error) = self.log_baseline().await {
+            // `/diff` tries again, and says so then.
+            tracing::debug!("there is no baseline: {error}");
+        }
+        let _looking = self.unless_cancelled(self.services.looking.lock()).await.ok()?;
+        let run = self.run.clone();
+        let access = planned.access.clone();
         let cancel = self.cancel.clone();
-        match self
-            .in_workspace(move |workspace| {
-                workspace.tracker()?.begin_call(&run, &looked_at, &cancel)
-            })
-            .await
-        {
-            Ok(watch) => {
-                self.record(EventKind::CheckpointTaken(CheckpointTaken {
-                    checkpoint: watch.checkpoint.clone(),
-                    owner: self.owner(),
-                }));
-                Some(watch)
+        let begun = self
+            .in_workspace(move |workspace| workspace.tracker()?.begin_call(&run, &access, &cancel))
+            .await;
+        let owner = self.owner_of(&planned.call.id);
+        match begun {
+            Ok(tracked) => {
+                let checkpoint = tracked.checkpoint.clone();
+                self.recorder
+                    .record(EventKind::CheckpointTaken(CheckpointTaken { checkpoint, owner }));
+                Some(tracked)
             }
             Err(_) if self.cancel.is_cancelled() => None,
-            Err(why) => {
-                self.record(
-                    self.changed(unknown(
-                        &format!("`{}`", words::excerpt(access.target(), 40)),
-                        &why,
-                    )),
-                );
+            Err(error) => {
+                let what = format!("`{}`", words::excerpt(planned.access.target(), 40));
+                let changed = unknown_changes(&what, &error);
+                self.recorder.record(EventKind::FilesChanged(CallChanges { changed, owner }));
                 None
             }
         }
     }
 
-    pub(super) async fn observe(&self, watch: TrackedCall, result: &ToolResult) -> TrackedCall {
-        let result = result.clone();
-        let (changed, watch) = self
+    /// Finds and records what a call has changed since its checkpoint.
+    pub(super) async fn record_changes(
+        &self,
+        call: &CallId,
+        tracked: TrackedCall,
+        result: ToolResult,
+    ) {
+        let _looking = self.services.looking.lock().await;
+        let (found, tracked) = self
             .in_workspace(move |workspace| {
-                (
-                    workspace.tracker().and_then(|tracker| tracker.finish_call(&watch, &result)),
-                    watch,
-                )
+                let tracker = workspace.tracker();
+                (tracker.and_then(|tracker| tracker.finish_call(&tracked, &result)), tracked)
             })
             .await;
-        self.record(self.changed(changed.unwrap_or_else(|why| unknown("a call", &why))));
-        watch
+        let found = found.unwrap_or_else(|error| unknown_changes("a call", &error));
+        self.recorder.record(self.changes_event(&self.run, self.owner_of(call), found));
+
+        // The store must not be pruned before the log says what it needs.
+        let logged = self.recorder.journal.commit();
+        tokio::spawn(async move { logged.await.map(|()| tracked.close()) });
     }
 
-    /// Settles the calls of runs that are over, and finishes an undo.
-    pub(crate) async fn mend(&self) -> Result<(), Stop> {
-        for praisonai_state::timeline::OpenCall { run, checkpoint, .. } in
-            self.journal.read(|state| state.unsettled())
-        {
-            let author = Author { run: run.clone(), agent: self.author.agent.clone() };
-            let changed = self
-                .in_workspace(move |workspace| workspace.tracker()?.recover_call(&run, &checkpoint))
-                .await;
-            self.journal.record(
-                Some(&author),
-                self.changed(changed.unwrap_or_else(|why| unknown("an interrupted call", &why))),
-            );
+    fn owner_of(&self, call: &CallId) -> ChangeOwner {
+        ChangeOwner { call_id: call.clone(), turn: self.turn() }
+    }
+
+    /// The event for what was found changed around a run's call, less what other runs did meanwhile.
+    fn changes_event(&self, run: &RunId, owner: ChangeOwner, found: FilesChanged) -> EventKind {
+        let changes = self.state(|state| state.timeline.own_changes(run, found.changes));
+        let changed = FilesChanged { changes, uncovered: found.uncovered };
+        EventKind::FilesChanged(CallChanges { changed, owner })
+    }
+
+    /// Records the changes of calls that were cut short, and finishes an undo that was.
+    pub(crate) async fn recover(self) -> Result<(), RunError> {
+        for call in self.state(|state| state.unsettled()) {
+            self.settle(call).await;
         }
-        if self.journal.read(|state| state.timeline.restoring.is_some()) {
-            let failed = self.restore().await?;
-            let except = if failed.is_empty() {
-                String::new()
-            } else {
-                format!(", except for: {}", failed.join(", "))
-            };
-            self.notify(
-                Level::Warning,
-                format!("An undo or redo was cut short, and has now been finished{except}."),
-            );
+        if self.state(|state| state.timeline.restoring.is_some()) {
+            let failed = self.restore_files().await?;
+            let mut text = "An undo or redo was cut short, and has now been finished".to_owned();
+            if !failed.is_empty() {
+                text += &format!(", except for: {}", failed.join(", "));
+            }
+            self.recorder.notify(Level::Warning, text + ".");
         }
         Ok(())
     }
 
+    async fn settle(&self, call: OpenCall) {
+        let OpenCall { run, owner, checkpoint, .. } = call;
+        let _looking = self.services.looking.lock().await;
+        let interrupted = run.clone();
+        let found = self
+            .in_workspace(move |workspace| {
+                workspace.tracker()?.recover_call(&interrupted, &checkpoint)
+            })
+            .await
+            .unwrap_or_else(|error| unknown_changes("an interrupted call", &error));
+        let agent = self.state(|state| state.ui.run(&run).map(|run| run.agent.clone()));
+        let recorder = self.recorder.for_new_run(&run, &agent.unwrap_or_default());
+        recorder.record(self.changes_event(&run, owner, found));
+    }
+
     /// Writes the files of the undo or redo that was last logged, and names those that it could not.
-    pub(crate) async fn restore(&self) -> Result<Vec<String>, Stop> {
-        let Some(changes) = self.journal.read(|state| state.timeline.restoring.clone()) else {
+    pub(crate) async fn restore_files(&self) -> Result<Vec<String>, RunError> {
+        let Some(changes) = self.state(|state| state.timeline.restoring.clone()) else {
             return Ok(Vec::new());
         };
-        self.journal.commit().await?;
+        self.recorder.journal.commit().await?;
+        let _looking = self.services.looking.lock().await;
         let failed = self
             .in_workspace(move |workspace| match workspace.tracker() {
                 Ok(tracker) => tracker.restore(&changes),
-                Err(why) => vec![format!("all files ({why})")],
+                Err(error) => vec![format!("all files ({error})")],
             })
             .await;
-        self.record(EventKind::FilesRestored { failed: failed.clone() });
+        self.recorder.record(EventKind::FilesRestored { failed: failed.clone() });
         Ok(failed)
     }
 }

@@ -4,44 +4,48 @@ use praisonai_state::event::{Cause, RunKind, ToolCompleted, ToolResult};
 use praisonai_state::{CallProgress, EventKind, RunId, State};
 
 use super::Stop;
-use crate::journal::{Author, Journal};
+use crate::journal::Recorder;
 
-impl Journal {
-    /// Ends the run's children, gives each open call its result, and closes the run.
-    pub(crate) fn end_run(&self, author: &Author, outcome: &Result<(), Stop>) {
-        let ui = self.read(|state| state.ui.clone());
-        let Some(run) = ui.run(&author.run).filter(|run| run.ended_at.is_none()) else { return };
-        for child in ui.running.iter().filter(|child| child.parent.as_ref() == Some(&run.id)) {
-            self.end_run(&child.into(), &Err(Stop::Cancelled));
+/// Ends the run's children, gives each open call its result, and closes the run. Without a `stop` it
+/// has completed. A run that is over already is left as it is.
+pub(crate) fn end_run(recorder: &Recorder, id: &RunId, stop: Option<Stop>) {
+    let ui = recorder.journal.ui();
+    let Some(run) = ui.run(id).filter(|run| run.ended_at.is_none()) else { return };
+    for child in &ui.running {
+        if child.parent.as_ref() == Some(id) {
+            end_run(recorder, &child.id, Some(Stop::Cancelled));
         }
-        let record = |kind| self.record(Some(author), kind);
-        for completed in self.read(|state| unfinished_calls(state, &run.id)) {
-            record(EventKind::ToolCallCompleted(completed));
-        }
-        match outcome {
-            Ok(()) => record(EventKind::RunCompleted { output: run.output().into() }),
-            Err(Stop::Cancelled) => record(EventKind::RunCancelled {}),
-            Err(Stop::Failed(failed)) => {
-                // A child's failure is for its parent to deal with.
-                if failed.cause != Cause::Crash && run.parent.is_none() && run.kind != RunKind::Task
-                {
-                    record(EventKind::ErrorOccurred { message: failed.error.clone() });
-                }
-                record(EventKind::RunFailed(failed.clone()));
+    }
+    let recorder = recorder.for_run(run);
+    for completed in recorder.journal.read(|state| close_open_calls(state, id)) {
+        recorder.record(EventKind::ToolCallCompleted(completed));
+    }
+    match stop {
+        None => recorder.record(EventKind::RunCompleted { output: run.output().into() }),
+        Some(Stop::Cancelled) => recorder.record(EventKind::RunCancelled {}),
+        Some(Stop::Failed(failed)) => {
+            // A child's failure is for its parent to deal with, and a task's is shown as its end.
+            let user_waits = run.parent.is_none() && run.kind != RunKind::Task;
+            if user_waits && failed.cause != Cause::Crash {
+                recorder.record(EventKind::ErrorOccurred { message: failed.error.clone() });
             }
+            recorder.record(EventKind::RunFailed(failed));
         }
     }
 }
 
-fn unfinished_calls(state: &State, run: &RunId) -> Vec<ToolCompleted> {
-    let latest = state.conversation(run).steps().next_back();
-    let open = latest.into_iter().flat_map(|step| step.calls()).filter_map(|(call, progress)| {
+/// A result for each call of the run's last step that has none.
+fn close_open_calls(state: &State, run: &RunId) -> Vec<ToolCompleted> {
+    let Some(step) = state.conversation(run).steps().next_back() else { return Vec::new() };
+    let mut results = Vec::new();
+    for (call, progress) in step.calls() {
         let (target, result) = match progress {
-            CallProgress::Done { .. } => return None,
+            CallProgress::Done { .. } => continue,
             CallProgress::Waiting => (call.subject(), ToolResult::not_run()),
             CallProgress::Started { target } => (target.clone(), ToolResult::interrupted()),
         };
-        Some(ToolCompleted { call_id: call.id.clone(), tool: call.name.clone(), target, result })
-    });
-    open.collect()
+        let tool = call.name.clone();
+        results.push(ToolCompleted { call_id: call.id.clone(), tool, target, result });
+    }
+    results
 }

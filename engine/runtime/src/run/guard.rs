@@ -4,6 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use praisonai_state::Step;
 
+use super::RunError;
+
 /// The longest cycle of steps that is looked for.
 const LONGEST_CYCLE: usize = 4;
 /// How often a cycle may run when its results are the same each time.
@@ -19,8 +21,8 @@ pub(super) struct RepeatGuard {
 }
 
 impl RepeatGuard {
-    /// Takes a finished step, and gives the message for the user if the turn should stop.
-    pub(super) fn observe(&mut self, step: &Step) -> Option<String> {
+    /// Takes a finished step, and fails if the turn should stop.
+    pub(super) fn check(&mut self, step: &Step) -> Result<(), RunError> {
         let mut hasher = DefaultHasher::new();
         for (call, _) in step.calls() {
             (&call.name, &call.arguments).hash(&mut hasher);
@@ -31,12 +33,17 @@ impl RepeatGuard {
         }
         self.exchanges.push(hasher.finish());
 
-        let limits = [(&self.exchanges, SAME_RESULTS), (&self.calls, ANY_RESULTS)];
-        let (_, times) = limits.into_iter().find(|(steps, times)| ends_in_cycle(steps, *times))?;
-        let tool = &step.calls().next()?.0.name;
-        Some(format!(
-            "Stopped: the model repeated the same call to {tool} {times} times. Tell it how to go on."
-        ))
+        let times = if ends_in_cycle(&self.exchanges, SAME_RESULTS) {
+            SAME_RESULTS
+        } else if ends_in_cycle(&self.calls, ANY_RESULTS) {
+            ANY_RESULTS
+        } else {
+            return Ok(());
+        };
+        match step.calls().next() {
+            Some((call, _)) => Err(RunError::Repeats { tool: call.name.clone(), times }),
+            None => Ok(()),
+        }
     }
 }
 
@@ -45,4 +52,24 @@ fn ends_in_cycle(steps: &[u64], times: usize) -> bool {
         let recent = &steps[steps.len() - length * times..];
         recent.chunks(length).all(|cycle| cycle == &recent[..length])
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cycle_of_up_to_four_steps_is_seen_at_the_end_only() {
+        let table: [(&[u64], bool); 6] = [
+            (&[9, 1, 1, 1], true),
+            (&[1, 1], false),
+            (&[1, 2, 1, 2, 1, 2], true),
+            (&[1, 1, 1, 2], false),
+            (&[1, 2, 3, 4, 1, 2, 3, 4, 1, 2, 3, 4], true),
+            (&[1, 2, 3, 4, 5, 1, 2, 3, 4, 5, 1, 2, 3, 4, 5], false),
+        ];
+        for (steps, expected) in table {
+            assert_eq!(ends_in_cycle(steps, 3), expected, "{steps:?}");
+        }
+    }
 }

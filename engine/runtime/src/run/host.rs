@@ -4,43 +4,51 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use praisonai_state::event::RunKind;
+use praisonai_state::event::{Purpose, RunKind};
 use praisonai_state::ui::Task;
 use praisonai_state::{EventKind, RunId, UnknownName};
 use praisonai_tools::{Host, Skill, TaskReport};
 use praisonai_workspace::shell::{Ending, Job};
 use praisonai_workspace::{Running, ToolError};
+use tokio::sync::oneshot;
 
-use super::{Agent, Delegation, Stop, specialist};
+use super::{Agent, Delegation, NewTask, RunError, TaskRequest, Work, specialist};
 use crate::extensions::{Piece, memory};
-use crate::supervisor::{Spawn, Work};
 
 const MAX_TASKS: usize = 5;
 
+/// The model is the only reader of a tool's error, so its words are all that is kept.
+fn for_model(error: impl std::error::Error) -> ToolError {
+    error.to_string().into()
+}
+
 impl Host for Agent {
     fn start_shell_task(&self, job: Job) -> BoxFuture<'_, Result<RunId, ToolError>> {
-        let command = job.command.clone();
-        let work: Work =
-            Box::new(|task| async move { task.run_shell_task(job).await.map(|()| None) }.boxed());
-        self.start_task("Shell".to_owned(), command, work).boxed()
+        let task = NewTask {
+            agent: "Shell".to_owned(),
+            purpose: Purpose::Shell,
+            task: job.command.clone(),
+            turn: self.turn(),
+            work: Work::new(|agent| agent.run_shell_task(job)),
+        };
+        self.start_task(task).boxed()
     }
 
     fn sub_agent_name(&self, kind: &str) -> Result<String, ToolError> {
-        Ok(specialist(kind, "")?.agent)
+        Ok(specialist(kind, "").map_err(for_model)?.agent)
     }
 
     fn start_sub_agent(&self, kind: &str, task: &str) -> BoxFuture<'_, Result<RunId, ToolError>> {
         let delegation = self.delegation_to(kind, task);
         Box::pin(async move {
-            let Delegation { agent, task, brief, tools, .. } = delegation?;
-            let known_tools = self.effects.tools.clone();
-            let work = |mut sub_agent: Agent| async move {
-                sub_agent.brief = brief;
-                sub_agent.offered = tools;
-                sub_agent.effects.tools = known_tools;
-                sub_agent.answer().await.map(|_| None)
-            };
-            self.start_task(agent, task, Box::new(|sub_agent| work(sub_agent).boxed())).await
+            let Delegation { agent, purpose, profile, tools, task } = delegation?;
+            // These know the servers' tools, which rules may name.
+            let effects = self.effects.clone();
+            let work = Work::new(|started| async move {
+                let sub_agent = Self { profile, tools, effects, ..started };
+                sub_agent.answer().await.map(drop)
+            });
+            self.start_task(NewTask { agent, purpose, task, turn: self.turn(), work }).await
         })
     }
 
@@ -53,15 +61,14 @@ impl Host for Agent {
         Box::pin(async move {
             match self.delegate(delegation?).await {
                 Ok(summary) => Ok(Some(summary)),
-                Err(Stop::Cancelled) => Ok(None),
-                Err(Stop::Failed(failed)) => Err(failed.error.into()),
+                Err(RunError::Cancelled) => Ok(None),
+                Err(error) => Err(for_model(error)),
             }
         })
     }
 
     fn task(&self, id: &str) -> Result<TaskReport, ToolError> {
-        let run = self.journal.read(|state| state.ui.task(id).cloned());
-        let run = run.map_err(|error| error.to_string())?;
+        let run = self.state(|state| state.ui.task(id).cloned()).map_err(for_model)?;
         let Task { id, status, seconds, name, .. } = Task::of(&run, self.effects.clock.now());
         let output = run.output().to_string();
         let error = run.error.unwrap_or_default();
@@ -70,20 +77,18 @@ impl Host for Agent {
     }
 
     fn cancel_task(&self, id: &RunId) -> bool {
-        self.spawns.send(Spawn::Cancel(id.clone())).is_ok()
+        self.services.task_requests.send(TaskRequest::Cancel(id.clone())).is_ok()
     }
 
     fn skill(&self, name: &str) -> Result<Skill, ToolError> {
         let skills = self.effects.extensions.skills();
         let Some((_, template)) = skills.iter().find(|(skill, _)| skill == name) else {
             let names = skills.iter().map(|(skill, _)| skill);
-            return Err(UnknownName::new("skill", name, names).to_string().into());
+            return Err(for_model(UnknownName::new("skill", name, names)));
         };
+        let session = self.recorder.journal.session_id.as_str();
         let mut instructions = String::new();
-        for piece in template
-            .expand("", self.journal.session_id.as_str())
-            .map_err(|error| error.to_string())?
-        {
+        for piece in template.expand("", session).map_err(for_model)? {
             match piece {
                 Piece::Text(text) => instructions += &text,
                 // The model must not run a command by loading a skill.
@@ -103,47 +108,39 @@ impl Host for Agent {
 
 impl Agent {
     fn delegation_to(&self, kind: &str, task: &str) -> Result<Delegation, ToolError> {
-        Ok(self.delegation(&specialist(kind, task)?)?)
+        let assignment = specialist(kind, task).map_err(for_model)?;
+        self.delegation(assignment).map_err(for_model)
     }
 
     /// Has the supervisor start a task that outlives this turn.
-    async fn start_task(
-        &self,
-        agent: String,
-        task: String,
-        work: Work,
-    ) -> Result<RunId, ToolError> {
+    async fn start_task(&self, task: NewTask) -> Result<RunId, ToolError> {
         let running = self
-            .journal
-            .read(|state| state.ui.running.iter().filter(|run| run.kind == RunKind::Task).count());
+            .state(|state| state.ui.running.iter().filter(|run| run.kind == RunKind::Task).count());
         if running >= MAX_TASKS {
-            return Err(format!(
-                "{MAX_TASKS} background tasks are running already. Cancel one first"
-            )
-            .into());
+            let advice =
+                format!("{MAX_TASKS} background tasks are running already. Cancel one first");
+            return Err(advice.into());
         }
-        let (started, id) = tokio::sync::oneshot::channel();
-        self.spawns
-            .send(Spawn::Start { agent, task, work, started })
-            .map_err(|_| "the engine is ending")?;
+        let (started, id) = oneshot::channel();
+        // If the supervisor is gone, so is the sender, and the wait below fails.
+        self.services.task_requests.send(TaskRequest::Start(task, started)).ok();
         id.await.map_err(|_| "the engine is ending".into())
     }
 
     /// The work of a task that runs one command.
-    async fn run_shell_task(&self, job: Job) -> Result<(), Stop> {
-        let agent = self.clone();
+    async fn run_shell_task(self, job: Job) -> Result<(), RunError> {
+        let recorder = self.recorder.clone();
         let running = Running {
             cancel: self.cancel.clone(),
-            show: Arc::new(move |content| agent.record(EventKind::TaskOutput { content })),
+            show: Arc::new(move |content| recorder.record(EventKind::TaskOutput { content })),
         };
         let timeout = job.timeout;
-        let finished = self.effects.workspace.shell.run_in_background(job, running).await;
-        let finished = finished.map_err(|error| error.to_string())?;
-        self.record(EventKind::TaskOutput { content: finished.output });
+        let finished = self.effects.workspace.shell.run_in_background(job, running).await?;
+        self.recorder.record(EventKind::TaskOutput { content: finished.output });
         match finished.ending {
             Ending::Exit(0) => Ok(()),
-            Ending::Cancelled => Err(Stop::Cancelled),
-            ending => Err(ending.describe(timeout).into()),
+            Ending::Cancelled => Err(RunError::Cancelled),
+            ending => Err(RunError::Shell(ending.describe(timeout).into())),
         }
     }
 }

@@ -1,45 +1,49 @@
 //! Settles which tools a turn is offered.
 
+use std::sync::Arc;
+
+use praisonai_state::UIStateModel;
 use praisonai_state::event::{Level, Switch};
 use praisonai_tools::{OfferedTools, TurnFacts};
 use praisonai_workspace::blocking;
 
-use super::{Agent, Stop, unless_cancelled};
-use crate::{Effects, Settings};
+use super::{Agent, RunError};
+use crate::effects::Effects;
+use crate::settings::Settings;
 
 impl Agent {
     /// A turn's agent with all that it may use. It fails if the user's setup names a tool that no
     /// server has, since a rule for that tool would hold for nothing.
-    pub(super) async fn equipped(&self) -> Result<Self, Stop> {
-        let mcp = &self.effects.extensions.mcp;
-        unless_cancelled(&self.cancel, mcp.settle()).await?;
-        let mut agent = self.clone();
-        agent.effects.tools = agent.effects.tools.with_servers(mcp);
-        let autonomy = self.journal.read(|state| state.ui.switches.contains(&Switch::Autonomy));
+    pub(super) async fn with_tools(mut self) -> Result<Self, RunError> {
+        self.unless_cancelled(self.effects.extensions.mcp.settle()).await?;
+        let ui = self.recorder.journal.ui();
         let (agent, checked) = blocking(move || {
-            agent.turn_facts = turn_facts(&agent.effects, &agent.settings, autonomy);
-            agent.offered = agent.effects.tools.offer(agent.turn_facts);
-            let checked = agent.effects.tools.check_names(&agent.effects.workspace.rules);
-            (agent, checked)
+            let effects = Arc::make_mut(&mut self.effects);
+            effects.extensions.refresh();
+            effects.tools = effects.tools.clone().with_servers(&effects.extensions.mcp);
+            self.turn_facts = turn_facts(effects, &self.settings, &ui);
+            self.tools = effects.tools.offer(self.turn_facts);
+            let checked = effects.tools.check_names(&effects.workspace.rules).map_err(Box::new);
+            (self, checked)
         })
         .await;
-        self.report_problems();
-        checked.map_err(|error| error.to_string())?;
+        agent.report_problems();
+        checked?;
         Ok(agent)
     }
 
     /// Names each of the user's files and servers that was skipped, once.
     pub(super) fn report_problems(&self) {
         for problem in self.effects.extensions.take_problems() {
-            self.notify(Level::Warning, problem);
+            self.recorder.notify(Level::Warning, problem);
         }
     }
 }
 
-/// May read the skills' files.
-fn turn_facts(effects: &Effects, settings: &Settings, autonomy: bool) -> TurnFacts {
+/// It may read the skills' files.
+fn turn_facts(effects: &Effects, settings: &Settings, ui: &UIStateModel) -> TurnFacts {
     TurnFacts {
-        autonomy,
+        autonomy: ui.switches.contains(&Switch::Autonomy),
         has_skills: !effects.extensions.skills().is_empty(),
         has_memory: effects.extensions.memory.is_some(),
         read_only: settings.read_only,
@@ -47,8 +51,12 @@ fn turn_facts(effects: &Effects, settings: &Settings, autonomy: bool) -> TurnFac
     }
 }
 
-/// The tools that the next turn will have. May read the skills' files.
-pub(crate) fn offered(effects: &Effects, settings: &Settings, autonomy: bool) -> OfferedTools {
+/// The tools that the next turn will have. It may read the skills' files.
+pub(crate) fn offered_tools(
+    effects: &Effects,
+    settings: &Settings,
+    ui: &UIStateModel,
+) -> OfferedTools {
     let tools = effects.tools.clone().with_servers(&effects.extensions.mcp);
-    tools.offer(turn_facts(effects, settings, autonomy))
+    tools.offer(turn_facts(effects, settings, ui))
 }

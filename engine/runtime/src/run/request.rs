@@ -4,143 +4,138 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use praisonai_providers::{Delta, ErrorKind, ProviderError, Request};
-use praisonai_state::event::{Cause, Chunk, Fact, Level, Parameters, RequestSent, Retry};
+use praisonai_state::event::{Chunk, Fact, Level, RequestSent, Retry};
 use praisonai_state::words::thousands;
-use praisonai_state::{ApprovalMode, EventKind, Finish, Reply, ToolSpec};
+use praisonai_state::{Conversation, EventKind, Finish, Reply, ToolSpec};
 
-use super::{Agent, Stop, unless_cancelled};
-use crate::prompt;
+use super::{Agent, RunError};
 
 /// How often one step's overflow is answered with a compaction, each harder than the last.
 const MAX_COMPACTIONS: u32 = 3;
+/// A server that reports fewer tokens than any real prompt has does not count them at all.
+const SMALLEST_REAL_COUNT: u64 = 256;
+
+/// What one step has already tried in order to get a reply.
+#[derive(Default)]
+struct Remedies {
+    retries: u32,
+    compactions: u32,
+    dropped_reasoning: bool,
+}
 
 impl Agent {
     pub(super) async fn ask_model(
         &self,
         step: u32,
         tools: &Arc<[ToolSpec]>,
-    ) -> Result<Reply, Stop> {
+        user_facts: &[Fact],
+    ) -> Result<Reply, RunError> {
         self.check_cost()?;
-        self.brief_model(tools);
+        self.brief_model(tools, user_facts);
         self.make_room().await?;
-        let (mut attempt, mut retries, mut compactions, mut stripped) = (0, 0, 0, false);
+        let mut remedies = Remedies::default();
+        let mut attempt = 1;
         loop {
-            attempt += 1;
-            self.brief_model(tools);
-            let error = match unless_cancelled(&self.cancel, self.attempt(step, attempt)).await? {
+            // A compaction drops notes, and the mode can change while a retry waits.
+            self.brief_model(tools, user_facts);
+            match self.unless_cancelled(self.attempt(step, attempt)).await? {
                 Ok(reply) => return Ok(self.accept(reply, step)),
-                Err(error) => error,
-            };
-            let (seq, shown) = self.journal.read(|state| {
-                (
-                    state.ui.seq,
-                    state
-                        .ui
-                        .run(&self.author.run)
-                        .is_some_and(|run| !run.draft.is_empty() && !run.quiet),
-                )
-            });
-            if shown && !self.settings.can_retract {
-                return Err(Stop::failed(Cause::Provider, error.message));
+                Err(error) => self.prepare_next_attempt(error, &mut remedies).await?,
             }
-            match error.kind {
-                ErrorKind::Overflow(window) => {
-                    compactions += 1;
-                    if compactions > MAX_COMPACTIONS
-                        || !self.heal_overflow(window, compactions).await?
-                    {
-                        let advice = "It does not fit the model's window, even after compacting. Send less, or use another model.";
-                        return Err(Stop::failed(Cause::Rejected, format!("{error}\n{advice}")));
-                    }
-                }
-                ErrorKind::StaleReasoning if !std::mem::replace(&mut stripped, true) => {
-                    self.record(EventKind::ReasoningDropped {});
-                }
-                ErrorKind::Rejected | ErrorKind::StaleReasoning => {
-                    return Err(Stop::failed(Cause::Rejected, error.message));
-                }
-                _ => {
-                    retries += 1;
-                    let salt = seq + self.effects.clock.now().0;
-                    let Some(wait) = error
-                        .wait_before(retries, salt)
-                        .filter(|_| retries <= self.settings.retries)
-                    else {
-                        return Err(Stop::failed(Cause::Provider, error.message));
-                    };
-                    let reason = error.message.lines().next().unwrap_or_default().to_owned();
-                    let at = self.effects.clock.now().after(wait);
-                    self.record(EventKind::RetryScheduled(Retry {
-                        number: retries,
-                        limit: self.settings.retries,
-                        at,
-                        reason,
-                    }));
-                    unless_cancelled(&self.cancel, tokio::time::sleep(wait)).await?;
-                }
+            attempt += 1;
+        }
+    }
+
+    /// Does what may let the next attempt succeed, or fails if nothing can.
+    async fn prepare_next_attempt(
+        &self,
+        error: ProviderError,
+        remedies: &mut Remedies,
+    ) -> Result<(), RunError> {
+        let has_shown_text = self.state(|state| {
+            state.ui.run(&self.run).is_some_and(|run| !run.draft.is_empty() && !run.quiet)
+        });
+        if has_shown_text && !self.settings.can_retract {
+            return Err(RunError::BrokeOff(error));
+        }
+        match error.kind {
+            ErrorKind::Overflow(window) => {
+                remedies.compactions += 1;
+                let has_shrunk = remedies.compactions <= MAX_COMPACTIONS
+                    && self.shrink_after_overflow(window, remedies.compactions).await?;
+                if has_shrunk { Ok(()) } else { Err(RunError::DoesNotFit(error)) }
+            }
+            ErrorKind::StaleReasoning if !remedies.dropped_reasoning => {
+                remedies.dropped_reasoning = true;
+                self.recorder.record(EventKind::ReasoningDropped {});
+                Ok(())
+            }
+            ErrorKind::Rejected | ErrorKind::StaleReasoning => Err(RunError::Provider(error)),
+            _ => {
+                remedies.retries += 1;
+                self.wait_for_retry(error, remedies.retries).await
             }
         }
     }
 
-    fn brief_model(&self, tools: &Arc<[ToolSpec]>) {
-        let mut facts = prompt::facts(&self.effects, self.mode() == ApprovalMode::Plan);
-        let added = self.settings.instructions.as_ref().filter(|_| !self.brief.is_errand);
-        for (name, text) in [("role", self.brief.role.as_ref()), ("instructions", added)] {
-            facts.extend(text.map(|text| Fact { name: name.to_owned(), text: text.clone() }));
-        }
-        facts.extend(self.facts.iter().cloned());
-        for event in self.read(|conversation| {
-            prompt::briefing(conversation, &self.brief.instructions, facts, tools)
-        }) {
-            self.record(event);
-        }
+    async fn wait_for_retry(&self, error: ProviderError, number: u32) -> Result<(), RunError> {
+        let limit = self.settings.retries;
+        let now = self.effects.clock.now();
+        // The jitter comes from the log and the clock, so that a simulation repeats exactly.
+        let salt = self.state(|state| state.ui.seq) + now.0;
+        let wait = match error.wait_before(number, salt) {
+            Some(wait) if number <= limit => wait,
+            _ => return Err(RunError::Provider(error)),
+        };
+        let reason = error.message.lines().next().unwrap_or_default().to_owned();
+        let retry = Retry { number, limit, at: now.after(wait), reason };
+        self.recorder.record(EventKind::RetryScheduled(retry));
+        self.unless_cancelled(tokio::time::sleep(wait)).await
     }
 
     /// The limit is for a turn with all its children, and is checked before each request.
-    fn check_cost(&self) -> Result<(), Stop> {
+    fn check_cost(&self) -> Result<(), RunError> {
         let Some(limit) = self.settings.max_cost else { return Ok(()) };
-        let (now, before) = (self.journal.read(|state| state.ui.spend), self.spent_before);
-        let message = match now.cost - before.cost {
-            _ if now.unpriced > before.unpriced => "the model's price is unknown, so --max-cost cannot be kept. Set it under `models` in the config".to_owned(),
-            spent if spent >= limit => format!("this turn has cost ${spent:.4}, and --max-cost is ${limit}. Send a message to go on"),
-            _ => return Ok(()),
-        };
-        Err(Stop::failed(Cause::Limit, format!("Stopped: {message}.")))
+        let spend = self.state(|state| state.ui.spend);
+        if spend.unpriced > self.spent_before.unpriced {
+            return Err(RunError::UnknownPrice);
+        }
+        let spent = spend.cost - self.spent_before.cost;
+        if spent >= limit { Err(RunError::CostLimit { spent, limit }) } else { Ok(()) }
     }
 
     async fn attempt(&self, step: u32, attempt: u32) -> Result<Reply, ProviderError> {
-        let (request, entries) = self.build_request();
-        let (model, parameters) = (request.model.clone(), request.parameters.clone());
-        self.record(EventKind::RequestSent(RequestSent {
-            model,
+        let request = self.build_request();
+        self.recorder.record(EventKind::RequestSent(RequestSent {
+            model: request.model.clone(),
             step,
             attempt,
-            history: 0..entries,
-            parameters,
+            history: 0..self.conversation(Conversation::entry_count),
+            parameters: request.parameters.clone(),
         }));
         // The user's message is saved while the request travels. A failure is reported by the
         // next commit that is awaited.
-        drop(self.journal.commit());
+        drop(self.recorder.journal.commit());
+
         let mut deltas = self.effects.provider.stream(request);
         let patience = self.settings.stall_timeout;
-        let stalled = |_| {
-            ProviderError::new(
-                ErrorKind::Stalled,
-                format!("The model made no progress for {} s.", patience.as_secs_f64()),
-            )
-        };
-        while let Some(delta) =
-            tokio::time::timeout(patience, deltas.next()).await.map_err(stalled)?
-        {
+        loop {
+            let Ok(delta) = tokio::time::timeout(patience, deltas.next()).await else {
+                let message =
+                    format!("The model made no progress for {} s.", patience.as_secs_f64());
+                return Err(ProviderError::new(ErrorKind::Stalled, message));
+            };
+            let Some(delta) = delta else { break };
+            let chunk = |content| Chunk { content, attempt };
             match delta? {
-                Delta::Text(content) => {
-                    self.record(EventKind::OutputChunk(Chunk { content, attempt }));
+                Delta::Text(text) => self.recorder.record(EventKind::OutputChunk(chunk(text))),
+                Delta::Reasoning(text) => {
+                    self.recorder.record(EventKind::ReasoningChunk(chunk(text)));
                 }
-                Delta::Reasoning(content) => {
-                    self.record(EventKind::ReasoningChunk(Chunk { content, attempt }));
+                Delta::Note(text) => self.recorder.notify(Level::Warning, text),
+                Delta::Encoded(encoding) => {
+                    self.recorder.record(EventKind::RequestEncoded { encoding });
                 }
-                Delta::Note(text) => self.notify(Level::Warning, text),
-                Delta::Encoded(encoding) => self.record(EventKind::RequestEncoded { encoding }),
                 Delta::Progress => {}
                 // After tool results, a model may rightly have nothing to add.
                 Delta::Done(reply) if step == 1 && is_blank(&reply) => break,
@@ -150,40 +145,33 @@ impl Agent {
         Err(ProviderError::new(ErrorKind::Transient, "The model sent an empty reply."))
     }
 
-    pub(super) fn model(&self) -> String {
-        self.brief
-            .model
-            .clone()
-            .unwrap_or_else(|| self.journal.read(|state| state.ui.model.clone()))
-    }
-
-    /// The request, and the length of the history in it.
-    fn build_request(&self) -> (Request, usize) {
-        let usual = self.settings.parameters.clone();
+    fn build_request(&self) -> Request {
+        let mut parameters = self.settings.parameters.clone();
+        parameters.max_tokens = self.profile.max_tokens.or(parameters.max_tokens);
+        let session_id = self.recorder.journal.session_id.clone();
         let model = self.model();
-        let parameters =
-            Parameters { max_tokens: self.brief.max_tokens.or(usual.max_tokens), ..usual };
-        self.read(|conversation| {
-            (
-                Request::of(conversation, self.journal.session_id.clone(), model, parameters),
-                conversation.entry_count(),
-            )
-        })
+        self.conversation(|conversation| Request::of(conversation, session_id, model, parameters))
     }
 
     fn accept(&self, mut reply: Reply, step: u32) -> Reply {
-        let estimate = self.read(|conversation| conversation.breakdown().total());
-        // A count too small to be any real prompt's is a server that does not count.
-        if step == 1 && reply.usage.input >= 256 && reply.usage.input * 3 < estimate {
-            let (counted, estimate) = (thousands(reply.usage.input), thousands(estimate));
-            let text = format!(
-                "The server counted {counted} tokens of a prompt of about {estimate}. It may have cut the prompt: raise its window."
-            );
-            self.notify(Level::Warning, text);
+        if step == 1 {
+            self.warn_if_prompt_was_cut(reply.usage.input);
         }
-        self.journal.read(|state| state.name_calls(&mut reply));
-        self.record(EventKind::ReplyReceived(reply.clone()));
+        self.state(|state| state.name_calls(&mut reply));
+        self.recorder.record(EventKind::ReplyReceived(reply.clone()));
         reply
+    }
+
+    fn warn_if_prompt_was_cut(&self, counted: u64) {
+        let estimate = self.conversation(|conversation| conversation.breakdown().total());
+        if counted >= SMALLEST_REAL_COUNT && counted.saturating_mul(3) < estimate {
+            let text = format!(
+                "The server counted {} tokens of a prompt of about {}. It may have cut the prompt: raise its window.",
+                thousands(counted),
+                thousands(estimate)
+            );
+            self.recorder.notify(Level::Warning, text);
+        }
     }
 }
 

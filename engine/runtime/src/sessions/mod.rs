@@ -1,74 +1,133 @@
 //! What can be done to stored sessions, alike from a slash command and from the command line.
 
-mod draft;
+mod builder;
+mod delete;
 mod export;
 mod fork;
 mod import;
 
-use praisonai_checkpoints::Checkpoints;
-use praisonai_log::{Log, LogError, Store};
-use praisonai_state::{Event, EventKind, SessionId, Timestamp, words};
+use std::io;
+use std::path::PathBuf;
 
-use self::draft::Draft;
+use praisonai_log::{Log, LogError};
+use praisonai_state::{EventKind, SessionId, words};
+
+use self::builder::SessionBuilder;
+pub(crate) use self::delete::prune_checkpoints;
 pub use self::export::{Export, Format};
 pub use self::fork::Extent;
-use crate::Effects;
+pub use self::import::{ImportError, MessageError};
+use crate::effects::Effects;
 
-#[derive(Debug, thiserror::Error)]
-pub enum SessionError {
-    #[error(transparent)]
-    Log(#[from] LogError),
-    #[error("{0}")]
-    Refused(String),
-    #[error("The checkpoints cannot be pruned: {0}")]
-    Prune(#[source] std::io::Error),
+/// Which session to open.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Resume {
+    /// One that does not exist yet.
+    #[default]
+    New,
+    /// The project's most recent one.
+    Latest,
+    /// By its id, or the start of it.
+    Id(String),
 }
 
-impl From<SessionError> for String {
-    fn from(error: SessionError) -> Self {
-        error.to_string()
-    }
+/// Why a session cannot be opened.
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    /// This project has no session.
+    #[error("No previous session to continue in {0}")]
+    NoneToContinue(String),
+    /// The session cannot be found or read.
+    #[error(transparent)]
+    Log(#[from] LogError),
+}
+
+/// Why a stored session cannot be changed, copied or made.
+#[derive(Debug, thiserror::Error)]
+pub enum SessionError {
+    /// Its log cannot be read or written.
+    #[error(transparent)]
+    Log(#[from] LogError),
+    /// A new title is blank.
+    #[error("The title is empty.")]
+    EmptyTitle,
+    /// A fork was to leave out more turns than the session has, which is this many.
+    #[error("Can only branch 1..{0} turn(s) back.")]
+    TooFewTurns(usize),
+    /// A fork was to end at a message that the session does not have.
+    #[error(
+        "There is no message {index}: the session has {count}, counted from 0, two for each turn."
+    )]
+    NoSuchMessage {
+        /// The message that was asked for.
+        index: u64,
+        /// How many there are.
+        count: u64,
+    },
+    /// A file holds no conversation that can be read.
+    #[error("Cannot import {}: {source}", path.display())]
+    Import {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        source: ImportError,
+    },
+    /// An export would replace this file.
+    #[error("{} exists. Name another file, or add --force to replace it.", .0.display())]
+    FileExists(PathBuf),
+    /// An export cannot be written.
+    #[error("Cannot write {}: {source}", path.display())]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The sessions are deleted, but their checkpoints are still there.
+    #[error("The checkpoints cannot be pruned: {0}")]
+    Prune(#[source] io::Error),
 }
 
 impl Effects {
+    /// The project whose sessions are meant from this workspace.
+    pub fn project(&self) -> Result<String, LogError> {
+        let projects = self.workspace.projects();
+        if projects.len() > 1
+            && let Some((project, _)) = self.store.recent(&projects)?
+        {
+            return Ok(project.clone());
+        }
+        Ok(self.workspace.project())
+    }
+
+    /// The stored session that is meant. `None` stands for a new one.
+    pub fn find(&self, resume: &Resume) -> Result<Option<SessionId>, OpenError> {
+        match resume {
+            Resume::New => Ok(None),
+            Resume::Id(prefix) => Ok(Some(self.store.resolve(prefix)?)),
+            Resume::Latest => match self.store.recent(&self.workspace.projects())? {
+                Some((_, newest_first)) => Ok(newest_first.into_iter().next()),
+                None => Err(OpenError::NoneToContinue(self.workspace.project())),
+            },
+        }
+    }
+
     pub(crate) fn unused_session_id(&self) -> SessionId {
-        std::iter::repeat_with(|| self.ids.session())
-            .find(|id| !self.store.contains(id))
-            .unwrap_or_default()
-    }
-
-    /// Deletes a session of this project, with the checkpoints that only it needs.
-    pub(crate) fn delete(&self, id: &SessionId) -> Result<(), String> {
-        let project = self.workspace.project();
-        let own = self.workspace.checkpoints.as_ref().map(|store| (project.as_str(), store));
-        Ok(self.delete_sessions(std::slice::from_ref(id), own.as_slice())?)
-    }
-
-    /// Deletes sessions of any project. `checkpoints` holds projects with their stores, from which
-    /// whatever no session needs any more is then dropped.
-    pub fn delete_sessions(
-        &self,
-        ids: &[SessionId],
-        checkpoints: &[(&str, &Checkpoints)],
-    ) -> Result<(), SessionError> {
-        for id in ids {
-            self.store.delete(id)?;
+        loop {
+            let id = self.ids.session();
+            if !self.store.contains(&id) {
+                return id;
+            }
         }
-        for (project, store) in checkpoints {
-            prune_checkpoints(&self.store, project, store).map_err(SessionError::Prune)?;
-        }
-        Ok(())
     }
 
+    /// Gives a stored session a title.
     pub fn rename(&self, id: &SessionId, title: &str) -> Result<(), SessionError> {
         if title.trim().is_empty() {
-            return Err(SessionError::Refused("The title is empty.".to_owned()));
+            return Err(SessionError::EmptyTitle);
         }
-        let renamed = Event {
-            kind: EventKind::SessionRenamed { title: title.to_owned() },
-            ..Draft::new(self, id.clone()).template
-        };
-        Ok(self.store.amend(renamed)?)
+        let renamed = EventKind::SessionRenamed { title: title.to_owned() };
+        Ok(self.store.amend(SessionBuilder::new(self, id.clone()).event(None, renamed))?)
     }
 }
 
@@ -83,39 +142,10 @@ pub fn search(log: &Log, text: &str) -> Result<Option<String>, LogError> {
             _ => continue,
         };
         if let Some((before, _)) = said.to_lowercase().split_once(&wanted) {
-            let around: String =
-                said.chars().skip(before.chars().count().saturating_sub(20)).take(200).collect();
+            let start = before.chars().count().saturating_sub(20);
+            let around: String = said.chars().skip(start).take(200).collect();
             return Ok(Some(words::excerpt(&around, 70)));
         }
     }
     Ok(None)
-}
-
-/// Drops from a project's checkpoint store what none of its sessions needs.
-pub(crate) fn prune_checkpoints(
-    store: &Store,
-    project: &str,
-    checkpoints: &Checkpoints,
-) -> std::io::Result<()> {
-    checkpoints.prune(|| {
-        // A session that cannot be read now may be mended later, so nothing is dropped then.
-        let listing = store
-            .list(Some(project), usize::MAX)
-            .ok()
-            .filter(|listing| listing.unreadable.is_empty())?;
-        listing
-            .sessions
-            .iter()
-            .map(|session| {
-                let (trees, contents) =
-                    store.read(&session.session_id).ok()?.state().ok()?.timeline.needs();
-                Some(praisonai_checkpoints::SessionObjects { trees, contents })
-            })
-            .collect()
-    })
-}
-
-fn iso(time: Timestamp) -> String {
-    let time = chrono::DateTime::from_timestamp_millis(time.0.cast_signed()).unwrap_or_default();
-    time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
 }

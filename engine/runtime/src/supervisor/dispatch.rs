@@ -1,190 +1,231 @@
-//! Carries out one command, with the session's lock held.
+//! Carries out one command, and whatever follows from it.
 
-use praisonai_log::Writer;
-use praisonai_state::event::{AttachmentAdded, Level, QuestionAnswered, RunKind, RunQueued};
-use praisonai_state::ui::RunState;
-use praisonai_state::{Attachment, Command, EventKind, Input, RunId};
-use praisonai_workspace::blocking;
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use praisonai_state::event::{AttachmentAdded, Level, QuestionAnswered, Switch};
+use praisonai_state::{Answer, Command, EventKind, Input, SessionId};
 
 use super::Supervisor;
-use crate::commands;
-use crate::journal::Author;
+use super::error::DispatchError;
+use super::inbox::{Underway, is_exit};
+use super::lock::Lock;
+use crate::commands::{self, CommandContext, CommandLine, CommandOutcome, CommandResult, Message};
+use crate::journal::Recorder;
 
-const DEFAULT_AGENT: &str = "Assistant";
-const MAX_QUEUED: usize = 100;
+/// A command's work that has yet to give its outcome.
+pub(super) struct Pending {
+    work: BoxFuture<'static, CommandResult>,
+    /// Records under the command's name.
+    pub(super) recorder: Recorder,
+    /// Whether it only waits for MCP servers, and so can be given up.
+    pub(super) waits_for_servers: bool,
+}
+
+impl Pending {
+    /// Waits for the work in `slot`, and empties that. With no work there, it waits for ever.
+    pub(super) async fn finish(slot: &mut Option<Self>) -> (Recorder, CommandResult) {
+        let Some(pending) = slot else { return std::future::pending().await };
+        let result = pending.work.as_mut().await;
+        let recorder = pending.recorder.clone();
+        *slot = None;
+        (recorder, result)
+    }
+}
 
 impl Supervisor {
-    pub(crate) async fn dispatch(&mut self, command: Command) {
-        if let Err(message) = self.carry_out(command).await {
-            self.journal.complain(message);
+    /// Takes in a command that has just arrived. A cancel acts at once if it can.
+    pub(super) fn accept(&mut self, command: Command) {
+        if self.lock != Lock::Held && is_exit(&command) {
+            self.shut_down();
+            return;
+        }
+        if let Command::Cancel { run_id } = &command {
+            if self.lock == Lock::Awaited {
+                self.inbox.clear();
+                self.alert(Level::Error, "Stopped waiting. Nothing was sent.");
+                return;
+            }
+            if self.interrupt(run_id.as_ref()) {
+                return;
+            }
+        }
+        self.inbox.push_back(command);
+    }
+
+    pub(super) fn next_command(&mut self) -> Option<Command> {
+        let waits_for_servers = self.pending.as_ref().map(|pending| pending.waits_for_servers);
+        self.inbox.take_next(Underway {
+            local_work: waits_for_servers == Some(false),
+            server_wait: waits_for_servers == Some(true),
+            job: self.has_job(),
+            message_job: self.live.iter().any(|run| run.may_send_message),
+            run: !self.live.is_empty(),
+        })
+    }
+
+    pub(super) async fn dispatch(&mut self, command: Command) {
+        let mut recorder = self.recorder();
+        if let Command::Input { text } = &command
+            && let Some(line) = CommandLine::parse(text)
+            && Input::check_size(text.len()).is_ok()
+        {
+            recorder = recorder.begin_command(line.typed);
+            let result = commands::run(&self.context(&recorder), &line, self.is_busy());
+            return self.conclude(recorder, result).await;
+        }
+        if let Err(error) = self.carry_out(&recorder, command).await {
+            recorder.error(&error);
         }
     }
 
-    async fn carry_out(&mut self, command: Command) -> Result<(), String> {
-        let record = |kind| self.journal.record(None, kind);
+    /// Does what a command has left to do, or reports why it failed.
+    pub(super) async fn conclude(&mut self, recorder: Recorder, result: CommandResult) {
+        let followed = match result {
+            Ok(outcome) => self.follow(&recorder, outcome).await,
+            Err(error) => Err(error.into()),
+        };
+        if let Err(error) = followed {
+            recorder.error(&error);
+        }
+    }
+
+    fn context(&self, recorder: &Recorder) -> CommandContext {
+        CommandContext {
+            recorder: recorder.clone(),
+            settings: self.settings.clone(),
+            effects: self.effects.clone(),
+        }
+    }
+
+    /// Carries out any command but a slash command.
+    async fn carry_out(
+        &mut self,
+        recorder: &Recorder,
+        command: Command,
+    ) -> Result<(), DispatchError> {
         match command {
             Command::Input { text } if text.trim().is_empty() => {}
-            Command::Input { text } => match commands::split(&text) {
-                Some((name, arguments)) => {
-                    Input::check_size(text.len()).map_err(|error| error.to_string())?;
-                    record(EventKind::CommandExecuted { input: text.trim().to_owned() });
-                    commands::run(self, text.trim(), name, arguments).await?;
-                }
-                None => self.say(text, None).await?,
-            },
-            Command::Submit { content, agent } => self.say(content, agent).await?,
-            Command::Assign { input } => self.submit(*input, None).await?,
+            Command::Input { text } => self.say(recorder, text, None).await?,
+            Command::Submit { content, agent } => self.say(recorder, content, agent).await?,
+            Command::Assign { input } => self.submit(recorder, Message::from(*input)).await?,
             Command::Attach { attachment } => {
-                record(EventKind::AttachmentAdded(AttachmentAdded { attachment, for_run: None }))
+                let added = AttachmentAdded { attachment, for_run: None };
+                recorder.record(EventKind::AttachmentAdded(added));
             }
-            Command::Cancel { run_id } => self.cancel(run_id).await,
-            Command::Retry { run_id } => self.retry(run_id).await?,
+            Command::Cancel { run_id } => self.cancel(run_id.as_ref()).await,
+            Command::Retry { run_id } => self.retry(recorder, run_id).await?,
             Command::Answer { call_id, answer } => {
-                self.answer(QuestionAnswered { call_id, answer })?;
+                self.answer(QuestionAnswered { call_id, answer })?
             }
-            Command::SetPlan { on } => record(EventKind::PlanChanged { on }),
-            Command::Switch { switch, on } => self.set_switch(switch, on),
-            Command::SetModel { model } => self.set_model(&model)?,
-            Command::Navigate { screen } => record(EventKind::ScreenChanged { screen }),
-            Command::Focus { widget } => record(EventKind::FocusChanged { widget }),
-            Command::Unqueue { run_id }
-                if self.journal.read(|state| state.ui.queue.iter().any(|run| run.id == run_id)) =>
-            {
-                self.cancel(Some(run_id)).await;
-            }
-            Command::Unqueue { .. } => return Err("That message has already been sent.".to_owned()),
-            Command::DeleteSession { session_id } if session_id == self.journal.session_id => {
-                return Err("This session is open. Leave it first, with /new.".to_owned());
-            }
-            Command::DeleteSession { session_id } => {
-                let effects = self.effects.clone();
-                let report = format!("Deleted session: {session_id}");
-                blocking(move || effects.delete(&session_id)).await?;
-                self.journal.notify(Level::Output, report);
-            }
-            Command::Malformed { error } => return Err(error),
+            Command::SetPlan { on } => recorder.record(EventKind::PlanChanged { on }),
+            Command::Switch { switch, on } => self.set_switch(recorder, switch, on),
+            Command::SetModel { model } => self.set_model(recorder, model)?,
+            Command::Navigate { screen } => recorder.record(EventKind::ScreenChanged { screen }),
+            Command::Focus { widget } => recorder.record(EventKind::FocusChanged { widget }),
+            Command::Unqueue { run_id } => self.unqueue(recorder, &run_id)?,
+            Command::DeleteSession { session_id } => self.delete(recorder, session_id).await?,
+            Command::Malformed { error } => return Err(DispatchError::Malformed(error)),
             Command::Shutdown => self.shut_down(),
         }
         Ok(())
     }
 
+    /// It is boxed because an outcome can be another command.
+    fn follow<'a>(
+        &'a mut self,
+        recorder: &'a Recorder,
+        outcome: CommandOutcome,
+    ) -> BoxFuture<'a, Result<(), DispatchError>> {
+        let pending = |work, waits_for_servers| {
+            Some(Pending { work, recorder: recorder.clone(), waits_for_servers })
+        };
+        async move {
+            match outcome {
+                CommandOutcome::Done => {}
+                CommandOutcome::Show(notice) => recorder.record(EventKind::NoticeShown(notice)),
+                CommandOutcome::Later(work) => self.pending = pending(work, false),
+                CommandOutcome::AfterServers(work) => self.pending = pending(work, true),
+                CommandOutcome::Job(work) => self.start_job(recorder, work, false),
+                CommandOutcome::MessageJob(work) => self.start_job(recorder, work, true),
+                CommandOutcome::SideQuestion { question, work } => {
+                    self.start_side_question(recorder, question, work);
+                }
+                CommandOutcome::Submit(message) => self.submit(recorder, message).await?,
+                CommandOutcome::Send { command, confirmation } => {
+                    self.carry_out(recorder, command).await?;
+                    if let Some(text) = confirmation {
+                        recorder.notify(Level::Output, text);
+                    }
+                }
+                CommandOutcome::Open { session, greeting } => {
+                    self.switch_session(session).await?;
+                    if let Some(text) = greeting {
+                        self.alert(Level::Output, text);
+                    }
+                }
+            }
+            Ok(())
+        }
+        .boxed()
+    }
+
     /// Submits what the user typed, with the files that it mentions.
-    async fn say(&mut self, text: String, agent: Option<String>) -> Result<(), String> {
-        let input = Input { attachments: self.mentioned(&text).await, ..Input::new(text) };
-        self.submit(input, agent).await
-    }
-
-    pub(crate) async fn mentioned(&self, text: &str) -> Vec<Attachment> {
-        if !text.contains('@') {
-            return Vec::new();
-        }
-        let (workspace, text) = (self.effects.workspace.clone(), text.to_owned());
-        let mentioned = blocking(move || workspace.mentioned(&text, |_| true)).await;
-        for warning in mentioned.warnings {
-            self.journal.notify(Level::Warning, warning.to_string());
-        }
-        mentioned.attachments
-    }
-
-    pub(crate) async fn submit(
+    async fn say(
         &mut self,
-        input: Input,
+        recorder: &Recorder,
+        text: String,
         agent: Option<String>,
-    ) -> Result<(), String> {
-        self.submit_as(input, agent, RunQueued::default()).await
+    ) -> Result<(), DispatchError> {
+        Input::check_size(text.len())?;
+        let message = Message { agent, ..Input::new(&text).into() };
+        let outcome = self.context(recorder).submit(message, &text);
+        self.follow(recorder, outcome).await
     }
 
-    pub(crate) async fn submit_as(
-        &mut self,
-        input: Input,
-        agent: Option<String>,
-        how: RunQueued,
-    ) -> Result<(), String> {
-        let (model, queued) =
-            self.journal.read(|state| (state.ui.model.clone(), state.ui.queue.len()));
-        if input.text.trim().is_empty() {
-            return Err("The message is empty.".to_owned());
+    async fn delete(&mut self, recorder: &Recorder, id: SessionId) -> Result<(), DispatchError> {
+        if id == self.journal.session_id {
+            return Err(DispatchError::SessionIsOpen);
         }
-        Input::check_size(input.text.len()).map_err(|error| error.to_string())?;
-        if queued >= MAX_QUEUED {
-            return Err(format!(
-                "The queue is full ({MAX_QUEUED} messages). Wait, or use /queue clear."
-            ));
-        }
-        self.settings.allow(&model)?;
-        self.effects.provider.check(&model).map_err(|error| error.message)?;
+        let outcome = self.context(recorder).compute(move |context| {
+            context.effects.delete(&id)?;
+            Ok(CommandOutcome::print(format!("Deleted session: {id}")))
+        });
+        self.follow(recorder, outcome).await
+    }
 
-        let journal = self.journal.clone();
-        let _hold = journal.hold();
-        let mut input = input;
-        input.attachments.extend(journal.read(|state| state.ui.attachments.clone()));
-        let agent = agent.unwrap_or_else(|| DEFAULT_AGENT.to_owned());
-        let author = Author { run: self.effects.ids.run(), agent };
-        journal.record(Some(&author), EventKind::MessageSubmitted(input));
-        self.queue_turn(author, how).await;
+    fn answer(&self, answered: QuestionAnswered) -> Result<(), DispatchError> {
+        let ui = self.journal.ui();
+        let QuestionAnswered { call_id, answer } = answered.clone();
+        let asked = ui.approvals.iter().find(|approval| approval.question.call_id == call_id);
+        let Some((asked, run)) = asked.and_then(|asked| Some((asked, ui.run(&asked.run_id)?)))
+        else {
+            return Err(DispatchError::NoSuchQuestion(call_id));
+        };
+        if !asked.question.offers(&answer) {
+            return Err(match answer {
+                Answer::Always => DispatchError::NoRuleForCall,
+                _ => DispatchError::NoRuleForTool,
+            });
+        }
+        self.recorder().for_run(run).record(EventKind::ToolApprovalAnswered(answered));
+        self.services.approvals.deliver(&call_id, answer);
         Ok(())
     }
 
-    /// A turn that has to wait is shown in the queue only once it is safe there.
-    async fn queue_turn(&mut self, author: Author, how: RunQueued) {
-        let journal = self.journal.clone();
-        let _hold = journal.hold();
-        journal.record(Some(&author), EventKind::RunQueued(how));
-        journal.scribe().tell(Writer::enable_saving);
-        if self.is_busy() {
-            let saved = journal.commit().await;
-            self.check_saved(saved);
+    pub(super) fn set_switch(&mut self, recorder: &Recorder, switch: Switch, on: bool) {
+        if on {
+            self.switches.insert(switch);
+        } else {
+            self.switches.remove(&switch);
         }
+        recorder.record(EventKind::Switched { switch, on });
     }
 
-    pub(super) fn enqueue(&self, agent: String, queued: RunQueued) -> Author {
-        let author = Author { run: self.effects.ids.run(), agent };
-        self.journal.record(Some(&author), EventKind::RunQueued(queued));
-        author
-    }
-
-    /// Naming a run that is not known does nothing, as a script may retry one that never was.
-    async fn retry(&mut self, wanted: Option<RunId>) -> Result<(), String> {
-        let ui = self.journal.read(|state| state.ui.clone());
-        let run = match &wanted {
-            Some(id) => ui.run(id),
-            None => Some(
-                ui.runs()
-                    .find(|run| run.kind == RunKind::Turn)
-                    .ok_or("There is no failed turn to retry.")?,
-            ),
-        };
-        match run {
-            Some(run)
-                if matches!(run.state, RunState::Failed | RunState::Cancelled)
-                    && run.started_at.is_some()
-                    && run.kind == RunKind::Turn =>
-            {
-                self.queue_turn(
-                    Author { run: self.effects.ids.run(), agent: run.agent.clone() },
-                    RunQueued { retry_of: Some(run.id.clone()), ..RunQueued::default() },
-                )
-                .await;
-                Ok(())
-            }
-            Some(_) if wanted.is_none() => {
-                Err("The last turn did not fail, so there is nothing to retry.".to_owned())
-            }
-            Some(run) => {
-                Err(format!("Run {} is not a failed turn, so there is nothing to retry.", run.id))
-            }
-            None => Ok(()),
-        }
-    }
-
-    pub(crate) fn set_model(&self, model: &str) -> Result<(), String> {
-        if model.is_empty() || model.contains(char::is_whitespace) {
-            return Err(format!("`{model}` is not a model's name: a name is one word."));
-        }
-        self.settings.allow(model)?;
-        self.journal.record(None, EventKind::ModelChanged { model: model.to_owned() });
-        self.journal
-            .record(None, EventKind::StatusUpdated { status: format!("Model set to {model}") });
+    fn set_model(&self, recorder: &Recorder, model: String) -> Result<(), DispatchError> {
+        self.settings.check_model(&model)?;
+        let status = format!("Model set to {model}");
+        recorder.record(EventKind::ModelChanged { model });
+        recorder.record(EventKind::StatusUpdated { status });
         Ok(())
     }
 }

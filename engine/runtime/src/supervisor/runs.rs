@@ -1,247 +1,192 @@
-//! Starting, cancelling and ending runs.
+//! Starting and ending runs.
 
-use futures_util::FutureExt;
-use praisonai_state::event::{Cause, Level, QuestionAnswered, RunKind, RunQueued, Switch};
-use praisonai_state::{Answer, EventKind, Input, RunId};
+use praisonai_state::event::{Level, Purpose, RunKind, RunQueued, Switch};
+use praisonai_state::report::Report;
+use praisonai_state::{EventKind, RunId};
 use tokio::task::{self, AbortHandle, JoinError};
 use tokio_util::sync::CancellationToken;
 
 use super::Supervisor;
-use crate::journal::Author;
-use crate::prompt;
-use crate::run::{Agent, Brief, Stop};
+use crate::journal::Recorder;
+use crate::run::{Agent, Ended, NewTask, RunError, TaskRequest, Work, end_run};
 
-/// How a run's task ended. A job may leave a message to be sent.
-pub(crate) type Ended = Result<Option<Input>, Stop>;
-pub(crate) type Work =
-    Box<dyn FnOnce(Agent) -> futures_util::future::BoxFuture<'static, Ended> + Send>;
+/// The agent's name in the events of a job.
+const OPERATOR: &str = "Operator";
 
-/// What a run asks of the supervisor about background tasks.
-pub(crate) enum Spawn {
-    Start { agent: String, task: String, work: Work, started: tokio::sync::oneshot::Sender<RunId> },
-    Cancel(RunId),
-}
-
-/// The means to reach a run that this process is executing.
-pub(super) struct Live {
-    author: Author,
-    task: AbortHandle,
-    cancel: CancellationToken,
+/// A run that this process is executing.
+pub(super) struct LiveRun {
+    pub(super) id: RunId,
+    kind: RunKind,
+    /// Whether it is a job that may end with a message.
+    pub(super) may_send_message: bool,
+    pub(super) recorder: Recorder,
+    pub(super) task: AbortHandle,
+    pub(super) cancel: CancellationToken,
 }
 
 impl Supervisor {
-    pub(crate) fn is_busy(&self) -> bool {
-        self.journal.read(|state| {
-            self.live.iter().any(|live| {
-                state.ui.run(&live.author.run).is_some_and(|run| run.kind != RunKind::Task)
-            })
-        })
-    }
-
-    pub(super) fn has_tasks(&self) -> bool {
-        self.journal.read(|state| state.ui.tasks().any(|task| task.ended_at.is_none()))
-    }
-
-    /// Starts a run that goes on beside the turns.
-    pub(crate) fn start_beside(
-        &mut self,
-        agent: &str,
-        kind: RunKind,
-        task: &str,
-        work: Work,
-    ) -> RunId {
-        let author = self.enqueue(
-            agent.to_owned(),
-            RunQueued { kind, task: Some(task.to_owned()), quiet: true, ..RunQueued::default() },
-        );
-        self.start(author.clone(), &Input::default(), work);
-        author.run
-    }
-
-    pub(super) async fn spawn(&mut self, spawn: Spawn) {
-        match spawn {
-            Spawn::Start { .. } if self.closing.is_some() => {}
-            // The call that asked may have been interrupted, and then the user has /tasks.
-            Spawn::Start { agent, task, work, started } => {
-                _ = started.send(self.start_beside(&agent, RunKind::Task, &task, work));
-            }
-            Spawn::Cancel(run) => self.cancel(Some(run)).await,
-        }
+    /// Whether anything but background tasks is going.
+    pub(super) fn is_busy(&self) -> bool {
+        self.live.iter().any(|run| run.kind != RunKind::Task)
     }
 
     pub(super) fn has_job(&self) -> bool {
-        self.journal.read(|state| state.ui.running.iter().any(|run| run.kind == RunKind::Job))
+        self.live.iter().any(|run| run.kind == RunKind::Job)
     }
 
-    /// Starts the next turn, unless one is running or a job must finish first.
+    /// If a recovery fails, it is tried again after the next command and not in a loop.
+    pub(super) fn is_recovery_due(&self) -> bool {
+        self.tried_recovery != Some(self.inbox.received())
+            && self.journal.read(|state| state.needs_recovery())
+    }
+
+    /// Starts the next turn, or first a recovery, unless the user is waiting for another run.
     pub(super) fn start_runs(&mut self) {
-        let (idle, broken) =
-            self.journal.read(|state| (state.ui.foreground().is_none(), state.needs_recovery()));
-        // If mending fails, it is tried again after the next command and not in a loop.
-        if idle
-            && broken
-            && self.closing.is_none()
-            && self.mended.replace(self.received) != Some(self.received)
-        {
-            self.start_job(
-                "(recovery)",
-                Box::new(|agent: Agent| async move { agent.mend().await.map(|()| None) }.boxed()),
-            );
+        if self.closing.is_some() || self.journal.read(|state| state.ui.foreground().is_some()) {
+            return;
         }
-        let next = self.journal.read(|state| {
-            state.ui.next_queued().filter(|_| state.ui.foreground().is_none()).cloned()
-        });
-        if let Some(run) = next.filter(|_| self.closing.is_none()) {
-            let work = |agent: Agent| async move { agent.take_turn().await.map(|()| None) }.boxed();
-            self.start(run.as_ref().into(), &run.input, Box::new(work));
+        if self.is_recovery_due() {
+            self.tried_recovery = Some(self.inbox.received());
+            let queued = RunQueued {
+                kind: RunKind::Job,
+                purpose: Some(Purpose::Recovery),
+                task: Some("(recovery)".to_owned()),
+                ..RunQueued::default()
+            };
+            self.queue_and_start(&self.recorder(), OPERATOR, queued, Work::new(Agent::recover));
+        } else if let Some(run) = self.journal.read(|state| state.ui.next_queued().cloned()) {
+            self.start(&run.id, Work::new(Agent::take_turn));
         }
     }
 
     /// Runs the work of a slash command, so that it can be watched and cancelled like a turn.
-    pub(crate) fn start_job(&mut self, typed: &str, work: Work) {
-        let queued =
-            RunQueued { kind: RunKind::Job, task: Some(typed.to_owned()), ..RunQueued::default() };
-        let author = self.enqueue("Operator".to_owned(), queued);
-        self.start(author, &Input::default(), work);
+    pub(super) fn start_job(&mut self, recorder: &Recorder, work: Work, may_send_message: bool) {
+        let task = recorder.command_line().map(str::to_owned);
+        let queued = RunQueued { kind: RunKind::Job, task, ..RunQueued::default() };
+        let id = self.queue_and_start(recorder, OPERATOR, queued, work);
+        if let Some(job) = self.live.iter_mut().find(|run| run.id == id) {
+            job.may_send_message = may_send_message;
+        }
     }
 
-    fn start(&mut self, author: Author, input: &Input, work: Work) {
-        self.journal.record(Some(&author), EventKind::RunStarted {});
-        let cancel = CancellationToken::new();
-        let persona = self.settings.personas.get(&author.agent);
-        let agent = Agent {
-            author: author.clone(),
-            brief: Brief {
-                instructions: prompt::INSTRUCTIONS.into(),
-                role: persona.map(|persona| persona.instructions.clone()),
-                model: input.model.clone().or(persona.and_then(|persona| persona.model.clone())),
-                read_only: input.read_only || self.settings.read_only,
-                ..Brief::default()
-            },
-            journal: self.journal.clone(),
-            settings: self.settings.clone(),
-            effects: self.effects.clone(),
-            offered: Default::default(),
-            turn_facts: Default::default(),
-            cancel: cancel.clone(),
-            waiting: self.waiting.clone(),
-            spawns: self.spawns.0.clone(),
-            facts: Vec::new(),
-            spent_before: self.journal.read(|state| state.ui.spend),
+    pub(super) fn start_side_question(
+        &mut self,
+        recorder: &Recorder,
+        question: String,
+        work: Work,
+    ) {
+        let queued = RunQueued {
+            kind: RunKind::Side,
+            purpose: Some(Purpose::SideQuestion),
+            task: Some(question),
+            quiet: true,
+            ..RunQueued::default()
         };
-        self.live.push(Live { author, task: self.tasks.spawn(work(agent)), cancel });
+        self.queue_and_start(recorder, "Aside", queued, work);
     }
 
-    pub(super) fn answer(&self, answered: QuestionAnswered) -> Result<(), String> {
-        let ui = self.journal.read(|state| state.ui.clone());
-        let asked =
-            ui.approvals.iter().find(|approval| approval.question.call_id == answered.call_id);
-        let asked = asked
-            .ok_or_else(|| format!("No approval is waiting for call {}.", answered.call_id))?;
-        if !asked.question.offers(&answered.answer) {
-            let what =
-                if answered.answer == Answer::Always { "a rule" } else { "a rule for its tool" };
-            return Err(format!(
-                "This call cannot be allowed by {what}. Allow it once, or deny it."
-            ));
+    /// Does what a run asks about background tasks.
+    pub(super) async fn serve(&mut self, request: TaskRequest) {
+        match request {
+            TaskRequest::Start(..) if self.closing.is_some() => {}
+            TaskRequest::Start(NewTask { agent, purpose, task, turn, work }, started) => {
+                let queued = RunQueued {
+                    kind: RunKind::Task,
+                    purpose: Some(purpose),
+                    turn,
+                    task: Some(task),
+                    quiet: true,
+                    ..RunQueued::default()
+                };
+                let id = self.queue_and_start(&self.recorder(), &agent, queued, work);
+                // The call that asked may have been interrupted, and then the user has `/tasks`.
+                started.send(id).ok();
+            }
+            TaskRequest::Cancel(run) => self.cancel(Some(&run)).await,
         }
-        self.journal.record(
-            ui.run(&asked.run_id).map(Author::from).as_ref(),
-            EventKind::ToolApprovalAnswered(answered.clone()),
+    }
+
+    fn queue_and_start(
+        &mut self,
+        recorder: &Recorder,
+        agent: &str,
+        queued: RunQueued,
+        work: Work,
+    ) -> RunId {
+        let id = self.effects.ids.run();
+        recorder.for_new_run(&id, agent).record(EventKind::RunQueued(queued));
+        self.start(&id, work);
+        id
+    }
+
+    /// Starts a run that is in the queue.
+    fn start(&mut self, id: &RunId, work: Work) {
+        let Some(run) = self.journal.read(|state| state.ui.run(id).cloned()) else { return };
+        let recorder = self.recorder().for_run(&run);
+        recorder.record(EventKind::RunStarted {});
+        let settings = self.settings.clone();
+        let agent = Agent::new(
+            &run,
+            recorder.clone(),
+            settings,
+            self.effects.clone(),
+            self.services.clone(),
         );
-        self.waiting.deliver(&answered.call_id, answered.answer);
-        Ok(())
-    }
-
-    /// Cancels a queued or running run, by default the current one. With none, nothing happens.
-    pub(crate) async fn cancel(&mut self, wanted: Option<RunId>) {
-        let found = self.journal.read(|state| {
-            let run = wanted.map_or(
-                state.ui.foreground().or(state
-                    .ui
-                    .running
-                    .iter()
-                    .find(|run| run.kind == RunKind::Side && run.parent.is_none())),
-                |id| state.ui.run(&id),
-            )?;
-            // A child stops with the run that it works for.
-            let root = std::iter::successors(Some(run), |run| state.ui.run(run.parent.as_ref()?))
-                .last()?;
-            run.ended_at.is_none().then(|| Author::from(root))
+        self.live.push(LiveRun {
+            id: run.id,
+            kind: run.kind,
+            may_send_message: false,
+            recorder,
+            cancel: agent.cancel.clone(),
+            task: self.work.spawn(work.begin(agent)),
         });
-        let Some(author) = found else { return };
-        match self.live.iter().position(|live| live.author.run == author.run) {
-            None => self.journal.record(Some(&author), EventKind::RunCancelled {}),
-            Some(index) if self.live[index].cancel.is_cancelled() => self.abandon(index).await,
-            Some(index) => self.request_stop(&self.live[index]),
-        }
     }
 
-    pub(super) fn cancel_all(&self) {
-        for live in self.live.iter().filter(|live| !live.cancel.is_cancelled()) {
-            self.request_stop(live);
-        }
-    }
-
-    fn request_stop(&self, live: &Live) {
-        self.journal.record(
-            Some(&live.author),
-            EventKind::CancelRequested { leaving: self.closing.is_some() },
-        );
-        live.cancel.cancel();
-    }
-
-    pub(super) async fn abandon_all(&mut self) {
-        while !self.live.is_empty() {
-            self.abandon(0).await;
-        }
-    }
-
-    /// Ends a run without waiting for its step, whose thread is left to finish unheard.
-    async fn abandon(&mut self, index: usize) {
-        self.live[index].task.abort();
-        self.end(index, Err(Stop::Cancelled)).await;
-    }
-
-    pub(super) async fn task_ended(&mut self, ended: Result<(task::Id, Ended), JoinError>) {
-        let (task, outcome) = ended.unwrap_or_else(|error| {
-            (
-                error.id(),
-                Err(Stop::failed(
-                    Cause::Provider,
-                    format!("An internal error ended the turn: {error}"),
-                )),
-            )
-        });
+    pub(super) async fn work_ended(&mut self, joined: Result<(task::Id, Ended), JoinError>) {
+        let (task, ended) = match joined {
+            Ok(finished) => finished,
+            Err(error) => (error.id(), Err(RunError::Panic(error).into())),
+        };
+        // A run that was abandoned has been ended already.
         if let Some(index) = self.live.iter().position(|live| live.task.id() == task) {
-            self.end(index, outcome).await;
+            self.end(index, ended).await;
         }
     }
 
     /// The run is shown as finished only once that is on disk.
-    async fn end(&mut self, index: usize, ended: Ended) {
-        let live = self.live.remove(index);
-        let journal = self.journal.clone();
-        let hold = journal.hold();
-        let (outcome, message) =
-            ended.map_or_else(|stop| (Err(stop), None), |message| (Ok(()), message));
-        journal.end_run(&live.author, &outcome);
-        let timings = journal.read(|state| {
-            let turn = state.ui.run(&live.author.run).filter(|run| run.kind == RunKind::Turn);
-            turn.filter(|_| state.ui.switches.contains(&Switch::Profile))
-                .map(crate::commands::timings)
-        });
-        if let Some(text) = timings {
-            journal.notify(Level::Info, text);
+    pub(super) async fn end(&mut self, index: usize, ended: Ended) {
+        let run = self.live.remove(index);
+        let (message, stop) = match ended {
+            Ok(message) => (message, None),
+            Err(stop) => (None, Some(stop)),
+        };
+        let hold = self.journal.hold();
+        end_run(&run.recorder, &run.id, stop);
+        if run.kind == RunKind::Turn && self.switches.contains(&Switch::Profile) {
+            self.report_timings(&run);
         }
-        journal.save_state_if_due();
-        let saved = journal.commit().await;
+        self.journal.save_state_if_due();
+        self.commit().await;
         drop(hold);
-        self.check_saved(saved);
-        if let Some(input) = message.filter(|_| self.closing.is_none())
-            && let Err(error) = self.submit(input, None).await
+
+        if let Some(input) = message
+            && self.closing.is_none()
         {
-            self.journal.complain(error);
+            let recorder = run.recorder.without_run();
+            if let Err(error) = self.submit(&recorder, input.into()).await {
+                recorder.error(&error);
+            }
+        }
+    }
+
+    fn report_timings(&self, turn: &LiveRun) {
+        let report = self.journal.read(|state| {
+            let run = state.ui.run(&turn.id)?;
+            let total = run.ended_at?.since(run.started_at?).as_millis() as u64;
+            Some(Report::Timings { timing: run.timing, total })
+        });
+        if let Some(report) = report {
+            turn.recorder.report(Level::Info, report);
         }
     }
 }

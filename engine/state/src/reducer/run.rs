@@ -115,7 +115,8 @@ impl State {
         run.turn = Some(run.id.clone());
         self.mark_turn(run);
         self.main.push_user(run.input.clone());
-        self.ui.transcript.push_closed(event, Body::User(run.input.clone()));
+        let sent = Event { command_seq: run.command_seq, ..event.clone() };
+        self.ui.transcript.push_closed(&sent, Body::User(run.input.clone()));
         self.add_message(event, run, Role::User, run.input.shown().into());
     }
 

@@ -31,6 +31,8 @@ pub struct Block {
     pub id: u64,
     /// The event that began it.
     pub seq: u64,
+    /// The `seq` of the slash command that it came from.
+    pub command_seq: Option<u64>,
     /// The launch that it came from.
     pub trace_id: TraceId,
     /// The run that it came from.
@@ -102,6 +104,7 @@ impl Transcript {
         self.blocks.push_back(Arc::new(Block {
             id: self.next_id,
             seq: event.seq,
+            command_seq: event.command_seq,
             trace_id: event.trace_id.clone(),
             run_id: event.run_id.clone(),
             timestamp: event.timestamp,

@@ -11,28 +11,31 @@ use tokio::sync::oneshot;
 /// The longest that an event waits for its commit to begin.
 const BATCH: Duration = Duration::from_millis(40);
 
-pub(crate) enum Scribe {
+/// Owns a session's [`Writer`], and does the work that it is handed in order.
+pub(crate) enum LogWorker {
     Thread(Sender<Job>),
-    /// For a store in memory, where a commit is quicker than a thread switch.
     Inline(Box<Mutex<Writer>>),
 }
 
 pub(crate) enum Job {
+    /// An event, with the summary after it if that has changed.
     Push(Box<(Event, Option<Summary>)>),
     Run(Box<dyn FnOnce(&mut Writer) + Send>),
 }
 
-impl Scribe {
-    pub(crate) fn new(writer: Writer, on_thread: bool) -> Self {
-        if !on_thread {
-            return Self::Inline(Box::new(Mutex::new(writer)));
-        }
+impl LogWorker {
+    pub(super) fn on_thread(writer: Writer) -> Self {
         let (jobs, inbox) = crossbeam_channel::unbounded();
         std::thread::spawn(move || serve(writer, &inbox));
         Self::Thread(jobs)
     }
 
-    pub(crate) fn push(&self, event: Event, summary: Option<Summary>) {
+    /// For a store in memory, where a commit is quicker than a thread switch.
+    pub(super) fn inline(writer: Writer) -> Self {
+        Self::Inline(Box::new(Mutex::new(writer)))
+    }
+
+    pub(super) fn push(&self, event: Event, summary: Option<Summary>) {
         self.submit(Job::Push(Box::new((event, summary))));
     }
 
@@ -46,7 +49,10 @@ impl Scribe {
         F: FnOnce(&mut Writer) -> Result<T, LogError> + Send + 'static,
     {
         let (done, result) = oneshot::channel();
-        self.submit(Job::Run(Box::new(move |writer| drop(done.send(work(writer))))));
+        self.tell(move |writer| {
+            // Nobody may be waiting for the result.
+            done.send(work(writer)).ok();
+        });
         async {
             let stopped = || LogError::Unusable {
                 place: "The log".into(),
@@ -63,8 +69,10 @@ impl Scribe {
 
     fn submit(&self, job: Job) {
         match self {
-            // If the thread is gone, the next `run` reports it.
-            Self::Thread(jobs) => drop(jobs.send(job)),
+            Self::Thread(jobs) => {
+                // If the thread is gone, the next `run` reports it.
+                jobs.send(job).ok();
+            }
             Self::Inline(writer) => job.apply(&mut writer.lock()),
         }
     }
@@ -73,16 +81,19 @@ impl Scribe {
 impl Job {
     fn apply(self, writer: &mut Writer) {
         match self {
-            Self::Push(pushed) => writer.push(pushed.0, pushed.1),
+            Self::Push(pushed) => {
+                let (event, summary) = *pushed;
+                writer.push(event, summary);
+            }
             Self::Run(work) => work(writer),
         }
     }
 }
 
 fn serve(mut writer: Writer, inbox: &Receiver<Job>) {
-    let mut due = None;
+    let mut commit_at = None;
     loop {
-        let job = match due {
+        let job = match commit_at {
             Some(deadline) if Instant::now() >= deadline => Err(RecvTimeoutError::Timeout),
             Some(deadline) => inbox.recv_deadline(deadline),
             None => inbox.recv().map_err(|_| RecvTimeoutError::Disconnected),
@@ -90,12 +101,18 @@ fn serve(mut writer: Writer, inbox: &Receiver<Job>) {
         match job {
             Ok(job) => {
                 job.apply(&mut writer);
-                due = writer.has_unsaved().then(|| due.unwrap_or_else(|| Instant::now() + BATCH));
+                if !writer.has_unsaved() {
+                    commit_at = None;
+                } else if commit_at.is_none() {
+                    commit_at = Some(Instant::now() + BATCH);
+                }
             }
             Err(RecvTimeoutError::Timeout) => {
                 // The events stay with the writer, and the next commit that is awaited reports the failure.
-                writer.commit().ok();
-                due = None;
+                if let Err(error) = writer.commit() {
+                    tracing::debug!("a batch of events was not saved: {error}");
+                }
+                commit_at = None;
             }
             Err(RecvTimeoutError::Disconnected) => return,
         }

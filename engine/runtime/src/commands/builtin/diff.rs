@@ -1,0 +1,90 @@
+//! `/diff`.
+
+use praisonai_checkpoints::CheckpointError;
+use praisonai_state::event::{Level, Scope};
+use praisonai_state::report::Report;
+use praisonai_state::timeline::changes_in_order;
+
+use super::undo::ENABLE_CHECKPOINTS;
+use super::workspace::existing_path;
+use crate::commands::declaration::{Builtin, Completion, Timing};
+use crate::commands::{CommandContext, CommandError, CommandOutcome, CommandResult};
+use crate::run::Agent;
+
+pub(super) const COMMANDS: &[Builtin] =
+    &[Builtin::new("diff", "Show what has changed in this session, or in the last turn", diff)
+        .arguments("[--turn] [file]")
+        .completion(Completion::Paths)
+        .timing(Timing::AfterJobs)];
+
+#[derive(Debug, thiserror::Error)]
+#[error("There is no diff: {0}.")]
+struct NoDiff(#[source] CheckpointError);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Span {
+    Session,
+    LastTurn,
+}
+
+fn diff(context: &CommandContext, arguments: &str) -> CommandResult {
+    if context.effects.workspace.checkpoints.is_none() {
+        return Ok(CommandOutcome::print(format!(
+            "Workspace checkpointing is disabled, so /diff has no session baseline to compare against.\n\n{ENABLE_CHECKPOINTS}"
+        )));
+    }
+    let mut span = Span::Session;
+    let mut path = String::new();
+    for word in shlex::split(arguments).ok_or(CommandError::OpenQuote)? {
+        if word == "--turn" || word == "-t" {
+            span = Span::LastTurn;
+        } else if path.is_empty() && !word.starts_with('-') {
+            path = word;
+        } else {
+            return Err(CommandError::Usage("/diff [--turn] [file]"));
+        }
+    }
+    Ok(CommandOutcome::job(move |agent| show(agent, span, path)))
+}
+
+/// An empty `path` stands for all files.
+async fn show(agent: Agent, span: Span, path: String) -> Result<(), CommandError> {
+    if span == Span::Session
+        && let Err(error) = agent.log_baseline().await
+    {
+        let warning = format!("Only what file tools changed is shown: {error}.");
+        agent.recorder.notify(Level::Warning, warning);
+    }
+    let baseline = agent.state(|state| state.timeline.baseline.clone());
+    let made = agent.state(|state| {
+        let turns = state.timeline.undoable(Scope::FILES);
+        match span {
+            Span::Session => changes_in_order(turns),
+            Span::LastTurn => changes_in_order(turns.last().copied()),
+        }
+    });
+    let cancel = agent.cancel.clone();
+    let only = path.clone();
+    let compared = agent.in_workspace(move |workspace| {
+        let tracker = workspace.tracker()?;
+        match span {
+            Span::Session => tracker.diff_since(baseline.as_ref(), &made, &only, &cancel),
+            Span::LastTurn => tracker.describe(&made, &only),
+        }
+    });
+    let files = compared.await.map_err(|error| CommandError::own(NoDiff(error)))?;
+    if !files.is_empty() {
+        agent.recorder.report(Level::Diff, Report::Diff { files });
+        return Ok(());
+    }
+    let mut text = "No changes".to_owned();
+    if !path.is_empty() {
+        text += &format!(" to {}", existing_path(&agent, &path)?);
+    }
+    text += match span {
+        Span::Session => " since the session began.",
+        Span::LastTurn => " in the last turn.",
+    };
+    agent.recorder.notify(Level::Output, text);
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! Runs the shell commands that the user wrote, after `!` or in a command's template.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use praisonai_workspace::shell::{Finished, Job};
+use praisonai_workspace::{Running, ToolError};
+
+use crate::run::Agent;
+
+pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
+const KEPT_BYTES: usize = 100_000;
+
+/// The command is the user's own, so it runs outside the sandbox.
+pub(super) async fn run(agent: &Agent, command: &str) -> Result<Finished, ToolError> {
+    let workspace = &agent.effects.workspace;
+    let job = Job {
+        command: command.to_owned(),
+        cwd: workspace.root().to_owned(),
+        timeout: TIMEOUT,
+        sandbox: None,
+        keep: KEPT_BYTES,
+    };
+    let running = Running { cancel: agent.cancel.clone(), show: Arc::new(drop) };
+    workspace.shell.run(job, running).await
+}

@@ -1,0 +1,117 @@
+//! Why a run ends without an answer.
+
+use praisonai_log::LogError;
+use praisonai_providers::{ErrorKind, ProviderError};
+use praisonai_state::event::{Cause, Limit, RunFailed};
+use praisonai_tools::UnmatchedName;
+use praisonai_workspace::ToolError;
+use praisonai_workspace::permissions::RuleError;
+
+use crate::settings::ModelError;
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RunError {
+    #[error("Interrupted.")]
+    Cancelled,
+    /// The request has failed, and is not made again.
+    #[error(transparent)]
+    Provider(ProviderError),
+    /// The reply broke off after part of it was printed where it cannot be taken back.
+    #[error(transparent)]
+    BrokeOff(ProviderError),
+    #[error(
+        "{0}\nIt does not fit the model's window, even after compacting. Send less, or use another model."
+    )]
+    DoesNotFit(#[source] ProviderError),
+    #[error("The provider withheld the reply (content filter).")]
+    Filtered,
+    #[error("The reply was cut off at the model's output limit. Ask it to continue.")]
+    OutputLimit,
+    #[error("Stopped at the step limit ({0}). Send a message to go on, or raise --max-steps.")]
+    StepLimit(u32),
+    #[error(
+        "Stopped: the model repeated the same call to {tool} {times} times. Tell it how to go on."
+    )]
+    Repeats { tool: String, times: usize },
+    #[error(
+        "Stopped: this turn has cost ${spent:.4}, and --max-cost is ${limit}. Send a message to go on."
+    )]
+    CostLimit { spent: f64, limit: f64 },
+    #[error(
+        "Stopped: the model's price is unknown, so --max-cost cannot be kept. Set it under `models` in the config."
+    )]
+    UnknownPrice,
+    #[error("No tool runs unless it can be logged. {0}")]
+    Storage(#[from] LogError),
+    #[error(transparent)]
+    Rules(#[from] RuleError),
+    #[error(transparent)]
+    ToolName(#[from] Box<UnmatchedName>),
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    /// A background command could not be started, or did not succeed.
+    #[error(transparent)]
+    Shell(#[from] ToolError),
+    #[error("This turn was cut short: the program ended while it ran.")]
+    Crash,
+    #[error("An internal error ended the turn: {0}")]
+    Panic(#[from] tokio::task::JoinError),
+}
+
+impl RunError {
+    /// The kind of failure, or `None` for a run that was cancelled.
+    pub(super) fn cause(&self) -> Option<Cause> {
+        Some(match self {
+            Self::Cancelled => return None,
+            Self::Provider(error)
+                if matches!(error.kind, ErrorKind::Rejected | ErrorKind::StaleReasoning) =>
+            {
+                Cause::Rejected
+            }
+            Self::Provider(_) | Self::BrokeOff(_) | Self::Panic(_) => Cause::Provider,
+            Self::DoesNotFit(_) | Self::Filtered => Cause::Rejected,
+            Self::OutputLimit
+            | Self::StepLimit(_)
+            | Self::Repeats { .. }
+            | Self::CostLimit { .. }
+            | Self::UnknownPrice => Cause::Limit,
+            Self::Storage(_) => Cause::Storage,
+            Self::Rules(_) | Self::ToolName(_) | Self::Model(_) | Self::Shell(_) => Cause::Command,
+            Self::Crash => Cause::Crash,
+        })
+    }
+
+    fn limit(&self) -> Option<Limit> {
+        match self {
+            Self::OutputLimit => Some(Limit::Output),
+            Self::StepLimit(_) => Some(Limit::Steps),
+            Self::Repeats { .. } => Some(Limit::Repeats),
+            Self::CostLimit { .. } | Self::UnknownPrice => Some(Limit::Cost),
+            _ => None,
+        }
+    }
+}
+
+/// An early end as the log keeps it, whatever kind of error it came from.
+#[derive(Debug)]
+pub(crate) enum Stop {
+    Cancelled,
+    Failed(RunFailed),
+}
+
+impl From<&RunError> for Stop {
+    fn from(error: &RunError) -> Self {
+        match error.cause() {
+            None => Self::Cancelled,
+            Some(cause) => {
+                Self::Failed(RunFailed { error: error.to_string(), cause, limit: error.limit() })
+            }
+        }
+    }
+}
+
+impl From<RunError> for Stop {
+    fn from(error: RunError) -> Self {
+        Self::from(&error)
+    }
+}

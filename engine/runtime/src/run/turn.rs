@@ -1,0 +1,113 @@
+//! The agent loop.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use praisonai_state::event::Fact;
+use praisonai_state::ui::RunState;
+use praisonai_state::{Call, Conversation, EventKind, Finish, Reply};
+use praisonai_workspace::blocking;
+
+use super::guard::RepeatGuard;
+use super::{Agent, RunError};
+
+/// What the user's rule files, skills and memory say, as last read.
+#[derive(Default)]
+struct UserFacts {
+    facts: Vec<Fact>,
+    /// The files that the model had seen by then. `None` has the facts read again.
+    for_files: Option<Arc<BTreeMap<String, String>>>,
+}
+
+impl Agent {
+    /// Answers the run's message, by itself or through the agents that the message names.
+    pub(crate) async fn take_turn(self) -> Result<(), RunError> {
+        let input = self.state(|state| state.ui.run(&self.run).map(|run| run.input.clone()));
+        let input = input.unwrap_or_default();
+        let agent = self.with_tools().await?;
+        if input.assignments.is_empty() {
+            agent.converse().await
+        } else {
+            agent.hand_off(&input).await
+        }
+    }
+
+    /// Converses, and gives the last reply.
+    pub(crate) async fn answer(&self) -> Result<String, RunError> {
+        self.converse().await?;
+        let last = self.conversation(|conversation| conversation.steps().next_back().cloned());
+        Ok(last.map(|step| step.text()).unwrap_or_default())
+    }
+
+    /// It is boxed because a step can start a sub-agent, which converses too.
+    fn converse(&self) -> BoxFuture<'_, Result<(), RunError>> {
+        Box::pin(self.take_steps())
+    }
+
+    async fn take_steps(&self) -> Result<(), RunError> {
+        let tools = self.tools.specs();
+        let mut guard = RepeatGuard::default();
+        let mut user_facts = UserFacts::default();
+        for step in 1..=self.settings.max_steps {
+            self.merge_steering();
+            self.update(&mut user_facts).await;
+            let reply = self.ask_model(step, &tools, &user_facts.facts).await?;
+            let calls: Vec<Call> = reply.calls().cloned().collect();
+            if calls.is_empty() {
+                return self.check_finish(&reply);
+            }
+            self.run_calls(&calls).await?;
+            if !calls.iter().all(|call| self.only_reads(call)) {
+                // The calls may have written or deleted a rule file.
+                user_facts.for_files = None;
+            }
+            self.conversation(|conversation| match conversation.steps().next_back() {
+                Some(step) => guard.check(step),
+                None => Ok(()),
+            })?;
+        }
+        Err(RunError::StepLimit(self.settings.max_steps))
+    }
+
+    /// Fails if a reply without calls is not a whole answer.
+    fn check_finish(&self, reply: &Reply) -> Result<(), RunError> {
+        let is_capped = self.profile.max_tokens.is_some() && !reply.text().trim().is_empty();
+        match reply.finish {
+            Finish::Complete => Ok(()),
+            Finish::Length if is_capped => Ok(()),
+            Finish::Length => Err(RunError::OutputLimit),
+            Finish::Filtered => Err(RunError::Filtered),
+        }
+    }
+
+    /// Reads the user's files again if other rules may hold by now.
+    async fn update(&self, user_facts: &mut UserFacts) {
+        if self.profile.is_internal {
+            return;
+        }
+        let files = self.conversation(Conversation::seen_files);
+        if user_facts.for_files.as_ref() == Some(&files) {
+            return;
+        }
+        let touched: Vec<_> = files.keys().cloned().collect();
+        let extensions = self.effects.extensions.clone();
+        user_facts.facts = blocking(move || extensions.facts(&touched)).await;
+        user_facts.for_files = Some(files);
+        self.report_problems();
+    }
+
+    /// Takes the waiting `/steer` messages into the turn. One that comes after the last step stays
+    /// in the queue, and is the next turn.
+    fn merge_steering(&self) {
+        let ui = self.recorder.journal.ui();
+        if ui.current_run().is_none_or(|turn| turn.id != self.run) {
+            return;
+        }
+        for run in &ui.queue {
+            if run.steers && run.state == RunState::Queued {
+                self.recorder.for_run(run).record(EventKind::RunMerged { into: self.run.clone() });
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! A session that is made at one stroke, and not by a running engine.
+
+use praisonai_log::Store;
+use praisonai_state::{Event, EventKind, RunId, SessionId, State, Timestamp, TraceId};
+
+use super::SessionError;
+use crate::effects::Effects;
+
+pub(super) struct SessionBuilder {
+    id: SessionId,
+    /// The time and the launch of every event that is new.
+    now: Timestamp,
+    trace_id: TraceId,
+    events: Vec<Event>,
+    /// The fold of `events`.
+    pub(super) state: State,
+}
+
+impl SessionBuilder {
+    pub(super) fn new(effects: &Effects, id: SessionId) -> Self {
+        Self {
+            id,
+            now: effects.clock.now(),
+            trace_id: effects.ids.trace(),
+            events: Vec::new(),
+            state: State::default(),
+        }
+    }
+
+    /// The event that would come next.
+    pub(super) fn event(&self, run: Option<&RunId>, kind: EventKind) -> Event {
+        Event {
+            seq: self.state.ui.seq + 1,
+            timestamp: self.now,
+            trace_id: self.trace_id.clone(),
+            session_id: self.id.clone(),
+            run_id: run.cloned(),
+            agent_name: run.map(|_| "Assistant".to_owned()),
+            command_seq: None,
+            kind,
+        }
+    }
+
+    /// Adds an event that is new.
+    pub(super) fn add(&mut self, run: Option<&RunId>, kind: EventKind) {
+        self.copy(self.event(run, kind));
+    }
+
+    /// Adds the next event of another session.
+    pub(super) fn copy(&mut self, event: Event) {
+        let event = Event { session_id: self.id.clone(), ..event };
+        self.state.apply(&event);
+        self.events.push(event);
+    }
+
+    pub(super) fn save(self, store: &Store) -> Result<SessionId, SessionError> {
+        store.insert(&self.events, &self.state)?;
+        Ok(self.id)
+    }
+}

@@ -1,0 +1,118 @@
+//! Takes turns with other processes on the session. Only the one that holds its lock may write.
+
+use std::collections::BTreeSet;
+
+use praisonai_log::{LogError, Writer};
+use praisonai_state::event::{Level, Switch};
+
+use super::Supervisor;
+
+/// This process's right to write to the session.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Lock {
+    NotNeeded,
+    /// Commands wait for another process to give it up.
+    Awaited,
+    Held,
+}
+
+impl Supervisor {
+    /// Takes the session's lock if there is work for it, and says whether it is held.
+    pub(super) async fn acquire_lock(&mut self) -> bool {
+        if self.lock == Lock::Held {
+            return true;
+        }
+        let has_switches =
+            std::mem::take(&mut self.just_opened) && !self.unlogged_switches().is_empty();
+        let has_commands = !self.inbox.is_empty();
+        if self.closing.is_some() || !(has_commands || has_switches || self.may_need_recovery()) {
+            return false;
+        }
+        match self.try_lock().await {
+            Ok(true) => {
+                self.lock = Lock::Held;
+                self.take_over();
+                for switch in self.unlogged_switches() {
+                    self.set_switch(&self.recorder(), switch, self.switches.contains(&switch));
+                }
+            }
+            // The user is not kept from leaving by another terminal's turn.
+            Ok(false) | Err(_) if self.inbox.has_exit() => self.shut_down(),
+            Ok(false) if has_commands && self.lock != Lock::Awaited => {
+                self.lock = Lock::Awaited;
+                let text = "Waiting for the turn that another terminal has on this session.";
+                self.alert(Level::Info, text);
+            }
+            Ok(false) => {}
+            Err(error) if has_commands => {
+                self.inbox.clear();
+                self.alert(Level::Error, format!("Nothing was sent. {error}"));
+            }
+            Err(error) => tracing::debug!("the session's lock cannot be taken: {error}"),
+        }
+        self.lock == Lock::Held
+    }
+
+    /// A run that looks live was left by a crash if its lock turns out to be free.
+    fn may_need_recovery(&self) -> bool {
+        let looks_live =
+            self.journal.read(|state| state.ui.is_processing() || !state.ui.running.is_empty());
+        looks_live || self.is_recovery_due()
+    }
+
+    /// The switches that this launch has otherwise than the session's log says.
+    fn unlogged_switches(&self) -> BTreeSet<Switch> {
+        &self.journal.ui().switches ^ &self.switches
+    }
+
+    /// With the lock comes whatever others have written up to now.
+    async fn try_lock(&mut self) -> Result<bool, LogError> {
+        let worker = self.journal.worker();
+        let is_held = worker.run(Writer::acquire_lock).await?;
+        if is_held && let Err(error) = self.journal.catch_up().await {
+            worker.run(Writer::release_lock).await?;
+            return Err(error);
+        }
+        Ok(is_held)
+    }
+
+    /// The lock is kept while anything is unsaved, so that no other process can write in between.
+    pub(super) async fn release_lock(&mut self) {
+        if self.lock == Lock::Held {
+            let released = self.journal.worker().run(Writer::release_lock).await;
+            if !self.check_saved(released) {
+                return;
+            }
+        }
+        self.lock = Lock::NotNeeded;
+    }
+
+    /// Makes everything recorded so far durable. Commands are taken in meanwhile, so that a slow disk
+    /// does not hold up a cancel.
+    pub(super) async fn commit(&mut self) {
+        let mut committed = std::pin::pin!(self.journal.commit());
+        let result = loop {
+            tokio::select! {
+                biased;
+                result = &mut committed => break result,
+                command = self.inbox.receive(), if self.closing.is_none() => self.accept(command),
+            }
+        };
+        self.check_saved(result);
+    }
+
+    /// Tells the user once when saving starts to fail, and once when it works again.
+    pub(super) fn check_saved(&mut self, commit: Result<(), LogError>) -> bool {
+        match &commit {
+            Err(error) if !self.is_unsaved => {
+                self.alert(Level::Error, format!("The session is not being saved. {error}"));
+            }
+            Ok(()) if self.is_unsaved => {
+                self.alert(Level::Info, "The session is saved again, with nothing missing.");
+            }
+            _ => {}
+        }
+        self.is_unsaved = commit.is_err();
+        commit.is_ok()
+    }
+}
