@@ -214,7 +214,12 @@ impl Harness {
         match update {
             Update::Changed { events, snapshot } => {
                 if let Some(invariants) = &mut self.invariants {
-                    invariants.observe(&events, &snapshot, &self.agent.effects);
+                    invariants.observe(
+                        self.launch.engine.trace_id(),
+                        &events,
+                        &snapshot,
+                        &self.agent.effects,
+                    );
                 }
                 self.events.extend(events);
                 self.ui = snapshot;

@@ -11,6 +11,7 @@ mod context;
 mod display;
 mod editing;
 mod extensions;
+mod facts;
 mod faults;
 mod files;
 mod fullscreen;

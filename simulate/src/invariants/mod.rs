@@ -11,7 +11,7 @@ mod violation;
 
 use praisonai_runtime::Effects;
 use praisonai_state::event::RunKind;
-use praisonai_state::{Event, State, UIStateModel};
+use praisonai_state::{Event, State, TraceId, UIStateModel};
 
 use self::calls::CallWatcher;
 use self::log::{LogWatcher, stored_events};
@@ -43,8 +43,14 @@ impl Invariants {
     }
 
     /// Takes one update of the engine. What it breaks is reported by [`Self::after_step`].
-    pub(crate) fn observe(&mut self, events: &[Event], snapshot: &UIStateModel, effects: &Effects) {
-        if let Err(violation) = self.check_update(events, snapshot, effects) {
+    pub(crate) fn observe(
+        &mut self,
+        launch: &TraceId,
+        events: &[Event],
+        snapshot: &UIStateModel,
+        effects: &Effects,
+    ) {
+        if let Err(violation) = self.check_update(launch, events, snapshot, effects) {
             self.violation.get_or_insert(violation);
         }
     }
@@ -66,6 +72,7 @@ impl Invariants {
 
     fn check_update(
         &mut self,
+        launch: &TraceId,
         events: &[Event],
         snapshot: &UIStateModel,
         effects: &Effects,
@@ -82,7 +89,7 @@ impl Invariants {
             self.undo.observe(event, is_turn, &self.state, effects.workspace.root())?;
             self.state.apply(event);
         }
-        if self.state.ui != *snapshot {
+        if self.state.snapshot_for(launch) != *snapshot {
             return Err(Violation::ShownStateDiffers(snapshot.seq));
         }
         self.queue.note_waiting(snapshot);
