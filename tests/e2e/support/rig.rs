@@ -69,6 +69,14 @@ impl Rig {
         panic!("{text} never finished");
     }
 
+    /// Ends the engine, and waits in real time until its log is closed.
+    pub async fn close(&self) {
+        self.engine.send(Command::Shutdown);
+        while !matches!(self.updates().last(), Some(Update::Closed)) {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    }
+
     pub fn updates(&self) -> Vec<Update> {
         self.updates.lock().unwrap().clone()
     }
