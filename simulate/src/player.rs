@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use praisonai_runtime::OpenError;
 use praisonai_state::words::{counted, excerpt};
-use praisonai_state::{Answer, Attachment, Command, Event, RunId};
+use praisonai_state::{Answer, Attachment, Command, Event, RunId, UnknownName};
 use serde_json::json;
 
 use crate::effects::ScriptedShell;
@@ -49,7 +49,7 @@ pub(crate) enum Halt {
     #[error("there is no run `{0}`. Use `current`, or run-1, run-2 and so on")]
     UnknownRun(RunId),
     #[error(transparent)]
-    Keys(Box<dyn std::error::Error + Send + Sync>),
+    Keys(#[from] UnknownName),
     #[error(transparent)]
     Edit(#[from] WriteError),
 }
@@ -130,7 +130,7 @@ impl Player<'_> {
             }
             Action::Input { content } => self.send_line(Command::Input { text: content.0 }),
             Action::Retry { run_id } => {
-                self.send_line(Command::Retry { run_id: named_run(run_id) })
+                self.send_line(Command::Retry { run_id: named_run(run_id) });
             }
             Action::Attach { name, content } => {
                 let attachment = Attachment::Text { name: name.0, content: content.0.into() };
@@ -201,8 +201,7 @@ impl Player<'_> {
         if self.harness.is_asking() {
             self.harness.advance(TIME_TO_READ_QUESTION).await;
         }
-        let keys = praisonai_frontends::fullscreen::keys(keys);
-        for key in keys.map_err(|error| Halt::Keys(error.into()))? {
+        for key in praisonai_frontends::fullscreen::keys(keys)? {
             let now = self.harness.now();
             let Some(screen) = &mut self.harness.screen else { break };
             for command in screen.press(key, now) {

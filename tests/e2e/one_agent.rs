@@ -190,6 +190,30 @@ fn recordings_made_by_the_first_release_still_replay() {
 }
 
 #[test]
+fn a_new_recording_replays_a_background_command_and_equal_calls_that_went_differently() {
+    let read = || Response::call("read_file", json!({"path": "a"}));
+    let run = |command: &str| Response::call("execute_command", json!({"command": command}));
+    let write = || Response::call("write_file", json!({"path": "b", "content": "b"}));
+    let (sandbox, _server) = Sandbox::serving([
+        write(),
+        Response::text("Planned."),
+        write(),
+        Response::call("run_in_background", json!({"command": "sleep 30"})),
+        read(),
+        run("rm a; false"),
+        read(),
+        run("echo two > a"),
+        read(),
+        Response::text("Done."),
+    ]);
+    sandbox.write("a", "one");
+    sandbox.pipe(&["--approval", "bypass"], "/plan\nplan\n/plan off\ngo\n").ok();
+    sandbox.run(&["tui", "record", &sandbox.session_ids()[0], "-o", "s.yaml"]).ok();
+    let script = sandbox.read("s.yaml");
+    ["skip: 1", "needs_approval: true", "exit_code: 1"].iter().for_each(|part| has(&script, part));
+}
+
+#[test]
 fn a_case_obeys_every_deny_rule_and_disabled_tool() {
     let touch = |name: &str| ("execute_command", json!({"command": format!("touch {name}")}));
     let mut calls = ["user", "saved", "project", "copied", "free"].map(touch).to_vec();

@@ -125,7 +125,10 @@ fn call(random: &mut Rng, number: usize) -> Value {
         7 => ("no_such_tool", json!({})),
         8 => ("todo", json!({"list": "[x] one\n[ ] two"})),
         9 => ("run_in_background", json!({"command": pick(random, &["quick", "slow"])})),
-        10 => ("delegate", json!({"agent": pick(random, &["code", "review"]), "task": "Do it"})),
+        10 => (
+            "delegate",
+            json!({"agent": pick(random, &["code", "review"]), "task": "Do it", "background": random.bool()}),
+        ),
         _ => ("execute_command", json!({"command": pick(random, &["quick", "slow"])})),
     };
     // Some servers give every call the same id.

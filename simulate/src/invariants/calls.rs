@@ -52,7 +52,8 @@ impl CallWatcher {
             }
             // An edit that cannot be made only reads, so for a file tool it is the change that counts.
             EventKind::ToolCallCompleted(done) => {
-                if done.result.diff.is_some() && !self.call(run, &done.call_id).is_allowed {
+                let has_changed_file = done.result.change.is_some();
+                if has_changed_file && !self.call(run, &done.call_id).is_allowed {
                     return Err(Violation::Unapproved(done.tool.clone()));
                 }
             }

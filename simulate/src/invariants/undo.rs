@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 
-use praisonai_state::event::TurnsUndone;
+use praisonai_state::event::{RunKind, TurnsUndone};
 use praisonai_state::{Event, EventKind, RunId, State};
 
 use super::violation::Violation;
@@ -45,6 +45,13 @@ impl UndoWatcher {
                 let start = TurnStart { contents: read_contents(root), exempt: HashSet::new() };
                 self.turns.insert(event.run_id.clone().unwrap_or_default(), start);
             }
+            // An agent in the background works for the turn that started it, while later ones run.
+            EventKind::ToolCallStarted(call) if is_in_background(event, state) => {
+                self.exempt(&call.target);
+            }
+            EventKind::ToolCallCompleted(call) if is_in_background(event, state) => {
+                self.exempt(&call.target);
+            }
             EventKind::TurnsUndone(undo) => self.undoing = earliest_restored(undo, state),
             EventKind::TurnsRedone { changes } => {
                 // Files that come back after later turns have run are in none of those turns' starts.
@@ -71,6 +78,11 @@ impl UndoWatcher {
         }
         Ok(())
     }
+}
+
+fn is_in_background(event: &Event, state: &State) -> bool {
+    let run = event.run_id.as_ref().and_then(|id| state.ui.run(id));
+    run.is_some_and(|run| run.kind == RunKind::Task)
 }
 
 /// The earliest of the turns whose files an undo puts back.

@@ -1,109 +1,173 @@
 //! Records a tool call: the answer that it got, and whether the replay runs it or plays it back.
 
-use praisonai_state::Answer;
-use praisonai_state::event::{Outcome, QuestionAnswered, ToolCompleted};
+use praisonai_state::event::{Denial, Outcome, QuestionAnswered, ToolCompleted};
 use praisonai_state::words::head;
-use praisonai_tools::Toolbox;
+use praisonai_state::{Answer, ApprovalMode, Call};
+use praisonai_tools::Tool;
 use praisonai_workspace::Effect;
 use serde_json::{Value, json};
 
-use super::LEFT_OUT;
-use super::files::Change;
+use super::files::{Content, Preparation};
+use super::script::{LEFT_OUT, step, without_empty_fields};
 use super::session::Recorder;
-use super::written::{step, tidy};
+use crate::effects::acts_for_another;
 use crate::expect::VERSION_CHARS;
 
-/// The tools that really run in a replay.
-const FILE_TOOLS: &[&str] =
-    &["read_file", "write_file", "acp_create_file", "acp_edit_file", "acp_delete_file"];
+/// How the replay treats the calls of a tool.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum ToolKind {
+    /// It reads one file, and runs again if that file's content can be had.
+    ReadsFile,
+    /// It changes one file, and runs again if that file's content can be had.
+    WritesFile,
+    /// Its result is played back, after the same question.
+    Command,
+    /// Its result is played back, with no question.
+    Other,
+}
+
+impl ToolKind {
+    fn of(tool: &dyn Tool) -> Self {
+        match tool.effect() {
+            Effect::Execute => Self::Command,
+            Effect::Read if tool.traits().targets_one_file => Self::ReadsFile,
+            _ if tool.traits().targets_one_file => Self::WritesFile,
+            _ => Self::Other,
+        }
+    }
+
+    fn is_file_tool(self) -> bool {
+        matches!(self, Self::ReadsFile | Self::WritesFile)
+    }
+}
 
 impl Recorder<'_> {
     /// Keeps the step that gives an answer, and notes the rules that it saved.
-    pub(super) fn answer(&mut self, answered: &QuestionAnswered) {
+    pub(super) fn record_answer(&mut self, answered: &QuestionAnswered) {
         let Some(turn) = &mut self.turn else { return };
         let mut questions = self.state.ui.approvals.iter().map(|approval| &approval.question);
-        let asked = questions.find(|question| question.call_id == answered.call_id);
+        let question = questions.find(|question| question.call_id == answered.call_id);
         let answer = match &answered.answer {
             Answer::Once => step("approve", Value::Null),
             Answer::Always => {
-                if let Some(asked) = asked {
-                    self.granted.extend_from_slice(&asked.patterns);
+                if let Some(question) = question {
+                    self.granted.extend_from_slice(&question.patterns);
                 }
                 step("approve", json!({"always": "pattern"}))
             }
             Answer::AlwaysTool => {
-                if let Some(asked) = asked
-                    && let Ok(tool) = Toolbox::builtin().get(&asked.tool)
+                if let Some(question) = question
+                    && let Ok(tool) = self.tools.get(&question.tool)
                 {
                     self.granted.push(format!("{}:*", tool.rule_name()));
                 }
                 step("approve", json!({"always": "tool"}))
             }
-            Answer::Deny { reason } => step("deny", tidy(json!({"reason": reason}))),
+            Answer::Deny { reason } => {
+                step("deny", without_empty_fields(json!({"reason": reason})))
+            }
         };
         turn.answers.insert(answered.call_id.clone(), answer);
     }
 
     /// Decides whether a call runs in the replay or is played back, and notes what to expect of it.
-    pub(super) fn complete(&mut self, seq: u64, done: &ToolCompleted) {
+    /// `seq` is that of the event with its result.
+    pub(super) fn record_call(&mut self, seq: u64, done: &ToolCompleted) {
         let Some(turn) = &mut self.turn else { return };
-        let Some(call) = turn.calls.get(&done.call_id) else { return };
-        let (outcome, mut answer) = (done.result.outcome, turn.answers.remove(&done.call_id));
-        let effect = Toolbox::builtin().get(&call.name).map(|tool| tool.effect()).ok();
-        let is_file_tool = FILE_TOOLS.contains(&call.name.as_str());
-        let refused_unasked = outcome == Outcome::Denied && answer.is_none();
-        // A command is asked about in the replay too, even when its result is played back.
-        let is_judged = effect == Some(Effect::Execute) && !refused_unasked;
-        let runs = is_file_tool
-            && !refused_unasked
-            && (outcome != Outcome::NotRun || turn.is_paused_at(&done.call_id));
-        let supplied = if runs { self.files.supply(seq, done) } else { None };
+        let Some(call) = turn.calls.get(&done.call_id).cloned() else { return };
+        let mut answer = turn.answers.remove(&done.call_id);
+        let kind = self.tools.get(&call.name).map_or(ToolKind::Other, |tool| ToolKind::of(&**tool));
+        let outcome = done.result.outcome;
+        let was_planned = outcome != Outcome::NotRun || turn.is_waiting_for(&done.call_id);
+        // Whatever denied it, such as a launch in which nobody could be asked, may not hold in the replay.
+        let was_denied_unasked = outcome == Outcome::Denied && answer.is_none();
+        let was_denied_by_plan_mode = done.result.denial == Some(Denial::ReadOnly)
+            && self.state.ui.effective_mode() == ApprovalMode::Plan;
+
         let mut expected = json!({"tool": call.name, "outcome": outcome});
-        match supplied {
-            Some(change) => {
-                match (change, turn.writer) {
-                    (Some((path, content)), Some(writer)) => {
-                        self.played[writer]["files"][path] = json!(content);
-                    }
-                    (Some(change), None) => self.steps.insert(turn.start, by_user(change)),
-                    (None, _) => {}
-                }
-                expected["target"] = done.target.clone().into();
-                if let Some((hash, content)) = self.files.after(done) {
-                    expected["version"] = json!(hash.map(|hash| head(hash, VERSION_CHARS)));
-                    if effect.is_some_and(Effect::mutates) {
-                        turn.changed.insert(done.target.clone(), json!(content));
-                    }
-                }
+        let may_run = kind.is_file_tool() && was_planned && !was_denied_unasked;
+        if may_run && let Some(preparation) = self.files.prepare(seq, done) {
+            self.record_real_call(done, kind, preparation, &mut expected);
+            self.real_calls.push(call);
+        } else if outcome == Outcome::NotRun || call.malformed.is_some() || was_denied_by_plan_mode
+        {
+            // The engine gives this result by itself.
+        } else if kind == ToolKind::Command && !was_denied_unasked {
+            // A command that the user denied is denied again, and needs no result.
+            if outcome != Outcome::Denied {
+                self.record_command(&call, done);
             }
-            None if outcome == Outcome::NotRun || call.malformed.is_some() => {}
-            None if is_judged && outcome == Outcome::Denied => {}
-            None => {
-                let is_secret = is_file_tool && !self.files.hold(&done.target);
-                if is_judged {
-                    turn.writer = Some(self.played.len());
-                    turn.changed.clear();
-                    if let Some(folder) = call.arguments.get("cwd").and_then(Value::as_str) {
-                        self.files.make_folder(folder);
-                    }
-                } else {
-                    answer = None;
-                }
-                self.played.push(tidy(json!({
-                    "tool": call.name,
-                    "arguments": call.arguments,
-                    "outcome": (outcome != Outcome::Ok).then_some(outcome),
-                    "content": if is_secret { LEFT_OUT } else { &done.result.content },
-                })));
+        } else {
+            let is_secret = kind.is_file_tool() && !self.files.quote(&done.target);
+            let content = if is_secret { LEFT_OUT } else { &done.result.content };
+            self.play_back(&call, done, content);
+            answer = None;
+        }
+
+        if let Some(answer) = answer {
+            self.steps.push(answer);
+        }
+        if let Some(turn) = &mut self.turn {
+            turn.expected_tools.push(expected);
+        }
+    }
+
+    fn record_real_call(
+        &mut self,
+        done: &ToolCompleted,
+        kind: ToolKind,
+        preparation: Preparation,
+        expected: &mut Value,
+    ) {
+        let Some(turn) = &mut self.turn else { return };
+        // A change that no file tool made is put down to the turn's latest command, or else the user.
+        if let Preparation::Change(content) = preparation {
+            match turn.latest_command {
+                Some(index) => self.replayed_calls[index]["files"][&done.target] = json!(content),
+                None => self.steps.insert(turn.first_step, users_change(&done.target, content)),
             }
         }
-        self.steps.extend(answer);
-        turn.tools.push(expected);
+        expected["target"] = done.target.clone().into();
+        let Some(seen) = &done.result.seen else { return };
+        let Some(content) = self.files.track(&done.target, seen.hash.as_deref()) else { return };
+        expected["version"] = json!(seen.hash.as_ref().map(|hash| head(hash, VERSION_CHARS)));
+        if kind == ToolKind::WritesFile {
+            turn.expected_files.insert(done.target.clone(), json!(content));
+        }
+    }
+
+    fn record_command(&mut self, call: &Call, done: &ToolCompleted) {
+        let Some(turn) = &mut self.turn else { return };
+        turn.latest_command = Some(self.replayed_calls.len());
+        // The real command may have changed any file, and the one that is played back will not.
+        turn.expected_files.clear();
+        if let Some(Value::String(folder)) = call.arguments.get("cwd") {
+            self.files.add_folder(folder);
+        }
+        self.play_back(call, done, &done.result.content);
+    }
+
+    /// Adds an item to the script's `calls`.
+    fn play_back(&mut self, call: &Call, done: &ToolCompleted, content: &str) {
+        let mut replayed = json!({"tool": call.name, "arguments": call.arguments});
+        let is_equal = |real: &mut Call| real.name == call.name && real.arguments == call.arguments;
+        let skip = self.real_calls.extract_if(.., is_equal).count();
+        if skip > 0 {
+            replayed["skip"] = skip.into();
+        }
+        if done.result.outcome != Outcome::Ok {
+            replayed["outcome"] = json!(done.result.outcome);
+        }
+        if self.tools.get(&call.name).is_ok_and(|tool| acts_for_another(&**tool)) {
+            replayed["needs_approval"] = (done.result.outcome != Outcome::Denied).into();
+        }
+        replayed["exit_code"] = json!(done.result.exit_code);
+        replayed["content"] = content.into();
+        self.replayed_calls.push(without_empty_fields(replayed));
     }
 }
 
-/// The step in which the user makes a change that no call accounts for.
-fn by_user((path, content): Change) -> Value {
+fn users_change(path: &str, content: Content) -> Value {
     match content {
         Some(content) => step("edit", json!({"path": path, "content": content})),
         None => step("delete", json!({"path": path})),

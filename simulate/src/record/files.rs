@@ -2,174 +2,245 @@
 //! from the checkpoint store, or from the workspace if the file is still the same.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs;
 
-use praisonai_state::event::{Checkpoint, CheckpointTaken, Outcome, ToolCompleted, Version};
+use praisonai_state::diff::ChangeKind;
+use praisonai_state::event::{Checkpoint, Outcome, ToolCompleted, Version};
 use praisonai_state::{Call, Event, EventKind};
 use praisonai_tools::Workspace;
 use regex::Regex;
 use serde_json::{Map, Value};
 
+use super::script::LEFT_OUT;
 use crate::files::check_inside_workspace;
 
 const MAX_BYTES: usize = 1 << 20;
 
 /// A file's content, or `None` where there is no file.
-type Content = Option<String>;
-/// A path, and what it is to hold.
-pub(super) type Change = (String, Content);
+pub(super) type Content = Option<String>;
+
+/// What must happen in the replay before a call, for it to find its file as it did.
+pub(super) enum Preparation {
+    /// The file is right already.
+    Nothing,
+    /// The file must be given this content.
+    Change(Content),
+}
+
+/// The version that a call found its file in.
+struct Sighting<'a> {
+    /// The event with the call's result.
+    seq: u64,
+    /// This is `None` if there was no file.
+    hash: Option<&'a str>,
+}
+
+/// What is known of a file in the replay's workspace.
+enum Replayed {
+    Holds(Content),
+    /// The replay has used it, and what it holds now is not known.
+    Unknown,
+}
 
 pub(super) struct Files<'a> {
     workspace: &'a Workspace,
     secret: Regex,
-    /// For each path, the hash that it had before each call that saw it, by the call's last event.
-    sightings: HashMap<&'a str, Vec<(u64, Option<&'a str>)>>,
-    /// What the replay's workspace holds. A path that it has touched but lost track of has no content.
-    replayed: HashMap<String, Option<Content>>,
+    /// The sightings of each path, oldest first.
+    sightings: HashMap<&'a str, Vec<Sighting<'a>>>,
+    /// The files that the replay has used so far.
+    replayed: HashMap<String, Replayed>,
+    /// The script's `files`.
     pub(super) initial: Map<String, Value>,
-    pub(super) held: BTreeSet<String>,
+    /// The files of which the script holds any content.
+    pub(super) quoted: BTreeSet<String>,
 }
 
 impl<'a> Files<'a> {
+    /// Content in which `secret` matches is never taken.
     pub(super) fn new(events: &'a [Event], workspace: &'a Workspace, secret: Regex) -> Self {
-        let (mut sightings, mut before) = (HashMap::<_, Vec<_>>::new(), None);
-        for event in events {
-            match &event.kind {
-                EventKind::CheckpointTaken(CheckpointTaken {
-                    checkpoint: Checkpoint::Paths(paths),
-                    ..
-                }) => {
-                    before = paths.first().map(|(_, version)| {
-                        if let Version::File { hash, .. } = version { Some(&**hash) } else { None }
-                    });
-                }
-                EventKind::ToolCallCompleted(done) => {
-                    let read = done
-                        .result
-                        .seen
-                        .as_ref()
-                        .filter(|_| done.tool == "read_file")
-                        .map(|seen| seen.hash.as_deref());
-                    let missing = (done.result.outcome == Outcome::Error
-                        && done.result.content.contains("does not exist"))
-                    .then_some(None);
-                    sightings
-                        .entry(done.target.as_str())
-                        .or_default()
-                        .extend(before.take().or(read).or(missing).map(|hash| (event.seq, hash)));
-                }
-                _ => {}
-            }
-        }
         Self {
             workspace,
             secret,
-            sightings,
+            sightings: find_sightings(events),
             replayed: HashMap::new(),
             initial: Map::new(),
-            held: BTreeSet::new(),
+            quoted: BTreeSet::new(),
         }
+    }
+
+    /// Says whether the script may hold content of a file, and if so lists the file as quoted.
+    pub(super) fn quote(&mut self, name: &str) -> bool {
+        // The name of an attachment may end in a range of lines, as in `a.rs:10-20`.
+        let path = name.split(':').next().unwrap_or(name);
+        if self.is_secret(path) {
+            return false;
+        }
+        self.quoted.insert(name.to_owned());
+        true
+    }
+
+    /// Blanks the other arguments of a call on a secret file, because those of an edit quote it.
+    pub(super) fn censor(&self, call: &mut Call) {
+        let is_path = |name: &str| name.contains("path") || name == "file";
+        let names_secret_file = call.arguments.iter().any(|(name, value)| {
+            is_path(name) && value.as_str().is_some_and(|path| self.is_secret(path))
+        });
+        if !names_secret_file {
+            return;
+        }
+        for (name, value) in &mut call.arguments {
+            if !is_path(name) && value.is_string() {
+                *value = LEFT_OUT.into();
+            }
+        }
+    }
+
+    /// Arranges for the replay's file to be as this call found it. Gives `None` if that content
+    /// cannot be had, so that the call must be played back.
+    pub(super) fn prepare(&mut self, seq: u64, done: &ToolCompleted) -> Option<Preparation> {
+        let path = &done.target;
+        if check_inside_workspace(path).is_err() || !self.quote(path) {
+            return None;
+        }
+        let Some(found) = self.content_found_by(seq, done) else {
+            tracing::debug!(path, seq, "a call is played back: its file's content is not known");
+            return None;
+        };
+        match self.replayed.insert(path.clone(), Replayed::Holds(found.clone())) {
+            Some(Replayed::Holds(held)) if held == found => Some(Preparation::Nothing),
+            Some(_) => Some(Preparation::Change(found)),
+            None => {
+                if let Some(content) = found {
+                    self.initial.insert(path.clone(), content.into());
+                }
+                Some(Preparation::Nothing)
+            }
+        }
+    }
+
+    /// Notes the version that a call left. Gives its content, if the replay can be held to that.
+    pub(super) fn track(&mut self, path: &str, hash: Option<&str>) -> Option<Content> {
+        let content = self.content_of(path, hash);
+        let replayed = content.clone().map_or(Replayed::Unknown, Replayed::Holds);
+        self.replayed.insert(path.to_owned(), replayed);
+        content
+    }
+
+    /// Forgets what the replay's files hold, after something that may have changed any of them.
+    pub(super) fn lose_track(&mut self) {
+        for replayed in self.replayed.values_mut() {
+            *replayed = Replayed::Unknown;
+        }
+    }
+
+    /// Makes sure that the replay has the folder in which a command ran.
+    pub(super) fn add_folder(&mut self, folder: &str) {
+        if let Ok(folder) = self.workspace.locate(folder)
+            && folder.inside
+            && folder.shown != "."
+        {
+            self.initial.insert(format!("{}/.keep", folder.shown), "".into());
+        }
+    }
+
+    fn content_found_by(&self, seq: u64, done: &ToolCompleted) -> Option<Content> {
+        let path = done.target.as_str();
+        let sightings = self.sightings.get(path).map_or(&[][..], Vec::as_slice);
+        let next = sightings.iter().find(|sighting| sighting.seq >= seq);
+        if let Some(own) = next
+            && own.seq == seq
+        {
+            return self.content_of(path, own.hash);
+        }
+
+        // The call saw no version, so what it found must be inferred from before and after it.
+        let before = match self.replayed.get(path) {
+            Some(Replayed::Holds(content)) => Some(content.clone()),
+            Some(Replayed::Unknown) | None => None,
+        };
+        let after = || match next {
+            Some(sighting) => self.content_of(path, sighting.hash),
+            None => self.content_on_disk(path),
+        };
+        match done.result.outcome {
+            // Checkpoints were off, and only the content that the replay has will do.
+            Outcome::Ok => before,
+            // It may have failed because of a change that came later or went again, so it is run
+            // only if nothing suggests one. A file that the replay has not used yet is absent.
+            Outcome::Error => {
+                let after = after()?;
+                if after == before.flatten() { Some(after) } else { None }
+            }
+            Outcome::Denied | Outcome::NotRun | Outcome::Interrupted => before.or_else(after),
+        }
+    }
+
+    /// The content of the version with this hash, if it can be had and a script may hold it.
+    fn content_of(&self, path: &str, hash: Option<&str>) -> Option<Content> {
+        let Some(hash) = hash else { return Some(None) };
+        if let Some(stored) =
+            self.workspace.checkpoints.as_ref().and_then(|store| store.content(hash))
+        {
+            return self.harmless_text(stored).map(Some);
+        }
+        let on_disk = fs::read(self.workspace.root().join(path)).ok()?;
+        if blake3::hash(&on_disk).to_hex().as_str() != hash {
+            return None;
+        }
+        self.harmless_text(on_disk).map(Some)
+    }
+
+    fn content_on_disk(&self, path: &str) -> Option<Content> {
+        let file = self.workspace.root().join(path);
+        if !file.exists() {
+            return Some(None);
+        }
+        self.harmless_text(fs::read(file).ok()?).map(Some)
+    }
+
+    /// Text with a secret or the workspace's path is refused: the script would have those replaced,
+    /// and the file would no longer have its recorded hash.
+    fn harmless_text(&self, bytes: Vec<u8>) -> Option<String> {
+        let text = String::from_utf8(bytes).ok()?;
+        let is_unfit = text.len() > MAX_BYTES
+            || text.contains('\0')
+            || text.contains(&self.workspace.name())
+            || self.secret.is_match(&text);
+        if is_unfit { None } else { Some(text) }
     }
 
     fn is_secret(&self, path: &str) -> bool {
-        self.workspace.locate(path).is_ok_and(|place| self.workspace.is_secret(&place))
+        self.workspace.locate(path).is_ok_and(|path| self.workspace.is_secret(&path))
     }
+}
 
-    /// Whether the script may hold a file's content. If so, it is listed.
-    pub(super) fn hold(&mut self, path: &str) -> bool {
-        let bare = path.split(':').next().unwrap_or(path);
-        let may = !self.is_secret(bare);
-        if may {
-            self.held.insert(path.to_owned());
-        }
-        may
-    }
-
-    /// The arguments of an edit to a secret file quote it.
-    pub(super) fn censor(&self, call: &mut Call) {
-        let is_path = |name: &str| name.contains("path") || name == "file";
-        let is_secret = |path: &Value| path.as_str().is_some_and(|path| self.is_secret(path));
-        if call.arguments.iter().any(|(name, path)| is_path(name) && is_secret(path)) {
-            for (_, value) in call
-                .arguments
-                .iter_mut()
-                .filter(|(name, value)| !is_path(name) && value.is_string())
-            {
-                *value = super::LEFT_OUT.into();
+/// A call that changes a file has a checkpoint of it. One that does not tells the version it saw.
+fn find_sightings(events: &[Event]) -> HashMap<&str, Vec<Sighting<'_>>> {
+    let mut checkpointed = HashMap::new();
+    let mut sightings = HashMap::<_, Vec<_>>::new();
+    for event in events {
+        match &event.kind {
+            EventKind::CheckpointTaken(taken) => {
+                if let Checkpoint::Paths(paths) = &taken.checkpoint
+                    && let Some((_, version)) = paths.first()
+                {
+                    checkpointed.insert((&event.run_id, &taken.owner.call_id), version);
+                }
             }
-        }
-    }
-
-    fn text(&self, bytes: Vec<u8>) -> Option<String> {
-        String::from_utf8(bytes).ok().filter(|text| {
-            text.len() <= MAX_BYTES
-                && !text.contains('\0')
-                && !text.contains(&self.workspace.name())
-                && !self.secret.is_match(text)
-        })
-    }
-
-    fn content(&self, path: &str, hash: &str) -> Option<String> {
-        let stored = self.workspace.checkpoints.as_ref().and_then(|store| store.content(hash));
-        let on_disk = || {
-            std::fs::read(self.workspace.root().join(path))
-                .ok()
-                .filter(|bytes| blake3::hash(bytes).to_hex().as_str() == hash)
-        };
-        self.text(stored.or_else(on_disk)?)
-    }
-
-    /// Makes the replay's file what it was before this call. It gives the change that this takes, if any, or
-    /// `None` if the content cannot be had.
-    pub(super) fn supply(&mut self, seq: u64, done: &ToolCompleted) -> Option<Option<Change>> {
-        let path = &done.target;
-        check_inside_workspace(path).ok().filter(|_| self.hold(path))?;
-        let next = self
-            .sightings
-            .get(path.as_str())
-            .and_then(|seen| seen.iter().find(|(at, _)| *at >= seq));
-        let (now, on_disk) = (self.replayed.get(path).cloned(), self.workspace.root().join(path));
-        let wanted = match (next, &now) {
-            // A call that failed or was refused saw no hash, and found the file as it was last left.
-            (next, Some(Some(_))) if next.is_none_or(|(at, _)| *at > seq) => return Some(None),
-            (Some((_, Some(hash))), _) => Some(self.content(path, hash)?),
-            (Some((_, None)), _) => None,
-            (None, _) if done.result.outcome == Outcome::Ok => return None,
-            (None, _) if on_disk.exists() => Some(self.text(std::fs::read(on_disk).ok()?)?),
-            (None, _) => None,
-        };
-        self.replayed.insert(path.clone(), Some(wanted.clone()));
-        Some(match now {
-            None => {
-                self.initial.extend(wanted.map(|content| (path.clone(), content.into())));
-                None
+            EventKind::ToolCallCompleted(done) => {
+                let checkpoint = checkpointed.remove(&(&event.run_id, &done.call_id));
+                let hash = match (checkpoint, &done.result.seen) {
+                    (Some(Version::File { hash, .. }), _) => Some(&**hash),
+                    (Some(_), _) => None,
+                    (None, Some(seen)) if done.result.change.is_none() => seen.hash.as_deref(),
+                    (None, _) if done.result.change == Some(ChangeKind::Created) => None,
+                    (None, _) => continue,
+                };
+                let sighting = Sighting { seq: event.seq, hash };
+                sightings.entry(done.target.as_str()).or_default().push(sighting);
             }
-            Some(now) => (now.as_ref() != Some(&wanted)).then(|| (path.clone(), wanted)),
-        })
-    }
-
-    /// The hash and content that a call left, if the replay can be held to them.
-    pub(super) fn after<'d>(
-        &mut self,
-        done: &'d ToolCompleted,
-    ) -> Option<(Option<&'d str>, Content)> {
-        let hash = done.result.seen.as_ref()?.hash.as_deref();
-        let content = hash.map_or(Some(None), |hash| self.content(&done.target, hash).map(Some));
-        self.replayed.insert(done.target.clone(), content.clone());
-        Some((hash, content?))
-    }
-
-    pub(super) fn forget(&mut self) {
-        for content in self.replayed.values_mut() {
-            *content = None;
+            _ => {}
         }
     }
-
-    pub(super) fn make_folder(&mut self, folder: &str) {
-        if let Ok(place) = self.workspace.locate(folder)
-            && place.inside
-            && place.shown != "."
-        {
-            self.initial.insert(format!("{}/.keep", place.shown), "".into());
-        }
-    }
+    sightings
 }

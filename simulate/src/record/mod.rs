@@ -1,26 +1,30 @@
 //! Turns a session's events into a script that plays it again, with no key and no network.
+//!
+//! What the user did becomes the steps, and what the model said becomes the mock's replies. Calls of
+//! file tools run again in the replay, on the content that their files had then. The results of all
+//! other calls are played back.
 
 mod calls;
 mod files;
+mod replies;
+mod script;
 mod session;
 mod turn;
-mod written;
 
 use std::collections::BTreeSet;
 
+use praisonai_runtime::Effects;
 use praisonai_state::Event;
 use praisonai_state::words::{REDACTED, TOKEN_PATTERN};
-use praisonai_tools::Workspace;
-use praisonai_workspace::permissions::Rule;
+use praisonai_workspace::permissions::RuleError;
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::files::Files;
 use self::session::Recorder;
-use self::written::tidy;
+use crate::script::WORKSPACE_NAME;
 
 const HEADER: &str = "# A recorded session. Run it with `praisonai tui simulate FILE --assert`.\n";
-const LEFT_OUT: &str = "[left out: it may hold secrets]";
 
 /// A session as a script.
 pub struct Recording {
@@ -30,67 +34,80 @@ pub struct Recording {
     pub files: Vec<String>,
 }
 
-/// `workspace` is where the session ran, and `secrets` are texts that must not be in the script.
+/// Why a session cannot be recorded.
+#[derive(Debug, thiserror::Error)]
+pub enum RecordError {
+    /// The model was never asked anything.
+    #[error("The session has no turn to record.")]
+    NoTurn,
+    /// The secrets are too many or too long to be searched for.
+    #[error("The keys cannot be searched for, so nothing was recorded.")]
+    Secrets,
+    /// The saved permission rules cannot be read.
+    #[error(transparent)]
+    Rules(#[from] RuleError),
+    /// The script cannot be written as YAML.
+    #[error("The script cannot be written: {0}")]
+    Yaml(#[from] serde_saphyr::ser::Error),
+}
+
+/// Records a session. `effects` are those of a launch in the folder where it ran, and `secrets` are
+/// texts that must not be in the script.
 pub fn record(
     events: &[Event],
-    workspace: &Workspace,
+    effects: &Effects,
     secrets: &[String],
-) -> Result<Recording, String> {
-    let known = secrets.iter().map(|secret| regex::escape(secret));
-    let patterns: Vec<_> = known.chain([TOKEN_PATTERN.to_owned()]).collect();
-    let secret = Regex::new(&patterns.join("|")).map_err(|error| error.to_string())?;
-    let mut recorder = Recorder::of(events, Files::new(events, workspace, secret.clone()));
+) -> Result<Recording, RecordError> {
+    let workspace = &effects.workspace;
+    let secret = secret_pattern(secrets)?;
+    let files = Files::new(events, workspace, secret.clone());
+    let recorder = Recorder::run(events, &effects.tools, files);
     if recorder.replies.is_empty() {
-        return Err("The session has no turn to record.".to_owned());
+        return Err(RecordError::NoTurn);
     }
-    let held = std::mem::take(&mut recorder.files.held);
-    let mut script = script(recorder, workspace.rules.all().map_err(|error| error.to_string())?);
-    rewrite(&mut script, &|text| {
-        secret.replace_all(&text.replace(&workspace.name(), "/workspace"), REDACTED).into_owned()
+    let quoted = recorder.files.quoted.clone();
+    let rules = workspace.rules.all()?;
+    let mut script = recorder.into_script(rules);
+    rewrite_texts(&mut script, &|text| {
+        let text = text.replace(&workspace.name(), WORKSPACE_NAME);
+        secret.replace_all(&text, REDACTED).into_owned()
     });
-    let yaml = serde_saphyr::to_string(&script).map_err(|error| error.to_string())?;
-    Ok(Recording { yaml: header(&held) + &yaml, files: held.into_iter().collect() })
+    let yaml = header(&quoted) + &serde_saphyr::to_string(&script)?;
+    Ok(Recording { yaml, files: quoted.into_iter().collect() })
 }
 
-fn script(recorder: Recorder<'_>, rules: Vec<Rule>) -> Value {
-    let Recorder { files, state, mut top, steps, replies, played, granted, .. } = recorder;
-    let rules = rules.into_iter().filter(|rule| !granted.contains(&rule.pattern));
-    let rules: Value = rules.map(|Rule { pattern, action }| (pattern, json!(action))).collect();
-    let window = state.ui.window.map(|window| window.tokens);
-    let mock = json!({"strict": true, "default_delay": 0, "window": window, "replies": replies});
-    let rest = [
-        ("permissions", rules),
-        ("steps", steps.into()),
-        ("mock", tidy(mock)),
-        ("calls", played.into()),
-        ("files", files.initial.into()),
-    ];
-    top.shift_insert(0, "name".to_owned(), state.ui.title.into());
-    top.extend(rest.map(|(key, value)| (key.to_owned(), value)));
-    tidy(top.into())
+/// Matches each of the user's secrets, and anything shaped like a well-known token.
+fn secret_pattern(secrets: &[String]) -> Result<Regex, RecordError> {
+    let mut patterns: Vec<_> = secrets.iter().map(|secret| regex::escape(secret)).collect();
+    patterns.push(TOKEN_PATTERN.to_owned());
+    // The error is dropped, because it may quote the pattern.
+    Regex::new(&patterns.join("|")).map_err(|_| RecordError::Secrets)
 }
 
-fn header(held: &BTreeSet<String>) -> String {
+fn header(quoted_files: &BTreeSet<String>) -> String {
     let mut header = HEADER.to_owned();
-    if !held.is_empty() {
+    if !quoted_files.is_empty() {
         header += "# It holds content of these files:\n";
-        header.extend(held.iter().map(|path| format!("#   {}\n", path.escape_debug())));
+    }
+    for path in quoted_files {
+        header += &format!("#   {}\n", path.escape_debug());
     }
     header
 }
 
 /// Changes every text in a value, keys included.
-fn rewrite(value: &mut Value, change: &impl Fn(&str) -> String) {
+fn rewrite_texts(value: &mut Value, change: &impl Fn(&str) -> String) {
     match value {
         Value::String(text) => *text = change(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| rewrite(item, change)),
+        Value::Array(items) => {
+            for item in items {
+                rewrite_texts(item, change);
+            }
+        }
         Value::Object(fields) => {
-            *fields = std::mem::take(fields)
-                .into_iter()
-                .map(|(key, value)| (change(&key), value))
-                .collect();
-            for field in fields.values_mut() {
-                rewrite(field, change);
+            for (key, mut field) in std::mem::take(fields) {
+                rewrite_texts(&mut field, change);
+                fields.insert(change(&key), field);
             }
         }
         _ => {}

@@ -2,140 +2,146 @@
 
 use std::collections::HashMap;
 
-use praisonai_state::event::Cause;
-use praisonai_state::{Call, CallId, Event, EventKind, Part};
+use praisonai_state::event::{Cause, Limit, RunKind};
+use praisonai_state::{Call, CallId, Event, EventKind, Part, Reply, RunId};
 use serde_json::{Map, Value, json};
 
+use super::script::{step, without_empty_fields};
 use super::session::Recorder;
-use super::written::{failure, step, tidy, written};
 
 /// The turn or job that is being recorded.
-#[derive(Default)]
-pub(super) struct Turn {
-    /// Where its steps begin.
-    pub(super) start: usize,
+pub(super) struct RecordedTurn {
+    pub(super) run: RunId,
+    /// The index of the first of its steps.
+    pub(super) first_step: usize,
+    /// How many requests the replay makes before it.
+    earlier_requests: usize,
+    /// The calls that the model has asked for.
     pub(super) calls: HashMap<CallId, Call>,
+    /// The step that answers each question. It is added once its call is known to be asked about again.
     pub(super) answers: HashMap<CallId, Value>,
-    pub(super) tools: Vec<Value>,
-    pub(super) changed: Map<String, Value>,
-    /// The latest played call that could have changed files.
-    pub(super) writer: Option<usize>,
-    /// Whether the last reply never came, and may yet be replaced by a retry's.
-    pub(super) open: bool,
-    pub(super) retried: bool,
-    /// Not counting those that were made again.
-    pub(super) requests: usize,
-    pub(super) pause: Option<Pause>,
+    /// What its last step expects under `tools`.
+    pub(super) expected_tools: Vec<Value>,
+    /// What its last step expects under `files`.
+    pub(super) expected_files: Map<String, Value>,
+    /// The index of its latest command among the calls that are played back.
+    pub(super) latest_command: Option<usize>,
+    waiting_for: Option<Wait>,
 }
 
-/// Where a turn last waited.
-pub(super) enum Pause {
-    Request,
-    Approval(CallId),
-    Call(CallId),
+/// What a turn last waited for. If it is interrupted, that is where.
+enum Wait {
+    Reply,
+    Answer(CallId),
+    Result(CallId),
 }
 
-impl Turn {
-    pub(super) fn is_paused_at(&self, id: &CallId) -> bool {
-        matches!(&self.pause, Some(Pause::Approval(call) | Pause::Call(call)) if call == id)
+impl RecordedTurn {
+    pub(super) fn new(run: RunId, first_step: usize, earlier_requests: usize) -> Self {
+        Self {
+            run,
+            first_step,
+            earlier_requests,
+            calls: HashMap::new(),
+            answers: HashMap::new(),
+            expected_tools: Vec::new(),
+            expected_files: Map::new(),
+            latest_command: None,
+            waiting_for: None,
+        }
+    }
+
+    pub(super) fn is_waiting_for(&self, id: &CallId) -> bool {
+        matches!(&self.waiting_for, Some(Wait::Answer(call) | Wait::Result(call)) if call == id)
     }
 }
 
 impl Recorder<'_> {
-    pub(super) fn follow(&mut self, event: &Event) {
+    /// Takes an event of the turn, or of a run that the turn's replay starts again.
+    pub(super) fn follow_turn(&mut self, event: &Event) {
         let Some(turn) = &mut self.turn else { return };
-        let unanswered = self.replies.last_mut().filter(|_| turn.open);
-        match (&event.kind, unanswered) {
-            (EventKind::RequestSent(_), unanswered) => {
-                if std::mem::take(&mut turn.retried) {
-                    // An attempt that was made again changed nothing.
-                    self.replies.pop();
-                } else {
-                    turn.requests += 1;
-                    if let Some(refused) = unanswered {
-                        refused["fault"] = "overflow".into();
-                    }
-                }
-                self.replies.push(json!({"content": "", "fault": "stall"}));
-                (turn.open, turn.pause) = (true, Some(Pause::Request));
+        match &event.kind {
+            EventKind::RequestSent(_) => {
+                self.replies.request_sent();
+                turn.waiting_for = Some(Wait::Reply);
             }
-            (EventKind::OutputChunk(chunk), Some(reply)) => {
-                if let Some(Value::String(content)) = reply.get_mut("content") {
-                    content.push_str(&chunk.content);
-                }
+            EventKind::OutputChunk(chunk) => self.replies.add_chunk(&chunk.content),
+            EventKind::RetryScheduled(_) | EventKind::ReasoningDropped {} => {
+                self.replies.will_retry();
             }
-            (EventKind::RetryScheduled(_) | EventKind::ReasoningDropped {}, _) => {
-                turn.retried = true;
+            EventKind::Compacted(_) => self.replies.overflowed(),
+            EventKind::RunFailed(failed) if failed.cause != Cause::Crash => {
+                self.replies.failed(failed);
             }
-            (EventKind::Compacted(_), Some(refused)) => {
-                (refused["fault"], turn.open) = ("overflow".into(), false);
+            EventKind::ReplyReceived(reply) => self.record_reply(reply.clone()),
+            EventKind::ToolApprovalRequired(question) => {
+                turn.waiting_for = Some(Wait::Answer(question.call_id.clone()));
             }
-            (EventKind::RunFailed(failed), Some(reply)) => {
-                (*reply, turn.open) = (failure(reply, &failed.error, failed.cause), false);
+            EventKind::ToolCallStarted(call) => {
+                turn.waiting_for = Some(Wait::Result(call.call_id.clone()));
             }
-            (EventKind::ReplyReceived(reply), Some(slot)) => {
-                let mut reply = reply.clone();
-                for part in &mut reply.parts {
-                    if let Part::Call(call) = part {
-                        self.files.censor(call);
-                        turn.calls.insert(call.id.clone(), call.clone());
-                    }
-                }
-                (*slot, turn.open) = (written(&reply), false);
-            }
-            (EventKind::ToolApprovalRequired(question), _) => {
-                turn.pause = Some(Pause::Approval(question.call_id.clone()));
-            }
-            (EventKind::ToolCallStarted(call), _) => {
-                turn.pause = Some(Pause::Call(call.call_id.clone()));
-            }
-            (EventKind::ToolApprovalAnswered(answered), _) => self.answer(answered),
-            (EventKind::ToolCallCompleted(done), _) => self.complete(event.seq, done),
+            EventKind::ToolApprovalAnswered(answered) => self.record_answer(answered),
+            EventKind::ToolCallCompleted(done) => self.record_call(event.seq, done),
             _ => {}
         }
     }
 
-    /// Stops the turn where it was waiting.
-    pub(super) fn interrupt(&mut self, action: &str) {
+    fn record_reply(&mut self, mut reply: Reply) {
         let Some(turn) = &mut self.turn else { return };
-        let wait = match turn.pause.take() {
-            Some(Pause::Approval(_)) => step("wait", json!({"condition": "approval"})),
-            Some(Pause::Request) => {
-                step("wait", json!({"event": "request_sent", "count": turn.requests}))
+        for part in &mut reply.parts {
+            if let Part::Call(call) = part {
+                self.files.censor(call);
+                turn.calls.insert(call.id.clone(), call.clone());
             }
-            Some(Pause::Call(_)) | None => step("sleep", json!({"seconds": 0.1})),
-        };
-        self.steps.extend([wait, step(action, Value::Null)]);
+        }
+        self.replies.received(&reply);
     }
 
-    pub(super) fn end(&mut self, ending: &EventKind, is_turn: bool) {
-        let is_open = self.turn.as_ref().is_some_and(|turn| turn.open);
+    /// Adds the steps that let the turn get to where it was waiting, and then stop it with `action`.
+    pub(super) fn interrupt_turn(&mut self, action: &str) {
+        let Some(turn) = &self.turn else { return };
+        self.steps.push(match turn.waiting_for {
+            Some(Wait::Answer(_)) => step("wait", json!({"condition": "approval"})),
+            Some(Wait::Reply) => {
+                let count = self.replies.requests() - turn.earlier_requests;
+                step("wait", json!({"event": "request_sent", "count": count}))
+            }
+            Some(Wait::Result(_)) | None => step("sleep", json!({"seconds": 0.1})),
+        });
+        self.steps.push(step(action, Value::Null));
+    }
+
+    /// Adds the step that waits for the turn's end, with all that is expected of the turn.
+    pub(super) fn end_turn(&mut self, ending: &EventKind, kind: RunKind) {
         match ending {
-            EventKind::RunCancelled {} => self.interrupt("cancel"),
-            EventKind::RunFailed(failed) if failed.cause == Cause::Crash => self.interrupt("crash"),
-            EventKind::RunFailed(failed)
-                if is_open && let Some(reply) = self.replies.last_mut() =>
-            {
-                *reply = failure(reply, &failed.error, failed.cause);
+            EventKind::RunCancelled {} => self.interrupt_turn("cancel"),
+            EventKind::RunFailed(failed) if failed.cause == Cause::Crash => {
+                self.interrupt_turn("crash");
             }
+            EventKind::RunFailed(failed) => self.replies.failed(failed),
             _ => {}
         }
+        self.replies.end_turn();
         let Some(turn) = self.turn.take() else { return };
-        let mut expected =
-            json!({"events": [ending.name()], "tools": turn.tools, "files": turn.changed});
+        let mut expected = json!({
+            "events": [ending.name()],
+            "tools": turn.expected_tools,
+            "files": turn.expected_files,
+        });
         match ending {
-            EventKind::RunCompleted { output } if is_turn => {
+            EventKind::RunCompleted { output } if kind == RunKind::Turn => {
                 expected["reply"] = output.clone().into();
             }
-            EventKind::RunFailed(failed)
-                if failed.cause == Cause::Limit && failed.error.contains("step limit") =>
-            {
-                self.top.insert("max_steps".to_owned(), turn.requests.into());
+            EventKind::RunFailed(failed) if failed.limit == Some(Limit::Steps) => {
+                let requests = self.replies.requests() - turn.earlier_requests;
+                self.settings.insert("max_steps".to_owned(), requests.into());
             }
-            // An undo has put files back.
-            _ if !is_turn => self.files.forget(),
             _ => {}
         }
-        self.steps.push(json!({"action": "wait", "expected": tidy(expected)}));
+        if kind == RunKind::Job {
+            // It may have been an undo, which has put files back.
+            self.files.lose_track();
+        }
+        self.steps.push(json!({"action": "wait", "expected": without_empty_fields(expected)}));
     }
 }

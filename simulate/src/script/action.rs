@@ -137,10 +137,9 @@ pub enum ArgumentError {
     Type(#[from] serde_json::Error),
     #[error(transparent)]
     Path(#[from] OutsideWorkspace),
+    /// It names a key or a type of event that does not exist.
     #[error(transparent)]
-    Keys(Box<dyn std::error::Error + Send + Sync>),
-    #[error(transparent)]
-    Event(#[from] UnknownName),
+    Name(#[from] UnknownName),
 }
 
 fn borrowed(names: &[String]) -> Vec<&str> {
@@ -175,7 +174,7 @@ impl Action {
             }
             Self::Keys { keys } => {
                 praisonai_frontends::fullscreen::keys(&keys.0)
-                    .map_err(|error| invalid("keys", ArgumentError::Keys(error.into())))?;
+                    .map_err(|error| invalid("keys", error.into()))?;
             }
             Self::Wait { event: Some(event), .. } => {
                 EventKind::check_name(&event.0).map_err(|error| invalid("event", error.into()))?;

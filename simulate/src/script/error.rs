@@ -49,8 +49,6 @@ pub enum Problem {
     #[error(transparent)]
     SessionId(LogError),
     #[error(transparent)]
-    Approval(Box<dyn std::error::Error + Send + Sync>),
-    #[error(transparent)]
     Path(#[from] OutsideWorkspace),
     #[error(transparent)]
     Rule(#[from] RuleCheckError),

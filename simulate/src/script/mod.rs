@@ -192,7 +192,7 @@ fn check_approval(
     let Some(written) = written else { return Ok(None) };
     match written.value.parse::<ApprovalMode>() {
         Ok(mode) => Ok(Some(mode)),
-        Err(error) => Err(source.error_at(&written, Problem::Approval(error.into()))),
+        Err(error) => Err(source.error_at(&written, Problem::Unknown(error))),
     }
 }
 

@@ -40,8 +40,8 @@ pub fn run(
         flags.workspace = Some(ran_in);
     }
     let config = flags.load(environment)?;
-    let workspace = Builder::new(config.clone()).effects()?.workspace;
-    let recording = record(&events, &workspace, &config.secrets()).map_err(Error::msg)?;
+    let effects = Builder::new(config.clone()).effects()?;
+    let recording = record(&events, &effects, &config.secrets())?;
     match &arguments.output {
         Some(path) => Export::write(&recording.yaml, path, arguments.force).map_err(Error::msg)?,
         None => std::io::stdout().write_all(recording.yaml.as_bytes())?,

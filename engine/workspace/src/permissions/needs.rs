@@ -110,7 +110,8 @@ pub(super) struct Context<'a> {
 
 impl Context<'_> {
     pub(super) fn sandboxes(&self) -> bool {
-        self.mode == ApprovalMode::Auto && platform::has_sandbox()
+        // What a confined workspace logs must not depend on the machine.
+        self.mode == ApprovalMode::Auto && (self.work_dir.is_confined() || platform::has_sandbox())
     }
 
     pub(super) fn hides(&self, path: &ResolvedPath) -> bool {

@@ -37,7 +37,8 @@ pub(super) fn existing_path(agent: &Agent, path: &str) -> Result<String, Command
 fn status(context: &CommandContext, _: &str) -> CommandResult {
     let workspace = &context.effects.workspace;
     let mode = context.ui().effective_mode();
-    let sandbox = if !has_sandbox() {
+    // What a confined workspace logs must not depend on the machine.
+    let sandbox = if !workspace.is_confined() && !has_sandbox() {
         SandboxState::Unavailable
     } else if mode == ApprovalMode::Auto {
         SandboxState::On
