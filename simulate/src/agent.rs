@@ -26,8 +26,8 @@ pub(crate) struct ScriptAgent<'a> {
 }
 
 impl ScriptAgent<'_> {
-    /// A config file that does not load stops only a script that says how to treat it. In any other,
-    /// the file may be mere material, such as the one that the model is asked to fix.
+    /// A config file that does not load stops only a script that says how to treat it. In any
+    /// other, the file may be mere material, such as the one that the model is asked to fix.
     pub(crate) fn build(&self) -> Result<Agent, ConfigError> {
         if let Some(treatment) = self.script.project_config {
             return self.build_with(treatment);

@@ -1,17 +1,18 @@
-//! Tests the agent without a person: scripts, recorded sessions, a search for faults, and cases from
-//! a CSV file.
+//! Tests the agent without a person: scripts, recorded sessions, a search for faults, and cases
+//! from a CSV file.
 //!
 //! A [`Script`] is read and checked in full. [`simulate`] then makes a temporary workspace from its
 //! files, and asks `praisonai-config` for the same agent that a user would launch there. Only the
 //! effects differ: the model is a [`MockProvider`], commands get their results from the script, the
-//! clock is virtual, and the log is in memory. The steps are sent to the engine as commands, and each
-//! expectation is compared with the events and the state that come back.
+//! clock is virtual, and the log is in memory. The steps are sent to the engine as commands, and
+//! each expectation is compared with the events and the state that come back.
 //!
-//! [`record`] turns a stored session into such a script, and [`explore`] makes random ones. [`cases`]
-//! holds conversations with a real model and a real shell, and [`junit`] reports on any of them.
+//! [`record`] turns a stored session into such a script, and [`explore`] makes random ones.
+//! [`cases`] holds conversations with a real model and a real shell, and [`junit`] reports on any
+//! of them.
 //!
-//! This crate must not know how an agent is put together, which tools exist, or how the engine words
-//! anything. It reads no environment and prints nothing.
+//! This crate must not know how an agent is put together, which tools exist, or how the engine
+//! words anything. It reads no environment and prints nothing.
 
 #![warn(missing_docs)]
 

@@ -22,7 +22,8 @@ pub struct Outcome {
     pub failures: Vec<String>,
     /// What kept the script from running as written.
     pub errors: Vec<String>,
-    /// What a launch would have warned of, such as a setting that is ignored. None of it fails a script.
+    /// What a launch would have warned of, such as a setting that is ignored. None of it fails a
+    /// script.
     pub warnings: Vec<String>,
     /// The state after the last step.
     pub state: Arc<UIStateModel>,

@@ -65,7 +65,8 @@ impl Halt {
         }
     }
 
-    /// Whether the script itself is at fault. Otherwise the engine did not do as the script expects.
+    /// Whether the script itself is at fault. Otherwise the engine did not do as the script
+    /// expects.
     fn is_script_error(&self) -> bool {
         matches!(
             self,

@@ -137,8 +137,8 @@ impl Checks<'_> {
     }
 }
 
-/// Whether a call of the tool `called` counts as one of the tool `named`. Two names for one tool count
-/// alike. A tool that acts for another counts as that one too, but not the reverse.
+/// Whether a call of the tool `called` counts as one of the tool `named`. Two names for one tool
+/// count alike. A tool that acts for another counts as that one too, but not the reverse.
 fn counts_as(tools: &Toolbox, called: &str, named: &str) -> bool {
     let (Ok(called_tool), Ok(named_tool)) = (tools.get(called), tools.get(named)) else {
         return called == named;

@@ -49,7 +49,8 @@ impl Conversation {
         let mut kinds = HashMap::new();
         for event in events {
             let kind = kinds.get(&event.run_id).copied();
-            // Sub-agents and background tasks report to the model, which decides what a failure means.
+            // Sub-agents and background tasks report to the model, which decides what a failure
+            // means.
             let reports_to_model = matches!(kind, Some(RunKind::Side | RunKind::Task));
             match &event.kind {
                 EventKind::RunQueued(run) => {

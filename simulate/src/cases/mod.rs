@@ -1,4 +1,5 @@
-//! `praisonai test interactive`: cases from a CSV file, each a conversation in a workspace of its own.
+//! `praisonai test interactive`: cases from a CSV file, each a conversation in a workspace of its
+//! own.
 //!
 //! [`load`] or [`parse`] gives the cases, a [`Runner`] runs each to a [`Report`], and a [`Summary`]
 //! adds the reports up.

@@ -196,7 +196,8 @@ async fn send_prompts(case: &Case, harness: &mut Harness) {
     }
 }
 
-/// Whether a prompt calls one of the user's commands or skills. Any other goes to the model as it is.
+/// Whether a prompt calls one of the user's commands or skills. Any other goes to the model as it
+/// is.
 fn is_custom_command(prompt: &str, harness: &Harness) -> bool {
     let Some(line) = prompt.strip_prefix('/') else { return false };
     let name = line.split(char::is_whitespace).next().unwrap_or_default();

@@ -113,8 +113,8 @@ impl Shell for ScriptedShell {
     }
 }
 
-/// Runs a real command in the background. The virtual clock stands still during real I/O, so a server
-/// that ran in the usual way would stop it for good.
+/// Runs a real command in the background. The virtual clock stands still during real I/O, so a
+/// server that ran in the usual way would stop it for good.
 fn run_on_own_thread(shell: &SystemShell, job: Job, running: Running) -> Pending {
     let work = shell.run_in_background(job, running);
     let (result_sender, result) = oneshot::channel();

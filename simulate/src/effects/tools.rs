@@ -65,7 +65,8 @@ pub(crate) fn with_replayed_calls(real: &Toolbox, calls: &[ReplayedCall]) -> Too
                 parameters: serde_json::json!({"type": "object"}),
             },
         };
-        // Recordings of 0.1.0 have no answer for a background command, so no rule may ask about one.
+        // Recordings of 0.1.0 have no answer for a background command, so no rule may ask about
+        // one.
         let mentions_approval =
             calls.iter().any(|other| other.tool == call.tool && other.needs_approval.is_some());
         if !mentions_approval && real.as_deref().is_some_and(acts_for_another) {
@@ -76,8 +77,8 @@ pub(crate) fn with_replayed_calls(real: &Toolbox, calls: &[ReplayedCall]) -> Too
     tools
 }
 
-/// Whether a tool does another's work, as a background command does. The played calls of such a tool
-/// come under permissions only if the script has `needs_approval` on one of them.
+/// Whether a tool does another's work, as a background command does. The played calls of such a
+/// tool come under permissions only if the script has `needs_approval` on one of them.
 pub(crate) fn acts_for_another(tool: &dyn Tool) -> bool {
     matches!(tool.traits().relation, Some(Relation::ActsFor(_)))
 }
@@ -166,8 +167,8 @@ impl ReplayedTool {
         }
     }
 
-    /// A call is used up only when it runs, because one that is refused may be made again. Two equal
-    /// calls of one reply are planned together, so the choice between them is also made then.
+    /// A call is used up only when it runs, because one that is refused may be made again. Two
+    /// equal calls of one reply are planned together, so the choice between them is also made then.
     fn action(&self, planned: ReplayedCall, root: PathBuf) -> Action {
         let remaining = self.remaining.clone();
         Box::new(move |running| {

@@ -1,4 +1,5 @@
-//! The search for faults. It runs random scripts with the invariants on, and shrinks one that fails.
+//! The search for faults. It runs random scripts with the invariants on, and shrinks one that
+//! fails.
 
 mod generate;
 

@@ -50,7 +50,8 @@ impl CallWatcher {
                 let effect = tools.get(&started.tool).map_or(Effect::Read, |tool| tool.effect());
                 self.start(run, started, effect, ui.effective_mode())?;
             }
-            // An edit that cannot be made only reads, so for a file tool it is the change that counts.
+            // An edit that cannot be made only reads, so for a file tool it is the change that
+            // counts.
             EventKind::ToolCallCompleted(done) => {
                 let has_changed_file = done.result.change.is_some();
                 if has_changed_file && !self.call(run, &done.call_id).is_allowed {

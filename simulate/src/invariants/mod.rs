@@ -55,8 +55,8 @@ impl Invariants {
         }
     }
 
-    /// Checks what can be checked only once the engine has settled. `commands` is how many the shell
-    /// has really been given.
+    /// Checks what can be checked only once the engine has settled. `commands` is how many the
+    /// shell has really been given.
     pub(crate) fn after_step(
         &mut self,
         effects: &Effects,

@@ -54,7 +54,8 @@ impl UndoWatcher {
             }
             EventKind::TurnsUndone(undo) => self.undoing = earliest_restored(undo, state),
             EventKind::TurnsRedone { changes } => {
-                // Files that come back after later turns have run are in none of those turns' starts.
+                // Files that come back after later turns have run are in none of those turns'
+                // starts.
                 let is_superseded =
                     state.timeline.redoable().is_some_and(|undone| undone.superseded);
                 if is_superseded && !changes.is_empty() {

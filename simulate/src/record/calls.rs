@@ -79,7 +79,8 @@ impl Recorder<'_> {
         let kind = self.tools.get(&call.name).map_or(ToolKind::Other, |tool| ToolKind::of(&**tool));
         let outcome = done.result.outcome;
         let was_planned = outcome != Outcome::NotRun || turn.is_waiting_for(&done.call_id);
-        // Whatever denied it, such as a launch in which nobody could be asked, may not hold in the replay.
+        // Whatever denied it, such as a launch in which nobody could be asked, may not hold in the
+        // replay.
         let was_denied_unasked = outcome == Outcome::Denied && answer.is_none();
         let was_denied_by_plan_mode = done.result.denial == Some(Denial::ReadOnly)
             && self.state.ui.effective_mode() == ApprovalMode::Plan;
@@ -120,7 +121,8 @@ impl Recorder<'_> {
         expected: &mut Value,
     ) {
         let Some(turn) = &mut self.turn else { return };
-        // A change that no file tool made is put down to the turn's latest command, or else the user.
+        // A change that no file tool made is put down to the turn's latest command, or else the
+        // user.
         if let Preparation::Change(content) = preparation {
             match turn.latest_command {
                 Some(index) => self.replayed_calls[index]["files"][&done.target] = json!(content),

@@ -1,5 +1,5 @@
-//! Finds what each file held when a recorded call used it. The log has only hashes: the content comes
-//! from the checkpoint store, or from the workspace if the file is still the same.
+//! Finds what each file held when a recorded call used it. The log has only hashes: the content
+//! comes from the checkpoint store, or from the workspace if the file is still the same.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;

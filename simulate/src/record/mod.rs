@@ -1,8 +1,8 @@
 //! Turns a session's events into a script that plays it again, with no key and no network.
 //!
-//! What the user did becomes the steps, and what the model said becomes the mock's replies. Calls of
-//! file tools run again in the replay, on the content that their files had then. The results of all
-//! other calls are played back.
+//! What the user did becomes the steps, and what the model said becomes the mock's replies. Calls
+//! of file tools run again in the replay, on the content that their files had then. The results of
+//! all other calls are played back.
 
 mod calls;
 mod files;

@@ -65,7 +65,8 @@ impl Replies {
         self.end_pending("overflow");
     }
 
-    /// Ends the turn. A request that it leaves unanswered waits in the replay until it is cancelled.
+    /// Ends the turn. A request that it leaves unanswered waits in the replay until it is
+    /// cancelled.
     pub(super) fn end_turn(&mut self) {
         self.end_pending("stall");
         self.is_retrying = false;

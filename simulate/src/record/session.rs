@@ -62,7 +62,8 @@ impl<'a> Recorder<'a> {
         recorder
     }
 
-    /// `rules` are those that hold now. The ones that the session granted are granted again by its steps.
+    /// `rules` are those that hold now. The ones that the session granted are granted again by its
+    /// steps.
     pub(super) fn into_script(self, rules: Vec<Rule>) -> Value {
         let mut permissions = Map::new();
         for rule in rules {
@@ -204,7 +205,8 @@ fn runs_that_change_history(events: &[Event]) -> HashSet<RunId> {
     runs
 }
 
-/// A team has assignments too, but they come from a file and not from a line that can be typed again.
+/// A team has assignments too, but they come from a file and not from a line that can be typed
+/// again.
 fn is_handoff(run: &Run) -> bool {
     !run.input.assignments.is_empty() && run.input.typed.is_some()
 }

@@ -18,7 +18,8 @@ pub(super) struct RecordedTurn {
     earlier_requests: usize,
     /// The calls that the model has asked for.
     pub(super) calls: HashMap<CallId, Call>,
-    /// The step that answers each question. It is added once its call is known to be asked about again.
+    /// The step that answers each question. It is added once its call is known to be asked about
+    /// again.
     pub(super) answers: HashMap<CallId, Value>,
     /// What its last step expects under `tools`.
     pub(super) expected_tools: Vec<Value>,
@@ -97,7 +98,8 @@ impl Recorder<'_> {
         self.replies.received(&reply);
     }
 
-    /// Adds the steps that let the turn get to where it was waiting, and then stop it with `action`.
+    /// Adds the steps that let the turn get to where it was waiting, and then stop it with
+    /// `action`.
     pub(super) fn interrupt_turn(&mut self, action: &str) {
         let Some(turn) = &self.turn else { return };
         self.steps.push(match turn.waiting_for {
