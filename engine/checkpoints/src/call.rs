@@ -8,8 +8,8 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::{RecvTimeoutError, Sender};
-use praisonai_state::RunId;
 use praisonai_state::event::{Checkpoint, FileChange, FilesChanged, Outcome, ToolResult, Version};
+use praisonai_state::{BytePath, RunId};
 use praisonai_workspace::Access;
 use praisonai_workspace::files::atomic;
 use tokio_util::sync::CancellationToken;
@@ -187,7 +187,7 @@ impl Tracker<'_> {
 
     fn changes_to_paths(
         &self,
-        paths: &[(String, Version)],
+        paths: &[(BytePath, Version)],
     ) -> Result<FilesChanged, CheckpointError> {
         let mut changes = Vec::new();
         for (path, before) in paths {
@@ -198,7 +198,7 @@ impl Tracker<'_> {
             }
         }
         self.store.flush()?;
-        Ok(FilesChanged { changes, uncovered: Vec::new() })
+        Ok(FilesChanged { changes, ..FilesChanged::default() })
     }
 }
 
@@ -224,7 +224,7 @@ mod tests {
 
         let succeeded = ToolResult::ok("", "");
         let changed = tracker.finish_call(&call, &succeeded).unwrap();
-        assert_eq!(paths(&changed.changes), ["/w/new/a", "/w/new"]);
+        assert_eq!(paths(&changed.changes), ["new/a", "new"]);
         let interrupted = ToolResult { outcome: Outcome::Interrupted, ..succeeded };
         assert_eq!(tracker.finish_call(&call, &interrupted).unwrap(), FilesChanged::default());
     }
@@ -240,7 +240,7 @@ mod tests {
         assert!(matches!(recovered, Err(CheckpointError::MissingHeartbeat(_))));
 
         let heartbeat = open_marker(&tracker.heartbeat_path(&run)).unwrap();
-        assert_eq!(paths(&tracker.recover_call(&run, &checkpoint).unwrap().changes), ["/w/a"]);
+        assert_eq!(paths(&tracker.recover_call(&run, &checkpoint).unwrap().changes), ["a"]);
 
         heartbeat.set_modified(SystemTime::UNIX_EPOCH).unwrap();
         let changed = tracker.recover_call(&run, &checkpoint).unwrap();

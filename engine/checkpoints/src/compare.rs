@@ -52,7 +52,7 @@ pub(crate) fn compare(
         comparison.record(path);
     }
     let uncovered = comparison.uncovered.into_iter().collect();
-    FilesChanged { changes: comparison.changes, uncovered }
+    FilesChanged { changes: comparison.changes, uncovered, uncertain: false }
 }
 
 fn is_unchanged(old: &Entry, new: &Entry) -> bool {
@@ -179,7 +179,7 @@ mod tests {
             fixture.write("new/c", "");
             fs::remove_file(fixture.path("b")).unwrap();
         });
-        assert_eq!(paths(&changed.changes), ["/w/a", "/w/b", "/w/new", "/w/new/c"]);
+        assert_eq!(paths(&changed.changes), ["a", "b", "new", "new/c"]);
         assert!(changed.uncovered.is_empty());
     }
 
@@ -198,7 +198,7 @@ mod tests {
             fixture.write(".gitignore", "");
             fs::rename(fixture.path("build"), fixture.path("kept")).unwrap();
         });
-        assert_eq!(paths(&changed.changes), ["/w/.gitignore"]);
+        assert_eq!(paths(&changed.changes), [".gitignore"]);
         let expected =
             ["build (ignored)", "kept (moved from build, which is not stored)", "x.log (ignored)"];
         assert_eq!(changed.uncovered, expected);
@@ -211,6 +211,6 @@ mod tests {
             fixture.write(".gitignore", "a\nb\n");
             fixture.write("a", "edited");
         });
-        assert_eq!(paths(&changed.changes), ["/w/.gitignore", "/w/a"]);
+        assert_eq!(paths(&changed.changes), [".gitignore", "a"]);
     }
 }

@@ -72,7 +72,7 @@ impl Tracker<'_> {
         match version::capture(&self.store.objects, &real) {
             Ok(after) => FileChange { after, ..change.clone() },
             Err(reason) => {
-                tracing::debug!(path = change.path, %reason, "a diff ends at the logged version");
+                tracing::debug!(path = ?change.path, %reason, "a diff ends at the logged version");
                 change.clone()
             }
         }
@@ -146,7 +146,9 @@ impl Tracker<'_> {
     fn shown_content(&self, version: &Version) -> io::Result<Option<Vec<u8>>> {
         Ok(match version {
             Version::File { hash, .. } => Some(self.store.objects.get(hash)?),
-            Version::Link { target } => Some(format!("link to {target}\n").into_bytes()),
+            Version::Link { target } => {
+                Some(format!("link to {}\n", target.display()).into_bytes())
+            }
             Version::Absent | Version::Folder { .. } => None,
         })
     }

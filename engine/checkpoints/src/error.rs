@@ -66,6 +66,12 @@ pub enum CheckpointError {
     /// A call that a crash cut short left no heartbeat file.
     #[error("it is not known when it stopped")]
     MissingHeartbeat(#[source] io::Error),
+    /// The changes belong to another working tree, such as the one that this was copied from.
+    #[error("those changes were made in {}, and this is another workspace", workspace.display())]
+    Elsewhere {
+        /// Where that workspace was at the time.
+        workspace: PathBuf,
+    },
     /// The path that a diff was asked for cannot be used.
     #[error(transparent)]
     Path(#[from] PathError),

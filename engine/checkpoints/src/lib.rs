@@ -28,6 +28,7 @@ mod ignore_rules;
 mod log_path;
 mod objects;
 mod pack;
+mod relocation;
 mod restore;
 mod scan;
 mod scanner;
@@ -42,6 +43,7 @@ mod walk;
 
 pub use self::call::TrackedCall;
 pub use self::error::CheckpointError;
+pub use self::relocation::Relocation;
 pub use self::restore::Restoration;
 pub use self::skip::SkipReason;
 pub use self::store::SessionObjects;

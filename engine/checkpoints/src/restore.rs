@@ -8,6 +8,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use praisonai_state::BytePath;
 use praisonai_state::event::{FileChange, Version};
 use praisonai_workspace::files::atomic;
 use similar::TextMerge;
@@ -46,7 +47,7 @@ impl Tracker<'_> {
     /// workspace. It fails if any content that it needs is missing.
     pub fn plan_reversal(&self, made: &[FileChange]) -> Result<Restoration, CheckpointError> {
         let guard = self.store.open()?;
-        let mut histories = BTreeMap::<&str, Vec<&FileChange>>::new();
+        let mut histories = BTreeMap::<&BytePath, Vec<&FileChange>>::new();
         for change in made {
             histories.entry(&change.path).or_default().push(change);
         }
@@ -355,7 +356,7 @@ mod tests {
     fn a_missing_content_refuses_the_whole_plan() {
         let fixture = Fixture::new(&[]);
         let before = Version::File { hash: "0".repeat(64).into(), mode: 0o644 };
-        let made = [FileChange { path: "/w/a".into(), before, after: Version::Absent }];
+        let made = [FileChange { path: "a".into(), before, after: Version::Absent }];
         let error = fixture.tracker().plan_reversal(&made).err().unwrap();
         assert_eq!(error.to_string(), "the stored content of a is missing or damaged");
     }

@@ -70,5 +70,5 @@ impl Fixture {
 }
 
 pub(crate) fn paths(changes: &[FileChange]) -> Vec<&str> {
-    changes.iter().map(|change| change.path.as_str()).collect()
+    changes.iter().map(|change| change.path.to_str().unwrap()).collect()
 }

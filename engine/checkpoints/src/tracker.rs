@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use praisonai_state::BytePath;
 use praisonai_state::event::{FilesChanged, Tree};
 use praisonai_workspace::WorkDir;
 use tokio_util::sync::CancellationToken;
@@ -124,7 +125,7 @@ impl Tracker<'_> {
     /// Stores a scan of the workspace's own root.
     pub(crate) fn write_tree(&self, scan: &Scan) -> Result<Tree, CheckpointError> {
         let hash = tree::write(&self.store.objects, scan).map_err(CheckpointError::Write)?;
-        Ok(Tree { root: self.work_dir.name(), hash })
+        Ok(Tree { root: BytePath::default(), hash })
     }
 
     pub(crate) fn read_tree(&self, tree: &Tree) -> Result<Scan, CheckpointError> {

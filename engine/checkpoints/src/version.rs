@@ -24,9 +24,7 @@ pub(crate) fn capture(objects: &Objects, path: &Path) -> Result<Version, SkipRea
         return Ok(Version::Folder { mode: mode_of(&metadata) });
     }
     if metadata.is_symlink() {
-        let target = path.read_link()?;
-        let target = target.to_str().ok_or(SkipReason::NotUtf8)?;
-        return Ok(Version::Link { target: target.to_owned() });
+        return Ok(Version::Link { target: path.read_link()?.into() });
     }
     if !metadata.is_file() {
         return Err(SkipReason::NotRegular);

@@ -14,6 +14,7 @@
 //! on no other crate of the project. Any prefix of a log therefore folds to the same state anywhere.
 #![warn(missing_docs)]
 
+mod byte_path;
 mod catalog;
 mod command;
 mod conversation;
@@ -35,6 +36,7 @@ pub mod ui;
 mod update;
 pub mod words;
 
+pub use byte_path::BytePath;
 pub use catalog::{Catalog, Suggestion};
 pub use command::{Answer, Command};
 pub use conversation::{Breakdown, CallProgress, Conversation, Entry, Message, Step, UserMessage};

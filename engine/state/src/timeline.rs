@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{ChangeOwner, Checkpoint, FileChange, FilesChanged, Scope, Tree, Version};
+use crate::event::{
+    Baseline, ChangeOwner, Checkpoint, FileChange, FilesChanged, Scope, Version, WorkspaceRef,
+    Writes,
+};
 use crate::report::TurnLabel;
 use crate::ui::{Block, ChatMessage};
-use crate::{Conversation, RunId};
+use crate::{BytePath, Conversation, RunId};
 
 /// How far back undo and redo reach.
 pub(crate) const KEPT_TURNS: usize = 100;
@@ -19,11 +22,11 @@ pub struct Timeline {
     pub(crate) turns: Vec<Turn>,
     pub(crate) undone: Vec<Undone>,
     /// What `/diff` compares with.
-    pub baseline: Option<Tree>,
+    pub baseline: Option<Baseline>,
     /// The calls whose changes are not recorded yet.
     pub open: Vec<OpenCall>,
     /// What an undo or a redo has yet to write.
-    pub restoring: Option<Vec<FileChange>>,
+    pub restoring: Option<Writes>,
 }
 
 /// A call that has a checkpoint, and whose changes are not recorded yet.
@@ -59,10 +62,20 @@ pub struct Turn {
 /// What a turn, its sub-agents and its background agents did to files.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TurnFiles {
-    /// What each call changed, with the `seq` of the event that says so.
-    pub(crate) calls: Vec<(u64, Arc<FilesChanged>)>,
+    pub(crate) calls: Vec<Arc<RecordedCall>>,
     /// Whether any of the calls ran a command.
     pub ran_commands: bool,
+}
+
+/// What one call did to files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedCall {
+    /// The event that says so.
+    pub(crate) seq: u64,
+    /// Where it was made.
+    pub workspace: WorkspaceRef,
+    /// What it changed.
+    pub changed: FilesChanged,
 }
 
 /// Where the conversation stood when a turn began.
@@ -82,7 +95,7 @@ pub struct Undone {
     /// The turns as they were before it, oldest first.
     pub turns: Vec<Turn>,
     /// What the undo did to files.
-    pub changes: Vec<FileChange>,
+    pub writes: Writes,
     /// `None` if it left the conversation alone, or that has gone on since.
     pub(crate) chat: Option<RemovedChat>,
     /// Whether the conversation has gone on since.
@@ -111,15 +124,15 @@ impl Turn {
 
     /// What its calls changed, oldest first.
     pub fn changes(&self) -> impl Iterator<Item = &FileChange> {
-        self.calls().flat_map(|(_, call)| &call.changes)
+        self.calls().flat_map(|call| &call.changed.changes)
     }
 
     /// What its calls changed that cannot be taken back.
     pub fn uncovered(&self) -> impl Iterator<Item = &String> {
-        self.calls().flat_map(|(_, call)| &call.uncovered)
+        self.calls().flat_map(|call| &call.changed.uncovered)
     }
 
-    fn calls(&self) -> impl Iterator<Item = &(u64, Arc<FilesChanged>)> {
+    fn calls(&self) -> impl Iterator<Item = &Arc<RecordedCall>> {
         self.files.iter().flat_map(|files| &files.calls)
     }
 }
@@ -130,12 +143,12 @@ impl From<&Turn> for TurnLabel {
     }
 }
 
-/// What several turns changed, in the order in which it happened. That can differ from the order of
+/// The calls of several turns, in the order in which they ended. That can differ from the order of
 /// the turns, since a background agent goes on writing for its turn during later ones.
-pub fn changes_in_order<'a>(turns: impl IntoIterator<Item = &'a Turn>) -> Vec<FileChange> {
-    let mut calls: Vec<_> = turns.into_iter().flat_map(Turn::calls).collect();
-    calls.sort_by_key(|(seq, _)| *seq);
-    calls.into_iter().flat_map(|(_, call)| call.changes.clone()).collect()
+pub fn calls_in_order<'a>(turns: impl IntoIterator<Item = &'a Turn>) -> Vec<Arc<RecordedCall>> {
+    let mut calls: Vec<_> = turns.into_iter().flat_map(Turn::calls).cloned().collect();
+    calls.sort_by_key(|call| call.seq);
+    calls
 }
 
 impl Undone {
@@ -178,7 +191,7 @@ impl Timeline {
     }
 
     /// Whether a file tool's call is open on this path, and will record it.
-    fn is_being_written(&self, path: &str) -> bool {
+    fn is_being_written(&self, path: &BytePath) -> bool {
         self.open.iter().any(|call| match &call.checkpoint {
             Checkpoint::Paths(paths) => paths.iter().any(|(written, _)| written == path),
             Checkpoint::Tree(_) => false,
@@ -192,7 +205,8 @@ impl Timeline {
 
     /// The hash of every tree, and of every file's content, that it may still need.
     pub fn needs(&self) -> (Vec<String>, Vec<String>) {
-        let mut trees: Vec<_> = self.baseline.iter().map(|tree| tree.hash.clone()).collect();
+        let mut trees: Vec<_> =
+            self.baseline.iter().map(|baseline| baseline.tree.hash.clone()).collect();
         let mut versions = Vec::new();
         for call in &self.open {
             match &call.checkpoint {
@@ -205,9 +219,9 @@ impl Timeline {
         let mut changes: Vec<_> = self.turns.iter().flat_map(Turn::changes).collect();
         for undone in &self.undone {
             changes.extend(undone.turns.iter().flat_map(Turn::changes));
-            changes.extend(&undone.changes);
+            changes.extend(&undone.writes.changes);
         }
-        changes.extend(self.restoring.iter().flatten());
+        changes.extend(self.restoring.iter().flat_map(|writes| &writes.changes));
         versions.extend(changes.iter().flat_map(|change| [&change.before, &change.after]));
 
         let mut contents = Vec::new();

@@ -17,6 +17,7 @@
 
 mod access;
 mod attachment;
+mod checkout;
 pub mod files;
 mod git;
 mod home;

@@ -94,7 +94,7 @@ impl WorkDir {
         self.project_root().display().to_string()
     }
 
-    fn project_root(&self) -> &Path {
+    pub(crate) fn project_root(&self) -> &Path {
         if self.confined { &self.shown_root } else { project_of(&self.root) }
     }
 

@@ -53,12 +53,12 @@ impl UndoWatcher {
                 self.exempt(&call.target);
             }
             EventKind::TurnsUndone(undo) => self.undoing = earliest_restored(undo, state),
-            EventKind::TurnsRedone { changes } => {
+            EventKind::TurnsRedone(writes) => {
                 // Files that come back after later turns have run are in none of those turns'
                 // starts.
                 let is_superseded =
                     state.timeline.redoable().is_some_and(|undone| undone.superseded);
-                if is_superseded && !changes.is_empty() {
+                if is_superseded && !writes.changes.is_empty() {
                     self.turns.clear();
                 }
             }

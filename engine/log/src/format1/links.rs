@@ -11,7 +11,7 @@ use praisonai_state::{Attachment, CallId, Event, EventKind, RunId, SessionId, St
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::OldEvent;
+use super::{OldEvent, paths};
 use crate::error::Fault;
 
 /// What the events of a log lack, by their `seq`.
@@ -37,15 +37,21 @@ struct Missing {
 impl OldEvent {
     /// Whether upgrading it takes a pass over its log.
     pub(crate) fn needs_links(&self) -> bool {
+        let is_about_a_message = matches!(
+            self.event_type(),
+            "message_submitted" | "attachment_added" | "run_queued" | "run_merged"
+        );
+        is_about_a_message || self.is_about_files()
+    }
+
+    fn is_about_files(&self) -> bool {
         matches!(
             self.event_type(),
-            "message_submitted"
-                | "attachment_added"
-                | "run_queued"
-                | "run_merged"
+            "baseline_taken"
                 | "checkpoint_taken"
                 | "files_changed"
                 | "turns_undone"
+                | "turns_redone"
         )
     }
 }
@@ -82,6 +88,8 @@ pub(crate) struct Linker {
     links: Links,
     /// The fold so far. It lacks the texts of messages, which no link depends on.
     state: State,
+    /// The project that the session began in.
+    project: String,
     /// The `seq` and the line of the latest slash command.
     last_command: Option<(u64, String)>,
     /// The message whose run has not been queued yet.
@@ -120,6 +128,10 @@ impl Linker {
     fn link_to_earlier(&mut self, old: &OldEvent) {
         let seq = old.seq;
         let data = &old.kind["data"];
+        if old.is_about_files() {
+            let workspace = paths::reference(&self.project, &self.state.ui.workspace);
+            self.links.set(seq, "workspace", json!(workspace));
+        }
         let running_turn = self.state.ui.current_run();
         match old.event_type() {
             "run_queued" if data["kind"] == "task" || data.get("parent").is_some() => {
@@ -157,6 +169,7 @@ impl Linker {
     fn link_earlier_to(&mut self, event: &Event) {
         let run = event.run_id.clone().unwrap_or_default();
         match &event.kind {
+            EventKind::SessionStarted(start) => self.project = start.project.clone(),
             EventKind::CommandExecuted { input } => {
                 self.last_command = Some((event.seq, input.clone()));
             }

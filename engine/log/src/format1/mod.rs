@@ -1,12 +1,13 @@
 //! Upgrades the events of format 1 as they are read. Nothing else in the program knows that format,
 //! and its records are never rewritten.
 //!
-//! Format 1 differs in two ways. It kept some facts only in words, which `facts` reads back out of
-//! each event. And it tied some events together only by their order, which `links` works out in one
-//! pass over the log. A log that was resumed holds records of both formats.
+//! Format 1 differs in three ways. It kept some facts only in words, which `facts` reads back out of
+//! each event. It tied some events together only by their order, which `links` works out in one pass
+//! over the log. And its `paths` were absolute. A log that was resumed holds records of both formats.
 
 mod facts;
 mod links;
+mod paths;
 #[cfg(test)]
 mod tests;
 
@@ -56,7 +57,8 @@ impl OldEvent {
         facts::upgrade(&mut self);
         let command_seq = links.apply(&mut self);
         let Self { seq, timestamp, trace_id, run_id, agent_name, kind } = self;
-        let kind = serde_json::from_value(kind).map_err(bad_event(seq))?;
+        let mut kind = serde_json::from_value(kind).map_err(bad_event(seq))?;
+        paths::make_relative(&mut kind);
         let session_id = session_id.clone();
         Ok(Event { seq, timestamp, trace_id, session_id, run_id, agent_name, command_seq, kind })
     }

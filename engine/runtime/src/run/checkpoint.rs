@@ -1,8 +1,8 @@
 //! Records what each call does to files, and finishes what a crash left half recorded or half undone.
 
-use praisonai_checkpoints::{CheckpointError, TrackedCall};
+use praisonai_checkpoints::{CheckpointError, Relocation, TrackedCall};
 use praisonai_state::event::{
-    CallChanges, ChangeOwner, CheckpointTaken, FilesChanged, Level, ToolResult,
+    Baseline, CallChanges, ChangeOwner, CheckpointTaken, FilesChanged, Level, ToolResult,
 };
 use praisonai_state::timeline::OpenCall;
 use praisonai_state::{CallId, EventKind, RunId, words};
@@ -14,18 +14,21 @@ use super::{Agent, RunError};
 /// Stands for changes that could not be found out.
 fn unknown_changes(what: &str, why: &CheckpointError) -> FilesChanged {
     let uncovered = vec![format!("whatever {what} changed ({why})")];
-    FilesChanged { changes: Vec::new(), uncovered }
+    FilesChanged { uncovered, ..FilesChanged::default() }
 }
 
 impl Agent {
     /// Logs the session's baseline, waiting for the scan if it is still going or has not begun.
     pub(crate) async fn log_baseline(&self) -> Result<(), CheckpointError> {
-        if self.state(|state| state.timeline.baseline.is_some()) {
+        let logged = self.state(|state| state.timeline.baseline.clone());
+        if logged.is_some_and(|logged| self.effects.workspace.find(&logged.workspace).is_some()) {
             return Ok(());
         }
         let cancel = self.cancel.clone();
         let tree = self.in_workspace(move |workspace| workspace.tracker()?.baseline(&cancel));
-        self.recorder.record(EventKind::BaselineTaken(tree.await?));
+        let baseline =
+            Baseline { tree: tree.await?, workspace: self.effects.workspace.reference() };
+        self.recorder.record(EventKind::BaselineTaken(baseline));
         Ok(())
     }
 
@@ -88,13 +91,14 @@ impl Agent {
     }
 
     fn owner_of(&self, call: &CallId) -> ChangeOwner {
-        ChangeOwner { call_id: call.clone(), turn: self.turn() }
+        let workspace = self.effects.workspace.reference();
+        ChangeOwner { call_id: call.clone(), turn: self.turn(), workspace }
     }
 
     /// The event for what was found changed around a run's call, less what other runs did meanwhile.
     fn changes_event(&self, run: &RunId, owner: ChangeOwner, found: FilesChanged) -> EventKind {
         let changes = self.state(|state| state.timeline.own_changes(run, found.changes));
-        let changed = FilesChanged { changes, uncovered: found.uncovered };
+        let changed = FilesChanged { changes, ..found };
         EventKind::FilesChanged(CallChanges { changed, owner })
     }
 
@@ -118,30 +122,35 @@ impl Agent {
         let OpenCall { run, owner, checkpoint, .. } = call;
         let _looking = self.services.looking.lock().await;
         let interrupted = run.clone();
+        let made_in = owner.workspace.clone();
         let found = self
             .in_workspace(move |workspace| {
+                let checkpoint = Relocation::new(workspace, &made_in)?.checkpoint(&checkpoint);
                 workspace.tracker()?.recover_call(&interrupted, &checkpoint)
             })
             .await
             .unwrap_or_else(|error| unknown_changes("an interrupted call", &error));
         let agent = self.state(|state| state.ui.run(&run).map(|run| run.agent.clone()));
         let recorder = self.recorder.for_new_run(&run, &agent.unwrap_or_default());
+        let owner = ChangeOwner { workspace: self.effects.workspace.reference(), ..owner };
         recorder.record(self.changes_event(&run, owner, found));
     }
 
     /// Writes the files of the undo or redo that was last logged, and names those that it could not.
     pub(crate) async fn restore_files(&self) -> Result<Vec<String>, RunError> {
-        let Some(changes) = self.state(|state| state.timeline.restoring.clone()) else {
+        let Some(writes) = self.state(|state| state.timeline.restoring.clone()) else {
             return Ok(Vec::new());
         };
         self.recorder.journal.commit().await?;
         let _looking = self.services.looking.lock().await;
         let failed = self
-            .in_workspace(move |workspace| match workspace.tracker() {
-                Ok(tracker) => tracker.restore(&changes),
-                Err(error) => vec![format!("all files ({error})")],
+            .in_workspace(move |workspace| {
+                let changes =
+                    Relocation::new(workspace, &writes.workspace)?.changes(&writes.changes);
+                Ok(workspace.tracker()?.restore(&changes))
             })
-            .await;
+            .await
+            .unwrap_or_else(|error: CheckpointError| vec![format!("all files ({error})")]);
         self.recorder.record(EventKind::FilesRestored { failed: failed.clone() });
         Ok(failed)
     }

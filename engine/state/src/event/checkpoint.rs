@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CallId, RunId};
+use crate::{BytePath, CallId, RunId};
 
 /// What is at a path. An absence is stated, so that missing data is never mistaken for one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,15 +27,15 @@ pub enum Version {
     /// A symbolic link.
     Link {
         /// Where it points, as that is written in the link.
-        target: String,
+        target: BytePath,
     },
 }
 
 /// One path before and after a change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileChange {
-    /// An absolute path.
-    pub path: String,
+    /// Relative to the event's workspace, or absolute for what lies outside it.
+    pub path: BytePath,
     /// What was there.
     pub before: Version,
     /// What is there afterwards.
@@ -49,6 +49,20 @@ pub struct FilesChanged {
     pub changes: Vec<FileChange>,
     /// What it changed, or may have, that cannot be taken back. Each says why.
     pub uncovered: Vec<String>,
+    /// Whether someone else may have made some of the changes, while the call ran.
+    #[serde(default)]
+    pub uncertain: bool,
+}
+
+/// The workspace that an event's paths are relative to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkspaceRef {
+    /// Identifies the working tree, wherever that is moved. A copy has another.
+    pub checkout: String,
+    /// The workspace's place in the working tree. It is empty for the top.
+    pub folder: BytePath,
+    /// Where the workspace was at the time.
+    pub path: BytePath,
 }
 
 /// How things stood before a call. It is on disk before the call acts, so that what the call did can
@@ -57,7 +71,7 @@ pub struct FilesChanged {
 #[serde(rename_all = "snake_case")]
 pub enum Checkpoint {
     /// For a file tool: the path and the folders above it that were missing.
-    Paths(Vec<(String, Version)>),
+    Paths(Vec<(BytePath, Version)>),
     /// For a command.
     Tree(Tree),
 }
@@ -65,10 +79,20 @@ pub enum Checkpoint {
 /// A whole workspace, in the checkpoint store.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tree {
-    /// The folder that was scanned.
-    pub root: String,
+    /// The folder that was scanned. It is empty for the workspace itself.
+    pub root: BytePath,
     /// Names the scan in the store.
     pub hash: String,
+}
+
+/// The workspace as a session found it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    /// What was in it.
+    #[serde(flatten)]
+    pub tree: Tree,
+    /// Which workspace it is.
+    pub workspace: WorkspaceRef,
 }
 
 /// The call that a checkpoint or a change belongs to.
@@ -79,6 +103,8 @@ pub struct ChangeOwner {
     /// The turn whose undo takes the change back. A background agent's call belongs to the turn
     /// that started the agent, whichever turn is running by then.
     pub turn: Option<RunId>,
+    /// Where the call was made.
+    pub workspace: WorkspaceRef,
 }
 
 /// The data of `checkpoint_taken`.
@@ -114,7 +140,17 @@ pub struct TurnsUndone {
     #[serde(flatten)]
     pub scope: Scope,
     /// What the undo writes.
+    #[serde(flatten)]
+    pub writes: Writes,
+}
+
+/// What an undo or a redo writes.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Writes {
+    /// Each goes from what is there now to what will be.
     pub changes: Vec<FileChange>,
+    /// Where they are made.
+    pub workspace: WorkspaceRef,
 }
 
 /// Which sides of a turn are meant.

@@ -200,7 +200,7 @@ pub enum EventKind {
     },
 
     /// The workspace as the session found it, which `/diff` compares with.
-    BaselineTaken(Tree),
+    BaselineTaken(Baseline),
     /// How things stand before a call that can change them.
     CheckpointTaken(CheckpointTaken),
     /// What a call did to files.
@@ -208,10 +208,7 @@ pub enum EventKind {
     /// Turns are taken back.
     TurnsUndone(TurnsUndone),
     /// The latest undo is taken back.
-    TurnsRedone {
-        /// What the redo writes.
-        changes: Vec<FileChange>,
-    },
+    TurnsRedone(Writes),
     /// The files of an undo or a redo are written.
     FilesRestored {
         /// The files that could not be written, each with the reason.

@@ -147,11 +147,11 @@ impl State {
             E::ToolOutput(output) => self.show_call_output(event, output),
             E::ToolCallCompleted(completed) => self.complete_call(event, completed),
 
-            E::BaselineTaken(tree) => self.timeline.baseline = Some(tree.clone()),
+            E::BaselineTaken(baseline) => self.timeline.baseline = Some(baseline.clone()),
             E::CheckpointTaken(taken) => self.open_checkpoint(event, taken),
             E::FilesChanged(changes) => self.record_changes(event, changes),
             E::TurnsUndone(undo) => self.undo(event, undo),
-            E::TurnsRedone { changes } => self.redo(changes),
+            E::TurnsRedone(writes) => self.redo(writes),
             E::FilesRestored { .. } => self.timeline.restoring = None,
         }
     }

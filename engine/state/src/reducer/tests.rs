@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::event::{FileChange, Scope, Screen, Switch, Version};
-use crate::timeline::changes_in_order;
+use crate::event::{FileChange, Scope, Screen, Switch, Version, WorkspaceRef};
+use crate::timeline::calls_in_order;
 use crate::ui::RunState;
 use crate::{Entry, TraceId};
 
@@ -17,7 +17,12 @@ struct Session {
 
 impl Session {
     /// An empty `run` stands for none.
-    fn add(&mut self, run: &str, event_type: &str, data: Value) -> &mut Self {
+    fn add(&mut self, run: &str, event_type: &str, mut data: Value) -> &mut Self {
+        if ["checkpoint_taken", "files_changed", "turns_undone", "turns_redone"]
+            .contains(&event_type)
+        {
+            data["workspace"] = json!(WorkspaceRef::default());
+        }
         let seq = self.events.len() + 1;
         let event = json!({
             "seq": seq, "timestamp": seq, "trace_id": self.launch, "session_id": "s",
@@ -66,7 +71,8 @@ impl Session {
     fn changed(&self) -> Vec<String> {
         let turns = self.state.timeline.undoable(Scope::FILES);
         let describe = |turn: &&crate::timeline::Turn| {
-            let paths: Vec<_> = turn.changes().map(|change| change.path.as_str()).collect();
+            let paths: Vec<_> =
+                turn.changes().map(|change| change.path.to_str().unwrap()).collect();
             format!("{}: {}", turn.run, paths.join(" "))
         };
         turns.iter().map(describe).collect()
@@ -137,7 +143,8 @@ fn a_background_agents_changes_stay_with_its_own_turn() {
     session.write("bg", "one", change("/b", "", "1")).finish("two", "ok");
     assert_eq!(session.changed(), ["one: /b", "two: /a"]);
 
-    let both = changes_in_order(session.state.timeline.undoable(Scope::FILES));
+    let calls = calls_in_order(session.state.timeline.undoable(Scope::FILES));
+    let both: Vec<_> = calls.iter().flat_map(|call| call.changed.changes.clone()).collect();
     assert_eq!(both, [change("/a", "", "1"), change("/b", "", "1")]);
     session.undo("two", Scope::BOTH);
     assert_eq!(session.changed(), ["one: /b"]);

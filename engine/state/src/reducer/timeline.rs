@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::State;
-use crate::event::{
-    CallChanges, Checkpoint, CheckpointTaken, FileChange, FilesChanged, TurnsUndone,
+use crate::event::{CallChanges, Checkpoint, CheckpointTaken, FilesChanged, TurnsUndone, Writes};
+use crate::timeline::{
+    ChatMark, KEPT_TURNS, OpenCall, RecordedCall, RemovedChat, Turn, TurnFiles, Undone,
 };
-use crate::timeline::{ChatMark, KEPT_TURNS, OpenCall, RemovedChat, Turn, TurnFiles, Undone};
 use crate::ui::Run;
 use crate::{Conversation, Event, RunId, words};
 
@@ -50,7 +50,7 @@ impl State {
                 turn.chat = None;
             }
         }
-        self.timeline.undone.retain(|undone| !undone.changes.is_empty());
+        self.timeline.undone.retain(|undone| !undone.writes.changes.is_empty());
     }
 
     /// After `/clear`, a turn stays only for the files that it changed or still may.
@@ -94,7 +94,7 @@ impl State {
             let is_command = matches!(open.checkpoint, Checkpoint::Tree(_));
             if is_own {
                 ran_command |= is_command;
-            } else if is_command {
+            } else if is_command && open.owner.workspace == call.owner.workspace {
                 open.by_others.extend_from_slice(&call.changed.changes);
             }
             !is_own
@@ -103,7 +103,11 @@ impl State {
         let Some(files) = self.files_of_turn(event, turn) else { return };
         files.ran_commands |= ran_command;
         if call.changed != FilesChanged::default() {
-            files.calls.push((event.seq, Arc::new(call.changed.clone())));
+            files.calls.push(Arc::new(RecordedCall {
+                seq: event.seq,
+                workspace: call.owner.workspace.clone(),
+                changed: call.changed.clone(),
+            }));
         }
     }
 
@@ -149,9 +153,9 @@ impl State {
         let chat = earliest_mark.map(|mark| self.cut_chat(event, &mark, uncompacted));
 
         let undone = &mut self.timeline.undone;
-        undone.push(Undone { turns, changes: undo.changes.clone(), chat, superseded: false });
+        undone.push(Undone { turns, writes: undo.writes.clone(), chat, superseded: false });
         undone.drain(..undone.len().saturating_sub(KEPT_TURNS));
-        self.begin_restoring(&undo.changes);
+        self.begin_restoring(&undo.writes);
     }
 
     /// Takes the conversation and the transcript back to a mark, and gives what that removed.
@@ -181,18 +185,19 @@ impl State {
         removed
     }
 
-    pub(super) fn redo(&mut self, changes: &[FileChange]) {
+    pub(super) fn redo(&mut self, writes: &Writes) {
         let Some(Undone { mut turns, chat, superseded, .. }) = self.timeline.undone.pop() else {
             return;
         };
-        self.begin_restoring(changes);
+        self.begin_restoring(writes);
         if let Some(chat) = chat {
             self.restore_chat(chat);
         }
         if superseded && let Some(turn) = turns.pop() {
             // The redo is now the latest thing that happened to the files.
-            let changed = FilesChanged { changes: changes.to_vec(), uncovered: Vec::new() };
-            let calls = vec![(self.ui.seq, Arc::new(changed))];
+            let changed = FilesChanged { changes: writes.changes.clone(), ..Default::default() };
+            let workspace = writes.workspace.clone();
+            let calls = vec![Arc::new(RecordedCall { seq: self.ui.seq, workspace, changed })];
             let files = Some(TurnFiles { calls, ran_commands: false });
             self.push_turn(Turn { files, began: self.ui.seq, ..turn });
             return;
@@ -218,7 +223,8 @@ impl State {
         ui.context_tokens = self.main.tokens();
     }
 
-    fn begin_restoring(&mut self, changes: &[FileChange]) {
-        self.timeline.restoring = if changes.is_empty() { None } else { Some(changes.to_vec()) };
+    fn begin_restoring(&mut self, writes: &Writes) {
+        self.timeline.restoring =
+            if writes.changes.is_empty() { None } else { Some(writes.clone()) };
     }
 }

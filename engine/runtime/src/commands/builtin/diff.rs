@@ -1,9 +1,9 @@
 //! `/diff`.
 
-use praisonai_checkpoints::CheckpointError;
+use praisonai_checkpoints::{CheckpointError, Relocation};
 use praisonai_state::event::{Level, Scope};
 use praisonai_state::report::Report;
-use praisonai_state::timeline::changes_in_order;
+use praisonai_state::timeline::calls_in_order;
 
 use super::undo::ENABLE_CHECKPOINTS;
 use super::workspace::existing_path;
@@ -56,21 +56,32 @@ async fn show(agent: Agent, span: Span, path: String) -> Result<(), CommandError
         agent.recorder.notify(Level::Warning, warning);
     }
     let baseline = agent.state(|state| state.timeline.baseline.clone());
-    let made = agent.state(|state| {
+    let calls = agent.state(|state| {
         let turns = state.timeline.undoable(Scope::FILES);
         match span {
-            Span::Session => changes_in_order(turns),
-            Span::LastTurn => changes_in_order(turns.last().copied()),
+            Span::Session => calls_in_order(turns),
+            Span::LastTurn => calls_in_order(turns.last().copied()),
         }
     });
     let cancel = agent.cancel.clone();
     let only = path.clone();
     let compared = agent.in_workspace(move |workspace| {
         let tracker = workspace.tracker()?;
-        match span {
-            Span::Session => tracker.diff_since(baseline.as_ref(), &made, &only, &cancel),
-            Span::LastTurn => tracker.describe(&made, &only),
+        let mut made = Vec::new();
+        for call in calls {
+            match Relocation::new(workspace, &call.workspace) {
+                Ok(relocation) => made.extend(relocation.changes(&call.changed.changes)),
+                Err(error) if span == Span::LastTurn => return Err(error),
+                Err(error) => tracing::debug!("a call is no part of the diff: {error}"),
+            }
         }
+        if span == Span::LastTurn {
+            return tracker.describe(&made, &only);
+        }
+        let tree = baseline.and_then(|baseline| {
+            Some(Relocation::new(workspace, &baseline.workspace).ok()?.tree(&baseline.tree))
+        });
+        tracker.diff_since(tree.as_ref(), &made, &only, &cancel)
     });
     let files = compared.await.map_err(|error| CommandError::own(NoDiff(error)))?;
     if !files.is_empty() {

@@ -1,9 +1,9 @@
 //! `/undo`, `/revert` and `/redo`.
 
-use praisonai_checkpoints::CheckpointError;
-use praisonai_state::event::{FileChange, Level, Purpose, Scope, TurnsUndone};
+use praisonai_checkpoints::{CheckpointError, Relocation};
+use praisonai_state::event::{FileChange, Level, Purpose, Scope, TurnsUndone, Writes};
 use praisonai_state::report::{Redo, Report, TurnLabel, Undo};
-use praisonai_state::timeline::{Turn, changes_in_order};
+use praisonai_state::timeline::{Turn, calls_in_order};
 use praisonai_state::{EventKind, RunId, UIStateModel};
 
 use crate::commands::declaration::{Builtin, Completion, Timing};
@@ -111,8 +111,13 @@ async fn take_back(
 
     let runs = turns.iter().map(|turn| turn.run.clone()).collect();
     let event =
-        |changes| EventKind::TurnsUndone(TurnsUndone { count, turns: runs, scope, changes });
-    let made = changes_in_order(with_files.iter().copied());
+        |writes| EventKind::TurnsUndone(TurnsUndone { count, turns: runs, scope, writes });
+    let mut made = Vec::new();
+    for call in calls_in_order(with_files.iter().copied()) {
+        let relocation = Relocation::new(&agent.effects.workspace, &call.workspace);
+        let relocation = relocation.map_err(UndoError::CannotUndo).map_err(CommandError::own)?;
+        made.extend(relocation.changes(&call.changed.changes));
+    }
     let left = reverse(&agent, made, UndoError::CannotUndo, event).await?;
 
     let report = Undo {
@@ -149,8 +154,13 @@ fn redo(_: &CommandContext, _: &str) -> CommandResult {
             agent.recorder.notify(Level::Output, "Nothing to redo.");
             return Ok(());
         };
-        let event = |changes| EventKind::TurnsRedone { changes };
-        let left = reverse(&agent, undone.changes.clone(), UndoError::CannotRedo, event).await?;
+        let mut made = Vec::new();
+        if !undone.writes.changes.is_empty() {
+            let relocation = Relocation::new(&agent.effects.workspace, &undone.writes.workspace);
+            let relocation = relocation.map_err(UndoError::CannotRedo).map_err(CommandError::own)?;
+            made = relocation.changes(&undone.writes.changes);
+        }
+        let left = reverse(&agent, made, UndoError::CannotRedo, EventKind::TurnsRedone).await?;
         let report = Redo {
             turns: undone.turns.iter().map(TurnLabel::from).collect(),
             chat: undone.has_chat(),
@@ -168,10 +178,11 @@ async fn reverse(
     agent: &Agent,
     made: Vec<FileChange>,
     refusal: fn(CheckpointError) -> UndoError,
-    event: impl FnOnce(Vec<FileChange>) -> EventKind,
+    event: impl FnOnce(Writes) -> EventKind,
 ) -> Result<Vec<String>, CommandError> {
+    let workspace = agent.effects.workspace.reference();
     if made.is_empty() {
-        agent.recorder.record(event(made));
+        agent.recorder.record(event(Writes { changes: made, workspace }));
         return Ok(Vec::new());
     }
     let planned = agent.in_workspace(move |workspace| {
@@ -185,7 +196,7 @@ async fn reverse(
     if !files.is_empty() {
         agent.recorder.report(Level::Diff, Report::Diff { files });
     }
-    agent.recorder.record(event(restoration.changes.clone()));
+    agent.recorder.record(event(Writes { changes: restoration.changes.clone(), workspace }));
     let mut left = restoration.left.clone();
     left.extend(agent.restore_files().await?);
     Ok(left)
