@@ -27,8 +27,23 @@ pub(super) fn upgrade(event: &mut OldEvent) {
         "run_failed" if text(data, "cause") == "limit" => {
             data.insert("limit".to_owned(), json!(limit(text(data, "error"))));
         }
+        "run_failed" if event.agent_name.as_deref() == Some("Shell") => {
+            if let Value::Object(facts) = command_ending(text(data, "error")) {
+                data.extend(facts);
+            }
+        }
         _ => {}
     }
+}
+
+/// The facts in the words for how a command ended.
+fn command_ending(ending: &str) -> Value {
+    let number_after = |lead| ending.strip_prefix(lead)?.parse::<i32>().ok();
+    json!({
+        "exit_code": number_after("exit "),
+        "signal": number_after("killed by signal "),
+        "timed_out": ending.starts_with("timed out after "),
+    })
 }
 
 fn text<'a>(data: &'a Data, field: &str) -> &'a str {
@@ -41,11 +56,7 @@ fn upgrade_result(data: &mut Data) {
     match text(data, "tool") {
         "execute_command" | "acp_execute_command" => {
             // A remark on the sandbox may follow the ending.
-            let ending = summary.split(';').next().unwrap_or_default();
-            let number_after = |lead| ending.strip_prefix(lead)?.parse::<i32>().ok();
-            facts["exit_code"] = json!(number_after("exit "));
-            facts["signal"] = json!(number_after("killed by signal "));
-            facts["timed_out"] = json!(ending.starts_with("timed out after "));
+            facts = command_ending(summary.split(';').next().unwrap_or_default());
         }
         "run_in_background" | "delegate" if text(data, "outcome") == "ok" => {
             facts["task_id"] = json!(summary.strip_prefix("task "));

@@ -158,3 +158,17 @@ fn a_run_that_failed_at_a_limit_says_which() {
     assert!(matches!(events[0].kind, EventKind::RunFailed(_)));
     assert_eq!(data(&events[0])["limit"], "steps");
 }
+
+#[test]
+fn a_background_command_that_failed_says_how_it_ended() {
+    for (error, fact, value) in [
+        ("exit 4", "exit_code", json!(4)),
+        ("killed by signal 9", "signal", json!(9)),
+        ("timed out after 2 s", "timed_out", json!(true)),
+    ] {
+        // The helper names each agent after its run.
+        let failed = json!({"error": error, "cause": "command"});
+        let events = upgrade(&[(Some("Shell"), "run_failed", failed)]);
+        assert_eq!(data(&events[0]), json!({"error": error, "cause": "command", fact: value}));
+    }
+}

@@ -61,11 +61,7 @@ impl From<CommandError> for Stop {
     fn from(error: CommandError) -> Self {
         match error {
             CommandError::Run(error) => error.into(),
-            error => Self::Failed(RunFailed {
-                error: error.to_string(),
-                cause: Cause::Command,
-                limit: None,
-            }),
+            error => Self::Failed(RunFailed::new(error.to_string(), Cause::Command)),
         }
     }
 }

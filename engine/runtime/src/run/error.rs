@@ -1,11 +1,14 @@
 //! Why a run ends without an answer.
 
+use std::time::Duration;
+
 use praisonai_log::LogError;
 use praisonai_providers::{ErrorKind, ProviderError};
 use praisonai_state::event::{Cause, Limit, RunFailed};
 use praisonai_tools::UnmatchedName;
 use praisonai_workspace::ToolError;
 use praisonai_workspace::permissions::RuleError;
+use praisonai_workspace::shell::Ending;
 
 use crate::settings::ModelError;
 
@@ -49,9 +52,12 @@ pub(crate) enum RunError {
     ToolName(#[from] Box<UnmatchedName>),
     #[error(transparent)]
     Model(#[from] ModelError),
-    /// A background command could not be started, or did not succeed.
+    /// A background command could not be started.
     #[error(transparent)]
     Shell(#[from] ToolError),
+    /// A background command ran, and did not succeed.
+    #[error("{}", .ending.describe(*.timeout))]
+    ShellEnded { ending: Ending, timeout: Duration },
     #[error("This turn was cut short: the program ended while it ran.")]
     Crash,
     #[error("An internal error ended the turn: {0}")]
@@ -76,7 +82,11 @@ impl RunError {
             | Self::CostLimit { .. }
             | Self::UnknownPrice => Cause::Limit,
             Self::Storage(_) => Cause::Storage,
-            Self::Rules(_) | Self::ToolName(_) | Self::Model(_) | Self::Shell(_) => Cause::Command,
+            Self::Rules(_)
+            | Self::ToolName(_)
+            | Self::Model(_)
+            | Self::Shell(_)
+            | Self::ShellEnded { .. } => Cause::Command,
             Self::Crash => Cause::Crash,
         })
     }
@@ -101,17 +111,43 @@ pub(crate) enum Stop {
 
 impl From<&RunError> for Stop {
     fn from(error: &RunError) -> Self {
-        match error.cause() {
-            None => Self::Cancelled,
-            Some(cause) => {
-                Self::Failed(RunFailed { error: error.to_string(), cause, limit: error.limit() })
+        let Some(cause) = error.cause() else { return Self::Cancelled };
+        let mut failed = RunFailed::new(error.to_string(), cause);
+        failed.limit = error.limit();
+        if let RunError::ShellEnded { ending, .. } = error {
+            match *ending {
+                Ending::Exit(code) => failed.exit_code = Some(code),
+                Ending::Signal(signal) => failed.signal = Some(signal),
+                Ending::TimedOut => failed.timed_out = true,
+                Ending::Cancelled => {}
             }
         }
+        Self::Failed(failed)
     }
 }
 
 impl From<RunError> for Stop {
     fn from(error: RunError) -> Self {
         Self::from(&error)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_end_of_a_background_command_is_recorded_as_facts() {
+        for (ending, error, fact, value) in [
+            (Ending::Exit(4), "exit 4", "exit_code", json!(4)),
+            (Ending::Signal(9), "killed by signal 9", "signal", json!(9)),
+            (Ending::TimedOut, "timed out after 2 s", "timed_out", json!(true)),
+        ] {
+            let ended = RunError::ShellEnded { ending, timeout: Duration::from_secs(2) };
+            let Stop::Failed(failed) = Stop::from(ended) else { panic!("{error}") };
+            assert_eq!(json!(failed), json!({"error": error, "cause": "command", fact: value}));
+        }
     }
 }

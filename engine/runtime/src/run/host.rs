@@ -140,7 +140,7 @@ impl Agent {
         match finished.ending {
             Ending::Exit(0) => Ok(()),
             Ending::Cancelled => Err(RunError::Cancelled),
-            ending => Err(RunError::Shell(ending.describe(timeout).into())),
+            ending => Err(RunError::ShellEnded { ending, timeout }),
         }
     }
 }

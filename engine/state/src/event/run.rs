@@ -88,6 +88,22 @@ pub struct RunFailed {
     /// Which limit it was, if the cause is one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<Limit>,
+    /// The status with which the command of a shell task exited by itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// The signal that killed the command of a shell task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub signal: Option<i32>,
+    /// Whether the command of a shell task was stopped at its time limit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub timed_out: bool,
+}
+
+impl RunFailed {
+    /// A failure with no further facts.
+    pub fn new(error: String, cause: Cause) -> Self {
+        Self { error, cause, limit: None, exit_code: None, signal: None, timed_out: false }
+    }
 }
 
 /// The kinds of failure that end a run.
