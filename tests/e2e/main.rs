@@ -30,6 +30,7 @@ mod real_model;
 mod record;
 mod registry;
 mod repl;
+mod restore;
 mod retries;
 mod search;
 mod sessions;

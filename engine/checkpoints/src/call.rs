@@ -14,11 +14,13 @@ use praisonai_workspace::Access;
 use praisonai_workspace::files::atomic;
 use tokio_util::sync::CancellationToken;
 
+use crate::attribution::OtherSessions;
 use crate::error::CheckpointError;
+use crate::ledger::{LedgerEntry, Note};
 use crate::scan::{self, Scan};
 use crate::store::{StoreGuard, open_marker};
 use crate::tracker::Tracker;
-use crate::{log_path, version};
+use crate::{hard_links, log_path, version};
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(100);
 /// A change up to this long after the last heartbeat still counts as the call's.
@@ -31,6 +33,7 @@ pub struct TrackedCall {
     /// The scan that the checkpoint was made from, with its stamps. A file tool has none.
     scan: Option<Arc<Scan>>,
     heartbeat: Heartbeat,
+    ledger_entry: LedgerEntry,
     _guard: StoreGuard,
 }
 
@@ -77,29 +80,44 @@ impl Tracker<'_> {
         cancel: &CancellationToken,
     ) -> Result<TrackedCall, CheckpointError> {
         let guard = self.store.open()?;
+        let root = self.work_dir.root();
         let mut scan = None;
+        let ledger_entry;
         let checkpoint = if let Access::Write(path) = access {
-            self.checkpoint_file(&path.real)?
+            let mut versions = self.checkpoint_file(&path.real)?;
+            ledger_entry =
+                self.ledger.begin_write(root, versions.clone()).map_err(CheckpointError::Write)?;
+            for (path, _) in &mut versions {
+                *path = log_path::from_real(self.work_dir, path);
+            }
+            Checkpoint::Paths(versions)
         } else {
-            let scan = scan.insert(self.scan(self.work_dir.root(), cancel)?);
-            Checkpoint::Tree(self.write_tree(scan)?)
+            ledger_entry = self.ledger.begin_command(root).map_err(CheckpointError::Write)?;
+            let scan = scan.insert(self.scan(root, cancel)?);
+            let tree = self.write_tree(scan)?;
+            let started = Note::Started { run: run.clone(), tree: tree.hash.clone() };
+            ledger_entry.mark(&started).map_err(CheckpointError::Write)?;
+            Checkpoint::Tree(tree)
         };
         let heartbeat =
             Heartbeat::start(self.heartbeat_path(run)).map_err(CheckpointError::Write)?;
-        Ok(TrackedCall { checkpoint, scan, heartbeat, _guard: guard })
+        Ok(TrackedCall { checkpoint, scan, heartbeat, ledger_entry, _guard: guard })
     }
 
-    /// Notes the file first, and then the folders above it that a write would create.
-    fn checkpoint_file(&self, file: &Path) -> Result<Checkpoint, CheckpointError> {
+    /// Notes, by their real paths, the file, its other hard links in the workspace, and the folders
+    /// above it that a write would create.
+    fn checkpoint_file(&self, file: &Path) -> Result<Vec<(BytePath, Version)>, CheckpointError> {
+        let other_names = hard_links::other_names(self.work_dir.root(), file);
         let mut paths = vec![file];
+        paths.extend(other_names.iter().map(PathBuf::as_path));
         paths.extend(file.ancestors().skip(1).take_while(|folder| !folder.exists()));
         let mut versions = Vec::new();
         for path in paths {
             let version = version::capture(&self.store.objects, path)?;
-            versions.push((log_path::from_real(self.work_dir, path), version));
+            versions.push((path.into(), version));
         }
         self.store.flush()?;
-        Ok(Checkpoint::Paths(versions))
+        Ok(versions)
     }
 
     fn heartbeat_path(&self, run: &RunId) -> PathBuf {
@@ -112,23 +130,67 @@ impl Tracker<'_> {
         call: &TrackedCall,
         result: &ToolResult,
     ) -> Result<FilesChanged, CheckpointError> {
+        let changed = match &call.checkpoint {
+            Checkpoint::Paths(paths) => self.finish_file_tool(paths, result)?,
+            Checkpoint::Tree(_) => self.finish_command(call)?,
+        };
+        call.ledger_entry.end(log_path::all_to_real(self.work_dir, &changed.changes));
+        Ok(changed)
+    }
+
+    fn finish_file_tool(
+        &self,
+        paths: &[(BytePath, Version)],
+        result: &ToolResult,
+    ) -> Result<FilesChanged, CheckpointError> {
         // A file tool that failed has changed nothing, whatever the user has done meanwhile.
-        let is_file_tool = matches!(call.checkpoint, Checkpoint::Paths(_));
-        if is_file_tool && result.outcome != Outcome::Ok {
+        if result.outcome != Outcome::Ok {
             return Ok(FilesChanged::default());
         }
-        let mut changed = self.changes_since(&call.checkpoint, call.scan.as_deref())?;
+        let mut changed = self.changes_to_paths(paths)?;
 
         // The user may have edited the file since the tool wrote it, and that edit is not the
         // call's.
         if let Some(seen) = &result.seen
             && let Some(written) = seen.hash.as_deref()
             && self.store.objects.contains(written)
-            && let Some(change) = changed.changes.first_mut()
-            && let Version::File { hash, .. } = &mut change.after
         {
-            *hash = written.into();
+            for change in &mut changed.changes {
+                if let Version::File { hash, .. } = &mut change.after {
+                    *hash = written.into();
+                }
+            }
         }
+        Ok(changed)
+    }
+
+    /// What changed while a command ran, less what other sessions wrote meanwhile.
+    fn finish_command(&self, call: &TrackedCall) -> Result<FilesChanged, CheckpointError> {
+        let marked = call.ledger_entry.mark(&Note::Stopped);
+        let mut changed = self.changes_since(&call.checkpoint, call.scan.as_deref())?;
+        changed.uncertain |= marked.is_err();
+
+        let mut others = OtherSessions::new(self.work_dir, &call.ledger_entry.inbox());
+        let missing = others.missing_from(&changed.changes);
+        if !missing.is_empty() {
+            for (path, before) in missing {
+                let real = log_path::to_real(self.work_dir, &path);
+                match version::capture_unless_linked(
+                    &self.store.objects,
+                    self.work_dir.root(),
+                    &real,
+                ) {
+                    Ok(after) => changed.changes.push(FileChange::new(path, before, after)),
+                    Err(reason) => {
+                        tracing::debug!(?path, %reason, "another session's file is not read")
+                    }
+                }
+            }
+            self.store.flush()?;
+            // What was read just now may come from a call that has only just begun.
+            others = OtherSessions::new(self.work_dir, &call.ledger_entry.inbox());
+        }
+        others.subtract_from(&mut changed);
         Ok(changed)
     }
 
@@ -162,6 +224,10 @@ impl Tracker<'_> {
                     .push(format!("{shown} (it may have been changed after the crash)"));
             }
         }
+        if let Checkpoint::Tree(tree) = checkpoint {
+            let inbox = self.ledger.take_abandoned(run, &tree.hash);
+            OtherSessions::new(self.work_dir, &inbox).subtract_from(&mut changed);
+        }
         Ok(changed)
     }
 
@@ -180,7 +246,15 @@ impl Tracker<'_> {
                 };
                 let root = log_path::to_real(self.work_dir, &tree.root);
                 // What a call did must be recorded even if the call was cancelled.
-                self.changes_since_scan(&root, before, &CancellationToken::new())
+                let mut changed =
+                    self.changes_since_scan(&root, before, &CancellationToken::new())?;
+                // These are being written by another call, and will be renamed or removed.
+                changed.changes.retain(|change| !atomic::is_temporary(&change.path));
+                hard_links::mark_in_place(self.work_dir, &mut changed.changes, |real, file| {
+                    let entry = real.strip_prefix(&root).ok().and_then(|path| before.get(path));
+                    entry.is_some_and(|entry| entry.stamp.is_of(file))
+                });
+                Ok(changed)
             }
         }
     }
@@ -194,10 +268,12 @@ impl Tracker<'_> {
             let real = log_path::to_real(self.work_dir, path);
             let after = version::capture(&self.store.objects, &real)?;
             if after != *before {
-                changes.push(FileChange { path: path.clone(), before: before.clone(), after });
+                changes.push(FileChange::new(path.clone(), before.clone(), after));
             }
         }
         self.store.flush()?;
+        // A file tool never replaces a file that has several names.
+        hard_links::mark_in_place(self.work_dir, &mut changes, |_, _| true);
         Ok(FilesChanged { changes, ..FilesChanged::default() })
     }
 }

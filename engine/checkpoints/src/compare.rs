@@ -104,7 +104,7 @@ impl<'a> Comparison<'a> {
             Ok(after) if after == before => {}
             Ok(after) => {
                 let path = log_path::from_real(self.work_dir, &real);
-                self.changes.push(FileChange { path, before, after });
+                self.changes.push(FileChange::new(path, before, after));
             }
             Err(reason) => self.record_uncovered(path, reason),
         }

@@ -130,7 +130,7 @@ impl Tracker<'_> {
     ) -> Result<BTreeMap<String, NetChange<'a>>, CheckpointError> {
         let scope = if only.is_empty() { None } else { Some(self.work_dir.locate_entry(only)?) };
         let mut net_changes = BTreeMap::new();
-        for FileChange { path, before, after } in changes {
+        for FileChange { path, before, after, .. } in changes {
             let path = self.work_dir.resolved_path(log_path::to_real(self.work_dir, path));
             if scope.as_ref().is_some_and(|scope| !path.real.starts_with(&scope.real)) {
                 continue;

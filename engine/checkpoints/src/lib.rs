@@ -20,16 +20,22 @@
 
 #![warn(missing_docs)]
 
+mod attribution;
 mod call;
 mod compare;
 mod diff;
 mod error;
+mod hard_links;
 mod ignore_rules;
+mod ledger;
 mod log_path;
+mod merge;
 mod objects;
 mod pack;
+mod read_only;
 mod relocation;
 mod restore;
+mod reversal;
 mod scan;
 mod scanner;
 mod skip;
@@ -44,7 +50,7 @@ mod walk;
 pub use self::call::TrackedCall;
 pub use self::error::CheckpointError;
 pub use self::relocation::Relocation;
-pub use self::restore::Restoration;
+pub use self::reversal::Restoration;
 pub use self::skip::SkipReason;
 pub use self::store::SessionObjects;
 pub use self::tracker::{Checkpoints, Tracker};

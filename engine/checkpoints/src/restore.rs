@@ -1,90 +1,57 @@
-//! Takes changes back. What someone else has changed since stays.
+//! Writes a planned undo or redo.
+//!
+//! Each path is looked at just before it is written, and is left if it is not as the plan found
+//! it. Every state that a crash can leave is recognised, so a restore can simply be repeated.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, Permissions};
-use std::io;
-use std::mem::discriminant;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use praisonai_state::BytePath;
 use praisonai_state::event::{FileChange, Version};
 use praisonai_workspace::files::atomic;
-use similar::TextMerge;
 
-use crate::error::CheckpointError;
-use crate::objects::Objects;
+use crate::read_only::UnlockedFolders;
 use crate::skip::SkipReason;
-use crate::store::StoreGuard;
+use crate::store::Store;
 use crate::tracker::Tracker;
-use crate::{log_path, version};
+use crate::version::is_folder;
+use crate::{hard_links, log_path, version};
 
-/// A plan for taking changes back. The store is not pruned until it is dropped.
-pub struct Restoration {
-    /// The changes to write, each from what is there now to what will be.
-    pub changes: Vec<FileChange>,
-    /// The paths that stay as they are, each with the reason.
-    pub left: Vec<String>,
-    _guard: StoreGuard,
-}
+/// A folder has this mode until it has been filled.
+const NEW_FOLDER_MODE: u32 = 0o700;
 
-/// Why one path was not restored.
+/// Why one path was not restored, or not wholly.
 #[derive(Debug, thiserror::Error)]
 enum RestoreError {
     #[error("a folder above it is now a link")]
     LinkAbove,
     #[error("it changed in the meantime")]
     ChangedSincePlan,
+    #[error("it is restored, but its other hard links keep the change")]
+    OtherNamesLeft,
+    #[error("it may not be on disk yet: {0}")]
+    NotDurable(io::Error),
     #[error(transparent)]
     NotStored(#[from] SkipReason),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
 
+/// One restore. The paths of its changes are real ones.
+struct Writer<'a> {
+    store: &'a Store,
+    root: &'a Path,
+    unlocked: UnlockedFolders<'a>,
+    /// The folders whose entries or modes must reach the disk.
+    folders: BTreeSet<PathBuf>,
+    failed: BTreeMap<PathBuf, RestoreError>,
+}
+
 impl Tracker<'_> {
-    /// Works out how to take back changes that were made in this order, and writes nothing to the
-    /// workspace. It fails if any content that it needs is missing.
-    pub fn plan_reversal(&self, made: &[FileChange]) -> Result<Restoration, CheckpointError> {
-        let guard = self.store.open()?;
-        let mut histories = BTreeMap::<&BytePath, Vec<&FileChange>>::new();
-        for change in made {
-            histories.entry(&change.path).or_default().push(change);
-        }
-
-        let mut changes = Vec::new();
-        let mut left = Vec::new();
-        let mut deleted = BTreeSet::new();
-        // What is in a folder comes before the folder, which is deleted only if that empties it.
-        for (path, history) in histories.into_iter().rev() {
-            let real = log_path::to_real(self.work_dir, path);
-            let shown = log_path::to_shown(self.work_dir, path);
-            let reversal = plan_path(&self.store.objects, &real, &history).map_err(|source| {
-                CheckpointError::MissingContent { path: shown.clone(), source }
-            })?;
-            let Some(Reversal { current, target }) = reversal else {
-                left.push(format!("{shown} (you changed it too)"));
-                continue;
-            };
-            if current == target {
-                continue;
-            }
-            if is_folder(&current) && !is_folder(&target) && holds_other_than(&real, &deleted) {
-                left.push(format!("{shown}/ (it holds other files)"));
-                continue;
-            }
-            if target == Version::Absent {
-                deleted.insert(real);
-            }
-            changes.push(FileChange { path: path.to_owned(), before: current, after: target });
-        }
-        self.store.flush()?;
-        changes.reverse();
-        left.reverse();
-        Ok(Restoration { changes, left, _guard: guard })
-    }
-
-    /// Writes planned changes, and names those that it could not, each with the reason.
+    /// Writes planned changes, and names those that it could not, each with the reason. All that it
+    /// wrote is on disk when it returns.
     ///
     /// Doing so again is harmless, so an undo that was cut short can be finished.
     pub fn restore(&self, changes: &[FileChange]) -> Vec<String> {
@@ -92,272 +59,288 @@ impl Tracker<'_> {
             Ok(guard) => guard,
             Err(error) => return vec![format!("all files ({error})")],
         };
-        let real_path = |change: &FileChange| log_path::to_real(self.work_dir, &change.path);
-        let folders: BTreeSet<PathBuf> =
-            changes.iter().map(|change| real_path(change).with_file_name("")).collect();
-        for folder in &folders {
+        let root = self.work_dir.root();
+        let mut real_changes = log_path::all_to_real(self.work_dir, changes);
+        let claims = real_changes.iter().map(|change| (change.path.clone(), change.before.clone()));
+        let entry = self.ledger.begin_write(root, claims.collect());
+
+        let writer = Writer {
+            store: self.store,
+            root,
+            unlocked: UnlockedFolders::load(self.store, root, changes),
+            folders: BTreeSet::new(),
+            failed: BTreeMap::new(),
+        };
+        let failed = writer.write_all(&real_changes);
+
+        real_changes
+            .retain(|change| failed.get(&*change.path).is_none_or(RestoreError::is_written));
+        match entry {
+            Ok(entry) => entry.end(real_changes),
+            Err(error) => tracing::debug!(%error, "other sessions are not told of a restore"),
+        }
+        let mut names = Vec::new();
+        for (path, error) in failed {
+            names.push(format!("{} ({error})", log_path::to_shown(self.work_dir, &path)));
+        }
+        names
+    }
+}
+
+impl RestoreError {
+    fn is_written(&self) -> bool {
+        matches!(self, Self::OtherNamesLeft | Self::NotDurable(_))
+    }
+}
+
+impl Writer<'_> {
+    fn write_all(mut self, changes: &[FileChange]) -> BTreeMap<PathBuf, RestoreError> {
+        self.note_folders(changes);
+        for folder in &self.folders {
             atomic::remove_leftovers(folder);
         }
 
         // Deletions go from the deepest path up, and then the rest from the top down.
         let deletions = changes.iter().rev().filter(|change| change.after == Version::Absent);
         let others = changes.iter().filter(|change| change.after != Version::Absent);
-        let mut failed = Vec::new();
+        let mut in_place = Vec::new();
         for change in deletions.chain(others) {
-            if let Err(error) = apply(&self.store.objects, &real_path(change), change) {
-                let shown = log_path::to_shown(self.work_dir, &change.path);
-                failed.push(format!("{shown} ({error})"));
+            if change.in_place.is_some() {
+                in_place.push(change);
+                continue;
+            }
+            let written = self.replace(change, None);
+            self.note(&change.path, written);
+        }
+        // By now these files have lost the names that were to leave them.
+        for names in group_by_file(in_place) {
+            self.write_linked_file(&names);
+        }
+
+        // Modes come last, since a read-only folder cannot be filled.
+        for folder in self.unlocked.paths() {
+            let locked = self.unlocked.lock(&folder);
+            self.note(&folder, locked.map_err(RestoreError::Io));
+        }
+        for change in changes.iter().rev() {
+            if let Version::Folder { mode } = change.after {
+                let set = self.set_folder_mode(change, mode);
+                self.note(&change.path, set);
             }
         }
-        failed
+        self.sync_folders();
+        self.unlocked.forget();
+        self.failed
     }
-}
 
-/// What is at a path, and what it is to become.
-struct Reversal {
-    current: Version,
-    target: Version,
-}
-
-/// Takes back one path's changes, which are given oldest first. Returns `None` if someone else's
-/// change is in the way, and an error if a content is missing.
-fn plan_path(
-    objects: &Objects,
-    path: &Path,
-    history: &[&FileChange],
-) -> io::Result<Option<Reversal>> {
-    let current =
-        if has_link_above(path) { Ok(Version::Absent) } else { version::capture(objects, path) };
-    let current = match current {
-        Ok(current) => current,
-        Err(reason) => {
-            tracing::debug!(?path, %reason, "what cannot be stored is not overwritten");
-            return Ok(None);
+    /// Includes the folders of changes that are done already, which a crash may have left unsynced.
+    fn note_folders(&mut self, changes: &[FileChange]) {
+        for change in changes {
+            self.folders.extend(change.path.parent().map(Path::to_owned));
+            if is_folder(&change.after) {
+                self.folders.insert(change.path.to_path_buf());
+            }
         }
-    };
-    let mut target = current.clone();
-    for change in history.iter().rev() {
-        match without_change(objects, &target, change)? {
-            Some(earlier) => target = earlier,
-            None => return Ok(None),
+        self.folders.retain(|folder| !leads_elsewhere(self.root, folder));
+    }
+
+    fn note(&mut self, path: &Path, outcome: Result<(), RestoreError>) {
+        if let Err(error) = outcome {
+            self.failed.entry(path.to_owned()).or_insert(error);
         }
     }
-    // The content is read now, so that an undo is refused before it has touched any file.
-    if target != current
-        && let Version::File { hash, .. } = &target
-    {
-        objects.get(hash)?;
-    }
-    Ok(Some(Reversal { current, target }))
-}
 
-/// What `current` would be had `change` not been made, or `None` if a later change conflicts.
-fn without_change(
-    objects: &Objects,
-    current: &Version,
-    change: &FileChange,
-) -> io::Result<Option<Version>> {
-    use Version::{Absent, File, Folder};
-
-    if *current == change.after || *current == change.before {
-        return Ok(Some(change.before.clone()));
+    fn current(&self, path: &Path) -> Result<Version, SkipReason> {
+        version::capture_unless_linked(&self.store.objects, self.root, path)
     }
-    match (current, &change.before, &change.after) {
-        (Folder { .. }, Absent, Folder { .. }) => Ok(Some(Absent)),
-        (Folder { .. }, Folder { .. }, _) => Ok(Some(current.clone())),
-        (
-            File { hash, mode },
-            File { hash: hash_before, mode: mode_before },
-            File { hash: hash_after, mode: mode_after },
-        ) => {
-            let mode = if mode == mode_after { *mode_before } else { *mode };
-            let hash = content_without_change(objects, hash, hash_before, hash_after)?;
-            Ok(hash.map(|hash| File { hash, mode }))
+
+    /// Puts a new entry under a name, unless that is done already. A file becomes another name of
+    /// `twin`, if there is one.
+    fn replace(&mut self, change: &FileChange, twin: Option<&Path>) -> Result<(), RestoreError> {
+        let path = &*change.path;
+        if !is_folder(&change.after) {
+            // A folder that has been emptied is compared with the plan by its own mode.
+            self.unlocked.lock(path)?;
         }
-        _ => Ok(None),
-    }
-}
-
-/// Takes the edit from `before` to `after` out of `current`, by a three-way merge if it must.
-/// All are hashes. Returns `None` if edits overlap, or the content is binary.
-fn content_without_change(
-    objects: &Objects,
-    current: &Arc<str>,
-    before: &Arc<str>,
-    after: &Arc<str>,
-) -> io::Result<Option<Arc<str>>> {
-    if current == after || current == before {
-        return Ok(Some(before.clone()));
-    }
-    if before == after {
-        return Ok(Some(current.clone()));
-    }
-    let base = objects.get(after)?;
-    let ours = objects.get(current)?;
-    let theirs = objects.get(before)?;
-    if base.contains(&0) || ours.contains(&0) || theirs.contains(&0) {
-        return Ok(None);
-    }
-    let merge = TextMerge::from_lines(base.as_slice(), ours.as_slice(), theirs.as_slice());
-    if merge.is_conflicted() {
-        return Ok(None);
-    }
-    let mut merged = Vec::new();
-    merge.to_writer(&mut merged)?;
-    objects.put(&merged).map(Some)
-}
-
-/// Writes one planned change, unless it is done already.
-fn apply(objects: &Objects, path: &Path, change: &FileChange) -> Result<(), RestoreError> {
-    if has_link_above(path) {
-        return Err(RestoreError::LinkAbove);
-    }
-    let current = version::capture(objects, path)?;
-    if current == change.after {
-        return Ok(());
-    }
-    if current != change.before && !is_half_applied(&current, change) {
-        return Err(RestoreError::ChangedSincePlan);
-    }
-    match &change.after {
-        Version::Absent => make_way(path, &current, &change.after)?,
-        Version::Link { target } => {
-            make_way(path, &current, &change.after)?;
-            symlink(target, path)?;
+        let current = self.current(path)?;
+        if current == change.after || (is_folder(&current) && is_folder(&change.after)) {
+            return Ok(());
         }
-        Version::File { hash, mode } => {
-            // Nothing is removed until the content is in hand.
-            let content = objects.get(hash)?;
-            make_way(path, &current, &change.after)?;
-            atomic::write(path, &content, Some(*mode))?;
+        if version::has_link_above(self.root, path) {
+            return Err(RestoreError::LinkAbove);
         }
-        Version::Folder { mode } => {
-            make_way(path, &current, &change.after)?;
-            fs::create_dir_all(path)?;
-            fs::set_permissions(path, Permissions::from_mode(*mode))?;
+        if !self.is_as_planned(&current, change) {
+            return Err(RestoreError::ChangedSincePlan);
+        }
+        // Nothing is removed until the content is in hand.
+        let content = match &change.after {
+            Version::File { hash, .. } => self.store.objects.get(hash)?,
+            _ => Vec::new(),
+        };
+        self.make_way(path, &current, &change.after)?;
+        let durable = self.store.durable;
+        self.unlocked.write(path, || match (&change.after, twin) {
+            (Version::Absent, _) => Ok(()),
+            (Version::Folder { .. }, _) => DirBuilder::new().mode(NEW_FOLDER_MODE).create(path),
+            (Version::Link { target }, _) => atomic::replace_with(path, |new| symlink(target, new)),
+            (Version::File { mode, .. }, None) => atomic::replace(path, &content, *mode, durable),
+            (Version::File { .. }, Some(twin)) => {
+                atomic::replace_with(path, |new| fs::hard_link(twin, new))
+            }
+        })?;
+        Ok(())
+    }
+
+    /// Whether `current` is what the plan found, or what a crash in the middle of `change` leaves.
+    fn is_as_planned(&self, current: &Version, change: &FileChange) -> bool {
+        use Version::{Absent, File};
+
+        match (current, &change.before, &change.after) {
+            _ if *current == change.before => true,
+            (Absent, before, after) => is_folder(before) != is_folder(after),
+            (File { hash, mode }, File { hash: old, mode: old_mode }, File { hash: new, .. })
+                if change.in_place.is_some() =>
+            {
+                let contents = [hash, old, new].map(|hash| self.store.objects.get(hash));
+                let [Ok(current), Ok(old), Ok(new)] = contents else { return false };
+                hard_links::is_mode_during_overwrite(*mode, *old_mode)
+                    && hard_links::is_partly_overwritten(&current, &old, &new)
+            }
+            _ => false,
         }
     }
-    Ok(())
-}
 
-/// Whether `current` is what a crash in the middle of applying `change` would leave: the right
-/// content with the wrong mode, or nothing where one kind of entry was to replace another.
-fn is_half_applied(current: &Version, change: &FileChange) -> bool {
-    match (current, &change.after) {
-        (Version::File { hash, .. }, Version::File { hash: wanted, .. }) => hash == wanted,
-        (Version::Folder { .. }, Version::Folder { .. }) => true,
-        (Version::Absent, after) => discriminant(after) != discriminant(&change.before),
-        _ => false,
+    /// Creates the folders above a path, or removes what is there if `target` cannot be renamed
+    /// over it.
+    fn make_way(&mut self, path: &Path, current: &Version, target: &Version) -> io::Result<()> {
+        match (current, target) {
+            (Version::Absent, _) => self.create_folders_above(path),
+            (Version::Folder { .. }, _) => self.unlocked.write(path, || fs::remove_dir(path)),
+            (_, Version::Absent | Version::Folder { .. }) => {
+                self.unlocked.write(path, || fs::remove_file(path))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The plan has these folders, unless they are the root or have gone since.
+    fn create_folders_above(&mut self, path: &Path) -> io::Result<()> {
+        let missing: Vec<&Path> =
+            path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
+        for folder in missing.into_iter().rev() {
+            self.unlocked.write(folder, || fs::create_dir(folder))?;
+            self.folders.extend(folder.parent().map(Path::to_owned));
+        }
+        Ok(())
+    }
+
+    /// Restores names of one file that was changed in place. They stay one file either way.
+    fn write_linked_file(&mut self, names: &[&FileChange]) {
+        match self.overwrite(names) {
+            Ok(true) => return,
+            Ok(false) => {}
+            Err(error) => tracing::debug!(%error, "a file is not restored in place"),
+        }
+        let mut twin = None;
+        for change in names {
+            let is_pending = self.current(&change.path).is_ok_and(|now| now != change.after);
+            let mut written = self.replace(change, twin);
+            if written.is_ok() && is_pending {
+                twin = Some(&*change.path);
+                if change.in_place.is_some_and(|mark| mark.other_names > 0) {
+                    written = Err(RestoreError::OtherNamesLeft);
+                }
+            }
+            self.note(&change.path, written);
+        }
+    }
+
+    /// Writes in the file itself. Returns `false` if that would reach a name that the change did
+    /// not, or if the file is not as planned.
+    fn overwrite(&self, names: &[&FileChange]) -> Result<bool, RestoreError> {
+        let change = names[0];
+        let (Some(mark), Version::File { hash, mode }) = (change.in_place, &change.after) else {
+            return Ok(false);
+        };
+        let Some(metadata) = hard_links::linked_file(&change.path) else { return Ok(false) };
+        let current = self.current(&change.path)?;
+        if !hard_links::has_expected_names(&metadata, mark, names.len())
+            || names.iter().any(|name| version::has_link_above(self.root, &name.path))
+            || (current != change.after && !self.is_as_planned(&current, change))
+        {
+            return Ok(false);
+        }
+        let content = match &current {
+            Version::File { hash: present, .. } if present == hash => None,
+            _ => Some(self.store.objects.get(hash)?),
+        };
+        let file = hard_links::overwrite(&change.path, &metadata, content.as_deref(), *mode)?;
+        if self.store.durable {
+            file.sync_all()?;
+        }
+        Ok(true)
+    }
+
+    fn set_folder_mode(&self, change: &FileChange, mode: u32) -> Result<(), RestoreError> {
+        let current = self.current(&change.path)?;
+        if current == change.after {
+            return Ok(());
+        }
+        let is_as_planned = match current {
+            Version::Folder { .. } if is_folder(&change.before) => current == change.before,
+            // A new folder may have inherited the setgid bit.
+            Version::Folder { mode } => mode & 0o777 == NEW_FOLDER_MODE,
+            _ => false,
+        };
+        if !is_as_planned {
+            return Err(RestoreError::ChangedSincePlan);
+        }
+        Ok(fs::set_permissions(&change.path, Permissions::from_mode(mode))?)
+    }
+
+    fn sync_folders(&mut self) {
+        if !self.store.durable {
+            return;
+        }
+        for folder in std::mem::take(&mut self.folders) {
+            if !folder.is_dir() {
+                continue;
+            }
+            match File::open(&folder).and_then(|folder| folder.sync_all()) {
+                Err(error) if is_unsyncable(&error) => {
+                    tracing::debug!(?folder, %error, "a folder cannot be synced");
+                }
+                synced => self.note(&folder, synced.map_err(RestoreError::NotDurable)),
+            }
+        }
     }
 }
 
-/// Creates the folders above a path, or removes what is there if `target` cannot be written over
-/// it.
-fn make_way(path: &Path, current: &Version, target: &Version) -> io::Result<()> {
-    match (current, target) {
-        (Version::Absent, _) => path.parent().map_or(Ok(()), fs::create_dir_all),
-        (Version::File { .. }, Version::File { .. })
-        | (Version::Folder { .. }, Version::Folder { .. }) => Ok(()),
-        (Version::Folder { .. }, _) => fs::remove_dir(path),
-        _ => fs::remove_file(path),
+/// Whether the error says that a folder cannot be read, or that its file system syncs no folders.
+fn is_unsyncable(error: &io::Error) -> bool {
+    use ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    matches!(error.kind(), PermissionDenied | InvalidInput | Unsupported)
+}
+
+fn leads_elsewhere(root: &Path, folder: &Path) -> bool {
+    folder.is_symlink() || version::has_link_above(root, folder)
+}
+
+/// Puts together the changes whose paths are names of one file, and that are to end alike.
+fn group_by_file(changes: Vec<&FileChange>) -> Vec<Vec<&FileChange>> {
+    let mut singles = Vec::new();
+    let mut groups = BTreeMap::<_, Vec<&FileChange>>::new();
+    for change in changes {
+        match (hard_links::linked_file(&change.path), &change.after) {
+            (Some(file), Version::File { hash, mode }) => {
+                groups.entry((file.dev(), file.ino(), hash, mode)).or_default().push(change);
+            }
+            _ => singles.push(vec![change]),
+        }
     }
-}
-
-/// Whether a folder on the way to the path is a link, which would lead a write somewhere else.
-fn has_link_above(path: &Path) -> bool {
-    path.ancestors().skip(1).any(Path::is_symlink)
-}
-
-fn is_folder(version: &Version) -> bool {
-    matches!(version, Version::Folder { .. })
-}
-
-fn holds_other_than(folder: &Path, paths: &BTreeSet<PathBuf>) -> bool {
-    let Ok(entries) = fs::read_dir(folder) else { return false };
-    entries.flatten().any(|entry| !paths.contains(&entry.path()))
+    singles.extend(groups.into_values());
+    singles
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::Fixture;
-
-    /// Takes the changes back, and returns the paths that were left as they are.
-    fn undo(fixture: &Fixture, changes: &[FileChange]) -> Vec<String> {
-        let plan = fixture.tracker().plan_reversal(changes).unwrap();
-        // The second time stands for an undo that is finished after a crash.
-        for _ in 0..2 {
-            assert_eq!(fixture.tracker().restore(&plan.changes), [""; 0]);
-        }
-        plan.left
-    }
-
-    #[test]
-    fn a_later_edit_is_kept_if_it_lies_apart_and_named_if_it_overlaps() {
-        let cases: &[(&str, &str, &[&str])] = &[
-            ("agent\n2\n3\n4\n", "1\n2\n3\n4\n", &[]),
-            ("agent\n2\n3\nuser\n", "1\n2\n3\nuser\n", &[]),
-            ("user\n2\n3\n4\n", "user\n2\n3\n4\n", &["a (you changed it too)"]),
-            ("agent\n2\n3\n\0\n", "agent\n2\n3\n\0\n", &["a (you changed it too)"]),
-        ];
-        for (current, expected, left) in cases {
-            let fixture = Fixture::new(&[("a", "1\n2\n3\n4\n")]);
-            let made = fixture.command(|| fixture.write("a", "agent\n2\n3\n4\n"));
-            fixture.write("a", current);
-            assert_eq!(undo(&fixture, &made.changes), *left);
-            assert_eq!(fixture.read("a"), *expected);
-        }
-    }
-
-    #[test]
-    fn a_new_folder_goes_unless_it_holds_the_users_files() {
-        let fixture = Fixture::new(&[]);
-        let made = fixture.command(|| {
-            fixture.write("emptied/a", "");
-            fixture.write("shared/a", "");
-        });
-        fixture.write("shared/mine", "");
-        assert_eq!(undo(&fixture, &made.changes), ["shared/ (it holds other files)"]);
-        assert!(!fixture.path("emptied").exists());
-        assert!(!fixture.path("shared/a").exists());
-    }
-
-    #[test]
-    fn a_file_comes_back_in_place_of_a_folder_or_a_link() {
-        let fixture = Fixture::new(&[("a", "1"), ("b", "2")]);
-        let made = fixture.command(|| {
-            fs::remove_file(fixture.path("a")).unwrap();
-            fixture.write("a/inner", "");
-            fs::remove_file(fixture.path("b")).unwrap();
-            symlink("a", fixture.path("b")).unwrap();
-        });
-        assert_eq!(undo(&fixture, &made.changes), [""; 0]);
-        assert_eq!(fixture.read("a") + &fixture.read("b"), "12");
-    }
-
-    #[test]
-    fn what_changes_after_the_plan_is_not_overwritten() {
-        let fixture = Fixture::new(&[("a", "1"), ("sub/b", "2")]);
-        let made = fixture.command(|| {
-            fixture.write("a", "agent");
-            fixture.write("sub/b", "agent");
-        });
-        let plan = fixture.tracker().plan_reversal(&made.changes).unwrap();
-        fixture.write("a", "user");
-        fs::rename(fixture.path("sub"), fixture.path("moved")).unwrap();
-        symlink("moved", fixture.path("sub")).unwrap();
-        let expected =
-            ["a (it changed in the meantime)", "sub/b (a folder above it is now a link)"];
-        assert_eq!(fixture.tracker().restore(&plan.changes), expected);
-        assert_eq!(fixture.read("a") + &fixture.read("moved/b"), "useragent");
-    }
-
-    #[test]
-    fn a_missing_content_refuses_the_whole_plan() {
-        let fixture = Fixture::new(&[]);
-        let before = Version::File { hash: "0".repeat(64).into(), mode: 0o644 };
-        let made = [FileChange { path: "a".into(), before, after: Version::Absent }];
-        let error = fixture.tracker().plan_reversal(&made).err().unwrap();
-        assert_eq!(error.to_string(), "the stored content of a is missing or damaged");
-    }
-}
+mod tests;

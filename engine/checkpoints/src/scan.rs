@@ -58,6 +58,12 @@ impl Scan {
         Self { entries, ..Self::default() }
     }
 
+    pub(crate) fn get(&self, path: &std::path::Path) -> Option<&Entry> {
+        let found =
+            self.entries.binary_search_by(|entry| std::path::Path::new(&*entry.path).cmp(path));
+        self.entries.get(found.ok()?)
+    }
+
     pub(crate) fn by_path(&self) -> HashMap<&str, &Entry> {
         self.entries.iter().map(|entry| (&*entry.path, entry)).collect()
     }
@@ -75,6 +81,14 @@ impl Stamp {
             inode: metadata.ino(),
             fresh: changed.saturating_add(tick) >= now,
         }
+    }
+
+    /// Whether this was made from the same file, whatever has been written in it since. The number
+    /// of a deleted file can go to a new one, which is then younger than the stamp.
+    pub(crate) fn is_of(self, file: &Metadata) -> bool {
+        let born =
+            file.created().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
+        self.inode == file.ino() && born.is_none_or(|born| born.as_nanos() as i64 <= self.changed)
     }
 
     /// Whether the two were made from the same metadata.

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::compare::compare;
 use crate::error::CheckpointError;
+use crate::ledger::Ledger;
 use crate::scan::Scan;
 use crate::scanner::Scanner;
 use crate::store::{SessionObjects, Store};
@@ -20,6 +21,7 @@ use crate::tree;
 /// One project's store of file contents. Several processes can use the same folder at once.
 pub struct Checkpoints {
     store: Store,
+    ledger: Ledger,
     scanner: Mutex<Scanner>,
     /// The first scan since the session began. It is locked before `scanner`.
     baseline: Mutex<Option<Tree>>,
@@ -29,13 +31,20 @@ impl Checkpoints {
     /// Keeps contents in `folder`, which is created on first use. A store that is not `durable`
     /// does not wait for the disk, and saves no cache for the next launch.
     pub fn new(folder: PathBuf, durable: bool) -> Self {
+        let ledger = Ledger::new(&folder);
         let store = Store::new(folder, durable);
-        Self { store, scanner: Mutex::default(), baseline: Mutex::default() }
+        Self { store, ledger, scanner: Mutex::default(), baseline: Mutex::default() }
     }
 
     /// Uses the store for one workspace.
     pub fn tracking<'a>(&'a self, work_dir: &'a WorkDir) -> Tracker<'a> {
-        Tracker { store: &self.store, scanner: &self.scanner, baseline: &self.baseline, work_dir }
+        Tracker {
+            store: &self.store,
+            ledger: &self.ledger,
+            scanner: &self.scanner,
+            baseline: &self.baseline,
+            work_dir,
+        }
     }
 
     /// Stores the bytes that a file tool writes, in case the file changes again before the call's
@@ -82,6 +91,7 @@ impl Checkpoints {
 /// Records, shows and takes back the changes to one workspace. Its methods block.
 pub struct Tracker<'a> {
     pub(crate) store: &'a Store,
+    pub(crate) ledger: &'a Ledger,
     pub(crate) work_dir: &'a WorkDir,
     scanner: &'a Mutex<Scanner>,
     baseline: &'a Mutex<Option<Tree>>,

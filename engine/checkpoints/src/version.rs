@@ -40,3 +40,30 @@ pub(crate) fn capture(objects: &Objects, path: &Path) -> Result<Version, SkipRea
 pub(crate) fn mode_of(metadata: &Metadata) -> u32 {
     metadata.mode() & 0o7777
 }
+
+/// Like [`capture`], but a path that is reached only through a link counts as absent.
+pub(crate) fn capture_unless_linked(
+    objects: &Objects,
+    root: &Path,
+    path: &Path,
+) -> Result<Version, SkipReason> {
+    if has_link_above(root, path) {
+        return Ok(Version::Absent);
+    }
+    capture(objects, path)
+}
+
+/// Whether a folder on the way to the path is a link, which would lead a write somewhere else.
+pub(crate) fn has_link_above(root: &Path, path: &Path) -> bool {
+    folders_above(root, path).any(Path::is_symlink)
+}
+
+/// The folders above a path, the nearest first. Those above the workspace's `root` are left out,
+/// since the workspace is wherever they lead.
+pub(crate) fn folders_above<'a>(root: &Path, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+    path.ancestors().skip(1).take_while(move |folder| *folder == root || !root.starts_with(folder))
+}
+
+pub(crate) fn is_folder(version: &Version) -> bool {
+    matches!(version, Version::Folder { .. })
+}

@@ -40,6 +40,25 @@ pub struct FileChange {
     pub before: Version,
     /// What is there afterwards.
     pub after: Version,
+    /// Set if the change was made in a file with several hard links, and so reached them all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_place: Option<InPlace>,
+}
+
+impl FileChange {
+    /// A change that reached no other name.
+    pub fn new(path: BytePath, before: Version, after: Version) -> Self {
+        Self { path, before, after, in_place: None }
+    }
+}
+
+/// The file with several hard links in which a change was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InPlace {
+    /// Its number in the file system.
+    pub inode: u64,
+    /// How many of its names have no change of their own, such as those outside the workspace.
+    pub other_names: u64,
 }
 
 /// What one tool call did to files.

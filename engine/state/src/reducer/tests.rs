@@ -93,7 +93,7 @@ fn change(path: &str, before: &str, after: &str) -> FileChange {
         "" => Version::Absent,
         _ => Version::File { hash: hash.into(), mode: 0o644 },
     };
-    FileChange { path: path.into(), before: version(before), after: version(after) }
+    FileChange::new(path.into(), version(before), version(after))
 }
 
 fn attachment(name: &str) -> Value {

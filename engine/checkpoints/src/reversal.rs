@@ -1,0 +1,209 @@
+//! Works out how to take changes back. What someone else has changed since stays.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use praisonai_state::event::{FileChange, Version};
+
+use crate::error::CheckpointError;
+use crate::objects::Objects;
+use crate::skip::SkipReason;
+use crate::store::StoreGuard;
+use crate::tracker::Tracker;
+use crate::{hard_links, log_path, merge, version};
+
+/// The mode of a folder that someone else has deleted, and that a restored path needs.
+const NEEDED_FOLDER_MODE: u32 = 0o755;
+
+/// A plan for taking changes back. The store is not pruned until it is dropped.
+pub struct Restoration {
+    /// The changes to write, each from what is there now to what will be. A folder comes before
+    /// what is in it.
+    pub changes: Vec<FileChange>,
+    /// The paths that stay as they are, each with the reason.
+    pub left: Vec<String>,
+    _guard: StoreGuard,
+}
+
+/// Why a path stays as it is.
+#[derive(Debug, thiserror::Error)]
+enum Obstacle {
+    #[error("you changed it too")]
+    Conflict,
+    #[error("it holds other files")]
+    NotEmpty,
+    #[error("it cannot be listed: {0}")]
+    NotListed(io::Error),
+    #[error("a folder above it is now a file or a link")]
+    NoFolderAbove,
+    /// What cannot be stored could not be brought back by a redo.
+    #[error(transparent)]
+    NotStored(SkipReason),
+}
+
+/// A plan in the making, by real path.
+struct Planner<'a> {
+    objects: &'a Objects,
+    root: &'a Path,
+    changes: BTreeMap<PathBuf, FileChange>,
+    left: BTreeMap<PathBuf, Obstacle>,
+}
+
+impl Tracker<'_> {
+    /// Works out how to take back changes that were made in this order, and writes nothing to the
+    /// workspace. It fails if any content that it needs is missing.
+    pub fn plan_reversal(&self, made: &[FileChange]) -> Result<Restoration, CheckpointError> {
+        let guard = self.store.open()?;
+        let mut histories = BTreeMap::<PathBuf, Vec<&FileChange>>::new();
+        for change in made {
+            let real = log_path::to_real(self.work_dir, &change.path);
+            histories.entry(real).or_default().push(change);
+        }
+
+        let mut planner = Planner {
+            objects: &self.store.objects,
+            root: self.work_dir.root(),
+            changes: BTreeMap::new(),
+            left: BTreeMap::new(),
+        };
+        for (path, history) in histories {
+            planner.plan_path(&path, &history).map_err(|source| {
+                let path = log_path::to_shown(self.work_dir, &path);
+                CheckpointError::MissingContent { path, source }
+            })?;
+        }
+        planner.keep_folders_that_hold_more();
+        planner.provide_folders();
+        self.store.flush()?;
+
+        let mut changes = Vec::new();
+        for (path, change) in planner.changes {
+            changes.push(FileChange { path: log_path::from_real(self.work_dir, &path), ..change });
+        }
+        let mut left = Vec::new();
+        for (path, obstacle) in planner.left {
+            let shown = log_path::to_shown(self.work_dir, &path);
+            let is_folder = matches!(obstacle, Obstacle::NotEmpty | Obstacle::NotListed(_));
+            let slash = if is_folder { "/" } else { "" };
+            left.push(format!("{shown}{slash} ({obstacle})"));
+        }
+        Ok(Restoration { changes, left, _guard: guard })
+    }
+}
+
+impl Planner<'_> {
+    /// Takes back one path's changes, which are given oldest first. It fails if a content is
+    /// missing.
+    fn plan_path(&mut self, path: &Path, history: &[&FileChange]) -> io::Result<()> {
+        let current = match version::capture_unless_linked(self.objects, self.root, path) {
+            Ok(current) => current,
+            Err(reason) => {
+                self.leave(path, Obstacle::NotStored(reason));
+                return Ok(());
+            }
+        };
+        let mut target = current.clone();
+        for change in history.iter().rev() {
+            let Some(earlier) = merge::without_change(self.objects, &target, change)? else {
+                self.leave(path, Obstacle::Conflict);
+                return Ok(());
+            };
+            target = earlier;
+        }
+        if target == current {
+            return Ok(());
+        }
+        // The content is read now, so that an undo is refused before it has touched any file.
+        if let Version::File { hash, .. } = &target {
+            self.objects.get(hash)?;
+        }
+        let in_place = hard_links::in_place_throughout(history);
+        let change = FileChange { path: path.into(), before: current, after: target, in_place };
+        self.changes.insert(path.to_owned(), change);
+        Ok(())
+    }
+
+    fn leave(&mut self, path: &Path, obstacle: Obstacle) {
+        self.changes.remove(path);
+        self.left.insert(path.to_owned(), obstacle);
+    }
+
+    /// A folder goes only if the plan empties it, so the deepest are settled first.
+    fn keep_folders_that_hold_more(&mut self) {
+        let mut folders = Vec::new();
+        for (path, change) in self.changes.iter().rev() {
+            if version::is_folder(&change.before) && !version::is_folder(&change.after) {
+                folders.push(path.clone());
+            }
+        }
+        for folder in folders {
+            match self.empties(&folder) {
+                Ok(true) => {}
+                Ok(false) => self.leave(&folder, Obstacle::NotEmpty),
+                Err(error) => self.leave(&folder, Obstacle::NotListed(error)),
+            }
+        }
+    }
+
+    fn empties(&self, folder: &Path) -> io::Result<bool> {
+        for entry in fs::read_dir(folder)? {
+            let planned = self.changes.get(&entry?.path());
+            if planned.is_none_or(|change| change.after != Version::Absent) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Sees to it that every path that comes back has folders above it, or is left.
+    fn provide_folders(&mut self) {
+        let mut arrivals = Vec::new();
+        for (path, change) in &self.changes {
+            if change.after != Version::Absent {
+                arrivals.push(path.clone());
+            }
+        }
+        for path in arrivals {
+            let Some(missing) = self.missing_folders_above(&path) else {
+                self.leave(&path, Obstacle::NoFolderAbove);
+                continue;
+            };
+            for folder in missing {
+                self.plan_folder(folder);
+            }
+        }
+    }
+
+    /// The folders above a path that would be absent once the plan is written, or `None` if a file
+    /// or a link would be in the place of one.
+    fn missing_folders_above<'p>(&self, path: &'p Path) -> Option<Vec<&'p Path>> {
+        let mut missing = Vec::new();
+        for folder in version::folders_above(self.root, path) {
+            match self.changes.get(folder).map(|change| &change.after) {
+                Some(Version::Folder { .. }) => {}
+                Some(Version::Absent) => missing.push(folder),
+                Some(_) => return None,
+                None if version::has_link_above(self.root, folder) => missing.push(folder),
+                None => match folder.symlink_metadata() {
+                    Ok(metadata) if metadata.is_dir() => {}
+                    Ok(_) => return None,
+                    // The root is no path of the workspace. The first write creates it again.
+                    Err(_) if folder == self.root => {}
+                    Err(_) => missing.push(folder),
+                },
+            }
+        }
+        Some(missing)
+    }
+
+    /// Has a folder be at a path where nothing would be.
+    fn plan_folder(&mut self, path: &Path) {
+        let before = self.changes.remove(path).map_or(Version::Absent, |change| change.before);
+        if !version::is_folder(&before) {
+            let after = Version::Folder { mode: NEEDED_FOLDER_MODE };
+            self.changes.insert(path.to_owned(), FileChange::new(path.into(), before, after));
+        }
+    }
+}
