@@ -31,12 +31,16 @@ pub fn run(action: Action, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
     let now = effects.clock.now();
     let mut tasks = Vec::new();
     let mut entries = Vec::new();
-    for session in effects.store.list(Some(&effects.project()?), SESSIONS)?.sessions {
+    let listing = effects.store.list(Some(&effects.project()?), SESSIONS)?;
+    for error in &listing.unreadable {
+        console::warn(error);
+    }
+    for session in listing.sessions {
         let id = &session.session_id;
         let state = match effects.store.read(id).and_then(|log| log.state()) {
             Ok(state) => state,
             Err(error) => {
-                console::note(&format!("Skipped session {id}. {error}"));
+                console::warn(error);
                 continue;
             }
         };

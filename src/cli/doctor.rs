@@ -140,14 +140,17 @@ fn check_store(environment: &Environment) -> anyhow::Result<Finding> {
     praisonai_workspace::write_private(&probe, b"probe")
         .and_then(|()| std::fs::remove_file(&probe))
         .with_context(|| format!("{} cannot be written", home.display()))?;
-    let listing = environment.sessions()?.list(None, usize::MAX)?;
+    let store = environment.sessions()?;
+    let mut ids = store.ids()?;
+    ids.sort();
+    let errors: Vec<_> = ids.iter().filter_map(|id| store.verify(id).err()).collect();
     let mut text =
-        format!("{} holds {}", home.display(), counted(listing.sessions.len(), "session"));
-    if listing.unreadable.is_empty() {
+        format!("{} holds {}", home.display(), counted(ids.len() - errors.len(), "session"));
+    if errors.is_empty() {
         return Ok(Good(text));
     }
-    text += ", and some that cannot be read. Move those away, or delete them.";
-    for error in &listing.unreadable {
+    text += ", and some that cannot be used.";
+    for error in &errors {
         text += &format!("\n{error}");
     }
     Ok(Note(text))

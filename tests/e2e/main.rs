@@ -29,6 +29,7 @@ mod providers;
 mod real_model;
 mod record;
 mod registry;
+mod repair;
 mod repl;
 mod restore;
 mod retries;

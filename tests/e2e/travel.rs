@@ -180,8 +180,10 @@ fn a_damaged_log_hides_no_other_and_the_index_is_rebuilt() {
         assert!(fs::read(&log).unwrap() == bytes);
         fs::remove_dir_all(sandbox.home.join("sessions/index")).unwrap();
     }
-    sandbox.say("again\n");
-    assert_eq!(asked(&server), ["sound", "again"]);
+    sandbox.run(&["-c", "again"]).fails_with(&format!("session repair {broken}"));
+    sandbox.run(&["-s", &sound, "again"]).ok();
+    sandbox.run(&["-c", "and again"]).ok();
+    assert_eq!(asked(&server), ["sound", "again", "and again"]);
 }
 
 #[test]

@@ -38,9 +38,14 @@ pub enum LogError {
         /// The format version that it has.
         found: u64,
     },
-    /// The log's contents make no sense.
-    #[error("{place} is damaged, and was left as it is: {source}")]
+    /// The log's contents are not what was written.
+    #[error(
+        "{place} is damaged, and was left as it is: {source}. \
+         To save what is sound, run `praisonai session repair {id}`."
+    )]
     Damaged {
+        /// The session.
+        id: SessionId,
         /// The log.
         place: String,
         /// What is wrong with it.
@@ -68,12 +73,30 @@ pub enum LogError {
 /// What is wrong with a damaged log.
 #[derive(Debug, thiserror::Error)]
 pub enum Damage {
+    /// The start of the file is not a sound header of redb's.
+    #[error("its header is not valid")]
+    BadHeader,
+    /// The file was cut short, or something was added to it.
+    #[error("it does not have the length that it was written with")]
+    WrongLength,
+    /// The page at this offset fails the checksum that its parent holds.
+    #[error("the page at byte {0} fails its checksum")]
+    BadPage(u64),
+    /// The record with this `seq` fails its checksum, or belongs elsewhere.
+    #[error("event {0} fails its checksum")]
+    BadRecord(u64),
+    /// The log has had an event with this `seq`, and no longer does.
+    #[error("event {0} is missing")]
+    MissingEvent(u64),
+    /// The value of this key in the `meta` table fails its checksum.
+    #[error("its {0} fails its checksum")]
+    BadMeta(String),
     /// The `meta` table lacks this key.
     #[error("it has no {0}")]
     MissingMeta(String),
-    /// An event refers to a payload with this hash, and there is none.
-    #[error("payload {0} is missing")]
-    MissingPayload(String),
+    /// An event refers to a payload with this hash, and no text has it.
+    #[error("payload {0} is missing or has changed")]
+    BadPayload(String),
     /// An event lacks the field that one of its payloads belongs in.
     #[error("event {seq} has no {pointer}")]
     MissingField {
@@ -112,28 +135,32 @@ impl Fault {
         Self::Damaged(Damage::Json(error))
     }
 
-    pub(crate) fn at(self, place: String) -> LogError {
-        match self {
-            Self::Newer(found) => LogError::Newer { place, found },
-            Self::Stalled => LogError::Stalled { place },
-            Self::Damaged(source) => LogError::Damaged { place, source },
-            Self::Database(error) if is_damage(&error) => {
-                LogError::Damaged { place, source: Damage::Database(Box::new(error)) }
+    pub(crate) fn at(self, id: &SessionId, place: String) -> LogError {
+        let source = match self {
+            Self::Newer(found) => return LogError::Newer { place, found },
+            Self::Stalled => return LogError::Stalled { place },
+            Self::Damaged(damage) => damage,
+            Self::Database(redb::Error::Io(error)) => match error.downcast::<Damage>() {
+                Ok(damage) => damage,
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => Damage::WrongLength,
+                Err(error) if error.kind() == ErrorKind::InvalidData => Damage::BadHeader,
+                Err(source) => return LogError::Unusable { place, source },
+            },
+            Self::Database(
+                error @ (redb::Error::Corrupted(_) | redb::Error::TableDoesNotExist(_)),
+            ) => Damage::Database(Box::new(error)),
+            Self::Database(error) => {
+                return LogError::Unusable { place, source: io::Error::other(error) };
             }
-            Self::Database(redb::Error::Io(source)) => LogError::Unusable { place, source },
-            Self::Database(error) => LogError::Unusable { place, source: io::Error::other(error) },
-        }
+        };
+        LogError::Damaged { id: id.clone(), place, source }
     }
 }
 
-/// Whether the error is about the file's contents, and not about getting at them.
-fn is_damage(error: &redb::Error) -> bool {
-    match error {
-        redb::Error::Io(error) => {
-            matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof)
-        }
-        redb::Error::Corrupted(_) | redb::Error::TableDoesNotExist(_) => true,
-        _ => false,
+/// Damage that is found beneath redb can pass through it only as an I/O error.
+impl From<Damage> for io::Error {
+    fn from(damage: Damage) -> Self {
+        Self::new(ErrorKind::InvalidData, damage)
     }
 }
 

@@ -8,6 +8,10 @@
 //! a [`Log`], which any number of processes can read while another writes. On the way in and out,
 //! `record` turns an event into bytes and back, and `format1` upgrades what older releases stored.
 //!
+//! Nothing that is read is trusted. `pages` checks each of redb's pages before redb sees it, and `seal`
+//! gives each record a checksum of its own. Damage is an error that names the log, which is then never
+//! written to. A [`Salvage`] is what can still be found in its bytes.
+//!
 //! This crate knows events only as things to store and to fold. It must not know what they mean,
 //! when they should be committed, or where the user's home is. All of its calls block, so async
 //! callers run them on a thread. `docs/storage.md` describes the format.
@@ -19,12 +23,17 @@ mod error;
 mod format1;
 mod index;
 mod log;
+mod pages;
 mod record;
+mod salvage;
+mod seal;
 mod store;
+mod tables;
 mod writer;
 
 pub use backend::Memory;
 pub use error::{Damage, LogError};
 pub use log::{FORMAT_VERSION, Log};
+pub use salvage::Salvage;
 pub use store::{Listing, Store};
 pub use writer::Writer;

@@ -1,48 +1,23 @@
-//! The tables of one session's database.
+//! An open session: its events, its state and its summary.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use praisonai_state::{Event, EventKind, RunId, SessionId, State, Summary};
-use redb::{
-    Database, ReadOnlyDatabase, ReadTransaction, ReadableDatabase, ReadableTable, TableDefinition,
-    TransactionError, WriteTransaction,
-};
+use praisonai_state::{Event, RunId, SessionId, State, Summary};
+use redb::{Database, ReadOnlyDatabase, ReadTransaction, ReadableDatabase};
 use tracing::debug;
 
+use crate::backend::{OpenMode, StoreBackend};
 use crate::error::{Damage, Fault, LogError};
-use crate::format1::{self, Linker, Links, OldEvent};
-use crate::record;
+use crate::format1::{Linker, Links, OldEvent};
+use crate::record::Stored;
+use crate::tables::{self, Batch};
 
 /// The version of the format that this program writes.
 pub const FORMAT_VERSION: u64 = 2;
 
-const META: TableDefinition<&str, &[u8]> = TableDefinition::new("meta");
-const EVENTS: TableDefinition<u64, &[u8]> = TableDefinition::new("events");
-const PAYLOADS: TableDefinition<&str, &str> = TableDefinition::new("payloads");
-const RUNS: TableDefinition<&str, u64> = TableDefinition::new("runs");
-
-/// How long a write waits for another process's transaction.
-const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 /// How many events one read transaction takes. A long one would make the file grow.
 const PAGE_EVENTS: usize = 2048;
-
-/// What one commit writes.
-#[derive(Clone, Copy)]
-pub(crate) struct Batch<'a> {
-    pub(crate) events: &'a [Event],
-    pub(crate) summary: &'a Summary,
-    /// The state after one of the events, so that later readers need not fold up to it.
-    pub(crate) state: Option<&'a State>,
-}
-
-/// An event as it is stored.
-#[expect(clippy::large_enum_variant, reason = "nearly all are current, and a box would cost each")]
-enum Stored {
-    Current(Event),
-    Format1(OldEvent),
-}
 
 /// An open database.
 pub(crate) enum Handle {
@@ -53,16 +28,34 @@ pub(crate) enum Handle {
 /// An open session. Every read sees what any process has committed by then.
 pub struct Log {
     id: SessionId,
-    /// How errors name this log.
-    place: String,
-    handle: Handle,
+    backend: Arc<dyn StoreBackend>,
+    /// `None` after the file has failed. redb then refuses every read, so the next one opens it again.
+    handle: Mutex<Option<Handle>>,
+    /// How many events the summary counted when the log was opened.
+    known_events: u64,
     /// What the events of format 1 lack. It is worked out when the first of them needs it.
     links: Mutex<Links>,
 }
 
 impl Log {
-    pub(crate) fn new(id: SessionId, place: String, handle: Handle) -> Self {
-        Self { id, place, handle, links: Mutex::default() }
+    pub(crate) fn new(id: SessionId, backend: Arc<dyn StoreBackend>, handle: Handle) -> Self {
+        let handle = Mutex::new(Some(handle));
+        Self { id, backend, handle, known_events: 0, links: Mutex::default() }
+    }
+
+    /// Refuses a log of a later format, and notes how many events there must be. The events can be
+    /// read without either, so damage here is left for whoever checks the whole log.
+    pub(crate) fn read_meta(&mut self) -> Result<(), LogError> {
+        let summary = self.in_read_transaction(|transaction| {
+            tables::check_format(transaction)?;
+            tables::summary(transaction)
+        });
+        match summary {
+            Ok(summary) => self.known_events = summary.event_count,
+            Err(error @ LogError::Damaged { .. }) => debug!("{error}"),
+            Err(error) => return Err(error),
+        }
+        Ok(())
     }
 
     /// The session that this is the log of.
@@ -81,20 +74,10 @@ impl Log {
 
     fn read_stored(&self, after: u64, limit: usize) -> Result<Vec<Stored>, LogError> {
         self.in_read_transaction(|transaction| {
-            let events = transaction.open_table(EVENTS)?;
-            let payloads = transaction.open_table(PAYLOADS)?;
-            let payload = |hash: &str| match payloads.get(hash)? {
-                Some(text) => Ok(text.value().to_owned()),
-                None => Err(Fault::Damaged(Damage::MissingPayload(hash.to_owned()))),
-            };
-            let mut page = Vec::new();
-            for row in events.range(after.saturating_add(1)..)?.take(limit) {
-                let (seq, bytes) = row?;
-                page.push(if format1::is_old(bytes.value()) {
-                    Stored::Format1(OldEvent::decode(seq.value(), bytes.value(), &payload)?)
-                } else {
-                    Stored::Current(record::decode(&self.id, seq.value(), bytes.value(), &payload)?)
-                });
+            let page = tables::events(transaction, &self.id, after, limit)?;
+            let last_read = after.saturating_add(page.len() as u64);
+            if page.len() < limit && last_read < self.known_events {
+                return Err(Fault::Damaged(Damage::MissingEvent(last_read + 1)));
             }
             Ok(page)
         })
@@ -105,7 +88,7 @@ impl Log {
         if old.needs_links() && links.through < old.seq {
             *links = self.find_links(old.seq)?;
         }
-        old.upgrade(&self.id, &links).map_err(|fault| fault.at(self.place.clone()))
+        old.upgrade(&self.id, &links).map_err(|fault| self.error(fault))
     }
 
     /// Reads from the start, through `seq` and on to the last of the old events that follow it.
@@ -123,9 +106,7 @@ impl Log {
                     Stored::Current(event) if event.seq > seq => return Ok(linker.finish()),
                     Stored::Current(event) => linker.add(&event),
                     Stored::Format1(old) => {
-                        linker
-                            .add_old(old, &self.id)
-                            .map_err(|fault| fault.at(self.place.clone()))?;
+                        linker.add_old(old, &self.id).map_err(|fault| self.error(fault))?;
                     }
                 }
             }
@@ -155,6 +136,11 @@ impl Log {
         pages.flatten()
     }
 
+    /// Reads every event, only to see that all can be read.
+    pub(crate) fn verify_events(&self) -> Result<(), LogError> {
+        self.events(0).try_for_each(|event| event.map(drop))
+    }
+
     /// The state after the last event. It starts from the saved one, if there is one that can be used.
     pub fn state(&self) -> Result<State, LogError> {
         Ok(self.fold()?.0)
@@ -173,10 +159,9 @@ impl Log {
 
     /// The saved state is only a cache, so one that cannot be used is no error.
     fn saved_state(&self) -> Option<State> {
-        match self.in_read_transaction(|transaction| meta::<State>(transaction, &saved_state_key()))
-        {
+        match self.in_read_transaction(tables::saved_state) {
             Ok(state) if state.ui.session_id == self.id => return Some(state),
-            Ok(_) => debug!("the saved state in {} is another session's", self.place),
+            Ok(_) => debug!("the saved state of session {} is another session's", self.id),
             Err(LogError::Damaged { source: Damage::MissingMeta(_), .. }) => {}
             Err(error) => debug!("the saved state is passed over: {error}"),
         }
@@ -184,135 +169,62 @@ impl Log {
     }
 
     pub(crate) fn is_writable(&self) -> bool {
-        matches!(self.handle, Handle::Writable(_))
+        matches!(*self.handle.lock(), Some(Handle::Writable(_)))
     }
 
     /// The number of the last event, or 0 if there is none.
     pub fn last_seq(&self) -> Result<u64, LogError> {
-        self.in_read_transaction(|transaction| last_seq(&transaction.open_table(EVENTS)?))
+        let last = self.in_read_transaction(tables::last_seq)?;
+        if last < self.known_events {
+            return Err(self.error(Fault::Damaged(Damage::MissingEvent(last + 1))));
+        }
+        Ok(last)
     }
 
-    /// The summary that was stored with the last commit.
+    /// The summary of the last commit. If the stored one is damaged, the events are folded.
     pub fn summary(&self) -> Result<Summary, LogError> {
-        self.in_read_transaction(|transaction| meta(transaction, "summary"))
+        match self.in_read_transaction(tables::summary) {
+            Err(LogError::Damaged { .. }) => Ok(Summary::of(&self.state()?.ui)),
+            stored => stored,
+        }
     }
 
     /// The runs whose id starts with `prefix`, each with the number of the event that queued it.
     pub fn runs(&self, prefix: &str) -> Result<Vec<(RunId, u64)>, LogError> {
-        self.in_read_transaction(|transaction| {
-            let mut found = Vec::new();
-            for row in transaction.open_table(RUNS)?.range(prefix..)? {
-                let (id, seq) = row?;
-                if !id.value().starts_with(prefix) {
-                    break;
-                }
-                found.push((RunId::new(id.value()), seq.value()));
-            }
-            Ok(found)
-        })
-    }
-
-    pub(crate) fn check_version(&self) -> Result<(), LogError> {
-        self.in_read_transaction(|transaction| match meta(transaction, "format")? {
-            ..=FORMAT_VERSION => Ok(()),
-            newer => Err(Fault::Newer(newer)),
-        })
+        self.in_read_transaction(|transaction| tables::runs(transaction, prefix))
     }
 
     pub(crate) fn append(&self, batch: Batch<'_>) -> Result<(), LogError> {
-        let appended = match &self.handle {
-            Handle::Writable(database) => append(database, batch),
-            Handle::ReadOnly(_) => Err(std::io::Error::other("it is open only for reading").into()),
+        let appended = match &*self.handle.lock() {
+            Some(Handle::Writable(database)) => tables::append(database, batch),
+            _ => Err(std::io::Error::other("it is open only for reading").into()),
         };
-        appended.map_err(|fault| fault.at(self.place.clone()))
+        appended.map_err(|fault| self.error(fault))
     }
 
     fn in_read_transaction<T>(
         &self,
         read: impl FnOnce(&ReadTransaction) -> Result<T, Fault>,
     ) -> Result<T, LogError> {
-        let transaction = match &self.handle {
+        let mut kept = self.handle.lock();
+        let handle = match kept.take() {
+            Some(handle) => handle,
+            None => {
+                self.backend.open(&self.id, OpenMode::Read).map_err(|fault| self.error(fault))?
+            }
+        };
+        let transaction = match &handle {
             Handle::Writable(database) => database.begin_read(),
             Handle::ReadOnly(database) => database.begin_read(),
         };
         let result = transaction.map_err(Fault::from).and_then(|transaction| read(&transaction));
-        result.map_err(|fault| fault.at(self.place.clone()))
-    }
-}
-
-/// Commits `events` as one transaction. One that is already there, because an earlier commit
-/// succeeded but reported failure, is passed over.
-pub(crate) fn append(database: &Database, batch: Batch<'_>) -> Result<(), Fault> {
-    let Batch { events, summary, state } = batch;
-    let transaction = begin_write(database)?;
-    {
-        let mut table = transaction.open_table(EVENTS)?;
-        let mut payloads = transaction.open_table(PAYLOADS)?;
-        let mut runs = transaction.open_table(RUNS)?;
-        let mut meta = transaction.open_table(META)?;
-        let mut last = last_seq(&table)?;
-        // An older release must refuse the log from now on, and not take the new records for damage.
-        meta.insert("format", FORMAT_VERSION.to_string().as_bytes())?;
-        for event in events {
-            let (bytes, event_payloads) = record::encode(event)?;
-            let is_stored =
-                event.seq <= last && table.get(event.seq)?.is_some_and(|old| old.value() == bytes);
-            if is_stored {
-                continue;
-            }
-            if event.seq != last + 1 {
-                return Err(std::io::Error::other("another process wrote to it out of turn").into());
-            }
-            table.insert(event.seq, bytes.as_slice())?;
-            last = event.seq;
-            for (hash, text) in &event_payloads {
-                if payloads.get(hash.as_str())?.is_none() {
-                    payloads.insert(hash.as_str(), text.as_str())?;
-                }
-            }
-            if let (EventKind::RunQueued(_), Some(run)) = (&event.kind, &event.run_id) {
-                runs.insert(run.as_str(), event.seq)?;
-            }
+        if !matches!(result, Err(Fault::Database(_))) {
+            *kept = Some(handle);
         }
-        if let Some(state) = state {
-            meta.retain(|key, _| !key.starts_with("state-"))?;
-            let state = serde_json::to_vec(state).map_err(Fault::json)?;
-            meta.insert(saved_state_key().as_str(), state.as_slice())?;
-        }
-        let summary = Summary { event_count: last, ..summary.clone() };
-        meta.insert("summary", serde_json::to_vec(&summary).map_err(Fault::json)?.as_slice())?;
+        result.map_err(|fault| self.error(fault))
     }
-    Ok(transaction.commit()?)
-}
 
-/// A saved state serves only the build that saved it, since another may fold the same events differently.
-fn saved_state_key() -> String {
-    format!("state-{}-{}", env!("CARGO_PKG_VERSION"), State::VERSION)
-}
-
-fn begin_write(database: &Database) -> Result<WriteTransaction, Fault> {
-    let deadline = Instant::now() + WRITE_TIMEOUT;
-    loop {
-        match database.try_begin_write() {
-            Err(TransactionError::WouldBlock) if Instant::now() > deadline => {
-                return Err(Fault::Stalled);
-            }
-            Err(TransactionError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
-            result => return Ok(result?),
-        }
+    fn error(&self, fault: Fault) -> LogError {
+        fault.at(&self.id, self.backend.log_name(&self.id))
     }
-}
-
-fn last_seq(events: &impl ReadableTable<u64, &'static [u8]>) -> Result<u64, Fault> {
-    Ok(events.last()?.map_or(0, |(seq, _)| seq.value()))
-}
-
-fn meta<T: serde::de::DeserializeOwned>(
-    transaction: &ReadTransaction,
-    key: &str,
-) -> Result<T, Fault> {
-    let table = transaction.open_table(META)?;
-    let value =
-        table.get(key)?.ok_or_else(|| Fault::Damaged(Damage::MissingMeta(key.to_owned())))?;
-    serde_json::from_slice(value.value()).map_err(Fault::json)
 }

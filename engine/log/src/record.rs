@@ -8,6 +8,8 @@ use serde_json::Value;
 
 use crate::FORMAT_VERSION;
 use crate::error::{Damage, Fault};
+use crate::format1::{self, OldEvent};
+use crate::seal::{Content, Sealed};
 
 /// A string of this many bytes or more is a payload.
 const PAYLOAD_BYTES: usize = 4096;
@@ -52,7 +54,39 @@ impl<Kind> Record<Kind> {
     }
 }
 
-/// The record, and its payloads by hash.
+/// An event as it is stored.
+#[expect(clippy::large_enum_variant, reason = "nearly all are current, and a box would cost each")]
+pub(crate) enum Stored {
+    Current(Event),
+    Format1(OldEvent),
+}
+
+impl Stored {
+    /// The event in a stored record of any format, which must be the one numbered `seq`.
+    pub(crate) fn decode(
+        session_id: &SessionId,
+        seq: u64,
+        record: &[u8],
+        payloads: Payloads<'_>,
+    ) -> Result<Self, Fault> {
+        if format1::is_old(record) {
+            return Ok(Self::Format1(OldEvent::decode(seq, record, payloads)?));
+        }
+        match Sealed::open(record, Content::Event) {
+            Some(sealed) if sealed.seq == seq => {
+                Ok(Self::Current(decode(session_id, seq, sealed.body, payloads)?))
+            }
+            _ => Err(Fault::Damaged(Damage::BadRecord(seq))),
+        }
+    }
+}
+
+/// The name that a payload is stored under.
+pub(crate) fn payload_hash(text: &[u8]) -> String {
+    blake3::hash(text).to_hex().to_string()
+}
+
+/// The record before it is sealed, and its payloads by hash.
 pub(crate) fn encode(event: &Event) -> Result<(Vec<u8>, BTreeMap<String, String>), Fault> {
     let mut payloads = BTreeMap::new();
     let whole = Record::of(event, Places::new(), &event.kind);
@@ -63,7 +97,7 @@ pub(crate) fn encode(event: &Event) -> Result<(Vec<u8>, BTreeMap<String, String>
     let mut places = Places::new();
     let mut kind = serde_json::to_value(&event.kind).map_err(Fault::json)?;
     extract_payloads(&mut kind, String::new(), &mut |pointer, text| {
-        let hash = blake3::hash(text.as_bytes()).to_hex().to_string();
+        let hash = payload_hash(text.as_bytes());
         places.push((pointer, hash.clone()));
         payloads.insert(hash, text);
     });
@@ -71,8 +105,8 @@ pub(crate) fn encode(event: &Event) -> Result<(Vec<u8>, BTreeMap<String, String>
     Ok((bytes, payloads))
 }
 
-/// The event in a record.
-pub(crate) fn decode(
+/// The event in the body of a sealed record.
+fn decode(
     session_id: &SessionId,
     seq: u64,
     bytes: &[u8],

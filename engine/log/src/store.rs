@@ -10,10 +10,15 @@ use tracing::debug;
 use crate::backend::{Disk, Lock, Memory, OpenMode, StoreBackend};
 use crate::error::{Fault, LogError};
 use crate::index::{IndexEntry, short_hash};
-use crate::log::{self, Batch, Log};
+use crate::log::Log;
+use crate::salvage::Salvage;
+use crate::tables::{self, Batch};
 
 /// Up to this many events, folding them is as quick as reading a saved state.
 const QUICK_TO_FOLD: usize = 300;
+/// A log of up to this many bytes is checked whole when it is listed or resumed, which takes about a
+/// millisecond at most. Of a larger one only the pages that are read are checked, until it is written to.
+const QUICK_TO_VERIFY: u64 = 3 << 20;
 /// How many ids the error for an ambiguous prefix names.
 const MATCHES_SHOWN: usize = 5;
 
@@ -28,13 +33,24 @@ pub struct Store {
 pub struct Listing {
     /// The most recently active first.
     pub sessions: Vec<Summary>,
-    /// An error for each session that was left out because it cannot be read.
+    /// An error for each session that is damaged or cannot be read. It is among `sessions` too only
+    /// if all its events are sound.
     pub unreadable: Vec<LogError>,
 }
 
+impl Listing {
+    /// Whether `unreadable` names this session as damaged.
+    pub fn names(&self, session: &SessionId) -> bool {
+        let is_named = |error: &_| matches!(error, LogError::Damaged { id, .. } if id == session);
+        self.unreadable.iter().any(is_named)
+    }
+}
+
 struct Index {
-    /// One for each session that can be read, the most recently active first.
+    /// One for each session whose project is known, the most recently active first.
     entries: Vec<IndexEntry>,
+    /// One for each session that is too damaged to tell its project.
+    unplaced: Vec<IndexEntry>,
     unreadable: Vec<LogError>,
 }
 
@@ -61,7 +77,8 @@ impl Store {
 
     /// The id of every session, in no particular order.
     pub fn ids(&self) -> Result<Vec<SessionId>, LogError> {
-        self.backend.ids().map_err(|fault| fault.at(self.backend.store_name()))
+        let ids = self.backend.ids();
+        ids.map_err(|source| LogError::Unusable { place: self.backend.store_name(), source })
     }
 
     /// The session with this id, or the only one whose id starts with it.
@@ -85,6 +102,8 @@ impl Store {
 
     /// The first of these projects that has any sessions, and those sessions, the most recently
     /// active first. Only the index is read.
+    ///
+    /// A session that is too damaged to tell its project is among them, since it may be the latest.
     pub fn recent<'a>(
         &self,
         projects: &'a [String],
@@ -92,10 +111,13 @@ impl Store {
         let index = self.read_index()?;
         for project in projects {
             let hash = short_hash(project);
-            let entries = index.entries.iter().filter(|entry| entry.project_hash() == hash);
-            let ids: Vec<_> = entries.map(|entry| SessionId::new(entry.session_id())).collect();
-            if !ids.is_empty() {
-                return Ok(Some((project, ids)));
+            let mut entries: Vec<_> =
+                index.entries.iter().filter(|entry| entry.project_hash() == hash).collect();
+            if !entries.is_empty() {
+                entries.extend(&index.unplaced);
+                entries.sort_by(|a, b| b.cmp(a));
+                let ids = entries.iter().map(|entry| SessionId::new(entry.session_id()));
+                return Ok(Some((project, ids.collect())));
             }
         }
         Ok(None)
@@ -111,7 +133,7 @@ impl Store {
 
     /// The latest `limit` sessions, of one project or of all.
     pub fn list(&self, project: Option<&str>, limit: usize) -> Result<Listing, LogError> {
-        let Index { mut entries, mut unreadable } = self.read_index()?;
+        let Index { mut entries, mut unreadable, .. } = self.read_index()?;
         if let Some(project) = project {
             let hash = short_hash(project);
             entries.retain(|entry| entry.project_hash() == hash);
@@ -121,9 +143,16 @@ impl Store {
             if sessions.len() == limit {
                 break;
             }
-            match self.current_summary(&SessionId::new(entry.session_id())) {
-                Ok(summary) => sessions.push(summary),
-                Err(error) => unreadable.push(error),
+            let id = SessionId::new(entry.session_id());
+            match (self.current_summary(&id), self.verify_if_small(&id)) {
+                (Ok(summary), Ok(())) => sessions.push(summary),
+                (Ok(summary), Err(damage)) => {
+                    if self.read(&id).and_then(|log| log.verify_events()).is_ok() {
+                        sessions.push(summary);
+                    }
+                    unreadable.push(damage);
+                }
+                (Err(error), _) => unreadable.push(error),
             }
         }
         Ok(Listing { sessions, unreadable })
@@ -137,6 +166,25 @@ impl Store {
     /// Opens a session to read or follow it.
     pub fn read(&self, id: &SessionId) -> Result<Log, LogError> {
         self.open(id, OpenMode::Read)
+    }
+
+    /// Checks every page, record and payload of a session, and writes nothing to a damaged one.
+    pub fn verify(&self, id: &SessionId) -> Result<(), LogError> {
+        let log = self.read(id)?;
+        self.on_session(id, || self.backend.verify(id, u64::MAX))?;
+        log.verify_events()
+    }
+
+    pub(crate) fn verify_if_small(&self, id: &SessionId) -> Result<(), LogError> {
+        self.on_session(id, || self.backend.verify(id, QUICK_TO_VERIFY))
+    }
+
+    /// All that is sound in a session's log, however damaged that is. The log is only read.
+    pub fn salvage(&self, id: &SessionId) -> Result<Salvage, LogError> {
+        match self.on_session(id, || self.backend.bytes(id))? {
+            Some(bytes) => Ok(Salvage::of(id, &bytes)),
+            None => Err(LogError::Busy(id.clone())),
+        }
     }
 
     /// Stores `events`, which fold to `state`, as a new session.
@@ -188,22 +236,47 @@ impl Store {
         for stale in entries.extract_if(.., |entry| !unindexed.remove(entry.session_id())) {
             self.backend.update_index(Some(&stale), None);
         }
-        let mut unreadable = Vec::new();
+        let mut index = Index { entries, unplaced: Vec::new(), unreadable: Vec::new() };
         for id in unindexed {
-            match self.read(&SessionId::new(id)).and_then(|log| log.summary()) {
-                Ok(summary) => {
-                    let entry = IndexEntry::of(&summary);
-                    self.backend.update_index(None, Some(&entry));
-                    let position = entries.partition_point(|other| *other > entry);
-                    entries.insert(position, entry);
-                }
-                Err(error) => {
-                    debug!("session {id} is left out of the index: {error}");
-                    unreadable.push(error);
-                }
-            }
+            self.add_to_index(&SessionId::new(id), &mut index);
         }
-        Ok(Index { entries, unreadable })
+        Ok(index)
+    }
+
+    fn add_to_index(&self, id: &SessionId, index: &mut Index) {
+        let summary = match self.read(id).and_then(|log| log.summary()) {
+            Ok(summary) => summary,
+            Err(error @ LogError::Damaged { .. }) => {
+                let summary = self.summary_of_damaged(id);
+                if summary.project.is_empty() {
+                    index.unplaced.push(IndexEntry::of(&summary));
+                    index.unreadable.push(error);
+                    return;
+                }
+                summary
+            }
+            Err(error) => {
+                debug!("session {id} is left out of the index: {error}");
+                index.unreadable.push(error);
+                return;
+            }
+        };
+        let entry = IndexEntry::of(&summary);
+        self.backend.update_index(None, Some(&entry));
+        let position = index.entries.partition_point(|other| *other > entry);
+        index.entries.insert(position, entry);
+    }
+
+    /// Enough to give a damaged session its place in the index, so that it is not passed over in
+    /// silence. Its last turn may be lost, so the time is that of its file.
+    fn summary_of_damaged(&self, id: &SessionId) -> Summary {
+        let salvage = self.salvage(id).unwrap_or_default();
+        let summary = match salvage.summary {
+            Some(summary) => summary,
+            None => Summary::of(&State::fold(salvage.events.first()).ui),
+        };
+        let updated_at = self.backend.modified(id).unwrap_or(summary.updated_at);
+        Summary { session_id: id.clone(), updated_at, ..summary }
     }
 
     /// The stored summary, corrected if the process that was running a turn has died.
@@ -226,16 +299,16 @@ impl Store {
             return Err(LogError::NotFound(id.to_string()));
         }
         let handle = self.on_session(id, || self.backend.open(id, mode))?;
-        let log = Log::new(id.clone(), self.backend.log_name(id), handle);
-        log.check_version()?;
+        let mut log = Log::new(id.clone(), self.backend.clone(), handle);
+        log.read_meta()?;
         Ok(log)
     }
 
     pub(crate) fn create(&self, batch: Batch<'_>) -> Result<Log, LogError> {
         let id = &batch.summary.session_id;
-        let fill = |database: &redb::Database| log::append(database, batch);
+        let fill = |database: &redb::Database| tables::append(database, batch);
         let handle = self.on_session(id, || self.backend.create(id, &fill))?;
-        Ok(Log::new(id.clone(), self.backend.log_name(id), handle))
+        Ok(Log::new(id.clone(), self.backend.clone(), handle))
     }
 
     pub(crate) fn try_lock(&self, id: &SessionId) -> Result<Option<Lock>, LogError> {
@@ -255,7 +328,7 @@ impl Store {
         if !id.is_storable() {
             return Err(LogError::BadId(id.clone()));
         }
-        call().map_err(|fault| fault.at(self.backend.log_name(id)))
+        call().map_err(|fault| fault.at(id, self.backend.log_name(id)))
     }
 }
 

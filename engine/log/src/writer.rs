@@ -4,7 +4,7 @@ use praisonai_state::{Event, SessionId, State, Summary};
 
 use crate::backend::{Lock, OpenMode};
 use crate::index::IndexEntry;
-use crate::log::Batch;
+use crate::tables::Batch;
 use crate::{Log, LogError, Store};
 
 /// Adds events to one session.
@@ -51,6 +51,7 @@ impl Writer {
     /// For a stored session, whose state is also given. Nothing is written unless it can be read.
     pub fn resume(store: Store, id: SessionId) -> Result<(Self, State), LogError> {
         let log = store.read(&id)?;
+        store.verify_if_small(&id)?;
         let (state, folded) = log.fold()?;
         let summary = Summary::of(&state.ui);
         let writer = Self {

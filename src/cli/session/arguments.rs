@@ -39,6 +39,8 @@ pub enum Action {
         #[arg(long)]
         title: Option<String>,
     },
+    /// Save all that is sound in a damaged session as a new one
+    Repair { id: String },
     /// Give a session a title
     Rename { id: String, title: String },
     /// Delete a session and its checkpoints; its forks stay

@@ -4,6 +4,7 @@ mod arguments;
 mod delete;
 mod export;
 mod list;
+mod repair;
 mod show;
 
 use std::io::{self, IsTerminal};
@@ -64,6 +65,7 @@ impl Sessions<'_> {
                 let text = format!("Forked session: {parent} -> {fork}");
                 self.say(&json!({"session_id": fork, "parent_id": parent}), &text)
             }
+            Action::Repair { id } => self.repair(&resolve(&id)?),
             Action::Rename { id, title } => {
                 let id = resolve(&id)?;
                 self.effects.rename(&id, &title)?;

@@ -5,6 +5,8 @@ use praisonai::Environment;
 use praisonai::state::{RunId, SessionId, State};
 use praisonai_log::{Log, LogError};
 
+use crate::cli::console;
+
 /// A session, or one run in it.
 pub(super) struct Found {
     pub(super) log: Log,
@@ -26,10 +28,19 @@ pub(super) fn find(id: &str, environment: &Environment) -> anyhow::Result<Found>
         return Err(not_found(id));
     }
     for store in &stores {
-        for session in store.list(None, usize::MAX)?.sessions {
-            let log = store.read(&session.session_id)?;
-            if let Some(run) = match_run(&log, id)? {
-                return Ok(Found { log, run: Some(run) });
+        let listing = store.list(None, usize::MAX)?;
+        for error in &listing.unreadable {
+            console::warn(error);
+        }
+        for session in &listing.sessions {
+            match store.read(&session.session_id).and_then(|log| Ok((log.runs(id)?, log))) {
+                Ok((runs, log)) => {
+                    if let Some(run) = only_run(runs, id)? {
+                        return Ok(Found { log, run: Some(run) });
+                    }
+                }
+                Err(_) if listing.names(&session.session_id) => {}
+                Err(error) => console::warn(error),
             }
         }
     }
@@ -38,11 +49,11 @@ pub(super) fn find(id: &str, environment: &Environment) -> anyhow::Result<Found>
 
 /// The run of this session with this id or prefix.
 pub(super) fn find_run(log: &Log, prefix: &str) -> anyhow::Result<RunId> {
-    match_run(log, prefix)?.ok_or_else(|| not_found(prefix))
+    only_run(log.runs(prefix)?, prefix)?.ok_or_else(|| not_found(prefix))
 }
 
-fn match_run(log: &Log, prefix: &str) -> anyhow::Result<Option<RunId>> {
-    let mut runs = log.runs(prefix)?.into_iter().map(|(run, _)| run);
+fn only_run(matches: Vec<(RunId, u64)>, prefix: &str) -> anyhow::Result<Option<RunId>> {
+    let mut runs = matches.into_iter().map(|(run, _)| run);
     let Some(first) = runs.next() else { return Ok(None) };
     if first.as_str() != prefix
         && let Some(second) = runs.next()

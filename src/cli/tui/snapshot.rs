@@ -127,7 +127,14 @@ fn latest(config: &LoadedConfig) -> anyhow::Result<Option<Log>> {
     let store = config.environment().sessions()?;
     let project = project_of(config.workspace()).display().to_string();
     for project in [Some(project.as_str()), None] {
-        if let Some(session) = store.list(project, 1)?.sessions.first() {
+        let listing = store.list(project, 1)?;
+        // What a listing of the project names, one of all projects would name again.
+        if project.is_none() || !listing.sessions.is_empty() {
+            for error in &listing.unreadable {
+                console::warn(error);
+            }
+        }
+        if let Some(session) = listing.sessions.first() {
             return Ok(Some(store.read(&session.session_id)?));
         }
     }

@@ -3,6 +3,7 @@
 
 mod crash;
 mod crowd;
+mod damage;
 mod fuzz;
 mod kills;
 mod surroundings;

@@ -4,7 +4,6 @@
 //! it is renamed into place, so those waits are put off and done as one.
 
 use std::fs::File;
-use std::ops::Bound;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -29,15 +28,6 @@ impl DeferredSyncFile {
     }
 }
 
-/// Implements each of these methods by calling the same one on the file.
-macro_rules! delegate {
-    ($($name:ident($($argument:ident: $kind:ty),*) -> $result:ty;)*) => {
-        $(fn $name(&self, $($argument: $kind),*) -> Result<$result, BackendError> {
-            self.file.$name($($argument),*)
-        })*
-    };
-}
-
 impl StorageBackend for DeferredSyncFile {
     fn sync_data(&self) -> Result<(), BackendError> {
         if self.is_syncing.load(Ordering::SeqCst) { self.file.sync_data() } else { Ok(()) }
@@ -48,12 +38,6 @@ impl StorageBackend for DeferredSyncFile {
         read(offset: u64, out: &mut [u8]) -> ();
         set_len(length: u64) -> ();
         write(offset: u64, data: &[u8]) -> ();
-        close() -> ();
-        try_lock_range(start: Bound<u64>, end: Bound<u64>) -> bool;
-        try_lock_shared_range(start: Bound<u64>, end: Bound<u64>) -> bool;
-        lock_range(start: Bound<u64>, end: Bound<u64>) -> ();
-        lock_shared_range(start: Bound<u64>, end: Bound<u64>) -> ();
-        unlock_range(start: Bound<u64>, end: Bound<u64>) -> ();
-        query_lock_range(start: Bound<u64>, end: Bound<u64>) -> bool;
     }
+    delegate_locks!();
 }

@@ -5,16 +5,20 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::UNIX_EPOCH;
 
-use praisonai_state::SessionId;
+use praisonai_state::{SessionId, Timestamp};
+use redb::backends::FileBackend;
 use redb::{Builder, ConcurrencyMode, DatabaseError};
 use tracing::debug;
 
+use super::checked_file::CheckedFile;
 use super::deferred_sync::DeferredSyncFile;
 use super::{Fill, Lock, OpenMode, StoreBackend};
 use crate::error::Fault;
 use crate::index::IndexEntry;
 use crate::log::Handle;
+use crate::pages;
 
 /// redb's own default is 1 GiB.
 const CACHE_BYTES: usize = 8 << 20;
@@ -65,7 +69,7 @@ impl StoreBackend for Disk {
         self.log_path(id).display().to_string()
     }
 
-    fn ids(&self) -> Result<Vec<SessionId>, Fault> {
+    fn ids(&self) -> io::Result<Vec<SessionId>> {
         let names = file_names(&self.folder)?;
         Ok(names.iter().filter_map(|name| name.strip_suffix(".redb")).map(SessionId::new).collect())
     }
@@ -77,20 +81,23 @@ impl StoreBackend for Disk {
     fn open(&self, id: &SessionId, mode: OpenMode) -> Result<Handle, Fault> {
         let path = self.log_path(id);
         if mode == OpenMode::Read {
-            match builder().open_read_only(&path) {
+            match builder().open_read_only_with_backend(checked(File::open(&path)?)?) {
                 // After a crash only a writable handle can open the file. It adds no event.
                 Err(DatabaseError::RepairAborted) => debug!("repairing {}", path.display()),
                 opened => return Ok(Handle::ReadOnly(opened?)),
             }
         }
-        Ok(Handle::Writable(Arc::new(builder().open(&path)?)))
+        let file = OpenOptions::new().read(true).write(true).open(&path)?;
+        // redb would make a new database in an empty file. The check of its first write refuses that.
+        Ok(Handle::Writable(Arc::new(builder().create_with_backend(checked(file)?)?)))
     }
 
     fn create(&self, id: &SessionId, fill: Fill<'_>) -> Result<Handle, Fault> {
         create_private_dir(&self.folder)?;
         let temporary = tempfile::Builder::new().prefix(".new-").tempfile_in(&self.folder)?;
         let file = DeferredSyncFile::new(temporary.reopen()?);
-        let database = builder().create_with_backend(file.clone())?;
+        let database = builder()
+            .create_with_backend(CheckedFile::empty(file.clone(), temporary.reopen()?)?)?;
         fill(&database)?;
         file.start_syncing().map_err(redb::StorageError::from)?;
         temporary.persist_noclobber(self.log_path(id)).map_err(|failed| failed.error)?;
@@ -112,6 +119,37 @@ impl StoreBackend for Disk {
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }
+    }
+
+    fn verify(&self, id: &SessionId, limit: u64) -> Result<(), Fault> {
+        let file = File::open(self.log_path(id))?;
+        if file.metadata()?.len() > limit {
+            return Ok(());
+        }
+        let header = pages::read_header(&file)?;
+        let verified = pages::verify(&file);
+        // No lock is held, so a commit can have reused a page. Its writer has then checked the file.
+        if verified.is_err() && pages::read_header(&file)? != header {
+            debug!("session {id} was written to while it was checked");
+            return Ok(());
+        }
+        Ok(verified?)
+    }
+
+    fn bytes(&self, id: &SessionId) -> Result<Option<Vec<u8>>, Fault> {
+        let path = self.log_path(id);
+        let bytes = fs::read(&path)?;
+        let is_settled = match pages::read_header(&File::open(&path)?) {
+            Ok(header) => bytes.starts_with(&header),
+            // Nobody writes to a file without a header.
+            Err(_) => true,
+        };
+        Ok(if is_settled { Some(bytes) } else { None })
+    }
+
+    fn modified(&self, id: &SessionId) -> Option<Timestamp> {
+        let modified = self.log_path(id).metadata().ok()?.modified().ok()?;
+        Some(Timestamp(modified.duration_since(UNIX_EPOCH).ok()?.as_millis() as u64))
     }
 
     fn index_entries(&self) -> Vec<IndexEntry> {
@@ -137,6 +175,10 @@ impl StoreBackend for Disk {
             debug!("the stale index entry {} was not removed: {error}", old.file_name());
         }
     }
+}
+
+fn checked(file: File) -> io::Result<CheckedFile<FileBackend>> {
+    Ok(CheckedFile::new(FileBackend::new(file.try_clone()?), file))
 }
 
 /// Every process that opens a log must set the same concurrency mode.

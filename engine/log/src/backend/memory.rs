@@ -8,7 +8,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 use praisonai_state::SessionId;
 use redb::backends::InMemoryBackend;
-use redb::{BackendError, Builder, Database, StorageBackend};
+use redb::{BackendError, Builder, Database, StorageBackend, StorageError};
 
 use super::{Fill, Lock, OpenMode, StoreBackend};
 use crate::error::Fault;
@@ -68,7 +68,7 @@ impl StoreBackend for Memory {
         format!("The log of {id}")
     }
 
-    fn ids(&self) -> Result<Vec<SessionId>, Fault> {
+    fn ids(&self) -> io::Result<Vec<SessionId>> {
         Ok(self.files.lock().keys().cloned().collect())
     }
 
@@ -94,6 +94,14 @@ impl StoreBackend for Memory {
     fn remove(&self, id: &SessionId) -> Result<(), Fault> {
         self.files.lock().remove(id);
         Ok(())
+    }
+
+    fn bytes(&self, id: &SessionId) -> Result<Option<Vec<u8>>, Fault> {
+        let files = self.files.lock();
+        let file = &files.get(id).ok_or(io::Error::from(ErrorKind::NotFound))?.backend;
+        let mut bytes = vec![0; file.len().map_err(StorageError::from)? as usize];
+        file.read(0, &mut bytes).map_err(StorageError::from)?;
+        Ok(Some(bytes))
     }
 
     fn try_lock(&self, id: &SessionId) -> Result<Option<Lock>, Fault> {

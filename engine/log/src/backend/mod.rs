@@ -1,10 +1,16 @@
 //! Where the databases of a store are kept: in a folder on disk, or in memory.
 
+#[macro_use]
+mod delegate;
+
+mod checked_file;
 mod deferred_sync;
 mod disk;
 mod memory;
 
-use praisonai_state::SessionId;
+use std::io;
+
+use praisonai_state::{SessionId, Timestamp};
 use redb::Database;
 
 pub(crate) use self::disk::Disk;
@@ -32,7 +38,7 @@ pub(crate) trait StoreBackend: Send + Sync {
     fn store_name(&self) -> String;
     /// How an error names a session's log.
     fn log_name(&self, id: &SessionId) -> String;
-    fn ids(&self) -> Result<Vec<SessionId>, Fault>;
+    fn ids(&self) -> io::Result<Vec<SessionId>>;
     fn contains(&self, id: &SessionId) -> bool;
     fn open(&self, id: &SessionId, mode: OpenMode) -> Result<Handle, Fault>;
     /// Makes a log, which others see only once it is filled.
@@ -40,6 +46,19 @@ pub(crate) trait StoreBackend: Send + Sync {
     fn remove(&self, id: &SessionId) -> Result<(), Fault>;
     /// Gives `None` if someone else holds the lock.
     fn try_lock(&self, id: &SessionId) -> Result<Option<Lock>, Fault>;
+
+    /// Checks every page of a log, unless it has more than `limit` bytes. Nothing is written.
+    fn verify(&self, _id: &SessionId, _limit: u64) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// All the bytes of a log, or `None` if it is being written too often to be copied.
+    fn bytes(&self, id: &SessionId) -> Result<Option<Vec<u8>>, Fault>;
+
+    /// When a log was last written to, if that is known.
+    fn modified(&self, _id: &SessionId) -> Option<Timestamp> {
+        None
+    }
 
     /// The stored index, in any order. A backend that stores none has every log read instead.
     fn index_entries(&self) -> Vec<IndexEntry> {

@@ -34,10 +34,9 @@ pub(crate) struct OldEvent {
     kind: Value,
 }
 
-/// Whether a record is of format 1. Those begin with their time, which always has a fraction, and
-/// later ones with the whole number of their format.
+/// Whether a record is of format 1. Those are plain JSON, and later ones are sealed.
 pub(crate) fn is_old(record: &[u8]) -> bool {
-    record.iter().find(|byte| matches!(byte, b'.' | b',')) == Some(&b'.')
+    record.starts_with(b"[")
 }
 
 impl OldEvent {

@@ -42,7 +42,7 @@ fn attachment(name: &str) -> Stored {
 #[test]
 fn a_record_tells_its_format_by_how_it_begins() {
     assert!(is_old(br#"[1704067200.0,"t",null,null,[],{}]"#));
-    assert!(!is_old(br#"[2,1704067200.0,"t",null,null,null,[],{}]"#));
+    assert!(!is_old(b"\xffe"));
 }
 
 #[test]

@@ -27,6 +27,10 @@ impl SessionBuilder {
         }
     }
 
+    pub(super) fn id(&self) -> &SessionId {
+        &self.id
+    }
+
     /// The event that would come next.
     pub(super) fn event(&self, run: Option<&RunId>, kind: EventKind) -> Event {
         Event {

@@ -5,6 +5,7 @@ mod delete;
 mod export;
 mod fork;
 mod import;
+mod repair;
 
 use std::io;
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ pub(crate) use self::delete::prune_checkpoints;
 pub use self::export::{Export, Format};
 pub use self::fork::Extent;
 pub use self::import::{ImportError, MessageError};
+pub use self::repair::{Loss, Repaired};
 use crate::effects::Effects;
 
 /// Which session to open.
@@ -48,6 +50,12 @@ pub enum SessionError {
     /// Its log cannot be read or written.
     #[error(transparent)]
     Log(#[from] LogError),
+    /// A damaged log holds no event that could be saved.
+    #[error(
+        "No event of session {0} can be saved. Its log was left as it is, and \
+         `praisonai session delete {0}` deletes it."
+    )]
+    NothingSound(SessionId),
     /// A new title is blank.
     #[error("The title is empty.")]
     EmptyTitle,
