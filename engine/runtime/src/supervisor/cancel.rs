@@ -56,7 +56,7 @@ impl Supervisor {
         }
     }
 
-    fn stop_waiting_for_servers(&mut self) {
+    pub(super) fn stop_waiting_for_servers(&mut self) {
         if let Some(pending) = self.pending.take_if(|pending| pending.waits_for_servers) {
             let report = Report::Interrupted { run: RunKind::Job, leaving: false };
             pending.recorder.report(Level::Warning, report);

@@ -53,6 +53,10 @@ impl Supervisor {
     }
 
     pub(super) fn next_command(&mut self) -> Option<Command> {
+        // The cancel keeps its place, and whatever holds up the message that it is for gives way.
+        if !self.is_busy() && self.inbox.has_cancelled_message() {
+            self.stop_waiting_for_servers();
+        }
         let waits_for_servers = self.pending.as_ref().map(|pending| pending.waits_for_servers);
         self.inbox.take_next(Underway {
             local_work: waits_for_servers == Some(false),

@@ -70,6 +70,12 @@ impl Inbox {
         self.waiting.iter().any(is_exit)
     }
 
+    /// Whether a cancel waits behind a message, and so is meant for that.
+    pub(super) fn has_cancelled_message(&self) -> bool {
+        let mut commands = self.waiting.iter();
+        commands.any(|command| timing(command) == Timing::AfterMessages) && commands.any(is_cancel)
+    }
+
     /// Commands go in order. Only while the first has to wait may an urgent one go ahead of it.
     pub(super) fn take_next(&mut self, underway: Underway) -> Option<Command> {
         if !must_wait(self.waiting.front()?, underway) {
@@ -86,6 +92,15 @@ pub(super) fn is_exit(command: &Command) -> bool {
         Command::Shutdown => true,
         Command::Input { text } => CommandLine::parse(text)
             .is_some_and(|line| commands::builtin_name(line.name) == Some("exit")),
+        _ => false,
+    }
+}
+
+fn is_cancel(command: &Command) -> bool {
+    match command {
+        Command::Cancel { run_id } => run_id.is_none(),
+        Command::Input { text } => CommandLine::parse(text)
+            .is_some_and(|line| commands::builtin_name(line.name) == Some("cancel")),
         _ => false,
     }
 }
