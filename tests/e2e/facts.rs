@@ -1,51 +1,10 @@
 //! Events hold facts, and each names what it belongs to.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout};
-
 use serde_json::{Value, json};
 
+use crate::support::client::Client;
 use crate::support::terminal::Terminal;
 use crate::support::*;
-
-/// The binary with `--jsonl`, driven one command at a time.
-struct Client {
-    child: Child,
-    events: std::io::Lines<BufReader<ChildStdout>>,
-}
-
-impl Client {
-    fn start(sandbox: &Sandbox) -> Self {
-        let mut child = sandbox.command(&["--jsonl"]).spawn().unwrap();
-        let events = BufReader::new(child.stdout.take().unwrap()).lines();
-        Self { child, events }
-    }
-
-    fn send(&mut self, command: Value) {
-        writeln!(self.child.stdin.as_mut().unwrap(), "{command}").unwrap();
-    }
-
-    fn input(&mut self, text: &str) {
-        self.send(json!({"command": "input", "text": text}));
-    }
-
-    /// The next event that is `wanted`.
-    fn until(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
-        let mut events =
-            self.events.by_ref().map(|line| serde_json::from_str(&line.unwrap()).unwrap());
-        events.find(wanted).unwrap()
-    }
-
-    fn next(&mut self, event_type: &str) -> Value {
-        self.until(|event| event["event_type"] == event_type)
-    }
-
-    fn finish(mut self) {
-        drop(self.child.stdin.take());
-        self.events.for_each(drop);
-        self.child.wait().unwrap();
-    }
-}
 
 fn attach(content: &str) -> Value {
     json!({"command": "attach", "attachment": {"kind": "text", "name": "n", "content": content}})
@@ -208,7 +167,7 @@ fn a_background_agents_file_is_undone_with_its_own_turn_even_if_a_later_command_
     client.next("run_completed");
     client.next("run_completed");
 
-    client.input("/undo");
+    client.input("/undo --all");
     client.next("run_completed");
     assert!(sandbox.has("bg.txt") && !sandbox.has("own.txt"));
     client.input("/undo");
@@ -288,4 +247,19 @@ fn no_cancel_waits_behind_a_command_that_waits_for_a_server() {
         client.send(json!({"command": "shutdown"}));
         client.finish();
     }
+}
+
+#[test]
+fn a_cancel_reaches_the_message_that_a_wait_for_a_server_holds_up() {
+    let (sandbox, server) = Sandbox::obeying();
+    sandbox.configure("mcp: {servers: {slow: {command: [sleep, '60']}}}");
+    let mut client = Client::start(&sandbox);
+    for line in ["/stauts", "/help", "hello"] {
+        client.input(line);
+    }
+    client.send(json!({"command": "cancel"}));
+    client.next("run_cancelled");
+    client.send(json!({"command": "shutdown"}));
+    client.finish();
+    assert!(server.requests().is_empty());
 }

@@ -43,3 +43,5 @@ mod support;
 mod teams;
 mod travel;
 mod undo;
+mod undo_doubt;
+mod undo_truth;

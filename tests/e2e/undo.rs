@@ -66,7 +66,7 @@ fn what_the_user_did_stays_even_in_the_middle_of_a_turn() {
         sandbox.sh("cat users; ls . new"),
         "new\n.:\napart\nmine\nnew\ntogether\nusers\n\nnew:\nmine\n"
     );
-    has(&report, "partly restored");
+    has(&report, "partly taken back");
     has(&report, "together (you changed it too)");
 }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::{RecvTimeoutError, Sender};
 use praisonai_state::event::{Checkpoint, FileChange, FilesChanged, Outcome, ToolResult, Version};
-use praisonai_state::{BytePath, RunId};
+use praisonai_state::{BytePath, RunId, Timestamp};
 use praisonai_workspace::Access;
 use praisonai_workspace::files::atomic;
 use tokio_util::sync::CancellationToken;
@@ -192,6 +192,13 @@ impl Tracker<'_> {
         }
         others.subtract_from(&mut changed);
         Ok(changed)
+    }
+
+    /// When a call that a crash cut short was last known to be running.
+    pub fn last_heartbeat(&self, run: &RunId) -> Result<Timestamp, CheckpointError> {
+        let touched = self.heartbeat_path(run).metadata().and_then(|file| file.modified());
+        let touched = touched.map_err(CheckpointError::MissingHeartbeat)?;
+        Ok(Timestamp(0).after(touched.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()))
     }
 
     /// Returns what a call changed before a crash cut it short. A change from after its last

@@ -151,10 +151,24 @@ impl Log {
         let mut state = self.saved_state().unwrap_or_default();
         let mut folded = 0;
         for event in self.events(state.ui.seq) {
-            state.apply(&event?);
+            let event = event?;
+            if !state.can_apply(&event) {
+                state = self.fold_from_start(state.ui.seq)?;
+                folded = state.ui.seq;
+            }
+            state.apply(&event);
             folded += 1;
         }
         Ok((state, folded))
+    }
+
+    /// The state after the event numbered `last`, with all that a saved state leaves out.
+    pub(crate) fn fold_from_start(&self, last: u64) -> Result<State, LogError> {
+        let mut state = State::default();
+        for event in self.events(0).take(last as usize) {
+            state.apply(&event?);
+        }
+        Ok(state)
     }
 
     /// The saved state is only a cache, so one that cannot be used is no error.

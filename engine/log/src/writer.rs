@@ -163,6 +163,15 @@ impl Writer {
         Ok(())
     }
 
+    /// The state after the event numbered `last`, with all that a saved state leaves out.
+    pub fn fold_from_start(&mut self, last: u64) -> Result<State, LogError> {
+        self.commit()?;
+        match &self.log {
+            Some(log) => log.fold_from_start(last),
+            None => self.store.read(&self.id)?.fold_from_start(last),
+        }
+    }
+
     /// What other processes have added after the event numbered `after`.
     pub fn read_after(&mut self, after: u64) -> Result<Vec<Event>, LogError> {
         if !self.exists {

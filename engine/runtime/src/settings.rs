@@ -33,8 +33,10 @@ pub struct Settings {
     pub retries: u32,
     /// Whether text that was shown can be taken back. In a pipe it cannot, so a retry would double it.
     pub can_retract: bool,
-    /// Whether to scan for `/diff` at the start, in the background, and not only before the first change.
+    /// Whether to take the first snapshot while the model thinks, and not only before the first change.
     pub early_baseline: bool,
+    /// Whether to prune a checkpoint store that is nearly full, in the background, at the start.
+    pub prunes_at_start: bool,
     /// How long a reply may make no progress.
     pub stall_timeout: Duration,
     /// If not empty, the only models that may be used. A trailing `*` matches the rest of any name.
@@ -74,6 +76,7 @@ impl Default for Settings {
             retries: 4,
             can_retract: true,
             early_baseline: false,
+            prunes_at_start: false,
             stall_timeout: Duration::from_secs(300),
             allowed_models: Vec::new(),
             switches: Vec::new(),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::diff::FileDiff;
-use crate::event::{ChecklistItem, Retry, RunKind, Scope};
+use crate::event::{ChecklistItem, DoubtfulFile, GitState, Retry, RunKind, Scope};
 use crate::ui::{Role, Spend, Task, Timing};
 use crate::{ApprovalMode, Breakdown, RunId, SessionId, Summary, Timestamp};
 
@@ -35,6 +35,18 @@ pub enum Report {
     },
     /// From `/undo` and `/revert`.
     Undo(Undo),
+    /// From `/undo --all`, after an undo that kept files.
+    UndoCompleted {
+        /// The files that still could not go back, each with the reason.
+        left: Vec<String>,
+    },
+    /// A change is about to be made that cannot be undone.
+    NoUndo {
+        /// The file that a tool writes. Without one, this is about all that commands change.
+        file: Option<String>,
+        /// Why not.
+        reason: String,
+    },
     /// From `/redo`.
     Redo(Redo),
     /// From `/diff` and `/expand`, and before an undo or a redo writes files.
@@ -219,10 +231,25 @@ pub struct Undo {
     pub left: Vec<String>,
     /// What the turns changed that no checkpoint holds, each with the reason.
     pub uncovered: Vec<String>,
+    /// The files that were not taken back because they may be the user's.
+    pub kept: Vec<DoubtfulFile>,
+    /// How git's `HEAD` has moved since the turns began, if it has.
+    pub git: Option<GitMove>,
+    /// The turns' background commands that go on running.
+    pub running_tasks: Vec<RunId>,
     /// Whether the turns ran commands, which can change more than checkpoints cover.
     pub ran_commands: bool,
     /// Whether files were meant too, but checkpoints are turned off.
     pub checkpoints_off: bool,
+}
+
+/// A move of git's `HEAD` that an undo has not taken back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GitMove {
+    /// Where it stood before the undone turns.
+    pub before: GitState,
+    /// Where it stands.
+    pub now: GitState,
 }
 
 /// What a redo brought back.

@@ -5,15 +5,18 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{
-    Baseline, ChangeOwner, Checkpoint, FileChange, FilesChanged, Scope, Version, WorkspaceRef,
-    Writes,
+    Baseline, ChangeOwner, Checkpoint, FileChange, FilesChanged, GitState, Scope, Version,
+    WorkspaceRef, Writes,
 };
 use crate::report::TurnLabel;
 use crate::ui::{Block, ChatMessage};
-use crate::{BytePath, Conversation, RunId};
+use crate::{BytePath, CallId, Conversation, RunId, Timestamp};
 
 /// How far back undo and redo reach.
 pub(crate) const KEPT_TURNS: usize = 100;
+/// A longer conversation from before a compaction is no part of a saved state, since every resume
+/// would have to read it.
+const MOST_SAVED_ENTRIES: usize = 1000;
 
 /// What undo and redo work from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +41,8 @@ pub struct OpenCall {
     pub owner: ChangeOwner,
     /// How things stood before it.
     pub checkpoint: Checkpoint,
+    /// When that was.
+    pub began: Timestamp,
     /// What the calls of other runs have changed since the checkpoint, oldest first.
     pub(crate) by_others: Vec<FileChange>,
 }
@@ -65,13 +70,25 @@ pub struct TurnFiles {
     pub(crate) calls: Vec<Arc<RecordedCall>>,
     /// Whether any of the calls ran a command.
     pub ran_commands: bool,
+    /// Where git stood at the first of them.
+    pub git: Option<GitMark>,
 }
 
-/// What one call did to files.
+/// Where git stood in one workspace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GitMark {
+    /// The workspace.
+    pub workspace: WorkspaceRef,
+    /// Its `HEAD`.
+    pub state: GitState,
+}
+
+/// What one call did to files. A command that other calls overlap has several of these.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordedCall {
     /// The event that says so.
     pub(crate) seq: u64,
+    pub(crate) call_id: CallId,
     /// Where it was made.
     pub workspace: WorkspaceRef,
     /// What it changed.
@@ -83,10 +100,18 @@ pub struct RecordedCall {
 pub(crate) struct ChatMark {
     pub(crate) entries: usize,
     /// The conversation that `entries` counts in, if it has been compacted since.
-    pub(crate) uncompacted: Option<Arc<Conversation>>,
+    pub(crate) uncompacted: Option<Uncompacted>,
     pub(crate) block: u64,
     pub(crate) message_count: u64,
     pub(crate) turn_count: u64,
+}
+
+/// A conversation as it was before a compaction.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Uncompacted {
+    Held(Arc<Conversation>),
+    /// A saved state left it out, and folding the log from its start gives it again.
+    InLog,
 }
 
 /// An undo that can be redone.
@@ -94,8 +119,10 @@ pub(crate) struct ChatMark {
 pub struct Undone {
     /// The turns as they were before it, oldest first.
     pub turns: Vec<Turn>,
-    /// What the undo did to files.
-    pub writes: Writes,
+    /// What the undo did to files, and then what completed it.
+    pub writes: Vec<Writes>,
+    /// The turns' changes that stayed because they may be the user's. `/undo --all` takes them back.
+    pub kept: Option<Writes>,
     /// `None` if it left the conversation alone, or that has gone on since.
     pub(crate) chat: Option<RemovedChat>,
     /// Whether the conversation has gone on since.
@@ -148,6 +175,8 @@ impl From<&Turn> for TurnLabel {
 pub fn calls_in_order<'a>(turns: impl IntoIterator<Item = &'a Turn>) -> Vec<Arc<RecordedCall>> {
     let mut calls: Vec<_> = turns.into_iter().flat_map(Turn::calls).cloned().collect();
     calls.sort_by_key(|call| call.seq);
+    // Several of the turns may share a call's changes.
+    calls.dedup_by_key(|call| call.seq);
     calls
 }
 
@@ -155,6 +184,10 @@ impl Undone {
     /// Whether a redo brings the conversation back.
     pub fn has_chat(&self) -> bool {
         self.chat.is_some()
+    }
+
+    pub(crate) fn changes(&self) -> impl Iterator<Item = &FileChange> {
+        self.writes.iter().flat_map(|writes| &writes.changes)
     }
 }
 
@@ -167,6 +200,16 @@ impl Timeline {
     /// The undo that the next redo takes back.
     pub fn redoable(&self) -> Option<&Undone> {
         self.undone.last()
+    }
+
+    /// What the latest undo that kept files has kept, unless the conversation has gone on since.
+    pub fn kept(&self) -> Option<&Writes> {
+        self.undone.iter().rev().find_map(|undone| undone.kept.as_ref())
+    }
+
+    /// Whether the files of this turn can still be undone.
+    pub fn has_files_of(&self, turn: &RunId) -> bool {
+        self.turns.iter().any(|kept| kept.run == *turn && kept.files.is_some())
     }
 
     /// Narrows what was found changed around a run's open call to what that call did itself. The
@@ -203,6 +246,44 @@ impl Timeline {
         self.undone.iter().filter(|undone| undone.has_chat()).count() > 2
     }
 
+    /// Leaves out the long conversations from before compactions, for a state that is to be saved.
+    pub fn leave_out_long_conversations(&mut self) {
+        for mark in self.all_turns_mut().filter_map(|turn| turn.chat.as_mut()) {
+            if let Some(Uncompacted::Held(conversation)) = &mark.uncompacted
+                && conversation.entry_count() > MOST_SAVED_ENTRIES
+            {
+                mark.uncompacted = Some(Uncompacted::InLog);
+            }
+        }
+    }
+
+    /// Whether an undo may need a conversation that was left out. It must then be
+    /// [recalled](Self::recall) before the undo is folded.
+    pub fn lacks_conversations(&self) -> bool {
+        let mut marks = self.all_turns().filter_map(|turn| turn.chat.as_ref());
+        marks.any(|mark| matches!(mark.uncompacted, Some(Uncompacted::InLog)))
+    }
+
+    /// Takes the conversations that were left out from `whole`, a fold of the log from its start.
+    pub fn recall(&mut self, whole: &Self) {
+        for turn in self.all_turns_mut() {
+            if let Some(mark) = &mut turn.chat
+                && matches!(mark.uncompacted, Some(Uncompacted::InLog))
+            {
+                let mut same = whole.all_turns().filter(|other| other.began == turn.began);
+                mark.uncompacted = same.find_map(|other| other.chat.as_ref()?.uncompacted.clone());
+            }
+        }
+    }
+
+    fn all_turns(&self) -> impl Iterator<Item = &Turn> {
+        self.turns.iter().chain(self.undone.iter().flat_map(|undone| &undone.turns))
+    }
+
+    fn all_turns_mut(&mut self) -> impl Iterator<Item = &mut Turn> {
+        self.turns.iter_mut().chain(self.undone.iter_mut().flat_map(|undone| &mut undone.turns))
+    }
+
     /// The hash of every tree, and of every file's content, that it may still need.
     pub fn needs(&self) -> (Vec<String>, Vec<String>) {
         let mut trees: Vec<_> =
@@ -216,11 +297,8 @@ impl Timeline {
                 }
             }
         }
-        let mut changes: Vec<_> = self.turns.iter().flat_map(Turn::changes).collect();
-        for undone in &self.undone {
-            changes.extend(undone.turns.iter().flat_map(Turn::changes));
-            changes.extend(&undone.writes.changes);
-        }
+        let mut changes: Vec<_> = self.all_turns().flat_map(Turn::changes).collect();
+        changes.extend(self.undone.iter().flat_map(Undone::changes));
         changes.extend(self.restoring.iter().flat_map(|writes| &writes.changes));
         versions.extend(changes.iter().flat_map(|change| [&change.before, &change.after]));
 

@@ -20,6 +20,7 @@ mod attachment;
 mod checkout;
 pub mod files;
 mod git;
+mod git_state;
 mod home;
 mod mentions;
 mod path;

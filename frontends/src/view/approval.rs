@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use praisonai_state::event::{Preview, Question};
+use praisonai_state::event::{DoubtfulFile, Preview, Question};
 use praisonai_state::{Answer, TraceId, UIStateModel};
 
 use super::diff;
@@ -27,6 +27,9 @@ pub(crate) fn pending_question<'a>(
 
 /// What the call would do. Nothing is cut or folded: a person must see all that they allow.
 pub(crate) fn question(question: &Question) -> Vec<Line> {
+    if let Preview::Undo { files } = &question.preview {
+        return undo_question(files);
+    }
     let title = Line::new(Tone::Warning, "🔒 Tool Approval Required: ")
         .and(Tone::Strong, &question.tool)
         .and(Tone::Warning, &format!(" (risk: {})", question.risk));
@@ -36,11 +39,22 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
         lines.push(reason.wrapped_at_words(2));
     }
     match &question.preview {
-        Preview::None => {
+        Preview::None | Preview::Undo { .. } => {
             lines.push(Line::new(Tone::Plain, &format!("  {}", exact(&question.target))));
         }
         Preview::Command { command, cwd } => lines.extend(shell_command(command, cwd.as_deref())),
         Preview::Diff(file) => lines.extend(diff::preview(file)),
+    }
+    lines
+}
+
+fn undo_question(files: &[DoubtfulFile]) -> Vec<Line> {
+    let title = "These files changed while a command was running, so the changes may be yours. The undo would:";
+    let mut lines = vec![Line::new(Tone::Warning, title).wrapped_at_words(0)];
+    for file in files {
+        let action = if file.deleted { "  delete     " } else { "  overwrite  " };
+        let path = exact(&file.path).replace('\n', "↵");
+        lines.push(Line::new(Tone::Dim, action).and(Tone::Plain, &path));
     }
     lines
 }
@@ -59,9 +73,16 @@ fn shell_command(command: &str, cwd: Option<&str>) -> Vec<Line> {
 
 /// The answers that the question offers, each behind its letter.
 pub(crate) fn choices(question: &Question) -> Vec<Line> {
-    let heading = Line::new(Tone::Warning, &format!("Allow {}?", question.tool))
-        .and(Tone::Dim, " Type a letter, then Enter");
-    let mut lines = vec![heading, choice('y', "yes, once")];
+    let heading =
+        |text: &str| Line::new(Tone::Warning, text).and(Tone::Dim, " Type a letter, then Enter");
+    if matches!(question.preview, Preview::Undo { .. }) {
+        return vec![
+            heading(&format!("Take back {} too?", question.target)),
+            choice('y', "yes; /redo brings them back"),
+            choice('n', "no, undo only the rest"),
+        ];
+    }
+    let mut lines = vec![heading(&format!("Allow {}?", question.tool)), choice('y', "yes, once")];
     if question.offers(&Answer::Always) {
         let patterns = exact(&question.patterns.join(" and ")).replace('\n', "↵");
         lines.push(choice('a', "always: ").and(Tone::Accent, &patterns));

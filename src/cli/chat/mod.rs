@@ -138,7 +138,8 @@ fn build_agent(
     let mut agent = builder.build()?;
     agent.settings.can_ask = frontend.can_ask();
     agent.settings.can_retract = frontend.draws();
-    agent.settings.early_baseline = frontend.is_interactive();
+    agent.settings.early_baseline = true;
+    agent.settings.prunes_at_start = frontend.is_interactive();
     agent.settings.plan = arguments.plan;
     if arguments.flags.profile {
         agent.settings.switches.push(Switch::Profile);

@@ -1,5 +1,6 @@
 //! A temporary home and workspace in which the binary runs with a cleared environment.
 
+pub mod client;
 pub mod rig;
 pub mod server;
 pub mod terminal;
@@ -65,7 +66,8 @@ impl Sandbox {
         (Self::new().with("OPENAI_BASE_URL", &format!("{}/v1", server.url)), server)
     }
 
-    /// A sandbox in `auto` mode whose model does as it is told: `sh COMMAND`, or `put PATH CONTENT`.
+    /// A sandbox in `auto` mode whose model does as it is told: `sh COMMAND`, `bg COMMAND` or
+    /// `put PATH CONTENT`.
     pub fn obeying() -> (Self, Server) {
         let server = Server::answering(|_, request| {
             let history = request.history();
@@ -76,6 +78,9 @@ impl Sandbox {
             match said.split_once(' ') {
                 Some(("sh", command)) => {
                     Response::call("execute_command", serde_json::json!({"command": command}))
+                }
+                Some(("bg", command)) => {
+                    Response::call("run_in_background", serde_json::json!({"command": command}))
                 }
                 Some(("put", rest)) => {
                     let (path, content) = rest.split_once(' ').unwrap();

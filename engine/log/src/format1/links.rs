@@ -4,7 +4,7 @@
 //! with the turn that started next, and a change with the latest turn. So the conversation is the one
 //! that the model was sent, and the undos in the log still fit their turns.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use praisonai_state::event::{RunKind, Scope};
 use praisonai_state::{Attachment, CallId, Event, EventKind, RunId, SessionId, State};
@@ -13,6 +13,9 @@ use serde_json::{Map, Value, json};
 
 use super::{OldEvent, paths};
 use crate::error::Fault;
+
+/// Once a longer conversation was compacted, release 0.1.0 undid only the files of its turns.
+const MOST_UNDONE_ENTRIES: usize = 5000;
 
 /// What the events of a log lack, by their `seq`.
 #[derive(Default)]
@@ -98,6 +101,8 @@ pub(crate) struct Linker {
     messages: HashMap<RunId, u64>,
     /// The attachments that no turn has taken yet.
     attachments: Vec<(u64, Attachment)>,
+    /// The turns that were part of a conversation of over [`MOST_UNDONE_ENTRIES`].
+    files_only: HashSet<RunId>,
     /// The event of each run that came just before the start of its call.
     before_call: HashMap<RunId, u64>,
     /// The latest call that each run has started.
@@ -120,7 +125,12 @@ impl Linker {
         self.links.through = event.seq;
     }
 
-    pub(crate) fn finish(self) -> Links {
+    pub(crate) fn finish(mut self) -> Links {
+        // What still waits would have gone with the first message in the queue.
+        let first = self.messages.iter().min_by_key(|(_, message)| **message);
+        if let Some((run, message)) = first.map(|(run, message)| (run.clone(), *message)) {
+            self.attach_waiting(&run, message);
+        }
         self.links
     }
 
@@ -155,9 +165,15 @@ impl Linker {
             "turns_undone" => {
                 let scope = Scope::deserialize(data).unwrap_or(Scope::BOTH);
                 let count = data["count"].as_u64().unwrap_or_default() as usize;
-                let turns = self.state.timeline.undoable(scope);
+                let mut turns = self.state.timeline.undoable(scope);
+                turns.retain(|turn| {
+                    !self.files_only.contains(&turn.run) || (scope.files && turn.files.is_some())
+                });
                 let undone = &turns[turns.len().saturating_sub(count)..];
                 let runs: Vec<_> = undone.iter().map(|turn| &turn.run).collect();
+                if runs.iter().all(|run| self.files_only.contains(*run)) {
+                    self.links.set(seq, "chat", json!(false));
+                }
                 self.links.set(seq, "turns", json!(runs));
                 self.links.of(seq).command_seq = self.last_command.as_ref().map(|(seq, _)| *seq);
             }
@@ -183,6 +199,13 @@ impl Linker {
             }
             EventKind::AttachmentAdded(added) => {
                 self.attachments.push((event.seq, added.attachment.clone()));
+            }
+            EventKind::Compacted(_) if self.state.main.entry_count() > MOST_UNDONE_ENTRIES => {
+                let turns = self.state.timeline.undoable(Scope::BOTH);
+                self.files_only.extend(turns.iter().map(|turn| turn.run.clone()));
+            }
+            EventKind::RunCancelled {} | EventKind::RunMerged { .. } => {
+                self.messages.remove(&run);
             }
             EventKind::ConversationCleared {} => self.attachments.clear(),
             EventKind::RunQueued(queued)

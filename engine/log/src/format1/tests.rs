@@ -64,6 +64,23 @@ fn a_message_gets_its_run_and_the_attachments_that_it_was_sent_with() {
 }
 
 #[test]
+fn an_attachment_stays_with_a_message_that_is_still_queued() {
+    let [submitted, queued] = message("r1", "hello");
+    let ui = State::fold(&upgrade(&[attachment("note"), submitted, queued])).ui;
+    assert_eq!(json!(ui.queue[0].input)["attachments"][0]["name"], "note");
+    assert!(ui.attachments.is_empty());
+}
+
+#[test]
+fn paths_become_relative_to_the_workspace_unless_they_lie_outside() {
+    let start = json!({"workspace": "/p/w", "project": "/p", "model": "m", "mode": "auto"});
+    let paths = json!({"paths": [["/p/w/a", "absent"], ["/p/wide", "absent"]]});
+    let events = upgrade(&[(None, "session_started", start), (None, "checkpoint_taken", paths)]);
+    assert_eq!(data(&events[1])["paths"], json!([["a", "absent"], ["/p/wide", "absent"]]));
+    assert_eq!(data(&events[1])["workspace"]["folder"], "w");
+}
+
+#[test]
 fn changes_and_undos_name_their_call_turn_and_command() {
     let [submitted, queued] = message("r1", "write");
     let events = upgrade(&[

@@ -11,6 +11,7 @@ mod declaration;
 mod error;
 mod line;
 mod outcome;
+mod reversal;
 mod user_shell;
 
 pub(crate) use self::builtin::find as find_builtin;

@@ -116,7 +116,8 @@ impl Journal {
         let mut folded = self.folded.lock();
         if folded.since_saved >= SAVE_EVERY && !folded.state.timeline.is_heavy() {
             folded.since_saved = 0;
-            let state = folded.state.clone();
+            let mut state = folded.state.clone();
+            state.timeline.leave_out_long_conversations();
             self.worker.tell(move |writer| writer.save_state(state));
         }
     }
@@ -129,6 +130,9 @@ impl Journal {
     pub(crate) async fn catch_up(&self) -> Result<(), LogError> {
         let seq = self.read(|state| state.ui.seq);
         let events = self.worker.run(move |writer| writer.read_after(seq)).await?;
+        if events.iter().any(|event| self.read(|state| !state.can_apply(event))) {
+            self.recall_conversations().await?;
+        }
         if !events.is_empty() {
             let mut folded = self.folded.lock();
             for event in &events {
@@ -136,6 +140,16 @@ impl Journal {
             }
             folded.unpublished.extend(events);
             self.publish(&mut folded);
+        }
+        Ok(())
+    }
+
+    /// Reads from the log the conversations that a saved state left out, since an undo may need one.
+    pub(crate) async fn recall_conversations(&self) -> Result<(), LogError> {
+        if self.read(|state| state.timeline.lacks_conversations()) {
+            let seq = self.read(|state| state.ui.seq);
+            let whole = self.worker.run(move |writer| writer.fold_from_start(seq)).await?;
+            self.folded.lock().state.timeline.recall(&whole.timeline);
         }
         Ok(())
     }

@@ -10,6 +10,8 @@ use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::approval::PendingApprovals;
+use super::baseline::Preparation;
+use super::periods::Periods;
 use super::{RunError, TaskRequest};
 use crate::effects::Effects;
 use crate::journal::Recorder;
@@ -63,14 +65,20 @@ impl AgentProfile {
 pub(crate) struct SharedServices {
     pub(crate) approvals: PendingApprovals,
     pub(super) task_requests: mpsc::UnboundedSender<TaskRequest>,
-    /// Held from a look at the workspace until that is recorded. The log then has the looks of all
+    /// Locked from a look at the workspace until that is recorded. The log then has the looks of all
     /// runs in their true order, which is how one run's changes are told from another's.
-    pub(super) looking: Arc<Mutex<()>>,
+    pub(super) periods: Arc<Mutex<Periods>>,
+    pub(crate) preparation: Arc<Preparation>,
 }
 
 impl SharedServices {
     pub(crate) fn new(task_requests: mpsc::UnboundedSender<TaskRequest>) -> Self {
-        Self { approvals: PendingApprovals::default(), task_requests, looking: Arc::default() }
+        Self {
+            approvals: PendingApprovals::default(),
+            task_requests,
+            periods: Arc::default(),
+            preparation: Arc::default(),
+        }
     }
 }
 

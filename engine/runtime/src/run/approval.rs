@@ -116,8 +116,7 @@ impl Agent {
     }
 
     async fn ask_user(&self, planned: &PlannedCall, asking: &Asking) -> Result<Answer, RunError> {
-        let answer = self.services.approvals.expect(planned.call.id.clone());
-        self.recorder.record(EventKind::ToolApprovalRequired(Question {
+        let question = Question {
             call_id: planned.call.id.clone(),
             tool: planned.call.name.clone(),
             target: planned.access.target().to_owned(),
@@ -126,7 +125,14 @@ impl Agent {
             reason: asking.reason.clone(),
             patterns: asking.patterns.clone(),
             blanket: asking.blanket,
-        }));
+        };
+        self.ask(question).await
+    }
+
+    /// Puts a question to the user, and waits for the answer.
+    pub(crate) async fn ask(&self, question: Question) -> Result<Answer, RunError> {
+        let answer = self.services.approvals.expect(question.call_id.clone());
+        self.recorder.record(EventKind::ToolApprovalRequired(question));
         self.unless_cancelled(answer).await?.map_err(|_| RunError::Cancelled)
     }
 

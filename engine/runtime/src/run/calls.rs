@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
-use praisonai_checkpoints::TrackedCall;
 use praisonai_state::event::{Preview, ToolCompleted, ToolOutput, ToolResult, ToolStarted};
 use praisonai_state::{Call, Conversation, EventKind};
 use praisonai_tools::{Action, Host, Plan, Planning, Tool};
 use praisonai_workspace::{Access, Decision, Running, blocking};
 
 use super::approval::denied;
+use super::checkpoint::Checkpointed;
 use super::{Agent, RunError};
 
 const PARALLEL_READS: usize = 16;
@@ -39,14 +39,22 @@ impl Agent {
                         continue;
                     }
                 };
+                if self.needs_checkpoint(&planned) && !matches!(planned.decision, Decision::Deny(_))
+                {
+                    self.prepare_for_change(&planned.access).await;
+                    self.check_cancelled()?;
+                }
                 match self.permit(&planned).await? {
                     None => permitted.push((planned, action)),
                     Some(refusal) => self.complete(call, planned.access.target(), refusal),
                 }
             }
             let Some((first, _)) = permitted.first() else { continue };
-            let tracked = self.checkpoint(first).await;
-            self.run(permitted, tracked).await?;
+            let mut checkpointed = None;
+            if self.needs_checkpoint(first) {
+                checkpointed = self.checkpoint(&first.call.id, &first.access).await;
+            }
+            self.run(permitted, checkpointed).await?;
         }
         Ok(())
     }
@@ -84,7 +92,7 @@ impl Agent {
     async fn run(
         &self,
         permitted: Vec<(PlannedCall, Action)>,
-        mut tracked: Option<TrackedCall>,
+        mut checkpointed: Option<Checkpointed>,
     ) -> Result<(), RunError> {
         for (PlannedCall { call, access, .. }, _) in &permitted {
             self.recorder.record(EventKind::ToolCallStarted(ToolStarted {
@@ -111,8 +119,8 @@ impl Agent {
         let mut results = stream::iter(actions).buffered(PARALLEL_READS);
         while let Some((call, access, result)) = results.next().await {
             self.complete(&call, access.target(), result.clone());
-            if let Some(tracked) = tracked.take() {
-                self.record_changes(&call.id, tracked, result).await;
+            if let Some(checkpointed) = checkpointed.take() {
+                self.record_changes(&call.id, checkpointed, result).await;
             }
         }
         logged?;

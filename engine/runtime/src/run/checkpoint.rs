@@ -1,68 +1,82 @@
-//! Records what each call does to files, and finishes what a crash left half recorded or half undone.
+//! Records how things stand before each call that can change them, and what it then changed.
 
-use praisonai_checkpoints::{CheckpointError, Relocation, TrackedCall};
-use praisonai_state::event::{
-    Baseline, CallChanges, ChangeOwner, CheckpointTaken, FilesChanged, Level, ToolResult,
-};
-use praisonai_state::timeline::OpenCall;
+use praisonai_checkpoints::{CheckpointError, TrackedCall};
+use praisonai_state::event::{CallChanges, ChangeOwner, CheckpointTaken, FilesChanged, ToolResult};
 use praisonai_state::{CallId, EventKind, RunId, words};
 use praisonai_workspace::Access;
+use tokio_util::sync::CancellationToken;
 
+use super::Agent;
 use super::calls::PlannedCall;
-use super::{Agent, RunError};
+use crate::journal::Recorder;
+
+const SHOWN_TARGET_CHARS: usize = 40;
+
+/// A call that has a checkpoint.
+pub(super) enum Checkpointed {
+    /// It writes one file.
+    File(Box<TrackedCall>),
+    /// It may write anywhere, so it is among the launch's [`Periods`](super::periods::Periods).
+    Command,
+}
+
+/// Logs the checkpoints and the changes of one call.
+pub(super) struct CallRecorder {
+    pub(super) run: RunId,
+    pub(super) owner: ChangeOwner,
+    pub(super) recorder: Recorder,
+}
+
+impl CallRecorder {
+    /// Logs what was found changed around the call, less what other runs' tools wrote meanwhile.
+    pub(super) fn changes(&self, found: FilesChanged, shared_with: Vec<RunId>) {
+        let journal = &self.recorder.journal;
+        let changes = journal.read(|state| state.timeline.own_changes(&self.run, found.changes));
+        let changed = FilesChanged { changes, ..found };
+        let owner = self.owner.clone();
+        self.recorder.record(EventKind::FilesChanged(CallChanges { changed, shared_with, owner }));
+    }
+
+    /// Logs that what a call on `target` changes cannot be found out.
+    pub(super) fn unknown_changes(&self, target: &str, why: &CheckpointError) {
+        let what = format!("`{}`", words::excerpt(target, SHOWN_TARGET_CHARS));
+        self.changes(unknown_changes(&what, why), Vec::new());
+    }
+}
 
 /// Stands for changes that could not be found out.
-fn unknown_changes(what: &str, why: &CheckpointError) -> FilesChanged {
+pub(super) fn unknown_changes(what: &str, why: &CheckpointError) -> FilesChanged {
     let uncovered = vec![format!("whatever {what} changed ({why})")];
     FilesChanged { uncovered, ..FilesChanged::default() }
 }
 
 impl Agent {
-    /// Logs the session's baseline, waiting for the scan if it is still going or has not begun.
-    pub(crate) async fn log_baseline(&self) -> Result<(), CheckpointError> {
-        let logged = self.state(|state| state.timeline.baseline.clone());
-        if logged.is_some_and(|logged| self.effects.workspace.find(&logged.workspace).is_some()) {
-            return Ok(());
-        }
-        let cancel = self.cancel.clone();
-        let tree = self.in_workspace(move |workspace| workspace.tracker()?.baseline(&cancel));
-        let baseline =
-            Baseline { tree: tree.await?, workspace: self.effects.workspace.reference() };
-        self.recorder.record(EventKind::BaselineTaken(baseline));
-        Ok(())
+    /// Whether a call can change files, and they are to be checkpointed.
+    pub(super) fn needs_checkpoint(&self, planned: &PlannedCall) -> bool {
+        planned.tool.effect().mutates()
+            && !matches!(planned.access, Access::Read(_))
+            && self.effects.workspace.checkpoints.is_some()
     }
 
     /// Notes how things stand before a call that can change them.
-    pub(super) async fn checkpoint(&self, planned: &PlannedCall) -> Option<TrackedCall> {
-        let can_change =
-            planned.tool.effect().mutates() && !matches!(planned.access, Access::Read(_));
-        if !can_change || self.effects.workspace.checkpoints.is_none() {
-            return None;
-        }
-        if let Err(error) = self.log_baseline().await {
-            // `/diff` tries again, and says so then.
-            tracing::debug!("there is no baseline: {error}");
-        }
-        let _looking = self.unless_cancelled(self.services.looking.lock()).await.ok()?;
-        let run = self.run.clone();
-        let access = planned.access.clone();
-        let cancel = self.cancel.clone();
-        let begun = self
-            .in_workspace(move |workspace| workspace.tracker()?.begin_call(&run, &access, &cancel))
-            .await;
-        let owner = self.owner_of(&planned.call.id);
+    pub(super) async fn checkpoint(&self, call: &CallId, access: &Access) -> Option<Checkpointed> {
+        let mut periods = self.unless_cancelled(self.services.periods.lock()).await.ok()?;
+        let recorder = self.call_recorder(call);
+        let begun = if matches!(access, Access::Write(_)) {
+            // What a running command has done to the file so far is not this call's.
+            periods.catch_up(self).await;
+            let tracked = self.take_checkpoint(&recorder, access.clone(), self.cancel.clone());
+            tracked.await.map(|tracked| Checkpointed::File(Box::new(tracked)))
+        } else {
+            let begun = periods.begin_command(self, recorder, access.clone());
+            begun.await.map(|()| Checkpointed::Command)
+        };
         match begun {
-            Ok(tracked) => {
-                let checkpoint = tracked.checkpoint.clone();
-                self.recorder
-                    .record(EventKind::CheckpointTaken(CheckpointTaken { checkpoint, owner }));
-                Some(tracked)
-            }
+            Ok(checkpointed) => Some(checkpointed),
             Err(_) if self.cancel.is_cancelled() => None,
             Err(error) => {
-                let what = format!("`{}`", words::excerpt(planned.access.target(), 40));
-                let changed = unknown_changes(&what, &error);
-                self.recorder.record(EventKind::FilesChanged(CallChanges { changed, owner }));
+                self.warn_of_no_undo(access, &error);
+                self.call_recorder(call).unknown_changes(access.target(), &error);
                 None
             }
         }
@@ -72,86 +86,78 @@ impl Agent {
     pub(super) async fn record_changes(
         &self,
         call: &CallId,
-        tracked: TrackedCall,
+        checkpointed: Checkpointed,
         result: ToolResult,
     ) {
-        let _looking = self.services.looking.lock().await;
-        let (found, tracked) = self
-            .in_workspace(move |workspace| {
-                let tracker = workspace.tracker();
-                (tracker.and_then(|tracker| tracker.finish_call(&tracked, &result)), tracked)
-            })
-            .await;
-        let found = found.unwrap_or_else(|error| unknown_changes("a call", &error));
-        self.recorder.record(self.changes_event(&self.run, self.owner_of(call), found));
-
-        // The store must not be pruned before the log says what it needs.
-        let logged = self.recorder.journal.commit();
-        tokio::spawn(async move { logged.await.map(|()| tracked.close()) });
-    }
-
-    fn owner_of(&self, call: &CallId) -> ChangeOwner {
-        let workspace = self.effects.workspace.reference();
-        ChangeOwner { call_id: call.clone(), turn: self.turn(), workspace }
-    }
-
-    /// The event for what was found changed around a run's call, less what other runs did meanwhile.
-    fn changes_event(&self, run: &RunId, owner: ChangeOwner, found: FilesChanged) -> EventKind {
-        let changes = self.state(|state| state.timeline.own_changes(run, found.changes));
-        let changed = FilesChanged { changes, ..found };
-        EventKind::FilesChanged(CallChanges { changed, owner })
-    }
-
-    /// Records the changes of calls that were cut short, and finishes an undo that was.
-    pub(crate) async fn recover(self) -> Result<(), RunError> {
-        for call in self.state(|state| state.unsettled()) {
-            self.settle(call).await;
-        }
-        if self.state(|state| state.timeline.restoring.is_some()) {
-            let failed = self.restore_files().await?;
-            let mut text = "An undo or redo was cut short, and has now been finished".to_owned();
-            if !failed.is_empty() {
-                text += &format!(", except for: {}", failed.join(", "));
+        let mut periods = self.services.periods.lock().await;
+        match checkpointed {
+            Checkpointed::Command => periods.end_command(self, call).await,
+            Checkpointed::File(tracked) => {
+                let (changed, tracked) = self.find_changes(*tracked, result).await;
+                self.call_recorder(call).changes(changed, Vec::new());
+                self.release(&self.run, tracked);
             }
-            self.recorder.notify(Level::Warning, text + ".");
         }
-        Ok(())
     }
 
-    async fn settle(&self, call: OpenCall) {
-        let OpenCall { run, owner, checkpoint, .. } = call;
-        let _looking = self.services.looking.lock().await;
-        let interrupted = run.clone();
-        let made_in = owner.workspace.clone();
-        let found = self
-            .in_workspace(move |workspace| {
-                let checkpoint = Relocation::new(workspace, &made_in)?.checkpoint(&checkpoint);
-                workspace.tracker()?.recover_call(&interrupted, &checkpoint)
-            })
-            .await
-            .unwrap_or_else(|error| unknown_changes("an interrupted call", &error));
-        let agent = self.state(|state| state.ui.run(&run).map(|run| run.agent.clone()));
-        let recorder = self.recorder.for_new_run(&run, &agent.unwrap_or_default());
-        let owner = ChangeOwner { workspace: self.effects.workspace.reference(), ..owner };
-        recorder.record(self.changes_event(&run, owner, found));
+    /// Records what the commands that are still running have changed so far.
+    pub(crate) async fn record_running_commands(&self) {
+        self.services.periods.lock().await.catch_up(self).await;
     }
 
-    /// Writes the files of the undo or redo that was last logged, and names those that it could not.
-    pub(crate) async fn restore_files(&self) -> Result<Vec<String>, RunError> {
-        let Some(writes) = self.state(|state| state.timeline.restoring.clone()) else {
-            return Ok(Vec::new());
-        };
-        self.recorder.journal.commit().await?;
-        let _looking = self.services.looking.lock().await;
-        let failed = self
-            .in_workspace(move |workspace| {
-                let changes =
-                    Relocation::new(workspace, &writes.workspace)?.changes(&writes.changes);
-                Ok(workspace.tracker()?.restore(&changes))
-            })
-            .await
-            .unwrap_or_else(|error: CheckpointError| vec![format!("all files ({error})")]);
-        self.recorder.record(EventKind::FilesRestored { failed: failed.clone() });
-        Ok(failed)
+    fn call_recorder(&self, call: &CallId) -> CallRecorder {
+        let workspace = self.effects.workspace.reference();
+        let owner = ChangeOwner { call_id: call.clone(), turn: self.turn(), workspace };
+        CallRecorder { run: self.run.clone(), owner, recorder: self.recorder.clone() }
+    }
+
+    /// Stores and logs a checkpoint, for this run's call or another's.
+    pub(super) async fn take_checkpoint(
+        &self,
+        call: &CallRecorder,
+        access: Access,
+        cancel: CancellationToken,
+    ) -> Result<TrackedCall, CheckpointError> {
+        let run = call.run.clone();
+        let begun = self.in_workspace(move |workspace| {
+            let tracked = workspace.tracker()?.begin_call(&run, &access, &cancel)?;
+            Ok::<_, CheckpointError>((tracked, workspace.git_state()))
+        });
+        let (tracked, git) = begun.await?;
+        let checkpoint = tracked.checkpoint.clone();
+        let taken = CheckpointTaken { checkpoint, git, owner: call.owner.clone() };
+        call.recorder.record(EventKind::CheckpointTaken(taken));
+        Ok(tracked)
+    }
+
+    /// What has changed since a checkpoint, which is handed back to be [released](Self::release).
+    pub(super) async fn find_changes(
+        &self,
+        tracked: TrackedCall,
+        result: ToolResult,
+    ) -> (FilesChanged, TrackedCall) {
+        self.in_workspace(move |workspace| {
+            let found = workspace.tracker().and_then(|it| it.finish_call(&tracked, &result));
+            (found.unwrap_or_else(|error| unknown_changes("a call", &error)), tracked)
+        })
+        .await
+    }
+
+    /// Lets go of a checkpoint once its changes are on disk. The store must not be pruned before the
+    /// log says what it needs.
+    pub(super) fn release(&self, run: &RunId, tracked: TrackedCall) {
+        let logged = self.recorder.journal.commit();
+        let journal = self.recorder.journal.clone();
+        let periods = self.services.periods.clone();
+        let run = run.clone();
+        tokio::spawn(async move {
+            let is_logged = logged.await.is_ok();
+            let _periods = periods.lock().await;
+            // The run's next checkpoint uses the same heartbeat file.
+            let has_next = journal.read(|state| state.timeline.open.iter().any(|it| it.run == run));
+            if is_logged && !has_next {
+                tracked.close();
+            }
+        });
     }
 }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use praisonai_state::event::{Purpose, RunKind};
+use praisonai_state::event::{Purpose, RunKind, ToolResult};
 use praisonai_state::ui::Task;
-use praisonai_state::{EventKind, RunId, UnknownName};
+use praisonai_state::{CallId, EventKind, RunId, UnknownName};
 use praisonai_tools::{Host, Skill, TaskReport};
 use praisonai_workspace::shell::{Ending, Job};
-use praisonai_workspace::{Running, ToolError};
+use praisonai_workspace::{Access, Running, ToolError};
 use tokio::sync::oneshot;
 
 use super::{Agent, Delegation, NewTask, RunError, TaskRequest, Work, specialist};
@@ -135,7 +135,17 @@ impl Agent {
             show: Arc::new(move |content| recorder.record(EventKind::TaskOutput { content })),
         };
         let timeout = job.timeout;
-        let finished = self.effects.workspace.shell.run_in_background(job, running).await?;
+        // The call that started the task is over, so the task's id stands for one.
+        let call = CallId::new(self.run.as_str());
+        let mut checkpointed = None;
+        if self.effects.workspace.checkpoints.is_some() {
+            checkpointed = self.checkpoint(&call, &Access::Other(job.command.clone())).await;
+        }
+        let finished = self.effects.workspace.shell.run_in_background(job, running).await;
+        if let Some(checkpointed) = checkpointed {
+            self.record_changes(&call, checkpointed, ToolResult::ok("", "")).await;
+        }
+        let finished = finished?;
         self.recorder.record(EventKind::TaskOutput { content: finished.output });
         match finished.ending {
             Ending::Exit(0) => Ok(()),

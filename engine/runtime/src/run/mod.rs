@@ -6,6 +6,7 @@
 
 mod agent;
 mod approval;
+mod baseline;
 mod briefing;
 mod calls;
 mod checkpoint;
@@ -16,6 +17,8 @@ mod error;
 mod guard;
 mod host;
 mod offer;
+mod periods;
+mod recovery;
 mod request;
 mod specialists;
 mod turn;

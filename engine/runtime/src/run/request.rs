@@ -116,6 +116,7 @@ impl Agent {
         // The user's message is saved while the request travels. A failure is reported by the
         // next commit that is awaited.
         drop(self.recorder.journal.commit());
+        self.prepare_baseline();
 
         let mut deltas = self.effects.provider.stream(request);
         let patience = self.settings.stall_timeout;

@@ -121,7 +121,7 @@ impl Supervisor {
     }
 
     pub(crate) async fn run(mut self) {
-        self.scan_in_background();
+        self.prune_in_background();
         self.effects.extensions.mcp.start();
         loop {
             self.advance().await;
@@ -207,6 +207,7 @@ impl Supervisor {
                 "What was attached has not been sent: no message followed it.",
             );
         }
+        self.services.preparation.stop.cancel();
         self.effects.extensions.mcp.stop();
         self.close_journal().await;
         let listener = self.launch.listener.clone();

@@ -10,7 +10,6 @@ use praisonai_state::ui::RunState;
 use praisonai_state::words::counted;
 use praisonai_state::{Command, EventKind, State, Update};
 use praisonai_workspace::blocking;
-use tokio_util::sync::CancellationToken;
 
 use super::Supervisor;
 use super::error::DispatchError;
@@ -21,8 +20,8 @@ use crate::run::{RunError, end_run};
 use crate::sessions::{OpenError, Resume, prune_checkpoints};
 use crate::settings::Settings;
 
-/// The first scan waits this long, so that it does not compete with drawing the prompt.
-const SCAN_DELAY: Duration = Duration::from_millis(30);
+/// Pruning waits this long, so that it does not compete with drawing the prompt.
+const PRUNE_DELAY: Duration = Duration::from_millis(30);
 
 /// Opens and folds the stored session that is meant. `None` stands for a new one.
 pub(super) fn load(
@@ -65,9 +64,8 @@ pub(super) fn begin(
     journal
 }
 
-/// Prunes the checkpoint store if that is due, and takes the baseline. Whatever fails here is tried
-/// again, and reported, when it is needed.
-fn prepare_checkpoints(effects: &Effects) {
+/// Prunes the checkpoint store if it is nearly full. If that fails, the next start tries again.
+fn prune_if_due(effects: &Effects) {
     let workspace = &effects.workspace;
     let Some(checkpoints) = &workspace.checkpoints else { return };
     if checkpoints.needs_pruning()
@@ -75,10 +73,6 @@ fn prepare_checkpoints(effects: &Effects) {
         && let Err(error) = prune_checkpoints(&effects.store, &workspace.project(), checkpoints)
     {
         tracing::debug!("the checkpoints were not pruned: {error}");
-    }
-    let never_cancelled = CancellationToken::new();
-    if let Err(error) = workspace.tracker().and_then(|tracker| tracker.baseline(&never_cancelled)) {
-        tracing::debug!("no baseline was taken at the start: {error}");
     }
 }
 
@@ -106,16 +100,15 @@ impl Supervisor {
         }
         let workspace = self.effects.workspace.clone();
         blocking(move || workspace.checkpoints.as_ref().map(Checkpoints::forget_baseline)).await;
-        self.scan_in_background();
         Ok(())
     }
 
-    pub(super) fn scan_in_background(&self) {
-        if self.settings.early_baseline {
+    pub(super) fn prune_in_background(&self) {
+        if self.settings.prunes_at_start {
             let effects = self.effects.clone();
             std::thread::spawn(move || {
-                std::thread::sleep(SCAN_DELAY);
-                prepare_checkpoints(&effects);
+                std::thread::sleep(PRUNE_DELAY);
+                prune_if_due(&effects);
             });
         }
     }

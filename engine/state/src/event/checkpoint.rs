@@ -132,9 +132,26 @@ pub struct CheckpointTaken {
     /// How things stand.
     #[serde(flatten)]
     pub checkpoint: Checkpoint,
+    /// Where git stands, if that is known.
+    pub git: Option<GitState>,
     /// The call that is about to act.
     #[serde(flatten)]
     pub owner: ChangeOwner,
+}
+
+/// Where git's `HEAD` stands. An undo never moves it, but says how to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GitState {
+    /// The workspace is in no repository.
+    NoRepository,
+    /// It is in one.
+    Head {
+        /// `None` if `HEAD` is detached.
+        branch: Option<String>,
+        /// `None` before the branch's first commit.
+        commit: Option<String>,
+    },
 }
 
 /// The data of `files_changed`.
@@ -143,6 +160,9 @@ pub struct CallChanges {
     /// What has changed.
     #[serde(flatten)]
     pub changed: FilesChanged,
+    /// The other turns whose commands ran meanwhile, and may have made the changes instead.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared_with: Vec<RunId>,
     /// The call that changed it.
     #[serde(flatten)]
     pub owner: ChangeOwner,
@@ -161,6 +181,9 @@ pub struct TurnsUndone {
     /// What the undo writes.
     #[serde(flatten)]
     pub writes: Writes,
+    /// The turns' changes that stay for now, because they may be the user's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept: Vec<FileChange>,
 }
 
 /// What an undo or a redo writes.

@@ -207,6 +207,8 @@ pub enum EventKind {
     FilesChanged(CallChanges),
     /// Turns are taken back.
     TurnsUndone(TurnsUndone),
+    /// The latest undo that kept files takes those back too.
+    UndoCompleted(Writes),
     /// The latest undo is taken back.
     TurnsRedone(Writes),
     /// The files of an undo or a redo are written.

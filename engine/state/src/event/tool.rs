@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::diff::{ChangeKind, FileDiff, Hunk};
 use crate::{Answer, CallId, Risk, RunId};
 
-/// What a person is asked before a call runs.
+/// What a person is asked before a call runs, or before an undo destroys what may be theirs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     /// The call that waits.
@@ -51,9 +51,23 @@ pub enum Preview {
         /// Where it would run, unless that is the workspace.
         cwd: Option<String>,
     },
+    /// It is an undo, and would destroy what may be the user's.
+    Undo {
+        /// In the order of their paths.
+        files: Vec<DoubtfulFile>,
+    },
     /// It would change a file.
     #[serde(untagged)]
     Diff(FileDiff),
+}
+
+/// A file that changed while a command ran, perhaps by someone else's hand.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DoubtfulFile {
+    /// As the user is shown it.
+    pub path: String,
+    /// Whether an undo deletes it. Otherwise it is overwritten.
+    pub deleted: bool,
 }
 
 /// The data of `tool_approval_answered`.

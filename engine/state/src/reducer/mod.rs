@@ -70,6 +70,13 @@ impl State {
         self.timeline.restoring.is_some() || !self.unsettled().is_empty()
     }
 
+    /// Whether [`apply`](Self::apply) has all that it needs for this event. A saved state may
+    /// [lack](Timeline::lacks_conversations) what an undo brings back.
+    pub fn can_apply(&self, event: &Event) -> bool {
+        let undoes_chat = matches!(&event.kind, EventKind::TurnsUndone(undo) if undo.scope.chat);
+        !undoes_chat || !self.timeline.lacks_conversations()
+    }
+
     /// Folds in the next event.
     pub fn apply(&mut self, event: &Event) {
         use EventKind as E;
@@ -151,6 +158,7 @@ impl State {
             E::CheckpointTaken(taken) => self.open_checkpoint(event, taken),
             E::FilesChanged(changes) => self.record_changes(event, changes),
             E::TurnsUndone(undo) => self.undo(event, undo),
+            E::UndoCompleted(writes) => self.complete_undo(writes),
             E::TurnsRedone(writes) => self.redo(writes),
             E::FilesRestored { .. } => self.timeline.restoring = None,
         }

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use super::State;
 use crate::event::{CallChanges, Checkpoint, CheckpointTaken, FilesChanged, TurnsUndone, Writes};
 use crate::timeline::{
-    ChatMark, KEPT_TURNS, OpenCall, RecordedCall, RemovedChat, Turn, TurnFiles, Undone,
+    ChatMark, GitMark, KEPT_TURNS, OpenCall, RecordedCall, RemovedChat, Turn, TurnFiles,
+    Uncompacted, Undone,
 };
 use crate::ui::Run;
-use crate::{Conversation, Event, RunId, words};
+use crate::{CallId, Event, RunId, words};
 
-/// A longer conversation would make every resume slow, so undo cannot bring it back once it is compacted.
-const MOST_KEPT_ENTRIES: usize = 5000;
 const LABEL_CHARS: usize = 60;
 
 impl State {
@@ -45,12 +44,13 @@ impl State {
     pub(super) fn invalidate_redo(&mut self) {
         for undone in &mut self.timeline.undone {
             undone.chat = None;
+            undone.kept = None;
             undone.superseded = true;
             for turn in &mut undone.turns {
                 turn.chat = None;
             }
         }
-        self.timeline.undone.retain(|undone| !undone.writes.changes.is_empty());
+        self.timeline.undone.retain(|undone| undone.changes().next().is_some());
     }
 
     /// After `/clear`, a turn stays only for the files that it changed or still may.
@@ -66,54 +66,75 @@ impl State {
 
     /// Keeps the conversation that is about to be compacted, for the turn whose undo would need it.
     pub(super) fn keep_uncompacted(&mut self) {
-        if self.main.entry_count() > MOST_KEPT_ENTRIES {
-            for turn in &mut self.timeline.turns {
-                turn.chat = None;
-            }
-        }
         let latest = self.timeline.turns.iter_mut().rev().find_map(|turn| turn.chat.as_mut());
         if let Some(mark) = latest {
-            mark.uncompacted.get_or_insert_with(|| Arc::new(self.main.clone()));
+            mark.uncompacted.get_or_insert_with(|| Uncompacted::Held(Arc::new(self.main.clone())));
         }
     }
 
     pub(super) fn open_checkpoint(&mut self, event: &Event, taken: &CheckpointTaken) {
         let Some(run) = event.run_id.clone() else { return };
+        if let Some(state) = taken.git.clone()
+            && let Some(files) = taken.owner.turn.as_ref().and_then(|turn| self.files_of(turn))
+        {
+            files.git.get_or_insert(GitMark { workspace: taken.owner.workspace.clone(), state });
+        }
         self.timeline.open.push(OpenCall {
             run,
             owner: taken.owner.clone(),
             checkpoint: taken.checkpoint.clone(),
+            began: event.timestamp,
             by_others: Vec::new(),
         });
     }
 
     pub(super) fn record_changes(&mut self, event: &Event, call: &CallChanges) {
+        let CallChanges { changed, shared_with, owner } = call;
         let mut ran_command = false;
         self.timeline.open.retain_mut(|open| {
             let is_own = Some(&open.run) == event.run_id.as_ref();
             let is_command = matches!(open.checkpoint, Checkpoint::Tree(_));
             if is_own {
                 ran_command |= is_command;
-            } else if is_command && open.owner.workspace == call.owner.workspace {
-                open.by_others.extend_from_slice(&call.changed.changes);
+            } else if is_command && open.owner.workspace == owner.workspace {
+                open.by_others.extend_from_slice(&changed.changes);
             }
             !is_own
         });
-        let Some(turn) = &call.owner.turn else { return };
-        let Some(files) = self.files_of_turn(event, turn) else { return };
-        files.ran_commands |= ran_command;
-        if call.changed != FilesChanged::default() {
-            files.calls.push(Arc::new(RecordedCall {
-                seq: event.seq,
-                workspace: call.owner.workspace.clone(),
-                changed: call.changed.clone(),
-            }));
+        let Some(turn) = &owner.turn else { return };
+        if let Some(files) = self.files_of(turn) {
+            files.ran_commands |= ran_command;
+            if changed.uncertain {
+                // A command is known to be long only later, and its first part is then in doubt too.
+                for earlier in files.calls.iter_mut().filter(|it| it.call_id == owner.call_id) {
+                    Arc::make_mut(earlier).changed.uncertain = true;
+                }
+            }
         }
+        if changed.changes.is_empty() && changed.uncovered.is_empty() {
+            return;
+        }
+        self.make_room_for(event, turn);
+        let recorded = Arc::new(RecordedCall {
+            seq: event.seq,
+            call_id: owner.call_id.clone(),
+            workspace: owner.workspace.clone(),
+            changed: changed.clone(),
+        });
+        for turn in shared_with.iter().chain([turn]) {
+            if let Some(files) = self.files_of(turn) {
+                files.calls.push(recorded.clone());
+            }
+        }
+    }
+
+    fn files_of(&mut self, id: &RunId) -> Option<&mut TurnFiles> {
+        self.timeline.turns.iter_mut().rfind(|turn| turn.run == *id)?.files.as_mut()
     }
 
     /// A background agent can outlast its turn's place in the timeline. What it writes then gets a
     /// place of its own, so that it can still be undone.
-    fn files_of_turn(&mut self, event: &Event, id: &RunId) -> Option<&mut TurnFiles> {
+    fn make_room_for(&mut self, event: &Event, id: &RunId) {
         if self.timeline.turns.iter().all(|turn| turn.run != *id) {
             let writer = event.run_id.as_ref().and_then(|run| self.ui.run(run));
             let task = writer.map_or("", |run| run.input.shown());
@@ -126,8 +147,9 @@ impl State {
                 chat: None,
             });
         }
-        let turn = self.timeline.turns.iter_mut().rfind(|turn| turn.run == *id)?;
-        Some(turn.files.get_or_insert_default())
+        if let Some(turn) = self.timeline.turns.iter_mut().rfind(|turn| turn.run == *id) {
+            turn.files.get_or_insert_default();
+        }
     }
 
     pub(super) fn undo(&mut self, event: &Event, undo: &TurnsUndone) {
@@ -152,10 +174,25 @@ impl State {
         self.timeline.turns.retain(|turn| turn.files.is_some() || turn.chat.is_some());
         let chat = earliest_mark.map(|mark| self.cut_chat(event, &mark, uncompacted));
 
+        let workspace = undo.writes.workspace.clone();
+        let kept = if undo.kept.is_empty() {
+            None
+        } else {
+            Some(Writes { changes: undo.kept.clone(), workspace })
+        };
+        let writes = vec![undo.writes.clone()];
         let undone = &mut self.timeline.undone;
-        undone.push(Undone { turns, writes: undo.writes.clone(), chat, superseded: false });
+        undone.push(Undone { turns, writes, kept, chat, superseded: false });
         undone.drain(..undone.len().saturating_sub(KEPT_TURNS));
         self.begin_restoring(&undo.writes);
+    }
+
+    pub(super) fn complete_undo(&mut self, writes: &Writes) {
+        if let Some(undone) = self.timeline.undone.iter_mut().rfind(|it| it.kept.is_some()) {
+            undone.kept = None;
+            undone.writes.push(writes.clone());
+        }
+        self.begin_restoring(writes);
     }
 
     /// Takes the conversation and the transcript back to a mark, and gives what that removed.
@@ -163,10 +200,14 @@ impl State {
         &mut self,
         event: &Event,
         mark: &ChatMark,
-        uncompacted: Option<Arc<Conversation>>,
+        uncompacted: Option<Uncompacted>,
     ) -> RemovedChat {
         let conversation = Arc::new(self.main.clone());
-        self.main = uncompacted.as_ref().unwrap_or(&conversation).truncated(mark.entries);
+        let marked = match &uncompacted {
+            Some(Uncompacted::Held(earlier)) => earlier,
+            Some(Uncompacted::InLog) | None => &conversation,
+        };
+        self.main = marked.truncated(mark.entries);
         self.last_turn = None;
 
         let ui = &mut self.ui;
@@ -197,8 +238,9 @@ impl State {
             // The redo is now the latest thing that happened to the files.
             let changed = FilesChanged { changes: writes.changes.clone(), ..Default::default() };
             let workspace = writes.workspace.clone();
-            let calls = vec![Arc::new(RecordedCall { seq: self.ui.seq, workspace, changed })];
-            let files = Some(TurnFiles { calls, ran_commands: false });
+            let call =
+                RecordedCall { seq: self.ui.seq, call_id: CallId::default(), workspace, changed };
+            let files = Some(TurnFiles { calls: vec![Arc::new(call)], ..TurnFiles::default() });
             self.push_turn(Turn { files, began: self.ui.seq, ..turn });
             return;
         }

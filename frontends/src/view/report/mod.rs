@@ -1,6 +1,7 @@
 //! The words for the engine's reports. The log holds only their facts, so the wording can change
 //! without touching what is stored.
 
+mod git;
 mod help;
 mod run;
 mod session;
@@ -38,6 +39,8 @@ fn report_text(report: &Report) -> String {
         Report::Tools { names } => workspace::tools(names),
         Report::Files { folder, files, more } => workspace::files(folder, files, *more),
         Report::Undo(report) => undo::undo(report),
+        Report::UndoCompleted { left } => undo::completed(left),
+        Report::NoUndo { file, reason } => undo::no_undo(file.as_deref(), reason),
         Report::Redo(report) => undo::redo(report),
         Report::Diff { files } => files.iter().map(diff::unified_text).collect(),
         Report::Queue { processing, messages } => session::queue(*processing, messages),

@@ -12,6 +12,9 @@ fn undo(change: impl FnOnce(&mut Undo)) -> String {
         restored: Scope::BOTH,
         left: Vec::new(),
         uncovered: Vec::new(),
+        kept: Vec::new(),
+        git: None,
+        running_tasks: Vec::new(),
         ran_commands: false,
         checkpoints_off: false,
     };
@@ -36,9 +39,9 @@ fn an_undo_names_the_sides_that_went_back() {
 }
 
 #[test]
-fn an_undo_that_left_files_is_only_partly_restored_and_lists_twenty() {
+fn an_undo_that_left_files_is_never_called_restored_and_lists_twenty() {
     let text = undo(|undo| undo.left = (10..33).chain([10]).map(|n| format!("f{n}")).collect());
-    assert!(text.contains("Workspace partly restored"), "{text}");
+    assert!(text.contains("Workspace partly taken back"), "{text}");
     assert!(text.contains("Left as they are:\n  f10\n  f11\n"), "{text}");
     assert!(text.contains("  f29\n  and 3 more\n"), "{text}");
 }

@@ -8,6 +8,7 @@ use praisonai_state::words::{counted, head};
 const LISTED_FILES: usize = 20;
 const ID_CHARS: usize = 7;
 
+const KEPT: &str = "Left because they changed while a command was running, and may be yours";
 const COMMANDS_RAN: &str =
     "Commands ran: what they did inside ignored folders, to .git or outside the workspace stays.";
 const CHECKPOINTS_OFF: &str = "Workspace checkpointing is disabled, so files were left as they are. \
@@ -20,6 +21,17 @@ pub(super) fn undo(undo: &Undo) -> String {
     };
     list_files(&mut lines, "Left as they are", &undo.left);
     list_files(&mut lines, "Not covered", &undo.uncovered);
+    let kept: Vec<String> = undo.kept.iter().map(|file| file.path.clone()).collect();
+    list_files(&mut lines, KEPT, &kept);
+    if !kept.is_empty() {
+        lines.push("/undo --all takes them back too.".to_owned());
+    }
+    lines.extend(undo.git.as_ref().map(super::git::not_taken_back));
+    for task in &undo.running_tasks {
+        lines.push(format!(
+            "Task {task} is still running, and what it changes from now on cannot be undone. /tasks cancel {task} stops it."
+        ));
+    }
     if undo.ran_commands {
         lines.push(COMMANDS_RAN.to_owned());
     }
@@ -33,8 +45,11 @@ pub(super) fn undo(undo: &Undo) -> String {
 fn headline(undo: &Undo, earliest: &TurnLabel) -> Vec<String> {
     let TurnLabel { run_id, number, label } = earliest;
     let id = head(run_id.as_str(), ID_CHARS);
-    let is_whole = undo.left.is_empty() && undo.uncovered.is_empty();
-    let restored = if is_whole { "restored" } else { "partly restored" };
+    let is_whole = undo.left.is_empty()
+        && undo.uncovered.is_empty()
+        && undo.kept.is_empty()
+        && undo.git.is_none();
+    let restored = if is_whole { "restored" } else { "partly taken back" };
     if undo.revert {
         let sides = match (undo.restored.files, undo.restored.chat) {
             (true, true) => "files + conversation",
@@ -57,6 +72,23 @@ fn headline(undo: &Undo, earliest: &TurnLabel) -> Vec<String> {
     lines
 }
 
+pub(super) fn completed(left: &[String]) -> String {
+    let extent = if left.is_empty() { "The files" } else { "Not all of the files" };
+    let mut lines = vec![format!("Undo: {extent} that were left have now gone back.")];
+    list_files(&mut lines, "Left as they are", left);
+    lines.push("/redo brings it back.".to_owned());
+    lines.join("\n")
+}
+
+pub(super) fn no_undo(file: Option<&str>, reason: &str) -> String {
+    match file {
+        Some(file) => {
+            format!("/undo will not be able to take back this change to {file}: {reason}.")
+        }
+        None => format!("/undo will not be able to take back what commands change here: {reason}."),
+    }
+}
+
 pub(super) fn redo(redo: &Redo) -> String {
     let extent = match (redo.chat, redo.superseded) {
         (true, _) => "",
@@ -65,7 +97,8 @@ pub(super) fn redo(redo: &Redo) -> String {
     };
     let turns = counted(redo.turns.len(), "turn");
     let label = redo.turns.first().map_or("", |turn| &turn.label);
-    let mut lines = vec![format!("✓ Redone {turns}{extent}: {label}")];
+    let redone = if redo.left.is_empty() { "✓ Redone" } else { "Partly redone" };
+    let mut lines = vec![format!("{redone} {turns}{extent}: {label}")];
     list_files(&mut lines, "Left as they are", &redo.left);
     lines.join("\n")
 }

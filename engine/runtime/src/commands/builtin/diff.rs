@@ -55,6 +55,7 @@ async fn show(agent: Agent, span: Span, path: String) -> Result<(), CommandError
         let warning = format!("Only what file tools changed is shown: {error}.");
         agent.recorder.notify(Level::Warning, warning);
     }
+    agent.record_running_commands().await;
     let baseline = agent.state(|state| state.timeline.baseline.clone());
     let calls = agent.state(|state| {
         let turns = state.timeline.undoable(Scope::FILES);

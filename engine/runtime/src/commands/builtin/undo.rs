@@ -1,30 +1,31 @@
 //! `/undo`, `/revert` and `/redo`.
 
-use praisonai_checkpoints::{CheckpointError, Relocation};
-use praisonai_state::event::{FileChange, Level, Purpose, Scope, TurnsUndone, Writes};
-use praisonai_state::report::{Redo, Report, TurnLabel, Undo};
+use praisonai_checkpoints::CheckpointError;
+use praisonai_state::event::{DoubtfulFile, Level, Purpose, Scope, TurnsUndone, Writes};
+use praisonai_state::report::{GitMove, Redo, Report, TurnLabel, Undo};
 use praisonai_state::timeline::{Turn, calls_in_order};
-use praisonai_state::{EventKind, RunId, UIStateModel};
+use praisonai_state::{EventKind, RunId};
 
 use crate::commands::declaration::{Builtin, Completion, Timing};
+use crate::commands::reversal::{self, Reversal, ReversalPlan};
 use crate::commands::{CommandContext, CommandError, CommandOutcome, CommandResult};
 use crate::run::{Agent, RunError};
 
 pub(super) const COMMANDS: &[Builtin] = &[
     Builtin::new("undo", "Take back the last turn's files and conversation", undo)
-        .arguments("[--files|--chat]")
-        .completion(Completion::Words(&["--files", "--chat"]))
+        .arguments("[--files|--chat] [--all]")
+        .completion(Completion::Words(&["--files", "--chat", "--all"]))
         .timing(Timing::BetweenTurns),
     Builtin::new("revert", "Take back the last n turns", revert)
-        .arguments("[n|last] [--files|--chat]")
-        .completion(Completion::Words(&["last", "--files", "--chat"]))
+        .arguments("[n|last] [--files|--chat] [--all]")
+        .completion(Completion::Words(&["last", "--files", "--chat", "--all"]))
         .timing(Timing::BetweenTurns),
     Builtin::new("redo", "Take back the last undo", redo).timing(Timing::BetweenTurns),
 ];
 
 pub(super) const ENABLE_CHECKPOINTS: &str =
     "Enable it with `checkpoints.auto: true` in config or `PRAISONAI_CHECKPOINTS=on`.";
-const USAGE: &str = "/undo [--files|--chat], or /revert [n|last] [--files|--chat]";
+const USAGE: &str = "/undo [--files|--chat] [--all], or /revert [n|last] [--files|--chat] [--all]";
 
 #[derive(Debug, thiserror::Error)]
 enum UndoError {
@@ -39,7 +40,7 @@ enum UndoError {
     #[error("Refused: {0}. Nothing was changed. /undo --chat takes back the conversation alone.")]
     CannotUndo(#[source] CheckpointError),
     #[error("Refused: {0}. Nothing was changed.")]
-    CannotRedo(#[source] CheckpointError),
+    Refused(#[source] CheckpointError),
 }
 
 /// What the user has asked to take back.
@@ -49,15 +50,18 @@ struct Request {
     revert: bool,
     count: usize,
     scope: Scope,
+    /// Whether files that may be the user's go back too, unasked.
+    all: bool,
 }
 
 impl Request {
     fn parse(arguments: &str, revert: bool) -> Option<Self> {
-        let mut request = Self { revert, count: 1, scope: Scope::BOTH };
+        let mut request = Self { revert, count: 1, scope: Scope::BOTH, all: false };
         for word in arguments.split_whitespace() {
             match word {
                 "--files" if request.scope.files => request.scope.chat = false,
                 "--chat" if request.scope.chat => request.scope.files = false,
+                "--all" => request.all = true,
                 "last" if revert => request.count = 1,
                 number if revert => request.count = number.parse::<i64>().ok()?.max(0) as usize,
                 _ => return None,
@@ -92,34 +96,39 @@ async fn take_back(
     request: Request,
     checkpoints_off: bool,
 ) -> Result<(), CommandError> {
-    let Request { revert, count, scope } = request;
-    let mut undoable: Vec<Turn> =
-        agent.state(|state| state.timeline.undoable(scope).into_iter().cloned().collect());
-    if undoable.is_empty() {
+    let Request { revert, count, scope, all } = request;
+    let kept_earlier = agent.state(|state| state.timeline.kept().cloned());
+    if let Some(kept) = kept_earlier.filter(|_| all && !revert && scope.files) {
+        return complete(&agent, &kept).await;
+    }
+    agent.record_running_commands().await;
+    let turns = last_turns(&agent, count, scope)?;
+    if turns.is_empty() {
         agent.recorder.notify(Level::Output, "Undo: No checkpoints yet — nothing to undo.");
         return Ok(());
     }
-    if count == 0 || count > undoable.len() {
-        return Err(CommandError::own(UndoError::OutOfRange(undoable.len())));
-    }
-    let turns = undoable.split_off(undoable.len() - count);
     let with_files: Vec<&Turn> =
         turns.iter().filter(|turn| scope.files && turn.files.is_some()).collect();
-    if let Some(task) = agent.state(|state| agent_at_work(&state.ui, &with_files)) {
+    if let Some(task) = tasks_of(&agent, &with_files, Purpose::Delegation).pop() {
         return Err(CommandError::own(UndoError::AgentAtWork(task)));
     }
-
-    let runs = turns.iter().map(|turn| turn.run.clone()).collect();
-    let event =
-        |writes| EventKind::TurnsUndone(TurnsUndone { count, turns: runs, scope, writes });
-    let mut made = Vec::new();
-    for call in calls_in_order(with_files.iter().copied()) {
-        let relocation = Relocation::new(&agent.effects.workspace, &call.workspace);
-        let relocation = relocation.map_err(UndoError::CannotUndo).map_err(CommandError::own)?;
-        made.extend(relocation.changes(&call.changed.changes));
+    if scope.chat {
+        agent.recorder.journal.recall_conversations().await.map_err(RunError::from)?;
     }
-    let left = reverse(&agent, made, UndoError::CannotUndo, event).await?;
 
+    let mut reversal = Reversal::default();
+    for call in calls_in_order(with_files.iter().copied()) {
+        let is_doubtful = call.changed.uncertain && !all;
+        reversal.add(&agent, &call.workspace, &call.changed.changes, is_doubtful).map_err(no_undo)?;
+    }
+    let (plan, kept_files) = agree_on_plan(&agent, &mut reversal).await?;
+    let runs = turns.iter().map(|turn| turn.run.clone()).collect();
+    let kept = reversal.into_kept();
+    let event =
+        |writes| EventKind::TurnsUndone(TurnsUndone { count, turns: runs, scope, writes, kept });
+    let left = plan.carry_out(&agent, event).await?;
+
+    let mut files = with_files.iter().flat_map(|turn| &turn.files);
     let report = Undo {
         revert,
         turns: turns.iter().map(TurnLabel::from).collect(),
@@ -129,23 +138,85 @@ async fn take_back(
         },
         left,
         uncovered: with_files.iter().flat_map(|turn| turn.uncovered()).cloned().collect(),
-        ran_commands: with_files
-            .iter()
-            .flat_map(|turn| &turn.files)
-            .any(|files| files.ran_commands),
+        kept: kept_files,
+        git: git_move(&agent, &with_files).await,
+        running_tasks: tasks_of(&agent, &with_files, Purpose::Shell),
+        ran_commands: files.any(|files| files.ran_commands),
         checkpoints_off,
     };
     agent.recorder.report(Level::Output, Report::Undo(report));
     Ok(())
 }
 
-/// A background agent that would go on writing for one of these turns after it was undone.
-fn agent_at_work(ui: &UIStateModel, turns: &[&Turn]) -> Option<RunId> {
+fn no_undo(error: CheckpointError) -> CommandError {
+    CommandError::own(UndoError::CannotUndo(error))
+}
+
+fn refused(error: CheckpointError) -> CommandError {
+    CommandError::own(UndoError::Refused(error))
+}
+
+/// The last `count` turns that have something in `scope` to undo, or none if no turn has.
+fn last_turns(agent: &Agent, count: usize, scope: Scope) -> Result<Vec<Turn>, CommandError> {
+    agent.state(|state| {
+        let undoable = state.timeline.undoable(scope);
+        if !undoable.is_empty() && !(1..=undoable.len()).contains(&count) {
+            return Err(CommandError::own(UndoError::OutOfRange(undoable.len())));
+        }
+        let earlier = undoable.len().saturating_sub(count);
+        Ok(undoable.into_iter().skip(earlier).cloned().collect())
+    })
+}
+
+/// Plans an undo. Files that may be the user's are in the plan only if the user agrees, and are
+/// otherwise given beside it.
+async fn agree_on_plan(
+    agent: &Agent,
+    reversal: &mut Reversal,
+) -> Result<(ReversalPlan, Vec<DoubtfulFile>), CommandError> {
+    let plan = reversal.plan(agent).await.map_err(no_undo)?;
+    let at_risk = reversal.at_risk(&plan);
+    let doubtful = reversal::doubtful_files(&at_risk);
+    if doubtful.is_empty() || reversal::ask(agent, doubtful.clone()).await? {
+        return Ok((plan, Vec::new()));
+    }
+    reversal.keep(&at_risk);
+    Ok((reversal.plan(agent).await.map_err(no_undo)?, doubtful))
+}
+
+/// Takes back what an earlier undo has kept.
+async fn complete(agent: &Agent, kept: &Writes) -> Result<(), CommandError> {
+    let mut reversal = Reversal::default();
+    reversal.add(agent, &kept.workspace, &kept.changes, false).map_err(refused)?;
+    let plan = reversal.plan(agent).await.map_err(refused)?;
+    let left = plan.carry_out(agent, EventKind::UndoCompleted).await?;
+    agent.recorder.report(Level::Output, Report::UndoCompleted { left });
+    Ok(())
+}
+
+/// The background tasks of one kind that these turns started, and that are still running.
+fn tasks_of(agent: &Agent, turns: &[&Turn], purpose: Purpose) -> Vec<RunId> {
     let is_undone = |turn: &RunId| turns.iter().any(|undone| undone.run == *turn);
-    let agent = ui.running.iter().find(|run| {
-        run.purpose == Some(Purpose::Delegation) && run.turn.as_ref().is_some_and(is_undone)
+    agent.state(|state| {
+        let tasks = state.ui.running.iter().filter(|run| {
+            run.purpose == Some(purpose) && run.turn.as_ref().is_some_and(is_undone)
+        });
+        tasks.map(|run| run.id.clone()).collect()
+    })
+}
+
+/// How git's `HEAD` has moved since the first checkpoint of these turns.
+async fn git_move(agent: &Agent, turns: &[&Turn]) -> Option<GitMove> {
+    let mark = turns.iter().find_map(|turn| turn.files.as_ref()?.git.clone())?;
+    let moved = agent.in_workspace(move |workspace| {
+        // A workspace that has lost its repository may no longer be known by it.
+        if workspace.find(&mark.workspace).is_none() && *mark.workspace.path != *workspace.root() {
+            return None;
+        }
+        let now = workspace.git_state()?;
+        if now == mark.state { None } else { Some(GitMove { before: mark.state, now }) }
     });
-    agent.map(|run| run.id.clone())
+    moved.await
 }
 
 fn redo(_: &CommandContext, _: &str) -> CommandResult {
@@ -154,13 +225,12 @@ fn redo(_: &CommandContext, _: &str) -> CommandResult {
             agent.recorder.notify(Level::Output, "Nothing to redo.");
             return Ok(());
         };
-        let mut made = Vec::new();
-        if !undone.writes.changes.is_empty() {
-            let relocation = Relocation::new(&agent.effects.workspace, &undone.writes.workspace);
-            let relocation = relocation.map_err(UndoError::CannotRedo).map_err(CommandError::own)?;
-            made = relocation.changes(&undone.writes.changes);
+        let mut reversal = Reversal::default();
+        for writes in &undone.writes {
+            reversal.add(&agent, &writes.workspace, &writes.changes, false).map_err(refused)?;
         }
-        let left = reverse(&agent, made, UndoError::CannotRedo, EventKind::TurnsRedone).await?;
+        let plan = reversal.plan(&agent).await.map_err(refused)?;
+        let left = plan.carry_out(&agent, EventKind::TurnsRedone).await?;
         let report = Redo {
             turns: undone.turns.iter().map(TurnLabel::from).collect(),
             chat: undone.has_chat(),
@@ -168,38 +238,8 @@ fn redo(_: &CommandContext, _: &str) -> CommandResult {
             left,
         };
         agent.recorder.report(Level::Output, Report::Redo(report));
-        Ok(())
+        Ok::<_, CommandError>(())
     }))
-}
-
-/// Takes back the changes that were `made`: it shows the diff, logs the `event`, and then writes the
-/// files. It gives those that stay as they are.
-async fn reverse(
-    agent: &Agent,
-    made: Vec<FileChange>,
-    refusal: fn(CheckpointError) -> UndoError,
-    event: impl FnOnce(Writes) -> EventKind,
-) -> Result<Vec<String>, CommandError> {
-    let workspace = agent.effects.workspace.reference();
-    if made.is_empty() {
-        agent.recorder.record(event(Writes { changes: made, workspace }));
-        return Ok(Vec::new());
-    }
-    let planned = agent.in_workspace(move |workspace| {
-        let tracker = workspace.tracker()?;
-        let restoration = tracker.plan_reversal(&made)?;
-        Ok((tracker.describe(&restoration.changes, "")?, restoration))
-    });
-    let (files, restoration) = planned.await.map_err(refusal).map_err(CommandError::own)?;
-    agent.recorder.journal.commit().await.map_err(RunError::from)?;
-    agent.check_cancelled()?;
-    if !files.is_empty() {
-        agent.recorder.report(Level::Diff, Report::Diff { files });
-    }
-    agent.recorder.record(event(Writes { changes: restoration.changes.clone(), workspace }));
-    let mut left = restoration.left.clone();
-    left.extend(agent.restore_files().await?);
-    Ok(left)
 }
 
 #[cfg(test)]

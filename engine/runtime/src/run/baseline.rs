@@ -1,0 +1,94 @@
+//! The session's first snapshot, and the warnings where there can be no undo.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use praisonai_checkpoints::CheckpointError;
+use praisonai_state::event::{Baseline, Level};
+use praisonai_state::report::Report;
+use praisonai_state::{ApprovalMode, EventKind, SessionId};
+use praisonai_workspace::Access;
+use tokio_util::sync::CancellationToken;
+
+use super::Agent;
+
+/// The first scan waits this long, so that it does not compete with sending the request.
+const SCAN_DELAY: Duration = Duration::from_millis(30);
+
+/// What a launch has done about baselines.
+#[derive(Default)]
+pub(crate) struct Preparation {
+    /// The session whose first snapshot has been begun.
+    begun_for: Mutex<Option<SessionId>>,
+    /// The warnings that the user has had.
+    warnings: Mutex<HashSet<(Option<String>, String)>>,
+    /// Stops the first snapshot when the engine ends.
+    pub(crate) stop: CancellationToken,
+}
+
+impl Agent {
+    /// Begins the first snapshot, so that it is taken while the model thinks. Whatever fails here is
+    /// tried again, and reported, when it is needed.
+    pub(super) fn prepare_baseline(&self) {
+        let may_change = self.settings.early_baseline && self.mode() != ApprovalMode::Plan;
+        if !may_change || self.effects.workspace.checkpoints.is_none() {
+            return;
+        }
+        let preparation = &self.services.preparation;
+        let session = self.recorder.journal.session_id.clone();
+        if preparation.begun_for.lock().replace(session.clone()) == Some(session) {
+            return;
+        }
+        let workspace = self.effects.workspace.clone();
+        let stop = preparation.stop.clone();
+        std::thread::spawn(move || {
+            std::thread::sleep(SCAN_DELAY);
+            if !stop.is_cancelled()
+                && let Err(error) = workspace.tracker().and_then(|it| it.baseline(&stop))
+            {
+                tracing::debug!("no baseline was taken ahead: {error}");
+            }
+        });
+    }
+
+    /// Logs the session's baseline, waiting for the scan if it is still going or has not begun.
+    pub(crate) async fn log_baseline(&self) -> Result<(), CheckpointError> {
+        let logged = self.state(|state| state.timeline.baseline.clone());
+        if logged.is_some_and(|logged| self.effects.workspace.find(&logged.workspace).is_some()) {
+            return Ok(());
+        }
+        let cancel = self.cancel.clone();
+        let scan = self.in_workspace(move |workspace| workspace.tracker()?.baseline(&cancel));
+        let tree =
+            self.unless_cancelled(scan).await.unwrap_or(Err(CheckpointError::Interrupted))?;
+        let workspace = self.effects.workspace.reference();
+        self.recorder.record(EventKind::BaselineTaken(Baseline { tree, workspace }));
+        Ok(())
+    }
+
+    /// Takes the baseline before a change, and before the user is asked about it, so that they know
+    /// by then if it cannot be undone.
+    pub(super) async fn prepare_for_change(&self, access: &Access) {
+        match self.log_baseline().await {
+            Ok(()) | Err(CheckpointError::Interrupted) => {}
+            // A file tool's checkpoint needs no scan. `/diff` tries again, and says so then.
+            Err(error) if matches!(access, Access::Write(_)) => {
+                tracing::debug!("there is no baseline: {error}");
+            }
+            Err(error) => self.warn_of_no_undo(access, &error),
+        }
+    }
+
+    /// Tells the user, once for each cause, that a change is about to be made for good.
+    pub(super) fn warn_of_no_undo(&self, access: &Access, why: &CheckpointError) {
+        let file = match access {
+            Access::Write(path) => Some(path.shown.clone()),
+            _ => None,
+        };
+        let reason = why.to_string();
+        if self.services.preparation.warnings.lock().insert((file.clone(), reason.clone())) {
+            self.recorder.report(Level::Warning, Report::NoUndo { file, reason });
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Undo where the user or another command may have made a change.
+
+use serde_json::json;
+
+use crate::support::client::Client;
+use crate::support::terminal::Terminal;
+use crate::support::*;
+
+const LONG_COMMAND: &str = "sh mkdir d; echo new > d/made; echo new > edited; rm gone; sleep 1.1";
+
+fn workspace() -> (Sandbox, Server) {
+    let (sandbox, server) = Sandbox::obeying();
+    sandbox.sh("echo old > edited; echo old > gone");
+    (sandbox, server)
+}
+
+fn contents(sandbox: &Sandbox) -> String {
+    sandbox.sh("grep -r . | sort | xargs")
+}
+
+#[test]
+fn unasked_an_undo_only_brings_files_back_and_all_then_completes_that_same_undo() {
+    let (sandbox, _server) = workspace();
+    sandbox.say(&format!("put earlier 1\n{LONG_COMMAND}\n"));
+    let report = sandbox.say("/undo\n");
+    assert_eq!(contents(&sandbox), "d/made:new earlier:1 edited:new gone:old\n");
+    has(&report, "may be yours:\n  d/made\n  edited\n/undo --all");
+    lacks(&report, "restored");
+
+    sandbox.say("/undo --all\n");
+    assert_eq!(contents(&sandbox), "earlier:1 edited:old gone:old\n");
+    assert!(!sandbox.has("d"));
+    sandbox.say("/redo\n");
+    assert_eq!(contents(&sandbox), "d/made:new earlier:1 edited:new\n");
+    has(&sandbox.say("/undo --all\n"), "Workspace restored");
+    assert_eq!(contents(&sandbox), "earlier:1 edited:old gone:old\n");
+}
+
+#[test]
+fn a_terminal_is_asked_once_and_may_agree_refuse_or_cancel() {
+    let (sandbox, _server) = workspace();
+    let mut terminal = Terminal::repl(&sandbox, &[]);
+    terminal.enter(LONG_COMMAND);
+    terminal.see_finished("done");
+    terminal.enter("/undo");
+    terminal.see("  delete     d/made\n  overwrite  edited");
+    terminal.keys("\x03");
+    terminal.see_finished("Interrupted");
+    assert_eq!(contents(&sandbox), "d/made:new edited:new\n");
+
+    terminal.enter("/undo");
+    terminal.see("Take back 2 files too?");
+    terminal.answer("n");
+    terminal.see_finished("/undo --all takes them back too.");
+    assert_eq!(contents(&sandbox), "d/made:new edited:new gone:old\n");
+
+    terminal.enter("/redo");
+    terminal.see_finished("Redone");
+    terminal.enter("/undo");
+    terminal.see("Take back 2 files too?");
+    terminal.answer("y");
+    terminal.see_finished("Workspace restored");
+    assert_eq!(contents(&sandbox), "edited:old gone:old\n");
+}
+
+#[test]
+fn a_long_command_that_a_crash_cut_short_is_in_doubt_too() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let mut turn = sandbox.start(&["sh touch mine; sleep 1.4; touch late; sleep 60"], "");
+    eventually("the command", || sandbox.has("late"));
+    turn.kill().unwrap();
+    turn.wait().unwrap();
+    has(&sandbox.say("/undo\n"), "/undo --all");
+    assert!(sandbox.has("mine"));
+}
+
+/// A session whose first turn has started `command` in the background.
+fn with_background(command: &str) -> (Sandbox, Server, Client) {
+    let (sandbox, server) = workspace();
+    let mut client = Client::start(&sandbox);
+    client.input("/auto");
+    client.input(&format!("bg {command}"));
+    client.until(|event| event["data"]["output"] == "done");
+    (sandbox, server, client)
+}
+
+fn undo_report(client: &mut Client, line: &str) -> serde_json::Value {
+    client.input(line);
+    client.until(|event| event["data"]["report"]["kind"] == "undo")["data"]["report"].clone()
+}
+
+#[test]
+fn what_a_background_command_changes_later_goes_back_with_its_own_turn() {
+    let command = "until test -e ../go; do sleep 0.02; done; echo new > edited; sleep 60";
+    let (sandbox, _server, mut client) = with_background(command);
+    sandbox.sh("touch ../go");
+    eventually("the edit", || sandbox.read("edited") == "new\n");
+    client.input("put later 1");
+    client.next("run_completed");
+
+    assert_eq!(undo_report(&mut client, "/undo")["running_tasks"], json!([]));
+    assert_eq!(contents(&sandbox), "edited:new gone:old\n");
+    let report = undo_report(&mut client, "/undo --all");
+    assert_eq!(contents(&sandbox), "edited:old gone:old\n");
+    assert_eq!(report["running_tasks"].as_array().unwrap().len(), 1);
+
+    // The undo's own writes, and the task's end, make no turn of their own.
+    client.send(json!({"command": "shutdown"}));
+    client.finish();
+    has(&sandbox.say("/undo\n"), "nothing to undo");
+}
+
+#[test]
+fn what_either_of_two_turns_commands_may_have_written_is_asked_about_by_both() {
+    let command = "until test -e began; do sleep 0.02; done; touch theirs";
+    let (sandbox, _server, mut client) = with_background(command);
+    client.input("sh sleep 0.3; touch began; until test -e theirs; do sleep 0.02; done");
+    client.until(|event| event["data"]["output"] == "done");
+    client.finish();
+
+    has(&sandbox.say("/undo\n"), "may be yours:\n  began\n  theirs\n");
+    has(&sandbox.say("/undo\n"), "may be yours:\n  began\n  theirs\n");
+    sandbox.say("/undo --all\n");
+    assert!(!sandbox.has("began") && !sandbox.has("theirs"));
+}
