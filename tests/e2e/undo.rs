@@ -71,14 +71,15 @@ fn what_the_user_did_stays_even_in_the_middle_of_a_turn() {
 }
 
 #[test]
-fn ignored_files_go_back_if_a_file_tool_touched_them_and_are_named_if_not() {
+fn ignored_files_go_back_if_they_are_small_or_a_file_tool_touched_them() {
     let (sandbox, _server) = Sandbox::obeying();
     sandbox.sh("printf '*.log\\nbuild/\\n' > .gitignore; mkdir build; echo old > a.log; truncate -s 5G huge");
     sandbox.say("put build/out made\n/undo\n");
     assert!(!sandbox.has("build/out"));
     let report =
         sandbox.say("sh echo new > a.log; echo x >> huge; echo > .gitignore; touch plain\n/undo\n");
-    has(&report, "Not covered:\n  a.log (ignored)");
+    assert_eq!(sandbox.read("a.log"), "old\n");
+    has(&report, "Not covered:\n  build (ignored)");
     has(&report, "huge (over 16 MiB)");
     has(&report, "outside the workspace stays");
     assert!(
@@ -96,9 +97,9 @@ fn ignored_files_go_back_if_a_file_tool_touched_them_and_are_named_if_not() {
 #[test]
 fn a_file_that_was_never_stored_is_not_deleted_under_its_new_name() {
     let (sandbox, _server) = Sandbox::obeying();
-    sandbox.sh("echo '*.log' > .gitignore; echo precious > a.log");
+    sandbox.sh("echo '*.log' > .gitignore; truncate -s 2M a.log");
     has(&sandbox.say("sh mv a.log a.txt\n/undo\n"), "a.txt (moved from a.log");
-    assert_eq!(sandbox.read("a.txt"), "precious\n");
+    assert!(sandbox.has("a.txt"));
 }
 
 #[test]

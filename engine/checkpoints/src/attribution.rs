@@ -144,6 +144,7 @@ impl<'a> OtherSessions<'a> {
 fn own_parts(whole: &FileChange, writes: &[Write]) -> Vec<FileChange> {
     let part = |before: &Version, after: &Version| {
         let mut part = FileChange::new(whole.path.clone(), before.clone(), after.clone());
+        part.ignored = whole.ignored;
         if let (Version::File { .. }, Version::File { .. }) = (before, after) {
             part.in_place = whole.in_place;
         }

@@ -219,7 +219,13 @@ impl Tracker<'_> {
             atomic::remove_leftovers(folder);
         }
 
-        let mut changed = self.changes_since(checkpoint, None)?;
+        let mut scan = None;
+        if let Checkpoint::Tree(tree) = checkpoint {
+            // The heartbeat file was created just before the call began to act.
+            let taken_at = scan::born_at(&heartbeat).filter(|born_at| *born_at <= stopped_at);
+            scan = Some(Scan { taken_at, ..self.read_tree(tree)? });
+        }
+        let mut changed = self.changes_since(checkpoint, scan.as_ref())?;
         for change in std::mem::take(&mut changed.changes) {
             let real = log_path::to_real(self.work_dir, &change.path);
             if last_changed_at(&real).is_some_and(|time| time <= stopped_at) {
@@ -258,7 +264,8 @@ impl Tracker<'_> {
                 // These are being written by another call, and will be renamed or removed.
                 changed.changes.retain(|change| !atomic::is_temporary(&change.path));
                 hard_links::mark_in_place(self.work_dir, &mut changed.changes, |real, file| {
-                    let entry = real.strip_prefix(&root).ok().and_then(|path| before.get(path));
+                    let entry =
+                        real.strip_prefix(&root).ok().and_then(|path| before.root.find(path));
                     entry.is_some_and(|entry| entry.stamp.is_of(file))
                 });
                 Ok(changed)

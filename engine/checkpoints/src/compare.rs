@@ -1,216 +1,237 @@
-//! What differs between two scans.
+//! What differs between two scans. It passes over all that they share.
 //!
 //! A change is recorded only if both of its sides are known, since only then can it be taken back.
 //! Anything else is named as uncovered.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use praisonai_state::event::{FileChange, FilesChanged, Version};
 use praisonai_workspace::WorkDir;
 
+use crate::folder::{Entry, Folder, Zone};
 use crate::objects::Objects;
-use crate::scan::{Entry, Scan, Stamp};
+use crate::origin::{Origin, Origins};
+use crate::scan::{Scan, Stamp};
 use crate::skip::SkipReason;
-use crate::{log_path, version};
+use crate::{ignored, log_path, version};
 
-/// Compares two scans of `root`. It may store contents, which the caller must flush.
-pub(crate) fn compare(
-    objects: &Objects,
-    work_dir: &WorkDir,
-    root: &Path,
-    before: &Scan,
-    after: &Scan,
-) -> FilesChanged {
-    let mut comparison = Comparison {
-        objects,
-        work_dir,
-        root,
-        old: PathIndex(before.by_path()),
-        new: PathIndex(after.by_path()),
-        vanished_unstored: HashMap::new(),
-        changes: Vec::new(),
-        uncovered: BTreeSet::new(),
-    };
-    let mut differing = BTreeSet::new();
-    for entry in &after.entries {
-        if !comparison.old.get(&entry.path).is_some_and(|old| is_unchanged(old, entry)) {
-            differing.insert(&*entry.path);
+/// What a comparison is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// The changes may be taken back, so a file is new only if it did not come from elsewhere.
+    Undo,
+    /// They are only shown.
+    Show,
+}
+
+/// Compares scans of `root`.
+pub(crate) struct Comparison<'a> {
+    pub(crate) objects: &'a Objects,
+    pub(crate) work_dir: &'a WorkDir,
+    pub(crate) root: &'a Path,
+    pub(crate) purpose: Purpose,
+}
+
+/// A path whose entries differ.
+struct Difference<'a> {
+    path: PathBuf,
+    old: Option<&'a Entry>,
+    new: Option<&'a Entry>,
+    /// Whether the later scan did not look at it, because it skipped a folder above.
+    is_unseen: bool,
+    /// How many of the folders above it are not ignored, if any is.
+    ignored_below: Option<usize>,
+}
+
+/// The result so far.
+#[derive(Default)]
+struct Findings {
+    changes: Vec<FileChange>,
+    uncovered: BTreeSet<String>,
+    uncertain: bool,
+    /// The last folder that was named as having come from elsewhere.
+    moved_folder: Option<PathBuf>,
+}
+
+impl Comparison<'_> {
+    /// It may store contents, which the caller must flush.
+    pub(crate) fn run(&self, before: &Scan, after: &Scan) -> FilesChanged {
+        let top = Difference {
+            path: PathBuf::new(),
+            old: None,
+            new: None,
+            is_unseen: false,
+            ignored_below: None,
+        };
+        let mut differences = Vec::new();
+        collect(&top, &before.root, &after.root, &mut differences);
+        let mut origins = Origins::new(before);
+        for difference in &differences {
+            if let Some(old) = difference.old {
+                origins.add(&difference.path, old);
+            }
         }
+        let mut findings = Findings::default();
+        for difference in &differences {
+            self.record(difference, &origins, &mut findings);
+        }
+        let Findings { mut changes, uncovered, uncertain, .. } = findings;
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        FilesChanged { changes, uncovered: uncovered.into_iter().collect(), uncertain }
     }
-    for entry in &before.entries {
-        if comparison.new.get(&entry.path).is_some() {
+
+    /// Records a path that differs, either as a change or as uncovered.
+    fn record(&self, difference: &Difference<'_>, origins: &Origins<'_>, findings: &mut Findings) {
+        let Difference { path, old, new, .. } = difference;
+        let before = match old.map_or(Ok(Version::Absent), Entry::version) {
+            Ok(before) => before,
+            Err(reason) => return self.record_unstored(difference, &reason, findings),
+        };
+        let after = match self.version_after(difference) {
+            Ok(after) => after,
+            Err(reason) => return self.record_unstored(difference, &reason, findings),
+        };
+        if version::is_folder(&after)
+            && let Some(reason) = new.and_then(Entry::skipped)
+        {
+            // What is new in a folder that is no longer scanned is not known.
+            self.record_unstored(difference, reason, findings);
+        }
+        if after == before {
+            return;
+        }
+        if self.purpose == Purpose::Undo && self.record_move(difference, origins, findings) {
+            if old.is_none() {
+                return;
+            }
+            // What was there before can come back only in place of what came, so the user is asked.
+            findings.uncertain = true;
+        }
+        let ignored = new.or(*old).is_some_and(|entry| entry.zone != Zone::Ordinary);
+        let path = log_path::from_real(self.work_dir, &self.root.join(path));
+        findings.changes.push(FileChange { ignored, ..FileChange::new(path, before, after) });
+    }
+
+    fn version_after(&self, difference: &Difference<'_>) -> Result<Version, SkipReason> {
+        let scanned = difference.new.map_or(Ok(Version::Absent), Entry::version);
+        let Some(old) = difference.old else { return scanned };
+        if scanned.is_ok() && !difference.is_unseen {
+            return scanned;
+        }
+        // It is no longer stored, but what it was is known, so it is worth reading after all.
+        let real = self.root.join(&difference.path);
+        if real.symlink_metadata().is_ok_and(|now| old.stamp.proves_unchanged(Stamp::new(&now, 0)))
+        {
+            return old.version();
+        }
+        version::capture_unless_linked(self.objects, self.root, &real)
+    }
+
+    /// Names an entry that has come from a place that is not stored, and returns whether it has.
+    fn record_move(
+        &self,
+        difference: &Difference<'_>,
+        origins: &Origins<'_>,
+        findings: &mut Findings,
+    ) -> bool {
+        let Difference { path, old, new: Some(new), .. } = difference else { return false };
+        if old.is_some_and(|old| !old.stamp.is_known() || old.stamp.inode == new.stamp.inode) {
+            return false;
+        }
+        let reason = match origins.of(&self.root.join(path), new) {
+            Origin::Accounted => return false,
+            Origin::Unstored(from) => {
+                format!("moved from {}, which is not stored", self.shown(&from))
+            }
+            Origin::Unscanned => "it came from a place that is not stored".to_owned(),
+        };
+        if !findings.moved_folder.as_ref().is_some_and(|folder| path.starts_with(folder)) {
+            self.record_uncovered(path, reason, findings);
+            findings.moved_folder = Some(path.clone());
+        }
+        true
+    }
+
+    /// Names a path that is not stored. A build touches many, so they are named by their kind or by
+    /// the ignored folder that holds them.
+    fn record_unstored(
+        &self,
+        difference: &Difference<'_>,
+        reason: &SkipReason,
+        findings: &mut Findings,
+    ) {
+        let mut path = difference.path.clone();
+        let name = difference.path.file_name().unwrap_or_default();
+        if *reason == SkipReason::Ignored {
+            if let Some(depth) = difference.ignored_below {
+                path = path.iter().take(depth + 1).collect();
+            } else if ignored::is_cache(name) {
+                path = name.into();
+            } else if let Some(extension) = ignored::compiled_extension(name) {
+                path = format!("*.{extension}").into();
+            } else if let Some(folder) = difference.path.parent()
+                && folder.file_name().is_some_and(ignored::has_build_name)
+            {
+                path = folder.into();
+            }
+        }
+        self.record_uncovered(&path, reason, findings);
+    }
+
+    fn record_uncovered(&self, path: &Path, reason: impl Display, findings: &mut Findings) {
+        findings.uncovered.insert(format!("{} ({reason})", self.shown(path)));
+    }
+
+    fn shown(&self, path: &Path) -> String {
+        self.work_dir.resolved_path(self.root.join(path)).shown
+    }
+}
+
+/// Lists the differences under one path, each folder before what it holds.
+fn collect<'a>(
+    parent: &Difference<'a>,
+    old: &'a Folder,
+    new: &'a Folder,
+    differences: &mut Vec<Difference<'a>>,
+) {
+    let is_unseen = parent.is_unseen || parent.new.and_then(Entry::skipped).is_some();
+    let mut ignored_below = parent.ignored_below;
+    let is_barely_covered = |entry: &Entry| matches!(entry.zone, Zone::LargeIgnored | Zone::Build);
+    if ignored_below.is_none() && parent.new.or(parent.old).is_some_and(is_barely_covered) {
+        ignored_below = Some(parent.path.iter().count() - 1);
+    }
+    for (old, new) in old.differences(new) {
+        let Some(entry) = new.or(old) else { continue };
+        if let (Some(old), Some(new)) = (old, new)
+            && is_unchanged(old, new)
+        {
             continue;
         }
-        differing.insert(&*entry.path);
-        if entry.version.is_err() {
-            comparison.vanished_unstored.insert(entry.stamp.inode, &entry.path);
+        let path = parent.path.join(&*entry.name);
+        let difference = Difference { path, old, new, is_unseen, ignored_below };
+        differences.push(Difference { path: difference.path.clone(), ..difference });
+        // Nothing is known of what a skipped folder held, so nothing in it counts as new.
+        if old.and_then(Entry::skipped).is_none() {
+            collect(&difference, held_by(old), held_by(new), differences);
         }
     }
-    for path in differing {
-        comparison.record(path);
-    }
-    let uncovered = comparison.uncovered.into_iter().collect();
-    FilesChanged { changes: comparison.changes, uncovered, uncertain: false }
+}
+
+fn held_by(entry: Option<&Entry>) -> &Folder {
+    entry.and_then(Entry::folder).map_or(Folder::empty(), |folder| folder)
 }
 
 fn is_unchanged(old: &Entry, new: &Entry) -> bool {
-    if old.version != new.version {
-        return false;
+    if old.skipped().is_none() {
+        // An entry with another inode is listed, because the old one may have moved.
+        return old.content == new.content
+            && (!old.stamp.is_known() || old.stamp.inode == new.stamp.inode);
     }
     // Of what is not stored only the stamps can be compared, and a scan from a tree has none.
-    old.version.is_ok() || old.stamp == Stamp::default() || old.stamp.matches(new.stamp)
-}
-
-struct Comparison<'a> {
-    objects: &'a Objects,
-    work_dir: &'a WorkDir,
-    root: &'a Path,
-    old: PathIndex<'a>,
-    new: PathIndex<'a>,
-    /// The paths that were not stored and are gone, by inode. One may have been renamed.
-    vanished_unstored: HashMap<u64, &'a str>,
-    changes: Vec<FileChange>,
-    uncovered: BTreeSet<String>,
-}
-
-struct Rename<'a> {
-    from: &'a str,
-    to: &'a str,
-}
-
-impl<'a> Comparison<'a> {
-    /// Records a path that differs, either as a change or as uncovered.
-    fn record(&mut self, path: &'a str) {
-        if let Some(skipped) = self.old.skipped_at_or_above(path) {
-            self.record_uncovered(skipped.path, skipped.reason);
-            return;
-        }
-        // Deleting the new name of something that was never stored would destroy it.
-        if let Some(Rename { from, to }) = self.unstored_rename_at_or_above(path) {
-            self.record_uncovered(to, format_args!("moved from {from}, which is not stored"));
-            return;
-        }
-        let real = self.root.join(path);
-        let before = self.old.version(path);
-        let after = match self.new.skipped_at_or_above(path) {
-            None => Ok(self.new.version(path)),
-            Some(skipped) if before == Version::Absent => Err(skipped.reason.clone()),
-            // It has become ignored, but what it was is known, so it is worth reading after all.
-            Some(_) => version::capture(self.objects, &real),
-        };
-        match after {
-            Ok(after) if after == before => {}
-            Ok(after) => {
-                let path = log_path::from_real(self.work_dir, &real);
-                self.changes.push(FileChange::new(path, before, after));
-            }
-            Err(reason) => self.record_uncovered(path, reason),
-        }
-    }
-
-    fn record_uncovered(&mut self, path: &str, reason: impl Display) {
-        let shown = self.work_dir.resolved_path(self.root.join(path)).shown;
-        self.uncovered.insert(format!("{shown} ({reason})"));
-    }
-
-    fn unstored_rename_at_or_above(&self, path: &'a str) -> Option<Rename<'a>> {
-        self.new.at_or_above(path).find_map(|entry| {
-            let from = self.vanished_unstored.get(&entry.stamp.inode)?;
-            Some(Rename { from, to: &entry.path })
-        })
-    }
-}
-
-/// A scan's entries by path.
-struct PathIndex<'a>(HashMap<&'a str, &'a Entry>);
-
-struct Skipped<'a> {
-    path: &'a str,
-    reason: &'a SkipReason,
-}
-
-impl<'a> PathIndex<'a> {
-    fn get(&self, path: &str) -> Option<&'a Entry> {
-        self.0.get(path).copied()
-    }
-
-    /// The version at a path that was not skipped.
-    fn version(&self, path: &str) -> Version {
-        match self.get(path) {
-            Some(Entry { version: Ok(version), .. }) => version.clone(),
-            _ => Version::Absent,
-        }
-    }
-
-    /// The entries of a path and of the folders above it, the nearest first.
-    fn at_or_above(&self, path: &str) -> impl Iterator<Item = &'a Entry> {
-        Path::new(path).ancestors().filter_map(|ancestor| self.get(ancestor.to_str()?))
-    }
-
-    fn skipped_at_or_above(&self, path: &str) -> Option<Skipped<'a>> {
-        self.at_or_above(path).find_map(|entry| {
-            let reason = entry.version.as_ref().err()?;
-            Some(Skipped { path: &entry.path, reason })
-        })
-    }
+    if old.stamp.is_known() { old.stamp.matches(new.stamp) } else { old.content == new.content }
 }
 
 #[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use crate::testing::{Fixture, paths};
-
-    const FILES: &[(&str, &str)] = &[
-        (".gitignore", "build\n*.log\n"),
-        ("a", "1"),
-        ("b", "2"),
-        ("build/out", ""),
-        ("x.log", ""),
-    ];
-
-    #[test]
-    fn edits_additions_and_deletions_are_changes() {
-        let fixture = Fixture::new(FILES);
-        let changed = fixture.command(|| {
-            fixture.write("a", "edited");
-            fixture.write("new/c", "");
-            fs::remove_file(fixture.path("b")).unwrap();
-        });
-        assert_eq!(paths(&changed.changes), ["a", "b", "new", "new/c"]);
-        assert!(changed.uncovered.is_empty());
-    }
-
-    #[test]
-    fn a_change_to_an_ignored_file_is_named_as_uncovered() {
-        let fixture = Fixture::new(FILES);
-        let changed = fixture.command(|| fixture.write("x.log", "more"));
-        assert!(changed.changes.is_empty());
-        assert_eq!(changed.uncovered, ["x.log (ignored)"]);
-    }
-
-    #[test]
-    fn what_was_never_stored_is_not_taken_for_new() {
-        let fixture = Fixture::new(FILES);
-        let changed = fixture.command(|| {
-            fixture.write(".gitignore", "");
-            fs::rename(fixture.path("build"), fixture.path("kept")).unwrap();
-        });
-        assert_eq!(paths(&changed.changes), [".gitignore"]);
-        let expected =
-            ["build (ignored)", "kept (moved from build, which is not stored)", "x.log (ignored)"];
-        assert_eq!(changed.uncovered, expected);
-    }
-
-    #[test]
-    fn a_file_that_becomes_ignored_is_still_covered() {
-        let fixture = Fixture::new(&[("a", "1"), ("b", "2")]);
-        let changed = fixture.command(|| {
-            fixture.write(".gitignore", "a\nb\n");
-            fixture.write("a", "edited");
-        });
-        assert_eq!(paths(&changed.changes), [".gitignore", "a"]);
-    }
-}
+mod tests;

@@ -1,15 +1,17 @@
 //! Shows changes as diffs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io;
-use std::path::Path;
 
+use praisonai_state::BytePath;
 use praisonai_state::diff::{FileDiff, ModeChange, Omitted};
 use praisonai_state::event::{FileChange, Tree, Version};
 use praisonai_workspace::files;
 use tokio_util::sync::CancellationToken;
 
+use crate::compare::Purpose;
 use crate::error::CheckpointError;
+use crate::scanner::Occasion;
 use crate::tracker::Tracker;
 use crate::{log_path, version};
 
@@ -34,7 +36,8 @@ impl Tracker<'_> {
     /// The diff from `baseline` to now, under the path `only` unless that is empty.
     ///
     /// `logged` are the changes that calls have made since, in order. They stand in for the
-    /// baseline where it says nothing, as for an ignored file.
+    /// baseline where it says nothing, as for a file in an unscanned folder. An ignored file is
+    /// shown only if a file tool has changed it.
     pub fn diff_since(
         &self,
         baseline: Option<&Tree>,
@@ -44,19 +47,23 @@ impl Tracker<'_> {
     ) -> Result<Vec<FileDiff>, CheckpointError> {
         let _guard = self.store.open()?;
         let mut changes = BTreeMap::new();
-        let mut unscanned: Vec<&FileChange> = logged.iter().collect();
+        let mut unscanned: Vec<&FileChange> = logged.iter().filter(|it| !it.ignored).collect();
         if let Some(tree) = baseline {
             let root = log_path::to_real(self.work_dir, &tree.root);
+            // The user is asking, so even what no watcher can see is worth the time to find.
+            self.scanner.lock().distrust_watcher();
+            let after = self.scan_for(Occasion::After, &root, cancel)?;
             let before = self.read_tree(tree)?;
-            for change in self.changes_since_scan(&root, &before, cancel)?.changes {
-                changes.insert(change.path.clone(), change);
+            let written: HashSet<&BytePath> = unscanned.iter().map(|change| &change.path).collect();
+            for change in self.compare(Purpose::Show, &root, &before, &after)?.changes {
+                if !change.ignored || written.contains(&change.path) {
+                    changes.insert(change.path.clone(), change);
+                }
             }
-            let entries = before.by_path();
             unscanned.retain(|change| {
                 let real = log_path::to_real(self.work_dir, &change.path);
-                let relative = real.strip_prefix(&root).ok().and_then(Path::to_str);
-                let entry = relative.and_then(|path| entries.get(path));
-                entry.is_none_or(|entry| entry.version.is_err())
+                let entry = real.strip_prefix(&root).ok().and_then(|path| before.root.find(path));
+                entry.is_none_or(|entry| entry.skipped().is_some())
             });
         }
         for change in unscanned {
@@ -183,6 +190,17 @@ mod tests {
         let diff_under = |only| unified(&fixture.tracker().describe(&changes, only).unwrap());
         assert_eq!(diff_under(""), "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-1\n+3\n");
         assert_eq!(diff_under("b"), "");
+    }
+
+    #[test]
+    fn an_ignored_file_is_shown_only_if_a_file_tool_changed_it() {
+        let fixture = Fixture::new(&[(".gitignore", "*.log\n.env\n"), ("old.log", "")]);
+        let (tracker, cancel) = (fixture.tracker(), CancellationToken::new());
+        let baseline = tracker.baseline(&cancel).unwrap();
+        let mut logged = fixture.command(|| fixture.sh("rm old.log; touch new.log a")).changes;
+        logged.extend(fixture.file_tool(".env", "KEY=1").changes);
+        let diffs = tracker.diff_since(Some(&baseline), &logged, "", &cancel).unwrap();
+        assert_eq!(Vec::from_iter(diffs.iter().map(|diff| &diff.path)), [".env", "a"]);
     }
 
     #[test]

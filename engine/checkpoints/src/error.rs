@@ -37,7 +37,7 @@ pub enum CheckpointError {
     /// The workspace is the user's home or `/`.
     #[error("the workspace is a home or root folder, which is not scanned")]
     HomeOrRoot,
-    /// The workspace is too large to scan.
+    /// The workspace's own folder has too many entries to scan.
     #[error("the workspace has over {} files, so it is not scanned", thousands(*limit as u64))]
     TooManyFiles {
         /// The most entries that a scan may have.
@@ -45,7 +45,7 @@ pub enum CheckpointError {
     },
     /// The workspace's own folder cannot be listed.
     #[error("the workspace cannot be read: {0}")]
-    UnreadableWorkspace(#[source] io::Error),
+    UnreadableWorkspace(#[source] SkipReason),
     /// The user cancelled a scan.
     #[error("the scan was interrupted")]
     Interrupted,

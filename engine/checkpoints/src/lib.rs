@@ -4,16 +4,22 @@
 //! workspace. Data passes through like this:
 //!
 //! 1. [`Tracker::begin_call`] stores the file that a tool is about to write or, before a command,
-//!    scans the whole workspace.
+//!    brings its scan of the whole workspace up to date.
 //! 2. [`Tracker::finish_call`] looks again, and returns the changes for the caller to log. After a
 //!    crash, [`Tracker::recover_call`] does so in its place.
 //! 3. Given changes from the log, [`Tracker::describe`] shows them, [`Tracker::plan_reversal`]
 //!    works out how to take them back, and [`Tracker::restore`] writes the result.
 //!
-//! Each layer of modules uses only those before it: `pack` and `objects` keep contents by hash;
-//! `scan` and `tree` describe a workspace at one moment; `store` locks and prunes the folder on
-//! disk; `walk`, `scanner` and `compare` find changes; `call`, `diff` and `restore` are the
-//! tracker's methods. `docs/storage.md` describes the formats.
+//! Each layer of modules uses only those before it:
+//!
+//! - `pack`, `object_index` and `objects` keep contents by hash, and `store` locks and prunes them.
+//! - `scan` and `folder` describe a workspace at one moment, and `tree` stores that.
+//! - `ignore_rules`, `ignored` and `budget` say what is covered.
+//! - `watch` says what is stale, `walk` looks at it, and `scanner` drives the two.
+//! - `compare` turns two scans into changes.
+//! - `call`, `diff` and `restore` are the tracker's methods.
+//!
+//! `docs/storage.md` describes the formats.
 //!
 //! This crate does not read or write the log, and knows nothing of turns, sessions, tools or git's
 //! history. The log says which call changed which file, and the store holds only contents.
@@ -21,36 +27,54 @@
 #![warn(missing_docs)]
 
 mod attribution;
+mod budget;
 mod call;
 mod compare;
 mod diff;
+mod entry_format;
 mod error;
+mod file_clock;
+mod folder;
+mod gaps;
+mod git_index;
 mod hard_links;
 mod ignore_rules;
+mod ignored;
 mod ledger;
 mod log_path;
 mod merge;
+mod object_index;
 mod objects;
+mod origin;
 mod pack;
 mod read_only;
 mod relocation;
+mod repository;
 mod restore;
 mod reversal;
 mod scan;
 mod scanner;
 mod skip;
+mod stale;
+mod stamp_cache;
 mod store;
 #[cfg(test)]
 mod testing;
 mod tracker;
 mod tree;
+mod tree_format1;
+mod unfinished;
 mod version;
 mod walk;
+mod watch;
+mod watching;
 
 pub use self::call::TrackedCall;
 pub use self::error::CheckpointError;
+pub use self::gaps::Gaps;
 pub use self::relocation::Relocation;
 pub use self::reversal::Restoration;
 pub use self::skip::SkipReason;
 pub use self::store::SessionObjects;
 pub use self::tracker::{Checkpoints, Tracker};
+pub use self::watching::ScanMode;

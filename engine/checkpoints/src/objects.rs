@@ -2,7 +2,7 @@
 //! each other, since each adds packs of its own.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
@@ -14,78 +14,104 @@ use parking_lot::Mutex;
 use praisonai_workspace::create_private_dir;
 use zstd::bulk::Compressor;
 
-use crate::pack::{self, Pack, PackWriter};
+use crate::object_index::ObjectIndex;
+use crate::pack::{self, Pack, PackWriter, Row};
+use crate::scan::Stamp;
+use crate::unfinished;
 
 /// The most that one project's store may hold.
-pub(crate) const MAX_STORE_BYTES: u64 = 2 << 30;
+pub(crate) const MAX_STORE_BYTES: u64 = 4 << 30;
+/// A pack is finished once it is this large, so that a long scan that is killed keeps its work.
+const FULL_PACK_BYTES: u64 = 64 << 20;
+/// The same for the number of its objects.
+const FULL_PACK_OBJECTS: usize = 50_000;
 
 thread_local! {
     /// Making a compressor costs more than compressing a small file, so each thread keeps one.
     static COMPRESSOR: RefCell<io::Result<Compressor<'static>>> = RefCell::new(Compressor::new(1));
 }
 
-/// A folder of packs. Hashes are given and returned as hex digits, as the log holds them.
+/// A folder of packs. Where a hash is a string, it is in hex digits, as the log holds it.
 pub(crate) struct Objects {
     folder: PathBuf,
     durable: bool,
-    index: Mutex<Index>,
+    state: Mutex<State>,
 }
 
 /// What this process knows of the folder.
 #[derive(Default)]
-struct Index {
-    packs: BTreeSet<PathBuf>,
-    locations: HashMap<Hash, Location>,
-    /// The compressed size of all objects.
-    bytes: u64,
+struct State {
+    index: ObjectIndex,
     generation: u64,
     /// The objects that were put since the last flush.
     pending: Option<PackWriter>,
-}
-
-/// Where an object's compressed frame lies.
-#[derive(Clone)]
-struct Location {
-    pack: Arc<Path>,
-    offset: u64,
-    length: u32,
+    /// The folder's stamp when it was last listed, or last changed by this process.
+    folder_stamp: Option<Stamp>,
 }
 
 impl Objects {
     /// Nothing is read or created before the first [`refresh`](Self::refresh).
     pub(crate) fn new(folder: PathBuf, durable: bool) -> Self {
-        Self { folder, durable, index: Mutex::default() }
+        Self { folder, durable, state: Mutex::default() }
     }
 
     pub(crate) fn folder(&self) -> &Path {
         &self.folder
     }
 
-    /// Catches up with the packs that other processes have added or pruned.
+    /// Catches up with other processes, and lists the folder only if they have changed it.
+    ///
+    /// A pack that they add at the same moment as we do can be missed. Its objects are then stored
+    /// twice, or found when they are asked for.
     pub(crate) fn refresh(&self) -> io::Result<()> {
+        let mut state = self.state.lock();
+        // A pruning within one tick of the clock leaves the stamp as it was, but not the packs.
+        let is_current = state.folder_stamp.is_some()
+            && state.folder_stamp == self.folder_stamp()
+            && state.index.newest_pack().is_none_or(Path::exists);
+        if is_current { Ok(()) } else { self.read_new_packs(&mut state) }
+    }
+
+    /// Catches up with every pack, as is needed before any is deleted.
+    pub(crate) fn refresh_fully(&self) -> io::Result<()> {
+        self.read_new_packs(&mut self.state.lock())
+    }
+
+    fn folder_stamp(&self) -> Option<Stamp> {
+        Some(Stamp::new(&self.folder.metadata().ok()?, 0))
+    }
+
+    fn read_new_packs(&self, state: &mut State) -> io::Result<()> {
         create_private_dir(&self.folder)?;
-        let mut index = self.index.lock();
+        let stamp = self.folder_stamp();
         let on_disk = self.list_packs()?;
-        if !index.packs.is_subset(&on_disk) {
-            index.forget_packs();
+        if !state.index.packs().iter().all(|pack| on_disk.contains(&**pack)) {
+            state.forget_packs();
         }
-        for path in &on_disk - &index.packs {
+        for path in on_disk {
+            if state.index.packs().contains(path.as_path()) {
+                continue;
+            }
             // What a damaged pack held is missing, and is stored again if a scan finds it.
             let rows = pack::read_rows(&path).unwrap_or_else(|error| {
                 tracing::debug!(?path, %error, "a damaged pack counts as empty");
                 Vec::new()
             });
-            index.add_pack(Pack { path, rows });
+            state.index.add_pack(Pack { path, rows });
         }
+        state.folder_stamp = stamp;
         Ok(())
     }
 
+    /// Also deletes what killed processes have left half written.
     fn list_packs(&self) -> io::Result<BTreeSet<PathBuf>> {
         let mut packs = BTreeSet::new();
         for entry in fs::read_dir(&self.folder)? {
             let path = entry?.path();
             if path.extension().is_some_and(|extension| extension == pack::EXTENSION) {
                 packs.insert(path);
+            } else {
+                unfinished::remove_if_abandoned(&path);
             }
         }
         Ok(packs)
@@ -94,87 +120,136 @@ impl Objects {
     /// A number that grows whenever objects may have been lost. While it stays the same, all that
     /// was put is still there.
     pub(crate) fn generation(&self) -> u64 {
-        self.index.lock().generation
+        self.state.lock().generation
     }
 
     pub(crate) fn contains(&self, hash: &str) -> bool {
-        let Ok(hash) = Hash::from_hex(hash) else { return false };
-        self.index.lock().contains(&hash)
+        Hash::from_hex(hash).is_ok_and(|hash| self.contains_hashed(hash))
     }
 
-    /// The compressed size of an object, or 0 if it is in no pack.
-    pub(crate) fn stored_size(&self, hash: &str) -> u64 {
-        let Ok(hash) = Hash::from_hex(hash) else { return 0 };
-        self.index.lock().locations.get(&hash).map_or(0, |location| location.length.into())
+    pub(crate) fn contains_hashed(&self, hash: Hash) -> bool {
+        self.stored_size(hash).is_some()
+    }
+
+    /// How many objects there are.
+    pub(crate) fn count(&self) -> usize {
+        self.state.lock().index.count()
+    }
+
+    /// The compressed size of all objects.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.state.lock().index.bytes()
+    }
+
+    /// The compressed size of an object, if it is stored.
+    pub(crate) fn stored_size(&self, hash: Hash) -> Option<u64> {
+        Some(self.state.lock().index.get(hash)?.length.into())
     }
 
     /// Stores a content, and returns its hash. It is on disk only after a [`flush`](Self::flush).
     pub(crate) fn put(&self, bytes: &[u8]) -> io::Result<Arc<str>> {
+        Ok(self.put_hashed(bytes)?.to_hex().as_str().into())
+    }
+
+    pub(crate) fn put_hashed(&self, bytes: &[u8]) -> io::Result<Hash> {
         let hash = blake3::hash(bytes);
-        let is_stored = self.index.lock().contains(&hash);
-        if !is_stored {
-            // The lock is not held meanwhile, so that a scan compresses on every core.
-            let frame = compress(bytes)?;
-            let mut index = self.index.lock();
-            if index.bytes + frame.len() as u64 > MAX_STORE_BYTES {
-                return Err(io::Error::new(ErrorKind::StorageFull, "the checkpoint store is full"));
-            }
-            index.append(&self.folder, hash, &frame)?;
+        if self.contains_hashed(hash) {
+            return Ok(hash);
         }
-        Ok(hash.to_hex().as_str().into())
+        // The lock is not held meanwhile, so that a scan compresses on every core.
+        let frame = compress(bytes)?;
+        let mut state = self.state.lock();
+        if state.index.bytes() + frame.len() as u64 > MAX_STORE_BYTES {
+            return Err(io::Error::new(ErrorKind::StorageFull, "the checkpoint store is full"));
+        }
+        if state.index.get(hash).is_none() {
+            self.append(&mut state, hash, &frame)?;
+        }
+        Ok(hash)
+    }
+
+    fn append(&self, state: &mut State, hash: Hash, frame: &[u8]) -> io::Result<()> {
+        let writer = match &mut state.pending {
+            Some(writer) => writer,
+            None => state.pending.insert(PackWriter::create(&self.folder)?),
+        };
+        if let Err(error) = writer.append(hash, frame) {
+            state.discard_pending();
+            return Err(error);
+        }
+        state.index.add_to_open_pack(Row { hash, length: frame.len() as u32 });
+        if writer.rows().len() >= FULL_PACK_OBJECTS
+            || state.index.open_pack_bytes() >= FULL_PACK_BYTES
+        {
+            self.finish_pending(state)?;
+        }
+        Ok(())
     }
 
     /// Finishes the pack that holds all that was put since the last flush.
     pub(crate) fn flush(&self) -> io::Result<()> {
-        let mut index = self.index.lock();
-        let Some(writer) = index.pending.take() else { return Ok(()) };
-        match writer.finish(&self.folder, self.durable) {
-            Ok(pack) => {
-                index.add_pack(pack);
-                Ok(())
-            }
-            Err(error) => {
-                index.generation += 1;
-                Err(error)
-            }
+        self.finish_pending(&mut self.state.lock())
+    }
+
+    fn finish_pending(&self, state: &mut State) -> io::Result<()> {
+        let Some(writer) = state.pending.take() else { return Ok(()) };
+        let finished = writer.finish(&self.folder, self.durable);
+        let pack = finished.inspect_err(|_| state.discard_pending())?;
+        state.index.close_open_pack(pack.path);
+        if state.folder_stamp.is_some() {
+            state.folder_stamp = self.folder_stamp();
         }
+        Ok(())
     }
 
     /// Reads a content. It fails if the content is missing or does not match its hash.
     pub(crate) fn get(&self, hash: &str) -> io::Result<Vec<u8>> {
-        self.flush()?;
-        let hash = Hash::from_hex(hash).map_err(io::Error::other)?;
-        let location = self.index.lock().locations.get(&hash).cloned();
-        let frame = location.ok_or(ErrorKind::NotFound)?.read()?;
-        let bytes = zstd::decode_all(frame.as_slice())?;
+        self.get_hashed(Hash::from_hex(hash).map_err(io::Error::other)?)
+    }
+
+    pub(crate) fn get_hashed(&self, hash: Hash) -> io::Result<Vec<u8>> {
+        let bytes = zstd::decode_all(self.read_frame(hash)?.as_slice())?;
         if blake3::hash(&bytes) != hash {
             return Err(ErrorKind::InvalidData.into());
         }
         Ok(bytes)
     }
 
+    fn read_frame(&self, hash: Hash) -> io::Result<Vec<u8>> {
+        let mut state = self.state.lock();
+        if state.index.get(hash).is_none() {
+            self.read_new_packs(&mut state)?;
+        }
+        let location = state.index.get(hash).ok_or(ErrorKind::NotFound)?;
+        if state.index.pack_of(location).is_none() {
+            self.finish_pending(&mut state)?;
+        }
+        let pack = state.index.pack_of(location).ok_or(ErrorKind::NotFound)?;
+        drop(state);
+
+        let mut frame = vec![0; location.length as usize];
+        File::open(pack)?.read_exact_at(&mut frame, location.offset)?;
+        Ok(frame)
+    }
+
     /// Copies these objects into one new pack, and deletes all else. The caller must have the store
     /// to itself, and must refresh it before its next use.
-    pub(crate) fn keep_only(&self, hashes: &HashSet<String>) -> io::Result<()> {
+    pub(crate) fn keep_only(&self, hashes: &HashSet<Hash>) -> io::Result<()> {
+        let mut kept: Vec<&Hash> = hashes.iter().filter(|it| self.contains_hashed(**it)).collect();
+        kept.sort_unstable_by_key(|hash| hash.as_bytes());
+        self.flush()?;
         let old_files: Vec<PathBuf> =
             fs::read_dir(&self.folder)?.flatten().map(|entry| entry.path()).collect();
-        let mut index = self.index.lock();
-        let mut kept = std::mem::take(&mut index.locations);
-        kept.retain(|hash, _| hashes.contains(hash.to_hex().as_str()));
-        index.forget_packs();
 
-        let mut writer = index.pending.take();
-        for (hash, location) in kept {
-            let writer = match &mut writer {
-                Some(writer) => writer,
-                None => writer.insert(PackWriter::create(&self.folder)?),
-            };
-            writer.append(hash, &location.read()?)?;
+        let mut new_pack = None;
+        if !kept.is_empty() {
+            let mut writer = PackWriter::create(&self.folder)?;
+            for hash in kept {
+                writer.append(*hash, &self.read_frame(*hash)?)?;
+            }
+            new_pack = Some(writer.finish(&self.folder, self.durable)?.path);
         }
-        let new_pack = match writer {
-            Some(writer) => Some(writer.finish(&self.folder, self.durable)?.path),
-            None => None,
-        };
+        self.state.lock().forget_packs();
 
         for path in old_files {
             // A pack is named by its table, so the new one can have the name of an old one.
@@ -193,52 +268,22 @@ fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
     })
 }
 
-impl Index {
-    fn contains(&self, hash: &Hash) -> bool {
-        self.locations.contains_key(hash)
-            || self.pending.as_ref().is_some_and(|writer| writer.contains(hash))
-    }
-
+impl State {
     /// Forgets every finished pack, and keeps the pending one.
     fn forget_packs(&mut self) {
-        let generation = self.generation + 1;
-        *self = Self { generation, pending: self.pending.take(), ..Self::default() };
-    }
-
-    fn add_pack(&mut self, pack: Pack) {
-        let path = Arc::<Path>::from(pack.path.as_path());
-        let mut offset = 0;
-        for row in pack.rows {
-            let location = Location { pack: path.clone(), offset, length: row.length };
-            self.locations.insert(row.hash, location);
-            offset += u64::from(row.length);
+        self.generation += 1;
+        self.folder_stamp = None;
+        self.index = ObjectIndex::default();
+        for row in self.pending.iter().flat_map(PackWriter::rows) {
+            self.index.add_to_open_pack(*row);
         }
-        let indexed: u64 = self.locations.values().map(|location| u64::from(location.length)).sum();
-        self.bytes = indexed.max(offset);
-        self.packs.insert(pack.path);
     }
 
-    fn append(&mut self, folder: &Path, hash: Hash, frame: &[u8]) -> io::Result<()> {
-        let mut writer = match self.pending.take() {
-            Some(writer) => writer,
-            None => PackWriter::create(folder)?,
-        };
-        if let Err(error) = writer.append(hash, frame) {
-            // The writer is dropped, and with it all that it held.
-            self.generation += 1;
-            return Err(error);
-        }
-        self.bytes += frame.len() as u64;
-        self.pending = Some(writer);
-        Ok(())
-    }
-}
-
-impl Location {
-    fn read(&self) -> io::Result<Vec<u8>> {
-        let mut frame = vec![0; self.length as usize];
-        File::open(&self.pack)?.read_exact_at(&mut frame, self.offset)?;
-        Ok(frame)
+    /// Gives up the pending pack, and with it all that it held.
+    fn discard_pending(&mut self) {
+        self.generation += 1;
+        self.pending = None;
+        self.index.discard_open_pack();
     }
 }
 
@@ -265,6 +310,19 @@ mod tests {
     }
 
     #[test]
+    fn only_an_unfinished_pack_whose_writer_has_died_is_deleted() {
+        let folder = tempfile::tempdir().unwrap();
+        let alive = unfinished::create(folder.path()).unwrap();
+        let dead = folder.path().join("unfinished-dead");
+        for path in [alive.path(), &dead] {
+            fs::write(path, "half").unwrap();
+        }
+        open(folder.path());
+        assert!(alive.path().exists());
+        assert!(!dead.exists());
+    }
+
+    #[test]
     fn content_that_does_not_match_its_hash_is_refused() {
         let folder = tempfile::tempdir().unwrap();
         let hash = blake3::hash(b"right");
@@ -284,7 +342,7 @@ mod tests {
         objects.flush().unwrap();
         // The second time, the new pack has the name of the old one.
         for _ in 0..2 {
-            open(folder.path()).keep_only(&HashSet::from([kept.to_string()])).unwrap();
+            open(folder.path()).keep_only(&HashSet::from([blake3::hash(b"kept")])).unwrap();
         }
         objects.refresh().unwrap();
         assert_eq!(objects.generation(), 1);

@@ -1,7 +1,6 @@
 //! The format of a pack: compressed objects end to end, then a table with a row for each, then the
 //! number of rows. A pack never changes once it has its name.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::fs::FileExt;
@@ -9,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use blake3::Hash;
 use tempfile::NamedTempFile;
+
+use crate::unfinished;
 
 pub(crate) const EXTENSION: &str = "pack";
 
@@ -66,24 +67,22 @@ pub(crate) fn read_rows(path: &Path) -> io::Result<Vec<Row>> {
 pub(crate) struct PackWriter {
     file: BufWriter<NamedTempFile>,
     rows: Vec<Row>,
-    hashes: HashSet<Hash>,
 }
 
 impl PackWriter {
     pub(crate) fn create(folder: &Path) -> io::Result<Self> {
-        let file = BufWriter::with_capacity(WRITE_BUFFER_BYTES, NamedTempFile::new_in(folder)?);
-        Ok(Self { file, rows: Vec::new(), hashes: HashSet::new() })
+        let file = BufWriter::with_capacity(WRITE_BUFFER_BYTES, unfinished::create(folder)?);
+        Ok(Self { file, rows: Vec::new() })
     }
 
-    pub(crate) fn contains(&self, hash: &Hash) -> bool {
-        self.hashes.contains(hash)
+    pub(crate) fn rows(&self) -> &[Row] {
+        &self.rows
     }
 
     /// Adds a compressed object. After an error, the writer must be dropped.
     pub(crate) fn append(&mut self, hash: Hash, frame: &[u8]) -> io::Result<()> {
         self.file.write_all(frame)?;
         self.rows.push(Row { hash, length: frame.len() as u32 });
-        self.hashes.insert(hash);
         Ok(())
     }
 
@@ -102,7 +101,7 @@ impl PackWriter {
         if durable {
             file.as_file().sync_data()?;
         }
-        file.persist(&path)?;
+        file.persist(&path)?.unlock()?;
         if durable {
             File::open(folder)?.sync_all()?;
         }

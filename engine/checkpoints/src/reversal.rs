@@ -120,7 +120,7 @@ impl Planner<'_> {
             self.objects.get(hash)?;
         }
         let in_place = hard_links::in_place_throughout(history);
-        let change = FileChange { path: path.into(), before: current, after: target, in_place };
+        let change = FileChange { in_place, ..FileChange::new(path.into(), current, target) };
         self.changes.insert(path.to_owned(), change);
         Ok(())
     }

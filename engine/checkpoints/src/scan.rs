@@ -1,72 +1,42 @@
-//! A scan: the version and stamp of every path in a workspace, at one moment.
+//! A scan is a workspace at one moment, and a stamp tells whether a file has changed since.
 
-use std::collections::HashMap;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use praisonai_state::event::Version;
-use serde::{Deserialize, Serialize};
-
-use crate::skip::SkipReason;
+use crate::folder::Folder;
 
 /// The longest tick of a file system's clock, in nanoseconds, where it has fractions of a second.
-const FINE_TICK: i64 = 25_000_000;
+pub(crate) const FINE_TICK: i64 = 25_000_000;
 /// The same where it has only whole seconds.
-const COARSE_TICK: i64 = 2_000_000_000;
+pub(crate) const COARSE_TICK: i64 = 2_000_000_000;
 
 /// A workspace at one moment.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Scan {
-    /// They are in the order of a depth-first walk by name.
-    pub(crate) entries: Vec<Entry>,
-    /// The store's generation when the scan was made. It is `None` for a scan that was read from
-    /// disk, whose contents may have been pruned since.
-    pub(crate) generation: Option<u64>,
-    /// The hash of the scan's tree, once that has been stored.
-    pub(crate) tree: OnceLock<String>,
-}
-
-/// One path in a scan. The stamp cache is a JSON list of these.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Entry {
-    /// The path from the scan's root.
-    pub(crate) path: Arc<str>,
-    /// What is there, or why it is not stored. Nothing is known of what a skipped folder holds.
-    pub(crate) version: Result<Version, SkipReason>,
-    pub(crate) stamp: Stamp,
+    pub(crate) root: Arc<Folder>,
+    /// A file that was created after the scan has at least this birth time, in nanoseconds since
+    /// the epoch. A stored tree does not hold it.
+    pub(crate) taken_at: Option<i64>,
 }
 
 /// The metadata that tells whether a file has changed, without reading it.
 ///
-/// Times are in nanoseconds since the epoch. An entry from a tree has the default stamp.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// Times are in nanoseconds since the epoch. An entry from a stored tree has the default stamp.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Stamp {
-    pub(crate) size: u64,
-    modified: i64,
+    pub(crate) modified: i64,
     /// The time of the last change to the inode, which no program can set back.
-    changed: i64,
+    pub(crate) changed: i64,
     pub(crate) inode: u64,
+    /// It stops at `u32::MAX`, which is far more than is ever stored.
+    pub(crate) size: u32,
     /// Whether it changed within the last tick of the clock, and so could change again and keep
     /// this stamp.
-    fresh: bool,
-}
-
-impl Scan {
-    pub(crate) fn from_entries(entries: Vec<Entry>) -> Self {
-        Self { entries, ..Self::default() }
-    }
-
-    pub(crate) fn get(&self, path: &std::path::Path) -> Option<&Entry> {
-        let found =
-            self.entries.binary_search_by(|entry| std::path::Path::new(&*entry.path).cmp(path));
-        self.entries.get(found.ok()?)
-    }
-
-    pub(crate) fn by_path(&self) -> HashMap<&str, &Entry> {
-        self.entries.iter().map(|entry| (&*entry.path, entry)).collect()
-    }
+    pub(crate) fresh: bool,
+    /// Whether it is a file with several names.
+    pub(crate) linked: bool,
 }
 
 impl Stamp {
@@ -75,20 +45,29 @@ impl Stamp {
         let changed = changed_at(metadata);
         let tick = if metadata.ctime_nsec() == 0 { COARSE_TICK } else { FINE_TICK };
         Self {
-            size: metadata.len(),
             modified: modified_at(metadata),
             changed,
             inode: metadata.ino(),
+            size: u32::try_from(metadata.len()).unwrap_or(u32::MAX),
             fresh: changed.saturating_add(tick) >= now,
+            linked: metadata.is_file() && metadata.nlink() > 1,
         }
+    }
+
+    /// A stamp that stays the same for as long as a folder does, whatever happens in it.
+    pub(crate) fn of_folder(metadata: &Metadata) -> Self {
+        Self { inode: metadata.ino(), ..Self::default() }
+    }
+
+    /// Whether it was made from a file, and not read from a stored tree.
+    pub(crate) fn is_known(self) -> bool {
+        self != Self::default()
     }
 
     /// Whether this was made from the same file, whatever has been written in it since. The number
     /// of a deleted file can go to a new one, which is then younger than the stamp.
     pub(crate) fn is_of(self, file: &Metadata) -> bool {
-        let born =
-            file.created().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok());
-        self.inode == file.ino() && born.is_none_or(|born| born.as_nanos() as i64 <= self.changed)
+        self.inode == file.ino() && born_at(file).is_none_or(|born| born <= self.changed)
     }
 
     /// Whether the two were made from the same metadata.
@@ -117,6 +96,12 @@ pub(crate) fn modified_at(metadata: &Metadata) -> i64 {
     to_nanoseconds(metadata.mtime(), metadata.mtime_nsec())
 }
 
+/// A file's birth time, in nanoseconds since the epoch, if its file system keeps one.
+pub(crate) fn born_at(metadata: &Metadata) -> Option<i64> {
+    let since_epoch = metadata.created().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    if since_epoch.is_zero() { None } else { i64::try_from(since_epoch.as_nanos()).ok() }
+}
+
 fn to_nanoseconds(seconds: i64, nanoseconds: i64) -> i64 {
     seconds.saturating_mul(1_000_000_000).saturating_add(nanoseconds)
 }
@@ -134,12 +119,5 @@ mod tests {
         assert!(!at_once.proves_unchanged(later));
         assert!(later.proves_unchanged(later));
         assert!(!later.proves_unchanged(Stamp { size: 1, ..later }));
-    }
-
-    #[test]
-    fn the_stamp_cache_keeps_its_format() {
-        let json = r#"{"path":"a","version":{"Err":"ignored"},"stamp":{"size":1,"modified":2,"changed":3,"inode":4,"fresh":false}}"#;
-        let entry: Entry = serde_json::from_str(json).unwrap();
-        assert_eq!(serde_json::to_string(&entry).unwrap(), json);
     }
 }

@@ -1,127 +1,291 @@
-//! Makes scans. It walks the workspace, and reads only the files whose stamps have changed since
-//! the last scan of this launch or, failing that, since the stamp cache was saved.
+//! Makes scans. It works out what may have changed since the last one, has that walked, and stores
+//! the result.
+//!
+//! A watcher names most of what has changed. These things it is silent on, and so they are looked
+//! at each time: git's index and the rules from outside, unscanned folders, files with several
+//! names, and folders that could not be watched. Without a watcher, everything is looked at.
 
-use std::collections::HashMap;
-use std::fs;
-use std::io::{self, ErrorKind};
+use std::collections::HashSet;
+use std::io;
+use std::mem;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use praisonai_state::event::Version;
-use praisonai_workspace::files::MAX_EDIT_BYTES;
-use praisonai_workspace::{WorkDir, write_private};
-use rayon::prelude::*;
+use praisonai_workspace::WorkDir;
 use tokio_util::sync::CancellationToken;
 
+use crate::budget::{self, Budget, Limits};
 use crate::error::CheckpointError;
-use crate::ignore_rules::IgnoreRules;
-use crate::objects::Objects;
-use crate::scan::{Entry, Scan};
+use crate::file_clock::FileClock;
+use crate::folder::{Entry, Folder};
+use crate::ignore_rules::RuleSources;
+use crate::scan::{self, Scan};
 use crate::skip::SkipReason;
+use crate::stale::Stale;
+use crate::stamp_cache::StampCache;
 use crate::store::Store;
-use crate::version;
-use crate::walk::{MAX_ENTRIES, UNREAD, Walk};
+use crate::tree;
+use crate::walk::{self, Notes, Walk};
+use crate::watching::Watching;
 
-/// Once a scan has read this much of large files, further large files are noted and not stored.
-const MAX_BYTES: u64 = 512 << 20;
-/// Once a scan has taken this long, all further files are noted and not stored.
-const MAX_TIME: Duration = Duration::from_secs(20);
-/// Files up to this size are stored whatever larger ones have used up, since they are what is
-/// edited.
-const SMALL_FILE_BYTES: u64 = 1 << 16;
 /// After a launch's first scan, reading this many files again costs less than saving their stamps.
 const FEW_READS: usize = 20;
 /// The stamps are not saved for reads of less than one entry in this many.
 const ENTRIES_PER_READ: usize = 50;
+/// How many of the files that were left out for the budget one scan looks at again.
+const MAX_RETRIES: usize = 5000;
+/// Up to this size, all of a workspace is looked at whenever a hard link could have come and gone.
+const MAX_ENTRIES_FOR_SUSPICION: usize = 10_000;
+/// A write through a hard link from outside has no event at all. So all is looked at again before a
+/// command, once this much time has passed...
+const MIN_TIME_BETWEEN_FULL_WALKS: Duration = Duration::from_secs(30);
+/// ...and this much for each entry, which keeps those walks under about 1% of the time.
+const TIME_BETWEEN_FULL_WALKS_PER_ENTRY: Duration = Duration::from_micros(500);
 
-/// What one launch remembers from scan to scan.
+/// Why a scan is made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Occasion {
+    /// Later changes will be found by comparing with it, so it also catches up on what was put off.
+    Before,
+    /// It is compared with an earlier one.
+    After,
+}
+
+/// What one launch remembers from scan to scan of one folder.
 #[derive(Default)]
 pub(crate) struct Scanner {
-    /// The last scan of the workspace's own root.
-    latest: Option<Arc<Scan>>,
-    /// Whether a walk has found too many entries. It is not tried again.
-    too_many_files: bool,
+    pub(crate) limits: Limits,
+    pub(crate) watching: Watching,
+    sources: RuleSources,
+    clock: FileClock,
+    /// The result of the last walk, which may have been cancelled.
+    pub(crate) latest: Option<Arc<Folder>>,
+    /// It is `None` unless `latest` is whole, and stored.
+    validity: Option<Validity>,
+    /// The real paths that must be looked at each time.
+    silent: Vec<PathBuf>,
+    unsaved_reads: usize,
+}
+
+/// The conditions under which the last scan only needs updating.
+#[derive(Clone, Copy)]
+struct Validity {
+    root: RootIdentity,
+    generation: u64,
+    walked_fully_at: Instant,
+}
+
+/// The root's device, inode and birth time, or `None` if it is missing.
+type RootIdentity = Option<(u64, u64, Option<i64>)>;
+
+/// What stays the same for the walks of one scan.
+struct Request<'a> {
+    store: &'a Store,
+    work_dir: &'a WorkDir,
+    root: &'a Path,
+    occasion: Occasion,
+    cancel: &'a CancellationToken,
+    budget: Budget,
+    is_store_intact: bool,
 }
 
 impl Scanner {
-    /// Scans `root` and stores its files. It is the workspace's root, unless the scan is to be
-    /// compared with one from a launch in another folder.
+    /// Scans `root`, which must be the same each time, and stores its files and its tree.
     pub(crate) fn scan(
         &mut self,
         store: &Store,
         work_dir: &WorkDir,
         root: &Path,
+        occasion: Occasion,
         cancel: &CancellationToken,
     ) -> Result<Arc<Scan>, CheckpointError> {
-        let deadline = Instant::now() + MAX_TIME;
-        let mut entries = self.walk(store, work_dir, root, cancel)?;
-
-        let is_own_root = root == work_dir.root();
+        if root.parent().is_none() || is_user_home(work_dir, root) {
+            return Err(CheckpointError::HomeOrRoot);
+        }
         let cache = StampCache::new(store, root);
-        let previous = match &self.latest {
-            Some(latest) if is_own_root => latest.clone(),
-            _ => Arc::new(cache.load()),
+        let is_first = self.latest.is_none();
+        let held = self.latest.get_or_insert_with(|| cache.load()).totals;
+        let generation = store.objects.generation();
+        // It is put back at the end, so that after any failure everything is looked at.
+        let validity = self.validity.take().filter(|validity| validity.generation == generation);
+        let request = Request {
+            store,
+            work_dir,
+            root,
+            occasion,
+            cancel,
+            budget: Budget::new(self.limits, held),
+            is_store_intact: validity.is_some(),
         };
-        let reader = Reader::new(&store.objects, root, &previous, deadline, cancel);
-        let reads = reader.fill_versions(&mut entries);
+        let (folder, validity) = self.update(&request, validity)?;
+
+        if !cancel.is_cancelled() {
+            tree::write(&store.objects, &folder).map_err(CheckpointError::Write)?;
+        }
+        // What a cancelled scan has stored is kept too, so that the next one goes on from there.
         store.flush()?;
+        if store.objects.generation() != generation {
+            return Err(CheckpointError::Write(io::Error::other(
+                "a pack was lost during the scan",
+            )));
+        }
+        self.unsaved_reads += request.budget.reads();
+        let tolerated_reads = if is_first { 0 } else { FEW_READS };
+        if store.durable
+            && self.unsaved_reads > tolerated_reads.max(folder.totals.entries / ENTRIES_PER_READ)
+        {
+            cache.save(&folder);
+            self.unsaved_reads = 0;
+        }
         if cancel.is_cancelled() {
             return Err(CheckpointError::Interrupted);
         }
-        log_skipped(&entries);
+        self.validity = Some(validity);
 
-        let tolerated_reads = if self.latest.is_none() { 0 } else { FEW_READS };
-        if store.durable && reads > tolerated_reads.max(entries.len() / ENTRIES_PER_READ) {
-            cache.save(&entries);
-        }
+        let taken_at = match occasion {
+            Occasion::Before => Some(self.clock.dividing_time(folder.totals.skipped > 0)),
+            Occasion::After => None,
+        };
+        Ok(Arc::new(Scan { root: folder, taken_at }))
+    }
 
-        let generation = Some(store.objects.generation());
-        let mut scan = Scan { entries, generation, tree: OnceLock::new() };
-        if scan.generation == previous.generation && have_same_versions(&scan, &previous) {
-            scan.tree = previous.tree.clone();
+    /// Has the next scan look at every file, whatever the watcher says.
+    pub(crate) fn distrust_watcher(&mut self) {
+        self.validity = None;
+    }
+
+    /// Walks what is stale, and then what that walk has shown to be stale too.
+    fn update(
+        &mut self,
+        request: &Request<'_>,
+        validity: Option<Validity>,
+    ) -> Result<(Arc<Folder>, Validity), CheckpointError> {
+        let identity = identify(request.root);
+        if validity.is_some_and(|validity| validity.root != identity) {
+            self.watching.stop();
         }
-        let scan = Arc::new(scan);
-        if is_own_root {
-            self.latest = Some(scan.clone());
+        let (mut stale, may_hide_a_link) = self.find_stale(request);
+        if let Some(validity) = validity
+            && !stale.everything
+            && !is_full_walk_due(request, validity)
+        {
+            let (folder, notes) = self.walk(request, &stale)?;
+            let is_suspect = may_hide_a_link || notes.unscanned_changed;
+            if !is_suspect || folder.totals.entries > MAX_ENTRIES_FOR_SUSPICION {
+                return Ok((self.walk_other_names(request, folder, notes)?, validity));
+            }
         }
-        Ok(scan)
+        stale.everything = true;
+        self.silent.clear();
+        self.watching.begin_full_walk();
+        let (folder, _) = self.walk(request, &stale)?;
+        let generation = request.store.objects.generation();
+        Ok((folder, Validity { root: identity, generation, walked_fully_at: Instant::now() }))
+    }
+
+    /// Also returns whether a hard link may have come and gone.
+    fn find_stale(&mut self, request: &Request<'_>) -> (Stale, bool) {
+        let mut stale = Stale::default();
+        let mut paths = self.sources.refresh(request.root, request.work_dir.is_confined());
+        let Some((changes, unwatched)) = self.watching.take_changes() else {
+            stale.everything = true;
+            return (stale, false);
+        };
+        let may_hide_a_link = changes.may_hide_a_link();
+        paths.extend(changes.paths);
+        paths.append(&mut self.silent);
+        for path in paths.iter().filter_map(|path| path.strip_prefix(request.root).ok()) {
+            stale.at(path).everything = true;
+        }
+        for path in unwatched.iter().filter_map(|path| path.strip_prefix(request.root).ok()) {
+            stale.at(path).listing = true;
+        }
+        if request.occasion == Occasion::Before
+            && let Some(latest) = &self.latest
+        {
+            let can_retry = |entry: &Entry| {
+                entry.skipped() == Some(&SkipReason::OverBudget)
+                    && budget::has_room_for_retry(&request.store.objects, entry.stamp.size.into())
+            };
+            for (path, _) in latest.search(MAX_RETRIES, |totals| totals.waiting > 0, can_retry) {
+                stale.at(&path).everything = true;
+            }
+        }
+        (stale, may_hide_a_link)
+    }
+
+    /// Looks at the older names of files that have gained one, since those get no event.
+    fn walk_other_names(
+        &mut self,
+        request: &Request<'_>,
+        folder: Arc<Folder>,
+        notes: Notes,
+    ) -> Result<Arc<Folder>, CheckpointError> {
+        if notes.newly_linked.is_empty() {
+            return Ok(folder);
+        }
+        let inodes: HashSet<u64> = notes.newly_linked.into_iter().collect();
+        let is_other_name =
+            |entry: &Entry| !entry.stamp.linked && inodes.contains(&entry.stamp.inode);
+        let mut stale = Stale::default();
+        for (path, _) in folder.search(usize::MAX, |_| true, is_other_name) {
+            stale.at(&path).everything = true;
+        }
+        Ok(self.walk(request, &stale)?.0)
     }
 
     fn walk(
         &mut self,
-        store: &Store,
-        work_dir: &WorkDir,
-        root: &Path,
-        cancel: &CancellationToken,
-    ) -> Result<Vec<Entry>, CheckpointError> {
-        if root.parent().is_none() || is_user_home(work_dir, root) {
-            return Err(CheckpointError::HomeOrRoot);
+        request: &Request<'_>,
+        stale: &Stale,
+    ) -> Result<(Arc<Folder>, Notes), CheckpointError> {
+        let old = self.latest.clone().unwrap_or_default();
+        if stale.is_empty() {
+            return Ok((old, Notes::default()));
         }
-        if self.too_many_files {
-            return Err(CheckpointError::TooManyFiles { limit: MAX_ENTRIES });
-        }
-        let mut own_folders = vec![store.folder.as_path()];
-        if let Some(home) = &work_dir.home {
-            own_folders.push(home);
-        }
-        let rules =
-            if work_dir.is_confined() { IgnoreRules::default() } else { IgnoreRules::above(root) };
-
-        let walk = Walk::new(&own_folders, cancel);
-        let entries = match walk.run(root, &rules) {
-            Ok(entries) => entries,
-            // A command may have deleted all of it, which can be undone like any other deletion.
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            Err(error) => return Err(CheckpointError::UnreadableWorkspace(error)),
+        let mut excluded = vec![request.store.folder.as_path()];
+        excluded.extend(request.work_dir.home.as_deref());
+        let walk = Walk {
+            objects: &request.store.objects,
+            sources: &self.sources,
+            watching: &self.watching,
+            budget: &request.budget,
+            excluded: &excluded,
+            cancel: request.cancel,
+            started_at: scan::now(),
+            is_store_intact: request.is_store_intact,
+            retries: request.occasion == Occasion::Before,
+            notes: Default::default(),
         };
-        if walk.saw_too_many() {
-            self.too_many_files = true;
-            return Err(CheckpointError::TooManyFiles { limit: MAX_ENTRIES });
-        }
-        Ok(entries)
+        let folder = match walk.run(request.root, &old, stale) {
+            Ok(folder) => folder,
+            Err(SkipReason::TooManyFiles) => {
+                return Err(CheckpointError::TooManyFiles { limit: self.limits.entries });
+            }
+            // A command may have deleted all of it, which can be undone like any other deletion.
+            Err(_) if request.root.read_dir().is_err_and(|error| walk::is_missing(&error)) => {
+                Arc::default()
+            }
+            Err(reason) => return Err(CheckpointError::UnreadableWorkspace(reason)),
+        };
+        let mut notes = walk.notes.into_inner();
+        self.silent.extend(mem::take(&mut notes.silent));
+        self.latest = Some(folder.clone());
+        Ok((folder, notes))
     }
+}
+
+fn is_full_walk_due(request: &Request<'_>, validity: Validity) -> bool {
+    let for_size = TIME_BETWEEN_FULL_WALKS_PER_ENTRY * request.budget.entries() as u32;
+    request.occasion == Occasion::Before
+        && validity.walked_fully_at.elapsed() > MIN_TIME_BETWEEN_FULL_WALKS + for_size
+}
+
+fn identify(root: &Path) -> RootIdentity {
+    let metadata = root.metadata().ok()?;
+    Some((metadata.dev(), metadata.ino(), scan::born_at(&metadata)))
 }
 
 fn is_user_home(work_dir: &WorkDir, folder: &Path) -> bool {
@@ -129,144 +293,5 @@ fn is_user_home(work_dir: &WorkDir, folder: &Path) -> bool {
     home.canonicalize().is_ok_and(|home| home == folder)
 }
 
-fn have_same_versions(a: &Scan, b: &Scan) -> bool {
-    let mut pairs = a.entries.iter().zip(&b.entries);
-    a.entries.len() == b.entries.len()
-        && pairs.all(|(a, b)| a.path == b.path && a.version == b.version)
-}
-
-fn log_skipped(entries: &[Entry]) {
-    if !tracing::enabled!(tracing::Level::DEBUG) {
-        return;
-    }
-    for entry in entries {
-        if let Err(reason) = &entry.version {
-            tracing::debug!(path = &*entry.path, %reason, "a scan did not store a path");
-        }
-    }
-}
-
-/// Gives each file of a walk its version.
-struct Reader<'a> {
-    objects: &'a Objects,
-    root: &'a Path,
-    previous: &'a Scan,
-    /// It is built only if an entry is not at its old index.
-    previous_by_path: OnceLock<HashMap<&'a str, &'a Entry>>,
-    /// Whether the store is known to hold every content of the previous scan.
-    previous_is_intact: bool,
-    deadline: Instant,
-    cancel: &'a CancellationToken,
-    large_file_bytes: AtomicU64,
-    reads: AtomicUsize,
-}
-
-impl<'a> Reader<'a> {
-    fn new(
-        objects: &'a Objects,
-        root: &'a Path,
-        previous: &'a Scan,
-        deadline: Instant,
-        cancel: &'a CancellationToken,
-    ) -> Self {
-        Self {
-            objects,
-            root,
-            previous,
-            previous_by_path: OnceLock::new(),
-            previous_is_intact: previous.generation == Some(objects.generation()),
-            deadline,
-            cancel,
-            large_file_bytes: AtomicU64::new(0),
-            reads: AtomicUsize::new(0),
-        }
-    }
-
-    /// Returns how many files had to be read.
-    fn fill_versions(self, entries: &mut [Entry]) -> usize {
-        entries.par_iter_mut().enumerate().for_each(|(index, entry)| {
-            if entry.version == UNREAD {
-                entry.version = self.version_of(index, entry);
-            }
-        });
-        self.reads.into_inner()
-    }
-
-    fn version_of(&self, index: usize, entry: &Entry) -> Result<Version, SkipReason> {
-        if let Some(previous) = self.previous_entry(index, &entry.path)
-            && previous.stamp.proves_unchanged(entry.stamp)
-            && self.can_reuse(&previous.version)
-        {
-            return previous.version.clone();
-        }
-        if !self.spend_budget(entry.stamp.size) {
-            return Err(SkipReason::OverBudget);
-        }
-        self.reads.fetch_add(1, Ordering::Relaxed);
-        version::capture(self.objects, &self.root.join(&*entry.path))
-    }
-
-    fn previous_entry(&self, index: usize, path: &str) -> Option<&'a Entry> {
-        if let Some(entry) = self.previous.entries.get(index)
-            && *entry.path == *path
-        {
-            return Some(entry);
-        }
-        self.previous_by_path.get_or_init(|| self.previous.by_path()).get(path).copied()
-    }
-
-    fn can_reuse(&self, version: &Result<Version, SkipReason>) -> bool {
-        match version {
-            Ok(Version::File { hash, .. }) => {
-                self.previous_is_intact || self.objects.contains(hash)
-            }
-            Ok(_) => true,
-            // Trying it again would make every scan use its whole budget.
-            Err(SkipReason::OverBudget) => true,
-            Err(_) => false,
-        }
-    }
-
-    /// Counts a file against the budget, and returns whether it may be read.
-    fn spend_budget(&self, size: u64) -> bool {
-        if self.cancel.is_cancelled() || Instant::now() > self.deadline {
-            return false;
-        }
-        // A file over the limit for one file costs nothing, since it is refused without being read.
-        if size <= SMALL_FILE_BYTES || size > MAX_EDIT_BYTES {
-            return true;
-        }
-        self.large_file_bytes.fetch_add(size, Ordering::Relaxed) <= MAX_BYTES
-    }
-}
-
-/// The file that carries one root's entries to the next launch. Without it, that launch only reads
-/// more.
-struct StampCache {
-    path: PathBuf,
-}
-
-impl StampCache {
-    fn new(store: &Store, root: &Path) -> Self {
-        let hash = blake3::hash(root.as_os_str().as_encoded_bytes()).to_hex();
-        Self { path: store.folder.join(format!("stamps-{}", &hash[..16])) }
-    }
-
-    fn load(&self) -> Scan {
-        let read = || -> io::Result<_> { Ok(serde_json::from_slice(&fs::read(&self.path)?)?) };
-        match read() {
-            Ok(entries) => Scan::from_entries(entries),
-            Err(error) => {
-                tracing::debug!(path = ?self.path, %error, "no stamp cache, so every file is read");
-                Scan::default()
-            }
-        }
-    }
-
-    fn save(&self, entries: &[Entry]) {
-        let write = || write_private(&self.path, &serde_json::to_vec(entries)?);
-        if let Err(error) = write() {
-            tracing::debug!(path = ?self.path, %error, "the stamp cache was not saved");
-        }
-    }
-}
+#[cfg(test)]
+mod tests;

@@ -16,7 +16,11 @@ pub enum SkipReason {
     Ignored,
     /// The scan had used up its time or its bytes.
     OverBudget,
-    /// Its name, or the target of a link, is not UTF-8.
+    /// It is a folder that would take the workspace past the most entries that a scan may have.
+    TooManyFiles,
+    /// It is a folder that lies too deep.
+    TooDeep,
+    /// Its name, or the target of a link, is not UTF-8. Only trees of format 1 have this reason.
     NotUtf8,
     /// It is a pipe, a socket or a device.
     NotRegular,
@@ -30,13 +34,32 @@ pub enum SkipReason {
 const _: () = assert!(praisonai_workspace::files::MAX_EDIT_BYTES == 16 << 20);
 
 impl SkipReason {
-    const FIXED: [Self; 5] =
-        [Self::Ignored, Self::OverBudget, Self::NotUtf8, Self::NotRegular, Self::TooLarge];
+    const FIXED: [Self; 7] = [
+        Self::Ignored,
+        Self::OverBudget,
+        Self::TooManyFiles,
+        Self::TooDeep,
+        Self::NotUtf8,
+        Self::NotRegular,
+        Self::TooLarge,
+    ];
 
-    fn as_str(&self) -> &str {
+    pub(crate) fn from_stored(stored: &str) -> Self {
+        let fixed = Self::FIXED.into_iter().find(|reason| reason.as_str() == stored);
+        fixed.unwrap_or_else(|| Self::Io(stored.into()))
+    }
+
+    /// Whether a user would expect such a path to be covered.
+    pub(crate) fn is_gap(&self) -> bool {
+        !matches!(self, Self::Ignored | Self::NotRegular)
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
         match self {
             Self::Ignored => "ignored",
             Self::OverBudget => "over the scan's budget",
+            Self::TooManyFiles => "too many files",
+            Self::TooDeep => "nested too deeply",
             Self::NotUtf8 => "a name that is not UTF-8",
             Self::NotRegular => "not a regular file",
             Self::TooLarge => "over 16 MiB",
@@ -59,9 +82,7 @@ impl Serialize for SkipReason {
 
 impl<'de> Deserialize<'de> for SkipReason {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let stored = String::deserialize(deserializer)?;
-        let fixed = Self::FIXED.into_iter().find(|reason| reason.as_str() == stored);
-        Ok(fixed.unwrap_or_else(|| Self::Io(stored.into())))
+        Ok(Self::from_stored(&String::deserialize(deserializer)?))
     }
 }
 

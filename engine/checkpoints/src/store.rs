@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::Duration;
 
+use blake3::Hash;
 use praisonai_workspace::create_private_dir;
 use walkdir::WalkDir;
 
@@ -102,7 +103,7 @@ impl Store {
             tracing::debug!("what sessions need is not known, so no checkpoint is pruned");
             return Ok(());
         };
-        self.objects.refresh()?;
+        self.objects.refresh_fully()?;
         self.objects.keep_only(&self.objects_to_keep(&sessions))?;
         if sessions.is_empty() {
             self.remove_caches_and_heartbeats()?;
@@ -111,7 +112,8 @@ impl Store {
     }
 
     /// Takes whole sessions in order, until they fill the room that pruning leaves.
-    fn objects_to_keep(&self, sessions: &[SessionObjects]) -> HashSet<String> {
+    fn objects_to_keep(&self, sessions: &[SessionObjects]) -> HashSet<Hash> {
+        let mut trees = tree::Reachable::default();
         let mut kept = HashSet::new();
         let mut bytes = 0;
         for session in sessions {
@@ -119,12 +121,10 @@ impl Store {
                 tracing::debug!(bytes, "the checkpoints of older sessions do not fit, and go");
                 break;
             }
-            let in_trees =
-                session.trees.iter().flat_map(|root| tree::reachable(&self.objects, root));
-            for hash in in_trees.chain(session.contents.iter().cloned()) {
-                if !kept.contains(&hash) {
-                    bytes += self.objects.stored_size(&hash);
-                    kept.insert(hash);
+            let in_trees = session.trees.iter().flat_map(|root| trees.add(&self.objects, root));
+            for hash in in_trees.chain(session.contents.iter().flat_map(Hash::from_hex)) {
+                if kept.insert(hash) {
+                    bytes += self.objects.stored_size(hash).unwrap_or(0);
                 }
             }
         }

@@ -10,13 +10,15 @@ use praisonai_state::event::{FilesChanged, Tree};
 use praisonai_workspace::WorkDir;
 use tokio_util::sync::CancellationToken;
 
-use crate::compare::compare;
+use crate::compare::{Comparison, Purpose};
 use crate::error::CheckpointError;
+use crate::gaps::Gaps;
 use crate::ledger::Ledger;
 use crate::scan::Scan;
-use crate::scanner::Scanner;
+use crate::scanner::{Occasion, Scanner};
 use crate::store::{SessionObjects, Store};
 use crate::tree;
+use crate::watching::ScanMode;
 
 /// One project's store of file contents. Several processes can use the same folder at once.
 pub struct Checkpoints {
@@ -34,6 +36,11 @@ impl Checkpoints {
         let ledger = Ledger::new(&folder);
         let store = Store::new(folder, durable);
         Self { store, ledger, scanner: Mutex::default(), baseline: Mutex::default() }
+    }
+
+    /// Chooses how changes are found. Call it before the first scan.
+    pub fn set_scan_mode(&self, mode: ScanMode) {
+        self.scanner.lock().watching.mode = mode;
     }
 
     /// Uses the store for one workspace.
@@ -93,7 +100,7 @@ pub struct Tracker<'a> {
     pub(crate) store: &'a Store,
     pub(crate) ledger: &'a Ledger,
     pub(crate) work_dir: &'a WorkDir,
-    scanner: &'a Mutex<Scanner>,
+    pub(crate) scanner: &'a Mutex<Scanner>,
     baseline: &'a Mutex<Option<Tree>>,
 }
 
@@ -111,12 +118,35 @@ impl Tracker<'_> {
         Ok(tree)
     }
 
+    /// What the last scan has left out, such as files past a budget. It scans nothing, so ask after
+    /// [`baseline`](Self::baseline), whose error says when there can be no undo of commands at all.
+    pub fn gaps(&self) -> Gaps {
+        self.scanner.lock().latest.as_deref().map(Gaps::of).unwrap_or_default()
+    }
+
+    /// Makes a scan that later changes can be found by.
     pub(crate) fn scan(
         &self,
         root: &Path,
         cancel: &CancellationToken,
     ) -> Result<Arc<Scan>, CheckpointError> {
-        self.scanner.lock().scan(self.store, self.work_dir, root, cancel)
+        self.scan_for(Occasion::Before, root, cancel)
+    }
+
+    /// `root` is the workspace's own, unless the scan is to be compared with one from a launch in
+    /// another folder.
+    pub(crate) fn scan_for(
+        &self,
+        occasion: Occasion,
+        root: &Path,
+        cancel: &CancellationToken,
+    ) -> Result<Arc<Scan>, CheckpointError> {
+        if root == self.work_dir.root() {
+            return self.scanner.lock().scan(self.store, self.work_dir, root, occasion, cancel);
+        }
+        let mut scanner = Scanner::default();
+        scanner.watching.mode = ScanMode::Scans;
+        scanner.scan(self.store, self.work_dir, root, occasion, cancel)
     }
 
     /// Scans `root` again, and returns what has changed since `before`.
@@ -126,19 +156,35 @@ impl Tracker<'_> {
         before: &Scan,
         cancel: &CancellationToken,
     ) -> Result<FilesChanged, CheckpointError> {
-        let after = self.scan(root, cancel)?;
-        let changed = compare(&self.store.objects, self.work_dir, root, before, &after);
+        let after = self.scan_for(Occasion::After, root, cancel)?;
+        self.compare(Purpose::Undo, root, before, &after)
+    }
+
+    pub(crate) fn compare(
+        &self,
+        purpose: Purpose,
+        root: &Path,
+        before: &Scan,
+        after: &Scan,
+    ) -> Result<FilesChanged, CheckpointError> {
+        let objects = &self.store.objects;
+        let changed =
+            Comparison { objects, work_dir: self.work_dir, root, purpose }.run(before, after);
         self.store.flush()?;
         Ok(changed)
     }
 
-    /// Stores a scan of the workspace's own root.
+    /// Names a scan of the workspace's own root. The scanner has stored it, so nothing is written
+    /// unless the store has lost it since.
     pub(crate) fn write_tree(&self, scan: &Scan) -> Result<Tree, CheckpointError> {
-        let hash = tree::write(&self.store.objects, scan).map_err(CheckpointError::Write)?;
-        Ok(Tree { root: BytePath::default(), hash })
+        let hash = tree::write(&self.store.objects, &scan.root).map_err(CheckpointError::Write)?;
+        self.store.flush()?;
+        Ok(Tree { root: BytePath::default(), hash: hash.to_string() })
     }
 
     pub(crate) fn read_tree(&self, tree: &Tree) -> Result<Scan, CheckpointError> {
-        tree::read(&self.store.objects, &tree.hash).map_err(CheckpointError::MissingTree)
+        let latest = self.scanner.lock().latest.clone().unwrap_or_default();
+        let root = tree::read(&self.store.objects, &tree.hash, &latest);
+        Ok(Scan { root: root.map_err(CheckpointError::MissingTree)?, taken_at: None })
     }
 }

@@ -1,198 +1,476 @@
-//! Lists every path in a workspace with its stamp, without reading any file.
+//! Brings a scan up to date: looks again at what is stale, reads the files that have changed, and
+//! shares all else with the scan before. A scan of everything is the case where all is stale.
 //!
 //! The `ignore` crate's walker would leave ignored paths out. They are noted here, because a
 //! command that changes such a file, or makes it visible, has to be told apart from one that
 //! creates it.
 
-use std::ffi::OsString;
-use std::fs::{self, DirEntry};
-use std::io;
-use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use praisonai_state::event::Version;
+use nix::fcntl::OFlag;
+use parking_lot::Mutex;
+use praisonai_workspace::files::MAX_EDIT_BYTES;
 use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
 
-use crate::ignore_rules::IgnoreRules;
-use crate::scan::{self, Entry, Stamp};
+use crate::budget::{self, Budget};
+use crate::folder::{Content, Entry, Folder, MAX_DEPTH, Run, Zone, ends_run};
+use crate::ignore_rules::{IGNORE_FILE, IgnoreRules, RuleSources};
+use crate::ignored::{self, Survey};
+use crate::objects::Objects;
+use crate::repository::is_repository;
+use crate::scan::Stamp;
 use crate::skip::SkipReason;
+use crate::stale::{EVERYTHING, Stale};
 use crate::version;
+use crate::watching::Watching;
 
-/// A workspace with more entries is not scanned.
-pub(crate) const MAX_ENTRIES: usize = 60_000;
-/// The version that a walk gives to each file and link, which has yet to be read. No entry of a
-/// finished scan has it, unless it was deleted during the scan.
-pub(crate) const UNREAD: Result<Version, SkipReason> = Ok(Version::Absent);
-/// Handing fewer entries to another thread costs more than it saves.
-const MIN_ENTRIES_PER_THREAD: usize = 8;
+/// Handing fewer entries to other threads costs more than it saves, unless some are large folders.
+const MIN_ENTRIES_FOR_THREADS: usize = 16;
+/// An unscanned folder is sampled for changes only if it lies no deeper than this.
+const MAX_SAMPLED_DEPTH: usize = 1;
 
 /// One walk over a workspace, on several threads.
 pub(crate) struct Walk<'a> {
+    pub(crate) objects: &'a Objects,
+    pub(crate) sources: &'a RuleSources,
+    pub(crate) watching: &'a Watching,
+    pub(crate) budget: &'a Budget,
     /// Folders that are no part of the workspace, wherever they lie.
-    excluded: &'a [&'a Path],
-    cancel: &'a CancellationToken,
+    pub(crate) excluded: &'a [&'a Path],
+    pub(crate) cancel: &'a CancellationToken,
     /// When the walk began, in nanoseconds since the epoch.
-    started_at: i64,
-    seen: AtomicUsize,
+    pub(crate) started_at: i64,
+    /// Whether the store is known to hold every content of the scan before.
+    pub(crate) is_store_intact: bool,
+    /// Whether files that earlier scans left out for their budget may be read.
+    pub(crate) retries: bool,
+    pub(crate) notes: Mutex<Notes>,
 }
 
-/// The folder whose children are being visited.
+/// What a walk has met that a watcher is silent on.
+#[derive(Default)]
+pub(crate) struct Notes {
+    /// The real paths of unscanned folders, and of files that have other names.
+    pub(crate) silent: Vec<PathBuf>,
+    /// The inodes of files that have gained a name.
+    pub(crate) newly_linked: Vec<u64>,
+    /// Whether anything has happened in an unscanned folder.
+    pub(crate) unscanned_changed: bool,
+}
+
+/// A folder that the walk has entered.
 struct Parent<'a> {
     path: &'a Path,
-    /// Its path from the root with a slash at the end, or nothing for the root itself.
-    prefix: &'a str,
+    depth: usize,
+    zone: Zone,
     rules: IgnoreRules,
+    /// Whether what is ignored directly in it is a build, as under the rule `build/*`.
+    holds_builds: bool,
+    old: Option<&'a Arc<Folder>>,
+    stale: &'a Stale,
 }
 
-/// A folder's entry. Its name is kept because `DirEntry` allocates each time it is asked.
-struct Child {
-    name: OsString,
-    entry: DirEntry,
+/// An entry that the walk is looking at.
+struct Child<'a> {
+    name: &'a OsStr,
+    path: &'a Path,
+    metadata: &'a Metadata,
+    old: Option<&'a Entry>,
 }
 
-/// An entry, and all that lies under it if it is a folder.
-struct Subtree {
-    entry: Entry,
-    descendants: Vec<Entry>,
-}
-
-impl<'a> Walk<'a> {
-    pub(crate) fn new(excluded: &'a [&'a Path], cancel: &'a CancellationToken) -> Self {
-        Self { excluded, cancel, started_at: scan::now(), seen: AtomicUsize::new(0) }
-    }
-
-    /// Lists all that is under `root`, depth first and by name. The list is incomplete if the walk
-    /// is cancelled or [sees too many entries](Self::saw_too_many).
-    pub(crate) fn run(&self, root: &Path, rules: &IgnoreRules) -> io::Result<Vec<Entry>> {
-        self.walk_folder(root, "", rules)
-    }
-
-    pub(crate) fn saw_too_many(&self) -> bool {
-        self.seen.load(Ordering::Relaxed) > MAX_ENTRIES
-    }
-
-    fn walk_folder(
+impl Walk<'_> {
+    /// Returns what is under `root` now. If the walk is cancelled, the result is a mixture of that
+    /// and `old`, and is good only for its stamps.
+    pub(crate) fn run(
         &self,
-        path: &Path,
-        prefix: &str,
-        rules: &IgnoreRules,
-    ) -> io::Result<Vec<Entry>> {
-        let children = self.sorted_children(path)?;
-        let mut parent = Parent { path, prefix, rules: rules.clone() };
-        if children.iter().any(|child| IgnoreRules::is_ignore_file(&child.name)) {
-            parent.rules.add_folder(path);
-        }
-        let subtrees: Vec<Subtree> = children
-            .par_iter()
-            .with_min_len(MIN_ENTRIES_PER_THREAD)
-            .filter_map(|child| self.visit(&parent, child))
-            .collect();
-
-        let mut entries = Vec::with_capacity(subtrees.len());
-        for subtree in subtrees {
-            entries.push(subtree.entry);
-            entries.extend(subtree.descendants);
-        }
-        Ok(entries)
+        root: &Path,
+        old: &Arc<Folder>,
+        stale: &Stale,
+    ) -> Result<Arc<Folder>, SkipReason> {
+        let device = root.metadata()?.dev();
+        let rules = self.sources.above(root);
+        let old = if old.runs.is_empty() && stale.everything { None } else { Some(old) };
+        let zone = Zone::Ordinary;
+        let parent = Parent { path: root, depth: 0, zone, rules, holds_builds: false, old, stale };
+        self.walk_folder(parent, device)
     }
 
-    fn sorted_children(&self, folder: &Path) -> io::Result<Vec<Child>> {
-        let mut children = Vec::new();
-        for entry in fs::read_dir(folder)? {
-            if self.seen.fetch_add(1, Ordering::Relaxed) > MAX_ENTRIES {
-                break;
+    fn walk_folder(&self, mut parent: Parent<'_>, device: u64) -> Result<Arc<Folder>, SkipReason> {
+        if !parent.stale.everything && self.have_rules_changed(&parent) {
+            parent.stale = &EVERYTHING;
+        }
+        if let Some(old) = parent.old
+            && !parent.stale.everything
+            && !parent.stale.listing
+        {
+            self.read_rules(&mut parent, |_| true);
+            return Ok(self.update_named(&parent, old));
+        }
+        self.watching.watch(parent.path, device, self.budget.entries());
+        let names = self.list(&parent)?;
+        let is_listed = |name: &str| names.binary_search_by(|it| (**it).cmp(name.as_ref())).is_ok();
+        self.read_rules(&mut parent, is_listed);
+        Ok(self.update_all(&parent, &names))
+    }
+
+    /// Whether the folder's ignore file has changed, or the folder has become a repository.
+    fn have_rules_changed(&self, parent: &Parent<'_>) -> bool {
+        let is_stale = |name: &str| {
+            parent.stale.listing || parent.stale.children.contains_key(OsStr::new(name))
+        };
+        if is_stale(".git")
+            && !self.sources.knows_repository(parent.path)
+            && is_repository(parent.path)
+        {
+            return true;
+        }
+        let has_changed = |name: &str| {
+            let old = parent.old.and_then(|old| old.get(name.as_ref()));
+            match (old, parent.path.join(name).symlink_metadata()) {
+                (Some(old), Ok(now)) => !old.stamp.proves_unchanged(Stamp::new(&now, 0)),
+                (old, now) => old.is_some() || now.is_ok(),
             }
-            let entry = entry?;
-            children.push(Child { name: entry.file_name(), entry });
-        }
-        children.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        Ok(children)
+        };
+        let mut names = ignored::BUILD_MARKERS.into_iter().chain([IGNORE_FILE]);
+        names.any(|name| is_stale(name) && has_changed(name))
     }
 
-    /// Returns `None` for a child that a scan does not even note.
-    fn visit(&self, parent: &Parent<'_>, child: &Child) -> Option<Subtree> {
-        if child.name == ".git" || self.cancel.is_cancelled() {
-            return None;
+    /// Adds the folder's own rules. `may_have` saves asking the disk about a name that is missing.
+    fn read_rules(&self, parent: &mut Parent<'_>, may_have: impl Fn(&str) -> bool) {
+        if may_have(".git") && is_repository(parent.path) {
+            parent.rules = self.sources.of_repository(parent.path);
         }
-        let path = [parent.prefix, &child.name.to_string_lossy()].concat();
-        let metadata = match child.entry.metadata() {
-            Ok(metadata) => metadata,
-            Err(error) => {
-                tracing::debug!(path, %error, "left a path out of the scan");
+        if parent.zone == Zone::Ordinary && may_have(IGNORE_FILE) {
+            self.sources.add_ignore_file(&mut parent.rules, parent.path);
+        }
+        parent.holds_builds |= ignored::BUILD_MARKERS.into_iter().any(may_have)
+            && ignored::has_build_marker(parent.path);
+    }
+
+    /// The sorted names in a folder. One that is new to the scan must fit in the budget.
+    fn list(&self, parent: &Parent<'_>) -> Result<Vec<OsString>, SkipReason> {
+        let mut room = self.budget.limits.entries;
+        if parent.old.is_none() {
+            room = room.saturating_sub(self.budget.entries());
+        }
+        let mut names = Vec::new();
+        for entry in fs::read_dir(parent.path)? {
+            if names.len() == room {
+                return Err(SkipReason::TooManyFiles);
+            }
+            names.push(entry?.file_name());
+        }
+        names.sort_unstable();
+        let known = parent.old.iter().flat_map(|old| &old.runs).map(|run| run.entries.len());
+        self.budget.add_entries(names.len().saturating_sub(known.sum()));
+        Ok(names)
+    }
+
+    /// Looks only at the entries that are stale.
+    fn update_named(&self, parent: &Parent<'_>, old: &Arc<Folder>) -> Arc<Folder> {
+        let names: Vec<&OsString> = parent.stale.children.keys().collect();
+        let is_much = names.len() >= MIN_ENTRIES_FOR_THREADS;
+        let updates = filter_map(&names, is_much, |name| {
+            let entry = self.visit(parent, name);
+            if entry.as_ref() == old.get(name) {
+                None
+            } else {
+                Some((name.as_os_str().into(), entry))
+            }
+        });
+        if updates.is_empty() { old.clone() } else { old.with(updates) }
+    }
+
+    /// Looks at every entry, a run at a time, so that a huge folder is never held twice.
+    fn update_all(&self, parent: &Parent<'_>, names: &[OsString]) -> Arc<Folder> {
+        let is_much = names.len() >= MIN_ENTRIES_FOR_THREADS
+            || (parent.stale.everything && self.budget.entries() > MIN_ENTRIES_FOR_THREADS.pow(2));
+        let mut runs = Vec::new();
+        for names in names.split_inclusive(|name| ends_run(name)) {
+            let entries = filter_map(names, is_much, |name| self.visit(parent, name));
+            let old = parent.old.and_then(|old| old.run_for(&entries.first()?.name));
+            match old {
+                Some(old) if *old.entries == *entries => runs.push(old.clone()),
+                _ => runs.extend(Run::new(entries)),
+            }
+        }
+        match parent.old {
+            Some(old) if old.runs.iter().map(Arc::as_ptr).eq(runs.iter().map(Arc::as_ptr)) => {
+                old.clone()
+            }
+            _ => Folder::from_runs(runs),
+        }
+    }
+
+    /// Returns `None` if nothing is there, or nothing that a scan even notes.
+    fn visit(&self, parent: &Parent<'_>, name: &OsStr) -> Option<Entry> {
+        let old = parent.old.and_then(|old| old.get(name));
+        if name == ".git" || self.cancel.is_cancelled() {
+            return old.cloned();
+        }
+        let path = parent.path.join(name);
+        let entry = match path.symlink_metadata() {
+            Ok(metadata) if metadata.is_dir() && self.excluded.contains(&path.as_path()) => {
+                tracing::debug!(?path, "left the agent's own folder out of the scan");
                 return None;
             }
-        };
-        let is_folder = metadata.is_dir();
-        if is_folder && self.excluded.contains(&child.entry.path().as_path()) {
-            tracing::debug!(path, "left the agent's own folder out of the scan");
-            return None;
-        }
-
-        let mut descendants = Vec::new();
-        let version = match child.name.to_str() {
-            None => Err(SkipReason::NotUtf8),
-            Some(name) if parent.rules.ignores(parent.path, name, is_folder) => {
-                Err(SkipReason::Ignored)
-            }
-            Some(_) if is_folder => {
-                match self.walk_folder(&child.entry.path(), &format!("{path}/"), &parent.rules) {
-                    Ok(entries) => {
-                        descendants = entries;
-                        Ok(Version::Folder { mode: version::mode_of(&metadata) })
-                    }
-                    Err(error) => Err(error.into()),
+            Ok(metadata) => {
+                let child = Child { name, path: &path, metadata: &metadata, old };
+                if metadata.is_dir() {
+                    self.visit_folder(parent, &child)
+                } else {
+                    self.visit_file(parent, &child)?
                 }
             }
-            Some(_) => UNREAD,
+            Err(error) if is_missing(&error) => return None,
+            Err(error) => {
+                let content = Content::Skipped(error.into());
+                Entry { name: name.into(), content, zone: parent.zone, stamp: Stamp::default() }
+            }
         };
-        let stamp = Stamp::new(&metadata, self.started_at);
-        Some(Subtree { entry: Entry { path: path.into(), version, stamp }, descendants })
+        if let Some(reason) = entry.skipped()
+            && old.and_then(Entry::skipped) != Some(reason)
+        {
+            tracing::debug!(?path, %reason, "a scan did not store a path");
+        }
+        Some(entry)
+    }
+
+    fn visit_folder(&self, parent: &Parent<'_>, child: &Child<'_>) -> Entry {
+        let (zone, is_scanned) = self.classify_folder(parent, child);
+        let scanned =
+            if is_scanned { self.enter(parent, child, zone) } else { Err(SkipReason::Ignored) };
+        let (content, stamp) = match scanned {
+            Ok(folder) => {
+                let mode = version::mode_of(child.metadata) as u16;
+                (Content::Folder { folder, mode }, Stamp::of_folder(child.metadata))
+            }
+            Err(reason) => (Content::Skipped(reason), self.note_unscanned(parent, child)),
+        };
+        Entry { name: child.name.into(), content, zone, stamp }
+    }
+
+    /// Returns a folder's zone, and whether it is scanned.
+    fn classify_folder(&self, parent: &Parent<'_>, child: &Child<'_>) -> (Zone, bool) {
+        if parent.zone == Zone::Ordinary {
+            let by_default = ignored::is_ignored_by_default(child.name);
+            if !parent.rules.ignores(child.path, true).unwrap_or(by_default) {
+                return (Zone::Ordinary, true);
+            }
+        }
+        let is_tracked = parent.rules.tracks(child.path);
+        let is_build = parent.zone == Zone::Build
+            || parent.holds_builds
+            || ignored::has_build_name(child.name)
+            || ignored::has_build_marker(child.path);
+        if (is_tracked || !is_build) && is_repository(child.path) {
+            return (Zone::Ordinary, true);
+        }
+        if is_build {
+            return (Zone::Build, is_tracked);
+        }
+        if parent.zone == Zone::SmallIgnored {
+            return (Zone::SmallIgnored, true);
+        }
+        // What was too large stays so until it changes, which saves a survey at every step.
+        if let Some(old) = child.old
+            && old.zone == Zone::LargeIgnored
+            && old.skipped() == Some(&SkipReason::Ignored)
+            && old.stamp == self.unscanned_stamp(parent, child)
+        {
+            return (Zone::LargeIgnored, is_tracked);
+        }
+        let survey = ignored::survey(child.path);
+        let has_room = child.old.is_some_and(|old| old.zone == Zone::SmallIgnored)
+            || self.budget.has_room_for_ignored();
+        if survey == Survey::Small && parent.zone == Zone::Ordinary && has_room {
+            return (Zone::SmallIgnored, true);
+        }
+        (Zone::LargeIgnored, is_tracked || survey == Survey::HoldsRepository)
+    }
+
+    fn enter(
+        &self,
+        parent: &Parent<'_>,
+        child: &Child<'_>,
+        zone: Zone,
+    ) -> Result<Arc<Folder>, SkipReason> {
+        if parent.depth >= MAX_DEPTH {
+            return Err(SkipReason::TooDeep);
+        }
+        let mut stale = parent.stale.child(child.name);
+        if let Some(old) = child.old
+            && old.skipped() == Some(&SkipReason::TooManyFiles)
+            && !parent.stale.everything
+            && old.stamp == self.unscanned_stamp(parent, child)
+        {
+            return Err(SkipReason::TooManyFiles);
+        }
+        let old = child.old.and_then(Entry::folder);
+        let is_same =
+            |old: &Entry| old.zone == zone && old.stamp == Stamp::of_folder(child.metadata);
+        match old {
+            Some(old) if child.old.is_some_and(is_same) => {
+                if stale.is_empty() {
+                    return Ok(old.clone());
+                }
+            }
+            _ => stale = &EVERYTHING,
+        }
+        let entered = Parent {
+            path: child.path,
+            depth: parent.depth + 1,
+            zone,
+            rules: parent.rules.clone(),
+            holds_builds: ignored::has_build_name(child.name),
+            old,
+            stale,
+        };
+        self.walk_folder(entered, child.metadata.dev())
+    }
+
+    /// Stops watching a folder that is not scanned, and returns its stamp.
+    fn note_unscanned(&self, parent: &Parent<'_>, child: &Child<'_>) -> Stamp {
+        if let Some(old) = child.old.and_then(Entry::folder) {
+            self.watching.unwatch(child.path, old);
+        }
+        let stamp = self.unscanned_stamp(parent, child);
+        if !ignored::is_cache(child.name) {
+            let mut notes = self.notes.lock();
+            notes.silent.push(child.path.to_owned());
+            notes.unscanned_changed |= child.old.is_none_or(|old| old.stamp != stamp);
+        }
+        stamp
+    }
+
+    fn unscanned_stamp(&self, parent: &Parent<'_>, child: &Child<'_>) -> Stamp {
+        if ignored::is_cache(child.name) {
+            return Stamp::of_folder(child.metadata);
+        }
+        let sample = parent.depth <= MAX_SAMPLED_DEPTH && parent.zone == Zone::Ordinary;
+        ignored::unscanned_stamp(child.path, child.metadata, sample)
+    }
+
+    /// Visits anything but a folder. Returns `None` if it is deleted meanwhile.
+    fn visit_file(&self, parent: &Parent<'_>, child: &Child<'_>) -> Option<Entry> {
+        let stamp = Stamp::new(child.metadata, self.started_at);
+        let zone = self.classify_file(parent, child);
+        let content = match zone {
+            Zone::Ordinary | Zone::SmallIgnored => match self.content_of(child, stamp) {
+                Ok(content) => content,
+                Err(error) if is_missing(&error) => return None,
+                Err(error) => Content::Skipped(error.into()),
+            },
+            Zone::LargeIgnored | Zone::Build => Content::Skipped(SkipReason::Ignored),
+        };
+        if stamp.linked {
+            let mut notes = self.notes.lock();
+            notes.silent.push(child.path.to_owned());
+            if !child.old.is_some_and(|old| old.stamp.linked && old.stamp.inode == stamp.inode) {
+                notes.newly_linked.push(stamp.inode);
+            }
+        }
+        Some(Entry { name: child.name.into(), content, zone, stamp })
+    }
+
+    fn classify_file(&self, parent: &Parent<'_>, child: &Child<'_>) -> Zone {
+        let is_ignored =
+            parent.zone != Zone::Ordinary || parent.rules.ignores(child.path, false) == Some(true);
+        if !is_ignored || parent.rules.tracks(child.path) {
+            return Zone::Ordinary;
+        }
+        if parent.zone == Zone::Build
+            || parent.holds_builds
+            || ignored::compiled_extension(child.name).is_some()
+        {
+            return Zone::Build;
+        }
+        let size = child.metadata.len();
+        if parent.zone == Zone::LargeIgnored || size > ignored::MAX_FILE_BYTES {
+            return Zone::LargeIgnored;
+        }
+        if !child.old.is_some_and(|old| old.zone == Zone::SmallIgnored) {
+            if parent.depth > 0 && !self.budget.has_room_for_ignored() {
+                return Zone::LargeIgnored;
+            }
+            self.budget.add_ignored(size);
+        }
+        Zone::SmallIgnored
+    }
+
+    fn content_of(&self, child: &Child<'_>, stamp: Stamp) -> io::Result<Content> {
+        if child.metadata.is_symlink() {
+            return Ok(Content::Link(child.path.read_link()?.into()));
+        }
+        if !child.metadata.is_file() {
+            return Ok(Content::Skipped(SkipReason::NotRegular));
+        }
+        let size = child.metadata.len();
+        if size > MAX_EDIT_BYTES {
+            return Ok(Content::Skipped(SkipReason::TooLarge));
+        }
+        let mode = version::mode_of(child.metadata) as u16;
+        let mut may_read = true;
+        if let Some(old) = child.old
+            && old.stamp.proves_unchanged(stamp)
+        {
+            match old.content {
+                Content::File { hash, .. }
+                    if self.is_store_intact || self.objects.contains_hashed(hash) =>
+                {
+                    return Ok(Content::File { hash, mode });
+                }
+                Content::Skipped(SkipReason::OverBudget) => {
+                    may_read = self.retries
+                        && self.budget.has_time_for_retries()
+                        && budget::has_room_for_retry(self.objects, size);
+                }
+                _ => {}
+            }
+        }
+        if !may_read || !self.budget.spend_on_file(size) {
+            return Ok(Content::Skipped(SkipReason::OverBudget));
+        }
+        let bytes = read_file(child.path, size)?;
+        if bytes.len() as u64 > MAX_EDIT_BYTES {
+            return Ok(Content::Skipped(SkipReason::TooLarge));
+        }
+        // A store whose folder is gone must not make the file look deleted.
+        Ok(match self.objects.put_hashed(&bytes) {
+            Ok(hash) => Content::File { hash, mode },
+            Err(error) => Content::Skipped(error.into()),
+        })
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing::Fixture;
+/// Reads at most one byte over the limit. It neither follows a link nor waits for a pipe that has
+/// taken the file's place.
+fn read_file(path: &Path, size: u64) -> io::Result<Vec<u8>> {
+    let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
+    let file = File::options().read(true).custom_flags(flags.bits()).open(path)?;
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    file.take(MAX_EDIT_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
 
-    /// Lists each path, with `!` after an ignored one.
-    fn walk(files: &[(&str, &str)]) -> Vec<String> {
-        let fixture = Fixture::new(files);
-        let own_folder = fixture.path("own");
-        let entries = Walk::new(&[&own_folder], &CancellationToken::new())
-            .run(&fixture.path(""), &IgnoreRules::default())
-            .unwrap();
-        let mark = |entry: &Entry| if entry.version == Err(SkipReason::Ignored) { "!" } else { "" };
-        entries.iter().map(|entry| format!("{}{}", entry.path, mark(entry))).collect()
-    }
+pub(crate) fn is_missing(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
 
-    #[test]
-    fn a_walk_is_depth_first_by_name_and_leaves_out_git_and_our_own_folders() {
-        let files = [("b", ""), ("a.txt", ""), ("a/z", ""), (".git/HEAD", ""), ("own/log", "")];
-        assert_eq!(walk(&files), ["a", "a/z", "a.txt", "b"]);
-    }
-
-    #[test]
-    fn ignored_paths_are_noted_but_not_entered_and_the_nearest_rule_wins() {
-        let files = [
-            (".gitignore", "*.log\n!.venv\n"),
-            (".venv/a", ""),
-            ("a.log", ""),
-            ("node_modules/a", ""),
-            ("sub/.ignore", "!b.log\n"),
-            ("sub/b.log", ""),
-        ];
-        let expected = [
-            ".gitignore",
-            ".venv",
-            ".venv/a",
-            "a.log!",
-            "node_modules!",
-            "sub",
-            "sub/.ignore",
-            "sub/b.log",
-        ];
-        assert_eq!(walk(&files), expected);
+fn filter_map<T: Sync, U: Send>(
+    items: &[T],
+    on_threads: bool,
+    map: impl Fn(&T) -> Option<U> + Sync + Send,
+) -> Vec<U> {
+    if on_threads {
+        items.par_iter().filter_map(map).collect()
+    } else {
+        items.iter().filter_map(map).collect()
     }
 }

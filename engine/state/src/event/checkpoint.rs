@@ -43,12 +43,15 @@ pub struct FileChange {
     /// Set if the change was made in a file with several hard links, and so reached them all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_place: Option<InPlace>,
+    /// Whether a command made it to a path that git ignores. `/diff` leaves such changes out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ignored: bool,
 }
 
 impl FileChange {
     /// A change that reached no other name.
     pub fn new(path: BytePath, before: Version, after: Version) -> Self {
-        Self { path, before, after, in_place: None }
+        Self { path, before, after, in_place: None, ignored: false }
     }
 }
 

@@ -77,6 +77,7 @@ async fn show(agent: Agent, span: Span, path: String) -> Result<(), CommandError
             }
         }
         if span == Span::LastTurn {
+            made.retain(|change| !change.ignored);
             return tracker.describe(&made, &only);
         }
         let tree = baseline.and_then(|baseline| {

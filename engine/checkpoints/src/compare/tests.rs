@@ -1,0 +1,113 @@
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::symlink;
+
+use praisonai_state::RunId;
+use praisonai_state::event::FilesChanged;
+
+use crate::testing::{Fixture, paths};
+
+const FILES: &[(&str, &str)] = &[
+    (".gitignore", "build\n*.log\n*.o\n"),
+    ("a", "1"),
+    ("b", "2"),
+    ("build/out", "only copy"),
+    ("x.log", ""),
+];
+
+fn run(fixture: &Fixture, script: &str) -> FilesChanged {
+    fixture.command(|| fixture.sh(script))
+}
+
+#[test]
+fn edits_additions_and_deletions_are_changes() {
+    let changed = run(&Fixture::new(FILES), "echo edited > a; mkdir new; touch new/c; rm b");
+    assert_eq!(paths(&changed.changes), ["a", "b", "new", "new/c"]);
+    assert!(changed.uncovered.is_empty());
+}
+
+#[test]
+fn a_change_to_a_small_ignored_file_is_covered_and_marked() {
+    let changed = run(&Fixture::new(FILES), "echo more > x.log; touch c");
+    assert_eq!(paths(&changed.changes), ["c", "x.log"]);
+    assert_eq!(Vec::from_iter(changed.changes.iter().map(|change| change.ignored)), [false, true]);
+}
+
+#[test]
+fn what_a_build_writes_is_named_once() {
+    let fixture = Fixture::new(FILES);
+    fixture.sh("mkdir p q");
+    let changed =
+        run(&fixture, "echo more >> build/out; touch a.o p/b.o; mkdir p/__pycache__ q/__pycache__");
+    assert!(changed.changes.is_empty());
+    assert_eq!(changed.uncovered, ["*.o (ignored)", "__pycache__ (ignored)", "build (ignored)"]);
+}
+
+#[test]
+fn what_comes_out_of_an_unscanned_folder_is_never_taken_for_new() {
+    let elsewhere = "(it came from a place that is not stored)";
+    let table: &[(&str, &[&str], &str)] = &[
+        ("mv build/out .", &[], &format!("out {elsewhere}")),
+        ("mv build/* .; echo more >> out", &[], &format!("out {elsewhere}")),
+        ("ln build/out twin; rm -r build", &[], &format!("twin {elsewhere}")),
+        ("mkdir new; mv build/out new", &["new"], &format!("new/out {elsewhere}")),
+        ("mv ../outside .", &[], &format!("outside {elsewhere}")),
+        ("mv build kept", &[], "kept (moved from build, which is not stored)"),
+        ("echo '*.log' > .gitignore", &[".gitignore"], "build (ignored)"),
+    ];
+    for (script, changes, named) in table {
+        let fixture = Fixture::new(FILES);
+        fixture.write("../outside", "only copy");
+        let changed = run(&fixture, script);
+        assert_eq!(paths(&changed.changes), *changes, "{script}");
+        assert!(changed.uncovered.iter().any(|line| line == named), "{script}: {changed:?}");
+    }
+}
+
+#[test]
+fn what_was_stored_under_another_name_is_an_ordinary_change() {
+    let fixture = Fixture::new(&[("a", "1"), ("b", "2"), ("c", "3"), ("sub/d", "4")]);
+    let changed = run(&fixture, "mv a e; echo more >> e; ln b twin; cp -p c copy; mv sub moved");
+    let expected = ["a", "copy", "e", "moved", "moved/d", "sub", "sub/d", "twin"];
+    assert_eq!(paths(&changed.changes), expected);
+    assert!(changed.uncovered.is_empty() && !changed.uncertain);
+}
+
+#[test]
+fn a_file_that_is_replaced_by_an_unscanned_one_goes_back_only_after_a_question() {
+    let changed = run(&Fixture::new(FILES), "mv build/out a");
+    assert_eq!(paths(&changed.changes), ["a"]);
+    assert!(changed.uncertain);
+}
+
+#[test]
+fn after_a_crash_a_moved_file_is_told_from_a_new_one_without_inodes() {
+    let fixture = Fixture::new(FILES);
+    let call = fixture.begin_command();
+    fixture.sh("mv build/out .; mv a renamed; touch new");
+    let next_launch = fixture.other_session("");
+    let changed = next_launch.tracker().recover_call(&RunId::new("run"), &call.checkpoint).unwrap();
+    assert_eq!(paths(&changed.changes), ["a", "new", "renamed"]);
+    assert_eq!(changed.uncovered, ["out (it came from a place that is not stored)"]);
+}
+
+#[test]
+fn files_in_a_folder_that_is_no_longer_scanned_are_still_covered() {
+    let fixture = Fixture::new(&[("dist/a", "1"), ("dist/b", "2"), ("dist/sub/c", "3")]);
+    let changed = run(&fixture, "echo dist > .gitignore; echo edited > dist/a; rm dist/sub/c");
+    assert_eq!(paths(&changed.changes), [".gitignore", "dist/a", "dist/sub/c"]);
+    assert_eq!(changed.uncovered, ["dist (ignored)"]);
+}
+
+#[test]
+#[cfg_attr(target_os = "macos", ignore = "APFS refuses such names")]
+fn names_and_targets_need_not_be_utf8() {
+    let fixture = Fixture::new(&[]);
+    let odd = OsStr::from_bytes(b"caf\xe9");
+    let file = fixture.path("").join(odd);
+    fs::write(&file, "text").unwrap();
+    symlink(odd, fixture.path("link")).unwrap();
+    fixture.undo(&run(&fixture, "rm *").changes);
+    assert_eq!(fixture.read("link"), "text");
+}
