@@ -45,3 +45,4 @@ mod travel;
 mod undo;
 mod undo_doubt;
 mod undo_truth;
+mod user_files;

@@ -33,6 +33,7 @@ impl Builder {
         extensions.files = Arc::new(FilesOnDisk::new(Locations {
             environment: self.config.environment().clone(),
             workspace,
+            tools: tools.clone(),
             trusted: self.config.trust().granted,
             discover: config.commands.discover.0,
             skill_folders: self.skill_folders(&scope)?,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use praisonai_runtime::{CustomCommand, Origin, Template};
+use praisonai_runtime::{CustomCommand, Origin, Template, builtin_name};
 use praisonai_state::words::{excerpt, head};
 
 use super::document::Document;
@@ -116,6 +116,9 @@ fn read_command(
 ) -> Result<CustomCommand, SkipReason> {
     let document = finder.read(path, owner(origin))?;
     let name = checked_name(&path.file_stem().unwrap_or_default().to_string_lossy())?;
+    if builtin_name(&name).is_some() {
+        return Err(SkipReason::BuiltinName(name));
+    }
     let template = template(&document, origin)?;
     let description = description(&document).unwrap_or_else(|| excerpt(&document.body, 60));
     Ok(CustomCommand::from_template(name, description, hint(&document), origin.clone(), template))
@@ -135,6 +138,9 @@ fn read_skill(
         ..template(&document, origin)?
     };
     let description = description(&document).ok_or(SkipReason::NoDescription)?;
+    if template.for_user && builtin_name(&name).is_some() {
+        finder.skip(path, &SkipReason::BuiltinNameOfSkill(name.clone()));
+    }
     let source = match origin {
         Origin::Pack(_) => origin.clone(),
         _ => Origin::Skill,

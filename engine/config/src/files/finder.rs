@@ -4,9 +4,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
+use parking_lot::Mutex;
 use praisonai_runtime::SkippedFiles;
-use praisonai_tools::Workspace;
-use praisonai_workspace::PathError;
+use praisonai_state::ApprovalMode;
+use praisonai_tools::{Toolbox, Workspace};
+use praisonai_workspace::permissions::RuleError;
+use praisonai_workspace::{PathError, Policy};
 
 use super::document::Document;
 use crate::Environment;
@@ -19,6 +22,8 @@ pub(crate) struct Locations {
     pub(crate) environment: Environment,
     pub(crate) scope: Scope,
     pub(crate) workspace: Arc<Workspace>,
+    /// What the names in permission rules stand for.
+    pub(crate) tools: Toolbox,
     /// Whether the user has trusted the project.
     pub(crate) trusted: bool,
     /// Whether to look for commands and skills in the usual folders.
@@ -47,6 +52,18 @@ pub(super) enum SkipReason {
     Io(#[from] io::Error),
     #[error("it leads to a secret, or out of a project that is not trusted")]
     Forbidden,
+    #[error("the rule `{0}` denies reading it")]
+    Denied(String),
+    #[error(transparent)]
+    Rules(#[from] RuleError),
+    #[error("{0} imports it, but there is no such file")]
+    MissingImport(String),
+    #[error("{0} imports it, but imports are followed only {1} levels deep")]
+    DeepImport(String, usize),
+    #[error("/{0} is a built-in command. Rename the file to use it")]
+    BuiltinName(String),
+    #[error("only as a slash command, since /{0} is built in. Rename the skill to call it")]
+    BuiltinNameOfSkill(String),
     #[error("it is not a file of up to 1 MiB")]
     NotASmallFile,
     #[error("it is not text")]
@@ -62,11 +79,29 @@ pub(super) enum SkipReason {
 pub(super) struct Finder {
     pub(super) locations: Locations,
     skipped: SkippedFiles,
+    /// The permission rules, which are compiled once for all the files of a turn.
+    policy: Mutex<Option<Arc<Policy>>>,
 }
 
 impl Finder {
     pub(super) fn new(locations: Locations) -> Self {
-        Self { locations, skipped: SkippedFiles::default() }
+        Self { locations, skipped: SkippedFiles::default(), policy: Mutex::default() }
+    }
+
+    /// Has the permission rules read anew at their next use.
+    pub(super) fn refresh(&self) {
+        *self.policy.lock() = None;
+    }
+
+    fn policy(&self) -> Result<Arc<Policy>, RuleError> {
+        if let Some(policy) = &*self.policy.lock() {
+            return Ok(policy.clone());
+        }
+        let Locations { workspace, tools, .. } = &self.locations;
+        // A denial holds in every mode, so any will do.
+        let policy = Arc::new(Policy::new(ApprovalMode::Prompt, workspace.clone(), tools)?);
+        *self.policy.lock() = Some(policy.clone());
+        Ok(policy)
     }
 
     /// A path as the user and the model know it.
@@ -75,7 +110,7 @@ impl Finder {
     }
 
     /// A project's file must not be a link to a secret or, unless the project is trusted, to
-    /// anything outside it.
+    /// anything outside it. No file is read that a rule denies reading.
     pub(super) fn read(&self, path: &Path, owner: Owner) -> Result<Document, SkipReason> {
         let Locations { workspace, scope, trusted, .. } = &self.locations;
         let file = workspace.locate(&self.show(path).to_string_lossy())?;
@@ -83,6 +118,9 @@ impl Finder {
         let leaves_project = !trusted && !file.real.starts_with(&scope.project);
         if owner == Owner::Project && (leaves_project || workspace.is_secret(&file)) {
             return Err(SkipReason::Forbidden);
+        }
+        if let Some(rule) = self.policy()?.rule_denying_read(&file) {
+            return Err(SkipReason::Denied(rule.pattern.clone()));
         }
         if !metadata.is_file() || metadata.len() > MAX_BYTES {
             return Err(SkipReason::NotASmallFile);

@@ -58,6 +58,7 @@ impl UserFiles for FilesOnDisk {
     }
 
     fn refresh(&self) {
+        self.finder.refresh();
         *self.commands.lock() = Arc::default();
     }
 

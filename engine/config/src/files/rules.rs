@@ -7,7 +7,7 @@ use praisonai_state::event::Fact;
 use praisonai_state::words::head;
 
 use super::document::Document;
-use super::finder::{Finder, Owner};
+use super::finder::{Finder, Owner, SkipReason};
 
 const FILES: &[&str] = &[
     "AGENTS.md",
@@ -73,7 +73,7 @@ fn files_in(finder: &Finder, folder: &Path, subfolders: &[&str]) -> Vec<PathBuf>
     let mut paths: Vec<_> = FILES.iter().map(|name| folder.join(name)).collect();
     for subfolder in subfolders {
         for path in finder.entries(&folder.join(subfolder)) {
-            if path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own == *known)) {
+            if has_rule_extension(&path) {
                 paths.push(path);
             } else {
                 let shown = finder.show(&path);
@@ -82,6 +82,10 @@ fn files_in(finder: &Finder, folder: &Path, subfolders: &[&str]) -> Vec<PathBuf>
         }
     }
     paths
+}
+
+fn has_rule_extension(path: &Path) -> bool {
+    path.extension().is_some_and(|own| EXTENSIONS.iter().any(|known| own == *known))
 }
 
 struct Collector<'a> {
@@ -109,16 +113,31 @@ impl Collector<'_> {
         }
         self.facts.push(Fact { name: format!("rules:{name}"), text });
 
-        if depth < MAX_IMPORT_DEPTH {
-            for import in imports(kept) {
-                self.add(&self.resolve_import(import, path), owner, depth + 1);
+        for import in imports(kept) {
+            let imported = self.resolve_import(import, path);
+            if !self.exists(&imported) {
+                // In prose, `@` also starts the names of decorators, packages and people.
+                if has_rule_extension(&imported) {
+                    self.finder.skip(&imported, &SkipReason::MissingImport(name.clone()));
+                } else {
+                    tracing::debug!("Skipped @{import} in {name}: there is no such file");
+                }
+            } else if depth < MAX_IMPORT_DEPTH {
+                self.add(&imported, owner, depth + 1);
+            } else if imported.canonicalize().is_ok_and(|real| !self.seen.contains(&real)) {
+                let reason = SkipReason::DeepImport(name.clone(), MAX_IMPORT_DEPTH);
+                self.finder.skip(&imported, &reason);
             }
         }
     }
 
-    fn read_if_it_applies(&mut self, path: &Path, owner: Owner, depth: usize) -> Option<String> {
+    fn exists(&self, path: &Path) -> bool {
         // Most of the paths do not exist, which one call finds out and resolving takes many.
-        if !path.exists() || !self.finder.locations.scope.reaches(path) {
+        path.exists() && self.finder.locations.scope.reaches(path)
+    }
+
+    fn read_if_it_applies(&mut self, path: &Path, owner: Owner, depth: usize) -> Option<String> {
+        if !self.exists(path) {
             return None;
         }
         if !self.seen.insert(path.canonicalize().ok()?) {

@@ -1,9 +1,14 @@
 //! Runs the commands that users bring: templates, MCP servers' prompts and programs' commands.
 
-use praisonai_state::Input;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
 use praisonai_state::event::Level;
 use praisonai_state::words::nearest;
+use praisonai_state::{Attachment, Input};
+use praisonai_tools::Workspace;
 use praisonai_workspace::shell::Ending;
+use praisonai_workspace::{MentionWarning, Policy, WorkDir};
 
 use super::{
     CommandContext, CommandError, CommandLine, CommandOutcome, CommandResult, builtin,
@@ -20,6 +25,8 @@ enum CustomError {
         "This command runs a shell command. Allow that with PRAISONAI_ALLOW_SHELL=1, or `allow_shell: true` in its front matter."
     )]
     ShellNotAllowed,
+    #[error("This command would run `{command}`, and the rule `{pattern}` denies it.")]
+    Denied { command: String, pattern: String },
     /// It holds what the embedding program gave as its reason.
     #[error("{0}")]
     RefusedByProgram(String),
@@ -102,36 +109,87 @@ async fn expand(
     if let Some(model) = &template.model {
         agent.settings.check_model(model).map_err(CommandError::own)?;
     }
+    let pieces = template.expand(arguments, agent.recorder.journal.session_id.as_str())?;
+    // If one of its shell commands is refused, none runs.
+    for piece in &pieces {
+        if let Piece::Shell(command) = piece {
+            permit_shell(agent, template, command).await?;
+        }
+    }
     let mut text = String::new();
-    for piece in template.expand(arguments, agent.recorder.journal.session_id.as_str())? {
+    for piece in pieces {
         text += &match piece {
             Piece::Text(text) => text,
-            Piece::Shell(command) => shell_output(agent, template, &command).await?,
+            Piece::Shell(command) => shell_output(agent, &command).await?,
         };
     }
-    // Only the template's own mentions count, and only of ordinary files in the workspace.
+    // Only the template's own mentions count, and not those in arguments or in a command's output.
     let own_text = template.text.clone();
     let policy = agent.policy().await?;
-    let mentioned = agent
-        .in_workspace(move |workspace| {
-            workspace.mentioned(&own_text, |path| path.inside && !policy.hides(path))
-        })
-        .await;
+    let (attachments, warnings) =
+        agent.in_workspace(move |workspace| attach_mentioned(workspace, &own_text, &policy)).await;
+    for warning in warnings {
+        agent.recorder.notify(Level::Warning, warning);
+    }
     let model = template.model.clone();
-    Ok(Input { attachments: mentioned.attachments, model, ..Input::new(text) })
+    Ok(Input { attachments, model, ..Input::new(text) })
 }
 
-async fn shell_output(
+/// Attaches the ordinary files of the workspace that a template mentions, and names any others.
+fn attach_mentioned(
+    work_dir: &WorkDir,
+    text: &str,
+    policy: &Policy,
+) -> (Vec<Attachment>, BTreeSet<String>) {
+    let refusals = RefCell::new(BTreeSet::new());
+    let mentioned = work_dir.mentioned(text, |path| {
+        let reason = match policy.rule_denying_read(path) {
+            Some(rule) => format!("the rule `{}` denies reading it", rule.pattern),
+            None if !path.inside => "it is outside the workspace".to_owned(),
+            None if policy.hides(path) => "reading it needs approval".to_owned(),
+            None => return true,
+        };
+        refusals.borrow_mut().insert(format!("⚠ Not attached: {}: {reason}", path.shown));
+        false
+    });
+    let mut warnings = refusals.into_inner();
+    for warning in mentioned.warnings {
+        if let MentionWarning::NotFound { path } = &warning {
+            let is_placeholder = path.contains(['$', '{']);
+            let was_refused = work_dir.locate(path).is_ok_and(|path| path.real.exists());
+            if is_placeholder || was_refused {
+                continue;
+            }
+        }
+        warnings.insert(warning.to_string());
+    }
+    (mentioned.attachments, warnings)
+}
+
+/// Fails unless the template may use the shell, and no rule denies this command.
+async fn permit_shell(
     agent: &Agent,
     template: &Template,
     command: &str,
-) -> Result<String, CommandError> {
+) -> Result<(), CommandError> {
     if template.in_project && !agent.effects.extensions.files.project_is_trusted() {
         return Err(CommandError::own(CustomError::Untrusted));
     }
     if !template.allows_shell && !agent.settings.allow_shell {
         return Err(CommandError::own(CustomError::ShellNotAllowed));
     }
+    let policy = agent.policy().await?;
+    let command = command.to_owned();
+    let check = move |workspace: &Workspace| {
+        let Some(rule) = policy.rule_denying_command(&command, workspace.locate(".")?) else {
+            return Ok(());
+        };
+        Err(CommandError::own(CustomError::Denied { command, pattern: rule.pattern.clone() }))
+    };
+    agent.in_workspace(check).await
+}
+
+async fn shell_output(agent: &Agent, command: &str) -> Result<String, CommandError> {
     let finished = user_shell::run(agent, command).await?;
     match finished.ending {
         Ending::Cancelled => return Err(RunError::Cancelled.into()),

@@ -52,6 +52,9 @@ fn read_own_file(
 ) -> Result<String, ToolError> {
     let missing = || ToolError::from(format!("the skill has no text file {path} of up to 100 KB"));
     let file = planning.workspace.locate(&skill.folder.join(path).to_string_lossy())?;
+    if let Some(rule) = planning.policy.rule_denying_read(&file) {
+        return Err(format!("the user's rule `{}` denies reading {path}", rule.pattern).into());
+    }
     let is_inside = file.real.starts_with(&folder.real);
     let is_hidden = skill.in_project && planning.policy.hides(&file);
     let is_small =

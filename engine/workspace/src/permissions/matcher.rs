@@ -20,6 +20,8 @@ pub(super) struct CompiledRule {
     scope: GlobScope,
     /// `None` for a blanket rule, whose glob is `*`.
     globs: Option<GlobSet>,
+    /// For a rule that restricts commands, the same globs starting at any word.
+    globs_from_any_word: Option<GlobSet>,
 }
 
 impl RuleSet {
@@ -57,6 +59,12 @@ impl RuleSet {
         self.0.iter().filter(move |rule| rule.rule.action == verdict && rule.covers(tool, subject))
     }
 
+    /// The first rule that denies a subject whichever tool is used, and so also where none is.
+    pub(super) fn denying(&self, subject: &Subject) -> Option<&Rule> {
+        let mut denials = self.0.iter().filter(|rule| rule.rule.action == Verdict::Deny);
+        Some(&denials.find(|rule| rule.covers_for_any_tool(subject))?.rule)
+    }
+
     /// Whether a rule denies or asks about reading the path, whichever tool reads it.
     pub(super) fn restricts_reading(&self, path: &ResolvedPath) -> bool {
         let subject = Subject::path(AccessKind::Read, path);
@@ -73,10 +81,16 @@ impl RuleSet {
 impl CompiledRule {
     fn for_kind(rule: &Rule, kind: AccessKind, work_dir: &WorkDir) -> Result<Self, RuleError> {
         let globs = match kind {
-            AccessKind::Command => command_globs(rule)?,
+            AccessKind::Command => command_globs(rule, &[""])?,
             _ => path_globs(rule, work_dir)?,
         };
-        Ok(Self { rule: rule.clone(), tool: None, kind, scope: GlobScope::SameEffect, globs })
+        let mut globs_from_any_word = None;
+        if kind == AccessKind::Command && rule.action != Verdict::Allow {
+            // The last skips the program's folder too. One pass over a command then tries every word.
+            globs_from_any_word = command_globs(rule, &["", "* ", "*/"])?;
+        }
+        let scope = GlobScope::SameEffect;
+        Ok(Self { rule: rule.clone(), tool: None, kind, scope, globs, globs_from_any_word })
     }
 
     /// Whether it covers all that its tool or its kind of access can touch.
@@ -114,8 +128,9 @@ impl CompiledRule {
         }
         let Some(globs) = &self.globs else { return true };
         if self.restricts() {
+            let for_readings = self.globs_from_any_word.as_ref().unwrap_or(globs);
             return globs.is_match(&subject.text)
-                || subject.readings.iter().any(|reading| globs.is_match(reading));
+                || subject.readings.iter().any(|reading| for_readings.is_match(reading));
         }
         if subject.needs_exact_rule {
             return spells_out(self.rule.glob(), &subject.text);
@@ -124,17 +139,21 @@ impl CompiledRule {
     }
 }
 
-/// `git status *` also matches `git status`.
-fn command_globs(rule: &Rule) -> Result<Option<GlobSet>, RuleError> {
+/// The rule's glob after each of `prefixes`. `git status *` also matches `git status`.
+fn command_globs(rule: &Rule, prefixes: &[&str]) -> Result<Option<GlobSet>, RuleError> {
     let glob = rule.glob();
     if glob == "*" {
         return Ok(None);
     }
-    let globs = match glob.strip_suffix(" *") {
-        Some(without_arguments) => rule.compile_globs(&[glob, without_arguments])?,
-        None => rule.compile_globs(&[glob])?,
-    };
-    Ok(Some(globs))
+    let mut globs = Vec::new();
+    for prefix in prefixes {
+        globs.push(format!("{prefix}{glob}"));
+        if let Some(without_arguments) = glob.strip_suffix(" *") {
+            globs.push(format!("{prefix}{without_arguments}"));
+        }
+    }
+    let globs: Vec<&str> = globs.iter().map(String::as_str).collect();
+    rule.compile_globs(&globs).map(Some)
 }
 
 /// A folder also matches what is in it, and `~` stands for the user's home.

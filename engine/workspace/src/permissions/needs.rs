@@ -176,7 +176,11 @@ impl Context<'_> {
             needs.push(Need::sensitive_command(command, Concern::OutsideSandbox));
         }
         if !script.understood && self.rules.restricts_commands() {
-            needs.push(Need::sensitive_command(command, Concern::UncheckableCommand));
+            let mut need = Need::sensitive_command(command, Concern::UncheckableCommand);
+            if script.operations.is_empty() {
+                need.subject = Subject::unparsed_command(command);
+            }
+            needs.push(need);
         } else if !script.understood {
             needs.push(Need::whole_command(command, Concern::ComplexCommand));
         } else if !cwd.inside {

@@ -5,10 +5,11 @@ use praisonai_state::{ApprovalMode, Risk};
 
 use super::matcher::RuleSet;
 use super::needs::{AllowedBy, Concern, Context, Need};
+use super::subject::Subject;
 use super::tools::{KnownTools, RuledTool};
 use crate::access::{Access, Effect};
 use crate::path::ResolvedPath;
-use crate::rules::{RuleError, Verdict};
+use crate::rules::{AccessKind, Rule, RuleError, Verdict};
 use crate::work_dir::SharedWorkDir;
 
 /// "Always" is offered only for patterns that are short enough to read.
@@ -73,6 +74,18 @@ impl Policy {
     /// a rule restricts reading it.
     pub fn hides(&self, path: &ResolvedPath) -> bool {
         self.context().hides(path)
+    }
+
+    /// The rule that denies reading a path outside any call, as when a rule file imports it.
+    pub fn rule_denying_read(&self, path: &ResolvedPath) -> Option<&Rule> {
+        self.rules.denying(&Subject::path(AccessKind::Read, path))
+    }
+
+    /// The rule that denies running a command outside any call, as a command's template does.
+    pub fn rule_denying_command(&self, command: &str, cwd: ResolvedPath) -> Option<&Rule> {
+        let access = Access::Command { command: command.to_owned(), cwd, unsandboxed: false };
+        let needs = self.context().needs(Effect::Execute, &access);
+        needs.iter().find_map(|need| self.rules.denying(&need.subject))
     }
 
     /// Why every call of a tool is denied, if it is. This can be asked before a call is planned.

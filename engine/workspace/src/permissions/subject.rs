@@ -25,9 +25,6 @@ const SAFE_WITH_ANY_ARGUMENTS: &[&str] = &[
     "ls",
 ];
 
-/// How many of a command's first words are each tried as the program's name.
-const MAX_READINGS: usize = 16;
-
 /// What a rule is matched against.
 pub(super) struct Subject {
     pub(super) kind: AccessKind,
@@ -50,24 +47,27 @@ impl Subject {
         Self { readings, ..Self::text(kind, &path.shown) }
     }
 
-    /// A command is also read from each of its words on, without quotes or the program's folder.
-    /// So `sudo /bin/"rm" x` is also read as `rm x`.
+    /// A command is also read without its quotes, so `sudo /bin/"rm" x` is `sudo /bin/rm x`.
     pub(super) fn command(words: &[Word], has_risky_argument: bool) -> Self {
         let written: Vec<&str> = words.iter().map(|word| word.written.as_str()).collect();
         let values: Vec<&str> =
             words.iter().flat_map(|word| word.value.split_whitespace()).collect();
-        let mut readings = Vec::new();
-        for (index, path) in values.iter().enumerate().take(MAX_READINGS) {
-            let program = path.rsplit('/').next().unwrap_or_default();
-            let arguments = &values[index + 1..];
-            readings.push([&[program], arguments].concat().join(" "));
-        }
         Self {
             kind: AccessKind::Command,
             text: written.join(" "),
-            readings,
+            readings: vec![values.join(" ")],
             needs_exact_rule: has_risky_argument || is_git_with_output_file(&values),
         }
+    }
+
+    /// A command in which the parser has found no program, as in one that is too long for it.
+    /// Whatever stands between two of the shell's operators is read as a program.
+    pub(super) fn unparsed_command(command: &str) -> Self {
+        let mut readings = Vec::new();
+        for part in command.replace(['"', '\''], "").split([';', '&', '|', '(', ')', '`', '\n']) {
+            readings.push(part.split_whitespace().collect::<Vec<_>>().join(" "));
+        }
+        Self { readings, ..Self::text(AccessKind::Command, command) }
     }
 
     /// The pattern of the rule that is saved when the user answers "always".
@@ -104,8 +104,8 @@ mod tests {
     }
 
     #[test]
-    fn a_command_is_read_from_each_word_on() {
-        assert_eq!(command("sudo /bin/\"rm\" x", false).readings, ["sudo /bin/rm x", "rm x", "x"]);
+    fn a_command_is_also_read_without_its_quotes() {
+        assert_eq!(command("sudo /bin/\"rm\" x", false).readings, ["sudo /bin/rm x"]);
     }
 
     #[test]

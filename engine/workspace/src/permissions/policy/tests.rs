@@ -227,3 +227,20 @@ fn a_question_gives_its_reason_and_the_weakest_mode_that_would_not_ask() {
         assert_eq!(asking.passes_in, mode, "{call}");
     }
 }
+
+#[test]
+fn a_deny_rule_matches_from_any_word_of_a_command_of_any_length() {
+    let many_words = "a ".repeat(100);
+    let too_long_to_parse = "a ".repeat(40_000);
+    for (pattern, command, is_denied) in [
+        ("command:rm *", format!("env {many_words}/bin/'rm' x"), true),
+        ("command:rm *", format!("env {many_words}rm"), true),
+        ("command:rm *", format!("env {many_words}farm rm.txt rm/x"), false),
+        ("command:./deploy.sh", "sudo ./deploy.sh".to_owned(), true),
+        ("command:git push", format!("echo {too_long_to_parse};git  'push'&&ls"), true),
+        ("command:git push", format!("echo {too_long_to_parse};git pull"), false),
+    ] {
+        let decision = decide(Bypass, &[(Deny, pattern)], &format!("run {command}"));
+        assert_eq!(matches!(decision, Decision::Deny(_)), is_denied, "{pattern}: {command:.250}");
+    }
+}
