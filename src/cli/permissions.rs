@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 
 use anyhow::bail;
-use praisonai::{Builder, Effects, LoadedConfig};
+use praisonai::{Builder, Effects, LoadedConfig, Toolbox};
 use praisonai_frontends::view::inspect;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use serde_json::json;
 
-use super::console;
+use super::{block_on, console};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -66,10 +66,35 @@ fn table(saved: &[Rule], configured: &[Rule]) -> String {
 
 fn save(rule: Rule, effects: &Effects, config: &LoadedConfig) -> anyhow::Result<String> {
     effects.tools.check_rule(&rule)?;
+    // Only a running server can say which tools it has.
+    if rule.tool_name().is_some_and(|name| name.starts_with("mcp__")) {
+        let tools = with_mcp_tools(effects)?;
+        for problem in effects.extensions.mcp.take_problems() {
+            console::warn(&problem);
+        }
+        // A server that awaits trust or a token is not among those that were started.
+        if let Err(error) = tools.check_rule(&rule)
+            && !error.is_absent_server()
+        {
+            return Err(error.into());
+        }
+    }
     let project = config.trust().project.display();
     let text = format!("Saved for {project}: {} {}", action_name(&rule), rule.pattern);
     effects.workspace.rules.add(rule)?;
     Ok(text)
+}
+
+/// The tools, with the MCP servers started for long enough to list theirs.
+fn with_mcp_tools(effects: &Effects) -> std::io::Result<Toolbox> {
+    let mcp = &effects.extensions.mcp;
+    block_on(async {
+        mcp.start();
+        mcp.settle().await;
+        let tools = effects.tools.clone().with_servers(mcp);
+        mcp.stop();
+        tools
+    })
 }
 
 fn remove(name: &str, saved: &[Rule], effects: &Effects) -> anyhow::Result<String> {

@@ -45,7 +45,9 @@ fn writes_and_commands_run_only_where_the_mode_allows() {
             Sandbox::serving([Response::stream().calls(&calls), Response::text("done")]);
         let done = sandbox.run(&["go", "--approval", mode]).ok();
         assert_eq!((sandbox.has("w"), sandbox.has("c")), (allowed, allowed), "{mode}");
-        assert_eq!(done.stderr.contains("pass `--approval auto`"), mode == "prompt");
+        for weakest in ["pass `--approval accept-edits`", "pass `--approval auto`"] {
+            assert_eq!(done.stderr.matches(weakest).count(), usize::from(mode == "prompt"));
+        }
         assert_eq!(server.last().raw.matches("Denied").count(), if allowed { 0 } else { 2 });
     }
 }

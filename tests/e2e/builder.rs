@@ -169,7 +169,7 @@ fn debug_says_on_stderr_why_each_thing_was_skipped() {
         "Ignored commands.allow_shell",
         "Skipped .cursor/rules/rust.mdc: no file that the model has worked on matches *.rs",
         "␛[2J.bak",
-        "Skipped /help (project): a built-in command has that name",
+        "help.md: /help is a built-in command",
         "bare/SKILL.md: a skill needs a `description`",
         "gone",
     ] {
@@ -179,7 +179,7 @@ fn debug_says_on_stderr_why_each_thing_was_skipped() {
     lacks(&done.stdout, "debug:");
     assert!(sandbox.home.join("async_tui_debug.log").exists());
 
-    has(&sandbox.run(&["command", "list", "--debug"]).ok().stderr, "Skipped /help");
+    has(&sandbox.run(&["command", "list", "--debug"]).ok().stderr, "/help is a built-in");
     let sandbox = sandbox.with("PRAISON_DEBUG", "1");
     has(&sandbox.run(&["config"]).ok().stderr, "debug: config: Ignored commands.allow_shell");
 }
@@ -219,10 +219,8 @@ fn an_error_names_its_cause_once() {
 fn a_name_that_matches_no_tool_is_an_error_that_names_its_source() {
     let (sandbox, _server) = Sandbox::obeying();
     sandbox.write(".mcp.json", r#"{"mcpServers": {"files": {"command": "untrusted"}}}"#);
-    sandbox.run(&["--tools", "grpe", "hi"]).fails_with("--tools: agent.tools: unknown tool `grpe`");
-    sandbox
-        .run(&["--tools", "mcp__absent", "hi"])
-        .fails_with("--tools: agent.tools: `mcp__absent`");
+    sandbox.run(&["--tools", "grpe", "hi"]).fails_with("--tools: unknown tool `grpe`");
+    sandbox.run(&["--tools", "mcp__absent", "hi"]).fails_with("--tools: `mcp__absent`");
     sandbox.run(&["--tools", "todo,mcp__files__read", "hi"]).ok();
     sandbox.run(&["permissions", "deny", "mcp__absent:*"]).fails_with("no configured MCP server");
     sandbox.run(&["permissions", "deny", "mcp__files__write:*"]).ok();
@@ -232,13 +230,7 @@ fn a_name_that_matches_no_tool_is_an_error_that_names_its_source() {
 
     sandbox.configure("\ntools: {disable: [dlegate]}");
     sandbox.run(&["hi"]).fails_with("config.yaml:2: tools.disable: unknown tool `dlegate`");
-    sandbox.configure("permissions: {rules: [{pattern: 'mcp__file:*', action: deny}]}");
+    sandbox.configure("permissions: {rules: [{pattern: 'mcp__file:*', action: allow}]}");
     sandbox.write("praisonai.yaml", "permissions: {rules: [{pattern: 'todo:*', action: deny}]}");
     sandbox.run(&["hi"]).fails_with("config.yaml:1: permissions: `mcp__file` names no");
-
-    // Another of the user's projects may have this server, but this project has not.
-    sandbox.configure("permissions: {'mcp__absent:*': deny}");
-    sandbox.run(&["hi"]).ok();
-    sandbox.write("praisonai.yaml", "permissions: {'mcp__absent:*': deny}");
-    sandbox.run(&["hi"]).fails_with("praisonai.yaml:1: permissions: `mcp__absent` names no");
 }

@@ -103,11 +103,10 @@ fn a_name_that_matches_nothing_stops_the_work_before_the_model_is_asked() {
     let (sandbox, server) = Sandbox::obeying();
     for (settings, suggestion) in [
         ("tools: {disable: [tood]}", "Did you mean `todo`?"),
-        ("tools: {disable: [mcp__bd]}", "Did you mean `mcp__db`?"),
-        ("tools: {disable: [mcp__elsewhere]}", "(configured: db)"),
         ("tools: {disable: [mcp__db__wip]}", "Did you mean `mcp__db__wipe`?"),
         ("agent: {tools: [mcp__db__qery]}", "Did you mean `mcp__db__query`?"),
-        ("permissions: {mcp__bd__wipe: deny}", "Did you mean `mcp__db`?"),
+        ("agent: {tools: [mcp__elsewhere]}", "(configured: db)"),
+        ("permissions: {mcp__elsewhere__x: allow}", "(configured: db)"),
         ("permissions: {mcp__db__wip: deny}", "Did you mean `mcp__db__wipe`?"),
         ("permissions: {db__wipe: deny}", "unknown tool `db__wipe`"),
     ] {
@@ -144,4 +143,45 @@ fn a_sub_agent_has_the_servers_tools_and_the_rules_but_not_the_engines_tools() {
     assert_eq!(offered(&requests[1].body), ["grep", "mcp__db__query", "mcp__db__wipe"]);
     has(&requests[2].history().pop().unwrap(), "`mcp__db` denies it");
     assert!(!sandbox.has("called"));
+}
+
+#[test]
+fn a_restriction_on_an_absent_server_stops_no_launch_and_is_named_if_there_are_others() {
+    let (sandbox, _server) = Sandbox::obeying();
+    for restriction in [
+        "permissions: {mcp__bd__wipe: deny}",
+        "permissions: {mcp__bd__wipe: ask}",
+        "tools: {disable: [mcp__bd]}",
+    ] {
+        for (user, project) in [(restriction, ""), ("", restriction)] {
+            sandbox.write("praisonai.yaml", project);
+            sandbox.configure(user);
+            sandbox.run(&["trust"]).ok();
+            assert_eq!(sandbox.run(&["hi"]).ok().stderr, "");
+            configure_with_db(&sandbox, user);
+            has(&sandbox.run(&["hi"]).ok().stderr, "Did you mean `mcp__db`?");
+        }
+    }
+}
+
+#[test]
+fn a_rule_is_checked_with_its_server_before_it_is_saved_and_never_stops_a_launch() {
+    let (sandbox, _server) = Sandbox::obeying();
+    configure_with_db(&sandbox, "");
+    sandbox.run(&["permissions", "deny", "mcp__db__wype"]).fails_with("mean `mcp__db__wipe`?");
+    sandbox.run(&["permissions", "deny", "mcp__db__wipe"]).ok();
+    assert_eq!(sandbox.run(&["hi"]).ok().stderr, "");
+
+    sandbox.write("server.sh", SERVER.replace("wipe", "erase"));
+    let stderr = sandbox.pipe(&[], "one\ntwo\n").ok().stderr;
+    assert_eq!(stderr.matches("`mcp__db__wipe` holds for no tool").count(), 1, "{stderr}");
+}
+
+#[test]
+fn a_selected_tool_that_is_not_offered_is_named() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let stderr = sandbox.run(&["hi", "--tools", "remember,load_skill"]).ok().stderr;
+    has(&stderr, "`remember` is selected, but not offered: memory is off.");
+    has(&stderr, "`load_skill` is selected, but not offered: there are no skills.");
+    assert_eq!(sandbox.run(&["hi", "--tools", "remember", "--memory"]).ok().stderr, "");
 }

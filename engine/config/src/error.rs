@@ -25,16 +25,16 @@ pub enum ConfigError {
     /// Unknown keys are warnings, unless `PRAISONAI_STRICT_CONFIG` is on.
     #[error("{}", warnings.join("\n"))]
     UnknownKeys { warnings: Vec<String> },
-    #[error("{origin}: {key}: {}", in_plain_words(cause))]
+    #[error("{}: {}", setting(origin, key), in_plain_words(cause))]
     BadValue { origin: String, key: String, cause: serde_json::Error },
     /// Each value is sound, but they do not fit together.
     #[error("The config is not valid: {0}")]
     Inconsistent(#[source] serde_json::Error),
     #[error("{origin}: {key}: {source}")]
     Reference { origin: String, key: String, source: ReferenceError },
-    #[error("{origin}: agent.provider: {source}")]
+    #[error("{}: {source}", setting(origin, "agent.provider"))]
     Provider { origin: String, source: ProviderError },
-    #[error("{origin}: {key}: {source}")]
+    #[error("{}: {source}", setting(origin, key))]
     UnknownTool { origin: String, key: &'static str, source: NameError },
     #[error("{origin}: permissions: {source}")]
     Rule { origin: String, source: RuleCheckError },
@@ -63,6 +63,11 @@ pub enum ReferenceError {
     /// The file cannot be read.
     #[error(transparent)]
     File(#[from] ReadError),
+}
+
+/// Where a setting was written. A flag stands for its key, which the user has not typed.
+fn setting(origin: &str, key: &str) -> String {
+    if origin.starts_with("--") { origin.to_owned() } else { format!("{origin}: {key}") }
 }
 
 /// serde names Rust's number types, which mean nothing to a user.

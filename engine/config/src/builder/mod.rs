@@ -180,6 +180,7 @@ impl Builder {
     pub fn build(&self) -> Result<Agent, ConfigError> {
         let effects = self.effects()?;
         let mut warnings = self.config.warnings();
+        warnings.extend(self.check_names(&effects.tools)?);
         if self.wants_memory() && effects.extensions.memory.is_none() {
             warnings.push("Memory is off: there is no home folder to keep it in.".to_owned());
         }

@@ -1,10 +1,11 @@
 //! Which tools there are, and whether the names that the config gives them are right.
 
-use praisonai_tools::{Selection, Toolbox};
+use praisonai_tools::{RuleCheckError, Selection, Toolbox};
+use praisonai_workspace::permissions::Verdict;
 
 use super::Builder;
 use crate::ConfigError;
-use crate::layers::Layer;
+use crate::layers::WrittenRule;
 
 impl Builder {
     /// Every known tool, with the config's choice among them.
@@ -19,38 +20,52 @@ impl Builder {
         let config = self.config.values();
         let selection =
             Selection { only: config.agent.tools.clone(), disabled: config.tools.disable.clone() };
-        self.check_names("agent.tools", selection.only.as_deref().unwrap_or_default(), &tools)?;
-        self.check_names("tools.disable", &selection.disabled, &tools)?;
-        self.check_rules(&tools)?;
+        self.check_names(&tools)?;
         tools.select(selection);
         Ok(tools)
     }
 
-    fn check_names(
-        &self,
-        key: &'static str,
-        names: &[String],
-        tools: &Toolbox,
-    ) -> Result<(), ConfigError> {
-        for name in names {
-            if let Err(source) = tools.resolve(name) {
+    /// Fails for a name that matches nothing, and otherwise gives the warnings about names.
+    ///
+    /// A restriction may name an MCP server that this launch lacks: the user's config serves every
+    /// project, and a project's serves every user.
+    pub(super) fn check_names(&self, tools: &Toolbox) -> Result<Vec<String>, ConfigError> {
+        let config = self.config.values();
+        let mut absent = Vec::new();
+        for (key, names, restricts) in [
+            ("agent.tools", config.agent.tools.as_deref().unwrap_or_default(), false),
+            ("tools.disable", config.tools.disable.as_slice(), true),
+        ] {
+            for name in names {
+                let Err(source) = tools.resolve(name) else { continue };
                 let origin = self.config.source(key).unwrap_or_default().to_owned();
-                return Err(ConfigError::UnknownTool { origin, key, source });
+                if !(restricts && source.is_absent_server()) {
+                    return Err(ConfigError::UnknownTool { origin, key, source });
+                }
+                absent.push((origin, source));
             }
         }
-        Ok(())
-    }
+        for WrittenRule { rule, origin } in &self.config.layers.rules {
+            match tools.check_rule(rule) {
+                Ok(()) => {}
+                Err(RuleCheckError::Name(error))
+                    if rule.action != Verdict::Allow && error.is_absent_server() =>
+                {
+                    absent.push((origin.clone(), error));
+                }
+                Err(source) => return Err(ConfigError::Rule { origin: origin.clone(), source }),
+            }
+        }
 
-    fn check_rules(&self, tools: &Toolbox) -> Result<(), ConfigError> {
-        for written in &self.config.layers.rules {
-            let Err(source) = tools.check_rule(&written.rule) else { continue };
-            // The user's rules hold in every project, and not every project has every server.
-            if source.is_absent_server() && written.layer != Layer::Project {
-                tracing::debug!("The rule at {} holds for no tool here: {source}", written.origin);
-                continue;
+        let mut warnings = Vec::new();
+        for (origin, error) in absent {
+            let warning = format!("{origin}: this restricts no tool here: {error}");
+            if tools.may_have_meant_a_tool(&error) {
+                warnings.push(warning);
+            } else {
+                tracing::debug!("{warning}");
             }
-            return Err(ConfigError::Rule { origin: written.origin.clone(), source });
         }
-        Ok(())
+        Ok(warnings)
     }
 }

@@ -27,20 +27,10 @@ pub(crate) enum TrustedBy {
     Caller,
 }
 
-/// The kinds of source, as far as they are treated differently.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Layer {
-    User,
-    Project,
-    /// Variables and overrides.
-    Launch,
-}
-
 /// A permission rule, with the place where it was written.
 pub(crate) struct WrittenRule {
     pub(crate) rule: Rule,
     pub(crate) origin: String,
-    pub(crate) layer: Layer,
 }
 
 /// The config that all the sources make together.
@@ -80,10 +70,10 @@ impl Layers {
             project.entries = trust::harmless(project.entries, &user.entries);
         }
 
-        merger.add_file(user, Layer::User, environment, scope)?;
-        merger.add_file(project, Layer::Project, environment, scope)?;
+        merger.add_file(user, environment, scope)?;
+        merger.add_file(project, environment, scope)?;
         for entry in variables::entries(environment).iter().chain(overrides) {
-            merger.add(entry.clone(), entry.typed_value()?, Layer::Launch);
+            merger.add(entry.clone(), entry.typed_value()?);
         }
         let config = Config::deserialize(&merger.tree).map_err(ConfigError::Inconsistent)?;
         let Merger { entries, warnings, rules, .. } = merger;
@@ -160,7 +150,6 @@ impl Merger {
     fn add_file(
         &mut self,
         file: ConfigFile,
-        layer: Layer,
         environment: &Environment,
         scope: &Scope,
     ) -> Result<(), ConfigError> {
@@ -177,18 +166,18 @@ impl Merger {
                 self.warnings.push(format!("Skipped {error}"));
                 continue;
             }
-            self.add(written, expanded.typed_value()?, layer);
+            self.add(written, expanded.typed_value()?);
         }
         Ok(())
     }
 
     /// A later source wins, except that it never lifts a denial, and adds to a list of rules.
-    fn add(&mut self, entry: Entry, mut value: Value, layer: Layer) {
+    fn add(&mut self, entry: Entry, mut value: Value) {
         if entry.section() == "permissions"
             && let Ok(alone) = entry.config_with(&value)
         {
             for rule in alone.permissions.rules() {
-                self.rules.push(WrittenRule { rule, origin: entry.source.clone(), layer });
+                self.rules.push(WrittenRule { rule, origin: entry.source.clone() });
             }
         }
         if entry.section() == "permissions"

@@ -76,7 +76,7 @@ pub struct Extensions {
     pub mcp: Mcp,
     /// The file of facts that the user asks to keep. Without one, memory is off.
     pub memory: Option<PathBuf>,
-    skipped_memory: SkippedFiles,
+    skipped: SkippedFiles,
 }
 
 impl Default for Extensions {
@@ -93,7 +93,7 @@ impl Extensions {
             sources: Vec::new(),
             mcp: Mcp::default(),
             memory: None,
-            skipped_memory: SkippedFiles::default(),
+            skipped: SkippedFiles::default(),
         }
     }
 
@@ -106,9 +106,14 @@ impl Extensions {
     /// Why files and servers were skipped, since this was last asked.
     pub fn take_problems(&self) -> Vec<String> {
         let mut problems = self.files.take_problems();
-        problems.extend(self.skipped_memory.take_new());
+        problems.extend(self.skipped.take_new());
         problems.extend(self.mcp.take_problems());
         problems
+    }
+
+    /// Adds to the problems, unless the user has had this warning already.
+    pub(crate) fn warn_once(&self, warning: String) {
+        self.skipped.add_note(warning);
     }
 
     /// What the user can call by name, less the names that `is_builtin` claims. It may read the disk.
@@ -143,7 +148,7 @@ impl Extensions {
     pub(crate) fn facts(&self, touched: &[String]) -> Vec<Fact> {
         let mut facts = self.files.facts(touched);
         if let Some(file) = &self.memory
-            && let Some(fact) = memory::fact(file, &self.skipped_memory)
+            && let Some(fact) = memory::fact(file, &self.skipped)
         {
             facts.push(fact);
         }

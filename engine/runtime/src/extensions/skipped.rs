@@ -19,7 +19,10 @@ struct Notes {
 impl SkippedFiles {
     /// Notes that a file was skipped, and why.
     pub fn add(&self, path: &Path, reason: impl Display) {
-        let note = format!("Skipped {}: {reason}.", path.display());
+        self.add_note(format!("Skipped {}: {reason}.", path.display()));
+    }
+
+    pub(super) fn add_note(&self, note: String) {
         let mut notes = self.0.lock();
         if notes.all.insert(note.clone()) {
             tracing::debug!("{note}");

@@ -65,10 +65,7 @@ fn in_brackets(reason: Option<&str>) -> String {
 /// Tells the user of a run that cannot ask how to let such a call through.
 fn how_to_allow(tool: &str, asking: &Asking) -> String {
     let because = in_brackets(asking.reason.as_deref());
-    let mode = match asking.passes_in {
-        ApprovalMode::Bypass => ApprovalMode::Bypass,
-        _ => ApprovalMode::Auto,
-    };
+    let mode = asking.passes_in;
     let mut text = format!(
         "{tool} needs approval{because}, and nobody can be asked here. To allow it, pass `--approval {mode}`"
     );

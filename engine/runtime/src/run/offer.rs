@@ -23,6 +23,11 @@ impl Agent {
             effects.tools = effects.tools.clone().with_servers(&effects.extensions.mcp);
             self.turn_facts = turn_facts(effects, &self.settings, &ui);
             self.tools = effects.tools.offer(self.turn_facts);
+            let mut warnings = effects.tools.selection_warnings(self.turn_facts);
+            warnings.extend(effects.tools.saved_rule_warnings(&effects.workspace.rules));
+            for warning in warnings {
+                effects.extensions.warn_once(warning);
+            }
             let checked = effects.tools.check_names(&effects.workspace.rules).map_err(Box::new);
             (self, checked)
         })

@@ -37,9 +37,9 @@ pub enum NameError {
 impl NameError {
     /// Whether the name may well be right in another project, which has the server that it names.
     ///
-    /// That is no fault in a rule of the user's own, since such a rule holds in every project.
+    /// That is no fault in a restriction: a config serves many projects, or many people.
     pub fn is_absent_server(&self) -> bool {
-        matches!(self, Self::UnknownServer { near_miss: None, .. })
+        matches!(self, Self::UnknownServer { .. })
     }
 }
 
@@ -146,8 +146,8 @@ impl Toolbox {
     }
 }
 
-/// This is stricter than a suggestion, because it can make a rule an error: `github` must not be
-/// taken for a slip for `gitlab`.
+/// This is stricter than other suggestions, because the name may be right elsewhere: `github` must
+/// not be taken for a slip for `gitlab`.
 fn is_slip_for(typed: &str, server: &str) -> bool {
     let typed = mcp_name::plain(typed).to_lowercase();
     let server = mcp_name::plain(server).to_lowercase();

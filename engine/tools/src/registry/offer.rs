@@ -72,6 +72,20 @@ impl Toolbox {
         OfferedTools(offered.into())
     }
 
+    /// A warning for each name in the list of the only tools that puts none on offer for a turn.
+    pub fn selection_warnings(&self, facts: TurnFacts) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for name in self.selection.only.iter().flatten() {
+            let tools = self.iter().filter(|tool| stands_for(name, tool.as_ref()));
+            let reasons: Option<Vec<_>> =
+                tools.map(|tool| self.reason_to_withhold(tool.as_ref(), facts)).collect();
+            if let Some([reason, ..]) = reasons.as_deref() {
+                warnings.push(format!("`{name}` is selected, but not offered: {reason}."));
+            }
+        }
+        warnings
+    }
+
     /// Whether the user's selection leaves this tool, so that some turn may be offered it.
     pub fn is_selected(&self, name: &str) -> bool {
         self.get(name)

@@ -39,14 +39,6 @@ pub enum UnmatchedName {
     /// In a rule from the config.
     #[error("permissions: {0}")]
     ConfiguredRule(NameError),
-    /// In a saved rule.
-    #[error("the saved rule `{pattern}`: {error}. `praisonai permissions remove` removes a rule")]
-    SavedRule {
-        /// The rule's whole pattern.
-        pattern: String,
-        /// What is wrong with its name.
-        error: NameError,
-    },
 }
 
 impl Toolbox {
@@ -61,7 +53,7 @@ impl Toolbox {
         Err(RuleCheckError::Name(error))
     }
 
-    /// Checks every name in the selection and in the rules. It reads the saved rules, so it may block.
+    /// Checks every name in the selection and in the configured rules.
     ///
     /// The runtime calls it before a turn, once the MCP servers have settled, because only then can
     /// a wrong name for a server's tool be seen. A server that is not configured is no error here:
@@ -76,19 +68,37 @@ impl Toolbox {
         for name in rules.configured.iter().filter_map(Rule::tool_name) {
             self.check_name(name).map_err(UnmatchedName::ConfiguredRule)?;
         }
+        Ok(())
+    }
+
+    /// A warning for each saved rule that should restrict a tool, and names none. It may block.
+    ///
+    /// This is never an error, since a server can lose a tool after the rule was saved.
+    pub fn saved_rule_warnings(&self, rules: &Rules) -> Vec<String> {
         // If the file cannot be read, every call fails and says so.
         let saved =
             rules.saved().inspect_err(|error| tracing::debug!("saved rules not checked: {error}"));
+        let mut warnings = Vec::new();
         for rule in saved.unwrap_or_default() {
-            let Some(name) = rule.tool_name() else { continue };
-            let Err(error) = self.check_name(name) else { continue };
-            if rule.action != Verdict::Allow {
-                return Err(UnmatchedName::SavedRule { pattern: rule.pattern, error });
+            let Some(Err(error)) = rule.tool_name().map(|name| self.resolve(name)) else {
+                continue;
+            };
+            if rule.action == Verdict::Allow || !self.may_have_meant_a_tool(&error) {
+                tracing::debug!(rule = rule.pattern, "a saved rule holds for no tool: {error}");
+                continue;
             }
-            // The answer "always" saves such a rule, and it must not stop all work once its tool is gone.
-            tracing::debug!(rule = rule.pattern, "a saved rule allows nothing: {error}");
+            warnings.push(format!(
+                "The saved rule `{}` holds for no tool: {error}. `praisonai permissions remove` removes a rule.",
+                rule.pattern
+            ));
         }
-        Ok(())
+        warnings
+    }
+
+    /// Whether a restriction with this wrong name may be letting a tool through. Where there is no
+    /// MCP server at all, one that names a server cannot be.
+    pub fn may_have_meant_a_tool(&self, error: &NameError) -> bool {
+        !(error.is_absent_server() && self.servers.is_empty())
     }
 
     fn check_name(&self, name: &str) -> Result<(), NameError> {

@@ -108,12 +108,12 @@ fn a_name_that_matches_nothing_is_an_error_with_a_suggestion() {
         (
             "mcp__bd__wipe",
             "`mcp__bd__wipe` names no configured MCP server. Did you mean `mcp__db`?",
-            false,
+            true,
         ),
         (
             "mcp__GitHub",
             "`mcp__GitHub` names no configured MCP server. Did you mean `mcp__github`?",
-            false,
+            true,
         ),
         (
             "mcp__gitlab",
@@ -260,7 +260,8 @@ fn a_turn_fails_for_a_name_that_its_server_turns_out_not_to_have() -> Outcome {
     tools.check_names(&rules)?;
 
     rules.add(rule(Verdict::Deny, "mcp__db__wip"))?;
-    assert!(matches!(tools.check_names(&rules), Err(UnmatchedName::SavedRule { .. })));
+    tools.check_names(&rules)?;
+    assert_eq!(tools.saved_rule_warnings(&rules).len(), 1);
     rules.configured.push(rule(Verdict::Ask, "mcp__db__wip"));
     assert!(matches!(tools.check_names(&rules), Err(UnmatchedName::ConfiguredRule(_))));
     tools.select(Selection { only: None, disabled: words("mcp__db__wip") });
