@@ -20,6 +20,7 @@ async fn main() -> anyhow::Result<()> {
     while let Some(update) = updates.recv().await {
         match update {
             Update::Changed { events, .. } => events.iter().for_each(|event| show(&event.kind)),
+            // Each of `agent.warnings` arrives as an alert.
             Update::Alert(notice) => println!("{}", notice_text(&notice)),
             Update::Idle { handled: 1 } => engine.send(Command::Shutdown),
             Update::Closed => break,
