@@ -31,7 +31,7 @@ pub fn run(action: Action, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
     let now = effects.clock.now();
     let mut tasks = Vec::new();
     let mut entries = Vec::new();
-    let listing = effects.store.list(Some(&effects.project()?), SESSIONS)?;
+    let listing = effects.project_sessions(SESSIONS)?;
     for error in &listing.unreadable {
         console::warn(error);
     }

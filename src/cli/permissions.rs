@@ -82,6 +82,7 @@ fn save(rule: Rule, effects: &Effects, config: &LoadedConfig) -> anyhow::Result<
     let project = config.trust().project.display();
     let text = format!("Saved for {project}: {} {}", action_name(&rule), rule.pattern);
     effects.workspace.rules.add(rule)?;
+    config.project().save();
     Ok(text)
 }
 

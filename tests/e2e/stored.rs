@@ -12,8 +12,8 @@ use praisonai_log::{FORMAT_VERSION, Store};
 use praisonai_runtime::{Effects, Ids, RandomIds, Resume, Settings};
 use praisonai_state::{ApprovalMode, RunId, SessionId, State, TraceId};
 use praisonai_tools::Workspace;
+use praisonai_workspace::path_id;
 use praisonai_workspace::permissions::{Rule, Verdict};
-use praisonai_workspace::project_data;
 use praisonai_workspace::shell::SystemShell;
 use serde_json::{Value, json};
 
@@ -36,7 +36,7 @@ fn stored_homes() -> impl Iterator<Item = (Sandbox, Server)> {
 
 /// The engine's effects in a home, with a temporary folder standing for the project.
 fn effects(sandbox: &Sandbox, replies: Value) -> Effects {
-    let data = project_data(&sandbox.home, PROJECT.as_ref());
+    let data = sandbox.home.join("projects").join(path_id(PROJECT.as_ref()));
     let shell = SystemShell::new([("PATH".into(), "/usr/bin:/bin".into())]);
     let mut workspace =
         Workspace::open(&sandbox.work, Arc::new(shell)).unwrap().confined_as(PROJECT);

@@ -75,6 +75,6 @@ pub use self::gaps::Gaps;
 pub use self::relocation::Relocation;
 pub use self::reversal::Restoration;
 pub use self::skip::SkipReason;
-pub use self::store::SessionObjects;
+pub use self::store::{Keep, Pruned, SessionObjects};
 pub use self::tracker::{Checkpoints, Tracker};
 pub use self::watching::ScanMode;

@@ -16,7 +16,7 @@ use crate::gaps::Gaps;
 use crate::ledger::Ledger;
 use crate::scan::Scan;
 use crate::scanner::{Occasion, Scanner};
-use crate::store::{SessionObjects, Store};
+use crate::store::{Keep, Pruned, SessionObjects, Store};
 use crate::tree;
 use crate::watching::ScanMode;
 
@@ -83,15 +83,21 @@ impl Checkpoints {
         self.store.needs_pruning()
     }
 
-    /// Keeps what sessions need, up to half of the store's budget, and deletes the rest.
+    /// Keeps what sessions need, and deletes the rest. A store that no session uses is removed.
     ///
     /// `list_sessions` gives the most recent session first, and is called with the store locked.
     /// Nothing is deleted if it returns `None`, or while the store is in use.
     pub fn prune(
         &self,
+        keep: Keep,
         list_sessions: impl FnOnce() -> Option<Vec<SessionObjects>>,
-    ) -> io::Result<()> {
-        self.store.prune(list_sessions)
+    ) -> io::Result<Pruned> {
+        self.store.prune(keep, list_sessions)
+    }
+
+    /// Makes all that another store holds available in this one too.
+    pub fn share_from(&self, other: &Self) -> Result<(), CheckpointError> {
+        self.store.share_from(&other.store)
     }
 }
 
@@ -109,7 +115,10 @@ impl Tracker<'_> {
     pub fn baseline(&self, cancel: &CancellationToken) -> Result<Tree, CheckpointError> {
         let _guard = self.store.open()?;
         let mut baseline = self.baseline.lock();
-        if let Some(tree) = &*baseline {
+        // Until the log names it, a pruning by another process can drop it.
+        if let Some(tree) = &*baseline
+            && self.store.objects.contains(&tree.hash)
+        {
             return Ok(tree.clone());
         }
         let scan = self.scan(self.work_dir.root(), cancel)?;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use praisonai_log::Store;
+use praisonai_workspace::{Project, project_of};
 
 use crate::ConfigError;
 
@@ -80,6 +81,17 @@ impl Environment {
     /// Where sessions are saved.
     pub fn sessions(&self) -> Result<Store, ConfigError> {
         Ok(Store::on_disk(self.home()?.join("sessions")))
+    }
+
+    /// The project that a folder belongs to. The folder's links are resolved already.
+    pub fn project(&self, folder: &Path) -> Project {
+        let Some(home) = self.optional_home() else { return Project::by_path(project_of(folder)) };
+        Project::open(&home, folder, &|id| self.sessions().is_ok_and(|store| store.lists_any(id)))
+    }
+
+    /// Where temporary files go.
+    pub fn temporary_folder(&self) -> PathBuf {
+        self.path("TMPDIR").unwrap_or_else(|| "/tmp".into())
     }
 
     /// Where the last run of each script is saved, apart from real sessions.

@@ -1,13 +1,13 @@
 //! The config of one workspace, and what follows from it without an engine.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use praisonai_checkpoints::Checkpoints;
 use praisonai_providers::{HttpProvider, VENDORS};
+use praisonai_runtime::sessions::CheckpointStores;
 use praisonai_state::ApprovalMode;
 use praisonai_tools::SearchEngine;
-use praisonai_workspace::project_data;
+use praisonai_workspace::Project;
 use praisonai_workspace::shell::{SystemShell, has_sandbox};
 
 use crate::layers::{Layers, TrustedBy};
@@ -35,6 +35,7 @@ pub struct Confinement {
 #[derive(Clone)]
 pub struct LoadedConfig {
     pub(crate) scope: Scope,
+    project: Arc<Project>,
     environment: Environment,
     pub(crate) layers: Arc<Layers>,
     provider: HttpProvider,
@@ -52,14 +53,15 @@ impl LoadedConfig {
     ) -> Result<Self, ConfigError> {
         let named = workspace.or(environment.get("PRAISONAI_WORKSPACE").map(Path::new));
         let scope = Scope::in_project(named.unwrap_or(Path::new(".")))?;
-        let layers = Layers::load(environment, &scope, overrides, TrustedBy::Record)?;
+        let project = environment.project(&scope.root);
+        let layers = Layers::load(environment, &scope, &project, overrides, TrustedBy::Record)?;
         if named.is_none()
             && let Some(folder) = &layers.config.workspace
         {
             let folder = scope.root.join(environment.expand_tilde(folder));
             return Self::load(environment, Some(&folder), overrides);
         }
-        Self::new(environment.clone(), scope, layers)
+        Self::new(environment.clone(), scope, project, layers)
     }
 
     /// Reads the project's config in `workspace`, and nothing else: no variable, no home, and no
@@ -73,13 +75,25 @@ impl LoadedConfig {
         let environment = Environment::default();
         let scope = Scope { confined_as: Some(confinement.shown_as), ..Scope::alone(workspace)? };
         let trusted_by = if confinement.trusted { TrustedBy::Caller } else { TrustedBy::Record };
-        let layers = Layers::load(&environment, &scope, overrides, trusted_by)?;
-        Self::new(environment, scope, layers)
+        let project = Project::by_path(&scope.root);
+        let layers = Layers::load(&environment, &scope, &project, overrides, trusted_by)?;
+        Self::new(environment, scope, project, layers)
     }
 
-    fn new(environment: Environment, scope: Scope, layers: Layers) -> Result<Self, ConfigError> {
+    fn new(
+        environment: Environment,
+        scope: Scope,
+        project: Project,
+        layers: Layers,
+    ) -> Result<Self, ConfigError> {
         let provider = routing::http_provider(&layers, &environment)?;
-        Ok(Self { scope, environment, layers: Arc::new(layers), provider })
+        Ok(Self {
+            scope,
+            project: Arc::new(project),
+            environment,
+            layers: Arc::new(layers),
+            provider,
+        })
     }
 
     /// The value of every setting.
@@ -106,6 +120,11 @@ impl LoadedConfig {
     /// The workspace, with its links resolved.
     pub fn workspace(&self) -> &Path {
         &self.scope.root
+    }
+
+    /// The project that the workspace belongs to.
+    pub fn project(&self) -> &Project {
+        &self.project
     }
 
     /// What the project asks to be trusted with, and whether it is.
@@ -163,21 +182,11 @@ impl LoadedConfig {
         SystemShell::new(variables)
     }
 
-    /// The store of checkpoints in the home, for this project or another.
-    pub fn checkpoints(&self, project: &Path) -> Result<Checkpoints, ConfigError> {
-        let home = self.environment.home()?;
-        let folder = match &self.values().checkpoints.storage_dir {
-            Some(folder) => home.join(self.environment.expand_tilde(folder)),
-            None => home.join("checkpoints"),
-        };
-        let data = project_data(&home, project);
-        Ok(Checkpoints::new(folder.join(data.file_name().unwrap_or_default()), true))
-    }
-
-    /// A file in the folder that the home keeps for this project, if there is a home.
-    pub(crate) fn project_file(&self, name: &str) -> Option<PathBuf> {
-        let home = self.environment.optional_home()?;
-        Some(project_data(&home, &self.scope.project).join(name))
+    /// Where every project's checkpoints are kept.
+    pub(crate) fn checkpoint_stores(&self) -> Result<CheckpointStores, ConfigError> {
+        let chosen = self.values().checkpoints.storage_dir.as_deref();
+        let chosen = chosen.map(|folder| self.environment.expand_tilde(folder));
+        Ok(CheckpointStores::new(self.environment.home()?, chosen.as_deref()))
     }
 }
 

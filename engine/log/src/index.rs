@@ -14,12 +14,12 @@ const PROJECT_START: usize = TIME_DIGITS;
 const PARENT_START: usize = PROJECT_START + HASH_DIGITS;
 const ID_START: usize = PARENT_START + HASH_DIGITS;
 
-/// The time of a session's last turn, the hashes of its project and its parent, and its id, end to
-/// end. The time comes first and has a fixed width, so entries sort from the oldest to the newest.
+/// The time of a session's last turn, the start of its working tree's id, the hash of its parent,
+/// and its id, end to end. The time has a fixed width, so entries sort from the oldest to the newest.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct IndexEntry(String);
 
-/// Stands for a project or a parent in an entry, at a fixed width.
+/// Stands for a name in an entry, at a fixed width.
 pub(crate) fn short_hash(name: &str) -> String {
     blake3::hash(name.as_bytes()).to_hex()[..HASH_DIGITS].to_owned()
 }
@@ -27,7 +27,11 @@ pub(crate) fn short_hash(name: &str) -> String {
 impl IndexEntry {
     pub(crate) fn of(summary: &Summary) -> Self {
         let time = summary.updated_at.0.min(LATEST_TIME);
-        let project = short_hash(&summary.project);
+        // In format 1, a working tree's id was the hash of its path.
+        let project = match summary.checkout.as_deref().and_then(|id| id.get(..HASH_DIGITS)) {
+            Some(start) if start.bytes().all(|byte| byte.is_ascii_hexdigit()) => start.to_owned(),
+            _ => short_hash(&summary.project),
+        };
         let parent = short_hash(summary.parent_id.as_ref().map_or("", SessionId::as_str));
         Self(format!("{time:0TIME_DIGITS$}{project}{parent}{}", summary.session_id))
     }
@@ -41,8 +45,10 @@ impl IndexEntry {
         &self.0
     }
 
-    pub(crate) fn project_hash(&self) -> &str {
-        self.0.get(PROJECT_START..PARENT_START).unwrap_or("")
+    /// Which of these working trees the session began in.
+    pub(crate) fn began_in<'a>(&self, checkouts: &'a [String]) -> Option<&'a String> {
+        let start = self.0.get(PROJECT_START..PARENT_START)?;
+        checkouts.iter().find(|id| id.starts_with(start))
     }
 
     pub(crate) fn parent_hash(&self) -> &str {
@@ -73,7 +79,7 @@ mod tests {
     fn the_file_name_is_time_project_parent_and_id() {
         let entry = entry("first", 1234);
         assert_eq!(entry.file_name(), "000000000012346437b3ac3846af1349b9f5f9first");
-        assert_eq!(entry.project_hash(), "6437b3ac3846");
+        assert!(entry.began_in(&["6437b3ac38465133".to_owned()]).is_some());
         assert_eq!(entry.parent_hash(), "af1349b9f5f9");
         assert_eq!(entry.session_id(), "first");
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use praisonai_state::{Activity, Event, SessionId, State, Summary};
+use praisonai_state::{Activity, Event, SessionId, State, Summary, Timestamp};
 use tracing::debug;
 
 use crate::backend::{Disk, Lock, Memory, OpenMode, StoreBackend};
@@ -100,27 +100,37 @@ impl Store {
         }
     }
 
-    /// The first of these projects that has any sessions, and those sessions, the most recently
-    /// active first. Only the index is read.
+    /// The sessions that began in these working trees, each with the id of its own, the most
+    /// recently active first. Only the index is read.
     ///
-    /// A session that is too damaged to tell its project is among them, since it may be the latest.
+    /// If there are any, a session that is too damaged to tell where it began is among them, since
+    /// it may be the latest.
     pub fn recent<'a>(
         &self,
-        projects: &'a [String],
-    ) -> Result<Option<(&'a String, Vec<SessionId>)>, LogError> {
-        let index = self.read_index()?;
-        for project in projects {
-            let hash = short_hash(project);
-            let mut entries: Vec<_> =
-                index.entries.iter().filter(|entry| entry.project_hash() == hash).collect();
-            if !entries.is_empty() {
-                entries.extend(&index.unplaced);
-                entries.sort_by(|a, b| b.cmp(a));
-                let ids = entries.iter().map(|entry| SessionId::new(entry.session_id()));
-                return Ok(Some((project, ids.collect())));
-            }
+        checkouts: &'a [String],
+    ) -> Result<Vec<(SessionId, Option<&'a String>)>, LogError> {
+        let Index { mut entries, unplaced, .. } = self.read_index()?;
+        entries.retain(|entry| entry.began_in(checkouts).is_some());
+        if !entries.is_empty() {
+            entries.extend(unplaced);
+            entries.sort_by(|a, b| b.cmp(a));
         }
-        Ok(None)
+        let mut sessions = Vec::new();
+        for entry in entries {
+            sessions.push((SessionId::new(entry.session_id()), entry.began_in(checkouts)));
+        }
+        Ok(sessions)
+    }
+
+    /// Whether the index lists a session under this working tree. It is not brought up to date first.
+    pub fn lists_any(&self, checkout: &str) -> bool {
+        let checkouts = [checkout.to_owned()];
+        self.backend.index_entries().iter().any(|entry| entry.began_in(&checkouts).is_some())
+    }
+
+    /// When a session's log was last written to, if that is known.
+    pub fn modified(&self, id: &SessionId) -> Option<Timestamp> {
+        self.backend.modified(id)
     }
 
     /// The ids of the sessions that were forked from this one, the least recently active first.
@@ -131,12 +141,11 @@ impl Store {
         Ok(forks.map(|entry| entry.session_id().to_owned()).collect())
     }
 
-    /// The latest `limit` sessions, of one project or of all.
-    pub fn list(&self, project: Option<&str>, limit: usize) -> Result<Listing, LogError> {
+    /// The latest `limit` sessions, of the working trees with these ids or of all.
+    pub fn list(&self, checkouts: Option<&[String]>, limit: usize) -> Result<Listing, LogError> {
         let Index { mut entries, mut unreadable, .. } = self.read_index()?;
-        if let Some(project) = project {
-            let hash = short_hash(project);
-            entries.retain(|entry| entry.project_hash() == hash);
+        if let Some(checkouts) = checkouts {
+            entries.retain(|entry| entry.began_in(checkouts).is_some());
         }
         let mut sessions = Vec::new();
         for entry in entries {
@@ -337,7 +346,7 @@ mod tests {
     use std::fs;
 
     use praisonai_state::event::SessionStarted;
-    use praisonai_state::{ApprovalMode, EventKind, Timestamp};
+    use praisonai_state::{ApprovalMode, EventKind};
 
     use super::*;
     use crate::Writer;
@@ -359,6 +368,8 @@ mod tests {
         let started = SessionStarted {
             workspace: project.into(),
             project: project.into(),
+            project_id: None,
+            location: None,
             model: "model".into(),
             mode: ApprovalMode::default(),
         };
@@ -378,7 +389,8 @@ mod tests {
     }
 
     fn listed(store: &Store, project: Option<&str>, limit: usize) -> Vec<String> {
-        let listing = store.list(project, limit).unwrap();
+        let checkouts = project.map(|path| vec![short_hash(path)]);
+        let listing = store.list(checkouts.as_deref(), limit).unwrap();
         listing.sessions.iter().map(|summary| summary.session_id.to_string()).collect()
     }
 
@@ -406,9 +418,11 @@ mod tests {
         assert_eq!(listed(&store, None, 9), ["abc", "ab", "abd"]);
         assert_eq!(listed(&store, Some("/one"), 9), ["ab", "abd"]);
         assert_eq!(listed(&store, Some("/one"), 1), ["ab"]);
-        let projects = ["/none".to_owned(), "/two".to_owned(), "/one".to_owned()];
-        let recent = store.recent(&projects).unwrap();
-        assert_eq!(recent, Some((&projects[1], vec![SessionId::new("abc")])));
+        let checkouts = ["/none", "/two"].map(short_hash);
+        assert_eq!(
+            store.recent(&checkouts).unwrap(),
+            [(SessionId::new("abc"), Some(&checkouts[1]))]
+        );
     }
 
     #[test]

@@ -183,9 +183,7 @@ impl Catalog for EngineCatalog {
     }
 
     fn sessions(&self) -> Vec<Summary> {
-        let effects = &self.effects;
-        let list = |project: String| effects.store.list(Some(&project), MAX_SUGGESTIONS);
-        match effects.project().and_then(list) {
+        match self.effects.project_sessions(MAX_SUGGESTIONS) {
             Ok(listing) => listing.sessions,
             Err(error) => {
                 tracing::debug!("the sessions cannot be listed: {error}");

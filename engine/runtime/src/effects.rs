@@ -9,6 +9,7 @@ use praisonai_state::{RunId, SessionId, Timestamp, TraceId};
 use praisonai_tools::{Toolbox, Workspace};
 
 use crate::extensions::Extensions;
+use crate::sessions::CheckpointStores;
 
 /// What an engine works with. A test or a simulation swaps these, and nothing else.
 #[derive(Clone)]
@@ -23,6 +24,8 @@ pub struct Effects {
     pub extensions: Arc<Extensions>,
     /// Where sessions are kept.
     pub store: Store,
+    /// The checkpoints of all those sessions. Without it, only the workspace's own are pruned.
+    pub checkpoint_stores: Option<CheckpointStores>,
     /// The time and the date.
     pub clock: Arc<dyn Clock>,
     /// Makes the ids of sessions, launches and runs.
@@ -38,6 +41,7 @@ impl Effects {
             tools: Toolbox::builtin(),
             extensions: Arc::default(),
             store,
+            checkpoint_stores: None,
             clock: Arc::new(SystemClock),
             ids: Arc::new(RandomIds),
         }

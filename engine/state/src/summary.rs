@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::event::WorkspaceRef;
 use crate::{SessionId, Timestamp, UIStateModel};
 
 /// Derived from the state, and stored beside the events so that listing need not fold them.
@@ -15,6 +16,12 @@ pub struct Summary {
     pub project: String,
     /// The folder that it last worked in.
     pub workspace: String,
+    /// The id of the working tree that it began in, unless it began in format 1.
+    pub checkout: Option<String>,
+    /// The id of the project that `workspace` is in. Format 1 has none.
+    pub project_id: Option<String>,
+    /// Identifies `workspace` wherever it is moved. Format 1 has none.
+    pub location: Option<WorkspaceRef>,
     /// Its latest model.
     pub model: String,
     /// Whether it is at work.
@@ -66,6 +73,9 @@ impl Summary {
             updated_at: ui.active_at,
             parent_id: ui.parent_id.clone(),
             workspace: ui.workspace.clone(),
+            checkout: ui.checkout.clone(),
+            project_id: ui.project_id.clone(),
+            location: ui.location.clone(),
         }
     }
 }

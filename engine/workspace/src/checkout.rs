@@ -5,31 +5,33 @@ use std::path::{Path, PathBuf};
 use praisonai_state::event::WorkspaceRef;
 
 use crate::WorkDir;
-use crate::work_dir::project_of;
 
 impl WorkDir {
     /// Names this workspace in the log.
     pub fn reference(&self) -> WorkspaceRef {
-        let top = self.project_root();
-        let folder = self.shown_root().strip_prefix(top).unwrap_or(Path::new(""));
-        WorkspaceRef { checkout: id_of(top), folder: folder.into(), path: self.shown_root().into() }
+        let folder = self.shown_root().strip_prefix(self.project.root()).unwrap_or(Path::new(""));
+        WorkspaceRef {
+            checkout: self.project.checkout().to_owned(),
+            folder: folder.into(),
+            path: self.shown_root().into(),
+        }
     }
 
     /// The real path that a logged workspace has now, if it is part of this working tree.
     pub fn find(&self, logged: &WorkspaceRef) -> Option<PathBuf> {
-        if self.is_confined() {
-            return (*logged == self.reference()).then(|| self.root().to_owned());
+        if !self.is_confined() {
+            return self.project.find(logged, self.user_home.as_deref());
         }
-        let top = self.project_root();
-        if logged.checkout == id_of(top) {
-            return Some(top.iter().chain(&*logged.folder).collect());
-        }
-        let stood_for_its_project = logged.checkout == id_of(&logged.path);
-        (stood_for_its_project && project_of(&logged.path) == top)
-            .then(|| logged.path.to_path_buf())
+        if *logged == self.reference() { Some(self.root().to_owned()) } else { None }
     }
-}
 
-fn id_of(top: &Path) -> String {
-    blake3::hash(top.as_os_str().as_encoded_bytes()).to_hex()[..16].to_owned()
+    /// The ids of the folders above whose sessions count as this one's, the nearest first. Only a
+    /// workspace outside a repository has any.
+    pub fn outer_checkouts(&self) -> Vec<String> {
+        if self.is_confined() {
+            return Vec::new();
+        }
+        let outer = self.project.outer_checkouts(self.user_home.as_deref());
+        outer.into_iter().map(|(id, _)| id).collect()
+    }
 }

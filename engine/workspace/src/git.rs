@@ -13,8 +13,9 @@ use tokio_util::sync::CancellationToken;
 use crate::files;
 use crate::path::{PathError, ResolvedPath};
 use crate::permissions::Policy;
+use crate::project::project_of;
 use crate::shell::PipedProcess;
-use crate::work_dir::{SharedWorkDir, project_of};
+use crate::work_dir::SharedWorkDir;
 
 /// The most of git's output that is kept.
 const MAX_OUTPUT_BYTES: u64 = 8 << 20;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use praisonai_state::event::GitState;
 
 use crate::WorkDir;
-use crate::work_dir::project_of;
+use crate::project::project_of;
 
 const BRANCHES: &str = "refs/heads/";
 

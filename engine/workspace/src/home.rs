@@ -3,13 +3,7 @@
 use std::fs::DirBuilder;
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
-
-/// Where the agent's home keeps what belongs to one project.
-pub fn project_data(home: &Path, project: &Path) -> PathBuf {
-    let hash = blake3::hash(project.as_os_str().as_encoded_bytes()).to_hex();
-    home.join("projects").join(&hash[..16])
-}
+use std::path::Path;
 
 /// Makes a folder in the agent's home, which only the owner can enter.
 pub fn create_private_dir(folder: &Path) -> io::Result<()> {

@@ -6,9 +6,9 @@
 //! call as an [`Access`], and a [`Policy`] decides on it from the mode and the user's rules. Only
 //! then does the call use [`files`] or the [`shell`].
 //!
-//! The modules depend on each other in one direction. `platform`, `path`, `files`, `shell` and the
-//! stored rules know nothing of a [`WorkDir`], which holds them together. Mentions and
-//! [`permissions`] build on a `WorkDir`, and [`Git`] builds on both.
+//! The modules depend on each other in one direction. `platform`, `path`, `files`, `shell`, the
+//! stored rules and [`Project`] know nothing of a [`WorkDir`], which holds them together. Mentions
+//! and [`permissions`] build on a `WorkDir`, and [`Git`] builds on both.
 //!
 //! This crate knows no particular tool, and nothing of checkpoints, the log, models or the
 //! terminal. It is given the user's home and the environment, and does not look them up.
@@ -26,9 +26,11 @@ mod mentions;
 mod path;
 pub mod permissions;
 mod platform;
+mod project;
 mod rules;
 mod running;
 pub mod shell;
+mod temporary;
 #[cfg(test)]
 mod testing;
 mod work_dir;
@@ -37,9 +39,11 @@ pub use self::access::{Access, Effect};
 pub use self::attachment::{AttachmentError, attachment};
 pub use self::files::{FileError, read_at_most};
 pub use self::git::{ChangedFile, Changes, Git, GitError};
-pub use self::home::{create_private_dir, project_data, write_private};
+pub use self::home::{create_private_dir, write_private};
 pub use self::mentions::{MentionWarning, Mentioned};
 pub use self::path::{PathError, ResolvedPath};
 pub use self::permissions::{Decision, Policy};
+pub use self::project::{FolderProof, Project, is_project_id, path_id, project_of};
 pub use self::running::{Running, ToolError, blocking, with_inline_blocking};
-pub use self::work_dir::{SharedWorkDir, WorkDir, project_of};
+pub use self::temporary::TemporaryFolder;
+pub use self::work_dir::{SharedWorkDir, WorkDir};

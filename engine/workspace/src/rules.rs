@@ -165,6 +165,9 @@ pub struct Rules {
     pub configured: Vec<Rule>,
     /// Where saved rules are kept. Without a file they last for one launch.
     pub file: Option<PathBuf>,
+    /// Rules that were saved before the workspace became part of this project. They hold and can be
+    /// removed like the others, but none is added to them.
+    pub earlier_files: Vec<PathBuf>,
     /// The saved rules, when there is no file.
     in_memory: Mutex<Vec<Rule>>,
 }
@@ -179,12 +182,12 @@ impl Rules {
 
     /// Reads the saved rules.
     pub fn saved(&self) -> Result<Vec<Rule>, RuleError> {
-        match &self.file {
-            Some(file) => {
-                read_rules(file).map_err(|source| RuleError::Read { file: file.clone(), source })
-            }
-            None => Ok(self.in_memory.lock().clone()),
+        let Some(file) = &self.file else { return Ok(self.in_memory.lock().clone()) };
+        let mut rules = Vec::new();
+        for file in self.earlier_files.iter().chain([file]) {
+            rules.extend(read_rules(file)?);
         }
+        Ok(rules)
     }
 
     /// Saves a rule, in place of any with the same pattern.
@@ -205,17 +208,35 @@ impl Rules {
         let _lock = lock_folder_of(file).map_err(cannot_save)?;
         let mut rules = self.saved()?;
         edit(&mut rules);
-        let json = format!("{:#}\n", serde_json::json!(rules));
-        write_private(file, json.as_bytes()).map_err(cannot_save)
+        for earlier_file in &self.earlier_files {
+            let before = read_rules(earlier_file)?;
+            let kept: Vec<_> = before.iter().filter(|rule| rules.contains(rule)).cloned().collect();
+            if kept != before {
+                write_rules(earlier_file, &kept)?;
+            }
+            for rule in &kept {
+                if let Some(position) = rules.iter().position(|other| other == rule) {
+                    rules.remove(position);
+                }
+            }
+        }
+        write_rules(file, &rules)
     }
 }
 
-fn read_rules(file: &Path) -> io::Result<Vec<Rule>> {
-    match fs::read(file) {
-        Ok(bytes) => Ok(serde_json::from_str(&files::text(&bytes))?),
+fn read_rules(file: &Path) -> Result<Vec<Rule>, RuleError> {
+    let rules = match fs::read(file) {
+        Ok(bytes) => serde_json::from_str(&files::text(&bytes)).map_err(io::Error::from),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
         Err(error) => Err(error),
-    }
+    };
+    rules.map_err(|source| RuleError::Read { file: file.to_owned(), source })
+}
+
+fn write_rules(file: &Path, rules: &[Rule]) -> Result<(), RuleError> {
+    let json = format!("{:#}\n", serde_json::json!(rules));
+    write_private(file, json.as_bytes())
+        .map_err(|source| RuleError::Save { file: file.to_owned(), source })
 }
 
 /// The file itself cannot be the lock, since each save replaces it.

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use crate::files;
 use crate::path::{PathError, ResolvedPath, resolve_links};
+use crate::project::{Project, project_of};
 use crate::rules::Rules;
 use crate::shell::{Shell, SystemShell, usually_writable};
 
@@ -22,6 +23,10 @@ pub struct WorkDir {
     pub user_home: Option<PathBuf>,
     /// The agent's own folder. Without one, nothing is kept between launches.
     pub home: Option<PathBuf>,
+    /// The project that this folder belongs to.
+    pub project: Project,
+    /// Where what can be worked out again is kept for later launches, if it is kept at all.
+    pub cache_folder: Option<PathBuf>,
     /// Runs the model's commands.
     pub shell: Arc<dyn Shell>,
     /// Starts git. A simulation has none.
@@ -43,6 +48,8 @@ impl WorkDir {
         }
         Ok(Self {
             shown_root: root.clone(),
+            project: Project::by_path(project_of(&root)),
+            cache_folder: None,
             root,
             confined: false,
             user_home: None,
@@ -58,7 +65,8 @@ impl WorkDir {
     /// Refuses every path outside the root, and has the root appear as `shown`. What a temporary
     /// workspace logs is then the same wherever it lies.
     pub fn confined_as(self, shown: &str) -> Self {
-        Self { shown_root: shown.into(), confined: true, ..self }
+        let project = Project::by_path(Path::new(shown));
+        Self { shown_root: shown.into(), project, confined: true, ..self }
     }
 
     /// The real path of the folder.
@@ -84,36 +92,9 @@ impl WorkDir {
     /// The project's name, followed by the path from there to the workspace. The model is told
     /// this because small models that are given the whole path make up others like it.
     pub fn label(&self) -> String {
-        let above_project = self.project_root().with_file_name("");
+        let above_project = self.project.root().with_file_name("");
         let label = self.shown_root.strip_prefix(above_project).unwrap_or(&self.shown_root);
         label.display().to_string()
-    }
-
-    /// The path of the project that this folder belongs to. Sessions are listed under it.
-    pub fn project(&self) -> String {
-        self.project_root().display().to_string()
-    }
-
-    pub(crate) fn project_root(&self) -> &Path {
-        if self.confined { &self.shown_root } else { project_of(&self.root) }
-    }
-
-    /// The projects whose sessions count as this one's, the nearest first. Outside a repository
-    /// that includes every folder above, short of the user's home and of `/`.
-    pub fn projects(&self) -> Vec<String> {
-        let project = self.project_root();
-        let mut projects = vec![project.display().to_string()];
-        if self.confined || project.join(".git").exists() {
-            return projects;
-        }
-        for folder in project.ancestors().skip(1) {
-            let holds_home = self.user_home.as_ref().is_some_and(|home| home.starts_with(folder));
-            if holds_home || folder.parent().is_none() {
-                break;
-            }
-            projects.push(folder.display().to_string());
-        }
-        projects
     }
 
     /// Finds what a path from a model or a user really means. It need not exist.
@@ -211,11 +192,6 @@ impl Deref for SharedWorkDir {
     fn deref(&self) -> &WorkDir {
         (*self.0).as_ref()
     }
-}
-
-/// The repository that holds a folder, or else the folder.
-pub fn project_of(folder: &Path) -> &Path {
-    folder.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(folder)
 }
 
 #[cfg(test)]

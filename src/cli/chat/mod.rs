@@ -6,15 +6,19 @@ mod frontend;
 mod launch;
 mod trace_file;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use praisonai::config::Entry;
 use praisonai::config::team::Team;
-use praisonai::state::event::Switch;
-use praisonai::{Agent, Builder, Command, Environment, LoadedConfig, Memory, Resume, Store};
+use praisonai::state::BytePath;
+use praisonai::state::event::{Switch, WorkspaceRef};
+use praisonai::{
+    Agent, Builder, CheckpointStorage, Command, Environment, LoadedConfig, Memory, Resume, Store,
+};
 use praisonai_runtime::custom_commands;
+use praisonai_workspace::{TemporaryFolder, path_id};
 
 pub use self::arguments::Arguments;
 pub use self::frontend::Form;
@@ -53,7 +57,7 @@ pub fn run(
         None
     };
     let config = reload_if_needed(config, &overrides, arguments, &resume, frontend)?;
-    let agent = build_agent(&config, arguments, frontend)?;
+    let (agent, _temporary_folder) = build_agent(&config, arguments, frontend)?;
 
     if let Some(team) = &team {
         team.check_tools(&agent.effects.tools)?;
@@ -118,24 +122,54 @@ fn outer_workspace(config: &LoadedConfig, resume: &Resume) -> Option<PathBuf> {
     let effects = Builder::new(config.clone()).effects().ok()?;
     let id = effects.find(resume).ok()??;
     let summary = effects.store.read(&id).ok()?.summary().ok()?;
-    let outer = PathBuf::from(summary.workspace);
+    let location = summary.location.unwrap_or_else(|| {
+        // Format 1 knew a workspace only by its path.
+        let path = Path::new(&summary.workspace);
+        WorkspaceRef { checkout: path_id(path), folder: BytePath::default(), path: path.into() }
+    });
+    let outer = effects.workspace.find(&location)?;
     let is_above = config.workspace().starts_with(&outer) && config.workspace() != outer;
     let holds_user_home =
         config.environment().user_home().is_some_and(|home| home.starts_with(&outer));
     if is_above && !holds_user_home { Some(outer) } else { None }
 }
 
-/// The user's agent, told what this frontend can do.
+/// Holds the checkpoints of a launch that stores nothing. It is not in the home, so that not even a
+/// power cut leaves a file's content there.
+fn temporary_folder(environment: &Environment) -> anyhow::Result<TemporaryFolder> {
+    let parent = environment.temporary_folder();
+    let folder = TemporaryFolder::new(&parent).with_context(|| {
+        format!("Changes to files cannot be undone, as TMPDIR ({}) is unusable", parent.display())
+    })?;
+    std::thread::spawn(move || TemporaryFolder::sweep(&parent));
+    Ok(folder)
+}
+
+/// The user's agent, told what this frontend can do. Under `--no-session` it comes with the folder
+/// that holds its checkpoints.
 fn build_agent(
     config: &LoadedConfig,
     arguments: &Arguments,
     frontend: Frontend,
-) -> anyhow::Result<Agent> {
+) -> anyhow::Result<(Agent, Option<TemporaryFolder>)> {
     let mut builder = Builder::new(config.clone());
+    let mut temporary = None;
+    let mut warnings = Vec::new();
     if arguments.no_session {
-        builder = builder.store(Store::in_memory(Memory::default()));
+        let mut storage = CheckpointStorage::Off;
+        if config.values().checkpoints.auto.0 {
+            match temporary_folder(config.environment()) {
+                Ok(folder) => {
+                    storage = CheckpointStorage::Temporary(folder.path().to_owned());
+                    temporary = Some(folder);
+                }
+                Err(error) => warnings.push(format!("{error:#}")),
+            }
+        }
+        builder = builder.store(Store::in_memory(Memory::default())).checkpoints(storage);
     }
     let mut agent = builder.build()?;
+    agent.warnings.extend(warnings);
     agent.settings.can_ask = frontend.can_ask();
     agent.settings.can_retract = frontend.draws();
     agent.settings.early_baseline = true;
@@ -150,7 +184,7 @@ fn build_agent(
     {
         agent.warnings.push(error.to_string());
     }
-    Ok(agent)
+    Ok((agent, temporary))
 }
 
 fn check_command(name: &str, agent: &Agent) -> anyhow::Result<()> {

@@ -89,7 +89,7 @@ pub struct Prune {
     /// Spare this many of the most recent. Without --older-than, delete all the others
     #[arg(long, value_name = "N")]
     pub(super) keep: Option<usize>,
-    /// Of every project
+    /// Delete sessions of every project. Checkpoints are pruned in all of them anyway
     #[arg(long)]
     pub(super) all: bool,
     /// Only say what would be deleted

@@ -1,13 +1,14 @@
 //! `session delete` and `session prune`.
 
-use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::bail;
 use praisonai::state::words::counted;
 use praisonai::state::{Activity, SessionId, Summary};
+use praisonai_log::{Listing, LogError};
+use praisonai_runtime::sessions::Spared;
+use praisonai_workspace::TemporaryFolder;
 use serde_json::json;
 
 use super::Sessions;
@@ -18,20 +19,16 @@ const DAY: Duration = Duration::from_secs(86_400);
 
 impl Sessions<'_> {
     pub(super) fn delete(&self, id: &SessionId, yes: bool) -> anyhow::Result<()> {
-        let mut projects = BTreeSet::new();
-        // A damaged session has no summary, and can be deleted all the same.
-        if let Ok(summary) = self.effects.store.read(id).and_then(|log| log.summary()) {
-            projects.insert(summary.project);
-        }
         if !yes {
             confirm(&format!("Delete session {id}?"))?;
         }
-        self.delete_with_checkpoints(std::slice::from_ref(id), projects)?;
+        warn_of(&self.effects.delete(id)?, &[]);
         self.say(&json!({"deleted": [id]}), &format!("Deleted session: {id}"))
     }
 
     pub(super) fn prune(&self, options: &Prune) -> anyhow::Result<()> {
-        let sessions = self.select(&Projects { all: options.all, project: None }, usize::MAX)?;
+        let projects = Projects { all: options.all, project: None };
+        let Listing { sessions, unreadable } = self.listing(&projects, usize::MAX)?;
         let mut doomed = Vec::new();
         for session in sessions.iter().skip(options.keep.unwrap_or(0)) {
             if self.is_old(session, options) && session.status != Activity::Running {
@@ -43,10 +40,8 @@ impl Sessions<'_> {
             if !options.yes && !doomed.is_empty() {
                 confirm(&format!("Delete {count}?"))?;
             }
-            let mut projects: BTreeSet<_> =
-                sessions.into_iter().map(|session| session.project).collect();
-            projects.insert(self.effects.workspace.project());
-            self.delete_with_checkpoints(&doomed, projects)?;
+            warn_of(&self.effects.prune(&doomed)?, &unreadable);
+            TemporaryFolder::sweep(&self.config.environment().temporary_folder());
         }
         let verb = if options.dry_run { "Would delete" } else { "Deleted" };
         let mut text = format!("{verb} {count}");
@@ -63,18 +58,17 @@ impl Sessions<'_> {
             None => options.keep.is_some(),
         }
     }
+}
 
-    fn delete_with_checkpoints(
-        &self,
-        ids: &[SessionId],
-        projects: BTreeSet<String>,
-    ) -> anyhow::Result<()> {
-        let mut stores = Vec::new();
-        for project in &projects {
-            stores.push((project.as_str(), self.config.checkpoints(Path::new(project))?));
+/// Says why checkpoints were left. The sessions in `named` have had their warning.
+fn warn_of(spared: &[Spared], named: &[LogError]) {
+    for reason in spared {
+        if let Spared::Unreadable(error) = reason
+            && named.iter().all(|known| known.to_string() != error.to_string())
+        {
+            console::warn(error);
         }
-        let stores: Vec<_> = stores.iter().map(|(project, store)| (*project, store)).collect();
-        Ok(self.effects.delete_sessions(ids, &stores)?)
+        console::warn(reason);
     }
 }
 

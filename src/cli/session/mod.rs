@@ -14,8 +14,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 use praisonai::state::Summary;
 use praisonai::{Builder, Effects, Environment, LoadedConfig};
+use praisonai_log::Listing;
 use praisonai_runtime::sessions::Extent;
-use praisonai_workspace::project_of;
 use serde_json::{Value, json};
 
 pub use self::arguments::Arguments;
@@ -97,20 +97,26 @@ impl Sessions<'_> {
 
     /// The most recent sessions of these projects. It warns of each that cannot be read.
     fn select(&self, projects: &Projects, limit: usize) -> anyhow::Result<Vec<Summary>> {
-        let project = match &projects.project {
-            Some(folder) => Some(project_in(folder)?),
-            None if projects.all => None,
-            None => Some(self.effects.project()?),
+        Ok(self.listing(projects, limit)?.sessions)
+    }
+
+    /// Like [`select`](Self::select), with the errors that it has warned of.
+    fn listing(&self, projects: &Projects, limit: usize) -> anyhow::Result<Listing> {
+        let store = &self.effects.store;
+        let listing = match &projects.project {
+            Some(folder) => store.list(Some(&self.checkouts_in(folder)?), limit)?,
+            None if projects.all => store.list(None, limit)?,
+            None => self.effects.project_sessions(limit)?,
         };
-        let listing = self.effects.store.list(project.as_deref(), limit)?;
         for error in &listing.unreadable {
             console::warn(error);
         }
-        Ok(listing.sessions)
+        Ok(listing)
     }
-}
 
-fn project_in(folder: &Path) -> anyhow::Result<String> {
-    let real = folder.canonicalize().with_context(|| folder.display().to_string())?;
-    Ok(project_of(&real).display().to_string())
+    /// The working trees of the project that holds a folder.
+    fn checkouts_in(&self, folder: &Path) -> anyhow::Result<Vec<String>> {
+        let real = folder.canonicalize().with_context(|| folder.display().to_string())?;
+        Ok(self.config.environment().project(&real).all_checkouts())
+    }
 }

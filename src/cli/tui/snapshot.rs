@@ -8,7 +8,6 @@ use praisonai::{Environment, LoadedConfig};
 use praisonai_frontends::view::inspect;
 use praisonai_log::Log;
 use praisonai_runtime::{Clock, SystemClock};
-use praisonai_workspace::project_of;
 use serde_json::{Value, json};
 
 use super::lookup::{find, find_run, state_at};
@@ -125,8 +124,8 @@ fn note_no_session(environment: &Environment) -> anyhow::Result<()> {
 /// The latest session of this project, or else of any.
 fn latest(config: &LoadedConfig) -> anyhow::Result<Option<Log>> {
     let store = config.environment().sessions()?;
-    let project = project_of(config.workspace()).display().to_string();
-    for project in [Some(project.as_str()), None] {
+    let checkouts = config.project().all_checkouts();
+    for project in [Some(checkouts.as_slice()), None] {
         let listing = store.list(project, 1)?;
         // What a listing of the project names, one of all projects would name again.
         if project.is_none() || !listing.sessions.is_empty() {

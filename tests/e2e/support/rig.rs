@@ -26,6 +26,7 @@ pub fn mock(config: Value) -> Arc<dyn Provider> {
 pub fn effects(sandbox: &Sandbox, provider: Arc<dyn Provider>, memory: &Memory) -> Effects {
     let shell = SystemShell::new([("PATH".into(), "/usr/bin:/bin".into())]);
     Effects {
+        checkpoint_stores: None,
         provider,
         workspace: Arc::new(Workspace::open(&sandbox.work, Arc::new(shell)).unwrap()),
         tools: Toolbox::builtin(),

@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use parking_lot::Mutex;
-use praisonai_workspace::{
-    FileError, PathError, ResolvedPath, WorkDir, project_data, write_private,
-};
+use praisonai_workspace::{FileError, PathError, ResolvedPath, WorkDir, path_id, write_private};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
@@ -17,8 +15,6 @@ use tracing::debug;
 use super::map::{self, TaggedFile};
 use super::{MAX_SOURCE_BYTES, Tags, knows, tags};
 
-/// Another release may tag files differently, so each has its own cache.
-const CACHE_FILE: &str = concat!("map-", env!("CARGO_PKG_VERSION"), ".json");
 const MAX_SCANNED_FILES: usize = 50_000;
 
 /// Why a folder could not be mapped.
@@ -109,9 +105,12 @@ fn source_files(
     sources
 }
 
+/// Another release may tag files differently, so each has its own cache. So has each workspace in a
+/// working tree.
 fn cache_path(work_dir: &WorkDir) -> Option<PathBuf> {
-    let home = work_dir.home.as_ref()?;
-    Some(project_data(home, work_dir.root()).join(CACHE_FILE))
+    let folder = path_id(&work_dir.reference().folder);
+    let name = format!("map-{}-{folder}.json", env!("CARGO_PKG_VERSION"));
+    Some(work_dir.cache_folder.as_ref()?.join(name))
 }
 
 fn load(path: Option<&Path>) -> Entries {

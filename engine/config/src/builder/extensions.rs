@@ -27,7 +27,7 @@ impl Builder {
         extensions.sources = self.command_sources.clone();
         extensions.mcp = self.mcp(&scope);
         if self.wants_memory() {
-            extensions.memory = self.config.project_file("memory.md");
+            extensions.memory = self.config.project().memory_file();
         }
         let rule_chars = config.rules.max_chars.unwrap_or(DEFAULT_RULE_CHARS);
         extensions.files = Arc::new(FilesOnDisk::new(Locations {

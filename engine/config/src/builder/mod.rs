@@ -202,6 +202,10 @@ impl Builder {
         };
         let mut effects = Effects::new(provider, workspace.clone(), store);
         effects.tools = tools;
+        // Only the home's sessions can say what the home's checkpoints are needed for.
+        if self.store.is_none() {
+            effects.checkpoint_stores = Some(self.config.checkpoint_stores()?);
+        }
         effects.extensions = Arc::new(self.extensions(scope, workspace, &effects.tools)?);
         if let Some(clock) = &self.clock {
             effects.clock = clock.clone();

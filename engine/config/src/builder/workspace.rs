@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use praisonai_checkpoints::Checkpoints;
 use praisonai_code::lsp::{Launcher, Servers};
+use praisonai_log::Store;
 use praisonai_tools::{Search, SearchEngine, Workspace};
 use praisonai_workspace::permissions::Rule;
 
@@ -25,15 +26,22 @@ impl Builder {
             .map_err(|source| ConfigError::Workspace { path: scope.show(&scope.root), source })?;
         if let Some(name) = &scope.confined_as {
             workspace = workspace.confined_as(name);
+        } else if self.working_copy.is_none() {
+            workspace.project = self.config.project().clone();
+        }
+        if self.store.as_ref().is_none_or(Store::is_shared) {
+            workspace.cache_folder = workspace.project.checkout_data();
         }
         workspace.home =
             environment.optional_home().map(|home| home.canonicalize().unwrap_or(home));
         workspace.user_home = environment.user_home().map(PathBuf::from);
         workspace.timeout = config.timeout.0;
         workspace.also_writable = self.also_writable(scope);
-        workspace.rules.file = self.config.project_file("permissions.json");
+        workspace.rules.file = self.config.project().rules_file();
+        workspace.rules.earlier_files =
+            self.config.project().earlier_rules_files(self.config.workspace());
         workspace.rules.configured = self.permission_rules();
-        workspace.checkpoints = self.checkpoint_store(scope)?;
+        workspace.checkpoints = self.checkpoint_store(workspace.project.id())?;
         if self.services.web_search {
             workspace.search = Some(self.search());
         }
@@ -74,12 +82,12 @@ impl Builder {
         rules
     }
 
-    fn checkpoint_store(&self, scope: &Scope) -> Result<Option<Checkpoints>, ConfigError> {
+    fn checkpoint_store(&self, project_id: &str) -> Result<Option<Checkpoints>, ConfigError> {
         if !self.config.values().checkpoints.auto.0 {
             return Ok(None);
         }
         Ok(match &self.checkpoints {
-            CheckpointStorage::Configured => Some(self.config.checkpoints(&scope.project)?),
+            CheckpointStorage::Configured => Some(self.config.checkpoint_stores()?.of(project_id)),
             CheckpointStorage::Temporary(folder) => Some(Checkpoints::new(folder.clone(), false)),
             CheckpointStorage::Off => None,
         })

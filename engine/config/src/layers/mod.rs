@@ -7,6 +7,7 @@ mod yaml;
 
 use std::collections::BTreeSet;
 
+use praisonai_workspace::Project;
 use praisonai_workspace::permissions::Rule;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -52,6 +53,7 @@ impl Layers {
     pub(crate) fn load(
         environment: &Environment,
         scope: &Scope,
+        identity: &Project,
         overrides: &[Entry],
         trusted_by: TrustedBy,
     ) -> Result<Self, ConfigError> {
@@ -62,9 +64,7 @@ impl Layers {
         let server_names =
             server_names(user.entries.iter().chain(&project.entries).chain(overrides));
 
-        let home = environment.optional_home();
-        let mut trust =
-            Trust::look_up(home.as_deref(), &scope.project, &project.entries, &user.entries);
+        let mut trust = Trust::look_up(identity, &project.entries, &user.entries);
         trust.granted |= trusted_by == TrustedBy::Caller;
         if !trust.granted {
             project.entries = trust::harmless(project.entries, &user.entries);

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use praisonai_workspace::{project_data, write_private};
+use praisonai_workspace::{FolderProof, Project, write_private};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::variables::has_reference;
@@ -32,29 +33,40 @@ pub struct Trust {
     pub granted: bool,
     /// Whether the user trusted the project once, with other settings.
     pub changed: bool,
-    /// The file that holds the settings as they were when the user agreed. It needs a home.
-    record: Option<PathBuf>,
+    identity: Project,
+    /// Of the folder that the settings were read from.
+    folder: Option<FolderProof>,
+}
+
+/// What the user has agreed to, as it is stored.
+#[derive(Serialize, Deserialize)]
+struct Agreement {
+    /// The project's path at the time.
+    project: String,
+    /// Format 1 has none, and knew the folder by its path.
+    folder: Option<FolderProof>,
+    settings: Value,
 }
 
 impl Trust {
     /// Compares what the project sets now with what the user agreed to.
     pub(super) fn look_up(
-        home: Option<&Path>,
-        project: &Path,
+        project: &Project,
         project_entries: &[Entry],
         user_entries: &[Entry],
     ) -> Self {
         let mut settings = project_entries.to_vec();
         settings.retain(|entry| needs_trust(entry, user_entries));
         let mut trust = Self {
-            project: project.to_owned(),
+            project: project.root().to_owned(),
             settings,
             granted: false,
             changed: false,
-            record: home.map(|home| project_data(home, project).join("trust.json")),
+            identity: project.clone(),
+            folder: FolderProof::of(project.root()),
         };
-        if let Some(agreed) = trust.agreed_terms() {
-            trust.granted = agreed == trust.terms();
+        if let Some(agreed) = trust.agreed_settings() {
+            trust.granted = agreed == trust.present_settings();
             trust.changed = !trust.granted;
         }
         trust
@@ -67,38 +79,63 @@ impl Trust {
 
     /// Records that the user agrees to the settings. They count from the next load of the config.
     pub fn grant(&self) -> io::Result<()> {
-        let record =
-            self.record.as_ref().ok_or_else(|| io::Error::other(crate::ConfigError::NoHome))?;
-        write_private(record, format!("{:#}\n", self.terms()).as_bytes())
+        let file = self.file().ok_or_else(|| io::Error::other(crate::ConfigError::NoHome))?;
+        self.identity.save();
+        self.write(&file, self.present_settings())
     }
 
     /// Takes the trust back, if it was ever given.
     pub fn revoke(&self) -> io::Result<()> {
-        match &self.record {
-            Some(record) if record.exists() => fs::remove_file(record),
+        match self.file() {
+            Some(file) if file.exists() => fs::remove_file(file),
             _ => Ok(()),
         }
     }
 
-    /// What the user would be agreeing to, as it is stored.
-    fn terms(&self) -> Value {
-        let settings: Value =
-            self.settings.iter().map(|entry| (entry.key(), entry.value.clone())).collect();
-        json!({"project": self.project.to_string_lossy(), "settings": settings})
+    /// Each working tree has its own, since another worktree may hold anyone's code.
+    fn file(&self) -> Option<PathBuf> {
+        Some(self.identity.checkout_data()?.join("trust.json"))
     }
 
-    fn agreed_terms(&self) -> Option<Value> {
-        let record = self.record.as_ref()?;
-        match serde_json::from_slice(&fs::read(record).ok()?) {
-            Ok(terms) => Some(terms),
+    fn present_settings(&self) -> Value {
+        self.settings.iter().map(|entry| (entry.key(), entry.value.clone())).collect()
+    }
+
+    fn write(&self, file: &Path, settings: Value) -> io::Result<()> {
+        let project = self.project.to_string_lossy().into_owned();
+        let agreement = Agreement { project, folder: self.folder.clone(), settings };
+        write_private(file, format!("{:#}\n", json!(agreement)).as_bytes())
+    }
+
+    /// The settings that the user agreed to for this very folder. A project keeps its id through
+    /// more than that, such as being cloned again.
+    fn agreed_settings(&self) -> Option<Value> {
+        let file = self.file()?;
+        let present = self.folder.as_ref()?;
+        let agreement: Agreement = match serde_json::from_slice(&fs::read(&file).ok()?) {
+            Ok(agreement) => agreement,
             Err(error) => {
-                tracing::debug!(
-                    "Ignored the damaged record of trust {}: {error}",
-                    record.display()
-                );
-                None
+                tracing::debug!("Ignored the damaged record of trust {}: {error}", file.display());
+                return None;
             }
+        };
+        let is_same_folder = match &agreement.folder {
+            Some(agreed) => agreed.covers(present),
+            None => {
+                agreement.project == self.project.to_string_lossy()
+                    && !present.is_newer_than(file.metadata().ok()?.modified().ok()?)
+            }
+        };
+        if !is_same_folder {
+            tracing::debug!("Ignored {}: it is for another folder", file.display());
+            return None;
         }
+        if agreement.folder.is_none()
+            && let Err(error) = self.write(&file, agreement.settings.clone())
+        {
+            tracing::debug!("Trust will not follow a rename of this project: {error}");
+        }
+        Some(agreement.settings)
     }
 }
 
@@ -190,9 +227,10 @@ mod tests {
     #[test]
     fn trust_holds_for_exactly_the_settings_that_were_agreed_to() {
         let home = tempfile::tempdir().unwrap();
+        let root = tempfile::tempdir().unwrap();
         let look_up = |mode: &str| {
             let entries = [Entry::new("approval_mode", mode, "project")];
-            Trust::look_up(Some(home.path()), Path::new("/project"), &entries, &[])
+            Trust::look_up(&Project::open(home.path(), root.path(), &|_| false), &entries, &[])
         };
         let state = |mode| (look_up(mode).granted, look_up(mode).changed);
         assert_eq!(state("auto"), (false, false));

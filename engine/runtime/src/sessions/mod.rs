@@ -5,7 +5,10 @@ mod delete;
 mod export;
 mod fork;
 mod import;
+mod needs;
+mod project;
 mod repair;
+mod stores;
 
 use std::io;
 use std::path::PathBuf;
@@ -14,11 +17,12 @@ use praisonai_log::{Log, LogError};
 use praisonai_state::{EventKind, SessionId, words};
 
 use self::builder::SessionBuilder;
-pub(crate) use self::delete::prune_checkpoints;
+pub use self::delete::Spared;
 pub use self::export::{Export, Format};
 pub use self::fork::Extent;
 pub use self::import::{ImportError, MessageError};
 pub use self::repair::{Loss, Repaired};
+pub use self::stores::CheckpointStores;
 use crate::effects::Effects;
 
 /// Which session to open.
@@ -37,7 +41,10 @@ pub enum Resume {
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
     /// This project has no session.
-    #[error("No previous session to continue in {0}")]
+    #[error(
+        "No previous session to continue in {0}. `praisonai session list --all` lists those of \
+         other projects, and `-s ID` continues one here."
+    )]
     NoneToContinue(String),
     /// The session cannot be found or read.
     #[error(transparent)]
@@ -97,25 +104,14 @@ pub enum SessionError {
 }
 
 impl Effects {
-    /// The project whose sessions are meant from this workspace.
-    pub fn project(&self) -> Result<String, LogError> {
-        let projects = self.workspace.projects();
-        if projects.len() > 1
-            && let Some((project, _)) = self.store.recent(&projects)?
-        {
-            return Ok(project.clone());
-        }
-        Ok(self.workspace.project())
-    }
-
     /// The stored session that is meant. `None` stands for a new one.
     pub fn find(&self, resume: &Resume) -> Result<Option<SessionId>, OpenError> {
         match resume {
             Resume::New => Ok(None),
             Resume::Id(prefix) => Ok(Some(self.store.resolve(prefix)?)),
-            Resume::Latest => match self.store.recent(&self.workspace.projects())? {
-                Some((_, newest_first)) => Ok(newest_first.into_iter().next()),
-                None => Err(OpenError::NoneToContinue(self.workspace.project())),
+            Resume::Latest => match self.latest_session()? {
+                Some(id) => Ok(Some(id)),
+                None => Err(OpenError::NoneToContinue(self.project_path())),
             },
         }
     }

@@ -54,6 +54,8 @@ impl Supervisor {
         }
         recorder.record(EventKind::RunQueued(queued));
         self.journal.worker().tell(Writer::enable_saving);
+        let effects = self.effects.clone();
+        self.journal.worker().tell(move |_| effects.register_project());
         if self.is_busy() {
             self.commit().await;
         }

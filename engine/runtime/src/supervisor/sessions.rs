@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use praisonai_checkpoints::Checkpoints;
 use praisonai_log::Writer;
-use praisonai_state::event::{Level, Notice, SessionStarted};
+use praisonai_state::event::{Level, Notice};
 use praisonai_state::ui::RunState;
 use praisonai_state::words::counted;
 use praisonai_state::{Command, EventKind, State, Update};
@@ -17,7 +17,7 @@ use super::lock::Lock;
 use crate::effects::Effects;
 use crate::journal::{Journal, Launch, Recorder};
 use crate::run::{RunError, end_run};
-use crate::sessions::{OpenError, Resume, prune_checkpoints};
+use crate::sessions::{OpenError, Resume};
 use crate::settings::Settings;
 
 /// Pruning waits this long, so that it does not compete with drawing the prompt.
@@ -28,10 +28,10 @@ pub(super) fn load(
     effects: &Effects,
     resume: &Resume,
 ) -> Result<Option<(Writer, State)>, OpenError> {
-    match effects.find(resume)? {
-        Some(id) => Ok(Some(Writer::resume(effects.store.clone(), id)?)),
-        None => Ok(None),
-    }
+    let Some(id) = effects.find(resume)? else { return Ok(None) };
+    let (writer, state) = Writer::resume(effects.store.clone(), id)?;
+    effects.gather_checkpoints(&state.ui);
+    Ok(Some((writer, state)))
 }
 
 /// The journal of a stored session, or else of a new one on `model`. The frontend is shown it.
@@ -55,25 +55,9 @@ pub(super) fn begin(
     let id = effects.unused_session_id();
     let writer = Writer::start(effects.store.clone(), id.clone());
     let journal = Journal::new(id, launch.clone(), writer, State::default(), on_disk);
-    Recorder::new(&journal).record(EventKind::SessionStarted(SessionStarted {
-        workspace: effects.workspace.name(),
-        project: effects.workspace.project(),
-        model: model.to_owned(),
-        mode: settings.approval,
-    }));
+    let started = effects.session_started(model, settings.approval);
+    Recorder::new(&journal).record(EventKind::SessionStarted(started));
     journal
-}
-
-/// Prunes the checkpoint store if it is nearly full. If that fails, the next start tries again.
-fn prune_if_due(effects: &Effects) {
-    let workspace = &effects.workspace;
-    let Some(checkpoints) = &workspace.checkpoints else { return };
-    if checkpoints.needs_pruning()
-        && effects.store.is_shared()
-        && let Err(error) = prune_checkpoints(&effects.store, &workspace.project(), checkpoints)
-    {
-        tracing::debug!("the checkpoints were not pruned: {error}");
-    }
 }
 
 impl Supervisor {
@@ -108,7 +92,7 @@ impl Supervisor {
             let effects = self.effects.clone();
             std::thread::spawn(move || {
                 std::thread::sleep(PRUNE_DELAY);
-                prune_if_due(&effects);
+                effects.prune_if_due();
             });
         }
     }
@@ -119,6 +103,7 @@ impl Supervisor {
             let text = "The end of this session could not be saved, and a resume will lack it.";
             self.alert(Level::Error, text);
         }
+        self.effects.workspace.project.save_if_used();
     }
 
     /// Makes the session this launch's, on taking its lock. A holder keeps the lock until every run
@@ -134,11 +119,16 @@ impl Supervisor {
             recorder.record(EventKind::ModeChanged { mode: self.settings.approval });
         }
         let workspace = self.effects.workspace.name();
+        let project_id = Some(self.effects.workspace.project.id().to_owned());
+        let location = Some(self.effects.workspace.reference());
+        if ui.project_id != project_id || ui.location != location {
+            let workspace = workspace.clone();
+            recorder.record(EventKind::WorkspaceChanged { workspace, project_id, location });
+        }
         if ui.workspace != workspace {
             let earlier = &ui.workspace;
             let text =
                 format!("This session was last in {earlier}. Its tools now work in {workspace}.");
-            recorder.record(EventKind::WorkspaceChanged { workspace });
             recorder.notify(Level::Info, text);
         }
     }

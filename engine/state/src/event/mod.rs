@@ -68,6 +68,10 @@ pub enum EventKind {
     WorkspaceChanged {
         /// The folder that tools now work in.
         workspace: String,
+        /// Identifies its project. Format 1 has none.
+        project_id: Option<String>,
+        /// Identifies the workspace wherever it is moved. Format 1 has none.
+        location: Option<WorkspaceRef>,
     },
     /// Later requests go to another model.
     ModelChanged {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::WorkspaceRef;
 use crate::ApprovalMode;
 use crate::report::Report;
 
@@ -12,8 +13,12 @@ use crate::report::Report;
 pub struct SessionStarted {
     /// The folder that tools work in.
     pub workspace: String,
-    /// The repository around the workspace, or the workspace itself. `-c` searches by it.
+    /// The repository around the workspace, or the workspace itself.
     pub project: String,
+    /// Identifies the project wherever it is moved. Format 1 has none.
+    pub project_id: Option<String>,
+    /// Identifies the workspace likewise.
+    pub location: Option<WorkspaceRef>,
     /// The model that it begins with.
     pub model: String,
     /// The approval mode that it begins with.

@@ -92,7 +92,11 @@ impl State {
             }
             E::SessionImported { usage, cost } => self.import_spend(*usage, *cost),
             E::SessionRenamed { title } => ui.title = words::excerpt(title, LONGEST_TITLE),
-            E::WorkspaceChanged { workspace } => ui.workspace = workspace.clone(),
+            E::WorkspaceChanged { workspace, project_id, location } => {
+                ui.workspace = workspace.clone();
+                ui.project_id = project_id.clone();
+                ui.location = location.clone();
+            }
             E::ModelChanged { model } => {
                 ui.model = model.clone();
                 ui.window = None;
@@ -169,6 +173,9 @@ impl State {
         ui.session_id = event.session_id.clone();
         ui.workspace = start.workspace.clone();
         ui.project = start.project.clone();
+        ui.checkout = start.location.as_ref().map(|location| location.checkout.clone());
+        ui.project_id = start.project_id.clone();
+        ui.location = start.location.clone();
         ui.model = start.model.clone();
         ui.mode = start.mode;
         ui.created_at = event.timestamp;

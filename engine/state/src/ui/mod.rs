@@ -14,7 +14,7 @@ pub use self::overview::{Overview, RunOverview};
 pub use self::run::{Phase, Run, RunState, Timing};
 pub use self::tasks::{AmbiguousTask, Task, TaskStatus};
 pub use self::transcript::{Block, Body, ToolBlock, Transcript};
-use crate::event::{Question, RunKind, Switch, Window};
+use crate::event::{Question, RunKind, Switch, Window, WorkspaceRef};
 pub use crate::event::{Screen, Widget};
 use crate::{ApprovalMode, Attachment, RunId, SessionId, Text, Timestamp, Usage};
 
@@ -33,6 +33,12 @@ pub struct UIStateModel {
     pub workspace: String,
     /// The repository around the workspace, or the workspace itself.
     pub project: String,
+    /// The id of the working tree that the session began in, unless it began in format 1.
+    pub checkout: Option<String>,
+    /// The id of the project that `workspace` is in. Format 1 has none.
+    pub project_id: Option<String>,
+    /// Identifies `workspace` wherever it is moved. Format 1 has none.
+    pub location: Option<WorkspaceRef>,
     /// The model that the next turn asks.
     pub model: String,
     /// The approval mode, apart from plan mode.

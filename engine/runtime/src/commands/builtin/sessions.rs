@@ -76,7 +76,7 @@ fn resume(_: &CommandContext, id: &str) -> CommandResult {
 fn list(context: &CommandContext, _: &str) -> CommandResult {
     Ok(context.compute(|context| {
         let effects = &context.effects;
-        let listing = effects.store.list(Some(&effects.project()?), LISTED)?;
+        let listing = effects.project_sessions(LISTED)?;
         Ok(CommandOutcome::report(Report::Sessions(SessionList {
             current: context.session_id().clone(),
             now: effects.clock.now(),

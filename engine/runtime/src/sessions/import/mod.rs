@@ -8,7 +8,6 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use praisonai_state::event::SessionStarted;
 use praisonai_state::{ApprovalMode, EventKind, SessionId, Usage};
 use praisonai_workspace::read_at_most;
 use serde::Deserialize;
@@ -58,7 +57,10 @@ impl Effects {
     /// Makes a session from a file. `model` is for a file that names none.
     pub fn import(&self, path: &Path, model: &str) -> Result<SessionId, SessionError> {
         match read(path).and_then(|file| self.build_session(&file, model)) {
-            Ok(session) => session.save(&self.store),
+            Ok(session) => {
+                self.register_project();
+                session.save(&self.store)
+            }
             Err(source) => Err(SessionError::Import { path: path.to_owned(), source }),
         }
     }
@@ -66,12 +68,7 @@ impl Effects {
     fn build_session(&self, file: &Value, model: &str) -> Result<SessionBuilder, ImportError> {
         let own_model =
             first_text(file, &["/model", "/current_model", "/metadata/model", "/metadata/llm"]);
-        let started = SessionStarted {
-            workspace: self.workspace.name(),
-            project: self.workspace.project(),
-            model: own_model.unwrap_or(model).to_owned(),
-            mode: ApprovalMode::default(),
-        };
+        let started = self.session_started(own_model.unwrap_or(model), ApprovalMode::default());
         let mut session = SessionBuilder::new(self, self.unused_session_id());
         session.add(None, EventKind::SessionStarted(started));
 

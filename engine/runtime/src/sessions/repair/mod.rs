@@ -14,7 +14,7 @@ mod report;
 mod runs;
 
 use praisonai_log::{LogError, Salvage};
-use praisonai_state::event::{Level, Notice, SessionStarted};
+use praisonai_state::event::{Level, Notice};
 use praisonai_state::{ApprovalMode, EventKind, SessionId};
 
 use self::rebuild::Rebuild;
@@ -62,15 +62,12 @@ impl Effects {
 
     /// Stands for a first event that is lost. Without a summary, the session is taken to be from here.
     fn lost_start(&self, salvage: &Salvage, model: &str) -> EventKind {
-        let mut started = SessionStarted {
-            workspace: self.workspace.name(),
-            project: self.workspace.project(),
-            model: model.to_owned(),
-            mode: ApprovalMode::default(),
-        };
+        let mut started = self.session_started(model, ApprovalMode::default());
         if let Some(summary) = salvage.summary.clone() {
             started.workspace = summary.workspace;
             started.project = summary.project;
+            started.project_id = summary.project_id;
+            started.location = summary.location;
             started.model = summary.model;
         }
         EventKind::SessionStarted(started)
