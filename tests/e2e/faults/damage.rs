@@ -233,7 +233,7 @@ fn try_damaged(sample: &Sample, said: &HashSet<String>, bytes: &[u8]) -> &'stati
         return "sound: the damage was in unused bytes";
     }
     assert!(matches!(written, Err(LogError::Damaged { .. })), "{written:?}");
-    assert_eq!(listing.unreadable.len(), 1);
+    assert_eq!(listing.unreadable.len(), 1, "{written:?}");
     assert!(fs::read(path).unwrap() == bytes, "the damaged log was written to");
     let repaired = match repaired {
         Err(SessionError::NothingSound(_)) => return "damaged: nothing was saved",
@@ -259,6 +259,20 @@ fn a_damaged_log_reads_as_it_was_or_is_named_and_repair_saves_only_what_was_said
         }
         report(&format!("{}: {outcomes:#?}", sample.name));
         assert!(outcomes.len() > 1);
+    }
+}
+
+#[test]
+fn a_closed_log_survives_any_flags_in_its_header_or_is_named() {
+    let sandbox = Sandbox::new();
+    sandbox.sh(&format!("cp -R '{}' ~/.praisonai", fixture("homes/1").display()));
+    let sample = Sample::of("format 1", &sandbox, "d7b0a0f8");
+    let said = all_texts(&sample.events);
+    for flags in 0..16 {
+        let _round = Round(sample.name, flags.into());
+        let mut bytes = sample.bytes.clone();
+        bytes[COMMIT_FLAGS_AT] = flags;
+        try_damaged(&sample, &said, &bytes);
     }
 }
 

@@ -19,6 +19,8 @@ const SLOTS_AT: [usize; 2] = [64, 192];
 
 const SECOND_SLOT_IS_PRIMARY: u8 = 1;
 const WAS_NOT_CLOSED: u8 = 2;
+/// Every commit in multi-writer mode sets this. Without it, redb may go back to the commit before.
+const IS_TWO_PHASE: u8 = 4;
 /// While this is set, readers are served the other slot.
 const PRIMARY_IS_UNFLUSHED: u8 = 8;
 
@@ -71,7 +73,8 @@ impl Header {
             && geometry == [BLOCK_BYTES, 0, REGION_BLOCKS as usize].map(Some)
             && header.length > BLOCK_BYTES as u64
             && SLOTS_AT.iter().all(|offset| bytes[*offset] == FILE_VERSION)
-            && header.slots_in_use().iter().all(Option::is_some);
+            && header.slots_in_use().iter().all(Option::is_some)
+            && header.flags & IS_TWO_PHASE != 0;
         if is_sound { Ok(header) } else { Err(Damage::BadHeader) }
     }
 
