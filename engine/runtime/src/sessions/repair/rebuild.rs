@@ -142,7 +142,8 @@ impl<'a> Rebuild<'a> {
             EventKind::RunQueued(_) => self.whole_runs.extend(run.cloned()),
             EventKind::RequestSent(request) => self.adjust_request(run, request),
             EventKind::Compacted(compaction) => {
-                if !self.adjust_compaction(run, compaction) {
+                let fits = self.adjust_compaction(run, compaction);
+                if !fits {
                     return;
                 }
             }

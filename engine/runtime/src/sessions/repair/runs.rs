@@ -25,6 +25,7 @@ impl Rebuild<'_> {
         if self.whole_runs.contains(&run) {
             return true;
         }
+        let has_message = self.submitted_runs.contains(&run);
         match &event.kind {
             E::RunQueued(queued) => {
                 let is_retried = |failed| self.session.state.ui.run(failed).is_some();
@@ -33,10 +34,8 @@ impl Rebuild<'_> {
                     self.submit(&run);
                 }
             }
-            E::RunMerged { .. } | E::RunPaused {} | E::RunResumed {} => {
-                if self.submitted_runs.contains(&run) {
-                    self.queue(&run, event);
-                }
+            E::RunMerged { .. } | E::RunPaused {} | E::RunResumed {} if has_message => {
+                self.queue(&run, event);
             }
             // Chunks with a hole in them would read as something that was never said.
             E::OutputChunk(_) | E::ReasoningChunk(_) => return self.streaming_runs.contains(&run),
@@ -57,7 +56,7 @@ impl Rebuild<'_> {
                 self.stream_rest(&run, output, streamed);
             }
             E::RunCancelled {} | E::RunFailed(_) => {
-                if self.submitted_runs.contains(&run) {
+                if has_message {
                     self.queue(&run, event);
                 }
                 self.close_calls(&run);
