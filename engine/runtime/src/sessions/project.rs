@@ -19,11 +19,11 @@ impl Effects {
     /// folder above that has some stands in.
     fn listed_checkouts(&self) -> Result<Vec<String>, LogError> {
         let own = self.workspace.project.all_checkouts();
-        let outer = self.workspace.outer_checkouts();
-        if outer.is_empty() {
+        let is_repository = self.workspace.project.root().join(".git").exists();
+        if is_repository || self.store.lists_any(self.workspace.project.checkout()) {
             return Ok(own);
         }
-        let nearest_first = [own.as_slice(), &outer].concat();
+        let nearest_first = [own.as_slice(), &self.workspace.outer_checkouts()].concat();
         let sessions = self.store.recent(&nearest_first)?;
         let has_sessions =
             |id: &&String| sessions.iter().any(|(_, checkout)| *checkout == Some(id));

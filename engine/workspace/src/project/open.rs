@@ -49,6 +49,14 @@ impl Project {
         if should_save {
             project.save();
         }
+        if noted
+            && registry
+                .read(project.checkout())
+                .is_some_and(|saved| saved.absorbed == project.checkout.absorbed)
+            && let Err(error) = registry.remove_notes(project.checkout.folder)
+        {
+            tracing::debug!(%error, "the notes of absorbed projects will be read again");
+        }
         project
     }
 
@@ -78,11 +86,10 @@ impl Project {
         has_data: &dyn Fn(&str) -> bool,
     ) -> bool {
         let root = self.root().to_owned();
+        release_departed(&mut self.checkout, registry);
         if !root.join(".git").exists() {
-            self.checkout.absorbed.clear();
             return false;
         }
-        self.release_departed(registry);
         let notes = registry.noted_inside(self.checkout.folder);
         let mut folders: Vec<PathBuf> = notes.iter().map(|note| root.join(note)).collect();
         folders.extend(workspace.ancestors().take_while(|above| *above != root).map(PathBuf::from));
@@ -109,17 +116,18 @@ impl Project {
         }
         !notes.is_empty()
     }
+}
 
-    /// Lets go of the absorbed folders that have become repositories, or have been seen elsewhere.
-    fn release_departed(&mut self, registry: &Registry) {
-        let root = self.root().to_owned();
-        self.checkout.absorbed.retain(|id, relative| {
-            let is_elsewhere = registry.read(id).is_some_and(|record| {
-                !record.path.starts_with(&root) && record.folder.is_at(&record.path)
-            });
-            !is_elsewhere && project_of(&root.join(relative)) == root
+/// Lets go of the absorbed folders that the repository no longer holds, or that have been seen
+/// elsewhere.
+pub(super) fn release_departed(checkout: &mut Record, registry: &Registry) {
+    let root = &checkout.path;
+    checkout.absorbed.retain(|id, relative| {
+        let is_elsewhere = registry.read(id).is_some_and(|record| {
+            !record.path.starts_with(root) && record.folder.is_at(&record.path)
         });
-    }
+        !is_elsewhere && *project_of(&root.join(relative)) == **root
+    });
 }
 
 /// Whether the home holds anything but sessions and caches under an id.

@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 
 use super::fingerprint::Fingerprint;
-use super::open::has_files;
+use super::open::{has_files, release_departed};
 use super::outline::Outline;
 use super::registry::{Record, Registry};
 use super::{MEMORY_FILE, Project};
@@ -42,15 +42,19 @@ impl Project {
                 tracing::debug!(id = new.id, "another folder has taken this project's id");
                 return Ok(());
             }
+            // Other launches may have added to these since this one began.
             new.worktrees = old.worktrees.clone();
+            new.absorbed = old.absorbed.clone();
+            new.absorbed.extend(self.checkout.absorbed.clone());
+            release_departed(&mut new, registry);
         }
         if old.as_ref() != Some(&new) {
             self.take_in_absorbed(registry, old.as_ref())?;
             registry.write(old.as_ref(), &new)?;
         }
-        if self.root().join(".git").exists() {
-            registry.remove_notes(new.folder)?;
-        } else if old.is_none_or(|old| old.path != new.path || old.folder != new.folder) {
+        let is_in_new_place =
+            old.is_none_or(|old| old.path != new.path || old.folder != new.folder);
+        if is_in_new_place && !self.root().join(".git").exists() {
             registry.note_above(&new)?;
         }
         self.enter_in_main(registry)

@@ -134,6 +134,17 @@ fn a_new_repository_absorbs_the_projects_in_it_until_they_leave() {
 }
 
 #[test]
+fn a_launch_from_before_git_init_loses_nothing_that_is_absorbed() {
+    let (fixture, earlier) = known();
+    let inner = launch(&fixture, "project/src");
+    sh(&fixture, "mkdir project/.git");
+    for _ in 0..2 {
+        earlier.save();
+        assert!(open(&fixture, "project").own_checkouts().contains(&inner.checkout.id));
+    }
+}
+
+#[test]
 fn a_subfolder_finds_the_folder_above_unless_it_is_a_copy_of_it() {
     let (fixture, outer) = known();
     sh(&fixture, "mv project renamed; cp -a renamed copy; mv copy renamed/backup");
