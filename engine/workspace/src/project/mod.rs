@@ -51,7 +51,7 @@ impl Project {
 
     /// The id that all worktrees of the project share.
     pub fn id(&self) -> &str {
-        &self.checkout.project
+        self.checkout.project.as_str()
     }
 
     /// The id of this working tree.
