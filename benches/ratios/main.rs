@@ -3,6 +3,7 @@
 
 mod engine;
 mod peers;
+mod scale;
 mod sessions;
 #[path = "../../tests/e2e/support/mod.rs"]
 #[allow(dead_code, reason = "the tests use more of it")]
@@ -23,6 +24,8 @@ const GROUPS: &[(&str, fn())] = &[
     ("steps", engine::steps),
     ("reply", engine::reply),
     ("files", workspace::files),
+    ("scale", scale::step),
+    ("memory", scale::memory),
     ("suite", engine::suite),
     ("resume", sessions::resume),
     ("growth", sessions::growth),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use praisonai_checkpoints::Checkpoints;
+use praisonai_checkpoints::{Checkpoints, ScanMode};
 use praisonai_state::RunId;
 use praisonai_tools::Workspace;
 use praisonai_workspace::Access;
@@ -90,7 +90,9 @@ pub fn scans() {
         1.5,
     );
     let mut workspace = open(&sandbox);
-    workspace.checkpoints = Some(Checkpoints::new(sandbox.home.join("store"), true));
+    let checkpoints = Checkpoints::new(sandbox.home.join("store"), true);
+    checkpoints.set_scan_mode(ScanMode::Scans);
+    workspace.checkpoints = Some(checkpoints);
     let first = milliseconds(|| workspace.tracker().unwrap().baseline(&cancel).unwrap());
     report(
         "The first snapshot of 20,000 files, against `git add -A`",
@@ -108,7 +110,7 @@ pub fn scans() {
             .unwrap()
     });
     report(
-        "A scan with no change, against `git status`",
+        "A scan without a watcher and with no change, against `git status`",
         scan,
         timed(9, || sandbox.sh("git status")),
         "ms",

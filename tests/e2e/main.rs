@@ -8,6 +8,7 @@ mod code;
 mod commands;
 mod config;
 mod context;
+mod coverage;
 mod display;
 mod editing;
 mod extensions;

@@ -142,6 +142,10 @@ impl Comparison<'_> {
         }
         let reason = match origins.of(&self.root.join(path), new) {
             Origin::Accounted => return false,
+            Origin::Doubtful => {
+                findings.uncertain = true;
+                return false;
+            }
             Origin::Unstored(from) => {
                 format!("moved from {}, which is not stored", self.shown(&from))
             }

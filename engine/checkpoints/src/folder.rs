@@ -17,6 +17,7 @@ use blake3::Hash;
 use parking_lot::Mutex;
 use praisonai_state::event::Version;
 
+use crate::name::Name;
 use crate::scan::Stamp;
 use crate::skip::SkipReason;
 
@@ -50,11 +51,14 @@ pub(crate) struct Stored {
 /// One name in a folder.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Entry {
-    pub(crate) name: Box<OsStr>,
+    pub(crate) name: Name,
     pub(crate) content: Content,
     pub(crate) zone: Zone,
     pub(crate) stamp: Stamp,
 }
+
+// Most of a scan's memory is its entries.
+const _: () = assert!(size_of::<Entry>() <= 96);
 
 /// What is at a name.
 #[derive(Clone)]
@@ -157,13 +161,13 @@ impl Folder {
     /// A copy in which these names, given in order, have a new entry or none.
     pub(crate) fn with(
         &self,
-        updates: impl IntoIterator<Item = (Box<OsStr>, Option<Entry>)>,
+        updates: impl IntoIterator<Item = (Name, Option<Entry>)>,
     ) -> Arc<Self> {
         let mut updates = updates.into_iter().peekable();
         let mut builder = RunBuilder::default();
         for (index, run) in self.runs.iter().enumerate() {
             let is_last = index + 1 == self.runs.len();
-            let in_run = |(name, _): &(Box<OsStr>, _)| is_last || **name <= *run.last_name();
+            let in_run = |(name, _): &(Name, _)| is_last || **name <= *run.last_name();
             let mut merged: BTreeMap<_, _> = iter::from_fn(|| updates.next_if(in_run)).collect();
             if merged.is_empty() && builder.unfinished.is_empty() {
                 builder.runs.push(run.clone());

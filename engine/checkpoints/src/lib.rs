@@ -43,6 +43,7 @@ mod ignored;
 mod ledger;
 mod log_path;
 mod merge;
+mod name;
 mod object_index;
 mod objects;
 mod origin;

@@ -21,6 +21,9 @@ pub(crate) enum Origin {
     Unstored(PathBuf),
     /// It was somewhere that is not scanned.
     Unscanned,
+    /// It is a new file with an old time, and something that is not stored has changed. That may be
+    /// a copy, or a move from another file system or from a lower layer of an overlay.
+    Doubtful,
 }
 
 /// What the scan before a command knew of the entries that the command took away or changed.
@@ -31,7 +34,7 @@ pub(crate) struct Origins<'a> {
     /// These stand in for the inodes, which a scan from a stored tree does not have.
     contents: HashSet<Hash>,
     link_targets: HashSet<&'a Path>,
-    /// Whether anything that is not stored has changed or gone.
+    /// Whether anything that is not stored has changed or gone, or may have.
     has_unstored_changed: bool,
     /// The sorted inodes of all stored files, which are needed only for a new hard link.
     all_inodes: OnceCell<Vec<u64>>,
@@ -45,7 +48,7 @@ impl<'a> Origins<'a> {
             unstored_inodes: HashMap::new(),
             contents: HashSet::new(),
             link_targets: HashSet::new(),
-            has_unstored_changed: false,
+            has_unstored_changed: before.is_from_tree && before.root.totals.skipped > 0,
             all_inodes: OnceCell::new(),
         }
     }
@@ -74,10 +77,15 @@ impl<'a> Origins<'a> {
     pub(crate) fn of(&self, path: &Path, entry: &Entry) -> Origin {
         let inode = entry.stamp.inode;
         let is_older = self.is_older_than_scan(path);
-        if is_older == Some(false) {
+        let is_recent = self.before.taken_at.is_some_and(|time| entry.stamp.modified >= time);
+        // A move leaves the old time on a file, even where it does not leave the birth time.
+        let looks_moved = entry.folder().is_none() && !is_recent && self.has_unstored_changed;
+        if is_older == Some(false) && !looks_moved {
             return Origin::Accounted;
         }
-        if let Some(from) = self.unstored_inodes.get(&inode) {
+        if is_older != Some(false)
+            && let Some(from) = self.unstored_inodes.get(&inode)
+        {
             return Origin::Unstored(from.clone());
         }
         let is_known = self.stored_inodes.contains(&inode)
@@ -87,12 +95,13 @@ impl<'a> Origins<'a> {
                 Content::Link(target) => self.link_targets.contains(&**target),
                 _ => false,
             };
-        // Without a birth time, a move is told by the old time that it leaves on the file.
-        let may_be_older = is_older.unwrap_or_else(|| {
-            let is_recent = self.before.taken_at.is_some_and(|time| entry.stamp.modified >= time);
-            entry.folder().is_none() && !is_recent && self.has_unstored_changed
-        });
-        if may_be_older && !is_known { Origin::Unscanned } else { Origin::Accounted }
+        match is_older {
+            _ if is_known => Origin::Accounted,
+            Some(true) => Origin::Unscanned,
+            Some(false) => Origin::Doubtful,
+            None if looks_moved => Origin::Unscanned,
+            None => Origin::Accounted,
+        }
     }
 
     /// Returns `None` if that cannot be told.

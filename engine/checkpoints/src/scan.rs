@@ -19,12 +19,16 @@ pub(crate) struct Scan {
     /// A file that was created after the scan has at least this birth time, in nanoseconds since
     /// the epoch. A stored tree does not hold it.
     pub(crate) taken_at: Option<i64>,
+    /// Whether it was read from a stored tree, and so lacks stamps.
+    pub(crate) is_from_tree: bool,
 }
 
 /// The metadata that tells whether a file has changed, without reading it.
 ///
 /// Times are in nanoseconds since the epoch. An entry from a stored tree has the default stamp.
+/// It is packed, which leaves room for the entry's zone.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(Rust, packed)]
 pub(crate) struct Stamp {
     pub(crate) modified: i64,
     /// The time of the last change to the inode, which no program can set back.

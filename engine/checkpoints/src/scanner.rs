@@ -21,7 +21,7 @@ use crate::error::CheckpointError;
 use crate::file_clock::FileClock;
 use crate::folder::{Entry, Folder};
 use crate::ignore_rules::RuleSources;
-use crate::scan::{self, Scan};
+use crate::scan::{self, Scan, Stamp};
 use crate::skip::SkipReason;
 use crate::stale::Stale;
 use crate::stamp_cache::StampCache;
@@ -148,7 +148,7 @@ impl Scanner {
             Occasion::Before => Some(self.clock.dividing_time(folder.totals.skipped > 0)),
             Occasion::After => None,
         };
-        Ok(Arc::new(Scan { root: folder, taken_at }))
+        Ok(Arc::new(Scan { root: folder, taken_at, is_from_tree: false }))
     }
 
     /// Has the next scan look at every file, whatever the watcher says.
@@ -227,8 +227,10 @@ impl Scanner {
             return Ok(folder);
         }
         let inodes: HashSet<u64> = notes.newly_linked.into_iter().collect();
-        let is_other_name =
-            |entry: &Entry| !entry.stamp.linked && inodes.contains(&entry.stamp.inode);
+        let is_other_name = |entry: &Entry| {
+            let Stamp { inode, linked, .. } = entry.stamp;
+            !linked && inodes.contains(&inode)
+        };
         let mut stale = Stale::default();
         for (path, _) in folder.search(usize::MAX, |_| true, is_other_name) {
             stale.at(&path).everything = true;

@@ -194,6 +194,7 @@ impl Tracker<'_> {
     pub(crate) fn read_tree(&self, tree: &Tree) -> Result<Scan, CheckpointError> {
         let latest = self.scanner.lock().latest.clone().unwrap_or_default();
         let root = tree::read(&self.store.objects, &tree.hash, &latest);
-        Ok(Scan { root: root.map_err(CheckpointError::MissingTree)?, taken_at: None })
+        let root = root.map_err(CheckpointError::MissingTree)?;
+        Ok(Scan { root, taken_at: None, is_from_tree: true })
     }
 }

@@ -150,7 +150,7 @@ impl Reachable {
                     found.extend(references.contents);
                 }
                 Err(error) => {
-                    tracing::debug!(root, %part, %error, "a part of a tree is unreadable")
+                    tracing::debug!(root, %part, %error, "a part of a tree is unreadable");
                 }
             }
         }

@@ -5,23 +5,24 @@
 //! command that changes such a file, or makes it visible, has to be told apart from one that
 //! creates it.
 
+mod classify;
+mod content;
+
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, File, Metadata};
-use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nix::fcntl::OFlag;
 use parking_lot::Mutex;
-use praisonai_workspace::files::MAX_EDIT_BYTES;
 use rayon::prelude::*;
 use tokio_util::sync::CancellationToken;
 
-use crate::budget::{self, Budget};
+use crate::budget::Budget;
 use crate::folder::{Content, Entry, Folder, MAX_DEPTH, Run, Zone, ends_run};
 use crate::ignore_rules::{IGNORE_FILE, IgnoreRules, RuleSources};
-use crate::ignored::{self, Survey};
+use crate::ignored;
 use crate::objects::Objects;
 use crate::repository::is_repository;
 use crate::scan::Stamp;
@@ -256,45 +257,6 @@ impl Walk<'_> {
         Entry { name: child.name.into(), content, zone, stamp }
     }
 
-    /// Returns a folder's zone, and whether it is scanned.
-    fn classify_folder(&self, parent: &Parent<'_>, child: &Child<'_>) -> (Zone, bool) {
-        if parent.zone == Zone::Ordinary {
-            let by_default = ignored::is_ignored_by_default(child.name);
-            if !parent.rules.ignores(child.path, true).unwrap_or(by_default) {
-                return (Zone::Ordinary, true);
-            }
-        }
-        let is_tracked = parent.rules.tracks(child.path);
-        let is_build = parent.zone == Zone::Build
-            || parent.holds_builds
-            || ignored::has_build_name(child.name)
-            || ignored::has_build_marker(child.path);
-        if (is_tracked || !is_build) && is_repository(child.path) {
-            return (Zone::Ordinary, true);
-        }
-        if is_build {
-            return (Zone::Build, is_tracked);
-        }
-        if parent.zone == Zone::SmallIgnored {
-            return (Zone::SmallIgnored, true);
-        }
-        // What was too large stays so until it changes, which saves a survey at every step.
-        if let Some(old) = child.old
-            && old.zone == Zone::LargeIgnored
-            && old.skipped() == Some(&SkipReason::Ignored)
-            && old.stamp == self.unscanned_stamp(parent, child)
-        {
-            return (Zone::LargeIgnored, is_tracked);
-        }
-        let survey = ignored::survey(child.path);
-        let has_room = child.old.is_some_and(|old| old.zone == Zone::SmallIgnored)
-            || self.budget.has_room_for_ignored();
-        if survey == Survey::Small && parent.zone == Zone::Ordinary && has_room {
-            return (Zone::SmallIgnored, true);
-        }
-        (Zone::LargeIgnored, is_tracked || survey == Survey::HoldsRepository)
-    }
-
     fn enter(
         &self,
         parent: &Parent<'_>,
@@ -378,85 +340,6 @@ impl Walk<'_> {
         }
         Some(Entry { name: child.name.into(), content, zone, stamp })
     }
-
-    fn classify_file(&self, parent: &Parent<'_>, child: &Child<'_>) -> Zone {
-        let is_ignored =
-            parent.zone != Zone::Ordinary || parent.rules.ignores(child.path, false) == Some(true);
-        if !is_ignored || parent.rules.tracks(child.path) {
-            return Zone::Ordinary;
-        }
-        if parent.zone == Zone::Build
-            || parent.holds_builds
-            || ignored::compiled_extension(child.name).is_some()
-        {
-            return Zone::Build;
-        }
-        let size = child.metadata.len();
-        if parent.zone == Zone::LargeIgnored || size > ignored::MAX_FILE_BYTES {
-            return Zone::LargeIgnored;
-        }
-        if !child.old.is_some_and(|old| old.zone == Zone::SmallIgnored) {
-            if parent.depth > 0 && !self.budget.has_room_for_ignored() {
-                return Zone::LargeIgnored;
-            }
-            self.budget.add_ignored(size);
-        }
-        Zone::SmallIgnored
-    }
-
-    fn content_of(&self, child: &Child<'_>, stamp: Stamp) -> io::Result<Content> {
-        if child.metadata.is_symlink() {
-            return Ok(Content::Link(child.path.read_link()?.into()));
-        }
-        if !child.metadata.is_file() {
-            return Ok(Content::Skipped(SkipReason::NotRegular));
-        }
-        let size = child.metadata.len();
-        if size > MAX_EDIT_BYTES {
-            return Ok(Content::Skipped(SkipReason::TooLarge));
-        }
-        let mode = version::mode_of(child.metadata) as u16;
-        let mut may_read = true;
-        if let Some(old) = child.old
-            && old.stamp.proves_unchanged(stamp)
-        {
-            match old.content {
-                Content::File { hash, .. }
-                    if self.is_store_intact || self.objects.contains_hashed(hash) =>
-                {
-                    return Ok(Content::File { hash, mode });
-                }
-                Content::Skipped(SkipReason::OverBudget) => {
-                    may_read = self.retries
-                        && self.budget.has_time_for_retries()
-                        && budget::has_room_for_retry(self.objects, size);
-                }
-                _ => {}
-            }
-        }
-        if !may_read || !self.budget.spend_on_file(size) {
-            return Ok(Content::Skipped(SkipReason::OverBudget));
-        }
-        let bytes = read_file(child.path, size)?;
-        if bytes.len() as u64 > MAX_EDIT_BYTES {
-            return Ok(Content::Skipped(SkipReason::TooLarge));
-        }
-        // A store whose folder is gone must not make the file look deleted.
-        Ok(match self.objects.put_hashed(&bytes) {
-            Ok(hash) => Content::File { hash, mode },
-            Err(error) => Content::Skipped(error.into()),
-        })
-    }
-}
-
-/// Reads at most one byte over the limit. It neither follows a link nor waits for a pipe that has
-/// taken the file's place.
-fn read_file(path: &Path, size: u64) -> io::Result<Vec<u8>> {
-    let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
-    let file = File::options().read(true).custom_flags(flags.bits()).open(path)?;
-    let mut bytes = Vec::with_capacity(size as usize + 1);
-    file.take(MAX_EDIT_BYTES + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }
 
 pub(crate) fn is_missing(error: &io::Error) -> bool {

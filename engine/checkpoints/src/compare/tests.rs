@@ -82,6 +82,12 @@ fn a_file_that_is_replaced_by_an_unscanned_one_goes_back_only_after_a_question()
 }
 
 #[test]
+fn a_move_that_copies_is_undone_only_after_a_question() {
+    assert!(run(&Fixture::new(FILES), "cp -p build/out .; rm build/out").uncertain);
+    assert!(!run(&Fixture::new(FILES), "cp -p build/out .").uncertain);
+}
+
+#[test]
 fn after_a_crash_a_moved_file_is_told_from_a_new_one_without_inodes() {
     let fixture = Fixture::new(FILES);
     let call = fixture.begin_command();

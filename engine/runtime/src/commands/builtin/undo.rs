@@ -1,5 +1,7 @@
 //! `/undo`, `/revert` and `/redo`.
 
+use std::collections::HashSet;
+
 use praisonai_checkpoints::CheckpointError;
 use praisonai_state::event::{DoubtfulFile, Level, Purpose, Scope, TurnsUndone, Writes};
 use praisonai_state::report::{GitMove, Redo, Report, TurnLabel, Undo};
@@ -137,7 +139,7 @@ async fn take_back(
             chat: scope.chat && turns.iter().any(Turn::has_chat),
         },
         left,
-        uncovered: with_files.iter().flat_map(|turn| turn.uncovered()).cloned().collect(),
+        uncovered: uncovered_in(&with_files),
         kept: kept_files,
         git: git_move(&agent, &with_files).await,
         running_tasks: tasks_of(&agent, &with_files, Purpose::Shell),
@@ -192,6 +194,12 @@ async fn complete(agent: &Agent, kept: &Writes) -> Result<(), CommandError> {
     let left = plan.carry_out(agent, EventKind::UndoCompleted).await?;
     agent.recorder.report(Level::Output, Report::UndoCompleted { left });
     Ok(())
+}
+
+/// What the turns changed that cannot be taken back. A folder that many builds wrote is named once.
+fn uncovered_in(turns: &[&Turn]) -> Vec<String> {
+    let mut seen = HashSet::new();
+    turns.iter().flat_map(|turn| turn.uncovered()).filter(|line| seen.insert(*line)).cloned().collect()
 }
 
 /// The background tasks of one kind that these turns started, and that are still running.
