@@ -146,7 +146,7 @@ fn a_sub_agent_has_the_servers_tools_and_the_rules_but_not_the_engines_tools() {
 }
 
 #[test]
-fn a_restriction_on_an_absent_server_stops_no_launch_and_is_named_if_there_are_others() {
+fn a_restriction_on_an_absent_server_stops_no_launch_unless_it_misspells_one_that_is_here() {
     let (sandbox, _server) = Sandbox::obeying();
     for restriction in [
         "permissions: {mcp__bd__wipe: deny}",
@@ -159,9 +159,12 @@ fn a_restriction_on_an_absent_server_stops_no_launch_and_is_named_if_there_are_o
             sandbox.run(&["trust"]).ok();
             assert_eq!(sandbox.run(&["hi"]).ok().stderr, "");
             configure_with_db(&sandbox, user);
-            has(&sandbox.run(&["hi"]).ok().stderr, "Did you mean `mcp__db`?");
+            sandbox.run(&["hi"]).fails_with("Did you mean `mcp__db`?");
         }
     }
+    sandbox.write("praisonai.yaml", "");
+    configure_with_db(&sandbox, "permissions: {mcp__tracker: deny}");
+    has(&sandbox.run(&["hi"]).ok().stderr, "this restricts no tool here");
 }
 
 #[test]

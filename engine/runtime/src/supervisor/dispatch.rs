@@ -119,7 +119,7 @@ impl Supervisor {
             Command::Cancel { run_id } => self.cancel(run_id.as_ref()).await,
             Command::Retry { run_id } => self.retry(recorder, run_id).await?,
             Command::Answer { call_id, answer } => {
-                self.answer(QuestionAnswered { call_id, answer })?
+                self.answer(QuestionAnswered { call_id, answer })?;
             }
             Command::SetPlan { on } => recorder.record(EventKind::PlanChanged { on }),
             Command::Switch { switch, on } => self.set_switch(recorder, switch, on),

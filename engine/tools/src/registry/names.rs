@@ -37,9 +37,10 @@ pub enum NameError {
 impl NameError {
     /// Whether the name may well be right in another project, which has the server that it names.
     ///
-    /// That is no fault in a restriction: a config serves many projects, or many people.
+    /// That is no fault in a restriction: a config serves many projects, or many people. A slip
+    /// in the name of a server that is here does not count, since the restriction would lapse.
     pub fn is_absent_server(&self) -> bool {
-        matches!(self, Self::UnknownServer { .. })
+        matches!(self, Self::UnknownServer { near_miss: None, .. })
     }
 }
 

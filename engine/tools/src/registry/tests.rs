@@ -108,12 +108,12 @@ fn a_name_that_matches_nothing_is_an_error_with_a_suggestion() {
         (
             "mcp__bd__wipe",
             "`mcp__bd__wipe` names no configured MCP server. Did you mean `mcp__db`?",
-            true,
+            false,
         ),
         (
             "mcp__GitHub",
             "`mcp__GitHub` names no configured MCP server. Did you mean `mcp__github`?",
-            true,
+            false,
         ),
         (
             "mcp__gitlab",
