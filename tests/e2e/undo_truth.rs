@@ -61,6 +61,16 @@ fn where_there_is_no_undo_the_user_hears_so_once_and_before_being_asked() {
 }
 
 #[test]
+fn a_file_past_a_budget_is_named_before_the_first_command_of_each_launch() {
+    let (sandbox, _server) = Sandbox::obeying();
+    sandbox.sh("truncate -s 17M video.mp4");
+    for _launch in 0..2 {
+        let done = sandbox.say("sh echo one\nsh echo two\n");
+        assert_eq!(done.matches("what commands do to video.mp4 (over 16 MiB).").count(), 1);
+    }
+}
+
+#[test]
 fn an_undo_in_a_copy_is_refused_and_changes_neither_folder() {
     let (mut sandbox, _server) = Sandbox::obeying();
     sandbox.say("sh touch made\n");

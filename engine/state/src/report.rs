@@ -47,6 +47,13 @@ pub enum Report {
         /// Why not.
         reason: String,
     },
+    /// A command is about to run, and checkpoints leave out files that no rule ignores.
+    NotCovered {
+        /// How many they are. A folder that is not scanned counts as one.
+        count: usize,
+        /// The first few, each with the reason.
+        first: Vec<String>,
+    },
     /// From `/redo`.
     Redo(Redo),
     /// From `/diff` and `/expand`, and before an undo or a redo writes files.

@@ -1,13 +1,15 @@
 //! The session's first snapshot, and the warnings where there can be no undo.
 
 use std::collections::HashSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use praisonai_checkpoints::CheckpointError;
+use praisonai_checkpoints::{CheckpointError, Gaps};
 use praisonai_state::event::{Baseline, Level};
 use praisonai_state::report::Report;
-use praisonai_state::{ApprovalMode, EventKind, SessionId};
+use praisonai_state::{ApprovalMode, BytePath, EventKind, SessionId};
 use praisonai_workspace::Access;
 use tokio_util::sync::CancellationToken;
 
@@ -23,6 +25,8 @@ pub(crate) struct Preparation {
     begun_for: Mutex<Option<SessionId>>,
     /// The warnings that the user has had.
     warnings: Mutex<HashSet<(Option<String>, String)>>,
+    /// Whether the user has heard that some files are left out.
+    has_named_gaps: AtomicBool,
     /// Stops the first snapshot when the engine ends.
     pub(crate) stop: CancellationToken,
 }
@@ -70,14 +74,43 @@ impl Agent {
     /// Takes the baseline before a change, and before the user is asked about it, so that they know
     /// by then if it cannot be undone.
     pub(super) async fn prepare_for_change(&self, access: &Access) {
-        match self.log_baseline().await {
-            Ok(()) | Err(CheckpointError::Interrupted) => {}
+        let logged = self.log_baseline().await;
+        if matches!(access, Access::Write(_)) {
             // A file tool's checkpoint needs no scan. `/diff` tries again, and says so then.
-            Err(error) if matches!(access, Access::Write(_)) => {
+            if let Err(error) = logged {
                 tracing::debug!("there is no baseline: {error}");
             }
+            return;
+        }
+        let gaps = match logged {
+            Ok(()) => self.scan_gaps().await,
+            Err(error) => Err(error),
+        };
+        match gaps {
+            Ok(gaps) => self.warn_of_gaps(gaps),
+            Err(CheckpointError::Interrupted) => {}
             Err(error) => self.warn_of_no_undo(access, &error),
         }
+    }
+
+    /// What checkpoints leave out here. A resumed session has a baseline, but no scan yet.
+    async fn scan_gaps(&self) -> Result<Gaps, CheckpointError> {
+        let cancel = self.cancel.clone();
+        let scan = self.in_workspace(move |workspace| {
+            let tracker = workspace.tracker()?;
+            tracker.baseline(&cancel)?;
+            Ok(tracker.gaps())
+        });
+        self.unless_cancelled(scan).await.unwrap_or(Err(CheckpointError::Interrupted))
+    }
+
+    fn warn_of_gaps(&self, gaps: Gaps) {
+        if gaps.count == 0 || self.services.preparation.has_named_gaps.swap(true, Relaxed) {
+            return;
+        }
+        let describe = |(path, reason): (BytePath, _)| format!("{} ({reason})", path.display());
+        let first = gaps.first.into_iter().map(describe).collect();
+        self.recorder.report(Level::Warning, Report::NotCovered { count: gaps.count, first });
     }
 
     /// Tells the user, once for each cause, that a change is about to be made for good.

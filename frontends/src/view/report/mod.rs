@@ -41,6 +41,7 @@ fn report_text(report: &Report) -> String {
         Report::Undo(report) => undo::undo(report),
         Report::UndoCompleted { left } => undo::completed(left),
         Report::NoUndo { file, reason } => undo::no_undo(file.as_deref(), reason),
+        Report::NotCovered { count, first } => undo::not_covered(*count, first),
         Report::Redo(report) => undo::redo(report),
         Report::Diff { files } => files.iter().map(diff::unified_text).collect(),
         Report::Queue { processing, messages } => session::queue(*processing, messages),

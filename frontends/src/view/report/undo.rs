@@ -89,6 +89,15 @@ pub(super) fn no_undo(file: Option<&str>, reason: &str) -> String {
     }
 }
 
+pub(super) fn not_covered(count: usize, first: &[String]) -> String {
+    let mut text =
+        format!("/undo will not be able to take back what commands do to {}", first.join(", "));
+    if count > first.len() {
+        text += &format!(" and {} more", count - first.len());
+    }
+    text + "."
+}
+
 pub(super) fn redo(redo: &Redo) -> String {
     let extent = match (redo.chat, redo.superseded) {
         (true, _) => "",
