@@ -58,7 +58,7 @@ impl<'a> Needs<'a> {
             match parse(&bytes) {
                 Some(saved) => sessions = saved,
                 None => {
-                    tracing::debug!(?file, "the saved needs are not used, so every log is read")
+                    tracing::debug!(?file, "the saved needs are not used, so every log is read");
                 }
             }
         }
