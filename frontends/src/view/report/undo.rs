@@ -9,8 +9,7 @@ const LISTED_FILES: usize = 20;
 const ID_CHARS: usize = 7;
 
 const KEPT: &str = "Left because they changed while a command was running, and may be yours";
-const COMMANDS_RAN: &str =
-    "Commands ran: what they did inside ignored folders, to .git or outside the workspace stays.";
+const COMMANDS_RAN: &str = "Commands ran: what they did in build or dependency folders, to .git or outside the workspace stays.";
 const CHECKPOINTS_OFF: &str = "Workspace checkpointing is disabled, so files were left as they are. \
     Enable it with `checkpoints.auto: true` in config or `PRAISONAI_CHECKPOINTS=on`.";
 
