@@ -21,7 +21,7 @@ fn what_another_process_writes_during_a_command_stays() {
     sandbox.write("go", "");
     Done::of(first).ok();
 
-    let report = sandbox.pipe(&["-s", &session], "/undo\n").stdout;
+    let report = sandbox.pipe(&["-s", &session], "/undo --all\n").stdout;
     assert_eq!(sandbox.sh("ls"), "by-command\nby-tool\nshared\n", "{report}");
     assert_eq!(sandbox.read("shared"), sandbox.sh("seq 0 9"));
 }
@@ -36,7 +36,7 @@ fn another_sessions_undo_during_a_command_stays() {
     sandbox.write("go", "");
     Done::of(first).ok();
 
-    let report = sandbox.pipe(&["-s", &session], "/undo\n").stdout;
+    let report = sandbox.pipe(&["-s", &session], "/undo --all\n").stdout;
     assert_eq!(sandbox.sh("ls"), "", "{report}");
 }
 

@@ -72,6 +72,9 @@ impl Comparison<'_> {
             if let Some(old) = difference.old {
                 origins.add(&difference.path, old);
             }
+            if let Some(new) = difference.new {
+                origins.add_later(new);
+            }
         }
         let mut findings = Findings::default();
         for difference in &differences {
@@ -138,6 +141,10 @@ impl Comparison<'_> {
     ) -> bool {
         let Difference { path, old, new: Some(new), .. } = difference else { return false };
         if old.is_some_and(|old| !old.stamp.is_known() || old.stamp.inode == new.stamp.inode) {
+            return false;
+        }
+        // After `ln -f`, bringing the old file back costs the new one only one of its names.
+        if old.is_some() && origins.has_lasting_name(&self.root.join(path), new) {
             return false;
         }
         let reason = match origins.of(&self.root.join(path), new) {

@@ -17,7 +17,9 @@
 //! - `ignore_rules`, `ignored` and `budget` say what is covered.
 //! - `watch` says what is stale, `walk` looks at it, and `scanner` drives the two.
 //! - `compare` turns two scans into changes.
-//! - `call`, `diff` and `restore` are the tracker's methods.
+//! - `ledger` tells other sessions what this one writes, and `attribution` takes their writes out.
+//! - `merge`, `hard_links` and `read_only` serve the planning and writing of an undo.
+//! - `call`, `diff`, `reversal` and `restore` are the tracker's methods.
 //!
 //! `docs/storage.md` describes the formats.
 //!

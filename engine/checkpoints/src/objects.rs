@@ -153,7 +153,7 @@ impl Objects {
 
     pub(crate) fn put_hashed(&self, bytes: &[u8]) -> io::Result<Hash> {
         let hash = blake3::hash(bytes);
-        if self.contains_hashed(hash) {
+        if self.has_sound_copy(hash) {
             return Ok(hash);
         }
         // The lock is not held meanwhile, so that a scan compresses on every core.
@@ -166,6 +166,15 @@ impl Objects {
             self.append(&mut state, hash, &frame)?;
         }
         Ok(hash)
+    }
+
+    /// A copy in a finished pack is read back, since now is the time to replace it if it is damaged.
+    fn has_sound_copy(&self, hash: Hash) -> bool {
+        let state = self.state.lock();
+        let Some(location) = state.index.get(hash) else { return false };
+        let is_pending = state.index.pack_of(location).is_none();
+        drop(state);
+        is_pending || self.get_hashed(hash).is_ok()
     }
 
     fn append(&self, state: &mut State, hash: Hash, frame: &[u8]) -> io::Result<()> {
@@ -207,12 +216,28 @@ impl Objects {
         self.get_hashed(Hash::from_hex(hash).map_err(io::Error::other)?)
     }
 
+    /// If it meets damage, all that is damaged in that pack is dropped, to be stored again by the
+    /// next scan that finds it.
     pub(crate) fn get_hashed(&self, hash: Hash) -> io::Result<Vec<u8>> {
-        let bytes = zstd::decode_all(self.read_frame(hash)?.as_slice())?;
-        if blake3::hash(&bytes) != hash {
-            return Err(ErrorKind::InvalidData.into());
+        let read = || pack::decode(hash, &self.read_frame(hash)?);
+        read().or_else(|error| {
+            if let Err(error) = self.salvage_pack_of(hash) {
+                tracing::debug!(%error, "a pack that cannot be read stays as it is");
+            }
+            // Another pack may have a sound copy.
+            read().map_err(|_| error)
+        })
+    }
+
+    fn salvage_pack_of(&self, hash: Hash) -> io::Result<()> {
+        let mut state = self.state.lock();
+        let path = state.index.get(hash).and_then(|location| state.index.pack_of(location));
+        let Some(path) = path else { return Ok(()) };
+        // Another process may have done so already.
+        if path.exists() {
+            pack::salvage(&path, &self.folder, self.durable)?;
         }
-        Ok(bytes)
+        self.read_new_packs(&mut state)
     }
 
     fn read_frame(&self, hash: Hash) -> io::Result<Vec<u8>> {

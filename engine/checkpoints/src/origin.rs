@@ -6,6 +6,7 @@
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use blake3::Hash;
@@ -36,6 +37,8 @@ pub(crate) struct Origins<'a> {
     link_targets: HashSet<&'a Path>,
     /// Whether anything that is not stored has changed or gone, or may have.
     has_unstored_changed: bool,
+    /// How many changed paths of the later scan lead to each file with several names.
+    changed_names: HashMap<u64, u64>,
     /// The sorted inodes of all stored files, which are needed only for a new hard link.
     all_inodes: OnceCell<Vec<u64>>,
 }
@@ -49,6 +52,7 @@ impl<'a> Origins<'a> {
             contents: HashSet::new(),
             link_targets: HashSet::new(),
             has_unstored_changed: before.is_from_tree && before.root.totals.skipped > 0,
+            changed_names: HashMap::new(),
             all_inodes: OnceCell::new(),
         }
     }
@@ -71,6 +75,20 @@ impl<'a> Origins<'a> {
             }
             Content::Folder { .. } => {}
         }
+    }
+
+    /// Notes an entry of the later scan that was not in the earlier one as it is.
+    pub(crate) fn add_later(&mut self, entry: &Entry) {
+        if entry.stamp.linked {
+            *self.changed_names.entry(entry.stamp.inode).or_default() += 1;
+        }
+    }
+
+    /// Whether the file at the real path `path` has a name that no undo of the command takes away.
+    pub(crate) fn has_lasting_name(&self, path: &Path, entry: &Entry) -> bool {
+        let inode = entry.stamp.inode;
+        let Some(changed) = self.changed_names.get(&inode) else { return false };
+        path.symlink_metadata().is_ok_and(|metadata| metadata.nlink() > *changed)
     }
 
     /// The origin of an entry of the later scan, which is at the real path `path`.

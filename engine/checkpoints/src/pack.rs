@@ -1,8 +1,8 @@
 //! The format of a pack: compressed objects end to end, then a table with a row for each, then the
 //! number of rows. A pack never changes once it has its name.
 
-use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::fs::{self, File};
+use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
@@ -63,6 +63,39 @@ pub(crate) fn read_rows(path: &Path) -> io::Result<Vec<Row>> {
     Ok(rows)
 }
 
+/// The content of a frame. It fails unless the content has this hash.
+pub(crate) fn decode(hash: Hash, frame: &[u8]) -> io::Result<Vec<u8>> {
+    let bytes = zstd::decode_all(frame)?;
+    if blake3::hash(&bytes) != hash {
+        return Err(ErrorKind::InvalidData.into());
+    }
+    Ok(bytes)
+}
+
+/// Replaces a damaged pack in `folder` by one that has only its sound objects. A pack that cannot
+/// be read at all stays, since that may pass.
+pub(crate) fn salvage(path: &Path, folder: &Path, durable: bool) -> io::Result<()> {
+    let rows = match read_rows(path) {
+        Err(error) if error.kind() == ErrorKind::InvalidData => return fs::remove_file(path),
+        rows => rows?,
+    };
+    let mut file = BufReader::new(File::open(path)?);
+    let mut writer = PackWriter::create(folder)?;
+    for row in &rows {
+        let mut frame = vec![0; row.length as usize];
+        file.read_exact(&mut frame)?;
+        match decode(row.hash, &frame) {
+            Ok(_) => writer.append(row.hash, &frame)?,
+            Err(error) => tracing::debug!(?path, %error, "a damaged object is dropped"),
+        }
+    }
+    if writer.rows().len() < rows.len() {
+        writer.finish(folder, durable)?;
+        fs::remove_file(path)?;
+    }
+    Ok(())
+}
+
 /// A pack that is being written under a temporary name. Dropping it deletes the file.
 pub(crate) struct PackWriter {
     file: BufWriter<NamedTempFile>,
@@ -111,8 +144,6 @@ impl PackWriter {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     fn two_objects(folder: &Path) -> Pack {

@@ -21,6 +21,7 @@ use crate::{hard_links, log_path, version};
 
 /// A folder has this mode until it has been filled.
 const NEW_FOLDER_MODE: u32 = 0o700;
+const OWNER_SEARCH: u32 = 0o100;
 
 /// Why one path was not restored, or not wholly.
 #[derive(Debug, thiserror::Error)]
@@ -95,6 +96,7 @@ impl RestoreError {
 
 impl Writer<'_> {
     fn write_all(mut self, changes: &[FileChange]) -> BTreeMap<PathBuf, RestoreError> {
+        let changes = &self.without_sealed(changes);
         self.note_folders(changes);
         for folder in &self.folders {
             atomic::remove_leftovers(folder);
@@ -131,6 +133,27 @@ impl Writer<'_> {
         self.sync_folders();
         self.unlocked.forget();
         self.failed
+    }
+
+    /// Leaves out what lies in a folder that an earlier attempt has given a mode which keeps us out.
+    /// Modes are set last and the deepest first, so all in there is done.
+    fn without_sealed(&self, changes: &[FileChange]) -> Vec<FileChange> {
+        let mut sealed = Vec::<&Path>::new();
+        let mut open = Vec::new();
+        for change in changes {
+            if sealed.iter().any(|folder| change.path.starts_with(folder))
+                && self.current(&change.path).is_err()
+            {
+                continue;
+            }
+            if matches!(change.after, Version::Folder { mode } if mode & OWNER_SEARCH == 0)
+                && self.current(&change.path).is_ok_and(|current| current == change.after)
+            {
+                sealed.push(&change.path);
+            }
+            open.push(change.clone());
+        }
+        open
     }
 
     /// Includes the folders of changes that are done already, which a crash may have left unsynced.

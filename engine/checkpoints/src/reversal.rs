@@ -1,6 +1,6 @@
 //! Works out how to take changes back. What someone else has changed since stays.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -38,6 +38,8 @@ enum Obstacle {
     NotListed(io::Error),
     #[error("a folder above it is now a file or a link")]
     NoFolderAbove,
+    #[error("it has the content of a file that cannot go back")]
+    LastCopy,
     /// What cannot be stored could not be brought back by a redo.
     #[error(transparent)]
     NotStored(SkipReason),
@@ -68,14 +70,22 @@ impl Tracker<'_> {
             changes: BTreeMap::new(),
             left: BTreeMap::new(),
         };
-        for (path, history) in histories {
-            planner.plan_path(&path, &history).map_err(|source| {
-                let path = log_path::to_shown(self.work_dir, &path);
+        for (path, history) in &histories {
+            planner.plan_path(path, history).map_err(|source| {
+                let path = log_path::to_shown(self.work_dir, path);
                 CheckpointError::MissingContent { path, source }
             })?;
         }
-        planner.keep_folders_that_hold_more();
-        planner.provide_folders();
+        // Each path that is left can keep another from going.
+        loop {
+            let left = planner.left.len();
+            planner.keep_last_copies(&histories);
+            planner.keep_folders_that_hold_more();
+            planner.provide_folders();
+            if planner.left.len() == left {
+                break;
+            }
+        }
         self.store.flush()?;
 
         let mut changes = Vec::new();
@@ -128,6 +138,28 @@ impl Planner<'_> {
     fn leave(&mut self, path: &Path, obstacle: Obstacle) {
         self.changes.remove(path);
         self.left.insert(path.to_owned(), obstacle);
+    }
+
+    /// A file that was moved keeps its new name if it cannot get its old one back.
+    fn keep_last_copies(&mut self, histories: &BTreeMap<PathBuf, Vec<&FileChange>>) {
+        let mut stranded = HashSet::new();
+        for path in self.left.keys() {
+            if let Some(first) = histories.get(path).and_then(|history| history.first()) {
+                stranded.extend(content_of(&first.before));
+            }
+        }
+        stranded.remove(blake3::hash(b"").to_hex().as_str());
+        let is_stranded = |change: &&FileChange| {
+            content_of(&change.after).is_some_and(|hash| stranded.contains(hash))
+        };
+        for (path, history) in histories {
+            let deletes_file = self.changes.get(path).is_some_and(|change| {
+                content_of(&change.before).is_some() && change.after == Version::Absent
+            });
+            if deletes_file && history.iter().any(is_stranded) {
+                self.leave(path, Obstacle::LastCopy);
+            }
+        }
     }
 
     /// A folder goes only if the plan empties it, so the deepest are settled first.
@@ -205,5 +237,12 @@ impl Planner<'_> {
             let after = Version::Folder { mode: NEEDED_FOLDER_MODE };
             self.changes.insert(path.to_owned(), FileChange::new(path.into(), before, after));
         }
+    }
+}
+
+fn content_of(version: &Version) -> Option<&str> {
+    match version {
+        Version::File { hash, .. } => Some(hash),
+        _ => None,
     }
 }

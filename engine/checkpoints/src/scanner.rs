@@ -101,6 +101,23 @@ impl Scanner {
         occasion: Occasion,
         cancel: &CancellationToken,
     ) -> Result<Arc<Scan>, CheckpointError> {
+        let generation = store.objects.generation();
+        let scan = self.scan_once(store, work_dir, root, occasion, cancel);
+        // A scan that meets a damaged pack may have relied on other objects that were lost with it.
+        if scan.is_err() && store.objects.generation() != generation {
+            return self.scan_once(store, work_dir, root, occasion, cancel);
+        }
+        scan
+    }
+
+    fn scan_once(
+        &mut self,
+        store: &Store,
+        work_dir: &WorkDir,
+        root: &Path,
+        occasion: Occasion,
+        cancel: &CancellationToken,
+    ) -> Result<Arc<Scan>, CheckpointError> {
         if root.parent().is_none() || is_user_home(work_dir, root) {
             return Err(CheckpointError::HomeOrRoot);
         }

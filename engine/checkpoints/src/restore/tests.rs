@@ -94,6 +94,7 @@ fn a_name_that_was_linked_to_another_file_leaves_it_alone() {
             let fixture = Fixture::new(&[(other, content), ("second", "pear")]);
             fixture.sh("chmod 600 second");
             let made = fixture.command(|| fixture.sh(&format!("ln -f {other} second")));
+            assert!(made.uncovered.is_empty() && !made.uncertain);
             assert_eq!(undo(&fixture, &made.changes), [""; 0]);
             assert_eq!((&*fixture.read(other), &*fixture.read("second")), (content, "pear"));
             assert_eq!((mode(&fixture, "second"), names(&fixture, "second")), (0o600, 1));
@@ -226,6 +227,17 @@ fn a_new_folder_stays_if_a_file_comes_back_into_it() {
     made.extend(fixture.command(|| fixture.sh("mkdir folder")).changes);
     assert_eq!(undo(&fixture, &made), [""; 0]);
     assert_eq!(fixture.read("folder/a"), "1");
+}
+
+#[test]
+fn a_moved_file_stays_if_its_old_name_is_taken() {
+    let fixture = Fixture::new(&[("a", "the only copy")]);
+    let made = fixture.command(|| fixture.sh("mv a b"));
+    fixture.write("a", "mine");
+    let expected =
+        ["a (you changed it too)", "b (it has the content of a file that cannot go back)"];
+    assert_eq!(undo(&fixture, &made.changes), expected);
+    assert_eq!(fixture.read("b"), "the only copy");
 }
 
 #[test]
