@@ -1,8 +1,9 @@
 //! Works out how to take changes back. What someone else has changed since stays.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use praisonai_state::event::{FileChange, Version};
@@ -86,6 +87,7 @@ impl Tracker<'_> {
                 break;
             }
         }
+        planner.part_names_that_end_differently();
         self.store.flush()?;
 
         let mut changes = Vec::new();
@@ -144,8 +146,8 @@ impl Planner<'_> {
     fn keep_last_copies(&mut self, histories: &BTreeMap<PathBuf, Vec<&FileChange>>) {
         let mut stranded = HashSet::new();
         for path in self.left.keys() {
-            if let Some(first) = histories.get(path).and_then(|history| history.first()) {
-                stranded.extend(content_of(&first.before));
+            for change in histories.get(path).into_iter().flatten() {
+                stranded.extend(content_of(&change.before));
             }
         }
         stranded.remove(blake3::hash(b"").to_hex().as_str());
@@ -158,6 +160,28 @@ impl Planner<'_> {
             });
             if deletes_file && history.iter().any(is_stranded) {
                 self.leave(path, Obstacle::LastCopy);
+            }
+        }
+    }
+
+    /// Writing in a file reaches all of its names. If one that we know of is to stay, or to end
+    /// differently, it must not pass for one of those that the change reached out of sight.
+    fn part_names_that_end_differently(&mut self) {
+        let inode_of = |path: &Path| Some(hard_links::linked_file(path)?.ino());
+        let mut divided: HashSet<u64> =
+            self.left.keys().filter_map(|path| inode_of(path)).collect();
+        let mut targets = HashMap::new();
+        for (path, change) in &self.changes {
+            if change.in_place.is_some()
+                && let Some(inode) = inode_of(path)
+                && *targets.entry(inode).or_insert(&change.after) != &change.after
+            {
+                divided.insert(inode);
+            }
+        }
+        for mark in self.changes.values_mut().filter_map(|change| change.in_place.as_mut()) {
+            if divided.contains(&mark.inode) {
+                mark.other_names = 0;
             }
         }
     }
