@@ -182,7 +182,7 @@ impl Tracker<'_> {
                 ) {
                     Ok(after) => changed.changes.push(FileChange::new(path, before, after)),
                     Err(reason) => {
-                        tracing::debug!(?path, %reason, "another session's file is not read")
+                        tracing::debug!(?path, %reason, "another session's file is not read");
                     }
                 }
             }
