@@ -140,7 +140,7 @@ fn describe_different_texts(place: &str, wanted: &str, got: &str) -> String {
     if fits_on_a_line {
         return format!("Expected {place}={wanted}, got {got}");
     }
-    let diff = similar::TextDiff::from_lines(wanted, got);
+    let diff = similar::TextDiff::from_lines(wanted.as_bytes(), got.as_bytes());
     let diff = diff.unified_diff().header("expected", "got").to_string();
     format!("{place} differs\n{}", head(&diff, DIFF_CHARS))
 }

@@ -232,7 +232,7 @@ fn a_suspended_terminal_blocks_no_other_session() {
     terminal.enter("sh touch started; sleep 60");
     eventually("the command", || sandbox.has("started"));
     signal(terminal.pid(), Signal::SIGSTOP);
-    has(&sandbox.pipe(&[], "sh touch other\n/undo\n").ok().stdout, "Workspace restored");
+    has(&sandbox.pipe(&[], "sh touch other\n/undo --all\n").ok().stdout, "Workspace restored");
     assert!(!sandbox.has("other"));
     assert_eq!(sandbox.session_ids().len(), 2);
 }

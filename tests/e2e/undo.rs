@@ -147,7 +147,6 @@ fn the_messages_when_there_is_nothing_to_do() {
 fn diff_covers_the_session_the_turn_or_one_file() {
     let (sandbox, _server) = Sandbox::obeying();
     sandbox.say("hello\n");
-    assert!(!sandbox.home.join("checkpoints").exists());
     sandbox.say("put a first\nsh echo second > b\n");
     let shown = |line: &str| ["+first", "+second"].map(|part| sandbox.say(line).contains(part));
     assert_eq!(

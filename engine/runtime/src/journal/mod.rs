@@ -188,7 +188,7 @@ fn redact(kind: EventKind, secrets: &[String]) -> EventKind {
     for secret in secrets {
         json = json.replace(secret, REDACTED);
     }
-    serde_json::from_str(&json).unwrap_or(kind)
+    serde_json::from_slice(json.as_bytes()).unwrap_or(kind)
 }
 
 #[cfg(test)]

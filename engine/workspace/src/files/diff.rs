@@ -21,13 +21,13 @@ pub fn diff(name: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> FileDiff
         file.omitted =
             Some(Omitted::Binary { bytes_before: old.body.len(), bytes_after: new.body.len() });
     } else {
-        file.hunks =
-            hunks(&String::from_utf8_lossy(&old.body), &String::from_utf8_lossy(&new.body));
+        file.hunks = hunks(&old.body, &new.body);
     }
     file
 }
 
-fn hunks(old: &str, new: &str) -> Vec<Hunk> {
+/// Every diff in the program compares bytes, since each further type adds 200 KB to the binary.
+fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
     let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(old, new);
     let mut hunks = Vec::new();
     for group in diff.grouped_ops(CONTEXT_LINES) {
@@ -36,7 +36,7 @@ fn hunks(old: &str, new: &str) -> Vec<Hunk> {
         let new_lines: usize = group.iter().map(|op| op.new_range().len()).sum();
         let mut lines = Vec::new();
         for change in group.iter().flat_map(|op| diff.iter_changes(op)) {
-            let text = change.value().trim_end_matches('\n').to_owned();
+            let text = String::from_utf8_lossy(change.value()).trim_end_matches('\n').to_owned();
             lines.push(match change.tag() {
                 ChangeTag::Equal => DiffLine::Context(text),
                 ChangeTag::Insert => DiffLine::Added(text),

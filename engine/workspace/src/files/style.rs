@@ -2,10 +2,10 @@
 //! kept on disk.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
-use similar::{Algorithm, DiffOp};
+use similar::{DiffOp, TextDiff};
 
 /// After this long a diff settles for a correct but longer answer.
 pub(super) const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
@@ -102,12 +102,12 @@ impl Styled {
         let old_text: Vec<String> = old_lines.iter().map(as_read).collect();
         let new_text: Vec<String> = content.split_inclusive('\n').map(str::to_owned).collect();
         let line_ending = self.preferred_line_ending.unwrap_or_else(|| self.line_ending());
-        let deadline = Some(Instant::now() + DIFF_TIMEOUT);
-        let operations =
-            similar::capture_diff_slices_deadline(Algorithm::Myers, &old_text, &new_text, deadline);
+        let old_bytes: Vec<&[u8]> = old_text.iter().map(String::as_bytes).collect();
+        let new_bytes: Vec<&[u8]> = new_text.iter().map(String::as_bytes).collect();
+        let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old_bytes, &new_bytes);
 
         let mut body = Vec::new();
-        for operation in operations {
+        for operation in diff.ops() {
             if matches!(operation, DiffOp::Equal { .. }) {
                 body.extend(old_lines[operation.old_range()].concat());
             } else {
