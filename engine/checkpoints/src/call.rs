@@ -266,7 +266,7 @@ impl Tracker<'_> {
                 hard_links::mark_in_place(self.work_dir, &mut changed.changes, |real, file| {
                     let entry =
                         real.strip_prefix(&root).ok().and_then(|path| before.root.find(path));
-                    entry.is_some_and(|entry| entry.stamp.is_of(file))
+                    entry.is_some_and(|entry| entry.stamp.linked && entry.stamp.is_of(file))
                 });
                 Ok(changed)
             }

@@ -69,8 +69,13 @@ impl Comparison<'_> {
         collect(&top, &before.root, &after.root, &mut differences);
         let mut origins = Origins::new(before);
         for difference in &differences {
-            if let Some(old) = difference.old {
-                origins.add(&difference.path, old);
+            match difference.old {
+                // No change is recorded for this path, so an undo cannot put the old entry back.
+                Some(old) if self.version_after(difference).is_err() => {
+                    origins.add_unstored(&difference.path, old);
+                }
+                Some(old) => origins.add(&difference.path, old),
+                None => {}
             }
             if let Some(new) = difference.new {
                 origins.add_later(new);
@@ -143,6 +148,12 @@ impl Comparison<'_> {
         if old.is_some_and(|old| !old.stamp.is_known() || old.stamp.inode == new.stamp.inode) {
             return false;
         }
+        // Even a new file in such a folder may be an edited form of one that came with it.
+        let is_in_moved_folder =
+            findings.moved_folder.as_ref().is_some_and(|folder| path.starts_with(folder));
+        if old.is_none() && is_in_moved_folder {
+            return true;
+        }
         // After `ln -f`, bringing the old file back costs the new one only one of its names.
         if old.is_some() && origins.has_lasting_name(&self.root.join(path), new) {
             return false;
@@ -158,7 +169,7 @@ impl Comparison<'_> {
             }
             Origin::Unscanned => "it came from a place that is not stored".to_owned(),
         };
-        if !findings.moved_folder.as_ref().is_some_and(|folder| path.starts_with(folder)) {
+        if !is_in_moved_folder {
             self.record_uncovered(path, reason, findings);
             findings.moved_folder = Some(path.clone());
         }

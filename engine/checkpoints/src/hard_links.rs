@@ -51,7 +51,7 @@ pub(crate) fn other_names(root: &Path, file: &Path) -> Vec<PathBuf> {
 }
 
 /// Marks the changes that one call made in files with several names. `was_there` says whether a
-/// real path had the same file before the call.
+/// real path had the same file before the call, with several names then too.
 pub(crate) fn mark_in_place(
     work_dir: &WorkDir,
     changes: &mut [FileChange],

@@ -60,10 +60,7 @@ impl<'a> Origins<'a> {
     /// Notes an entry of the earlier scan that is not in the later one as it was.
     pub(crate) fn add(&mut self, path: &Path, entry: &'a Entry) {
         match &entry.content {
-            Content::Skipped(_) => {
-                self.has_unstored_changed = true;
-                self.unstored_inodes.insert(entry.stamp.inode, path.to_owned());
-            }
+            Content::Skipped(_) => self.add_unstored(path, entry),
             _ if entry.stamp.is_known() => {
                 self.stored_inodes.insert(entry.stamp.inode);
             }
@@ -75,6 +72,12 @@ impl<'a> Origins<'a> {
             }
             Content::Folder { .. } => {}
         }
+    }
+
+    /// Notes an entry of the earlier scan that no undo brings back.
+    pub(crate) fn add_unstored(&mut self, path: &Path, entry: &Entry) {
+        self.has_unstored_changed = true;
+        self.unstored_inodes.insert(entry.stamp.inode, path.to_owned());
     }
 
     /// Notes an entry of the later scan that was not in the earlier one as it is.

@@ -151,14 +151,17 @@ impl Planner<'_> {
             }
         }
         stranded.remove(blake3::hash(b"").to_hex().as_str());
-        let is_stranded = |change: &&FileChange| {
-            content_of(&change.after).is_some_and(|hash| stranded.contains(hash))
+        let brought_stranded = |change: &&FileChange| {
+            let content = content_of(&change.after);
+            content != content_of(&change.before)
+                && content.is_some_and(|hash| stranded.contains(hash))
         };
         for (path, history) in histories {
-            let deletes_file = self.changes.get(path).is_some_and(|change| {
-                content_of(&change.before).is_some() && change.after == Version::Absent
+            let loses_content = self.changes.get(path).is_some_and(|change| {
+                content_of(&change.before)
+                    .is_some_and(|hash| Some(hash) != content_of(&change.after))
             });
-            if deletes_file && history.iter().any(is_stranded) {
+            if loses_content && history.iter().any(brought_stranded) {
                 self.leave(path, Obstacle::LastCopy);
             }
         }

@@ -63,6 +63,19 @@ impl Step {
         self.before.get(path) != self.after.get(path)
     }
 
+    /// Whether it neither deletes a copy of a mark, nor both moves and edits one. A file that is
+    /// rewritten and moved in one command cannot be told from a new one.
+    fn at_most_moves(&self, mark: &str) -> bool {
+        let has_mark = |(_, node): &(&PathBuf, &Node)| node.marks().contains(mark);
+        let old: Vec<_> = self.before.iter().filter(has_mark).collect();
+        let new: Vec<_> = self.after.iter().filter(has_mark).collect();
+        let is_traceable = |(path, node): &(&PathBuf, &Node)| {
+            old.iter()
+                .any(|(old_path, old_node)| old_path == path || old_node.marks() == node.marks())
+        };
+        new.len() >= old.len() && new.iter().all(is_traceable)
+    }
+
     /// Whether it could have met anything that is not stored.
     pub fn may_leave_uncovered(&self, modes_bind: bool) -> bool {
         self.before.iter().chain(&self.after).any(|(path, node)| {
@@ -144,10 +157,10 @@ impl<'a> Reversal<'a> {
         if self.is_out_of_sight(path) || path.ancestors().any(|at| is_named(self.uncovered, at)) {
             return true;
         }
-        let is_blocked = path
-            .ancestors()
-            .skip(1)
-            .any(|above| paths.contains(&above.to_owned()) && !is_folder(self.after.get(above)));
+        let is_blocked = path.ancestors().skip(1).any(|above| {
+            is_named(self.left, above)
+                || (paths.contains(&above.to_owned()) && !is_folder(self.after.get(above)))
+        });
         let was_unreadable = self.modes_bind && is_closed_at_or_above(self.before, path);
         (is_blocked || was_unreadable) && self.stays_and_is_named(path)
     }
@@ -206,13 +219,7 @@ impl<'a> Reversal<'a> {
             picture.values().flat_map(Node::marks).collect()
         };
         let mut lost = &(&marks(&self.steps[0].before) & &marks(self.before)) - &marks(self.after);
-        // A step that deletes one of a file's names has not merely moved it.
-        let copies = |picture: &Picture, mark| {
-            picture.values().filter(|node| node.marks().contains(mark)).count()
-        };
-        lost.retain(|mark| {
-            self.steps.iter().all(|step| copies(&step.after, *mark) >= copies(&step.before, *mark))
-        });
+        lost.retain(|mark| self.steps.iter().all(|step| step.at_most_moves(mark)));
         if lost.is_empty() { Ok(()) } else { Err(format!("the lines {lost:?} are lost")) }
     }
 }
