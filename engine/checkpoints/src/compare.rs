@@ -83,29 +83,60 @@ impl Comparison<'_> {
         }
         let mut findings = Findings::default();
         for difference in &differences {
-            self.record(difference, &origins, &mut findings);
+            self.record(difference, before, &origins, &mut findings);
         }
-        let Findings { mut changes, uncovered, uncertain, .. } = findings;
+        let Findings { mut changes, uncovered, mut uncertain, .. } = findings;
+        // A file that was written may be all that is left of what has gone, as an archive is.
+        if self.purpose == Purpose::Undo && !uncertain && changes.iter().any(writes_content) {
+            uncertain =
+                differences.iter().any(|difference| self.loses_unstored(difference, before));
+        }
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         FilesChanged { changes, uncovered: uncovered.into_iter().collect(), uncertain }
     }
 
+    /// Whether something that is not stored has gone from this path, or from the folder at it.
+    fn loses_unstored(&self, difference: &Difference<'_>, earlier: &Scan) -> bool {
+        let Some(old) = difference.old else { return false };
+        if matches!(old.skipped(), None | Some(SkipReason::NotRegular))
+            || ignored::is_cache(&old.name)
+        {
+            return false;
+        }
+        let Ok(now) = self.root.join(&difference.path).symlink_metadata() else { return true };
+        if earlier.listings.contains(&difference.path) {
+            return earlier.listings.has_lost_entry(self.root, &difference.path);
+        }
+        // A compiler replaces its output each time.
+        old.zone != Zone::Build && old.stamp.is_known() && !old.stamp.is_of(&now)
+    }
+
     /// Records a path that differs, either as a change or as uncovered.
-    fn record(&self, difference: &Difference<'_>, origins: &Origins<'_>, findings: &mut Findings) {
+    fn record(
+        &self,
+        difference: &Difference<'_>,
+        earlier: &Scan,
+        origins: &Origins<'_>,
+        findings: &mut Findings,
+    ) {
         let Difference { path, old, new, .. } = difference;
         let before = match old.map_or(Ok(Version::Absent), Entry::version) {
             Ok(before) => before,
-            Err(reason) => return self.record_unstored(difference, &reason, findings),
+            Err(reason) => return self.record_unstored(difference, earlier, &reason, findings),
         };
         let after = match self.version_after(difference) {
             Ok(after) => after,
-            Err(reason) => return self.record_unstored(difference, &reason, findings),
+            Err(SkipReason::TooLarge) if matches!(before, Version::File { .. }) => {
+                let reason = format!("it is now {}, so it cannot go back", SkipReason::TooLarge);
+                return self.record_uncovered(path, reason, findings);
+            }
+            Err(reason) => return self.record_unstored(difference, earlier, &reason, findings),
         };
         if version::is_folder(&after)
             && let Some(reason) = new.and_then(Entry::skipped)
         {
             // What is new in a folder that is no longer scanned is not known.
-            self.record_unstored(difference, reason, findings);
+            self.record_unstored(difference, earlier, reason, findings);
         }
         if after == before {
             return;
@@ -137,7 +168,7 @@ impl Comparison<'_> {
         version::capture_unless_linked(self.objects, self.root, &real)
     }
 
-    /// Names an entry that has come from a place that is not stored, and returns whether it has.
+    /// Returns whether an entry has come from a place that is not stored, and names it if it stays.
     fn record_move(
         &self,
         difference: &Difference<'_>,
@@ -169,6 +200,10 @@ impl Comparison<'_> {
             }
             Origin::Unscanned => "it came from a place that is not stored".to_owned(),
         };
+        // A file that took another's place is a change, and is named when the user is asked.
+        if old.is_some() && new.folder().is_none() {
+            return true;
+        }
         if !is_in_moved_folder {
             self.record_uncovered(path, reason, findings);
             findings.moved_folder = Some(path.clone());
@@ -181,6 +216,7 @@ impl Comparison<'_> {
     fn record_unstored(
         &self,
         difference: &Difference<'_>,
+        earlier: &Scan,
         reason: &SkipReason,
         findings: &mut Findings,
     ) {
@@ -197,9 +233,24 @@ impl Comparison<'_> {
                 && folder.file_name().is_some_and(ignored::has_build_name)
             {
                 path = folder.into();
+            } else if self.is_large_ignored_file(difference, earlier) {
+                let reason = format!("ignored and over {} MiB", ignored::MAX_FILE_BYTES >> 20);
+                return self.record_uncovered(&path, reason, findings);
             }
         }
         self.record_uncovered(&path, reason, findings);
+    }
+
+    fn is_large_ignored_file(&self, difference: &Difference<'_>, earlier: &Scan) -> bool {
+        let is_large = |entry: &Entry| {
+            entry.zone == Zone::LargeIgnored
+                && u64::from(entry.stamp.size) > ignored::MAX_FILE_BYTES
+        };
+        // The stamp of an unscanned folder has a size too, and a stored tree does not tell the two apart.
+        let may_be_folder = earlier.is_from_tree
+            || earlier.listings.contains(&difference.path)
+            || self.root.join(&difference.path).is_dir();
+        !may_be_folder && difference.old.into_iter().chain(difference.new).any(is_large)
     }
 
     fn record_uncovered(&self, path: &Path, reason: impl Display, findings: &mut Findings) {
@@ -239,6 +290,10 @@ fn collect<'a>(
             collect(&difference, held_by(old), held_by(new), differences);
         }
     }
+}
+
+fn writes_content(change: &FileChange) -> bool {
+    matches!(change.after, Version::File { .. } | Version::Link { .. })
 }
 
 fn held_by(entry: Option<&Entry>) -> &Folder {

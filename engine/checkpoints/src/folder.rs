@@ -79,7 +79,7 @@ pub(crate) enum Content {
 /// How the ignore rules bear on an entry, and on what it holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Zone {
-    /// No rule ignores it, or it is a file that git tracks.
+    /// No rule ignores it, or it is a file that git tracks or that was covered before the rule came.
     #[default]
     Ordinary,
     /// It is ignored, but small enough to be covered.

@@ -15,7 +15,7 @@ const MAX_FOLDER_ENTRIES: usize = 200;
 /// Nor is one whose small files add up to more than this.
 const MAX_FOLDER_BYTES: u64 = 16 << 20;
 /// This many of the entries directly in an unscanned folder are checked for changes.
-const SAMPLED_ENTRIES: usize = 100;
+pub(crate) const SAMPLED_ENTRIES: usize = 100;
 
 /// Folders that count as ignored unless a rule says otherwise.
 const IGNORED_BY_DEFAULT: &[&str] = &["node_modules", ".venv", "__pycache__"];

@@ -16,7 +16,7 @@
 //! - `scan` and `folder` describe a workspace at one moment, and `tree` stores that.
 //! - `ignore_rules`, `ignored` and `budget` say what is covered.
 //! - `watch` says what is stale, `walk` looks at it, and `scanner` drives the two.
-//! - `compare` turns two scans into changes.
+//! - `compare` turns two scans into changes, and asks `origin` and `listing` what may have moved.
 //! - `ledger` tells other sessions what this one writes, and `attribution` takes their writes out.
 //! - `merge`, `hard_links` and `read_only` serve the planning and writing of an undo.
 //! - `call`, `diff`, `reversal` and `restore` are the tracker's methods.
@@ -43,6 +43,7 @@ mod hard_links;
 mod ignore_rules;
 mod ignored;
 mod ledger;
+mod listing;
 mod log_path;
 mod merge;
 mod name;

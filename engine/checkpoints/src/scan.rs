@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use crate::folder::Folder;
+use crate::listing::Listings;
 
 /// The longest tick of a file system's clock, in nanoseconds, where it has fractions of a second.
 pub(crate) const FINE_TICK: i64 = 25_000_000;
@@ -21,6 +22,8 @@ pub(crate) struct Scan {
     pub(crate) taken_at: Option<i64>,
     /// Whether it was read from a stored tree, and so lacks stamps.
     pub(crate) is_from_tree: bool,
+    /// What its unscanned folders held. Only a scan before a command has this.
+    pub(crate) listings: Listings,
 }
 
 /// The metadata that tells whether a file has changed, without reading it.

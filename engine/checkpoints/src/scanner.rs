@@ -21,6 +21,7 @@ use crate::error::CheckpointError;
 use crate::file_clock::FileClock;
 use crate::folder::{Entry, Folder};
 use crate::ignore_rules::RuleSources;
+use crate::listing::Listings;
 use crate::scan::{self, Scan, Stamp};
 use crate::skip::SkipReason;
 use crate::stale::Stale;
@@ -67,6 +68,10 @@ pub(crate) struct Scanner {
     /// The real paths that must be looked at each time.
     silent: Vec<PathBuf>,
     unsaved_reads: usize,
+    /// Whether a scan has been completed, so that nothing in `latest` is from an earlier launch.
+    has_scanned: bool,
+    /// Those of the last scan before a command.
+    listings: Listings,
 }
 
 /// The conditions under which the last scan only needs updating.
@@ -160,12 +165,18 @@ impl Scanner {
             return Err(CheckpointError::Interrupted);
         }
         self.validity = Some(validity);
+        self.has_scanned = true;
 
+        let mut listings = Listings::default();
+        if occasion == Occasion::Before {
+            self.listings = self.listings.updated(root, &folder, &self.silent);
+            listings = self.listings.clone();
+        }
         let taken_at = match occasion {
             Occasion::Before => Some(self.clock.dividing_time(folder.totals.skipped > 0)),
             Occasion::After => None,
         };
-        Ok(Arc::new(Scan { root: folder, taken_at, is_from_tree: false }))
+        Ok(Arc::new(Scan { root: folder, taken_at, is_from_tree: false, listings }))
     }
 
     /// Has the next scan look at every file, whatever the watcher says.
@@ -276,6 +287,7 @@ impl Scanner {
             started_at: scan::now(),
             is_store_intact: request.is_store_intact,
             retries: request.occasion == Occasion::Before,
+            keeps_covered: self.has_scanned,
             notes: Default::default(),
         };
         let folder = match walk.run(request.root, &old, stale) {

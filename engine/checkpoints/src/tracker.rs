@@ -195,6 +195,6 @@ impl Tracker<'_> {
         let latest = self.scanner.lock().latest.clone().unwrap_or_default();
         let root = tree::read(&self.store.objects, &tree.hash, &latest);
         let root = root.map_err(CheckpointError::MissingTree)?;
-        Ok(Scan { root, taken_at: None, is_from_tree: true })
+        Ok(Scan { root, is_from_tree: true, ..Scan::default() })
     }
 }

@@ -34,7 +34,7 @@ use crate::watching::Watching;
 /// Handing fewer entries to other threads costs more than it saves, unless some are large folders.
 const MIN_ENTRIES_FOR_THREADS: usize = 16;
 /// An unscanned folder is sampled for changes only if it lies no deeper than this.
-const MAX_SAMPLED_DEPTH: usize = 1;
+pub(crate) const MAX_SAMPLED_DEPTH: usize = 1;
 
 /// One walk over a workspace, on several threads.
 pub(crate) struct Walk<'a> {
@@ -51,6 +51,9 @@ pub(crate) struct Walk<'a> {
     pub(crate) is_store_intact: bool,
     /// Whether files that earlier scans left out for their budget may be read.
     pub(crate) retries: bool,
+    /// Whether the scan before is this launch's own. What that covers stays covered when a rule
+    /// comes to ignore it, since the next command may well delete it.
+    pub(crate) keeps_covered: bool,
     pub(crate) notes: Mutex<Notes>,
 }
 
@@ -245,6 +248,7 @@ impl Walk<'_> {
 
     fn visit_folder(&self, parent: &Parent<'_>, child: &Child<'_>) -> Entry {
         let (zone, is_scanned) = self.classify_folder(parent, child);
+        let is_scanned = is_scanned || self.stays_covered(child);
         let scanned =
             if is_scanned { self.enter(parent, child, zone) } else { Err(SkipReason::Ignored) };
         let (content, stamp) = match scanned {
@@ -322,7 +326,10 @@ impl Walk<'_> {
     /// Visits anything but a folder. Returns `None` if it is deleted meanwhile.
     fn visit_file(&self, parent: &Parent<'_>, child: &Child<'_>) -> Option<Entry> {
         let stamp = Stamp::new(child.metadata, self.started_at);
-        let zone = self.classify_file(parent, child);
+        let zone = match self.classify_file(parent, child) {
+            Zone::LargeIgnored | Zone::Build if self.stays_covered(child) => Zone::Ordinary,
+            zone => zone,
+        };
         let content = match zone {
             Zone::Ordinary | Zone::SmallIgnored => match self.content_of(child, stamp) {
                 Ok(content) => content,

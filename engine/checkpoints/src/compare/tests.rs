@@ -79,6 +79,50 @@ fn a_file_that_is_replaced_by_an_unscanned_one_goes_back_only_after_a_question()
     let changed = run(&Fixture::new(FILES), "mv build/out a");
     assert_eq!(paths(&changed.changes), ["a"]);
     assert!(changed.uncertain);
+    assert_eq!(changed.uncovered, ["build (ignored)"]);
+}
+
+#[test]
+fn what_may_be_left_of_something_unstored_is_undone_only_after_a_question() {
+    let table = [
+        ("cat build/out > new; rm build/out", true),
+        ("cat build/out > a; rm build/out; touch build/other", true),
+        ("cat build/sub/deep > new; rm build/sub/deep", true),
+        ("tar cf new.tar build; rm -r build", true),
+        ("head -c 9 large.log > new; rm large.log", true),
+        ("touch new build/other build/sub/other; echo more >> build/out", false),
+        ("touch new; echo more >> large.log; rm -r __pycache__", false),
+        ("rm -r a build", false),
+    ];
+    for (script, uncertain) in table {
+        let fixture = Fixture::new(FILES);
+        fixture.write("build/sub/deep", "only copy");
+        fixture.sh("truncate -s 2M large.log; mkdir __pycache__");
+        assert_eq!(run(&fixture, script).uncertain, uncertain, "{script}");
+    }
+}
+
+#[test]
+fn a_file_that_is_too_large_is_named_with_its_limit() {
+    let fixture = Fixture::new(FILES);
+    fixture.sh("mkdir dir.log; truncate -s 2M large.log dir.log/a; cd dir.log; touch $(seq 201)");
+    let expected = [
+        "a (it is now over 16 MiB, so it cannot go back)",
+        "dir.log (ignored)",
+        "large.log (ignored and over 1 MiB)",
+    ];
+    assert_eq!(run(&fixture, "rm -r *.log; truncate -s 17M a").uncovered, expected);
+}
+
+#[test]
+fn what_was_covered_stays_so_for_the_launch_once_it_is_ignored() {
+    let fixture = Fixture::new(&[("dist/sub/a", "mine")]);
+    fixture.sh("truncate -s 2M large");
+    run(&fixture, "echo dist > .gitignore; echo large >> .gitignore");
+    let changed = run(&fixture, "rm -r dist large");
+    assert_eq!(paths(&changed.changes), ["dist", "dist/sub", "dist/sub/a", "large"]);
+    fixture.undo(&changed.changes);
+    assert_eq!(fixture.read("dist/sub/a"), "mine");
 }
 
 #[test]
@@ -99,9 +143,12 @@ fn after_a_crash_a_moved_file_is_told_from_a_new_one_without_inodes() {
 }
 
 #[test]
-fn files_in_a_folder_that_is_no_longer_scanned_are_still_covered() {
+fn files_in_a_folder_that_becomes_ignored_are_still_covered() {
     let fixture = Fixture::new(&[("dist/a", "1"), ("dist/b", "2"), ("dist/sub/c", "3")]);
-    let changed = run(&fixture, "echo dist > .gitignore; echo edited > dist/a; rm dist/sub/c");
+    let changed = run(
+        &fixture,
+        "echo dist > .gitignore; echo edited > dist/a; rm dist/sub/c; touch dist/new",
+    );
     assert_eq!(paths(&changed.changes), [".gitignore", "dist/a", "dist/sub/c"]);
     assert_eq!(changed.uncovered, ["dist (ignored)"]);
 }

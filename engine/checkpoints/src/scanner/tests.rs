@@ -107,6 +107,8 @@ fn changes_to_the_rules_and_the_index_are_followed() {
         ];
         for (script, expected) in table {
             fixture.sh(&format!("{GIT}\n{script}"));
+            // Otherwise all would stay covered, as it was at first.
+            fixture.tracker().scanner.lock().has_scanned = false;
             assert_eq!(covered(&fixture), expected, "{script}");
         }
     }

@@ -7,6 +7,22 @@ use crate::repository::is_repository;
 use crate::skip::SkipReason;
 
 impl Walk<'_> {
+    /// Whether an entry that the rules now leave out is covered all the same, because it was before
+    /// they did. In a folder, that goes only for what it held then.
+    pub(super) fn stays_covered(&self, child: &Child<'_>) -> bool {
+        let Some(old) = child.old.filter(|_| self.keeps_covered) else { return false };
+        match old.folder() {
+            Some(folder) => {
+                child.metadata.is_dir()
+                    && old.zone != Zone::SmallIgnored
+                    && folder.totals.entries > folder.totals.skipped
+            }
+            None => {
+                !child.metadata.is_dir() && old.zone == Zone::Ordinary && old.skipped().is_none()
+            }
+        }
+    }
+
     /// Returns a folder's zone, and whether it is scanned.
     pub(super) fn classify_folder(&self, parent: &Parent<'_>, child: &Child<'_>) -> (Zone, bool) {
         if parent.zone == Zone::Ordinary {
