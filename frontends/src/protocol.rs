@@ -34,6 +34,9 @@ pub fn run(link: &Link, first: Vec<Command>) -> io::Result<bool> {
             },
         }
         if let Some(command) = connection.wind_down().or(received) {
+            if let Command::Answer { call_id, .. } = &command {
+                connection.last_answered = Some(call_id.clone());
+            }
             link.send(command);
             connection.sent_count += 1;
         }
@@ -91,8 +94,8 @@ struct Connection {
     is_closed: bool,
     has_failed: bool,
     write_error: Option<io::Error>,
-    /// The call that was last denied because nobody was left to answer for it.
-    last_denied: Option<CallId>,
+    /// The call that was last answered, which stays in the snapshot until the engine has the answer.
+    last_answered: Option<CallId>,
 }
 
 impl Connection {
@@ -101,7 +104,7 @@ impl Connection {
             Update::Changed { events, snapshot } => {
                 self.write(&events);
                 if snapshot.approvals.is_empty() {
-                    self.last_denied = None;
+                    self.last_answered = None;
                 }
                 self.ui = snapshot;
             }
@@ -131,7 +134,7 @@ impl Connection {
     }
 
     /// The command to send on the other program's behalf, once it has closed stdin or stdout.
-    fn wind_down(&mut self) -> Option<Command> {
+    fn wind_down(&self) -> Option<Command> {
         if self.is_closed {
             return None;
         }
@@ -144,13 +147,12 @@ impl Connection {
         if is_done || self.write_error.is_some() { Some(Command::Shutdown) } else { None }
     }
 
-    /// The command that denies the first call that waits for approval, unless that has been sent.
-    fn deny_waiting_call(&mut self) -> Option<Command> {
+    /// The command that denies the first call that waits for approval, unless it has been answered.
+    fn deny_waiting_call(&self) -> Option<Command> {
         let call_id = self.ui.approvals.first()?.question.call_id.clone();
-        if self.last_denied.as_ref() == Some(&call_id) {
+        if self.last_answered.as_ref() == Some(&call_id) {
             return None;
         }
-        self.last_denied = Some(call_id.clone());
         let reason = Some("nobody is there to answer".to_owned());
         Some(Command::Answer { call_id, answer: Answer::Deny { reason } })
     }

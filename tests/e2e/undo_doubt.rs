@@ -64,6 +64,20 @@ fn a_terminal_is_asked_once_and_may_agree_refuse_or_cancel() {
 }
 
 #[test]
+fn a_client_may_answer_and_leave_at_once() {
+    let (sandbox, _server) = workspace();
+    let mut client = Client::start(&sandbox);
+    client.input(LONG_COMMAND);
+    client.next("run_completed");
+    client.input("/undo");
+    let call_id = client.next("tool_approval_required")["data"]["call_id"].clone();
+    client.send(json!({"command": "answer", "call_id": call_id, "answer": "once"}));
+    client.finish();
+    assert_eq!(contents(&sandbox), "edited:old gone:old\n");
+    assert!(sandbox.logged("error_occurred").is_empty());
+}
+
+#[test]
 fn a_long_command_that_a_crash_cut_short_is_in_doubt_too() {
     let (sandbox, _server) = Sandbox::obeying();
     let mut turn = sandbox.start(&["sh touch mine; sleep 1.4; touch late; sleep 60"], "");

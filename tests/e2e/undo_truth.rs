@@ -5,17 +5,22 @@ use serde_json::json;
 use crate::support::terminal::Terminal;
 use crate::support::*;
 
-const WHERE_GIT_STANDS: &str =
-    "git status --porcelain=v2 --branch; git rev-parse -q --verify HEAD || true";
+const WHERE_GIT_STANDS: &str = "git status | grep -v detached; git branch --show-current; git stash list --format=%H; git rev-parse -q --verify HEAD || true";
 
 #[test]
 fn after_git_has_moved_the_report_gives_the_command_that_moves_it_back() {
     let committed = "echo 1 > a; git add a; git commit -qm one; echo 2 > a; git commit -qam two";
+    let conflicting = &format!(
+        "{committed}; git checkout -qb other HEAD~; echo 3 > a; git commit -qam 3; git checkout -q main"
+    );
     let table = [
         ("true", "echo 1 > a; git add a; git commit -qm first"),
         (committed, "echo 3 > a; git commit -qam three"),
         (committed, "git reset -q --hard HEAD~"),
         (committed, "git checkout -q --detach HEAD~"),
+        (conflicting.as_str(), "git merge other"),
+        (conflicting, "git rebase other"),
+        (&format!("{committed}; echo mine > a; git stash -q"), "git stash pop"),
         (committed, "git checkout -qb other; git branch -qD main"),
         (&format!("{committed}; git branch -m 'a;$b'; git gc -q"), "git checkout -qb old HEAD~"),
         (&format!("{committed}; git checkout -q --detach HEAD~"), "git checkout -q main"),
@@ -34,6 +39,15 @@ fn after_git_has_moved_the_report_gives_the_command_that_moves_it_back() {
 }
 
 #[test]
+fn nobody_is_told_to_drop_a_commit_of_their_own() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let sandbox = sandbox.with_git();
+    sandbox.say("sh touch agents\n");
+    sandbox.sh("touch mine; git add mine; git commit -qm mine");
+    lacks(&sandbox.say("/undo --all\n"), "  git ");
+}
+
+#[test]
 fn a_repository_that_is_lost_or_new_is_named() {
     let (sandbox, _server) = Sandbox::obeying();
     let sandbox = sandbox.with_git();
@@ -43,7 +57,7 @@ fn a_repository_that_is_lost_or_new_is_named() {
     has(&report, "repository is gone");
     has(&report, &commit[..12]);
     lacks(&report, "restored");
-    has(&sandbox.say("sh git init -q\n/undo\n"), "repository is new");
+    has(&sandbox.say("sh git init -q\n/undo\n"), "made a git repository");
 }
 
 #[test]
@@ -89,8 +103,8 @@ fn the_workspace_is_first_stored_while_the_model_thinks() {
     sandbox.write("file", "content");
     let store = sandbox.home.join("checkpoints");
     let mut terminal = Terminal::repl(&sandbox, &[]);
-    terminal.enter("/stats");
-    terminal.see_finished("Session Statistics");
+    terminal.enter("/diff");
+    terminal.see_finished("No changes");
     assert!(!store.exists());
     terminal.enter("hello");
     eventually("the snapshot", || store.exists());

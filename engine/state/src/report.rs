@@ -240,7 +240,7 @@ pub struct Undo {
     pub uncovered: Vec<String>,
     /// The files that were not taken back because they may be the user's.
     pub kept: Vec<DoubtfulFile>,
-    /// How git's `HEAD` has moved since the turns began, if it has.
+    /// How git has moved, if the turns' commands have moved it.
     pub git: Option<GitMove>,
     /// The turns' background commands that go on running.
     pub running_tasks: Vec<RunId>,
@@ -257,6 +257,8 @@ pub struct GitMove {
     pub before: GitState,
     /// Where it stands.
     pub now: GitState,
+    /// Whether the repository no longer has the commit that it stood at.
+    pub is_history_lost: bool,
 }
 
 /// What a redo brought back.

@@ -41,6 +41,8 @@ pub struct OpenCall {
     pub owner: ChangeOwner,
     /// How things stood before it.
     pub checkpoint: Checkpoint,
+    /// Where git stood.
+    pub(crate) git: Option<GitState>,
     /// When that was.
     pub began: Timestamp,
     /// What the calls of other runs have changed since the checkpoint, oldest first.
@@ -70,7 +72,7 @@ pub struct TurnFiles {
     pub(crate) calls: Vec<Arc<RecordedCall>>,
     /// Whether any of the calls ran a command.
     pub ran_commands: bool,
-    /// Where git stood at the first of them.
+    /// Where git stood before the first command that moved it, or may have.
     pub git: Option<GitMark>,
 }
 

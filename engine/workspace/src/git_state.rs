@@ -5,12 +5,21 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use praisonai_state::event::GitState;
+use praisonai_state::event::{GitHead, GitState};
 
 use crate::WorkDir;
 use crate::project::project_of;
 
 const BRANCHES: &str = "refs/heads/";
+const STASH: &str = "refs/stash";
+/// What each command leaves in git's folder while it waits for a conflict to be resolved.
+const UNFINISHED: [(&str, &str); 5] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply/rebasing", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+];
 
 impl WorkDir {
     /// Returns `None` if there is a repository and it cannot be read.
@@ -22,27 +31,42 @@ impl WorkDir {
         self.read_head(top).inspect_err(|error| tracing::debug!(%error, "HEAD is not known")).ok()
     }
 
+    /// Whether git is sure that this commit is not in the repository.
+    pub fn lacks_commit(&self, commit: &str) -> bool {
+        let object = format!("{commit}^{{commit}}");
+        let found = self.ask_git(self.root(), &["rev-parse", "--quiet", "--verify", &object]);
+        matches!(found, Ok(None))
+    }
+
     fn read_head(&self, top: &Path) -> io::Result<GitState> {
         let own = git_folder(top)?;
+        let marked = UNFINISHED.iter().find(|(marker, _)| own.join(marker).exists());
+        let unfinished = marked.map(|(_, command)| (*command).to_owned());
         if own.join("reftable").is_dir() {
             let branch = self.ask_git(top, &["branch", "--show-current"])?;
             let commit = self.ask_git(top, &["rev-parse", "--quiet", "--verify", "HEAD"])?;
-            return Ok(GitState::Head { branch, commit });
+            let stash = self.ask_git(top, &["rev-parse", "--quiet", "--verify", STASH])?;
+            return Ok(GitState::Head(GitHead { branch, commit, stash, unfinished }));
         }
         let Some(head) = read_trimmed(&own.join("HEAD"))? else {
             return Ok(GitState::NoRepository);
         };
-        let Some(reference) = head.strip_prefix("ref: ") else {
-            return Ok(GitState::Head { branch: None, commit: Some(head) });
-        };
         // A worktree has its own `HEAD`, and shares its branches.
         let shared = own.join(read_trimmed(&own.join("commondir"))?.unwrap_or_default());
-        let commit = match read_trimmed(&shared.join(reference))? {
-            Some(commit) => Some(commit),
-            None => packed(&shared, reference)?,
+        // A stash always has a log, and without one a large `packed-refs` need not be read.
+        let has_stash = shared.join("logs").join(STASH).exists();
+        let stash = if has_stash { commit_of(&shared, STASH)? } else { None };
+        let Some(reference) = head.strip_prefix("ref: ") else {
+            return Ok(GitState::Head(GitHead {
+                branch: None,
+                commit: Some(head),
+                stash,
+                unfinished,
+            }));
         };
-        let branch = reference.strip_prefix(BRANCHES).unwrap_or(reference);
-        Ok(GitState::Head { branch: Some(branch.to_owned()), commit })
+        let commit = commit_of(&shared, reference)?;
+        let branch = Some(reference.strip_prefix(BRANCHES).unwrap_or(reference).to_owned());
+        Ok(GitState::Head(GitHead { branch, commit, stash, unfinished }))
     }
 
     /// What git prints, unless that is nothing.
@@ -65,7 +89,10 @@ fn git_folder(top: &Path) -> io::Result<PathBuf> {
     Ok(top.join(line.strip_prefix("gitdir: ").ok_or(ErrorKind::InvalidData)?))
 }
 
-fn packed(shared: &Path, reference: &str) -> io::Result<Option<String>> {
+fn commit_of(shared: &Path, reference: &str) -> io::Result<Option<String>> {
+    if let Some(commit) = read_trimmed(&shared.join(reference))? {
+        return Ok(Some(commit));
+    }
     let packed = read_trimmed(&shared.join("packed-refs"))?.unwrap_or_default();
     let mut entries = packed.lines().filter_map(|line| line.split_once(' '));
     Ok(entries.find(|(_, name)| *name == reference).map(|(commit, _)| commit.to_owned()))
@@ -85,7 +112,8 @@ mod tests {
     use crate::testing::Fixture;
 
     fn head(branch: Option<&str>, commit: Option<&str>) -> GitState {
-        GitState::Head { branch: branch.map(Into::into), commit: commit.map(Into::into) }
+        let (branch, commit) = (branch.map(Into::into), commit.map(Into::into));
+        GitState::Head(GitHead { branch, commit, ..GitHead::default() })
     }
 
     #[test]

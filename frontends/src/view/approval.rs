@@ -49,9 +49,11 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
 }
 
 fn undo_question(files: &[DoubtfulFile]) -> Vec<Line> {
-    let title = "These files changed while a command was running, so the changes may be yours. The undo would:";
+    let title = "Some of these changes may be yours. The undo would:";
     let mut lines = vec![Line::new(Tone::Warning, title).wrapped_at_words(0)];
-    for file in files {
+    // In a long list the end stays in sight, so that is where the overwrites go.
+    let (deleted, overwritten): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.deleted);
+    for file in deleted.into_iter().chain(overwritten) {
         let action = if file.deleted { "  delete     " } else { "  overwrite  " };
         let path = exact(&file.path).replace('\n', "↵");
         lines.push(Line::new(Tone::Dim, action).and(Tone::Plain, &path));

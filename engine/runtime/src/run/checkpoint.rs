@@ -1,7 +1,9 @@
 //! Records how things stand before each call that can change them, and what it then changed.
 
 use praisonai_checkpoints::{CheckpointError, TrackedCall};
-use praisonai_state::event::{CallChanges, ChangeOwner, CheckpointTaken, FilesChanged, ToolResult};
+use praisonai_state::event::{
+    CallChanges, ChangeOwner, CheckpointTaken, FilesChanged, GitState, ToolResult,
+};
 use praisonai_state::{CallId, EventKind, RunId, words};
 use praisonai_workspace::Access;
 use tokio_util::sync::CancellationToken;
@@ -29,18 +31,28 @@ pub(super) struct CallRecorder {
 
 impl CallRecorder {
     /// Logs what was found changed around the call, less what other runs' tools wrote meanwhile.
-    pub(super) fn changes(&self, found: FilesChanged, shared_with: Vec<RunId>) {
+    pub(super) fn changes(
+        &self,
+        found: FilesChanged,
+        git: Option<GitState>,
+        shared_with: Vec<RunId>,
+    ) {
         let journal = &self.recorder.journal;
         let changes = journal.read(|state| state.timeline.own_changes(&self.run, found.changes));
         let changed = FilesChanged { changes, ..found };
         let owner = self.owner.clone();
-        self.recorder.record(EventKind::FilesChanged(CallChanges { changed, shared_with, owner }));
+        self.recorder.record(EventKind::FilesChanged(CallChanges {
+            changed,
+            git,
+            shared_with,
+            owner,
+        }));
     }
 
     /// Logs that what a call on `target` changes cannot be found out.
     pub(super) fn unknown_changes(&self, target: &str, why: &CheckpointError) {
         let what = format!("`{}`", words::excerpt(target, SHOWN_TARGET_CHARS));
-        self.changes(unknown_changes(&what, why), Vec::new());
+        self.changes(unknown_changes(&what, why), None, Vec::new());
     }
 }
 
@@ -94,7 +106,7 @@ impl Agent {
             Checkpointed::Command => periods.end_command(self, call).await,
             Checkpointed::File(tracked) => {
                 let (changed, tracked) = self.find_changes(*tracked, result).await;
-                self.call_recorder(call).changes(changed, Vec::new());
+                self.call_recorder(call).changes(changed, None, Vec::new());
                 self.release(&self.run, tracked);
             }
         }

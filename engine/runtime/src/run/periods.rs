@@ -114,7 +114,8 @@ impl Periods {
         }
         changed.uncertain |= now.since(newest.began) > LONG_COMMAND || !shared_with.is_empty();
         newest.touched.extend(changed.changes.iter().map(|change| change.path.clone()));
-        newest.call.changes(changed, shared_with);
+        let git = agent.in_workspace(|workspace| workspace.git_state()).await;
+        newest.call.changes(changed, git, shared_with);
         agent.release(&newest.call.run, tracked);
     }
 

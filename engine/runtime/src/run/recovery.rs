@@ -47,7 +47,7 @@ impl Agent {
         let agent = self.state(|state| state.ui.run(&run).map(|run| run.agent.clone()));
         let recorder = self.recorder.for_new_run(&run, &agent.unwrap_or_default());
         let owner = ChangeOwner { workspace: self.effects.workspace.reference(), ..owner };
-        CallRecorder { run, owner, recorder }.changes(found, Vec::new());
+        CallRecorder { run, owner, recorder }.changes(found, None, Vec::new());
     }
 
     /// Logs an undo or a redo and writes its files, and names those that it could not. Without an

@@ -149,12 +149,22 @@ pub enum GitState {
     /// The workspace is in no repository.
     NoRepository,
     /// It is in one.
-    Head {
-        /// `None` if `HEAD` is detached.
-        branch: Option<String>,
-        /// `None` before the branch's first commit.
-        commit: Option<String>,
-    },
+    Head(GitHead),
+}
+
+/// Where a repository stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GitHead {
+    /// `None` if `HEAD` is detached.
+    pub branch: Option<String>,
+    /// `None` before the branch's first commit.
+    pub commit: Option<String>,
+    /// The latest entry of the stash.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stash: Option<String>,
+    /// The git command that has stopped halfway, such as `merge` or `rebase`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<String>,
 }
 
 /// The data of `files_changed`.
@@ -163,6 +173,9 @@ pub struct CallChanges {
     /// What has changed.
     #[serde(flatten)]
     pub changed: FilesChanged,
+    /// Where git stands after a command, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub git: Option<GitState>,
     /// The other turns whose commands ran meanwhile, and may have made the changes instead.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shared_with: Vec<RunId>,

@@ -74,28 +74,26 @@ impl State {
 
     pub(super) fn open_checkpoint(&mut self, event: &Event, taken: &CheckpointTaken) {
         let Some(run) = event.run_id.clone() else { return };
-        if let Some(state) = taken.git.clone()
-            && let Some(files) = taken.owner.turn.as_ref().and_then(|turn| self.files_of(turn))
-        {
-            files.git.get_or_insert(GitMark { workspace: taken.owner.workspace.clone(), state });
-        }
         self.timeline.open.push(OpenCall {
             run,
             owner: taken.owner.clone(),
             checkpoint: taken.checkpoint.clone(),
+            git: taken.git.clone(),
             began: event.timestamp,
             by_others: Vec::new(),
         });
     }
 
     pub(super) fn record_changes(&mut self, event: &Event, call: &CallChanges) {
-        let CallChanges { changed, shared_with, owner } = call;
+        let CallChanges { changed, git, shared_with, owner } = call;
         let mut ran_command = false;
+        let mut git_before = None;
         self.timeline.open.retain_mut(|open| {
             let is_own = Some(&open.run) == event.run_id.as_ref();
             let is_command = matches!(open.checkpoint, Checkpoint::Tree(_));
             if is_own {
                 ran_command |= is_command;
+                git_before = open.git.clone().filter(|_| is_command && open.git != *git);
             } else if is_command && open.owner.workspace == owner.workspace {
                 open.by_others.extend_from_slice(&changed.changes);
             }
@@ -104,6 +102,9 @@ impl State {
         let Some(turn) = &owner.turn else { return };
         if let Some(files) = self.files_of(turn) {
             files.ran_commands |= ran_command;
+            if let Some(state) = git_before {
+                files.git.get_or_insert(GitMark { workspace: owner.workspace.clone(), state });
+            }
             if changed.uncertain {
                 // A command is known to be long only later, and its first part is then in doubt too.
                 for earlier in files.calls.iter_mut().filter(|it| it.call_id == owner.call_id) {

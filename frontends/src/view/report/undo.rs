@@ -8,7 +8,7 @@ use praisonai_state::words::{counted, head};
 const LISTED_FILES: usize = 20;
 const ID_CHARS: usize = 7;
 
-const KEPT: &str = "Left because they changed while a command was running, and may be yours";
+const KEPT: &str = "Left because the changes may be yours";
 const COMMANDS_RAN: &str = "Commands ran: what they did in build or dependency folders, to .git or outside the workspace stays.";
 const CHECKPOINTS_OFF: &str = "Workspace checkpointing is disabled, so files were left as they are. \
     Enable it with `checkpoints.auto: true` in config or `PRAISONAI_CHECKPOINTS=on`.";
@@ -72,8 +72,8 @@ fn headline(undo: &Undo, earliest: &TurnLabel) -> Vec<String> {
 }
 
 pub(super) fn completed(left: &[String]) -> String {
-    let extent = if left.is_empty() { "The files" } else { "Not all of the files" };
-    let mut lines = vec![format!("Undo: {extent} that were left have now gone back.")];
+    let except = if left.is_empty() { "" } else { ", except for those below" };
+    let mut lines = vec![format!("Undo: The files that were left are taken back{except}.")];
     list_files(&mut lines, "Left as they are", left);
     lines.push("/redo brings it back.".to_owned());
     lines.join("\n")

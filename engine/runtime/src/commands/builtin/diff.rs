@@ -49,6 +49,10 @@ fn diff(context: &CommandContext, arguments: &str) -> CommandResult {
 
 /// An empty `path` stands for all files.
 async fn show(agent: Agent, span: Span, path: String) -> Result<(), CommandError> {
+    // Before the first message nothing can have changed, and the workspace is not stored for that.
+    if agent.state(|state| state.ui.spend.sent == 0) {
+        return say_no_changes(&agent, span, &path);
+    }
     if span == Span::Session
         && let Err(error) = agent.log_baseline().await
     {
@@ -90,9 +94,13 @@ async fn show(agent: Agent, span: Span, path: String) -> Result<(), CommandError
         agent.recorder.report(Level::Diff, Report::Diff { files });
         return Ok(());
     }
+    say_no_changes(&agent, span, &path)
+}
+
+fn say_no_changes(agent: &Agent, span: Span, path: &str) -> Result<(), CommandError> {
     let mut text = "No changes".to_owned();
     if !path.is_empty() {
-        text += &format!(" to {}", existing_path(&agent, &path)?);
+        text += &format!(" to {}", existing_path(agent, path)?);
     }
     text += match span {
         Span::Session => " since the session began.",

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use praisonai_checkpoints::CheckpointError;
-use praisonai_state::event::{DoubtfulFile, Level, Purpose, Scope, TurnsUndone, Writes};
+use praisonai_state::event::{DoubtfulFile, GitHead, GitState, Level, Purpose, Scope, TurnsUndone, Writes};
 use praisonai_state::report::{GitMove, Redo, Report, TurnLabel, Undo};
 use praisonai_state::timeline::{Turn, calls_in_order};
 use praisonai_state::{EventKind, RunId};
@@ -213,7 +213,7 @@ fn tasks_of(agent: &Agent, turns: &[&Turn], purpose: Purpose) -> Vec<RunId> {
     })
 }
 
-/// How git's `HEAD` has moved since the first checkpoint of these turns.
+/// How git has moved since the first of these turns' commands that moved it.
 async fn git_move(agent: &Agent, turns: &[&Turn]) -> Option<GitMove> {
     let mark = turns.iter().find_map(|turn| turn.files.as_ref()?.git.clone())?;
     let moved = agent.in_workspace(move |workspace| {
@@ -222,7 +222,14 @@ async fn git_move(agent: &Agent, turns: &[&Turn]) -> Option<GitMove> {
             return None;
         }
         let now = workspace.git_state()?;
-        if now == mark.state { None } else { Some(GitMove { before: mark.state, now }) }
+        if now == mark.state {
+            return None;
+        }
+        let is_history_lost = match &mark.state {
+            GitState::Head(GitHead { commit: Some(commit), .. }) => workspace.lacks_commit(commit),
+            _ => false,
+        };
+        Some(GitMove { before: mark.state, now, is_history_lost })
     });
     moved.await
 }
