@@ -49,7 +49,7 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
 }
 
 fn undo_question(files: &[DoubtfulFile]) -> Vec<Line> {
-    let title = "Some of these changes may be yours. The undo would:";
+    let title = "Some of these files may hold your own edits, or the only copy of something. The undo would:";
     let mut lines = vec![Line::new(Tone::Warning, title).wrapped_at_words(0)];
     // In a long list the end stays in sight, so that is where the overwrites go.
     let (deleted, overwritten): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.deleted);
