@@ -25,7 +25,7 @@ fn answering(start: &str, line: &str, lines: usize, turns: usize) -> impl Fn() -
     let id = sandbox.session_ids().remove(0);
     move || {
         let mut terminal = Terminal::repl(&sandbox, &["-s", &id, "--fork"]);
-        // The replay and the baseline's scan are no part of the answer.
+        // The replay is no part of the answer.
         std::thread::sleep(Duration::from_millis(300));
         let before = cpu_time(terminal.pid());
         terminal.enter("go");
