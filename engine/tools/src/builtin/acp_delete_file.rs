@@ -17,7 +17,8 @@ struct Arguments {
 
 pub(super) fn tool() -> DeclaredTool {
     DeclaredTool::new("acp_delete_file", "Delete one file.", Effect::Delete, plan)
-        .targeting_one_file().in_groups(&["acp"])
+        .targeting_one_file()
+        .in_groups(&["acp"])
 }
 
 fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {

@@ -32,7 +32,9 @@ struct Arguments {
 pub(super) fn tool() -> DeclaredTool {
     let description = "Replace old_string with new_string in a file. old_string must match exactly, \
                        whitespace included, and only once. Prefer this to rewriting a file.";
-    DeclaredTool::new("acp_edit_file", description, Effect::Write, plan).targeting_one_file().in_groups(&["acp", "edit"])
+    DeclaredTool::new("acp_edit_file", description, Effect::Write, plan)
+        .targeting_one_file()
+        .in_groups(&["acp", "edit"])
 }
 
 fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
@@ -111,7 +113,8 @@ fn replace(file: &Styled, matches: Vec<Range<usize>>, new: &str) -> Vec<u8> {
         }
         body.extend_from_slice(&file.body[copied..range.start]);
         let mut replaced = file.part(range.clone());
-        replaced.preferred_line_ending = Some(file.line_ending_at(range.start).unwrap_or(usual_ending));
+        replaced.preferred_line_ending =
+            Some(file.line_ending_at(range.start).unwrap_or(usual_ending));
         body.extend(replaced.rewritten(new));
         copied = range.end;
     }

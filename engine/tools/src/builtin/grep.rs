@@ -69,7 +69,10 @@ struct Findings {
 
 impl Search {
     fn run(&self, running: &Running) -> Result<ToolResult, ToolError> {
-        self.within.real.metadata().map_err(|error| files::FileError::from_io(&self.within, error))?;
+        self.within
+            .real
+            .metadata()
+            .map_err(|error| files::FileError::from_io(&self.within, error))?;
         let mut searcher = SearcherBuilder::new()
             .line_terminator(LineTerminator::crlf())
             .binary_detection(BinaryDetection::quit(0))

@@ -34,7 +34,9 @@ struct Arguments {
 pub(super) fn tool() -> DeclaredTool {
     let description =
         "Read a text file. Each line starts with its number and a tab, which are not in the file.";
-    DeclaredTool::new("read_file", description, Effect::Read, plan).targeting_one_file().in_groups(&["basic"])
+    DeclaredTool::new("read_file", description, Effect::Read, plan)
+        .targeting_one_file()
+        .in_groups(&["basic"])
 }
 
 fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
@@ -44,7 +46,8 @@ fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
     Ok(Plan::blocking(Access::Read(path.clone()), Preview::None, move |running| {
         let (file, metadata) = files::open(&path)?;
         let page = Page { path: &path, file_size: metadata.len(), first, limit };
-        let result = page.read(file, &running).map_err(|error| files::FileError::from_io(&path, error))?;
+        let result =
+            page.read(file, &running).map_err(|error| files::FileError::from_io(&path, error))?;
         Ok(result)
     }))
 }

@@ -16,7 +16,9 @@ struct Arguments {
 
 pub(super) fn tool() -> DeclaredTool {
     let description = "Create a file, with its folders, or replace all of its content.";
-    DeclaredTool::new("write_file", description, Effect::Write, plan).targeting_one_file().in_groups(&["basic"])
+    DeclaredTool::new("write_file", description, Effect::Write, plan)
+        .targeting_one_file()
+        .in_groups(&["basic"])
 }
 
 fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {

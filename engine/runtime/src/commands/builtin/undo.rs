@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use praisonai_checkpoints::CheckpointError;
-use praisonai_state::event::{DoubtfulFile, GitHead, GitState, Level, Purpose, Scope, TurnsUndone, Writes};
+use praisonai_state::event::{
+    DoubtfulFile, GitHead, GitState, Level, Purpose, Scope, TurnsUndone, Writes,
+};
 use praisonai_state::report::{GitMove, Redo, Report, TurnLabel, Undo};
 use praisonai_state::timeline::{Turn, calls_in_order};
 use praisonai_state::{EventKind, RunId};
@@ -121,7 +123,9 @@ async fn take_back(
     let mut reversal = Reversal::default();
     for call in calls_in_order(with_files.iter().copied()) {
         let is_doubtful = call.changed.uncertain && !all;
-        reversal.add(&agent, &call.workspace, &call.changed.changes, is_doubtful).map_err(no_undo)?;
+        reversal
+            .add(&agent, &call.workspace, &call.changed.changes, is_doubtful)
+            .map_err(no_undo)?;
     }
     let (plan, kept_files) = agree_on_plan(&agent, &mut reversal).await?;
     let runs = turns.iter().map(|turn| turn.run.clone()).collect();
@@ -199,16 +203,22 @@ async fn complete(agent: &Agent, kept: &Writes) -> Result<(), CommandError> {
 /// What the turns changed that cannot be taken back. A folder that many builds wrote is named once.
 fn uncovered_in(turns: &[&Turn]) -> Vec<String> {
     let mut seen = HashSet::new();
-    turns.iter().flat_map(|turn| turn.uncovered()).filter(|line| seen.insert(*line)).cloned().collect()
+    turns
+        .iter()
+        .flat_map(|turn| turn.uncovered())
+        .filter(|line| seen.insert(*line))
+        .cloned()
+        .collect()
 }
 
 /// The background tasks of one kind that these turns started, and that are still running.
 fn tasks_of(agent: &Agent, turns: &[&Turn], purpose: Purpose) -> Vec<RunId> {
     let is_undone = |turn: &RunId| turns.iter().any(|undone| undone.run == *turn);
     agent.state(|state| {
-        let tasks = state.ui.running.iter().filter(|run| {
-            run.purpose == Some(purpose) && run.turn.as_ref().is_some_and(is_undone)
-        });
+        let tasks =
+            state.ui.running.iter().filter(|run| {
+                run.purpose == Some(purpose) && run.turn.as_ref().is_some_and(is_undone)
+            });
         tasks.map(|run| run.id.clone()).collect()
     })
 }
