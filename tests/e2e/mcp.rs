@@ -82,15 +82,12 @@ fn the_reference_server_works_over_stdio_and_http() {
                 "needs approval",
             );
             sandbox.run(&["permissions", "allow", "mcp__al"]).fails_with("mean `mcp__all`");
-            for (rule, told) in [
-                ("mcp__all__*", "Echo: marco"),
-                ("mcp__all", "Echo: marco"),
-                ("mcp__a", "needs approval"),
-            ] {
+            sandbox.run(&["permissions", "allow", "mcp__a"]).fails_with("no configured MCP server");
+            for rule in ["mcp__all__*", "mcp__all"] {
                 sandbox.run(&["permissions", "allow", rule]).ok();
                 has(
                     &sandbox.calls(&["--approval", "prompt"], std::slice::from_ref(&echo))[0],
-                    told,
+                    "Echo: marco",
                 );
                 sandbox.run(&["permissions", "remove", rule]).ok();
             }
