@@ -7,8 +7,9 @@ use std::sync::{Arc, OnceLock};
 use ignore::Match;
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 use parking_lot::Mutex;
+use praisonai_workspace::read_git_file;
 
-use crate::repository::{Repository, RepositoryChange, is_repository, read_regular};
+use crate::repository::{Repository, RepositoryChange, is_repository};
 
 pub(crate) const IGNORE_FILE: &str = ".gitignore";
 /// Compiled rules are large, so only this many files' worth is kept from scan to scan.
@@ -85,11 +86,11 @@ impl RuleSources {
     fn read_outside(&self, root: &Path) -> OutsideRules {
         let mut outside = OutsideRules::default();
         if let Some(file) = self.global_file.get_or_init(gitconfig_excludes_path) {
-            outside.global = read_regular(file);
+            outside.global = read_git_file(file);
         }
         let depth = root.ancestors().position(is_repository).unwrap_or(0);
         for folder in root.ancestors().skip(1).take(depth) {
-            outside.above.insert(0, (folder.to_owned(), read_regular(&folder.join(IGNORE_FILE))));
+            outside.above.insert(0, (folder.to_owned(), read_git_file(&folder.join(IGNORE_FILE))));
         }
         outside
     }
@@ -130,7 +131,7 @@ impl RuleSources {
     pub(crate) fn add_ignore_file(&self, rules: &mut IgnoreRules, folder: &Path) {
         let file = folder.join(IGNORE_FILE);
         if file.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
-            self.add(rules, folder, &read_regular(&file));
+            self.add(rules, folder, &read_git_file(&file));
         }
     }
 

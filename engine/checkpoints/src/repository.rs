@@ -1,12 +1,12 @@
 //! What a scan needs to know of a git repository: which paths it tracks, and what it excludes.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::hash::{DefaultHasher, Hasher};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
+use praisonai_workspace::{git_folder, read_git_file, shared_git_folder};
 
 use crate::git_index;
 use crate::scan::{self, Stamp};
@@ -43,13 +43,10 @@ pub(crate) enum RepositoryChange {
 
 impl Repository {
     pub(crate) fn open(folder: &Path) -> Self {
-        let git_folder = git_folder_of(folder);
+        let git_folder = git_folder(folder);
         let mut exclude = Vec::new();
         if let Some(git_folder) = &git_folder {
-            // A linked worktree names the folder that it shares with the others.
-            let common = read_regular(&git_folder.join("commondir"));
-            let common = git_folder.join(OsStr::from_bytes(common.trim_ascii()));
-            exclude = read_regular(&common.join("info/exclude"));
+            exclude = read_git_file(&shared_git_folder(git_folder).join("info/exclude"));
         }
         Self { folder: folder.to_owned(), git_folder, exclude, tracked: Mutex::default() }
     }
@@ -145,26 +142,5 @@ fn hash_path(path: &[u8]) -> u64 {
 
 /// Whether a folder is the top of a repository.
 pub(crate) fn is_repository(folder: &Path) -> bool {
-    git_folder_of(folder).is_some()
-}
-
-/// In a submodule or a linked worktree, `.git` is a file that names the real folder.
-fn git_folder_of(folder: &Path) -> Option<PathBuf> {
-    let dot_git = folder.join(".git");
-    if dot_git.metadata().ok()?.is_dir() {
-        return Some(dot_git);
-    }
-    let text = read_regular(&dot_git);
-    Some(folder.join(OsStr::from_bytes(text.strip_prefix(b"gitdir:")?.trim_ascii())))
-}
-
-/// A file's bytes. As for git, there are none if it is missing, unreadable or no regular file.
-pub(crate) fn read_regular(path: &Path) -> Vec<u8> {
-    if !path.is_file() {
-        return Vec::new();
-    }
-    fs::read(path).unwrap_or_else(|error| {
-        tracing::debug!(?path, %error, "one of git's files cannot be read");
-        Vec::new()
-    })
+    git_folder(folder).is_some()
 }

@@ -194,11 +194,7 @@ impl Catalog for EngineCatalog {
 
     fn branch(&self) -> Option<String> {
         let project = praisonai_workspace::project_of(self.effects.workspace.root());
-        let mut git = project.join(".git");
-        // In a worktree, `.git` is a file that says where the folder is.
-        if let Ok(pointer) = std::fs::read_to_string(&git) {
-            git = project.join(pointer.strip_prefix("gitdir:")?.trim());
-        }
+        let git = praisonai_workspace::git_folder(project)?;
         let head = std::fs::read_to_string(git.join("HEAD")).ok()?;
         let branch = head.trim().strip_prefix("ref: refs/heads/");
         Some(branch.unwrap_or(words::head(&head, 7)).to_owned())

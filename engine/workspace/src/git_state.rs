@@ -3,11 +3,12 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use praisonai_state::event::{GitHead, GitState};
 
 use crate::WorkDir;
+use crate::git_folder::{git_folder, shared_git_folder};
 use crate::project::project_of;
 
 const BRANCHES: &str = "refs/heads/";
@@ -39,7 +40,7 @@ impl WorkDir {
     }
 
     fn read_head(&self, top: &Path) -> io::Result<GitState> {
-        let own = git_folder(top)?;
+        let own = git_folder(top).ok_or(ErrorKind::InvalidData)?;
         let marked = UNFINISHED.iter().find(|(marker, _)| own.join(marker).exists());
         let unfinished = marked.map(|(_, command)| (*command).to_owned());
         if own.join("reftable").is_dir() {
@@ -52,7 +53,7 @@ impl WorkDir {
             return Ok(GitState::NoRepository);
         };
         // A worktree has its own `HEAD`, and shares its branches.
-        let shared = own.join(read_trimmed(&own.join("commondir"))?.unwrap_or_default());
+        let shared = shared_git_folder(&own);
         // A stash always has a log, and without one a large `packed-refs` need not be read.
         let has_stash = shared.join("logs").join(STASH).exists();
         let stash = if has_stash { commit_of(&shared, STASH)? } else { None };
@@ -77,16 +78,6 @@ impl WorkDir {
         let line = String::from_utf8_lossy(&output.stdout).trim().to_owned();
         Ok(if line.is_empty() { None } else { Some(line) })
     }
-}
-
-/// In a worktree or a submodule, `.git` is a file that names the real folder.
-fn git_folder(top: &Path) -> io::Result<PathBuf> {
-    let entry = top.join(".git");
-    if entry.is_dir() {
-        return Ok(entry);
-    }
-    let line = read_trimmed(&entry)?.unwrap_or_default();
-    Ok(top.join(line.strip_prefix("gitdir: ").ok_or(ErrorKind::InvalidData)?))
 }
 
 fn commit_of(shared: &Path, reference: &str) -> io::Result<Option<String>> {
