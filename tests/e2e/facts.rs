@@ -229,6 +229,28 @@ fn another_launchs_screen_and_switches_are_its_own() {
 }
 
 #[test]
+fn another_launch_changes_neither_the_model_nor_plan_mode_nor_what_is_attached() {
+    let (sandbox, server) = Sandbox::obeying();
+    let mut client = Client::start(&sandbox);
+    client.input("hello");
+    client.next("run_completed");
+    client.input("/plan");
+    client.send(attach("quince"));
+    client.next("attachment_added");
+
+    sandbox.say("/plan off\n/model other-model\nfrom the pipe\n");
+    lacks(&server.last().history().concat(), "quince");
+
+    client.input("put made text");
+    assert_eq!(client.next("tool_call_completed")["data"]["denial"]["by"], "read_only");
+    client.finish();
+    has(&server.last().history().concat(), "quince");
+    let requests = sandbox.logged("request_sent");
+    assert_eq!(requests[1]["model"], "other-model");
+    assert_eq!(requests[2]["model"], requests[0]["model"]);
+}
+
+#[test]
 fn no_cancel_waits_behind_a_command_that_waits_for_a_server() {
     for cancel in [json!({"command": "cancel"}), json!({"command": "input", "text": "/cancel"})] {
         let (sandbox, _server) = Sandbox::obeying();

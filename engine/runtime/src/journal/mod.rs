@@ -1,5 +1,6 @@
 //! The one way in which state changes: an event is folded, sent to the log, and published.
 
+mod choices;
 mod recorder;
 mod worker;
 
@@ -10,6 +11,7 @@ use praisonai_log::{LogError, Writer};
 use praisonai_state::words::REDACTED;
 use praisonai_state::{Event, EventKind, SessionId, State, Summary, TraceId, UIStateModel, Update};
 
+use self::choices::Choices;
 use self::recorder::Attribution;
 pub(crate) use self::recorder::Recorder;
 pub(crate) use self::worker::LogWorker;
@@ -40,11 +42,23 @@ pub(crate) struct Journal {
 
 struct Folded {
     state: State,
+    /// Set from when another launch writes until this one takes the session back.
+    own_choices: Option<Choices>,
     unpublished: Vec<Event>,
     /// While above zero, an event that must not be shown before it is durable is on its way.
     holds: u32,
     /// How many events a resume would have to fold on top of the saved state.
     since_saved: u64,
+}
+
+impl Folded {
+    fn snapshot_for(&self, launch: &TraceId) -> UIStateModel {
+        let mut ui = self.state.snapshot_for(launch);
+        if let Some(choices) = &self.own_choices {
+            choices.show_in(&mut ui);
+        }
+        ui
+    }
 }
 
 /// Keeps updates back from the frontend for as long as it lives.
@@ -60,7 +74,8 @@ impl Journal {
         on_disk: bool,
     ) -> Arc<Self> {
         let since_saved = writer.folded_on_resume();
-        let folded = Folded { state, unpublished: Vec::new(), holds: 0, since_saved };
+        let folded =
+            Folded { state, own_choices: None, unpublished: Vec::new(), holds: 0, since_saved };
         let worker = if on_disk { LogWorker::on_thread(writer) } else { LogWorker::inline(writer) };
         Arc::new(Self { session_id, launch, worker, folded: Mutex::new(folded) })
     }
@@ -71,7 +86,20 @@ impl Journal {
 
     /// The session as this launch sees it.
     pub(crate) fn ui(&self) -> UIStateModel {
-        self.read(|state| state.snapshot_for(&self.launch.trace_id))
+        self.folded.lock().snapshot_for(&self.launch.trace_id)
+    }
+
+    /// Logs this launch's model and plan mode again, if another launch has changed them. The
+    /// session's lock must be held.
+    pub(crate) fn restore_own_choices(&self) {
+        let events = {
+            let mut folded = self.folded.lock();
+            let Some(choices) = folded.own_choices.take() else { return };
+            choices.events_to_restore(&folded.state.ui)
+        };
+        for event in events {
+            self.record(&Attribution::default(), event);
+        }
     }
 
     /// Shows the event at once, and gives its `seq`. It reaches the disk with the next batch.
@@ -135,6 +163,9 @@ impl Journal {
         }
         if !events.is_empty() {
             let mut folded = self.folded.lock();
+            if folded.own_choices.is_none() {
+                folded.own_choices = Some(Choices::of(&folded.state.ui));
+            }
             for event in &events {
                 folded.state.apply(event);
             }
@@ -162,7 +193,7 @@ impl Journal {
     fn publish(&self, folded: &mut Folded) {
         if folded.holds == 0 {
             let events = std::mem::take(&mut folded.unpublished);
-            let snapshot = Arc::new(folded.state.snapshot_for(&self.launch.trace_id));
+            let snapshot = Arc::new(folded.snapshot_for(&self.launch.trace_id));
             (self.launch.listener)(Update::Changed { events, snapshot });
         }
     }

@@ -201,7 +201,7 @@ impl Supervisor {
         if self.lock == Lock::Held {
             self.pause_queue();
         }
-        if self.journal.read(|state| !state.ui.attachments.is_empty()) {
+        if !self.journal.ui().attachments.is_empty() {
             self.alert(
                 Level::Warning,
                 "What was attached has not been sent: no message followed it.",

@@ -109,6 +109,9 @@ impl Supervisor {
     /// Makes the session this launch's, on taking its lock. A holder keeps the lock until every run
     /// has ended, so any run that is still open belongs to a process that died.
     pub(super) fn take_over(&self) {
+        // The frontend is not shown the other launch's choices on the way.
+        let _hold = self.journal.hold();
+        self.journal.restore_own_choices();
         let recorder = self.recorder();
         let ui = self.journal.ui();
         for run in &ui.running {

@@ -1,4 +1,5 @@
-//! Keeps each launch's screen, focus and switches apart, since several launches can share a session.
+//! Keeps each launch's screen, focus, switches and waiting attachments apart, since several launches
+//! can share a session.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -6,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::State;
 use crate::event::{Screen, Switch, Widget};
-use crate::{Event, EventKind, TraceId, UIStateModel};
+use crate::{Attachment, Event, EventKind, TraceId, UIStateModel};
 
 /// How many other launches' views are remembered. Few terminals are ever open on one session.
 const KEPT_LAUNCHES: usize = 16;
@@ -17,6 +18,7 @@ struct LaunchView {
     screen: Screen,
     focus: Widget,
     switches: BTreeSet<Switch>,
+    attachments: Vec<Attachment>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,13 +30,19 @@ pub(super) struct Launches {
 
 impl LaunchView {
     fn of(ui: &UIStateModel) -> Self {
-        Self { screen: ui.screen, focus: ui.focus, switches: ui.switches.clone() }
+        Self {
+            screen: ui.screen,
+            focus: ui.focus,
+            switches: ui.switches.clone(),
+            attachments: ui.attachments.clone(),
+        }
     }
 
     fn show_in(self, ui: &mut UIStateModel) {
         ui.screen = self.screen;
         ui.focus = self.focus;
         ui.switches = self.switches;
+        ui.attachments = self.attachments;
     }
 }
 
@@ -48,7 +56,7 @@ impl Launches {
 }
 
 impl State {
-    /// What a launch's frontend renders: the session, with that launch's own screen, focus and switches.
+    /// What a launch's frontend renders: the session, with what that launch has set for itself.
     pub fn snapshot_for(&self, launch: &TraceId) -> UIStateModel {
         let mut ui = self.ui.clone();
         if self.launches.latest != *launch {

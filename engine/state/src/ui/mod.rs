@@ -63,7 +63,7 @@ pub struct UIStateModel {
     pub turn_count: u64,
     /// The last few, oldest first.
     pub last_messages: VecDeque<Arc<ChatMessage>>,
-    /// Waiting to go with the next message.
+    /// Waiting to go with this launch's next message.
     pub attachments: Vec<Attachment>,
     /// The runs that have not begun, in the order in which they will.
     pub queue: Vec<Arc<Run>>,
