@@ -24,9 +24,7 @@ async fn main() -> anyhow::Result<()> {
     ] {
         let plan = tools.get(tool)?.plan(&serde_json::from_value(arguments)?, &planning)?;
         println!("{:?}", plan.preview);
-        last = (plan.action)(Running { cancel: Default::default(), show: Arc::new(drop) })
-            .await?
-            .content;
+        last = (plan.action)(Running::default()).await?.content;
     }
     anyhow::ensure!(last.contains("main"));
     Ok(())

@@ -137,3 +137,60 @@ fn what_either_of_two_turns_commands_may_have_written_is_asked_about_by_both() {
     sandbox.say("/undo --all\n");
     assert!(!sandbox.has("began") && !sandbox.has("theirs"));
 }
+
+/// A session whose first turn has run `command`, which leaves a process running.
+fn with_leftover(command: &str) -> (Sandbox, Server, Client) {
+    let (sandbox, server) = workspace();
+    let mut client = Client::start(&sandbox);
+    client.input("/auto");
+    client.input(&format!("sh {command} >/dev/null 2>&1 &"));
+    client.until(|event| event["data"]["output"] == "done");
+    (sandbox, server, client)
+}
+
+/// It gives up after 20 seconds, so that a failed test leaves no process behind.
+const AWAIT_GO: &str = "for i in $(seq 1000); do test -e ../go && break; sleep 0.02; done";
+
+#[test]
+fn what_a_process_changes_after_its_command_has_ended_goes_back_with_the_turn() {
+    let detach = if cfg!(target_os = "linux") { "setsid" } else { "" };
+    for launcher in ["", "nohup", detach] {
+        let script = format!("{AWAIT_GO}; echo new > edited; touch made");
+        let (sandbox, _server, mut client) = with_leftover(&format!("{launcher} sh -c '{script}'"));
+        sandbox.sh("touch ../go");
+        client.next("run_completed");
+        assert!(sandbox.has("made"), "{launcher}");
+        client.finish();
+
+        has(&sandbox.say("/undo --all\n"), "Workspace restored");
+        assert_eq!(contents(&sandbox), "edited:old gone:old\n");
+        assert!(!sandbox.has("made"));
+    }
+}
+
+#[test]
+fn no_write_of_a_busy_process_falls_between_two_looks_at_the_workspace() {
+    let script = "for i in $(seq 5000); do test -e ../go && break; : > f$i; sleep 0.001; done";
+    let (sandbox, _server, mut client) = with_leftover(script);
+    for _ in 0..5 {
+        client.input("/diff --turn edited");
+        client.next("run_completed");
+    }
+    sandbox.sh("touch ../go");
+    client.finish();
+    has(&sandbox.say("/undo --all\n"), "Workspace restored");
+    assert_eq!(sandbox.sh("ls"), "edited\ngone\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn nothing_is_called_restored_if_a_process_of_the_turn_outlived_the_launch() {
+    let script = format!("{AWAIT_GO}; touch late");
+    let (sandbox, _server, client) = with_leftover(&format!("setsid sh -c '{script}'"));
+    client.finish();
+    sandbox.sh("touch ../go");
+    eventually("the write", || sandbox.has("late"));
+    let report = sandbox.say("/undo --all\n");
+    has(&report, "it was still running when praisonai ended");
+    lacks(&report, "restored");
+}

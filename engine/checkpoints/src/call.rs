@@ -15,6 +15,7 @@ use praisonai_workspace::files::atomic;
 use tokio_util::sync::CancellationToken;
 
 use crate::attribution::OtherSessions;
+use crate::compare::Purpose;
 use crate::error::CheckpointError;
 use crate::ledger::{LedgerEntry, Note};
 use crate::scan::{self, Scan};
@@ -32,12 +33,22 @@ pub struct TrackedCall {
     pub checkpoint: Checkpoint,
     /// The scan that the checkpoint was made from, with its stamps. A file tool has none.
     scan: Option<Arc<Scan>>,
+    /// The scan that its changes are found by, if one has been made already.
+    last_scan: Option<Arc<Scan>>,
     heartbeat: Heartbeat,
     ledger_entry: LedgerEntry,
     _guard: StoreGuard,
 }
 
 impl TrackedCall {
+    /// Has a command's changes end exactly where those of the `next` begin.
+    pub fn end_at(&mut self, next: &Self) {
+        // The next scan has stored files that were past the budget, which would look like changes.
+        if self.scan.as_ref().is_some_and(|scan| scan.root.totals.waiting == 0) {
+            self.last_scan = next.scan.clone();
+        }
+    }
+
     /// Removes what would be needed after a crash. Call it once the changes are in the log.
     pub fn close(self) {
         // A file that stays is empty, and does no harm.
@@ -101,7 +112,14 @@ impl Tracker<'_> {
         };
         let heartbeat =
             Heartbeat::start(self.heartbeat_path(run)).map_err(CheckpointError::Write)?;
-        Ok(TrackedCall { checkpoint, scan, heartbeat, ledger_entry, _guard: guard })
+        Ok(TrackedCall {
+            checkpoint,
+            scan,
+            last_scan: None,
+            heartbeat,
+            ledger_entry,
+            _guard: guard,
+        })
     }
 
     /// Notes, by their real paths, the file, its other hard links in the workspace, and the folders
@@ -167,7 +185,8 @@ impl Tracker<'_> {
     /// What changed while a command ran, less what other sessions wrote meanwhile.
     fn finish_command(&self, call: &TrackedCall) -> Result<FilesChanged, CheckpointError> {
         let marked = call.ledger_entry.mark(&Note::Stopped);
-        let mut changed = self.changes_since(&call.checkpoint, call.scan.as_deref())?;
+        let mut changed =
+            self.changes_since(&call.checkpoint, call.scan.as_deref(), call.last_scan.as_deref())?;
         changed.uncertain |= marked.is_err();
 
         let mut others = OtherSessions::new(self.work_dir, &call.ledger_entry.inbox());
@@ -225,7 +244,7 @@ impl Tracker<'_> {
             let taken_at = scan::born_at(&heartbeat).filter(|born_at| *born_at <= stopped_at);
             scan = Some(Scan { taken_at, ..self.read_tree(tree)? });
         }
-        let mut changed = self.changes_since(checkpoint, scan.as_ref())?;
+        let mut changed = self.changes_since(checkpoint, scan.as_ref(), None)?;
         for change in std::mem::take(&mut changed.changes) {
             let real = log_path::to_real(self.work_dir, &change.path);
             if last_changed_at(&real).is_some_and(|time| time <= stopped_at) {
@@ -244,11 +263,13 @@ impl Tracker<'_> {
         Ok(changed)
     }
 
-    /// `scan` is the one that the checkpoint was made from, if it is still in memory.
+    /// `scan` is the one that the checkpoint was made from, if it is still in memory. Without a
+    /// `last_scan` to compare it with, one is made now.
     fn changes_since(
         &self,
         checkpoint: &Checkpoint,
         scan: Option<&Scan>,
+        last_scan: Option<&Scan>,
     ) -> Result<FilesChanged, CheckpointError> {
         match checkpoint {
             Checkpoint::Paths(paths) => self.changes_to_paths(paths),
@@ -258,9 +279,11 @@ impl Tracker<'_> {
                     None => &self.read_tree(tree)?,
                 };
                 let root = log_path::to_real(self.work_dir, &tree.root);
-                // What a call did must be recorded even if the call was cancelled.
-                let mut changed =
-                    self.changes_since_scan(&root, before, &CancellationToken::new())?;
+                let mut changed = match last_scan {
+                    Some(after) => self.compare(Purpose::Undo, &root, before, after)?,
+                    // What a call did must be recorded even if the call was cancelled.
+                    None => self.changes_since_scan(&root, before, &CancellationToken::new())?,
+                };
                 // These are being written by another call, and will be renamed or removed.
                 changed.changes.retain(|change| !atomic::is_temporary(&change.path));
                 hard_links::mark_in_place(self.work_dir, &mut changed.changes, |real, file| {

@@ -23,6 +23,11 @@ impl ProcessGroup {
         Self(Pid::from_raw(child.id().cast_signed()))
     }
 
+    /// The process that the group, and its session, are named for.
+    pub(crate) fn leader(self) -> Pid {
+        self.0
+    }
+
     /// Asks every process in the group to stop.
     pub(crate) fn terminate(self) {
         self.signal(Signal::SIGTERM);

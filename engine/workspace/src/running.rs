@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::files::FileError;
 use crate::path::PathError;
+use crate::shell::Leftovers;
 
 /// What a tool has while it runs.
 #[derive(Clone)]
@@ -15,6 +16,16 @@ pub struct Running {
     pub cancel: CancellationToken,
     /// Takes the latest output, for display.
     pub show: Arc<dyn Fn(String) + Send + Sync>,
+    /// Learns of each command that the call runs.
+    pub leftovers: Leftovers,
+}
+
+impl Default for Running {
+    /// For a call that nobody watches or interrupts.
+    fn default() -> Self {
+        let cancel = CancellationToken::new();
+        Self { cancel, show: Arc::new(drop), leftovers: Leftovers::default() }
+    }
 }
 
 /// A tool's failure, in words that the model can act on.

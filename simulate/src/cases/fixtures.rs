@@ -1,7 +1,6 @@
 //! The workspaces that a case can start in.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_workspace::shell::{Ending, Job, Shell, SystemShell};
@@ -101,7 +100,7 @@ pub(super) async fn run_command(
         sandbox: None,
         keep: 1 << 20,
     };
-    let running = Running { cancel: Default::default(), show: Arc::new(drop) };
+    let running = Running::default();
     let finished = shell.run(job, running).await?;
     if finished.ending != Ending::Exit(0) {
         let command = command.to_owned();

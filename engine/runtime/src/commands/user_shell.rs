@@ -1,6 +1,5 @@
 //! Runs the shell commands that the user wrote, after `!` or in a command's template.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_workspace::shell::{Finished, Job};
@@ -21,6 +20,6 @@ pub(super) async fn run(agent: &Agent, command: &str) -> Result<Finished, ToolEr
         sandbox: None,
         keep: KEPT_BYTES,
     };
-    let running = Running { cancel: agent.cancel.clone(), show: Arc::new(drop) };
+    let running = Running { cancel: agent.cancel.clone(), ..Running::default() };
     workspace.shell.run(job, running).await
 }

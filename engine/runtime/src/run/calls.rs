@@ -107,20 +107,21 @@ impl Agent {
         let mut actions = Vec::new();
         for (PlannedCall { call, access, .. }, action) in permitted {
             let running = self.running(&call);
+            let leftovers = running.leftovers.clone();
             actions.push(async move {
                 let result = if may_act {
                     action(running).await.unwrap_or_else(ToolResult::error)
                 } else {
                     ToolResult::not_run()
                 };
-                (call, access, result)
+                (call, access, result, leftovers)
             });
         }
         let mut results = stream::iter(actions).buffered(PARALLEL_READS);
-        while let Some((call, access, result)) = results.next().await {
+        while let Some((call, access, result, leftovers)) = results.next().await {
             self.complete(&call, access.target(), result.clone());
             if let Some(checkpointed) = checkpointed.take() {
-                self.record_changes(&call.id, checkpointed, result).await;
+                self.record_changes(&call.id, checkpointed, result, &leftovers).await;
             }
         }
         logged?;
@@ -137,7 +138,7 @@ impl Agent {
                 recorder.record(EventKind::ToolOutput(output));
             }
         };
-        Running { cancel: self.cancel.clone(), show: Arc::new(show) }
+        Running { cancel: self.cancel.clone(), show: Arc::new(show), ..Running::default() }
     }
 
     fn complete(&self, call: &Call, target: &str, result: ToolResult) {

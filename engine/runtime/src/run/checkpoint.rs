@@ -6,10 +6,12 @@ use praisonai_state::event::{
 };
 use praisonai_state::{CallId, EventKind, RunId, words};
 use praisonai_workspace::Access;
+use praisonai_workspace::shell::Leftovers;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
 use super::calls::PlannedCall;
+use super::host::SHELL_AGENT;
 use crate::journal::Recorder;
 
 const SHOWN_TARGET_CHARS: usize = 40;
@@ -19,7 +21,13 @@ pub(super) enum Checkpointed {
     /// It writes one file.
     File(Box<TrackedCall>),
     /// It may write anywhere, so it is among the launch's [`Periods`](super::periods::Periods).
-    Command,
+    Command(Access),
+}
+
+/// A checkpoint that is in the store, and not yet in the log.
+pub(super) struct StoredCheckpoint {
+    pub(super) tracked: TrackedCall,
+    git: Option<GitState>,
 }
 
 /// Logs the checkpoints and the changes of one call.
@@ -30,6 +38,15 @@ pub(super) struct CallRecorder {
 }
 
 impl CallRecorder {
+    /// Logs the checkpoint before the call acts.
+    pub(super) fn checkpoint(&self, stored: StoredCheckpoint) -> TrackedCall {
+        let StoredCheckpoint { tracked, git } = stored;
+        let checkpoint = tracked.checkpoint.clone();
+        let taken = CheckpointTaken { checkpoint, git, owner: self.owner.clone() };
+        self.recorder.record(EventKind::CheckpointTaken(taken));
+        tracked
+    }
+
     /// Logs what was found changed around the call, less what other runs' tools wrote meanwhile.
     pub(super) fn changes(
         &self,
@@ -62,6 +79,12 @@ pub(super) fn unknown_changes(what: &str, why: &CheckpointError) -> FilesChanged
     FilesChanged { uncovered, ..FilesChanged::default() }
 }
 
+/// Names the changes of a command that was still running when it was last looked at.
+pub(super) fn changes_after_launch(command: &str) -> String {
+    let command = words::excerpt(command, SHOWN_TARGET_CHARS);
+    format!("whatever `{command}` changed later (it was still running when praisonai ended)")
+}
+
 impl Agent {
     /// Whether a call can change files, and they are to be checkpointed.
     pub(super) fn needs_checkpoint(&self, planned: &PlannedCall) -> bool {
@@ -77,11 +100,11 @@ impl Agent {
         let begun = if matches!(access, Access::Write(_)) {
             // What a running command has done to the file so far is not this call's.
             periods.catch_up(self).await;
-            let tracked = self.take_checkpoint(&recorder, access.clone(), self.cancel.clone());
-            tracked.await.map(|tracked| Checkpointed::File(Box::new(tracked)))
+            let stored = self.store_checkpoint(&self.run, access, self.cancel.clone()).await;
+            stored.map(|stored| Checkpointed::File(Box::new(recorder.checkpoint(stored))))
         } else {
             let begun = periods.begin_command(self, recorder, access.clone());
-            begun.await.map(|()| Checkpointed::Command)
+            begun.await.map(|()| Checkpointed::Command(access.clone()))
         };
         match begun {
             Ok(checkpointed) => Some(checkpointed),
@@ -100,15 +123,33 @@ impl Agent {
         call: &CallId,
         checkpointed: Checkpointed,
         result: ToolResult,
+        leftovers: &Leftovers,
     ) {
-        let mut periods = self.services.periods.lock().await;
         match checkpointed {
-            Checkpointed::Command => periods.end_command(self, call).await,
+            Checkpointed::Command(access) => self.end_command(call, access, leftovers).await,
             Checkpointed::File(tracked) => {
+                let _periods = self.services.periods.lock().await;
                 let (changed, tracked) = self.find_changes(*tracked, result).await;
                 self.call_recorder(call).changes(changed, None, Vec::new());
                 self.release(&self.run, tracked);
             }
+        }
+    }
+
+    /// If the command has left processes running, a task takes its place until they have ended.
+    async fn end_command(&self, call: &CallId, access: Access, leftovers: &Leftovers) {
+        let lives_on = self.lives_on(leftovers).await;
+        // The task waits for this lock too, so it cannot end before it has taken over.
+        let mut periods = self.services.periods.lock().await;
+        if lives_on && let Some(task) = self.start_following(access.target(), leftovers).await {
+            let heir = CallRecorder {
+                recorder: self.recorder.for_new_run(&task, SHELL_AGENT),
+                owner: self.call_recorder(&CallId::new(task.as_str())).owner,
+                run: task,
+            };
+            periods.hand_over(self, call, heir, access).await;
+        } else {
+            periods.end_command(self, call, lives_on).await;
         }
     }
 
@@ -123,23 +164,19 @@ impl Agent {
         CallRecorder { run: self.run.clone(), owner, recorder: self.recorder.clone() }
     }
 
-    /// Stores and logs a checkpoint, for this run's call or another's.
-    pub(super) async fn take_checkpoint(
+    /// Stores a checkpoint, for this run's call or another's.
+    pub(super) async fn store_checkpoint(
         &self,
-        call: &CallRecorder,
-        access: Access,
+        run: &RunId,
+        access: &Access,
         cancel: CancellationToken,
-    ) -> Result<TrackedCall, CheckpointError> {
-        let run = call.run.clone();
-        let begun = self.in_workspace(move |workspace| {
+    ) -> Result<StoredCheckpoint, CheckpointError> {
+        let (run, access) = (run.clone(), access.clone());
+        let stored = self.in_workspace(move |workspace| {
             let tracked = workspace.tracker()?.begin_call(&run, &access, &cancel)?;
-            Ok::<_, CheckpointError>((tracked, workspace.git_state()))
+            Ok(StoredCheckpoint { tracked, git: workspace.git_state() })
         });
-        let (tracked, git) = begun.await?;
-        let checkpoint = tracked.checkpoint.clone();
-        let taken = CheckpointTaken { checkpoint, git, owner: call.owner.clone() };
-        call.recorder.record(EventKind::CheckpointTaken(taken));
-        Ok(tracked)
+        stored.await
     }
 
     /// What has changed since a checkpoint, which is handed back to be [released](Self::release).

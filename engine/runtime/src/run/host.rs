@@ -8,7 +8,7 @@ use praisonai_state::event::{Purpose, RunKind, ToolResult};
 use praisonai_state::ui::Task;
 use praisonai_state::{CallId, EventKind, RunId, UnknownName};
 use praisonai_tools::{Host, Skill, TaskReport};
-use praisonai_workspace::shell::{Ending, Job};
+use praisonai_workspace::shell::{Ending, Job, Leftovers};
 use praisonai_workspace::{Access, Running, ToolError};
 use tokio::sync::oneshot;
 
@@ -16,6 +16,8 @@ use super::{Agent, Delegation, NewTask, RunError, TaskRequest, Work, specialist}
 use crate::extensions::{Piece, memory};
 
 const MAX_TASKS: usize = 5;
+/// The agent's name in the events of a task that is a command.
+pub(super) const SHELL_AGENT: &str = "Shell";
 
 /// The model is the only reader of a tool's error, so its words are all that is kept.
 fn for_model(error: impl std::error::Error) -> ToolError {
@@ -25,7 +27,7 @@ fn for_model(error: impl std::error::Error) -> ToolError {
 impl Host for Agent {
     fn start_shell_task(&self, job: Job) -> BoxFuture<'_, Result<RunId, ToolError>> {
         let task = NewTask {
-            agent: "Shell".to_owned(),
+            agent: SHELL_AGENT.to_owned(),
             purpose: Purpose::Shell,
             task: job.command.clone(),
             turn: self.turn(),
@@ -121,6 +123,11 @@ impl Agent {
                 format!("{MAX_TASKS} background tasks are running already. Cancel one first");
             return Err(advice.into());
         }
+        self.request_task(task).await
+    }
+
+    /// The same, however many tasks are running.
+    pub(super) async fn request_task(&self, task: NewTask) -> Result<RunId, ToolError> {
         let (started, id) = oneshot::channel();
         // If the supervisor is gone, so is the sender, and the wait below fails.
         self.services.task_requests.send(TaskRequest::Start(task, started)).ok();
@@ -133,6 +140,7 @@ impl Agent {
         let running = Running {
             cancel: self.cancel.clone(),
             show: Arc::new(move |content| recorder.record(EventKind::TaskOutput { content })),
+            ..Running::default()
         };
         let timeout = job.timeout;
         // The call that started the task is over, so the task's id stands for one.
@@ -143,7 +151,9 @@ impl Agent {
         }
         let finished = self.effects.workspace.shell.run_in_background(job, running).await;
         if let Some(checkpointed) = checkpointed {
-            self.record_changes(&call, checkpointed, ToolResult::ok("", "")).await;
+            // Nothing that a background command starts outlives it.
+            let none = Leftovers::default();
+            self.record_changes(&call, checkpointed, ToolResult::ok("", ""), &none).await;
         }
         let finished = finished?;
         self.recorder.record(EventKind::TaskOutput { content: finished.output });

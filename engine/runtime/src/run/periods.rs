@@ -4,18 +4,20 @@
 //! which the same commands run, and each period has one checkpoint and one `files_changed`. Those are
 //! logged for the command that began last. A period that other turns' commands ran in belongs to
 //! their turns too, and is uncertain, so that no undo acts on a guess without asking.
+//!
+//! The scan that begins a period also ends the one before, so no write falls between the two.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use praisonai_checkpoints::{CheckpointError, TrackedCall};
-use praisonai_state::event::{FileChange, ToolResult};
+use praisonai_state::event::{FileChange, FilesChanged, ToolResult};
 use praisonai_state::{BytePath, CallId, RunId, Timestamp};
 use praisonai_workspace::Access;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
-use super::checkpoint::CallRecorder;
+use super::checkpoint::{CallRecorder, StoredCheckpoint, changes_after_launch};
 
 /// While a command runs for longer than this, the user may well save a file.
 pub(super) const LONG_COMMAND: Duration = Duration::from_secs(1);
@@ -36,6 +38,16 @@ struct RunningCommand {
     began: Timestamp,
     /// What it is thought to have changed so far.
     touched: HashSet<BytePath>,
+    stage: Stage,
+}
+
+/// What is known of a command at the end of a period.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Running,
+    Ended,
+    /// Its processes live on, and nobody will see what they change.
+    LeftRunning,
 }
 
 struct Period {
@@ -51,32 +63,62 @@ impl Periods {
         call: CallRecorder,
         access: Access,
     ) -> Result<(), CheckpointError> {
-        self.close(agent).await;
-        let began = agent.effects.clock.now();
-        self.commands.push(RunningCommand { call, access, began, touched: HashSet::new() });
-        let opened = self.try_open(agent, agent.cancel.clone()).await;
-        if opened.is_err() {
-            self.commands.pop();
-            self.open(agent).await;
-        } else if let Some(command) = self.commands.last_mut() {
-            // The time that the checkpoint took is no part of the command's.
-            command.began = agent.effects.clock.now();
+        let command = RunningCommand::new(agent, call, access);
+        let stored = command.store_checkpoint(agent, agent.cancel.clone()).await;
+        self.close_at(agent, stored.as_ref().ok()).await;
+        match stored {
+            Ok(stored) => {
+                // The time that the checkpoint took is no part of the command's.
+                self.commands.push(RunningCommand { began: agent.effects.clock.now(), ..command });
+                self.open_with(agent, Ok(stored));
+                Ok(())
+            }
+            Err(error) => {
+                self.open(agent).await;
+                Err(error)
+            }
         }
-        opened
     }
 
-    /// Records what a command has changed, now that it has ended.
-    pub(super) async fn end_command(&mut self, agent: &Agent, call: &CallId) {
-        self.close(agent).await;
-        self.commands
-            .retain(|command| command.call.run != agent.run || command.call.owner.call_id != *call);
-        self.open(agent).await;
+    /// Records what a command has changed, now that it has ended or can be followed no longer.
+    pub(super) async fn end_command(&mut self, agent: &Agent, call: &CallId, lives_on: bool) {
+        self.set_stage(&agent.run, call, if lives_on { Stage::LeftRunning } else { Stage::Ended });
+        self.catch_up(agent).await;
+    }
+
+    /// Records what a command has changed, and gives what its processes change from now on to `heir`.
+    pub(super) async fn hand_over(
+        &mut self,
+        agent: &Agent,
+        call: &CallId,
+        heir: CallRecorder,
+        access: Access,
+    ) {
+        self.set_stage(&agent.run, call, Stage::Ended);
+        let heir = RunningCommand::new(agent, heir, access);
+        let stored = heir.store_checkpoint(agent, CancellationToken::new()).await;
+        self.close_at(agent, stored.as_ref().ok()).await;
+        self.commands.push(heir);
+        self.open_with(agent, stored);
+    }
+
+    fn set_stage(&mut self, run: &RunId, call: &CallId, stage: Stage) {
+        for command in &mut self.commands {
+            if command.call.run == *run && command.call.owner.call_id == *call {
+                command.stage = stage;
+            }
+        }
     }
 
     /// Records what the running commands have changed so far.
     pub(crate) async fn catch_up(&mut self, agent: &Agent) {
-        self.close(agent).await;
-        self.open(agent).await;
+        self.notice_abandoned(agent);
+        let Some(newest) = self.commands.iter().rfind(|it| it.stage == Stage::Running) else {
+            return self.close_at(agent, None).await;
+        };
+        let stored = newest.store_checkpoint(agent, CancellationToken::new()).await;
+        self.record(agent, stored.as_ref().ok()).await;
+        self.open_with(agent, stored);
     }
 
     /// Stops following the commands of turns that are undone. Call it between two periods.
@@ -89,16 +131,42 @@ impl Periods {
 
     /// Ends the present period, and records its changes.
     pub(super) async fn close(&mut self, agent: &Agent) {
-        if let Some(period) = self.current.take() {
-            self.record(agent, period).await;
-        }
-        // A run that was abandoned never says that its command has ended.
-        self.commands.retain(|command| {
-            agent.state(|state| state.ui.running.iter().any(|run| run.id == command.call.run))
-        });
+        self.close_at(agent, None).await;
     }
 
-    async fn record(&mut self, agent: &Agent, period: Period) {
+    async fn close_at(&mut self, agent: &Agent, next: Option<&StoredCheckpoint>) {
+        self.notice_abandoned(agent);
+        self.record(agent, next).await;
+    }
+
+    /// A run that was abandoned never says that its command has ended.
+    fn notice_abandoned(&mut self, agent: &Agent) {
+        for command in &mut self.commands {
+            if agent.state(|state| state.ui.running.iter().all(|run| run.id != command.call.run)) {
+                command.stage = Stage::Ended;
+            }
+        }
+    }
+
+    /// Records the present period, up to the `next` checkpoint or else up to now, and forgets the
+    /// commands that end with it.
+    async fn record(&mut self, agent: &Agent, next: Option<&StoredCheckpoint>) {
+        if let Some(mut period) = self.current.take() {
+            if let Some(next) = next {
+                period.tracked.end_at(&next.tracked);
+            }
+            self.record_changes(agent, period).await;
+        }
+        for command in self.commands.extract_if(.., |command| command.stage != Stage::Running) {
+            if command.stage == Stage::LeftRunning {
+                let uncovered = vec![changes_after_launch(command.access.target())];
+                let unknown = FilesChanged { uncovered, ..FilesChanged::default() };
+                command.call.changes(unknown, None, Vec::new());
+            }
+        }
+    }
+
+    async fn record_changes(&mut self, agent: &Agent, period: Period) {
         let Some((newest, earlier)) = self.commands.split_last_mut() else { return };
         let now = agent.effects.clock.now();
         let (mut changed, tracked) =
@@ -119,28 +187,44 @@ impl Periods {
         agent.release(&newest.call.run, tracked);
     }
 
-    /// Begins a period if any command is running. If that fails, they are followed no further.
+    /// Begins a period if any command is running.
     pub(super) async fn open(&mut self, agent: &Agent) {
-        if let Err(error) = self.try_open(agent, CancellationToken::new()).await {
-            for command in self.commands.drain(..) {
-                command.call.unknown_changes(command.access.target(), &error);
-            }
-        }
+        let Some(newest) = self.commands.last() else { return };
+        let stored = newest.store_checkpoint(agent, CancellationToken::new()).await;
+        self.open_with(agent, stored);
     }
 
-    async fn try_open(
-        &mut self,
-        agent: &Agent,
-        cancel: CancellationToken,
-    ) -> Result<(), CheckpointError> {
-        let Some(newest) = self.commands.last() else { return Ok(()) };
-        let tracked = agent.take_checkpoint(&newest.call, newest.access.clone(), cancel).await?;
-        self.current = Some(Period { tracked, began: agent.effects.clock.now() });
-        Ok(())
+    /// Begins a period with the newest command's checkpoint. Without one, no command is followed further.
+    fn open_with(&mut self, agent: &Agent, stored: Result<StoredCheckpoint, CheckpointError>) {
+        let Some(newest) = self.commands.last() else { return };
+        match stored {
+            Ok(stored) => {
+                let tracked = newest.call.checkpoint(stored);
+                self.current = Some(Period { tracked, began: agent.effects.clock.now() });
+            }
+            Err(error) => {
+                for command in self.commands.drain(..) {
+                    command.call.unknown_changes(command.access.target(), &error);
+                }
+            }
+        }
     }
 }
 
 impl RunningCommand {
+    fn new(agent: &Agent, call: CallRecorder, access: Access) -> Self {
+        let began = agent.effects.clock.now();
+        Self { call, access, began, touched: HashSet::new(), stage: Stage::Running }
+    }
+
+    async fn store_checkpoint(
+        &self,
+        agent: &Agent,
+        cancel: CancellationToken,
+    ) -> Result<StoredCheckpoint, CheckpointError> {
+        agent.store_checkpoint(&self.call.run, &self.access, cancel).await
+    }
+
     fn has_touched_any(&self, changes: &[FileChange]) -> bool {
         changes.iter().any(|change| self.touched.contains(&change.path))
     }

@@ -2,10 +2,10 @@
 
 use praisonai_checkpoints::{CheckpointError, Relocation};
 use praisonai_state::EventKind;
-use praisonai_state::event::{ChangeOwner, Checkpoint, Level};
+use praisonai_state::event::{ChangeOwner, Checkpoint, Level, Purpose};
 use praisonai_state::timeline::OpenCall;
 
-use super::checkpoint::{CallRecorder, unknown_changes};
+use super::checkpoint::{CallRecorder, changes_after_launch, unknown_changes};
 use super::periods::LONG_COMMAND;
 use super::{Agent, RunError};
 
@@ -32,7 +32,7 @@ impl Agent {
         let _periods = self.services.periods.lock().await;
         let interrupted = run.clone();
         let made_in = owner.workspace.clone();
-        let found = self
+        let mut found = self
             .in_workspace(move |workspace| {
                 let checkpoint = Relocation::new(workspace, &made_in)?.checkpoint(&checkpoint);
                 let tracker = workspace.tracker()?;
@@ -44,7 +44,14 @@ impl Agent {
             })
             .await
             .unwrap_or_else(|error| unknown_changes("an interrupted call", &error));
-        let agent = self.state(|state| state.ui.run(&run).map(|run| run.agent.clone()));
+        let ended = self.state(|state| state.ui.run(&run).cloned());
+        // A process that has detached itself survives a crash.
+        if let Some(task) = &ended
+            && task.purpose == Some(Purpose::Shell)
+        {
+            found.uncovered.push(changes_after_launch(task.input.shown()));
+        }
+        let agent = ended.map(|run| run.agent);
         let recorder = self.recorder.for_new_run(&run, &agent.unwrap_or_default());
         let owner = ChangeOwner { workspace: self.effects.workspace.reference(), ..owner };
         CallRecorder { run, owner, recorder }.changes(found, None, Vec::new());

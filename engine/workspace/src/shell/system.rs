@@ -11,6 +11,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::job::{Finished, Job, Shell};
+use super::leftovers::{self, MARK_VARIABLE};
 use super::process::{JobProcess, PipedProcess};
 use super::reaper::Reaper;
 use crate::platform::{self, ProcessGroup};
@@ -80,6 +81,8 @@ impl SystemShell {
         let shell = self.find("bash").next().unwrap_or_else(|| "/bin/sh".into());
         let mut command = self.command(&shell);
         command.args(["-c", "--", &job.command]).current_dir(&job.cwd);
+        let mark = leftovers::new_mark();
+        command.env(MARK_VARIABLE, &mark);
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
         let child = match &job.sandbox {
             Some(writable) => platform::sandboxed(writable, || self.reaper.spawn(&mut command))?,
@@ -89,6 +92,7 @@ impl SystemShell {
         drop(command);
 
         let group = ProcessGroup::led_by(&child);
+        running.leftovers.add(group, &mark);
         let finished = JobProcess::new(job, child, reader).finish(running);
         self.reaper.release(group);
         finished
