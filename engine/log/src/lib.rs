@@ -9,8 +9,8 @@
 //! `record` turns an event into bytes and back, and `format1` upgrades what older releases stored.
 //!
 //! Nothing that is read is trusted. `pages` checks each of redb's pages before redb sees it, and `seal`
-//! gives each record a checksum of its own. Damage is an error that names the log, which is then never
-//! written to. A [`Salvage`] is what can still be found in its bytes.
+//! gives each record a checksum of its own. Damage is an error that names the log, which is never written
+//! to by a process that has met the damage. A [`Salvage`] is what can still be found in its bytes.
 //!
 //! This crate knows events only as things to store and to fold. It must not know what they mean,
 //! when they should be committed, or where the user's home is. All of its calls block, so async

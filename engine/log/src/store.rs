@@ -11,14 +11,12 @@ use crate::backend::{Disk, Lock, Memory, OpenMode, StoreBackend};
 use crate::error::{Fault, LogError};
 use crate::index::{IndexEntry, short_hash};
 use crate::log::Log;
+use crate::pages::QUICK_TO_VERIFY;
 use crate::salvage::Salvage;
 use crate::tables::{self, Batch};
 
 /// Up to this many events, folding them is as quick as reading a saved state.
 const QUICK_TO_FOLD: usize = 300;
-/// A log of up to this many bytes is checked whole when it is listed or resumed, which takes about a
-/// millisecond at most. Of a larger one only the pages that are read are checked, until it is written to.
-const QUICK_TO_VERIFY: u64 = 3 << 20;
 /// How many ids the error for an ambiguous prefix names.
 const MATCHES_SHOWN: usize = 5;
 

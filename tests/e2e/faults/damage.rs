@@ -223,8 +223,7 @@ fn try_damaged(sample: &Sample, said: &HashSet<String>, bytes: &[u8]) -> &'stati
     let listing = store.list(None, 9).unwrap();
     assert!(listing.sessions.iter().all(|listed| *listed == sample.summary));
 
-    let kind = EventKind::SessionRenamed { title: "new".to_owned() };
-    let written = store.amend(Event { kind, ..sample.events[0].clone() });
+    let written = rename(&store, sample);
     let effects =
         Effects { store: store.clone(), ..effects(&sandbox, mock(json!({})), &Memory::default()) };
     let repaired = effects.repair(id, "m");
@@ -259,6 +258,57 @@ fn a_damaged_log_reads_as_it_was_or_is_named_and_repair_saves_only_what_was_said
         }
         report(&format!("{}: {outcomes:#?}", sample.name));
         assert!(outcomes.len() > 1);
+    }
+}
+
+/// Adds an event, as a launch's first write does.
+fn rename(store: &Store, sample: &Sample) -> Result<(), LogError> {
+    let kind = EventKind::SessionRenamed { title: "new".to_owned() };
+    store.amend(Event { kind, ..sample.events[0].clone() })
+}
+
+/// A log that is too large to be checked whole before a write.
+fn large_sample() -> Sample {
+    let (sandbox, _server) = Sandbox::obeying();
+    let message = |n: usize| json!({"role": (["user", "assistant"][n % 2]), "content": format!("{n} ").repeat(500)});
+    sandbox.write("../long.json", json!((0..1400).map(message).collect::<Vec<_>>()).to_string());
+    sandbox.run(&["session", "import", "../long.json"]).ok();
+    sandbox.say("last\n/compact\n");
+    Sample::of("a large log", &sandbox, &sandbox.session_ids().remove(0))
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_first_write_to_a_large_log_reads_little_of_it() {
+    let bytes_read = || {
+        let counts = fs::read_to_string("/proc/thread-self/io").unwrap();
+        counts.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap()
+    };
+    let (sample, sandbox) = (large_sample(), Sandbox::new());
+    sandbox.write(log_path(&sandbox, &sample.id), &sample.bytes);
+    let (mut writer, state) = Writer::resume(store(&sandbox), sample.id.clone()).unwrap();
+    let kind = EventKind::StatusUpdated { status: "open".to_owned() };
+    writer.push(Event { seq: state.ui.seq + 1, kind, ..sample.events[0].clone() }, None);
+
+    let before = bytes_read();
+    writer.commit().unwrap();
+    let read = bytes_read() - before;
+    report(&format!("{read} of {} bytes were read", sample.bytes.len()));
+    assert!(read < sample.bytes.len() / 10);
+}
+
+#[test]
+fn a_write_to_a_large_damaged_log_never_makes_it_read_as_other_text() {
+    let sample = large_sample();
+    for seed in seeds(12) {
+        let _round = Round(sample.name, seed);
+        let sandbox = Sandbox::new();
+        sandbox.write(log_path(&sandbox, &sample.id), sample.damaged(&mut Rng::with_seed(seed)));
+        let store = store(&sandbox);
+        is_original_or_damage(rename(&store, &sample), &());
+        let log = store.read(&sample.id);
+        let events = log.and_then(|log| log.events(0).take(sample.events.len()).collect());
+        is_original_or_damage(events, &sample.events);
     }
 }
 

@@ -1,11 +1,13 @@
-//! A file that never gives redb a damaged page, and never lets it write to a damaged log.
+//! A file that never gives redb a damaged page, and never lets it write to a log that is known to be damaged.
 //!
 //! redb reaches every page from the header, through the page's parent. So by the time that it asks
 //! for a page, that page's checksum has passed through here, unless the page was written from here.
 //! Reads therefore cost one hash each, however large the log is.
 //!
-//! Before the first write, and again whenever someone else has modified the file, all of it is
-//! checked. redb holds its writer's lock whenever it writes, so nobody commits during the check.
+//! Before the first write, and again whenever someone else has modified the file, all of a small log
+//! is checked. redb holds its writer's lock whenever it writes, so nobody commits during the check. Of
+//! a large log only the header and the length are, so that a write does not cost its whole history.
+//! A commit copies only pages that it has read, so damage elsewhere stays as plain to see as it was.
 
 use std::collections::{HashMap, VecDeque};
 use std::fs::File;
@@ -17,7 +19,7 @@ use redb::{BackendError, StorageBackend};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::Damage;
-use crate::pages::{self, BLOCK_BYTES, HEADER_BYTES, Header, Pointer};
+use crate::pages::{self, BLOCK_BYTES, HEADER_BYTES, Header, Pointer, QUICK_TO_VERIFY};
 
 /// redb can read the header again before it has followed the roots that it found there.
 const KEPT_ROOTS: usize = 16;
@@ -36,8 +38,10 @@ struct Known {
     roots: VecDeque<Pointer>,
     /// What is at each offset that redb can have learnt of.
     pages: HashMap<u64, Expected>,
-    /// The file's stamp when all of it was last known to be sound.
+    /// The file's stamp when it last passed the check before a write.
     sound_at: Option<Stamp>,
+    /// Whether a read has met damage. All of the file is then checked before a write, however large.
+    is_suspect: bool,
 }
 
 #[derive(Debug)]
@@ -74,8 +78,13 @@ impl<Backend> CheckedFile<Backend> {
         change: impl FnOnce() -> Result<(), BackendError>,
     ) -> Result<(), BackendError> {
         let mut known = self.known.lock();
-        if known.sound_at.take() != Some(self.stamp()?) {
-            pages::verify(&self.raw)?;
+        let stamp @ (length, _) = self.stamp()?;
+        if known.sound_at.take() != Some(stamp) {
+            if known.is_suspect || length <= QUICK_TO_VERIFY {
+                pages::verify(&self.raw)?;
+            } else {
+                pages::verify_header(&self.raw)?;
+            }
         }
         change()?;
         known.sound_at = Some(self.stamp()?);
@@ -122,6 +131,7 @@ impl<Backend: StorageBackend> StorageBackend for CheckedFile<Backend> {
         };
         if let Err(damage) = checked {
             known.sound_at = None;
+            known.is_suspect = true;
             return Err(io::Error::from(damage).into());
         }
         Ok(())

@@ -22,12 +22,20 @@ use crate::error::Damage;
 /// The size of the smallest page. Every page begins at a multiple of it.
 pub(crate) const BLOCK_BYTES: usize = 4096;
 
+/// Every page of a log of up to this many bytes can be checked with no delay that is felt.
+pub(crate) const QUICK_TO_VERIFY: u64 = 3 << 20;
+
+/// Checks the header, and that the file is as long as that says.
+pub(crate) fn verify_header(file: &File) -> io::Result<Header> {
+    let header = Header::new(&read_header(file)?)?;
+    header.check_length(file.metadata()?.len())?;
+    Ok(header)
+}
+
 /// Checks the header, the length and every page in use. Nobody may commit to the file meanwhile.
 pub(crate) fn verify(file: &File) -> io::Result<()> {
+    let mut pending = verify_header(file)?.roots_in_use();
     let length = file.metadata()?.len();
-    let header = Header::new(&read_header(file)?)?;
-    header.check_length(length)?;
-    let mut pending = header.roots_in_use();
     let mut page = Vec::new();
     while let Some(pointer) = pending.pop() {
         if pointer.offset + pointer.length as u64 > length {
