@@ -27,6 +27,10 @@ pub(crate) struct Preparation {
     warnings: Mutex<HashSet<(Option<String>, String)>>,
     /// Whether the user has heard that some files are left out.
     has_named_gaps: AtomicBool,
+    /// Whether the workspace is one that is never scanned, or is too large to be.
+    is_unscannable: AtomicBool,
+    /// Whether a command has been prepared for, so that there is a scan or the user has heard why not.
+    has_prepared_command: AtomicBool,
     /// Stops the first snapshot when the engine ends.
     pub(crate) stop: CancellationToken,
 }
@@ -74,12 +78,25 @@ impl Agent {
     /// Takes the baseline before a change, and before the user is asked about it, so that they know
     /// by then if it cannot be undone.
     pub(super) async fn prepare_for_change(&self, access: &Access) {
+        let preparation = &self.services.preparation;
+        if preparation.is_unscannable.load(Relaxed)
+            && preparation.has_prepared_command.load(Relaxed)
+        {
+            return;
+        }
         let logged = self.log_baseline().await;
+        if matches!(logged, Err(CheckpointError::HomeOrRoot | CheckpointError::TooManyFiles { .. }))
+        {
+            preparation.is_unscannable.store(true, Relaxed);
+        }
         if matches!(access, Access::Write(_)) {
             // A file tool's checkpoint needs no scan. `/diff` tries again, and says so then.
             if let Err(error) = logged {
                 tracing::debug!("there is no baseline: {error}");
             }
+            return;
+        }
+        if logged.is_ok() && preparation.has_named_gaps.load(Relaxed) {
             return;
         }
         let gaps = match logged {
@@ -88,17 +105,21 @@ impl Agent {
         };
         match gaps {
             Ok(gaps) => self.warn_of_gaps(gaps),
-            Err(CheckpointError::Interrupted) => {}
+            Err(CheckpointError::Interrupted) => return,
             Err(error) => self.warn_of_no_undo(access, &error),
         }
+        preparation.has_prepared_command.store(true, Relaxed);
     }
 
     /// What checkpoints leave out here. A resumed session has a baseline, but no scan yet.
     async fn scan_gaps(&self) -> Result<Gaps, CheckpointError> {
         let cancel = self.cancel.clone();
+        let has_scan = self.services.preparation.has_prepared_command.load(Relaxed);
         let scan = self.in_workspace(move |workspace| {
             let tracker = workspace.tracker()?;
-            tracker.baseline(&cancel)?;
+            if !has_scan {
+                tracker.baseline(&cancel)?;
+            }
             Ok(tracker.gaps())
         });
         self.unless_cancelled(scan).await.unwrap_or(Err(CheckpointError::Interrupted))
