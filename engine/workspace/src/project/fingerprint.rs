@@ -8,8 +8,35 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
-/// A search for a folder gives up after this many entries, which take a few milliseconds.
-const MAX_SEARCHED_ENTRIES: usize = 5_000;
+/// What lies in a folder whose name starts so counts as deleted.
+const TRASH_NAMES: [&str; 2] = ["Trash", ".Trash"];
+
+/// How far a search for a folder goes.
+#[derive(Clone, Copy)]
+pub(super) enum Reach {
+    /// It takes a few milliseconds, and enters no hidden folder.
+    Near,
+    /// It may take seconds.
+    Far,
+}
+
+impl Reach {
+    /// The search gives up after this many entries.
+    fn entries(self) -> usize {
+        match self {
+            Self::Near => 5_000,
+            Self::Far => 500_000,
+        }
+    }
+
+    fn enters(self, name: &str) -> bool {
+        let is_trash = TRASH_NAMES.iter().any(|trash| name.starts_with(trash));
+        match self {
+            Self::Near => !is_trash && !name.starts_with('.'),
+            Self::Far => !is_trash && name != ".git",
+        }
+    }
+}
 
 /// A folder's inode, with the birth time that tells it from a later user of the same number.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,15 +78,14 @@ impl Fingerprint {
     }
 
     /// Whether the folder still exists around the place where it was, as it does after a rename.
-    /// The nearest folders are searched first. Hidden ones are not entered, so what lies in the
-    /// trash counts as deleted.
-    pub(super) fn is_near(self, old_path: &Path) -> bool {
+    /// The nearest folders are searched first.
+    pub(super) fn is_around(self, old_path: &Path, reach: Reach) -> bool {
         let Some(start) = old_path.ancestors().skip(1).find(|folder| folder.is_dir()) else {
             return false;
         };
         let mut waiting = VecDeque::from([start.to_owned()]);
         let mut seen = HashSet::from([old_path.to_owned()]);
-        let mut entries_left = MAX_SEARCHED_ENTRIES;
+        let mut entries_left = reach.entries();
         while let Some(folder) = waiting.pop_front() {
             let is_same_device = Self::of(&folder).is_some_and(|found| found.device == self.device);
             if !is_same_device || !seen.insert(folder.clone()) {
@@ -75,7 +101,7 @@ impl Fingerprint {
                 if self.is_at(&entry.path()) {
                     return true;
                 }
-                if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+                if reach.enters(&entry.file_name().to_string_lossy()) {
                     waiting.push_back(entry.path());
                 }
             }

@@ -14,7 +14,7 @@ use std::time::Duration;
 use praisonai_state::BytePath;
 use serde::{Deserialize, Serialize};
 
-use super::fingerprint::Fingerprint;
+use super::fingerprint::{Fingerprint, Reach};
 use super::outline::Outline;
 use super::{is_project_id, path_id, short_hash};
 use crate::home::create_private_dir;
@@ -68,7 +68,19 @@ impl Record {
         let nearest = self.path.ancestors().find_map(Fingerprint::of);
         nearest.is_some_and(|nearest| nearest.device == self.folder.device)
             && !self.folder.is_at(&self.path)
-            && !self.folder.is_near(&self.path)
+            && !self.folder.is_around(&self.path, Reach::Near)
+    }
+
+    /// Whether the new folder at its path takes its place. A new clone or a new container has the
+    /// look of the old folder. So has a copy, but then the original is still around.
+    fn is_replaced_by(&self, folder: Fingerprint) -> bool {
+        let outline = Outline::of(&self.path);
+        // Only a copy has the old times, so no clone waits for the long search.
+        let is_copy = outline.mark.is_some()
+            && outline.mark == self.outline.mark
+            && folder.device == self.folder.device;
+        let reach = if is_copy { Reach::Far } else { Reach::Near };
+        self.outline.resembles(&outline) && !self.folder.is_around(&self.path, reach)
     }
 
     /// The record as it is once the working tree has been seen at `root`.
@@ -147,10 +159,7 @@ impl Registry {
         if *record.path != *root {
             return None;
         }
-        // A new clone or a new container has the path and the look of the old folder. So has a copy
-        // that is put in its place, but then the original is still around.
-        let is_same = record.folder.matches(folder)
-            || (record.outline.resembles(&Outline::of(root)) && !record.folder.is_near(root));
+        let is_same = record.folder.matches(folder) || record.is_replaced_by(folder);
         if is_same { Some(record) } else { None }
     }
 

@@ -52,6 +52,7 @@ fn what_is_done_to_a_folder_decides_whether_it_is_the_same_project() {
         ("cp -a project copy; rm -r project", "copy", false),
         ("mv project renamed; cp -a renamed project", "project", false),
         ("mkdir deep; mv project deep/er; cp -a deep/er project", "project", false),
+        ("mkdir .far; mv project .far/away; cp -a .far/away project", "project", false),
         ("cp -R project image; rm -r project; cp -R image project", "project", true),
         ("rm -r project; mkdir project", "project", false),
         ("rm -r project; mkdir -p project/src; echo other > project/a.txt", "project", false),
@@ -70,7 +71,7 @@ fn what_is_done_to_a_folder_decides_whether_it_is_the_same_project() {
 #[test]
 fn an_original_that_was_taken_for_deleted_gets_its_id_back() {
     let (fixture, original) = known();
-    sh(&fixture, "mkdir .hidden; mv project .hidden/away; cp -a .hidden/away project");
+    sh(&fixture, "mkdir .hidden; mv project .hidden/away; cp -R .hidden/away project");
     assert_eq!(launch(&fixture, "project").id(), original.id());
     assert_eq!(launch(&fixture, ".hidden/away").id(), original.id());
     assert_ne!(launch(&fixture, "project").id(), original.id());
