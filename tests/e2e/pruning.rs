@@ -1,6 +1,6 @@
 //! Pruning keeps what any session needs, and nothing is stored that was not asked for.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
@@ -43,17 +43,32 @@ fn prune_and_delete_keep_what_a_session_needs_in_another_project() {
 }
 
 #[test]
-fn nothing_is_dropped_while_a_session_is_unreadable() {
+fn a_damaged_session_keeps_what_it_was_known_to_need() {
     let (sandbox, _server) = Sandbox::obeying();
     let id = travelled(&sandbox);
     sandbox.run(&["session", "prune"]).ok();
     let log = sandbox.home.join(format!("sessions/{id}.redb"));
     let sound = fs::read(&log).unwrap();
     fs::write(&log, [7; 4096]).unwrap();
-    let pruned = sandbox.run(&["-w", "../second", "session", "prune"]).ok();
-    has(&pruned.stderr, "No checkpoints were dropped");
+    sandbox.run(&["-w", "../second", "session", "prune"]).ok();
     fs::write(&log, sound).unwrap();
     undo_in_second(&sandbox, &id);
+}
+
+#[test]
+fn a_damaged_session_keeps_what_its_repair_needs_and_the_rest_is_freed() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let id = travelled(&sandbox);
+    sandbox.sh("head -c 2200000 /dev/urandom > ../second/large");
+    sandbox.run(&["-w", "../second", "sh rm large"]).ok();
+    let other = sandbox.session_ids().remove(0);
+    fs::remove_file(sandbox.home.join(format!("sessions/{other}.redb"))).unwrap();
+    let log = sandbox.home.join(format!("sessions/{id}.redb"));
+    File::options().write(true).open(log).unwrap().write_all(&[0; 512]).unwrap();
+
+    has(&sandbox.run(&["session", "prune"]).ok().stdout, "Freed 2.1 MiB of checkpoints");
+    let repaired = sandbox.run(&["session", "repair", &id, "--json"]).json();
+    undo_in_second(&sandbox, repaired["session_id"].as_str().unwrap());
 }
 
 #[test]

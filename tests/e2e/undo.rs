@@ -67,7 +67,7 @@ fn what_the_user_did_stays_even_in_the_middle_of_a_turn() {
         "new\n.:\napart\nmine\nnew\ntogether\nusers\n\nnew:\nmine\n"
     );
     has(&report, "partly taken back");
-    has(&report, "together (you changed it too)");
+    has(&report, "together (you or another session changed it too)");
 }
 
 #[test]

@@ -194,3 +194,22 @@ fn nothing_is_called_restored_if_a_process_of_the_turn_outlived_the_launch() {
     has(&report, "it was still running when praisonai ended");
     lacks(&report, "restored");
 }
+
+#[test]
+fn what_an_unsaved_launch_writes_during_a_command_is_not_the_commands() {
+    let (sandbox, _server) = workspace();
+    let command = format!("sh touch began; {AWAIT_GO}; echo more >> edited");
+    let mut turn = sandbox.start(&[&command], "");
+    eventually("the command", || sandbox.has("began"));
+    sandbox.pipe(&["--no-session"], "put theirs 1\nput made 2\nsh echo 3 > edited\n").ok();
+    sandbox.sh("touch ../go");
+    turn.wait().unwrap();
+
+    has(&sandbox.say("/undo --all\n"), "edited (another session may have changed it)");
+    assert_eq!(contents(&sandbox), "edited:3 edited:more gone:old made:2 theirs:1\n");
+    assert!(!sandbox.has("began"));
+
+    sandbox.write("../other/file", "");
+    sandbox.pipe(&["--no-session", "-w", "../other"], "sh rm file\n").ok();
+    assert_eq!(sandbox.home.join("checkpoints").read_dir().unwrap().count(), 1);
+}

@@ -10,6 +10,7 @@ use praisonai_workspace::WorkDir;
 
 use crate::ledger::{Call, Inbox, Note};
 use crate::log_path;
+use crate::objects::Objects;
 
 /// When something happened, as seen from the command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,16 +115,22 @@ impl<'a> OtherSessions<'a> {
 
     /// Leaves only the command's own part of what was `found`. A path that others changed too can
     /// have several changes, oldest first.
-    pub(crate) fn subtract_from(&self, found: &mut FilesChanged) {
+    pub(crate) fn subtract_from(&self, found: &mut FilesChanged, objects: &Objects) {
         found.uncertain |= !self.is_complete;
         for change in std::mem::take(&mut found.changes) {
             let writes = self.writes.get(&change.path).map_or(&[][..], Vec::as_slice);
-            let parts = own_parts(&change, writes);
+            let mut parts = own_parts(&change, writes);
+            // A launch that is not saved keeps its contents in a store of its own.
+            let lacks_content = !writes.is_empty() && !are_stored(&parts, objects);
+            if lacks_content {
+                parts.clear();
+            }
             let shares_with_command =
                 writes.iter().any(|write| write.by_command && write.ended != Moment::Before);
             let is_being_written =
                 writes.iter().any(|write| write.after.is_none() && write.before != change.after);
-            if (shares_with_command || is_being_written) && change.before != change.after {
+            let is_shared = shares_with_command || is_being_written;
+            if lacks_content || (is_shared && change.before != change.after) {
                 let shown = log_path::to_shown(self.work_dir, &change.path);
                 found.uncovered.push(format!("{shown} (another session may have changed it)"));
             }
@@ -138,6 +145,17 @@ impl<'a> OtherSessions<'a> {
     fn is_command_running(&self, path: &Path) -> bool {
         self.running_in.iter().any(|root| log_path::to_real(self.work_dir, path).starts_with(root))
     }
+}
+
+/// Whether the store has every content that taking these changes back would need.
+fn are_stored(changes: &[FileChange], objects: &Objects) -> bool {
+    if let Err(error) = objects.refresh_fully() {
+        tracing::debug!(%error, "what other sessions have stored is not known");
+    }
+    changes.iter().flat_map(|change| [&change.before, &change.after]).all(|version| match version {
+        Version::File { hash, .. } => objects.contains(hash),
+        _ => true,
+    })
 }
 
 /// The gaps that the `writes` of others leave in the `whole` change to a path.

@@ -209,7 +209,7 @@ impl Tracker<'_> {
             // What was read just now may come from a call that has only just begun.
             others = OtherSessions::new(self.work_dir, &call.ledger_entry.inbox());
         }
-        others.subtract_from(&mut changed);
+        others.subtract_from(&mut changed, &self.store.objects);
         Ok(changed)
     }
 
@@ -258,7 +258,8 @@ impl Tracker<'_> {
         }
         if let Checkpoint::Tree(tree) = checkpoint {
             let inbox = self.ledger.take_abandoned(run, &tree.hash);
-            OtherSessions::new(self.work_dir, &inbox).subtract_from(&mut changed);
+            OtherSessions::new(self.work_dir, &inbox)
+                .subtract_from(&mut changed, &self.store.objects);
         }
         Ok(changed)
     }

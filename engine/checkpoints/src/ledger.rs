@@ -11,6 +11,8 @@
 //! again, so all that saw it under way hear of its end.
 //!
 //! Paths here are real ones, so worktrees that share a store do not mix.
+//!
+//! A launch whose own store is temporary is a guest in the project's. It leaves no folder there.
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
@@ -26,10 +28,16 @@ use serde::{Deserialize, Serialize};
 use crate::scan;
 use crate::store::open_marker;
 
+const FOLDER_NAME: &str = "calls";
 /// Nothing is added to an inbox of this size, and its command's changes count as uncertain.
 const MAX_INBOX_BYTES: u64 = 16 << 20;
 /// The file of a call that a crash cut short is kept this long for its session to be resumed.
 const KEPT_AFTER_CRASH: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+/// A guest may remove the empty folder just after another call has made sure of it.
+const CREATE_ATTEMPTS: u32 = 20;
+/// How many folders a guest may make, and removes: the ledger's and the store's.
+const GUEST_FOLDERS: usize = 2;
 
 /// Makes names unique within this process.
 static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
@@ -39,6 +47,8 @@ pub(crate) struct Ledger {
     folder: PathBuf,
     /// The names of this session's files start with it. The runtime tells those calls apart.
     prefix: String,
+    /// The folder in the project's store, if that is not this session's own store.
+    host: Option<PathBuf>,
 }
 
 /// A call or a restore.
@@ -80,13 +90,33 @@ pub(crate) struct LedgerEntry {
     file: File,
     folder: PathBuf,
     prefix: String,
+    is_guest: bool,
 }
 
 impl Ledger {
     pub(crate) fn new(store_folder: &Path) -> Self {
         let number = NEXT_NUMBER.fetch_add(1, Ordering::Relaxed);
         let prefix = format!("{:x}-{}-{number}-", scan::now(), std::process::id());
-        Self { folder: store_folder.join("calls"), prefix }
+        Self { folder: store_folder.join(FOLDER_NAME), prefix, host: None }
+    }
+
+    /// Announces the calls in another store from now on.
+    pub(crate) fn visit(&mut self, store_folder: &Path) {
+        self.host = Some(store_folder.join(FOLDER_NAME));
+    }
+
+    /// Gives a call's new file with its folder. A guest that cannot write in its host stays at home.
+    fn create(&self, id: &str) -> io::Result<(File, &Path)> {
+        // Where there has never been a store, there is no session to tell.
+        if let Some(host) = &self.host
+            && host.ancestors().nth(GUEST_FOLDERS).is_some_and(Path::is_dir)
+        {
+            match create_in(host, id) {
+                Ok(file) => return Ok((file, host)),
+                Err(error) => tracing::debug!(%error, "other sessions are not told of a call"),
+            }
+        }
+        Ok((create_in(&self.folder, id)?, &self.folder))
     }
 
     /// Announces a command. Call it before the workspace is scanned.
@@ -108,12 +138,13 @@ impl Ledger {
         root: &Path,
         claims: Option<Vec<(BytePath, Version)>>,
     ) -> io::Result<LedgerEntry> {
-        create_private_dir(&self.folder)?;
         let id = format!("{}{}", self.prefix, NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
+        let (file, folder) = self.create(&id)?;
         let entry = LedgerEntry {
-            file: open_marker(&self.folder.join(&id))?,
+            file,
             call: Call { id, root: root.into(), claims },
-            folder: self.folder.clone(),
+            is_guest: folder != self.folder,
+            folder: folder.to_owned(),
             prefix: self.prefix.clone(),
         };
         entry.file.lock()?;
@@ -208,7 +239,24 @@ impl LedgerEntry {
 impl Drop for LedgerEntry {
     fn drop(&mut self) {
         remove(&self.folder.join(&self.call.id));
+        if self.is_guest {
+            for folder in self.folder.ancestors().take(GUEST_FOLDERS) {
+                // It fails for a folder that anything is in, which is the aim.
+                fs::remove_dir(folder).ok();
+            }
+        }
     }
+}
+
+fn create_in(folder: &Path, name: &str) -> io::Result<File> {
+    let create = || create_private_dir(folder).and_then(|()| open_marker(&folder.join(name)));
+    for _ in 1..CREATE_ATTEMPTS {
+        match create() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            created => return created,
+        }
+    }
+    create()
 }
 
 fn list(folder: &Path) -> impl Iterator<Item = PathBuf> {

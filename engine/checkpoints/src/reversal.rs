@@ -31,7 +31,7 @@ pub struct Restoration {
 /// Why a path stays as it is.
 #[derive(Debug, thiserror::Error)]
 enum Obstacle {
-    #[error("you changed it too")]
+    #[error("you or another session changed it too")]
     Conflict,
     #[error("it holds other files")]
     NotEmpty,

@@ -129,6 +129,12 @@ impl Store {
         open_marker(&self.folder.join(LOCK_FILE))
     }
 
+    pub(crate) fn size(&self) -> u64 {
+        let entries = WalkDir::new(&self.folder).into_iter().flatten();
+        let files = entries.filter(|entry| entry.file_type().is_file());
+        files.flat_map(|file| file.metadata()).map(|metadata| metadata.len()).sum()
+    }
+
     pub(crate) fn needs_pruning(&self) -> bool {
         let mut packs = 0;
         let mut bytes = 0;

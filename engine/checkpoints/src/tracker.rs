@@ -38,6 +38,13 @@ impl Checkpoints {
         Self { store, ledger, scanner: Mutex::default(), baseline: Mutex::default() }
     }
 
+    /// Tells the sessions that use the store in `folder` what is written here, and hears the same from
+    /// them. Only paths and hashes go there, and only while a call runs.
+    pub fn beside(mut self, folder: &Path) -> Self {
+        self.ledger.visit(folder);
+        self
+    }
+
     /// Chooses how changes are found. Call it before the first scan.
     pub fn set_scan_mode(&self, mode: ScanMode) {
         self.scanner.lock().watching.mode = mode;
@@ -81,6 +88,11 @@ impl Checkpoints {
     /// Whether the store is close to its budget, or has so many packs that it opens slowly.
     pub fn needs_pruning(&self) -> bool {
         self.store.needs_pruning()
+    }
+
+    /// How many bytes the store's files have.
+    pub fn size(&self) -> u64 {
+        self.store.size()
     }
 
     /// Keeps what sessions need, and deletes the rest. A store that no session uses is removed.

@@ -160,7 +160,7 @@ fn build_agent(
         if config.values().checkpoints.auto.0 {
             match temporary_folder(config.environment()) {
                 Ok(folder) => {
-                    storage = CheckpointStorage::Temporary(folder.path().to_owned());
+                    storage = CheckpointStorage::BesideSessions(folder.path().to_owned());
                     temporary = Some(folder);
                 }
                 Err(error) => warnings.push(format!("{error:#}")),

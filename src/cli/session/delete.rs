@@ -22,7 +22,7 @@ impl Sessions<'_> {
         if !yes {
             confirm(&format!("Delete session {id}?"))?;
         }
-        warn_of(&self.effects.delete(id)?, &[]);
+        warn_of(&self.effects.delete(id)?.spared, &[]);
         self.say(&json!({"deleted": [id]}), &format!("Deleted session: {id}"))
     }
 
@@ -36,11 +36,14 @@ impl Sessions<'_> {
             }
         }
         let count = counted(doomed.len(), "session");
+        let mut freed_bytes = None;
         if !options.dry_run {
             if !options.yes && !doomed.is_empty() {
                 confirm(&format!("Delete {count}?"))?;
             }
-            warn_of(&self.effects.prune(&doomed)?, &unreadable);
+            let pruning = self.effects.prune(&doomed)?;
+            warn_of(&pruning.spared, &unreadable);
+            freed_bytes = Some(pruning.freed_bytes);
             TemporaryFolder::sweep(&self.config.environment().temporary_folder());
         }
         let verb = if options.dry_run { "Would delete" } else { "Deleted" };
@@ -48,7 +51,12 @@ impl Sessions<'_> {
         for id in &doomed {
             text += &format!("\n  {id}");
         }
-        self.say(&json!({"deleted": doomed, "dry_run": options.dry_run}), &text)
+        if let Some(bytes) = freed_bytes {
+            text += &format!("\nFreed {} of checkpoints", size(bytes));
+        }
+        let facts =
+            json!({"deleted": doomed, "dry_run": options.dry_run, "freed_bytes": freed_bytes});
+        self.say(&facts, &text)
     }
 
     /// Without an age, `--keep` makes every other session old. With neither flag, none is.
@@ -58,6 +66,15 @@ impl Sessions<'_> {
             None => options.keep.is_some(),
         }
     }
+}
+
+fn size(bytes: u64) -> String {
+    for (unit, scale) in [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)] {
+        if bytes >= scale {
+            return format!("{:.1} {unit}", bytes as f64 / scale as f64);
+        }
+    }
+    counted(bytes as usize, "byte")
 }
 
 /// Says why checkpoints were left. The sessions in `named` have had their warning.

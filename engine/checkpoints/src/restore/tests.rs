@@ -16,8 +16,8 @@ fn a_later_edit_is_kept_if_it_lies_apart_and_named_if_it_overlaps() {
     let cases: &[(&str, &str, &[&str])] = &[
         ("agent\n2\n3\n4\n", "1\n2\n3\n4\n", &[]),
         ("agent\n2\n3\nuser\n", "1\n2\n3\nuser\n", &[]),
-        ("user\n2\n3\n4\n", "user\n2\n3\n4\n", &["a (you changed it too)"]),
-        ("agent\n2\n3\n\0\n", "agent\n2\n3\n\0\n", &["a (you changed it too)"]),
+        ("user\n2\n3\n4\n", "user\n2\n3\n4\n", &["a (you or another session changed it too)"]),
+        ("agent\n2\n3\n\0\n", "agent\n2\n3\n\0\n", &["a (you or another session changed it too)"]),
     ];
     for (current, expected, left) in cases {
         let fixture = Fixture::new(&[("a", "1\n2\n3\n4\n")]);
@@ -234,8 +234,10 @@ fn a_moved_file_stays_if_its_old_name_is_taken() {
     let fixture = Fixture::new(&[("a", "the only copy")]);
     let made = fixture.command(|| fixture.sh("mv a b"));
     fixture.write("a", "mine");
-    let expected =
-        ["a (you changed it too)", "b (it has the content of a file that cannot go back)"];
+    let expected = [
+        "a (you or another session changed it too)",
+        "b (it has the content of a file that cannot go back)",
+    ];
     assert_eq!(undo(&fixture, &made.changes), expected);
     assert_eq!(fixture.read("b"), "the only copy");
 }

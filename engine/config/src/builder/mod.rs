@@ -50,6 +50,8 @@ pub enum CheckpointStorage {
     Configured,
     /// In a folder that the caller removes afterwards. Nothing is synced to the disk.
     Temporary(PathBuf),
+    /// The same, in a workspace where stored sessions may be at work. Each hears what the others write.
+    BesideSessions(PathBuf),
     /// Nowhere: none are taken.
     Off,
 }

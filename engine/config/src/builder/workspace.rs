@@ -89,6 +89,14 @@ impl Builder {
         Ok(match &self.checkpoints {
             CheckpointStorage::Configured => Some(self.config.checkpoint_stores()?.of(project_id)),
             CheckpointStorage::Temporary(folder) => Some(Checkpoints::new(folder.clone(), false)),
+            CheckpointStorage::BesideSessions(folder) => {
+                let own = Checkpoints::new(folder.clone(), false);
+                // Without a home there are no stored sessions.
+                match self.config.checkpoint_stores() {
+                    Ok(stores) => Some(own.beside(&stores.folder_of(project_id))),
+                    Err(_) => Some(own),
+                }
+            }
             CheckpointStorage::Off => None,
         })
     }

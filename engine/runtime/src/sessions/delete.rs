@@ -15,7 +15,7 @@ use crate::effects::Effects;
 /// Why checkpoints that may not be needed are still there.
 #[derive(Debug, thiserror::Error)]
 pub enum Spared {
-    /// A session cannot be read. It may be repaired later, and may need anything.
+    /// A session cannot be read, though it may be sound. It may need anything.
     #[error("No checkpoints were dropped, since a session that cannot be read may need them.")]
     Unreadable(#[source] LogError),
     /// A launch is at work in the project of this store.
@@ -23,9 +23,18 @@ pub enum Spared {
     InUse(PathBuf),
 }
 
+/// What became of the checkpoints when sessions were deleted or pruned.
+#[derive(Debug, Default)]
+pub struct Pruning {
+    /// By how many bytes the stores have shrunk.
+    pub freed_bytes: u64,
+    /// Why they have not shrunk further.
+    pub spared: Vec<Spared>,
+}
+
 impl Effects {
     /// Deletes a session, and prunes the stores of the projects that it has worked in.
-    pub fn delete(&self, id: &SessionId) -> Result<Vec<Spared>, SessionError> {
+    pub fn delete(&self, id: &SessionId) -> Result<Pruning, SessionError> {
         // A damaged session can be deleted too, and may have worked anywhere.
         let needs = SessionNeeds::read(&self.store, id).ok();
         self.store.delete(id)?;
@@ -35,43 +44,47 @@ impl Effects {
     }
 
     /// Deletes these sessions, and prunes the store of every project.
-    pub fn prune(&self, ids: &[SessionId]) -> Result<Vec<Spared>, SessionError> {
+    pub fn prune(&self, ids: &[SessionId]) -> Result<Pruning, SessionError> {
         for id in ids {
             self.store.delete(id)?;
         }
         self.prune_stores(|_| true)
     }
 
-    fn prune_stores(&self, is_meant: impl Fn(&str) -> bool) -> Result<Vec<Spared>, SessionError> {
+    fn prune_stores(&self, is_meant: impl Fn(&str) -> bool) -> Result<Pruning, SessionError> {
         let Some(stores) = &self.checkpoint_stores else {
             self.prune_own_store(Keep::AllThatIsNeeded).map_err(SessionError::Prune)?;
-            return Ok(Vec::new());
+            return Ok(Pruning::default());
         };
         let mut needs = match self.current_needs() {
             Ok(needs) => needs,
-            Err(error) => return Ok(vec![Spared::Unreadable(error)]),
+            Err(error) => {
+                return Ok(Pruning { freed_bytes: 0, spared: vec![Spared::Unreadable(error)] });
+            }
         };
         let mut spared = Vec::new();
+        let mut freed_bytes = 0;
         // One store that fails does not keep the others from being pruned.
         let mut outcome = stores.remove_map_caches(|id| !is_meant(id) || needs.has_session_in(id));
         for (project_id, folder) in stores.all() {
             if !is_meant(&project_id) {
                 continue;
             }
-            let pruned =
-                Checkpoints::new(folder.clone(), true).prune(Keep::AllThatIsNeeded, || {
-                    needs.refresh().map_err(|error| spared.push(Spared::Unreadable(error))).ok()?;
-                    Some(needs.of_projects(&[project_id]))
-                });
+            let store = Checkpoints::new(folder.clone(), true);
+            let size_before = store.size();
+            let pruned = store.prune(Keep::AllThatIsNeeded, || {
+                needs.refresh().map_err(|error| spared.push(Spared::Unreadable(error))).ok()?;
+                Some(needs.of_projects(&[project_id]))
+            });
             match pruned {
-                Ok(Pruned::Done) => {}
+                Ok(Pruned::Done) => freed_bytes += size_before.saturating_sub(store.size()),
                 Ok(Pruned::InUse) => spared.push(Spared::InUse(folder)),
                 Ok(Pruned::NeedsUnknown) => break,
                 Err(error) => outcome = Err(error),
             }
         }
         outcome.map_err(SessionError::Prune)?;
-        Ok(spared)
+        Ok(Pruning { freed_bytes, spared })
     }
 
     /// Reads the logs before any store is locked, since the first time that takes a while.

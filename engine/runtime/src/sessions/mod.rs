@@ -17,7 +17,7 @@ use praisonai_log::{Log, LogError};
 use praisonai_state::{EventKind, SessionId, words};
 
 use self::builder::SessionBuilder;
-pub use self::delete::Spared;
+pub use self::delete::{Pruning, Spared};
 pub use self::export::{Export, Format};
 pub use self::fork::Extent;
 pub use self::import::{ImportError, MessageError};

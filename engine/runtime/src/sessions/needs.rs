@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use praisonai_checkpoints::SessionObjects;
 use praisonai_log::{LogError, Store};
+use praisonai_state::event::{FileChange, Version};
 use praisonai_state::{EventKind, SessionId, State, Timestamp};
 use praisonai_workspace::{path_id, write_private};
 use serde::{Deserialize, Serialize};
@@ -30,7 +31,7 @@ pub(super) struct Needs<'a> {
 }
 
 /// What one session needs.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct SessionNeeds {
     /// When its log was last written to, as of reading it.
     modified: Option<Timestamp>,
@@ -65,7 +66,8 @@ impl<'a> Needs<'a> {
         Self { store, file, sessions, has_changed: false }
     }
 
-    /// Catches up with the logs. It fails if one cannot be read, since that may need anything.
+    /// Catches up with the logs. It fails if one may be sound and still cannot be read, as one from a
+    /// later release, since that may need anything.
     pub(super) fn refresh(&mut self) -> Result<(), LogError> {
         let ids = BTreeSet::from_iter(self.store.ids()?);
         let count = self.sessions.len();
@@ -79,7 +81,11 @@ impl<'a> Needs<'a> {
             if known.is_some_and(|known| known.is_settled && known.modified == modified) {
                 continue;
             }
-            match SessionNeeds::read(self.store, &id) {
+            let read = match SessionNeeds::read(self.store, &id) {
+                Err(LogError::Damaged { .. }) => SessionNeeds::of_damaged(self.store, &id, known),
+                read => read,
+            };
+            match read {
                 Ok(needs) => {
                     self.sessions.insert(id, needs);
                     self.has_changed = true;
@@ -133,37 +139,88 @@ fn parse(bytes: &[u8]) -> Option<BTreeMap<SessionId, SessionNeeds>> {
 }
 
 impl SessionNeeds {
-    pub(super) fn read(store: &Store, id: &SessionId) -> Result<Self, LogError> {
+    fn empty(store: &Store, id: &SessionId) -> Self {
         let modified = store.modified(id);
-        let is_settled = modified.is_some_and(|time| SystemClock.now().since(time) > SETTLING_TIME);
+        Self {
+            modified,
+            is_settled: modified.is_some_and(|time| SystemClock.now().since(time) > SETTLING_TIME),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn read(store: &Store, id: &SessionId) -> Result<Self, LogError> {
+        let mut needs = Self::empty(store, id);
         let mut state = State::default();
-        let mut projects = BTreeSet::new();
         for event in store.read(id)?.events(0) {
             let event = event?;
             state.apply(&event);
-            match event.kind {
-                EventKind::SessionStarted(start) => {
-                    let by_path = || path_id(Path::new(&start.project));
-                    projects.insert(start.project_id.unwrap_or_else(by_path));
-                    projects.extend(start.location.map(|location| location.checkout));
-                }
-                EventKind::WorkspaceChanged { project_id: Some(id), location, .. } => {
-                    projects.insert(id);
-                    projects.extend(location.map(|location| location.checkout));
-                }
-                // Format 1 does not say which of the folders above a later workspace was its project.
-                EventKind::WorkspaceChanged { workspace, .. } => {
-                    projects.extend(Path::new(&workspace).ancestors().map(path_id));
-                }
-                // A repaired session may have lost the event that says where it went.
-                EventKind::FilesChanged(call) => {
-                    projects.insert(call.owner.workspace.checkout);
-                }
-                _ => {}
-            }
+            needs.add_projects(&event.kind);
         }
         let (trees, contents) = state.timeline.needs();
         let objects = SessionObjects { trees, contents };
-        Ok(Self { modified, is_settled, active_at: state.ui.active_at, projects, objects })
+        Ok(Self { active_at: state.ui.active_at, objects, ..needs })
+    }
+
+    /// All that a repair of the log could come to need, and all that it was `known` to need before.
+    fn of_damaged(store: &Store, id: &SessionId, known: Option<&Self>) -> Result<Self, LogError> {
+        let Self { modified, is_settled, .. } = Self::empty(store, id);
+        let mut needs = Self { modified, is_settled, ..known.cloned().unwrap_or_default() };
+        for event in store.salvage(id)?.events {
+            needs.active_at = needs.active_at.max(event.timestamp);
+            needs.add_projects(&event.kind);
+            needs.add_objects(&event.kind);
+        }
+        for hashes in [&mut needs.objects.trees, &mut needs.objects.contents] {
+            hashes.sort_unstable();
+            hashes.dedup();
+        }
+        Ok(needs)
+    }
+
+    fn add_projects(&mut self, event: &EventKind) {
+        let projects = &mut self.projects;
+        match event {
+            EventKind::SessionStarted(start) => {
+                let by_path = || path_id(Path::new(&start.project));
+                projects.insert(start.project_id.clone().unwrap_or_else(by_path));
+                projects.extend(start.location.iter().map(|location| location.checkout.clone()));
+            }
+            EventKind::WorkspaceChanged { project_id: Some(id), location, .. } => {
+                projects.insert(id.clone());
+                projects.extend(location.iter().map(|location| location.checkout.clone()));
+            }
+            // Format 1 does not say which of the folders above a later workspace was its project.
+            EventKind::WorkspaceChanged { workspace, .. } => {
+                projects.extend(Path::new(workspace).ancestors().map(path_id));
+            }
+            // A repaired session may have lost the event that says where it went.
+            EventKind::FilesChanged(call) => {
+                projects.insert(call.owner.workspace.checkout.clone());
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds what an event names, whether or not a later one ends the need for it.
+    fn add_objects(&mut self, event: &EventKind) {
+        match event {
+            EventKind::BaselineTaken(baseline) => {
+                self.objects.trees.push(baseline.tree.hash.clone())
+            }
+            EventKind::FilesChanged(call) => self.add_contents(&call.changed.changes),
+            EventKind::TurnsUndone(undo) => self.add_contents(&undo.writes.changes),
+            EventKind::UndoCompleted(writes) | EventKind::TurnsRedone(writes) => {
+                self.add_contents(&writes.changes);
+            }
+            _ => {}
+        }
+    }
+
+    fn add_contents(&mut self, changes: &[FileChange]) {
+        for version in changes.iter().flat_map(|change| [&change.before, &change.after]) {
+            if let Version::File { hash, .. } = version {
+                self.objects.contents.push(hash.to_string());
+            }
+        }
     }
 }

@@ -29,7 +29,12 @@ impl CheckpointStores {
 
     /// The store of the project with this id. It is created on first use.
     pub fn of(&self, project_id: &str) -> Checkpoints {
-        Checkpoints::new(self.folder.join(project_id), true)
+        Checkpoints::new(self.folder_of(project_id), true)
+    }
+
+    /// Where the store of the project with this id is, or would be.
+    pub fn folder_of(&self, project_id: &str) -> PathBuf {
+        self.folder.join(project_id)
     }
 
     /// The file that saves a pruning from reading every session.
