@@ -35,6 +35,8 @@ pub struct TrackedCall {
     scan: Option<Arc<Scan>>,
     /// The scan that its changes are found by, if one has been made already.
     last_scan: Option<Arc<Scan>>,
+    /// When the checkpoint was begun, in nanoseconds since the epoch.
+    began_at: i64,
     heartbeat: Heartbeat,
     ledger_entry: LedgerEntry,
     _guard: StoreGuard,
@@ -42,7 +44,11 @@ pub struct TrackedCall {
 
 impl TrackedCall {
     /// Has a command's changes end exactly where those of the `next` begin.
-    pub fn end_at(&mut self, next: &Self) {
+    pub fn end_at(&mut self, next: &mut Self) {
+        // The command went on during the next scan, which may have missed files that it made then.
+        if let Some(scan) = &mut next.scan {
+            Arc::make_mut(scan).taken_at = Some(next.began_at - scan::FINE_TICK);
+        }
         // The next scan has stored files that were past the budget, which would look like changes.
         if self.scan.as_ref().is_some_and(|scan| scan.root.totals.waiting == 0) {
             self.last_scan = next.scan.clone();
@@ -92,6 +98,7 @@ impl Tracker<'_> {
     ) -> Result<TrackedCall, CheckpointError> {
         let guard = self.store.open()?;
         let root = self.work_dir.root();
+        let began_at = scan::now();
         let mut scan = None;
         let ledger_entry;
         let checkpoint = if let Access::Write(path) = access {
@@ -116,6 +123,7 @@ impl Tracker<'_> {
             checkpoint,
             scan,
             last_scan: None,
+            began_at,
             heartbeat,
             ledger_entry,
             _guard: guard,

@@ -64,8 +64,8 @@ impl Periods {
         access: Access,
     ) -> Result<(), CheckpointError> {
         let command = RunningCommand::new(agent, call, access);
-        let stored = command.store_checkpoint(agent, agent.cancel.clone()).await;
-        self.close_at(agent, stored.as_ref().ok()).await;
+        let mut stored = command.store_checkpoint(agent, agent.cancel.clone()).await;
+        self.close_at(agent, stored.as_mut().ok()).await;
         match stored {
             Ok(stored) => {
                 // The time that the checkpoint took is no part of the command's.
@@ -96,8 +96,8 @@ impl Periods {
     ) {
         self.set_stage(&agent.run, call, Stage::Ended);
         let heir = RunningCommand::new(agent, heir, access);
-        let stored = heir.store_checkpoint(agent, CancellationToken::new()).await;
-        self.close_at(agent, stored.as_ref().ok()).await;
+        let mut stored = heir.store_checkpoint(agent, CancellationToken::new()).await;
+        self.close_at(agent, stored.as_mut().ok()).await;
         self.commands.push(heir);
         self.open_with(agent, stored);
     }
@@ -116,8 +116,8 @@ impl Periods {
         let Some(newest) = self.commands.iter().rfind(|it| it.stage == Stage::Running) else {
             return self.close_at(agent, None).await;
         };
-        let stored = newest.store_checkpoint(agent, CancellationToken::new()).await;
-        self.record(agent, stored.as_ref().ok()).await;
+        let mut stored = newest.store_checkpoint(agent, CancellationToken::new()).await;
+        self.record(agent, stored.as_mut().ok()).await;
         self.open_with(agent, stored);
     }
 
@@ -134,7 +134,7 @@ impl Periods {
         self.close_at(agent, None).await;
     }
 
-    async fn close_at(&mut self, agent: &Agent, next: Option<&StoredCheckpoint>) {
+    async fn close_at(&mut self, agent: &Agent, next: Option<&mut StoredCheckpoint>) {
         self.notice_abandoned(agent);
         self.record(agent, next).await;
     }
@@ -150,10 +150,10 @@ impl Periods {
 
     /// Records the present period, up to the `next` checkpoint or else up to now, and forgets the
     /// commands that end with it.
-    async fn record(&mut self, agent: &Agent, next: Option<&StoredCheckpoint>) {
+    async fn record(&mut self, agent: &Agent, next: Option<&mut StoredCheckpoint>) {
         if let Some(mut period) = self.current.take() {
             if let Some(next) = next {
-                period.tracked.end_at(&next.tracked);
+                period.tracked.end_at(&mut next.tracked);
             }
             self.record_changes(agent, period).await;
         }
