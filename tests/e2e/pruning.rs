@@ -24,7 +24,7 @@ fn travelled(sandbox: &Sandbox) -> String {
 }
 
 fn undo_in_second(sandbox: &Sandbox, id: &str) {
-    sandbox.pipe(&["-w", "../second", "-s", id], "/undo --chat\n/revert 2 --files\n").ok();
+    sandbox.pipe(&["-w", "../second", "-s", id], "/undo --chat\n/revert 2 --files --all\n").ok();
     assert_eq!(sandbox.read("../second/notes"), "only copy");
 }
 
