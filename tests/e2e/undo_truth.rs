@@ -38,6 +38,59 @@ fn after_git_has_moved_the_report_gives_the_command_that_moves_it_back() {
     }
 }
 
+const ALL_OF_GIT: &str = "for top in . lib; do test -e $top/.git || continue; cd $top; git status -sb; git ls-files -s; git for-each-ref refs/heads refs/tags; git stash list --format=%H | sort; done";
+const ONE_COMMIT: &str = "echo 1 > a; git add a; git commit -qm one";
+
+#[test]
+fn the_report_gives_the_commands_that_take_back_the_index_refs_and_nested_repositories() {
+    let nested = "git init -q lib; cd lib; git config user.name n; git config user.email n@n; echo 1 > l; git add l; git commit -qm l; cd ..";
+    let submodule = &format!(
+        "{nested}; git submodule -q add ./lib; git submodule -q absorbgitdirs; git commit -qm s"
+    );
+    let table = [
+        ("true", "echo 2 > a; echo 1 > 'b c'; git add ."),
+        ("true", "git rm -q --cached a"),
+        ("true", "git mv a b"),
+        ("true", "touch $(seq 600); git add ."),
+        ("git update-index --index-version 4; echo mine > a; git add a", "echo 2 > a; git add a"),
+        ("echo mine > a; git add a", "git stash -q; git stash pop"),
+        ("echo mine > a; git stash -q; echo more > a", "git stash"),
+        ("echo 2 > a; git stash -q; echo 3 > a; git stash -q", "git stash drop 1"),
+        ("git branch side; git gc -q", "git branch -D side"),
+        ("git branch x/y; git commit -q --allow-empty -m two", "git branch -f x/y; git branch z"),
+        ("git tag -am old old", "git tag -d old; git tag new"),
+        ("true", "git checkout -qb new; echo 2 > a; git commit -qam two"),
+        (nested, "cd lib; echo 2 > l; git commit -qam two"),
+        (submodule, "cd lib; echo 2 > l; git commit -qam two"),
+        (submodule, "cd lib; echo 2 > l; git add l; git branch new"),
+    ];
+    for (setup, command) in table {
+        let (sandbox, _server) = Sandbox::obeying();
+        let sandbox = sandbox.with_git();
+        sandbox.sh(&format!("{ONE_COMMIT}; {setup}"));
+        let before = sandbox.sh(ALL_OF_GIT);
+        let report = sandbox.say(&format!("sh {command}\n/undo --all\n"));
+        assert!(!report.contains("restored"), "{command}: {report}");
+        for advice in report.lines().filter(|line| line.starts_with("  git ")) {
+            sandbox.sh(advice);
+        }
+        assert_eq!(sandbox.sh(ALL_OF_GIT), before, "{command}: {report}");
+    }
+}
+
+#[test]
+fn what_git_only_rewrites_or_a_later_command_takes_back_is_no_change() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let sandbox = sandbox.with_git();
+    sandbox.sh(&format!("{ONE_COMMIT}; git branch side"));
+    for (turns, count) in [
+        ("sh touch -t 200101010000 a; git status; git pack-refs --all\n", 1),
+        ("sh touch b; git add b; git branch new\nsh git reset; git branch -D new\n", 2),
+    ] {
+        has(&sandbox.say(&format!("{turns}/revert {count} --all\n")), "restored");
+    }
+}
+
 #[test]
 fn nobody_is_told_to_drop_a_commit_of_their_own() {
     let (sandbox, _server) = Sandbox::obeying();
@@ -45,6 +98,10 @@ fn nobody_is_told_to_drop_a_commit_of_their_own() {
     sandbox.say("sh touch agents\n");
     sandbox.sh("touch mine; git add mine; git commit -qm mine");
     lacks(&sandbox.say("/undo --all\n"), "  git ");
+
+    let doubt = "some of this may be your own work";
+    lacks(&sandbox.say("sh git branch quick\n/undo\n"), doubt);
+    has(&sandbox.say("sh git branch slow; sleep 1.1\n/undo\n"), doubt);
 }
 
 #[test]

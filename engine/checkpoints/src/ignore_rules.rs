@@ -121,6 +121,10 @@ impl RuleSources {
         rules
     }
 
+    pub(crate) fn repositories(&self) -> Vec<PathBuf> {
+        self.repositories.lock().keys().cloned().collect()
+    }
+
     /// Whether a scan has already taken this folder for a repository.
     pub(crate) fn knows_repository(&self, folder: &Path) -> bool {
         self.repositories.lock().contains_key(folder)

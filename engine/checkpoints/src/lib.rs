@@ -18,13 +18,14 @@
 //! - `watch` says what is stale, `walk` looks at it, and `scanner` drives the two.
 //! - `compare` turns two scans into changes, and asks `origin` and `listing` what may have moved.
 //! - `ledger` tells other sessions what this one writes, and `attribution` takes their writes out.
+//! - `git_refs` and `git_staged` read git's own data, and `git_changes` says what no undo takes back of it.
 //! - `merge`, `hard_links` and `read_only` serve the planning and writing of an undo.
 //! - `call`, `diff`, `reversal` and `restore` are the tracker's methods.
 //!
 //! `docs/storage.md` describes the formats.
 //!
-//! This crate does not read or write the log, and knows nothing of turns, sessions, tools or git's
-//! history. The log says which call changed which file, and the store holds only contents.
+//! This crate does not read or write the log, and knows nothing of turns, sessions or tools. It never
+//! writes git's data. The log says which call changed which file, and the store holds only contents.
 
 #![warn(missing_docs)]
 
@@ -38,7 +39,10 @@ mod error;
 mod file_clock;
 mod folder;
 mod gaps;
+mod git_changes;
 mod git_index;
+mod git_refs;
+mod git_staged;
 mod hard_links;
 mod ignore_rules;
 mod ignored;
@@ -76,6 +80,7 @@ mod watching;
 pub use self::call::TrackedCall;
 pub use self::error::CheckpointError;
 pub use self::gaps::Gaps;
+pub use self::git_changes::GitSnapshot;
 pub use self::relocation::Relocation;
 pub use self::reversal::Restoration;
 pub use self::skip::SkipReason;

@@ -49,7 +49,8 @@ impl<'a> Relocation<'a> {
         Tree { root: self.path(&tree.root), hash: tree.hash.clone() }
     }
 
-    fn path(&self, logged: &Path) -> BytePath {
+    /// The same path, for the present workspace.
+    pub fn path(&self, logged: &Path) -> BytePath {
         // What lay outside the workspace but inside its working tree has moved with the tree.
         let depth = self.logged.folder.components().count();
         let real: PathBuf = if let Some(old_top) = self.logged.path.ancestors().nth(depth)

@@ -179,6 +179,11 @@ impl Scanner {
         Ok(Arc::new(Scan { root: folder, taken_at, is_from_tree: false, listings }))
     }
 
+    /// The top folders of the repositories that scans have met.
+    pub(crate) fn repositories(&self) -> Vec<PathBuf> {
+        self.sources.repositories()
+    }
+
     /// Has the next scan look at every file, whatever the watcher says.
     pub(crate) fn distrust_watcher(&mut self) {
         self.validity = None;

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::compare::{Comparison, Purpose};
 use crate::error::CheckpointError;
 use crate::gaps::Gaps;
+use crate::git_changes::KnownRefs;
 use crate::ledger::Ledger;
 use crate::scan::Scan;
 use crate::scanner::{Occasion, Scanner};
@@ -25,6 +26,7 @@ pub struct Checkpoints {
     store: Store,
     ledger: Ledger,
     scanner: Mutex<Scanner>,
+    known_refs: KnownRefs,
     /// The first scan since the session began. It is locked before `scanner`.
     baseline: Mutex<Option<Tree>>,
 }
@@ -35,7 +37,13 @@ impl Checkpoints {
     pub fn new(folder: PathBuf, durable: bool) -> Self {
         let ledger = Ledger::new(&folder);
         let store = Store::new(folder, durable);
-        Self { store, ledger, scanner: Mutex::default(), baseline: Mutex::default() }
+        Self {
+            store,
+            ledger,
+            scanner: Mutex::default(),
+            known_refs: Mutex::default(),
+            baseline: Mutex::default(),
+        }
     }
 
     /// Tells the sessions that use the store in `folder` what is written here, and hears the same from
@@ -56,6 +64,7 @@ impl Checkpoints {
             store: &self.store,
             ledger: &self.ledger,
             scanner: &self.scanner,
+            known_refs: &self.known_refs,
             baseline: &self.baseline,
             work_dir,
         }
@@ -119,6 +128,7 @@ pub struct Tracker<'a> {
     pub(crate) ledger: &'a Ledger,
     pub(crate) work_dir: &'a WorkDir,
     pub(crate) scanner: &'a Mutex<Scanner>,
+    pub(crate) known_refs: &'a KnownRefs,
     baseline: &'a Mutex<Option<Tree>>,
 }
 

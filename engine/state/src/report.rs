@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::diff::FileDiff;
 use crate::event::{ChecklistItem, DoubtfulFile, GitState, Retry, RunKind, Scope};
 use crate::ui::{Role, Spend, Task, Timing};
-use crate::{ApprovalMode, Breakdown, RunId, SessionId, Summary, Timestamp};
+use crate::{ApprovalMode, Breakdown, BytePath, RunId, SessionId, Summary, Timestamp};
 
 /// The content of a notice that is more than a sentence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -240,14 +240,49 @@ pub struct Undo {
     pub uncovered: Vec<String>,
     /// The files that were not taken back because they may be the user's.
     pub kept: Vec<DoubtfulFile>,
-    /// How git has moved, if the turns' commands have moved it.
-    pub git: Option<GitMove>,
+    /// The repositories whose own data the turns' commands have changed.
+    #[serde(default)]
+    pub repositories: Vec<GitLeft>,
     /// The turns' background commands that go on running.
     pub running_tasks: Vec<RunId>,
     /// Whether the turns ran commands, which can change more than checkpoints cover.
     pub ran_commands: bool,
     /// Whether files were meant too, but checkpoints are turned off.
     pub checkpoints_off: bool,
+}
+
+/// What an undo has not taken back of one repository's own data.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GitLeft {
+    /// The way from the workspace to the repository's top folder.
+    pub folder: BytePath,
+    /// Whether it lies inside the workspace, as a submodule does.
+    pub is_nested: bool,
+    /// How `HEAD` has moved.
+    pub head: Option<GitMove>,
+    /// The branches and tags that were made, moved or deleted.
+    pub refs: Vec<MovedRef>,
+    /// The commits that are no longer in the stash.
+    pub dropped_stashes: Vec<String>,
+    /// The present numbers of the stash's new entries.
+    pub new_stashes: Vec<usize>,
+    /// What the index had for the paths that were staged or unstaged, as `MODE,HASH`.
+    pub staged: Vec<(BytePath, Option<String>)>,
+    /// Whether the index has changed in a way that is not listed.
+    pub has_unlisted_staged: bool,
+    /// Whether someone else may have made some of these changes, while a command ran.
+    pub uncertain: bool,
+}
+
+/// A branch or a tag that is not as it was.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MovedRef {
+    /// Its full name, such as `refs/heads/main`.
+    pub name: String,
+    /// What it pointed to, if it existed.
+    pub before: Option<String>,
+    /// What it points to, if it exists.
+    pub now: Option<String>,
 }
 
 /// A move of git's `HEAD` that an undo has not taken back.

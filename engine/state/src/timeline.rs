@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{
-    Baseline, ChangeOwner, Checkpoint, FileChange, FilesChanged, GitState, Scope, Version,
-    WorkspaceRef, Writes,
+    Baseline, ChangeOwner, Checkpoint, FileChange, FilesChanged, GitBefore, GitState, Scope,
+    Version, WorkspaceRef, Writes,
 };
 use crate::report::TurnLabel;
 use crate::ui::{Block, ChatMessage};
@@ -72,17 +72,19 @@ pub struct TurnFiles {
     pub(crate) calls: Vec<Arc<RecordedCall>>,
     /// Whether any of the calls ran a command.
     pub ran_commands: bool,
-    /// Where git stood before the first command that moved it, or may have.
-    pub git: Option<GitMark>,
+    /// What its commands changed in git's own data, or may have, oldest first.
+    pub git: Vec<GitMark>,
 }
 
-/// Where git stood in one workspace.
+/// How one repository stood before a command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GitMark {
     /// The workspace.
     pub workspace: WorkspaceRef,
-    /// Its `HEAD`.
-    pub state: GitState,
+    /// What the command changed.
+    pub before: GitBefore,
+    /// Whether someone else may have changed it, while the command ran.
+    pub uncertain: bool,
 }
 
 /// What one call did to files. A command that other calls overlap has several of these.

@@ -23,19 +23,28 @@ const UNFINISHED: [(&str, &str); 5] = [
 ];
 
 impl WorkDir {
+    /// The top folder of the workspace's repository, or else its root.
+    pub fn git_top(&self) -> &Path {
+        if self.is_confined() { self.root() } else { project_of(self.root()) }
+    }
+
     /// Returns `None` if there is a repository and it cannot be read.
     pub fn git_state(&self) -> Option<GitState> {
-        let top = if self.is_confined() { self.root() } else { project_of(self.root()) };
+        self.git_state_at(self.git_top())
+    }
+
+    /// The same for the working tree whose top folder is `top`.
+    pub fn git_state_at(&self, top: &Path) -> Option<GitState> {
         if !top.join(".git").exists() {
             return Some(GitState::NoRepository);
         }
         self.read_head(top).inspect_err(|error| tracing::debug!(%error, "HEAD is not known")).ok()
     }
 
-    /// Whether git is sure that this commit is not in the repository.
-    pub fn lacks_commit(&self, commit: &str) -> bool {
+    /// Whether git is sure that this commit is not in the repository at `top`.
+    pub fn lacks_commit(&self, top: &Path, commit: &str) -> bool {
         let object = format!("{commit}^{{commit}}");
-        let found = self.ask_git(self.root(), &["rev-parse", "--quiet", "--verify", &object]);
+        let found = self.ask_git(top, &["rev-parse", "--quiet", "--verify", &object]);
         matches!(found, Ok(None))
     }
 
@@ -71,7 +80,7 @@ impl WorkDir {
     }
 
     /// What git prints, unless that is nothing.
-    fn ask_git(&self, top: &Path, arguments: &[&str]) -> io::Result<Option<String>> {
+    pub fn ask_git(&self, top: &Path, arguments: &[&str]) -> io::Result<Option<String>> {
         let system = self.system.as_ref().ok_or(ErrorKind::Unsupported)?;
         let git = system.find("git").next().ok_or(ErrorKind::NotFound)?;
         let output = system.command(&git).args(arguments).current_dir(top).output()?;

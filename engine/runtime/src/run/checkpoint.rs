@@ -1,8 +1,8 @@
 //! Records how things stand before each call that can change them, and what it then changed.
 
-use praisonai_checkpoints::{CheckpointError, TrackedCall};
+use praisonai_checkpoints::{CheckpointError, GitSnapshot, TrackedCall};
 use praisonai_state::event::{
-    CallChanges, ChangeOwner, CheckpointTaken, FilesChanged, GitState, ToolResult,
+    CallChanges, ChangeOwner, CheckpointTaken, FilesChanged, GitBefore, GitState, ToolResult,
 };
 use praisonai_state::{CallId, EventKind, RunId, words};
 use praisonai_workspace::Access;
@@ -28,6 +28,16 @@ pub(super) enum Checkpointed {
 pub(super) struct StoredCheckpoint {
     pub(super) tracked: TrackedCall,
     git: Option<GitState>,
+    /// It is empty for a file tool.
+    pub(super) git_snapshot: GitSnapshot,
+}
+
+/// What is known of a period of commands, besides its files.
+#[derive(Default)]
+pub(super) struct CommandFacts {
+    pub(super) git: Option<GitState>,
+    pub(super) git_before: Vec<GitBefore>,
+    pub(super) shared_with: Vec<RunId>,
 }
 
 /// Logs the checkpoints and the changes of one call.
@@ -39,21 +49,16 @@ pub(super) struct CallRecorder {
 
 impl CallRecorder {
     /// Logs the checkpoint before the call acts.
-    pub(super) fn checkpoint(&self, stored: StoredCheckpoint) -> TrackedCall {
-        let StoredCheckpoint { tracked, git } = stored;
-        let checkpoint = tracked.checkpoint.clone();
-        let taken = CheckpointTaken { checkpoint, git, owner: self.owner.clone() };
+    pub(super) fn checkpoint(&self, stored: &StoredCheckpoint) {
+        let checkpoint = stored.tracked.checkpoint.clone();
+        let taken =
+            CheckpointTaken { checkpoint, git: stored.git.clone(), owner: self.owner.clone() };
         self.recorder.record(EventKind::CheckpointTaken(taken));
-        tracked
     }
 
     /// Logs what was found changed around the call, less what other runs' tools wrote meanwhile.
-    pub(super) fn changes(
-        &self,
-        found: FilesChanged,
-        git: Option<GitState>,
-        shared_with: Vec<RunId>,
-    ) {
+    pub(super) fn changes(&self, found: FilesChanged, facts: CommandFacts) {
+        let CommandFacts { git, git_before, shared_with } = facts;
         let journal = &self.recorder.journal;
         let changes = journal.read(|state| state.timeline.own_changes(&self.run, found.changes));
         let changed = FilesChanged { changes, ..found };
@@ -61,6 +66,7 @@ impl CallRecorder {
         self.recorder.record(EventKind::FilesChanged(CallChanges {
             changed,
             git,
+            git_before,
             shared_with,
             owner,
         }));
@@ -69,7 +75,7 @@ impl CallRecorder {
     /// Logs that what a call on `target` changes cannot be found out.
     pub(super) fn unknown_changes(&self, target: &str, why: &CheckpointError) {
         let what = format!("`{}`", words::excerpt(target, SHOWN_TARGET_CHARS));
-        self.changes(unknown_changes(&what, why), None, Vec::new());
+        self.changes(unknown_changes(&what, why), CommandFacts::default());
     }
 }
 
@@ -101,7 +107,10 @@ impl Agent {
             // What a running command has done to the file so far is not this call's.
             periods.catch_up(self).await;
             let stored = self.store_checkpoint(&self.run, access, self.cancel.clone()).await;
-            stored.map(|stored| Checkpointed::File(Box::new(recorder.checkpoint(stored))))
+            stored.map(|stored| {
+                recorder.checkpoint(&stored);
+                Checkpointed::File(Box::new(stored.tracked))
+            })
         } else {
             let begun = periods.begin_command(self, recorder, access.clone());
             begun.await.map(|()| Checkpointed::Command(access.clone()))
@@ -130,7 +139,7 @@ impl Agent {
             Checkpointed::File(tracked) => {
                 let _periods = self.services.periods.lock().await;
                 let (changed, tracked) = self.find_changes(*tracked, result).await;
-                self.call_recorder(call).changes(changed, None, Vec::new());
+                self.call_recorder(call).changes(changed, CommandFacts::default());
                 self.release(&self.run, tracked);
             }
         }
@@ -173,8 +182,13 @@ impl Agent {
     ) -> Result<StoredCheckpoint, CheckpointError> {
         let (run, access) = (run.clone(), access.clone());
         let stored = self.in_workspace(move |workspace| {
-            let tracked = workspace.tracker()?.begin_call(&run, &access, &cancel)?;
-            Ok(StoredCheckpoint { tracked, git: workspace.git_state() })
+            let tracker = workspace.tracker()?;
+            let tracked = tracker.begin_call(&run, &access, &cancel)?;
+            let git_snapshot = match access {
+                Access::Write(_) => GitSnapshot::default(),
+                _ => tracker.git_snapshot(),
+            };
+            Ok(StoredCheckpoint { tracked, git: workspace.git_state(), git_snapshot })
         });
         stored.await
     }

@@ -10,14 +10,14 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use praisonai_checkpoints::{CheckpointError, TrackedCall};
+use praisonai_checkpoints::{CheckpointError, GitSnapshot, TrackedCall};
 use praisonai_state::event::{FileChange, FilesChanged, ToolResult};
 use praisonai_state::{BytePath, CallId, RunId, Timestamp};
 use praisonai_workspace::Access;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
-use super::checkpoint::{CallRecorder, StoredCheckpoint, changes_after_launch};
+use super::checkpoint::{CallRecorder, CommandFacts, StoredCheckpoint, changes_after_launch};
 
 /// While a command runs for longer than this, the user may well save a file.
 pub(super) const LONG_COMMAND: Duration = Duration::from_secs(1);
@@ -52,6 +52,7 @@ enum Stage {
 
 struct Period {
     tracked: TrackedCall,
+    git_snapshot: GitSnapshot,
     began: Timestamp,
 }
 
@@ -161,7 +162,7 @@ impl Periods {
             if command.stage == Stage::LeftRunning {
                 let uncovered = vec![changes_after_launch(command.access.target())];
                 let unknown = FilesChanged { uncovered, ..FilesChanged::default() };
-                command.call.changes(unknown, None, Vec::new());
+                command.call.changes(unknown, CommandFacts::default());
             }
         }
     }
@@ -182,8 +183,16 @@ impl Periods {
         }
         changed.uncertain |= now.since(newest.began) > LONG_COMMAND || !shared_with.is_empty();
         newest.touched.extend(changed.changes.iter().map(|change| change.path.clone()));
-        let git = agent.in_workspace(|workspace| workspace.git_state()).await;
-        newest.call.changes(changed, git, shared_with);
+        let snapshot = period.git_snapshot;
+        let facts = agent.in_workspace(move |workspace| {
+            let git_before = workspace.tracker().map(|tracker| tracker.git_changes(&snapshot));
+            CommandFacts {
+                git: workspace.git_state(),
+                git_before: git_before.unwrap_or_default(),
+                shared_with,
+            }
+        });
+        newest.call.changes(changed, facts.await);
         agent.release(&newest.call.run, tracked);
     }
 
@@ -199,8 +208,10 @@ impl Periods {
         let Some(newest) = self.commands.last() else { return };
         match stored {
             Ok(stored) => {
-                let tracked = newest.call.checkpoint(stored);
-                self.current = Some(Period { tracked, began: agent.effects.clock.now() });
+                newest.call.checkpoint(&stored);
+                let StoredCheckpoint { tracked, git_snapshot, .. } = stored;
+                self.current =
+                    Some(Period { tracked, git_snapshot, began: agent.effects.clock.now() });
             }
             Err(error) => {
                 for command in self.commands.drain(..) {

@@ -5,7 +5,7 @@ use praisonai_state::EventKind;
 use praisonai_state::event::{ChangeOwner, Checkpoint, Level, Purpose};
 use praisonai_state::timeline::OpenCall;
 
-use super::checkpoint::{CallRecorder, changes_after_launch, unknown_changes};
+use super::checkpoint::{CallRecorder, CommandFacts, changes_after_launch, unknown_changes};
 use super::periods::LONG_COMMAND;
 use super::{Agent, RunError};
 
@@ -54,7 +54,7 @@ impl Agent {
         let agent = ended.map(|run| run.agent);
         let recorder = self.recorder.for_new_run(&run, &agent.unwrap_or_default());
         let owner = ChangeOwner { workspace: self.effects.workspace.reference(), ..owner };
-        CallRecorder { run, owner, recorder }.changes(found, None, Vec::new());
+        CallRecorder { run, owner, recorder }.changes(found, CommandFacts::default());
     }
 
     /// Logs an undo or a redo and writes its files, and names those that it could not. Without an

@@ -1,5 +1,6 @@
 //! Events about what the agent did to files, and about taking it back.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -167,6 +168,43 @@ pub struct GitHead {
     pub unfinished: Option<String>,
 }
 
+/// The things that commands changed in one repository's own data, each as it was before.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GitBefore {
+    /// The folder of a submodule or another repository in the workspace. It is `None` for the
+    /// workspace's own.
+    pub nested: Option<BytePath>,
+    /// Where `HEAD` stood.
+    pub head: Option<GitState>,
+    /// What branches and tags pointed to, by their full names. One that did not exist has `None`.
+    pub refs: BTreeMap<String, Option<String>>,
+    /// Whether these commits were in the stash.
+    pub stash: BTreeMap<String, bool>,
+    /// What the index had for these paths, as `MODE,HASH`.
+    pub staged: Vec<(BytePath, Option<String>)>,
+    /// Whether the index changed in a way that is not listed, as for very many files.
+    pub has_unlisted_staged: bool,
+}
+
+impl GitBefore {
+    /// Whether nothing has changed.
+    pub fn is_empty(&self) -> bool {
+        *self == Self { nested: self.nested.clone(), ..Self::default() }
+    }
+
+    /// Adds what a `later` command was the first to change in the same repository.
+    pub fn add(&mut self, later: Self) {
+        self.head = self.head.take().or(later.head);
+        self.refs = later.refs.into_iter().chain(std::mem::take(&mut self.refs)).collect();
+        self.stash = later.stash.into_iter().chain(std::mem::take(&mut self.stash)).collect();
+        let staged: BTreeMap<_, _> =
+            later.staged.into_iter().chain(self.staged.drain(..)).collect();
+        self.staged.extend(staged);
+        self.has_unlisted_staged |= later.has_unlisted_staged;
+    }
+}
+
 /// The data of `files_changed`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CallChanges {
@@ -176,6 +214,9 @@ pub struct CallChanges {
     /// Where git stands after a command, if that is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub git: Option<GitState>,
+    /// What else a command changed in git's own data.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub git_before: Vec<GitBefore>,
     /// The other turns whose commands ran meanwhile, and may have made the changes instead.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shared_with: Vec<RunId>,

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::State;
-use crate::event::{CallChanges, Checkpoint, CheckpointTaken, FilesChanged, TurnsUndone, Writes};
+use crate::event::{
+    CallChanges, Checkpoint, CheckpointTaken, FilesChanged, GitBefore, TurnsUndone, Writes,
+};
 use crate::timeline::{
     ChatMark, GitMark, KEPT_TURNS, OpenCall, RecordedCall, RemovedChat, Turn, TurnFiles,
     Uncompacted, Undone,
@@ -85,26 +87,36 @@ impl State {
     }
 
     pub(super) fn record_changes(&mut self, event: &Event, call: &CallChanges) {
-        let CallChanges { changed, git, shared_with, owner } = call;
+        let CallChanges { changed, git, git_before, shared_with, owner } = call;
         let mut ran_command = false;
-        let mut git_before = None;
+        let mut head = None;
         self.timeline.open.retain_mut(|open| {
             let is_own = Some(&open.run) == event.run_id.as_ref();
             let is_command = matches!(open.checkpoint, Checkpoint::Tree(_));
             if is_own {
                 ran_command |= is_command;
-                git_before = open.git.clone().filter(|_| is_command && open.git != *git);
+                head = open.git.clone().filter(|_| is_command && open.git != *git);
             } else if is_command && open.owner.workspace == owner.workspace {
                 open.by_others.extend_from_slice(&changed.changes);
             }
             !is_own
         });
         let Some(turn) = &owner.turn else { return };
+        let moved = GitBefore { head, ..GitBefore::default() };
+        for before in git_before.iter().chain([&moved]).filter(|before| !before.is_empty()) {
+            let mark = GitMark {
+                workspace: owner.workspace.clone(),
+                before: before.clone(),
+                uncertain: changed.uncertain,
+            };
+            for turn in shared_with.iter().chain([turn]) {
+                if let Some(files) = self.files_of(turn) {
+                    files.git.push(mark.clone());
+                }
+            }
+        }
         if let Some(files) = self.files_of(turn) {
             files.ran_commands |= ran_command;
-            if let Some(state) = git_before {
-                files.git.get_or_insert(GitMark { workspace: owner.workspace.clone(), state });
-            }
             if changed.uncertain {
                 // A command is known to be long only later, and its first part is then in doubt too.
                 for earlier in files.calls.iter_mut().filter(|it| it.call_id == owner.call_id) {

@@ -1,93 +1,264 @@
-//! Says how git has moved, and which command would move it back.
+//! Says what an undo has left of git's own data, and which commands would take that back.
 
 use praisonai_state::event::{GitHead, GitState};
-use praisonai_state::report::GitMove;
-use praisonai_state::words::head;
+use praisonai_state::report::{GitLeft, MovedRef};
+use praisonai_state::words::{counted, head};
 
 const COMMIT_CHARS: usize = 12;
+/// No more refs or staged files than this are named.
+const MAX_NAMED: usize = 10;
+const BRANCHES: &str = "refs/heads/";
+const TAGS: &str = "refs/tags/";
+const MAY_BE_YOURS: &str =
+    "If you used git while the command ran, some of this may be your own work.";
 
-pub(super) fn not_taken_back(moved: &GitMove) -> String {
-    let GitState::Head(before) = &moved.before else {
-        return "A command made a git repository, which stays.".to_owned();
-    };
-    let now = match &moved.now {
-        GitState::Head(now) if !moved.is_history_lost => now,
-        _ => return lost(before),
-    };
-    let mut parts = Vec::new();
-    let has_moved = (&before.branch, &before.commit) != (&now.branch, &now.commit);
-    let unfinished = now.unfinished.as_deref().filter(|_| before.unfinished.is_none());
-    if has_moved || unfinished.is_some() {
-        let quit = unfinished.map(|command| format!("git {command} --quit && "));
-        parts.push(format!(
-            "Git did not go back: it was {}, and is {}. This moves it back, and leaves your files as they are:\n  {}{}",
-            place(before),
-            place(now),
-            quit.unwrap_or_default(),
-            move_back(before, before.branch == now.branch && now.branch.is_some())
-        ));
-    } else if let Some(command) = before.unfinished.as_ref().filter(|_| now.unfinished.is_none()) {
-        parts.push(format!("The git {command} that was under way has ended, and did not go back."));
-    }
-    if before.stash != now.stash {
-        parts.push(stash(before));
-    }
-    parts.join("\n")
+/// The lines about one repository.
+struct Advice<'a> {
+    left: &'a GitLeft,
+    /// How a command for this repository starts.
+    git: String,
+    /// The words that name it, unless it is the workspace's own.
+    place: String,
+    lines: Vec<String>,
 }
 
-fn lost(before: &GitHead) -> String {
-    let mut text = format!(
-        "The git repository is gone with its history, and no checkpoint holds .git. It was {}.",
-        place(before)
-    );
-    if before.commit.is_some() {
-        text += " If that commit was pushed, this rebuilds it, given the remote's URL:\n  ";
-        text += "git init && git remote add origin URL && git fetch origin && ";
-        text += &move_back(before, false);
+pub(super) fn not_taken_back(left: &GitLeft) -> String {
+    let mut advice = Advice::new(left);
+    let mut reset = None;
+    if let Some(moved) = &left.head {
+        let GitState::Head(before) = &moved.before else {
+            return format!("A command made a git repository{}, which stays.", advice.place);
+        };
+        let now = match &moved.now {
+            GitState::Head(now) if !moved.is_history_lost => now,
+            _ => return advice.lost(before),
+        };
+        if advice.add_head(before, now) {
+            reset = Some(before);
+        }
+        if before.stash != now.stash
+            && left.dropped_stashes.is_empty()
+            && left.new_stashes.is_empty()
+        {
+            advice.add_unlisted_stash(before);
+        }
     }
-    text
+    advice.add_stash();
+    // The command that moves `HEAD` back also sets its branch, and the index.
+    advice.add_refs(reset.and_then(|head| head.branch.as_deref()));
+    if reset.is_none() {
+        advice.add_staged();
+    }
+    if left.uncertain {
+        advice.lines.push(MAY_BE_YOURS.to_owned());
+    }
+    advice.lines.join("\n")
 }
 
-fn stash(before: &GitHead) -> String {
-    match &before.stash {
-        Some(entry) => format!(
-            "The stash did not go back. If `git stash list` lacks your entry, this puts it there again:\n  git stash store {}",
-            short(entry)
-        ),
-        None => "The stash did not go back: it was empty, and `git stash list` shows what is new."
-            .to_owned(),
+impl<'a> Advice<'a> {
+    fn new(left: &'a GitLeft) -> Self {
+        let folder = left.folder.to_string_lossy();
+        let git = if folder.is_empty() {
+            "git".to_owned()
+        } else {
+            format!("git -C {}", quoted(&folder))
+        };
+        let place = if left.is_nested { format!(" in {folder}") } else { String::new() };
+        Self { left, git, place, lines: Vec::new() }
+    }
+
+    /// One line for the shell, from the arguments of each git command.
+    fn command(&self, steps: &[String]) -> String {
+        let steps: Vec<_> = steps.iter().map(|step| format!("{} {step}", self.git)).collect();
+        format!("  {}", steps.join(" && "))
+    }
+
+    fn advise(&mut self, text: String, steps: &[String]) {
+        self.lines.extend([text, self.command(steps)]);
+    }
+
+    /// Returns whether it gave a command.
+    fn add_head(&mut self, before: &GitHead, now: &GitHead) -> bool {
+        let place = &self.place;
+        let has_moved = (&before.branch, &before.commit) != (&now.branch, &now.commit);
+        let unfinished = now.unfinished.as_deref().filter(|_| before.unfinished.is_none());
+        if !has_moved && unfinished.is_none() {
+            if let (Some(command), None) = (&before.unfinished, &now.unfinished) {
+                self.lines.push(format!(
+                    "The git {command} that was under way{place} has ended, and did not go back."
+                ));
+            }
+            return false;
+        }
+        let text = format!(
+            "Git did not go back{place}: it was {}, and is {}. This moves it back, and leaves your files as they are:",
+            position(before),
+            position(now)
+        );
+        let mut steps = Vec::from_iter(unfinished.map(|command| format!("{command} --quit")));
+        steps.extend(move_back(before, before.branch == now.branch && now.branch.is_some()));
+        self.advise(text, &steps);
+        true
+    }
+
+    fn lost(&self, before: &GitHead) -> String {
+        let text = format!(
+            "The git repository{} is gone with its history, and no checkpoint holds .git. It was {}.",
+            self.place,
+            position(before)
+        );
+        if before.commit.is_none() {
+            return text;
+        }
+        let mut steps =
+            ["init", "remote add origin URL", "fetch origin"].map(str::to_owned).to_vec();
+        steps.extend(move_back(before, false));
+        let command = self.command(&steps);
+        format!(
+            "{text} If that commit was pushed, this rebuilds it, given the remote's URL:\n{command}"
+        )
+    }
+
+    fn add_stash(&mut self) {
+        let GitLeft { dropped_stashes, new_stashes, .. } = self.left;
+        if !new_stashes.is_empty() {
+            // Dropping an entry renumbers those after it.
+            let mut numbers = new_stashes.clone();
+            numbers.sort_unstable_by(|a, b| b.cmp(a));
+            let steps: Vec<_> =
+                numbers.iter().map(|n| format!("stash drop 'stash@{{{n}}}'")).collect();
+            let text = format!(
+                "The stash did not go back{}. If you do not need what was added to it, this drops that:",
+                self.place
+            );
+            self.advise(text, &steps);
+        }
+        if !dropped_stashes.is_empty() {
+            let steps: Vec<_> = dropped_stashes.iter().map(|entry| store_in_stash(entry)).collect();
+            let text = format!(
+                "The stash did not go back{}. This puts what was taken from it there again:",
+                self.place
+            );
+            self.advise(text, &steps);
+        }
+    }
+
+    /// For when only the latest entry is known, as after a crash.
+    fn add_unlisted_stash(&mut self, before: &GitHead) {
+        let text = format!("The stash did not go back{}", self.place);
+        match &before.stash {
+            Some(entry) => self.advise(
+                format!("{text}. If `git stash list` lacks your entry, this puts it there again:"),
+                &[store_in_stash(entry)],
+            ),
+            None => self
+                .lines
+                .push(format!("{text}: it was empty, and `git stash list` shows what is new.")),
+        }
+    }
+
+    fn add_refs(&mut self, except_branch: Option<&str>) {
+        let mut refs: Vec<&MovedRef> = self.left.refs.iter().collect();
+        refs.retain(|moved| {
+            except_branch.is_none_or(|branch| moved.name != format!("{BRANCHES}{branch}"))
+        });
+        // A new branch `a/b` must go before `a` can come back.
+        refs.sort_by_key(|moved| moved.before.is_some());
+        for MovedRef { name, before, now } in refs.iter().take(MAX_NAMED) {
+            let (kind, name, delete) = match name.strip_prefix(BRANCHES) {
+                Some(branch) => ("branch", branch, "-D"),
+                None => ("tag", name.strip_prefix(TAGS).unwrap_or(name), "-d"),
+            };
+            let word = quoted(name);
+            let (what, step) = match (before.as_deref().map(short), now) {
+                (None, _) => ("is new. This deletes it", format!("{kind} {delete} {word}")),
+                (Some(old), None) => {
+                    ("was deleted. This brings it back", format!("{kind} {word} {old}"))
+                }
+                (Some(old), Some(_)) => {
+                    ("has moved. This moves it back", format!("{kind} -f {word} {old}"))
+                }
+            };
+            self.advise(format!("The {kind} {name}{} {what}:", self.place), &[step]);
+        }
+        if refs.len() > MAX_NAMED {
+            let more = counted(refs.len() - MAX_NAMED, "more ref");
+            self.lines.push(format!("{more}{} did not go back.", self.place));
+        }
+    }
+
+    fn add_staged(&mut self) {
+        let GitLeft { staged, has_unlisted_staged, .. } = self.left;
+        let text = format!("Git's index did not go back{}", self.place);
+        let is_plain = staged.iter().all(|(path, _)| path.to_str().is_some());
+        if *has_unlisted_staged || staged.len() > MAX_NAMED || !is_plain {
+            let text =
+                format!("{text}. This unstages everything, and leaves your files as they are:");
+            return self.advise(text, &["reset".to_owned()]);
+        }
+        if staged.is_empty() {
+            return;
+        }
+        let mut names = Vec::new();
+        let mut removed = String::new();
+        let mut restored = String::new();
+        for (path, entry) in staged {
+            let path = path.to_string_lossy();
+            match entry {
+                Some(entry) => {
+                    restored += &format!(" --cacheinfo {}", quoted(&format!("{entry},{path}")))
+                }
+                None => removed += &format!(" {}", quoted(&path)),
+            }
+            names.push(path);
+        }
+        let mut steps = Vec::new();
+        if !removed.is_empty() {
+            steps.push(format!("update-index --force-remove --{removed}"));
+        }
+        if !restored.is_empty() {
+            steps.push(format!("update-index --add{restored}"));
+        }
+        let names = names.join(", ");
+        self.advise(
+            format!("{text} for {names}. This sets it back, and leaves your files as they are:"),
+            &steps,
+        );
     }
 }
 
-fn place(head: &GitHead) -> String {
-    let place = match (&head.branch, head.commit.as_deref().map(short)) {
+fn store_in_stash(entry: &str) -> String {
+    format!("stash store {}", short(entry))
+}
+
+fn position(head: &GitHead) -> String {
+    let position = match (&head.branch, head.commit.as_deref().map(short)) {
         (Some(branch), Some(commit)) => format!("on {branch} at {commit}"),
         (Some(branch), None) => format!("on {branch} with no commit"),
         (None, commit) => format!("detached at {}", commit.unwrap_or_default()),
     };
     match &head.unfinished {
-        Some(command) => format!("{place} in the middle of a {command}"),
-        None => place,
+        Some(command) => format!("{position} in the middle of a {command}"),
+        None => position,
     }
 }
 
 /// `git checkout` would not do: the files are already as they were, and it takes that for edits.
-fn move_back(to: &GitHead, is_on_branch: bool) -> String {
+fn move_back(to: &GitHead, is_on_branch: bool) -> Vec<String> {
     let commit = to.commit.as_deref().map(short);
     let mut steps = Vec::new();
     match (&to.branch, &commit) {
         (Some(branch), _) if !is_on_branch => {
-            steps
-                .push(format!("git symbolic-ref HEAD {}", quoted(&format!("refs/heads/{branch}"))));
+            steps.push(format!("symbolic-ref HEAD {}", quoted(&format!("{BRANCHES}{branch}"))));
         }
-        (None, Some(commit)) => steps.push(format!("git update-ref --no-deref HEAD {commit}")),
+        (None, Some(commit)) => steps.push(format!("update-ref --no-deref HEAD {commit}")),
         _ => {}
     }
     match commit {
-        Some(commit) => steps.push(format!("git reset {commit}")),
-        None => steps.push("git update-ref -d HEAD && git read-tree --empty".to_owned()),
+        Some(commit) => steps.push(format!("reset {commit}")),
+        None => steps.extend(["update-ref -d HEAD", "read-tree --empty"].map(str::to_owned)),
     }
-    steps.join(" && ")
+    steps
 }
 
 fn short(commit: &str) -> String {
@@ -106,7 +277,7 @@ mod tests {
     #[test]
     fn a_branchs_name_stays_one_word_of_the_command() {
         let (branch, commit) = (Some("a;rm$x".into()), Some("12ab".into()));
-        let command = move_back(&GitHead { branch, commit, ..GitHead::default() }, false);
-        assert_eq!(command, "git symbolic-ref HEAD 'refs/heads/a;rm$x' && git reset 12ab");
+        let steps = move_back(&GitHead { branch, commit, ..GitHead::default() }, false);
+        assert_eq!(steps, ["symbolic-ref HEAD 'refs/heads/a;rm$x'", "reset 12ab"]);
     }
 }

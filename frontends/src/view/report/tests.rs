@@ -13,7 +13,7 @@ fn undo(change: impl FnOnce(&mut Undo)) -> String {
         left: Vec::new(),
         uncovered: Vec::new(),
         kept: Vec::new(),
-        git: None,
+        repositories: Vec::new(),
         running_tasks: Vec::new(),
         ran_commands: false,
         checkpoints_off: false,

@@ -25,7 +25,7 @@ pub(super) fn undo(undo: &Undo) -> String {
     if !kept.is_empty() {
         lines.push("/undo --all takes them back too.".to_owned());
     }
-    lines.extend(undo.git.as_ref().map(super::git::not_taken_back));
+    lines.extend(undo.repositories.iter().map(super::git::not_taken_back));
     for task in &undo.running_tasks {
         lines.push(format!(
             "Task {task} is still running, and what it changes from now on cannot be undone. /tasks cancel {task} stops it."
@@ -47,7 +47,7 @@ fn headline(undo: &Undo, earliest: &TurnLabel) -> Vec<String> {
     let is_whole = undo.left.is_empty()
         && undo.uncovered.is_empty()
         && undo.kept.is_empty()
-        && undo.git.is_none();
+        && undo.repositories.is_empty();
     let restored = if is_whole { "restored" } else { "partly taken back" };
     if undo.revert {
         let sides = match (undo.restored.files, undo.restored.chat) {

@@ -1,13 +1,11 @@
 //! `/undo`, `/revert` and `/redo`.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use praisonai_checkpoints::CheckpointError;
-use praisonai_state::event::{
-    DoubtfulFile, GitHead, GitState, Level, Purpose, Scope, TurnsUndone, Writes,
-};
-use praisonai_state::report::{GitMove, Redo, Report, TurnLabel, Undo};
-use praisonai_state::timeline::{Turn, calls_in_order};
+use praisonai_checkpoints::{CheckpointError, Relocation};
+use praisonai_state::event::{DoubtfulFile, GitBefore, Level, Purpose, Scope, TurnsUndone, Writes};
+use praisonai_state::report::{GitLeft, Redo, Report, TurnLabel, Undo};
+use praisonai_state::timeline::{GitMark, Turn, calls_in_order};
 use praisonai_state::{EventKind, RunId};
 
 use crate::commands::declaration::{Builtin, Completion, Timing};
@@ -145,7 +143,7 @@ async fn take_back(
         left,
         uncovered: uncovered_in(&with_files),
         kept: kept_files,
-        git: git_move(&agent, &with_files).await,
+        repositories: git_left(&agent, &with_files).await,
         running_tasks: tasks_of(&agent, &with_files, Purpose::Shell),
         ran_commands: files.any(|files| files.ran_commands),
         checkpoints_off,
@@ -223,25 +221,32 @@ fn tasks_of(agent: &Agent, turns: &[&Turn], purpose: Purpose) -> Vec<RunId> {
     })
 }
 
-/// How git has moved since the first of these turns' commands that moved it.
-async fn git_move(agent: &Agent, turns: &[&Turn]) -> Option<GitMove> {
-    let mark = turns.iter().find_map(|turn| turn.files.as_ref()?.git.clone())?;
-    let moved = agent.in_workspace(move |workspace| {
-        // A workspace that has lost its repository may no longer be known by it.
-        if workspace.find(&mark.workspace).is_none() && *mark.workspace.path != *workspace.root() {
-            return None;
+/// What these turns' commands changed in git's own data, and is still changed.
+async fn git_left(agent: &Agent, turns: &[&Turn]) -> Vec<GitLeft> {
+    let files = turns.iter().flat_map(|turn| &turn.files);
+    let marks: Vec<GitMark> = files.flat_map(|files| files.git.clone()).collect();
+    let left = agent.in_workspace(move |workspace| {
+        let mut repositories = BTreeMap::new();
+        for GitMark { workspace: made_in, before, uncertain } in marks {
+            let nested = match Relocation::new(workspace, &made_in) {
+                Ok(relocation) => before.nested.as_ref().map(|folder| relocation.path(folder)),
+                // A workspace that has lost its repository may no longer be known by it.
+                Err(_) if *made_in.path == *workspace.root() => before.nested.clone(),
+                Err(_) => continue,
+            };
+            let first = GitBefore { nested: nested.clone(), ..GitBefore::default() };
+            let (all, is_uncertain) = repositories.entry(nested).or_insert((first, false));
+            all.add(before);
+            *is_uncertain |= uncertain;
         }
-        let now = workspace.git_state()?;
-        if now == mark.state {
-            return None;
+        let Ok(tracker) = workspace.tracker() else { return Vec::new() };
+        let mut left = Vec::new();
+        for (before, uncertain) in repositories.into_values() {
+            left.extend(tracker.git_left(&before).map(|left| GitLeft { uncertain, ..left }));
         }
-        let is_history_lost = match &mark.state {
-            GitState::Head(GitHead { commit: Some(commit), .. }) => workspace.lacks_commit(commit),
-            _ => false,
-        };
-        Some(GitMove { before: mark.state, now, is_history_lost })
+        left
     });
-    moved.await
+    left.await
 }
 
 fn redo(_: &CommandContext, _: &str) -> CommandResult {

@@ -1,0 +1,189 @@
+//! Finds what a command changed in git's own data, which no undo takes back: in the workspace's
+//! repository, and in the submodules and other repositories that a scan has met inside it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use praisonai_state::BytePath;
+use praisonai_state::event::{GitBefore, GitHead, GitState};
+use praisonai_state::report::{GitLeft, GitMove, MovedRef};
+use praisonai_workspace::{git_folder, shared_git_folder};
+
+use crate::git_refs::{self, Refs};
+use crate::git_staged::{self, HeldIndex};
+use crate::log_path;
+use crate::tracker::Tracker;
+
+/// Each takes a file descriptor. In further repositories, any new index counts as a change.
+const MAX_HELD_INDEXES: usize = 48;
+
+/// The refs that were last read, by the folder that holds them.
+pub(crate) type KnownRefs = Mutex<HashMap<PathBuf, Arc<Refs>>>;
+
+/// How the workspace's repositories stood before a command.
+#[derive(Default)]
+pub struct GitSnapshot(Vec<RepositorySnapshot>);
+
+struct RepositorySnapshot {
+    top: PathBuf,
+    /// `None` for the workspace's own repository, whose `HEAD` is part of each checkpoint.
+    nested: Option<(BytePath, Option<GitState>)>,
+    refs: Arc<Refs>,
+    index: HeldIndex,
+}
+
+impl Tracker<'_> {
+    /// Notes how git stands. Ask after a scan, which finds the repositories. It reads no index.
+    pub fn git_snapshot(&self) -> GitSnapshot {
+        let own = self.work_dir.git_top();
+        let mut tops = self.scanner.lock().repositories();
+        tops.retain(|top| top != own && top.starts_with(self.work_dir.root()));
+        tops.sort();
+        tops.insert(0, own.to_owned());
+
+        let mut snapshots = Vec::new();
+        for top in tops {
+            let Some(folder) = git_folder(&top) else { continue };
+            let mut nested = None;
+            if top != own {
+                let path = log_path::from_real(self.work_dir, &top);
+                nested = Some((path, self.work_dir.git_state_at(&top)));
+            }
+            let refs = self.refs(&top, &folder);
+            let index = HeldIndex::new(folder.join("index"), snapshots.len() < MAX_HELD_INDEXES);
+            snapshots.push(RepositorySnapshot { top, nested, refs, index });
+        }
+        GitSnapshot(snapshots)
+    }
+
+    /// What has changed since a snapshot, each thing as it was before.
+    pub fn git_changes(&self, snapshot: &GitSnapshot) -> Vec<GitBefore> {
+        let changes = snapshot.0.iter().filter_map(|repository| self.changes_in(repository));
+        changes.filter(|before| !before.is_empty()).collect()
+    }
+
+    /// The loss of a whole repository is not told here, but by `HEAD` or as an uncovered `.git`.
+    fn changes_in(&self, snapshot: &RepositorySnapshot) -> Option<GitBefore> {
+        let folder = git_folder(&snapshot.top)?;
+        let mut before = GitBefore::default();
+        if let Some((path, head)) = &snapshot.nested {
+            before.nested = Some(path.clone());
+            if self.work_dir.git_state_at(&snapshot.top) != *head {
+                before.head = head.clone();
+            }
+        }
+        let refs = self.refs(&snapshot.top, &folder);
+        if !Arc::ptr_eq(&refs, &snapshot.refs) {
+            add_refs(&mut before, &snapshot.refs, &refs, &folder);
+        }
+        match snapshot.index.changes() {
+            Ok(staged) => before.staged = staged.into_iter().collect(),
+            Err(error) => {
+                tracing::debug!(?folder, %error, "the changes to git's index are not listed");
+                before.has_unlisted_staged = true;
+            }
+        }
+        Some(before)
+    }
+
+    fn refs(&self, top: &Path, folder: &Path) -> Arc<Refs> {
+        let shared = shared_git_folder(folder);
+        let mut known = self.known_refs.lock();
+        if let Some(refs) = known.get(&shared)
+            && refs.are_current()
+        {
+            return refs.clone();
+        }
+        let refs = Arc::new(Refs::read(self.work_dir, top, &shared));
+        known.insert(shared, refs.clone());
+        refs
+    }
+
+    /// Which of the things in `before` are not that way now, if any.
+    pub fn git_left(&self, before: &GitBefore) -> Option<GitLeft> {
+        let (top, shown) = match &before.nested {
+            Some(path) => (log_path::to_real(self.work_dir, path), path.clone()),
+            None => (self.work_dir.git_top().to_owned(), self.way_to_git_top()),
+        };
+        let head = before.head.as_ref().and_then(|head| self.head_move(&top, head));
+        let mut left = GitLeft { head, ..GitLeft::default() };
+        let is_lost = left.head.as_ref().is_some_and(|moved| moved.is_history_lost);
+        match git_folder(&top) {
+            // The undo may have removed a repository that the turns made.
+            None if before.nested.is_some() => return None,
+            Some(folder) if !is_lost => self.add_left(&mut left, before, &top, &folder),
+            _ => {}
+        }
+        if left == GitLeft::default() {
+            return None;
+        }
+        Some(GitLeft { folder: shown, is_nested: before.nested.is_some(), ..left })
+    }
+
+    fn way_to_git_top(&self) -> BytePath {
+        let inside = self.work_dir.root().strip_prefix(self.work_dir.git_top());
+        let way: PathBuf = inside.into_iter().flatten().map(|_| "..").collect();
+        way.into()
+    }
+
+    fn head_move(&self, top: &Path, before: &GitState) -> Option<GitMove> {
+        let now = self.work_dir.git_state_at(top)?;
+        if now == *before {
+            return None;
+        }
+        let is_history_lost = match before {
+            GitState::Head(GitHead { commit: Some(commit), .. }) => {
+                self.work_dir.lacks_commit(top, commit)
+            }
+            _ => false,
+        };
+        Some(GitMove { before: before.clone(), now, is_history_lost })
+    }
+
+    fn add_left(&self, left: &mut GitLeft, before: &GitBefore, top: &Path, folder: &Path) {
+        let refs = self.refs(top, folder);
+        for (name, target) in &before.refs {
+            let now = refs.targets.get(name).cloned();
+            if now != *target {
+                left.refs.push(MovedRef { name: name.clone(), before: target.clone(), now });
+            }
+        }
+        for (commit, was_there) in &before.stash {
+            match (was_there, refs.stash.iter().position(|entry| entry == commit)) {
+                (true, None) => left.dropped_stashes.push(commit.clone()),
+                (false, Some(number)) => left.new_stashes.push(number),
+                _ => {}
+            }
+        }
+        left.has_unlisted_staged = before.has_unlisted_staged;
+        if !before.staged.is_empty() {
+            let earlier = before.staged.iter().cloned().collect();
+            match git_staged::not_yet_back(&folder.join("index"), &earlier) {
+                Ok(staged) => left.staged = staged.into_iter().collect(),
+                Err(error) => {
+                    tracing::debug!(?folder, %error, "git's index cannot be read");
+                    left.has_unlisted_staged = true;
+                }
+            }
+        }
+    }
+}
+
+/// `folder` is git's own for the working tree.
+fn add_refs(before: &mut GitBefore, old: &Refs, new: &Refs, folder: &Path) {
+    let others = git_refs::checked_out_elsewhere(folder, &shared_git_folder(folder));
+    for name in old.targets.keys().chain(new.targets.keys()) {
+        let target = old.targets.get(name);
+        if target != new.targets.get(name) && (target.is_none() || !others.contains(name)) {
+            before.refs.insert(name.clone(), target.cloned());
+        }
+    }
+    for commit in old.stash.iter().chain(&new.stash) {
+        let was_there = old.stash.contains(commit);
+        if was_there != new.stash.contains(commit) {
+            before.stash.insert(commit.clone(), was_there);
+        }
+    }
+}
