@@ -126,10 +126,25 @@ impl Serialize for DiffLine {
     }
 }
 
+impl FileDiff {
+    /// The path on one line: a line break or another control character is written as its escape.
+    pub fn escaped_path(&self) -> String {
+        let mut escaped = String::new();
+        for character in self.path.chars() {
+            if character.is_control() {
+                escaped.extend(character.escape_default());
+            } else {
+                escaped.push(character);
+            }
+        }
+        escaped
+    }
+}
+
 /// The unified format, which `patch` and models read.
 impl fmt::Display for FileDiff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let path = &self.path;
+        let path = self.escaped_path();
         match self.change {
             ChangeKind::Created => write!(f, "--- /dev/null\n+++ b/{path}\n")?,
             ChangeKind::Modified => write!(f, "--- a/{path}\n+++ b/{path}\n")?,

@@ -24,12 +24,7 @@ pub(crate) fn unified_text(file: &FileDiff) -> String {
 
 /// The same as [`unified_text`], in colour.
 pub(super) fn unified(file: &FileDiff) -> Vec<Line> {
-    let mut lines = Vec::new();
-    for raw in unified_lines(file) {
-        // A path can have a line break in it.
-        lines.extend(raw.text.split('\n').map(|text| printable_line(raw.tone, text)));
-    }
-    lines
+    unified_lines(file).iter().map(|raw| printable_line(raw.tone, &raw.text)).collect()
 }
 
 /// Colours a diff that exists only as text, such as git's, by the sign of each line.
@@ -86,7 +81,7 @@ pub(super) fn numbered(hunks: &[Hunk]) -> Vec<Line> {
 }
 
 fn unified_lines(file: &FileDiff) -> Vec<RawLine> {
-    let path = &file.path;
+    let path = file.escaped_path();
     let mut lines = Vec::new();
     if let Some(mode) = file.mode {
         lines.push(RawLine::dim(format!("{path}: mode {:o} → {:o}", mode.before, mode.after)));
@@ -117,11 +112,11 @@ fn unified_lines(file: &FileDiff) -> Vec<RawLine> {
 fn file_header(file: &FileDiff) -> [RawLine; 2] {
     let old = match file.change {
         ChangeKind::Created => "--- /dev/null".to_owned(),
-        _ => format!("--- a/{}", file.path),
+        _ => format!("--- a/{}", file.escaped_path()),
     };
     let new = match file.change {
         ChangeKind::Deleted => "+++ /dev/null".to_owned(),
-        _ => format!("+++ b/{}", file.path),
+        _ => format!("+++ b/{}", file.escaped_path()),
     };
     [RawLine { tone: Tone::Bad, text: old }, RawLine { tone: Tone::Good, text: new }]
 }
