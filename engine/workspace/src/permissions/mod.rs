@@ -10,10 +10,12 @@ mod judge;
 mod matcher;
 mod needs;
 mod policy;
+mod programs;
 mod sensitive;
 mod subject;
 mod tools;
 
 pub use self::policy::{Asking, Decision, Policy};
+pub use self::programs::{ShellWord, programs_in};
 pub use self::tools::{GlobScope, KnownTools, RuleTarget, RuledTool};
 pub use crate::rules::{Rule, RuleError, Rules, Verdict};
