@@ -163,6 +163,9 @@ fn own_parts(whole: &FileChange, writes: &[Write]) -> Vec<FileChange> {
     let part = |before: &Version, after: &Version| {
         let mut part = FileChange::new(whole.path.clone(), before.clone(), after.clone());
         part.ignored = whole.ignored;
+        if *before == whole.before {
+            part.unlinked = whole.unlinked.clone();
+        }
         if let (Version::File { .. }, Version::File { .. }) = (before, after) {
             part.in_place = whole.in_place;
         }

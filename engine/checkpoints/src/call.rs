@@ -1,7 +1,7 @@
 //! Finds out what one tool call changed, by looking just before it and just after.
 
 use std::fs;
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
@@ -15,9 +15,11 @@ use praisonai_workspace::files::atomic;
 use tokio_util::sync::CancellationToken;
 
 use crate::attribution::OtherSessions;
+use crate::command_text::CommandText;
 use crate::compare::Purpose;
 use crate::error::CheckpointError;
 use crate::ledger::{LedgerEntry, Note};
+use crate::named::Named;
 use crate::scan::{self, Scan};
 use crate::store::{StoreGuard, open_marker};
 use crate::tracker::Tracker;
@@ -57,7 +59,7 @@ impl TrackedCall {
 
     /// Removes what would be needed after a crash. Call it once the changes are in the log.
     pub fn close(self) {
-        // A file that stays is empty, and does no harm.
+        // A file that stays is small, and does no harm.
         if let Err(error) = fs::remove_file(&self.heartbeat.path) {
             tracing::debug!(path = ?self.heartbeat.path, %error, "a heartbeat file stays");
         }
@@ -65,7 +67,7 @@ impl TrackedCall {
 }
 
 /// A file that is touched for as long as a call runs. After a crash, its time tells the call's
-/// changes from those that the user made later.
+/// changes from those that the user made later, and its content is what the call had [`Named`].
 struct Heartbeat {
     path: PathBuf,
     /// Dropping this stops the thread that touches the file.
@@ -73,8 +75,15 @@ struct Heartbeat {
 }
 
 impl Heartbeat {
-    fn start(path: PathBuf) -> io::Result<Self> {
-        let file = open_marker(&path)?;
+    fn start(path: PathBuf, named: Option<&Named>) -> io::Result<Self> {
+        let mut file = open_marker(&path)?;
+        // A run's earlier call may have used the same file.
+        if file.metadata()?.len() > 0 {
+            file.set_len(0)?;
+        }
+        if let Some(named) = named.filter(|named| named.can_lose()) {
+            file.write_all(&serde_json::to_vec(named)?)?;
+        }
         let (stop, stopped) = crossbeam_channel::bounded(0);
         thread::spawn(move || {
             while file.set_modified(SystemTime::now()).is_ok() {
@@ -111,14 +120,19 @@ impl Tracker<'_> {
             Checkpoint::Paths(versions)
         } else {
             ledger_entry = self.ledger.begin_command(root).map_err(CheckpointError::Write)?;
-            let scan = scan.insert(self.scan(root, cancel)?);
+            let scan = Arc::make_mut(scan.insert(self.scan(root, cancel)?));
+            if let Access::Command { command, cwd, .. } = access {
+                let text = CommandText::read(self.work_dir, command, &cwd.real);
+                scan.named = Named::look(text, root, scan);
+            }
             let tree = self.write_tree(scan)?;
             let started = Note::Started { run: run.clone(), tree: tree.hash.clone() };
             ledger_entry.mark(&started).map_err(CheckpointError::Write)?;
             Checkpoint::Tree(tree)
         };
+        let named = scan.as_ref().map(|scan| &scan.named);
         let heartbeat =
-            Heartbeat::start(self.heartbeat_path(run)).map_err(CheckpointError::Write)?;
+            Heartbeat::start(self.heartbeat_path(run), named).map_err(CheckpointError::Write)?;
         Ok(TrackedCall {
             checkpoint,
             scan,
@@ -193,6 +207,9 @@ impl Tracker<'_> {
     /// What changed while a command ran, less what other sessions wrote meanwhile.
     fn finish_command(&self, call: &TrackedCall) -> Result<FilesChanged, CheckpointError> {
         let marked = call.ledger_entry.mark(&Note::Stopped);
+        if call.scan.as_ref().is_some_and(|scan| scan.named.may_hide_a_write()) {
+            self.scanner.lock().distrust_watcher();
+        }
         let mut changed =
             self.changes_since(&call.checkpoint, call.scan.as_deref(), call.last_scan.as_deref())?;
         changed.uncertain |= marked.is_err();
@@ -250,7 +267,9 @@ impl Tracker<'_> {
         if let Checkpoint::Tree(tree) = checkpoint {
             // The heartbeat file was created just before the call began to act.
             let taken_at = scan::born_at(&heartbeat).filter(|born_at| *born_at <= stopped_at);
-            scan = Some(Scan { taken_at, ..self.read_tree(tree)? });
+            let named = fs::read(self.heartbeat_path(run)).unwrap_or_default();
+            let named = serde_json::from_slice(&named).unwrap_or_default();
+            scan = Some(Scan { taken_at, named, ..self.read_tree(tree)? });
         }
         let mut changed = self.changes_since(checkpoint, scan.as_ref(), None)?;
         for change in std::mem::take(&mut changed.changes) {
@@ -300,6 +319,7 @@ impl Tracker<'_> {
                         real.strip_prefix(&root).ok().and_then(|path| before.root.find(path));
                     entry.is_some_and(|entry| entry.stamp.linked && entry.stamp.is_of(file))
                 });
+                hard_links::mark_unlinked(self.work_dir, &root, before, &mut changed.changes);
                 Ok(changed)
             }
         }

@@ -3,19 +3,25 @@
 //! A change is recorded only if both of its sides are known, since only then can it be taken back.
 //! Anything else is named as uncovered.
 
+mod loss;
+mod moved;
+
 use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use praisonai_state::event::{FileChange, FilesChanged, Version};
 use praisonai_workspace::WorkDir;
 
-use crate::folder::{Entry, Folder, Zone};
+use crate::folder::{Content, Entry, Folder, Zone};
 use crate::objects::Objects;
 use crate::origin::{Origin, Origins};
 use crate::scan::{Scan, Stamp};
 use crate::skip::SkipReason;
-use crate::{ignored, log_path, version};
+use crate::{closed, ignored, log_path, version};
+
+const OWNER_SEARCH: u16 = 0o100;
 
 /// What a comparison is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +41,7 @@ pub(crate) struct Comparison<'a> {
 }
 
 /// A path whose entries differ.
+#[derive(Default)]
 struct Difference<'a> {
     path: PathBuf,
     old: Option<&'a Entry>,
@@ -58,22 +65,23 @@ struct Findings {
 impl Comparison<'_> {
     /// It may store contents, which the caller must flush.
     pub(crate) fn run(&self, before: &Scan, after: &Scan) -> FilesChanged {
-        let top = Difference {
-            path: PathBuf::new(),
-            old: None,
-            new: None,
-            is_unseen: false,
-            ignored_below: None,
-        };
         let mut differences = Vec::new();
-        collect(&top, &before.root, &after.root, &mut differences);
+        collect(&Difference::default(), &before.root, &after.root, &mut differences);
+        let mut findings = Findings::default();
+        let mut moves = Vec::new();
+        if self.purpose == Purpose::Undo {
+            self.settle_closed_folders(&mut differences, &mut findings);
+            moves = self.take_moves(before, &mut differences, &mut findings);
+            if before.is_from_tree {
+                self.add_changed_by_time(before, after, &mut differences);
+            }
+        }
+        let versions: Vec<_> = differences.iter().map(|it| self.version_after(it)).collect();
         let mut origins = Origins::new(before);
-        for difference in &differences {
+        for (difference, version) in differences.iter().zip(&versions) {
             match difference.old {
                 // No change is recorded for this path, so an undo cannot put the old entry back.
-                Some(old) if self.version_after(difference).is_err() => {
-                    origins.add_unstored(&difference.path, old);
-                }
+                Some(old) if version.is_err() => origins.add_unstored(&difference.path, old),
                 Some(old) => origins.add(&difference.path, old),
                 None => {}
             }
@@ -81,40 +89,56 @@ impl Comparison<'_> {
                 origins.add_later(new);
             }
         }
-        let mut findings = Findings::default();
-        for difference in &differences {
-            self.record(difference, before, &origins, &mut findings);
+        for (difference, version) in differences.iter().zip(versions) {
+            self.record(difference, version, before, &origins, &mut findings);
         }
         let Findings { mut changes, uncovered, mut uncertain, .. } = findings;
-        // A file that was written may be all that is left of what has gone, as an archive is.
-        if self.purpose == Purpose::Undo && !uncertain && changes.iter().any(writes_content) {
-            uncertain =
-                differences.iter().any(|difference| self.loses_unstored(difference, before));
+        if self.purpose == Purpose::Undo && !uncertain {
+            uncertain = self.may_hold_only_copy(&changes, &differences, &moves, [before, after]);
         }
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         FilesChanged { changes, uncovered: uncovered.into_iter().collect(), uncertain }
     }
 
-    /// Whether something that is not stored has gone from this path, or from the folder at it.
-    fn loses_unstored(&self, difference: &Difference<'_>, earlier: &Scan) -> bool {
-        let Some(old) = difference.old else { return false };
-        if matches!(old.skipped(), None | Some(SkipReason::NotRegular))
-            || ignored::is_cache(&old.name)
-        {
-            return false;
-        }
-        let Ok(now) = self.root.join(&difference.path).symlink_metadata() else { return true };
-        if earlier.listings.contains(&difference.path) {
-            return earlier.listings.has_lost_entry(self.root, &difference.path);
-        }
-        // A compiler replaces its output each time.
-        old.zone != Zone::Build && old.stamp.is_known() && !old.stamp.is_of(&now)
+    /// Records the folders that can no longer be scanned although only their mode has changed, and
+    /// takes them and all that they hold out of `differences`.
+    fn settle_closed_folders(
+        &self,
+        differences: &mut Vec<Difference<'_>>,
+        findings: &mut Findings,
+    ) {
+        let mut settled: Option<PathBuf> = None;
+        differences.retain(|difference| {
+            if settled.as_ref().is_some_and(|folder| difference.path.starts_with(folder)) {
+                return false;
+            }
+            let (Some(old), Some(new)) = (difference.old, difference.new) else { return true };
+            let Some(held) = old.folder() else { return true };
+            // A folder that can be listed but not searched is scanned, and all in it is skipped.
+            let is_closed = match &new.content {
+                Content::Folder { mode, .. } => mode & OWNER_SEARCH == 0,
+                content => matches!(content, Content::Skipped(SkipReason::Io(_))),
+            };
+            let real = self.root.join(&difference.path);
+            if is_closed
+                && old.stamp.inode == new.stamp.inode
+                && closed::holds_the_same(&real, held)
+                && let (Ok(before), Ok(after)) = (old.version(), self.version_after(difference))
+                && before != after
+            {
+                findings.changes.push(self.change(difference, before, after));
+                settled = Some(difference.path.clone());
+                return false;
+            }
+            true
+        });
     }
 
-    /// Records a path that differs, either as a change or as uncovered.
+    /// Records a path that differs and is now `after`, either as a change or as uncovered.
     fn record(
         &self,
         difference: &Difference<'_>,
+        after: Result<Version, SkipReason>,
         earlier: &Scan,
         origins: &Origins<'_>,
         findings: &mut Findings,
@@ -124,7 +148,7 @@ impl Comparison<'_> {
             Ok(before) => before,
             Err(reason) => return self.record_unstored(difference, earlier, &reason, findings),
         };
-        let after = match self.version_after(difference) {
+        let after = match after {
             Ok(after) => after,
             Err(SkipReason::TooLarge) if matches!(before, Version::File { .. }) => {
                 let reason = format!("it is now {}, so it cannot go back", SkipReason::TooLarge);
@@ -148,9 +172,16 @@ impl Comparison<'_> {
             // What was there before can come back only in place of what came, so the user is asked.
             findings.uncertain = true;
         }
+        // No redo can bring this back, so the user is asked.
+        findings.uncertain |= matches!(after, Version::TooLarge { .. });
+        findings.changes.push(self.change(difference, before, after));
+    }
+
+    fn change(&self, difference: &Difference<'_>, before: Version, after: Version) -> FileChange {
+        let Difference { path, old, new, .. } = difference;
         let ignored = new.or(*old).is_some_and(|entry| entry.zone != Zone::Ordinary);
         let path = log_path::from_real(self.work_dir, &self.root.join(path));
-        findings.changes.push(FileChange { ignored, ..FileChange::new(path, before, after) });
+        FileChange { ignored, ..FileChange::new(path, before, after) }
     }
 
     fn version_after(&self, difference: &Difference<'_>) -> Result<Version, SkipReason> {
@@ -165,7 +196,16 @@ impl Comparison<'_> {
         {
             return old.version();
         }
-        version::capture_unless_linked(self.objects, self.root, &real)
+        if self.purpose == Purpose::Show || !matches!(old.content, Content::File { .. }) {
+            return version::capture_unless_linked(self.objects, self.root, &real);
+        }
+        // Another file in its place may be the only copy of something, and must not be lost for good.
+        let has_grown =
+            || real.symlink_metadata().is_ok_and(|now| old.stamp.is_of(&now) && now.nlink() == 1);
+        match version::capture_covered(self.objects, self.root, &real)? {
+            Version::TooLarge { .. } if !has_grown() => Err(SkipReason::TooLarge),
+            version => Ok(version),
+        }
     }
 
     /// Returns whether an entry has come from a place that is not stored, and names it if it stays.
@@ -290,10 +330,6 @@ fn collect<'a>(
             collect(&difference, held_by(old), held_by(new), differences);
         }
     }
-}
-
-fn writes_content(change: &FileChange) -> bool {
-    matches!(change.after, Version::File { .. } | Version::Link { .. })
 }
 
 fn held_by(entry: Option<&Entry>) -> &Folder {

@@ -111,6 +111,9 @@ impl Tracker<'_> {
         let without_hunks = |omitted| {
             Some(FileDiff { path: name.to_owned(), mode, omitted, ..FileDiff::default() })
         };
+        if [change.before, change.after].iter().any(|it| matches!(it, Version::TooLarge { .. })) {
+            return without_hunks(Some(Omitted::TooLarge));
+        }
         let Ok(before) = self.shown_content(change.before) else {
             return without_hunks(Some(Omitted::Missing));
         };
@@ -120,7 +123,8 @@ impl Tracker<'_> {
         if before == after {
             return if mode.is_some() { without_hunks(None) } else { None };
         }
-        if has_room {
+        let fits = |bytes: &Vec<u8>| bytes.len() as u64 <= files::MAX_EDIT_BYTES;
+        if has_room && before.iter().chain(&after).all(fits) {
             let diff = files::diff(name, before.as_deref(), after.as_deref());
             if diff.size() < MAX_DIFF_BYTES {
                 return Some(FileDiff { mode, ..diff });
@@ -156,7 +160,7 @@ impl Tracker<'_> {
             Version::Link { target } => {
                 Some(format!("link to {}\n", target.display()).into_bytes())
             }
-            Version::Absent | Version::Folder { .. } => None,
+            _ => None,
         })
     }
 }
@@ -164,7 +168,7 @@ impl Tracker<'_> {
 fn mode_of(version: &Version) -> Option<u32> {
     match version {
         Version::File { mode, .. } | Version::Folder { mode } => Some(*mode),
-        Version::Absent | Version::Link { .. } => None,
+        _ => None,
     }
 }
 
@@ -190,6 +194,14 @@ mod tests {
         let diff_under = |only| unified(&fixture.tracker().describe(&changes, only).unwrap());
         assert_eq!(diff_under(""), "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-1\n+3\n");
         assert_eq!(diff_under("b"), "");
+    }
+
+    #[test]
+    fn a_line_break_in_a_name_is_escaped() {
+        let fixture = Fixture::new(&[]);
+        let changes = fixture.command(|| fixture.write("a\nb", "")).changes;
+        let diffs = fixture.tracker().describe(&changes, "").unwrap();
+        assert_eq!(unified(&diffs), "--- /dev/null\n+++ b/a\\nb\n");
     }
 
     #[test]

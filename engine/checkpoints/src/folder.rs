@@ -100,6 +100,8 @@ pub(crate) struct Totals {
     pub(crate) gaps: usize,
     /// Those of the gaps that only wait for a scan with time to spare.
     pub(crate) waiting: usize,
+    /// The names of files that have several.
+    pub(crate) linked: usize,
     /// The ignored files that are stored.
     pub(crate) ignored_files: usize,
     /// Their size.
@@ -308,7 +310,8 @@ impl Entry {
     }
 
     fn totals(&self) -> Totals {
-        let mut totals = Totals { entries: 1, ..Totals::default() };
+        let mut totals =
+            Totals { entries: 1, linked: self.stamp.linked.into(), ..Totals::default() };
         match &self.content {
             Content::Folder { folder, .. } => totals += folder.totals,
             Content::Skipped(reason) => {
@@ -351,6 +354,7 @@ impl AddAssign for Totals {
         self.skipped += other.skipped;
         self.gaps += other.gaps;
         self.waiting += other.waiting;
+        self.linked += other.linked;
         self.ignored_files += other.ignored_files;
         self.ignored_bytes += other.ignored_bytes;
     }

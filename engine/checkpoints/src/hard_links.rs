@@ -10,12 +10,14 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use praisonai_state::event::{FileChange, InPlace, Version};
+use praisonai_state::event::{FileChange, HardLink, InPlace, Version};
 use praisonai_workspace::WorkDir;
 use walkdir::WalkDir;
 use walkdir::os::unix::DirEntryExt;
 
-use crate::{log_path, version};
+use crate::folder::Entry;
+use crate::scan::Scan;
+use crate::{log_path, moves, version};
 
 /// The search for a file's other names gives up after this many entries.
 const MAX_SEARCHED_ENTRIES: usize = 200_000;
@@ -74,6 +76,54 @@ pub(crate) fn mark_in_place(
         let other_names = metadata.nlink().saturating_sub(recorded_names[&metadata.ino()]);
         change.in_place = Some(InPlace { inode: metadata.ino(), other_names });
     }
+}
+
+/// Marks the changes that took a name away from a file with several. `before` is a scan of `root`.
+pub(crate) fn mark_unlinked(
+    work_dir: &WorkDir,
+    root: &Path,
+    before: &Scan,
+    changes: &mut [FileChange],
+) {
+    let mut lost_names = HashMap::<u64, Vec<(PathBuf, &mut FileChange)>>::new();
+    for change in changes {
+        let real = log_path::to_real(work_dir, &change.path);
+        if let Some(old) = real.strip_prefix(root).ok().and_then(|path| before.root.find(path))
+            && old.stamp.linked
+            && !real.symlink_metadata().is_ok_and(|now| old.stamp.is_of(&now))
+        {
+            lost_names.entry(old.stamp.inode).or_default().push((real, change));
+        }
+    }
+    if lost_names.is_empty() {
+        return;
+    }
+    let mut kept_names = HashMap::new();
+    let has_lost_name = |entry: &Entry| lost_names.contains_key(&{ entry.stamp.inode });
+    for (path, entry) in before.root.search(usize::MAX, |totals| totals.linked > 0, has_lost_name) {
+        let real = root.join(path);
+        if real.symlink_metadata().is_ok_and(|now| entry.stamp.is_of(&now)) {
+            kept_names.insert(entry.stamp.inode, real);
+        }
+    }
+    for (inode, names) in lost_names {
+        for (real, change) in names {
+            let kept_name = kept_names.get(&inode).map(|it| moves::way_between(&real, it).into());
+            change.unlinked = Some(Box::new(HardLink { inode, kept_name }));
+        }
+    }
+}
+
+/// The file that a path is to be a name of again, once all of these changes to it are taken back.
+pub(crate) fn first_unlinked(history: &[&FileChange]) -> Option<Box<HardLink>> {
+    history.iter().find(|change| change.in_place.is_none())?.unlinked.clone()
+}
+
+/// The name that the file of a planned change has kept, if that still leads to it.
+pub(crate) fn kept_name(change: &FileChange) -> Option<PathBuf> {
+    let link = change.relinked.as_ref()?;
+    let name = moves::follow(&change.path, link.kept_name.as_ref()?);
+    if name.symlink_metadata().ok()?.ino() == link.inode { Some(name) } else { None }
 }
 
 /// The mark for taking back all of one path's changes at once, if they were all made in place.

@@ -12,14 +12,17 @@
 //!
 //! Each layer of modules uses only those before it:
 //!
-//! - `pack`, `object_index` and `objects` keep contents by hash, and `store` locks and prunes them.
+//! - `pack`, `object_index` and `objects` keep contents by hash, `pack_check` looks for damage,
+//!   and `store` locks and prunes them.
 //! - `scan` and `folder` describe a workspace at one moment, and `tree` stores that.
 //! - `ignore_rules`, `ignored` and `budget` say what is covered.
 //! - `watch` says what is stale, `walk` looks at it, and `scanner` drives the two.
-//! - `compare` turns two scans into changes, and asks `origin` and `listing` what may have moved.
+//! - `command_text` finds the paths in a command, and `named` follows those that no scan does.
+//! - `compare` turns two scans into changes, and asks `origin`, `listing` and `named` what may have
+//!   moved.
 //! - `ledger` tells other sessions what this one writes, and `attribution` takes their writes out.
+//! - `merge`, `moves`, `hard_links`, `closed` and `read_only` serve the planning and writing of an undo.
 //! - `git_refs` and `git_staged` read git's own data, and `git_changes` says what no undo takes back of it.
-//! - `merge`, `hard_links` and `read_only` serve the planning and writing of an undo.
 //! - `call`, `diff`, `reversal` and `restore` are the tracker's methods.
 //!
 //! `docs/storage.md` describes the formats.
@@ -32,6 +35,8 @@
 mod attribution;
 mod budget;
 mod call;
+mod closed;
+mod command_text;
 mod compare;
 mod diff;
 mod entry_format;
@@ -50,11 +55,14 @@ mod ledger;
 mod listing;
 mod log_path;
 mod merge;
+mod moves;
 mod name;
+mod named;
 mod object_index;
 mod objects;
 mod origin;
 mod pack;
+mod pack_check;
 mod read_only;
 mod relocation;
 mod repository;

@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use praisonai_state::event::{FileChange, Version};
+use praisonai_workspace::files::MAX_EDIT_BYTES;
 use similar::TextMerge;
 
 use crate::objects::Objects;
@@ -36,7 +37,7 @@ pub(crate) fn without_change(
 }
 
 /// Takes the edit from `before` to `after` out of `current`, by a three-way merge if it must.
-/// All are hashes. Returns `None` if edits overlap, or the content is binary.
+/// All are hashes. Returns `None` if edits overlap, or the content is binary or very large.
 fn content_without_change(
     objects: &Objects,
     current: &Arc<str>,
@@ -52,7 +53,8 @@ fn content_without_change(
     let base = objects.get(after)?;
     let ours = objects.get(current)?;
     let theirs = objects.get(before)?;
-    if base.contains(&0) || ours.contains(&0) || theirs.contains(&0) {
+    let is_unfit = |bytes: &&Vec<u8>| bytes.len() as u64 > MAX_EDIT_BYTES || bytes.contains(&0);
+    if [&base, &ours, &theirs].iter().any(is_unfit) {
         return Ok(None);
     }
     let merge = TextMerge::from_lines(base.as_slice(), ours.as_slice(), theirs.as_slice());

@@ -17,7 +17,7 @@ use zstd::bulk::Compressor;
 use crate::object_index::ObjectIndex;
 use crate::pack::{self, Pack, PackWriter, Row};
 use crate::scan::Stamp;
-use crate::unfinished;
+use crate::{pack_check, unfinished};
 
 /// The most that one project's store may hold.
 pub(crate) const MAX_STORE_BYTES: u64 = 4 << 30;
@@ -204,6 +204,9 @@ impl Objects {
         let Some(writer) = state.pending.take() else { return Ok(()) };
         let finished = writer.finish(&self.folder, self.durable);
         let pack = finished.inspect_err(|_| state.discard_pending())?;
+        if let Err(error) = pack_check::seal(&pack.path) {
+            tracing::debug!(%error, "a new pack has no seal, and will be read back");
+        }
         state.index.close_open_pack(pack.path);
         if state.folder_stamp.is_some() {
             state.folder_stamp = self.folder_stamp();
@@ -230,12 +233,23 @@ impl Objects {
     }
 
     fn salvage_pack_of(&self, hash: Hash) -> io::Result<()> {
-        let mut state = self.state.lock();
+        let state = self.state.lock();
         let path = state.index.get(hash).and_then(|location| state.index.pack_of(location));
-        let Some(path) = path else { return Ok(()) };
+        drop(state);
+        path.map_or(Ok(()), |path| self.salvage(&path))
+    }
+
+    /// The paths of the finished packs.
+    pub(crate) fn packs(&self) -> Vec<Arc<Path>> {
+        self.state.lock().index.packs().iter().cloned().collect()
+    }
+
+    /// Drops all that is damaged in a pack.
+    pub(crate) fn salvage(&self, path: &Path) -> io::Result<()> {
+        let mut state = self.state.lock();
         // Another process may have done so already.
         if path.exists() {
-            pack::salvage(&path, &self.folder, self.durable)?;
+            pack::salvage(path, &self.folder, self.durable)?;
         }
         self.read_new_packs(&mut state)
     }

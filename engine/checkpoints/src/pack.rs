@@ -72,6 +72,29 @@ pub(crate) fn decode(hash: Hash, frame: &[u8]) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Whether a pack's table and all of its objects are as they were written.
+pub(crate) fn is_sound(path: &Path) -> io::Result<bool> {
+    let rows = match read_rows(path) {
+        Err(error) if error.kind() == ErrorKind::InvalidData => return Ok(false),
+        rows => rows?,
+    };
+    let mut file = BufReader::new(File::open(path)?);
+    // Making a context costs more than reading a small object.
+    let mut context = zstd::zstd_safe::DCtx::create();
+    let mut frame = Vec::new();
+    let mut content = Vec::new();
+    for row in rows {
+        frame.resize(row.length as usize, 0);
+        file.read_exact(&mut frame)?;
+        content.clear();
+        let decoded = zstd::Decoder::with_context(&*frame, &mut context).read_to_end(&mut content);
+        if decoded.is_err() || blake3::hash(&content) != row.hash {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 /// Replaces a damaged pack in `folder` by one that has only its sound objects. A pack that cannot
 /// be read at all stays, since that may pass.
 pub(crate) fn salvage(path: &Path, folder: &Path, durable: bool) -> io::Result<()> {

@@ -64,6 +64,16 @@ impl<'a> UnlockedFolders<'a> {
         }
     }
 
+    /// Renames a path, and makes the folders above both ends writable if it must.
+    pub(crate) fn rename(&mut self, from: &Path, to: &Path) -> io::Result<()> {
+        match self.write(from, || fs::rename(from, to)) {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+                self.write(to, || fs::rename(from, to))
+            }
+            renamed => renamed,
+        }
+    }
+
     fn unlock_above(&mut self, path: &Path) -> io::Result<()> {
         let folder = path.parent().ok_or(ErrorKind::InvalidInput)?;
         let relative = folder.strip_prefix(self.root).map_err(io::Error::other)?;

@@ -3,7 +3,7 @@
 //! Each path is looked at just before it is written, and is left if it is not as the plan found
 //! it. Every state that a crash can leave is recognised, so a restore can simply be repeated.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use praisonai_state::event::{FileChange, Version};
 use praisonai_workspace::files::atomic;
 
+use crate::moves::Move;
 use crate::read_only::UnlockedFolders;
 use crate::skip::SkipReason;
 use crate::store::Store;
@@ -76,6 +77,12 @@ impl Tracker<'_> {
 
         real_changes
             .retain(|change| failed.get(&*change.path).is_none_or(RestoreError::is_written));
+        // Another session's command finds a move at the path that it leads to.
+        for change in &mut real_changes {
+            if let Some(moved) = Move::of(&change.path, change) {
+                *change = moved.arrival();
+            }
+        }
         match entry {
             Ok(entry) => entry.end(real_changes),
             Err(error) => tracing::debug!(%error, "other sessions are not told of a restore"),
@@ -102,6 +109,11 @@ impl Writer<'_> {
             atomic::remove_leftovers(folder);
         }
 
+        // A file that gets a name back may be replaced first, and could not be recognised then.
+        let relinked = changes.iter().filter(|change| change.relinked.is_some());
+        let relinked: Vec<_> = relinked.map(|it| (it, hard_links::kept_name(it))).collect();
+        let changes = &self.make_moves(changes);
+
         // Deletions go from the deepest path up, and then the rest from the top down.
         let deletions = changes.iter().rev().filter(|change| change.after == Version::Absent);
         let others = changes.iter().filter(|change| change.after != Version::Absent);
@@ -111,13 +123,16 @@ impl Writer<'_> {
                 in_place.push(change);
                 continue;
             }
-            let written = self.replace(change, None);
-            self.note(&change.path, written);
+            if change.relinked.is_none() {
+                let written = self.replace(change, None);
+                self.note(&change.path, written);
+            }
         }
         // By now these files have lost the names that were to leave them.
         for names in group_by_file(in_place) {
             self.write_linked_file(&names);
         }
+        self.relink(relinked);
 
         // Modes come last, since a read-only folder cannot be filled.
         for folder in self.unlocked.paths() {
@@ -133,6 +148,70 @@ impl Writer<'_> {
         self.sync_folders();
         self.unlocked.forget();
         self.failed
+    }
+
+    /// Makes the moves among `changes`, each after the folders that it needs, and returns the rest.
+    fn make_moves(&mut self, changes: &[FileChange]) -> Vec<FileChange> {
+        let mut moves = Vec::new();
+        let mut rest = Vec::new();
+        for change in changes {
+            match Move::of(&change.path, change) {
+                Some(planned) => moves.push(planned),
+                None => rest.push(change.clone()),
+            }
+        }
+        let above: BTreeSet<&Path> = moves.iter().flat_map(|it| it.to.ancestors()).collect();
+        for change in rest.iter().filter(|it| is_folder(&it.after) && above.contains(&*it.path)) {
+            let written = self.replace(change, None);
+            self.note(&change.path, written);
+        }
+        for planned in &moves {
+            let moved = self.make_move(planned);
+            self.note(&planned.from, moved);
+        }
+        rest
+    }
+
+    fn make_move(&mut self, planned: &Move) -> Result<(), RestoreError> {
+        let Move { from, to, .. } = planned;
+        if version::has_link_above(self.root, to) {
+            return Err(RestoreError::LinkAbove);
+        }
+        self.folders.extend(to.parent().map(Path::to_owned));
+        match to.symlink_metadata() {
+            Ok(_) if planned.is_at(to) => return Ok(()),
+            Ok(_) => return Err(RestoreError::ChangedSincePlan),
+            // An earlier attempt has closed a folder above, which it does last.
+            Err(error) if error.kind() == ErrorKind::PermissionDenied && !planned.is_at(from) => {
+                return Ok(());
+            }
+            Err(_) => {}
+        }
+        if version::has_link_above(self.root, from) || !planned.is_at(from) {
+            return Err(RestoreError::ChangedSincePlan);
+        }
+        self.create_folders_above(to)?;
+        Ok(self.unlocked.rename(from, to)?)
+    }
+
+    /// Restores names that a file with several has lost, each given with one that it has kept. They
+    /// lead to one file again if that has the content and the mode that they are to have.
+    fn relink(&mut self, changes: Vec<(&FileChange, Option<PathBuf>)>) {
+        let mut restored = HashMap::<u64, &Path>::new();
+        for (change, kept_name) in changes {
+            let Some(link) = &change.relinked else { continue };
+            let mut names =
+                kept_name.as_deref().into_iter().chain(restored.get(&link.inode).copied());
+            let twin = names.find(|it| self.current(it).as_ref() == Ok(&change.after));
+            let mut written = self.replace(change, twin);
+            if written.is_err() && twin.is_some() {
+                written = self.replace(change, None);
+            }
+            if written.is_ok() {
+                restored.entry(link.inode).or_insert(&change.path);
+            }
+            self.note(&change.path, written);
+        }
     }
 
     /// Leaves out what lies in a folder that an earlier attempt has given a mode which keeps us out.
@@ -174,7 +253,7 @@ impl Writer<'_> {
     }
 
     fn current(&self, path: &Path) -> Result<Version, SkipReason> {
-        version::capture_unless_linked(&self.store.objects, self.root, path)
+        version::capture_covered(&self.store.objects, self.root, path)
     }
 
     /// Puts a new entry under a name, unless that is done already. A file becomes another name of
@@ -204,6 +283,9 @@ impl Writer<'_> {
         let durable = self.store.durable;
         self.unlocked.write(path, || match (&change.after, twin) {
             (Version::Absent, _) => Ok(()),
+            (Version::TooLarge { .. } | Version::Moved { .. }, _) => {
+                Err(ErrorKind::InvalidInput.into())
+            }
             (Version::Folder { .. }, _) => DirBuilder::new().mode(NEW_FOLDER_MODE).create(path),
             (Version::Link { target }, _) => atomic::replace_with(path, |new| symlink(target, new)),
             (Version::File { mode, .. }, None) => atomic::replace(path, &content, *mode, durable),

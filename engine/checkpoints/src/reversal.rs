@@ -9,14 +9,17 @@ use std::path::{Path, PathBuf};
 use praisonai_state::event::{FileChange, Version};
 
 use crate::error::CheckpointError;
+use crate::moves::{self, Move};
 use crate::objects::Objects;
 use crate::skip::SkipReason;
 use crate::store::StoreGuard;
 use crate::tracker::Tracker;
-use crate::{hard_links, log_path, merge, version};
+use crate::version::hash_of;
+use crate::{hard_links, log_path, merge, version, walk};
 
 /// The mode of a folder that someone else has deleted, and that a restored path needs.
 const NEEDED_FOLDER_MODE: u32 = 0o755;
+const OWNER_WRITE: u32 = 0o200;
 
 /// A plan for taking changes back. The store is not pruned until it is dropped.
 pub struct Restoration {
@@ -41,6 +44,8 @@ enum Obstacle {
     NoFolderAbove,
     #[error("it has the content of a file that cannot go back")]
     LastCopy,
+    #[error("it is not stored, and cannot be moved back to {0}")]
+    NotMovedBack(String),
     /// What cannot be stored could not be brought back by a redo.
     #[error(transparent)]
     NotStored(SkipReason),
@@ -60,9 +65,14 @@ impl Tracker<'_> {
     pub fn plan_reversal(&self, made: &[FileChange]) -> Result<Restoration, CheckpointError> {
         let guard = self.store.open()?;
         let mut histories = BTreeMap::<PathBuf, Vec<&FileChange>>::new();
+        let mut made_moves = Vec::new();
         for change in made {
             let real = log_path::to_real(self.work_dir, &change.path);
-            histories.entry(real).or_default().push(change);
+            if moves::is_move(change) {
+                made_moves.extend(Move::of(&real, change));
+            } else {
+                histories.entry(real).or_default().push(change);
+            }
         }
 
         let mut planner = Planner {
@@ -77,15 +87,33 @@ impl Tracker<'_> {
                 CheckpointError::MissingContent { path, source }
             })?;
         }
+        let mut ways_back: Vec<Move> =
+            moves::joined(made_moves).into_iter().map(Move::reversed).collect();
+        ways_back.retain(|back| {
+            !back.is_at(&back.to) || version::has_link_above(planner.root, &back.to)
+        });
+        let (mut possible, mut stuck) = planner.plan_moves(ways_back, &histories);
         // Each path that is left can keep another from going.
         loop {
             let left = planner.left.len();
             planner.keep_last_copies(&histories);
             planner.keep_folders_that_hold_more();
             planner.provide_folders();
+            for back in possible.extract_if(.., |back| planner.left.contains_key(&back.to)) {
+                planner.changes.remove(&back.from);
+                stuck.push(back);
+            }
             if planner.left.len() == left {
                 break;
             }
+        }
+        // A move is written as one change, at the path that it leaves.
+        for back in possible {
+            planner.changes.remove(&back.to);
+        }
+        for back in stuck {
+            let obstacle = Obstacle::NotMovedBack(log_path::to_shown(self.work_dir, &back.to));
+            planner.left.insert(back.from, obstacle);
         }
         planner.part_names_that_end_differently();
         self.store.flush()?;
@@ -109,7 +137,7 @@ impl Planner<'_> {
     /// Takes back one path's changes, which are given oldest first. It fails if a content is
     /// missing.
     fn plan_path(&mut self, path: &Path, history: &[&FileChange]) -> io::Result<()> {
-        let current = match version::capture_unless_linked(self.objects, self.root, path) {
+        let current = match version::capture_covered(self.objects, self.root, path) {
             Ok(current) => current,
             Err(reason) => {
                 self.leave(path, Obstacle::NotStored(reason));
@@ -127,14 +155,57 @@ impl Planner<'_> {
         if target == current {
             return Ok(());
         }
+        if matches!(target, Version::TooLarge { .. }) {
+            self.leave(path, Obstacle::NotStored(SkipReason::TooLarge));
+            return Ok(());
+        }
         // The content is read now, so that an undo is refused before it has touched any file.
         if let Version::File { hash, .. } = &target {
             self.objects.get(hash)?;
         }
         let in_place = hard_links::in_place_throughout(history);
-        let change = FileChange { in_place, ..FileChange::new(path.into(), current, target) };
-        self.changes.insert(path.to_owned(), change);
+        let relinked = hash_of(&target).and_then(|_| hard_links::first_unlinked(history));
+        let change = FileChange::new(path.into(), current, target);
+        self.changes.insert(path.to_owned(), FileChange { in_place, relinked, ..change });
         Ok(())
+    }
+
+    /// Plans both ends of each move that can be made. Returns those moves, and then the others.
+    fn plan_moves(
+        &mut self,
+        moves: Vec<Move>,
+        histories: &BTreeMap<PathBuf, Vec<&FileChange>>,
+    ) -> (Vec<Move>, Vec<Move>) {
+        let mut ends: Vec<PathBuf> =
+            moves.iter().flat_map(|it| [it.from.clone(), it.to.clone()]).collect();
+        ends.sort();
+        // The order of writes would matter if anything else were written at an end, or in it.
+        let is_alone = |end: &PathBuf| {
+            let next_end = ends.get(ends.partition_point(|other| other < end) + 1);
+            let next_change = histories.range::<PathBuf, _>(end..).next().map(|(path, _)| path);
+            !next_end.into_iter().chain(next_change).any(|next| next.starts_with(end))
+                && !end.ancestors().skip(1).any(|above| ends.binary_search(&above.into()).is_ok())
+        };
+        let (possible, stuck): (Vec<Move>, _) = moves
+            .into_iter()
+            .partition(|it| is_alone(&it.from) && is_alone(&it.to) && self.can_move(it));
+        for planned in &possible {
+            self.changes.insert(planned.from.clone(), planned.departure());
+            self.changes.insert(planned.to.clone(), planned.arrival());
+        }
+        (possible, stuck)
+    }
+
+    fn can_move(&self, planned: &Move) -> bool {
+        // A folder can get another parent only if it can be written.
+        let is_fixed = planned.from.parent() != planned.to.parent()
+            && planned.from.metadata().is_ok_and(|it| it.is_dir() && it.mode() & OWNER_WRITE == 0);
+        let is_free = version::has_link_above(self.root, &planned.to)
+            || planned.to.symlink_metadata().is_err_and(|error| walk::is_missing(&error));
+        planned.is_at(&planned.from)
+            && !version::has_link_above(self.root, &planned.from)
+            && !is_fixed
+            && is_free
     }
 
     fn leave(&mut self, path: &Path, obstacle: Obstacle) {
@@ -147,19 +218,18 @@ impl Planner<'_> {
         let mut stranded = HashSet::new();
         for path in self.left.keys() {
             for change in histories.get(path).into_iter().flatten() {
-                stranded.extend(content_of(&change.before));
+                stranded.extend(hash_of(&change.before));
             }
         }
         stranded.remove(blake3::hash(b"").to_hex().as_str());
         let brought_stranded = |change: &&FileChange| {
-            let content = content_of(&change.after);
-            content != content_of(&change.before)
+            let content = hash_of(&change.after);
+            content != hash_of(&change.before)
                 && content.is_some_and(|hash| stranded.contains(hash))
         };
         for (path, history) in histories {
             let loses_content = self.changes.get(path).is_some_and(|change| {
-                content_of(&change.before)
-                    .is_some_and(|hash| Some(hash) != content_of(&change.after))
+                hash_of(&change.before).is_some_and(|hash| Some(hash) != hash_of(&change.after))
             });
             if loses_content && history.iter().any(brought_stranded) {
                 self.leave(path, Obstacle::LastCopy);
@@ -264,12 +334,5 @@ impl Planner<'_> {
             let after = Version::Folder { mode: NEEDED_FOLDER_MODE };
             self.changes.insert(path.to_owned(), FileChange::new(path.into(), before, after));
         }
-    }
-}
-
-fn content_of(version: &Version) -> Option<&str> {
-    match version {
-        Version::File { hash, .. } => Some(hash),
-        _ => None,
     }
 }

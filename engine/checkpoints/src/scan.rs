@@ -5,8 +5,11 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
+
 use crate::folder::Folder;
 use crate::listing::Listings;
+use crate::named::Named;
 
 /// The longest tick of a file system's clock, in nanoseconds, where it has fractions of a second.
 pub(crate) const FINE_TICK: i64 = 25_000_000;
@@ -24,6 +27,24 @@ pub(crate) struct Scan {
     pub(crate) is_from_tree: bool,
     /// What its unscanned folders held. Only a scan before a command has this.
     pub(crate) listings: Listings,
+    /// What that command names beyond the scan.
+    pub(crate) named: Named,
+    /// How often in this launch the watcher has seen something moved in from an unwatched place,
+    /// and then replaced or taken away.
+    pub(crate) lost_arrivals: usize,
+}
+
+/// What tells a file or a folder from all others, wherever it is moved on its file system.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub(crate) inode: u64,
+    pub(crate) born: Option<i64>,
+}
+
+impl Identity {
+    pub(crate) fn of(metadata: &Metadata) -> Self {
+        Self { inode: metadata.ino(), born: born_at(metadata) }
+    }
 }
 
 /// The metadata that tells whether a file has changed, without reading it.
@@ -64,6 +85,11 @@ impl Stamp {
     /// A stamp that stays the same for as long as a folder does, whatever happens in it.
     pub(crate) fn of_folder(metadata: &Metadata) -> Self {
         Self { inode: metadata.ino(), ..Self::default() }
+    }
+
+    /// The same, but a new folder that is given the old one's number has another.
+    pub(crate) fn of_birth(metadata: &Metadata) -> Self {
+        Self { changed: born_at(metadata).unwrap_or_default(), ..Self::of_folder(metadata) }
     }
 
     /// Whether it was made from a file, and not read from a stored tree.

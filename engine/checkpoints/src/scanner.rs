@@ -22,6 +22,7 @@ use crate::file_clock::FileClock;
 use crate::folder::{Entry, Folder};
 use crate::ignore_rules::RuleSources;
 use crate::listing::Listings;
+use crate::pack_check::PackCheck;
 use crate::scan::{self, Scan, Stamp};
 use crate::skip::SkipReason;
 use crate::stale::Stale;
@@ -44,6 +45,9 @@ const MAX_ENTRIES_FOR_SUSPICION: usize = 10_000;
 const MIN_TIME_BETWEEN_FULL_WALKS: Duration = Duration::from_secs(30);
 /// ...and this much for each entry, which keeps those walks under about 1% of the time.
 const TIME_BETWEEN_FULL_WALKS_PER_ENTRY: Duration = Duration::from_micros(500);
+/// A build or a script can make such a link itself. So all is also looked at after a command that
+/// took this long, plus the time for each entry.
+const MIN_TIME_FOR_HIDDEN_WRITES: Duration = Duration::from_secs(1);
 
 /// Why a scan is made.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,6 +76,10 @@ pub(crate) struct Scanner {
     has_scanned: bool,
     /// Those of the last scan before a command.
     listings: Listings,
+    /// When that scan ended.
+    command_began_at: Option<Instant>,
+    lost_arrivals: usize,
+    pack_check: PackCheck,
 }
 
 /// The conditions under which the last scan only needs updating.
@@ -106,6 +114,9 @@ impl Scanner {
         occasion: Occasion,
         cancel: &CancellationToken,
     ) -> Result<Arc<Scan>, CheckpointError> {
+        if occasion == Occasion::Before {
+            self.pack_check.run(&store.objects, cancel);
+        }
         let generation = store.objects.generation();
         let scan = self.scan_once(store, work_dir, root, occasion, cancel);
         // A scan that meets a damaged pack may have relied on other objects that were lost with it.
@@ -171,12 +182,19 @@ impl Scanner {
         if occasion == Occasion::Before {
             self.listings = self.listings.updated(root, &folder, &self.silent);
             listings = self.listings.clone();
+            self.command_began_at = Some(Instant::now());
         }
         let taken_at = match occasion {
             Occasion::Before => Some(self.clock.dividing_time(folder.totals.skipped > 0)),
             Occasion::After => None,
         };
-        Ok(Arc::new(Scan { root: folder, taken_at, is_from_tree: false, listings }))
+        Ok(Arc::new(Scan {
+            root: folder,
+            taken_at,
+            listings,
+            lost_arrivals: self.lost_arrivals,
+            ..Scan::default()
+        }))
     }
 
     /// The top folders of the repositories that scans have met.
@@ -202,7 +220,7 @@ impl Scanner {
         let (mut stale, may_hide_a_link) = self.find_stale(request);
         if let Some(validity) = validity
             && !stale.everything
-            && !is_full_walk_due(request, validity)
+            && !self.is_full_walk_due(request, validity)
         {
             let (folder, notes) = self.walk(request, &stale)?;
             let is_suspect = may_hide_a_link || notes.unscanned_changed;
@@ -218,6 +236,18 @@ impl Scanner {
         Ok((folder, Validity { root: identity, generation, walked_fully_at: Instant::now() }))
     }
 
+    fn is_full_walk_due(&self, request: &Request<'_>, validity: Validity) -> bool {
+        let for_size = TIME_BETWEEN_FULL_WALKS_PER_ENTRY * request.budget.entries() as u32;
+        match request.occasion {
+            Occasion::Before => {
+                validity.walked_fully_at.elapsed() > MIN_TIME_BETWEEN_FULL_WALKS + for_size
+            }
+            Occasion::After => self
+                .command_began_at
+                .is_some_and(|time| time.elapsed() > MIN_TIME_FOR_HIDDEN_WRITES + for_size),
+        }
+    }
+
     /// Also returns whether a hard link may have come and gone.
     fn find_stale(&mut self, request: &Request<'_>) -> (Stale, bool) {
         let mut stale = Stale::default();
@@ -227,6 +257,7 @@ impl Scanner {
             return (stale, false);
         };
         let may_hide_a_link = changes.may_hide_a_link();
+        self.lost_arrivals += usize::from(changes.has_lost_arrival);
         paths.extend(changes.paths);
         paths.append(&mut self.silent);
         for path in paths.iter().filter_map(|path| path.strip_prefix(request.root).ok()) {
@@ -311,12 +342,6 @@ impl Scanner {
         self.latest = Some(folder.clone());
         Ok((folder, notes))
     }
-}
-
-fn is_full_walk_due(request: &Request<'_>, validity: Validity) -> bool {
-    let for_size = TIME_BETWEEN_FULL_WALKS_PER_ENTRY * request.budget.entries() as u32;
-    request.occasion == Occasion::Before
-        && validity.walked_fully_at.elapsed() > MIN_TIME_BETWEEN_FULL_WALKS + for_size
 }
 
 fn identify(root: &Path) -> RootIdentity {

@@ -26,6 +26,8 @@ pub enum SkipReason {
     NotRegular,
     /// It is larger than the file tools' limit.
     TooLarge,
+    /// It is the `.git` of a repository inside the workspace.
+    Repository,
     /// Reading or storing it failed with this message.
     Io(Arc<str>),
 }
@@ -34,7 +36,7 @@ pub enum SkipReason {
 const _: () = assert!(praisonai_workspace::files::MAX_EDIT_BYTES == 16 << 20);
 
 impl SkipReason {
-    const FIXED: [Self; 7] = [
+    const FIXED: [Self; 8] = [
         Self::Ignored,
         Self::OverBudget,
         Self::TooManyFiles,
@@ -42,6 +44,7 @@ impl SkipReason {
         Self::NotUtf8,
         Self::NotRegular,
         Self::TooLarge,
+        Self::Repository,
     ];
 
     pub(crate) fn from_stored(stored: &str) -> Self {
@@ -51,7 +54,7 @@ impl SkipReason {
 
     /// Whether a user would expect such a path to be covered.
     pub(crate) fn is_gap(&self) -> bool {
-        !matches!(self, Self::Ignored | Self::NotRegular)
+        !matches!(self, Self::Ignored | Self::NotRegular | Self::Repository)
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -63,6 +66,7 @@ impl SkipReason {
             Self::NotUtf8 => "a name that is not UTF-8",
             Self::NotRegular => "not a regular file",
             Self::TooLarge => "over 16 MiB",
+            Self::Repository => "git's own data",
             Self::Io(message) => message,
         }
     }

@@ -62,7 +62,8 @@ impl Fixture {
         let folder = Arc::new(Scratch::new());
         let root = folder.path().join("project");
         fs::create_dir(&root).unwrap();
-        let work_dir = WorkDir::open(&root, Arc::new(SystemShell::new([]))).unwrap();
+        let mut work_dir = WorkDir::open(&root, Arc::new(SystemShell::new([]))).unwrap();
+        work_dir.system = Some(SystemShell::new([("HOME".into(), folder.path().into())]));
         let checkpoints = Checkpoints::new(folder.path().join("store"), false);
         let fixture = Self { work_dir: work_dir.confined_as("/w"), checkpoints, folder };
         for (name, content) in files {
@@ -105,7 +106,9 @@ impl Fixture {
 
     /// Runs a script in the workspace, and fails if any of its commands does.
     pub(crate) fn sh(&self, script: &str) {
-        let status = Command::new("sh").args(["-ec", script]).current_dir(self.path("")).status();
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).env("HOME", self.folder.path());
+        let status = shell.current_dir(self.path("")).status();
         assert!(status.unwrap().success(), "{script}");
     }
 
@@ -127,6 +130,18 @@ impl Fixture {
         let call = self.begin_command();
         act();
         self.finish(&call)
+    }
+
+    /// Runs and tracks a script as the shell tool does, which tells the tracker its text.
+    pub(crate) fn shell(&self, script: &str) -> FilesChanged {
+        let call = self.begin_shell(script);
+        self.sh(script);
+        self.finish(&call)
+    }
+
+    pub(crate) fn begin_shell(&self, script: &str) -> TrackedCall {
+        let cwd = self.work_dir.resolved_path(self.work_dir.root().to_owned());
+        self.begin(&Access::Command { command: script.to_owned(), cwd, unsandboxed: false })
     }
 
     /// Writes a file as a file tool does, and returns what that changed.

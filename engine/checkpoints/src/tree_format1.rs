@@ -42,7 +42,7 @@ fn take_folder(
             Ok(Version::Folder { mode }) => {
                 Content::Folder { folder: take_folder(&path, walk)?, mode: mode as u16 }
             }
-            Ok(Version::Absent) => continue,
+            Ok(Version::Absent | Version::TooLarge { .. } | Version::Moved { .. }) => continue,
             Err(reason) => Content::Skipped(reason),
         };
         let name = path.file_name().ok_or(ErrorKind::InvalidData)?.into();

@@ -1,7 +1,7 @@
 //! Reads what is at one path into the store.
 
 use std::fs::{self, Metadata};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -10,6 +10,10 @@ use praisonai_workspace::files::MAX_EDIT_BYTES;
 
 use crate::objects::Objects;
 use crate::skip::SkipReason;
+use crate::{closed, scan};
+
+/// A covered file that has grown is stored up to this size, so that a redo can bring it back.
+const MAX_GROWN_BYTES: u64 = 64 << 20;
 
 /// Returns what is at a path now, and stores its content if it is a file. A link is not followed.
 pub(crate) fn capture(objects: &Objects, path: &Path) -> Result<Version, SkipReason> {
@@ -53,6 +57,35 @@ pub(crate) fn capture_unless_linked(
     capture(objects, path)
 }
 
+/// Like [`capture_unless_linked`], for a path that was covered and may have grown too large for a
+/// scan since, or been closed to its owner.
+pub(crate) fn capture_covered(
+    objects: &Objects,
+    root: &Path,
+    path: &Path,
+) -> Result<Version, SkipReason> {
+    let reason = match capture_unless_linked(objects, root, path) {
+        Ok(version) => return Ok(version),
+        Err(reason) => reason,
+    };
+    let metadata = match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_file() => metadata,
+        _ => return Err(reason),
+    };
+    if metadata.len() > MAX_GROWN_BYTES {
+        return Ok(Version::TooLarge {
+            size: metadata.len(),
+            modified: scan::modified_at(&metadata),
+        });
+    }
+    let mut bytes = Vec::new();
+    closed::open_file(path, &metadata)?.take(MAX_GROWN_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_GROWN_BYTES {
+        return Err(SkipReason::TooLarge);
+    }
+    Ok(Version::File { hash: objects.put(&bytes)?, mode: mode_of(&metadata) })
+}
+
 /// Whether a folder on the way to the path is a link, which would lead a write somewhere else.
 pub(crate) fn has_link_above(root: &Path, path: &Path) -> bool {
     folders_above(root, path).any(Path::is_symlink)
@@ -66,4 +99,12 @@ pub(crate) fn folders_above<'a>(root: &Path, path: &'a Path) -> impl Iterator<It
 
 pub(crate) fn is_folder(version: &Version) -> bool {
     matches!(version, Version::Folder { .. })
+}
+
+/// The hash of a stored file's content.
+pub(crate) fn hash_of(version: &Version) -> Option<&str> {
+    match version {
+        Version::File { hash, .. } => Some(hash),
+        _ => None,
+    }
 }

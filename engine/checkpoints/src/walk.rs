@@ -215,7 +215,7 @@ impl Walk<'_> {
     /// Returns `None` if nothing is there, or nothing that a scan even notes.
     fn visit(&self, parent: &Parent<'_>, name: &OsStr) -> Option<Entry> {
         let old = parent.old.and_then(|old| old.get(name));
-        if name == ".git" || self.cancel.is_cancelled() {
+        if (name == ".git" && parent.depth == 0) || self.cancel.is_cancelled() {
             return old.cloned();
         }
         let path = parent.path.join(name);
@@ -223,6 +223,12 @@ impl Walk<'_> {
             Ok(metadata) if metadata.is_dir() && self.excluded.contains(&path.as_path()) => {
                 tracing::debug!(?path, "left the agent's own folder out of the scan");
                 return None;
+            }
+            // Only its coming and going is noted. For the workspace's own, the log has git's state.
+            Ok(metadata) if name == ".git" => {
+                let content = Content::Skipped(SkipReason::Repository);
+                let stamp = Stamp::of_birth(&metadata);
+                Entry { name: name.into(), content, zone: parent.zone, stamp }
             }
             Ok(metadata) => {
                 let child = Child { name, path: &path, metadata: &metadata, old };

@@ -56,6 +56,12 @@ pub(crate) struct Changes {
     moved_away: isize,
     /// Whether a name came and went again, or a folder was made.
     saw_passing_name: bool,
+    /// The numbers of the moves whose first half has been seen.
+    begun_moves: HashSet<usize>,
+    /// The names that were moved in from a place that is not watched.
+    arrivals: HashSet<PathBuf>,
+    /// Whether one of those has since been replaced or taken away, so that a scan cannot find it.
+    pub(crate) has_lost_arrival: bool,
     is_complete: bool,
     has_overflowed: bool,
 }
@@ -177,7 +183,27 @@ impl Changes {
             Modify(Name(RenameMode::Both)) => self.moved_away -= 1,
             _ => {}
         }
+        self.follow_arrivals(&event, path);
         self.paths.extend(event.paths);
+    }
+
+    fn follow_arrivals(&mut self, event: &Event, path: &Path) {
+        let rename = match event.kind {
+            EventKind::Modify(ModifyKind::Name(RenameMode::Both)) => return,
+            EventKind::Modify(ModifyKind::Name(mode)) => Some(mode),
+            EventKind::Remove(_) => None,
+            _ => return,
+        };
+        self.has_lost_arrival |= self.arrivals.contains(path);
+        match (rename, event.tracker()) {
+            (Some(RenameMode::From), Some(number)) => {
+                self.begun_moves.insert(number);
+            }
+            (Some(RenameMode::To), Some(number)) if !self.begun_moves.remove(&number) => {
+                self.arrivals.insert(path.to_owned());
+            }
+            _ => {}
+        }
     }
 
     /// Whether a hard link could have been made, written through and taken away again. The file's

@@ -53,7 +53,7 @@ fn what_comes_out_of_an_unscanned_folder_is_never_taken_for_new() {
         ("ln build/out twin; rm -r build", &[], &format!("twin {elsewhere}")),
         ("mkdir new; mv build/out new", &["new"], &format!("new/out {elsewhere}")),
         ("mv ../outside .", &[], &format!("outside {elsewhere}")),
-        ("mv build kept", &[], "kept (moved from build, which is not stored)"),
+        ("mv build kept; touch kept/new", &["kept"], "build (ignored)"),
         ("echo '*.log' > .gitignore", &[".gitignore"], "build (ignored)"),
     ];
     for (script, changes, named) in table {
@@ -107,11 +107,11 @@ fn a_file_that_is_too_large_is_named_with_its_limit() {
     let fixture = Fixture::new(FILES);
     fixture.sh("mkdir dir.log; truncate -s 2M large.log dir.log/a; cd dir.log; touch $(seq 201)");
     let expected = [
-        "a (it is now over 16 MiB, so it cannot go back)",
+        "b (it is now over 16 MiB, so it cannot go back)",
         "dir.log (ignored)",
         "large.log (ignored and over 1 MiB)",
     ];
-    assert_eq!(run(&fixture, "rm -r *.log; truncate -s 17M a").uncovered, expected);
+    assert_eq!(run(&fixture, "rm -r *.log; truncate -s 65M c; mv c b").uncovered, expected);
 }
 
 #[test]
@@ -139,7 +139,103 @@ fn after_a_crash_a_moved_file_is_told_from_a_new_one_without_inodes() {
     let next_launch = fixture.other_session("");
     let changed = next_launch.tracker().recover_call(&RunId::new("run"), &call.checkpoint).unwrap();
     assert_eq!(paths(&changed.changes), ["a", "new", "renamed"]);
-    assert_eq!(changed.uncovered, ["out (it came from a place that is not stored)"]);
+    assert_eq!(
+        changed.uncovered,
+        ["build (ignored)", "out (it came from a place that is not stored)"]
+    );
+}
+
+/// Has files deeper than any listing goes, and one outside the workspace.
+fn with_hidden_files() -> Fixture {
+    let fixture = Fixture::new(FILES);
+    fixture.write("build/a/b/r", "only copy");
+    fixture.write("../outside", "only copy");
+    fixture
+}
+
+#[test]
+fn after_a_crash_what_went_from_an_unscanned_place_is_noticed() {
+    for (script, uncertain) in [
+        ("cat build/out > new; cd build; rm o?t", true),
+        ("cat build/a/b/r > new; rm build/a/b/r", true),
+        ("cat ../outside > new; rm ../outside", true),
+        ("cat build/out ../outside > new", false),
+    ] {
+        let fixture = with_hidden_files();
+        let call = fixture.begin_shell(script);
+        fixture.sh(script);
+        let next_launch = fixture.other_session("");
+        let changed = next_launch.tracker().recover_call(&RunId::new("run"), &call.checkpoint);
+        assert_eq!(changed.unwrap().uncertain, uncertain, "{script}");
+    }
+}
+
+#[test]
+fn a_hidden_file_that_is_moved_in_and_rewritten_is_deleted_only_after_a_question() {
+    for script in [
+        "mv build/a/b/r r",
+        "mv ../outside r",
+        "mv ~/outside r",
+        "mv \"${HOME}/outside\" r",
+        "mv build/a/*/? .",
+        "cd build/a; mv b/r ../..; cd ../..",
+        "mv build/a/b/r r; touch build/a/b/r",
+        "cat build/a/b/r > r; rm build/a/b/r",
+        "cat build/a/b/* > r; rm build/a/b/*",
+        "for name in b; do mv build/a/$name/r r; done",
+        "find build -name r -exec mv {} . ';'",
+        "echo r | (cd build/a/b; xargs -I % mv % ../../..)",
+        "sh -c 'cd build/a/b; mv r ../../..'",
+        "echo 'mv build/a/b/r r' | sh",
+    ] {
+        let script = format!("{script}; sed s/only/edited/ r > new; mv new r");
+        let changed = with_hidden_files().shell(&script);
+        assert_eq!(paths(&changed.changes), ["r"], "{script}");
+        assert!(changed.uncertain, "{script}");
+    }
+}
+
+#[test]
+fn a_command_that_takes_nothing_hidden_is_undone_with_no_question() {
+    for script in [
+        "echo x > new.txt",
+        "echo x > build/a/b/new; echo x > build/a/b/r; echo x > new",
+        "echo x > build/a/b/new; mv build/a/b/new build/a/b/r; echo x > new",
+        "cat build/a/b/r ../outside > new",
+        "mv a c; echo x > c",
+        "for name in a b; do mv $name $name.old; done",
+        "new=$(mktemp); echo x > $new; mv \"$new\" a",
+        "echo x > ../new; mv ../new a",
+        "rm -f ../missing *.log; echo mv $PWD > new",
+        "mv build kept; echo x > new",
+    ] {
+        let changed = with_hidden_files().shell(script);
+        assert!(!changed.changes.is_empty() && !changed.uncertain, "{script}: {changed:?}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has a watcher")]
+fn the_watcher_notices_a_move_that_the_command_does_not_spell_out() {
+    for (script, uncertain) in [
+        ("mv build/a/b/r r; sed -i s/only/edited/ r", true),
+        ("mv ../outside r; gzip r", true),
+        ("echo x > ../new; mv ../new a", false),
+        ("mv a r; sed -i s/1/edited/ r", false),
+    ] {
+        let fixture = with_hidden_files();
+        fixture.tracker().scanner.lock().watching.mode = crate::ScanMode::Watcher;
+        assert_eq!(run(&fixture, script).uncertain, uncertain, "{script}");
+    }
+}
+
+#[test]
+fn the_loss_of_a_nested_repository_is_named() {
+    for script in ["rm -r n", "rm -r n/.git", "rm -r n/.git; mkdir n/.git"] {
+        let fixture = Fixture::new(&[("n/.git/HEAD", ""), ("n/a", "")]);
+        assert_eq!(run(&fixture, "echo new > n/.git/HEAD; touch n/.git/new").uncovered, [""; 0]);
+        assert_eq!(run(&fixture, script).uncovered, ["n/.git (git's own data)"], "{script}");
+    }
 }
 
 #[test]

@@ -211,7 +211,7 @@ fn what_cannot_be_read_is_named_and_not_destroyed() {
         let made = fixture.command(|| fixture.sh("touch file; mkdir folder"));
         fixture.sh("echo mine > file; touch folder/mine; chmod 0 file folder");
         let expected = [
-            "file (Permission denied (os error 13))",
+            "file (you changed it too)",
             "folder/ (it cannot be listed: Permission denied (os error 13))",
         ];
         assert_eq!(undo(&fixture, &made.changes), expected);
@@ -269,4 +269,135 @@ fn a_workspace_comes_back_from_deletion_even_under_a_link() {
     symlink(moved.path(), above).unwrap();
     assert_eq!(undo(&fixture, &made.changes), [""; 0]);
     assert_eq!(fixture.read("folder/a"), "1");
+}
+
+/// Runs the scripts, and checks that an undo of them all, its redo and another undo are exact.
+fn check_round_trip(fixture: &Fixture, scripts: &[&str]) {
+    let before = fixture.picture();
+    let mut made = Vec::new();
+    for script in scripts {
+        let changed = fixture.shell(script);
+        assert!(changed.uncovered.is_empty() && !changed.uncertain, "{script}: {changed:?}");
+        made.extend(changed.changes);
+    }
+    let after = fixture.picture();
+    let plan = fixture.tracker().plan_reversal(&made).unwrap();
+    assert_eq!(undo(fixture, &made), [""; 0], "{scripts:?}");
+    assert_eq!(fixture.picture(), before, "{scripts:?}");
+    assert_eq!(undo(fixture, &plan.changes), [""; 0], "{scripts:?}");
+    assert_eq!(fixture.picture(), after, "{scripts:?}");
+    assert_eq!(undo(fixture, &made), [""; 0], "{scripts:?}");
+    assert_eq!(fixture.picture(), before, "{scripts:?}");
+}
+
+fn with_unstored_parts() -> Fixture {
+    let fixture = Fixture::new(&[
+        (".gitignore", "*.o\n/app/build\n"),
+        ("app/source", "1"),
+        ("app/a.o", "2"),
+        ("app/build/out", "3"),
+        ("app/node_modules/x/a", "4"),
+        ("app/inner/.git/HEAD", "5"),
+    ]);
+    fixture.sh("mkdir other");
+    fixture
+}
+
+#[test]
+fn a_moved_folder_goes_back_with_all_that_is_not_stored() {
+    let table: &[&[&str]] = &[
+        &["mv app web"],
+        &["mv app/inner web", "echo edited > web/source", "mv web other/site"],
+        &["mv app/inner web", "mv web app/inner"],
+        &["mv app web; echo file > app"],
+        &["mv app web; ln -s web app"],
+        &["mv app/node_modules other/kept"],
+        &["mkdir app/old; mv app/*.o app/inner app/old"],
+    ];
+    for scripts in table {
+        check_round_trip(&with_unstored_parts(), scripts);
+    }
+}
+
+#[test]
+fn a_move_goes_back_between_read_only_folders() {
+    as_ordinary_user(|| {
+        let fixture = with_unstored_parts();
+        fixture.sh("chmod 555 app other");
+        check_round_trip(&fixture, &["chmod u+w *; mv app/a.o other; chmod u-w *"]);
+    });
+}
+
+#[test]
+fn what_is_not_stored_is_never_moved_over_anything() {
+    let fixture = with_unstored_parts();
+    let made = fixture.shell("mv app/a.o b.o");
+    let plan = fixture.tracker().plan_reversal(&made.changes).unwrap();
+    fixture.write("app/a.o", "mine");
+    assert_eq!(fixture.tracker().restore(&plan.changes), ["b.o (it changed in the meantime)"]);
+    let expected = ["b.o (it is not stored, and cannot be moved back to app/a.o)"];
+    assert_eq!(undo(&fixture, &made.changes), expected);
+    assert_eq!(fixture.read("app/a.o") + &fixture.read("b.o"), "mine2");
+}
+
+#[test]
+fn a_file_that_has_outgrown_the_scan_goes_back_and_asks_if_no_redo_can_follow() {
+    for (mebibytes, can_redo) in [(17, true), (65, false)] {
+        let fixture = Fixture::new(&[("a", "small")]);
+        let made = fixture.shell(&format!("truncate -s {mebibytes}M a"));
+        assert_eq!((made.uncovered.len(), made.uncertain), (0, !can_redo));
+        let plan = fixture.tracker().plan_reversal(&made.changes).unwrap();
+        assert_eq!(fixture.tracker().restore(&plan.changes), [""; 0]);
+        assert_eq!(fixture.read("a"), "small");
+
+        assert_eq!(undo(&fixture, &plan.changes).is_empty(), can_redo);
+        let size = fixture.path("a").metadata().unwrap().len();
+        assert_eq!(size, if can_redo { mebibytes << 20 } else { 5 });
+    }
+}
+
+#[test]
+fn what_a_command_closed_to_its_owner_goes_back() {
+    as_ordinary_user(|| {
+        for script in ["chmod 0 a folder", "chmod 600 folder", "echo edited > a; chmod 200 a"] {
+            let fixture = Fixture::new(&[("a", "1"), ("folder/sub/b", "2")]);
+            let before = fixture.picture();
+            let made = fixture.shell(script);
+            assert_eq!(made.uncovered, [""; 0], "{script}");
+            assert_eq!(undo(&fixture, &made.changes), [""; 0], "{script}");
+            assert_eq!(fixture.picture(), before, "{script}");
+        }
+        let fixture = Fixture::new(&[("folder/b", "2")]);
+        assert!(!fixture.shell("touch folder/new; chmod 0 folder").uncovered.is_empty());
+    });
+}
+
+#[test]
+fn a_hard_link_comes_back_as_one_unless_its_file_has_changed() {
+    let linked = || {
+        let fixture = Fixture::new(&[("a", "1"), ("sub/other", "")]);
+        fixture.sh("ln a sub/b");
+        fixture
+    };
+    let table: &[&[&str]] = &[
+        &["rm a"],
+        &["rm -r a sub"],
+        &["mv sub moved"],
+        &["echo 2 > new; mv new sub/b"],
+        &["echo 2 >> a", "rm sub/b"],
+        &["rm a", "echo 2 >> sub/b"],
+    ];
+    for scripts in table {
+        let fixture = linked();
+        let before = fixture.picture();
+        let made: Vec<_> = scripts.iter().flat_map(|it| fixture.shell(it).changes).collect();
+        assert_eq!(undo(&fixture, &made), [""; 0], "{scripts:?}");
+        assert_eq!(fixture.picture(), before, "{scripts:?}");
+    }
+
+    let fixture = linked();
+    let made = fixture.shell("rm a");
+    fixture.write("sub/b", "mine");
+    assert_eq!(undo(&fixture, &made.changes), [""; 0]);
+    assert_eq!(fixture.read("a") + &fixture.read("sub/b"), "1mine");
 }

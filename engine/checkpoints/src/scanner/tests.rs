@@ -91,6 +91,56 @@ fn a_write_through_another_name_is_found() {
 }
 
 #[test]
+fn a_write_through_a_link_deep_in_an_unscanned_folder_is_found() {
+    for mode in MODES {
+        let fixture = prepared(mode, "mkdir -p sub node_modules/x/y; touch a b sub/c");
+        scan(&fixture);
+        fixture.sh("ln b node_modules/x/y/b");
+        for (script, expected) in [
+            ("echo 2 >> node_modules/x/y/b", "b"),
+            ("ln a node_modules/x/y/a; echo 2 > node_modules/x/y/a", "a"),
+            ("cd node_modules/x/y; ln ../../../sub/c .", ""),
+            ("for file in node_modules/x/y/c*; do echo 2 > $file; done", "sub/c"),
+        ] {
+            assert_eq!(paths(&fixture.shell(script).changes).join(" "), expected, "{script}");
+        }
+    }
+}
+
+#[test]
+fn after_a_long_command_every_file_is_looked_at() {
+    let fixture = prepared(ScanMode::Watcher, "touch a");
+    let changed = fixture.command(|| {
+        fixture.sh("ln a ../link; echo 2 > ../link; rm ../link");
+        let long_ago = Instant::now().checked_sub(MIN_TIME_FOR_HIDDEN_WRITES * 2);
+        fixture.tracker().scanner.lock().command_began_at = long_ago;
+    });
+    assert_eq!(paths(&changed.changes), ["a"]);
+}
+
+#[test]
+fn a_damaged_copy_of_an_unchanged_file_is_replaced_before_a_command() {
+    for is_silent in [false, true] {
+        let fixture = prepared(ScanMode::Watcher, "echo quince > a");
+        // A file that has only just been written would be read again in any case.
+        std::thread::sleep(Duration::from_millis(30));
+        scan(&fixture);
+        let pack = fixture.objects().packs().remove(0);
+        let mut bytes = fs::read(&pack).unwrap();
+        let offset = bytes.windows(6).position(|text| text == b"quince").unwrap();
+        bytes[offset] ^= 1;
+        fs::write(&pack, bytes).unwrap();
+        if is_silent {
+            // The seal is whole but old, and this is the launch's first check.
+            fs::File::open(&pack).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+            fixture.tracker().scanner.lock().pack_check = PackCheck::default();
+        }
+        fixture.undo(&fixture.shell("rm a").changes);
+        assert_eq!(fixture.read("a"), "quince\n");
+    }
+}
+
+#[test]
 fn changes_to_the_rules_and_the_index_are_followed() {
     for mode in MODES {
         let fixture = prepared(mode, "mkdir -p sub/build; touch sub/build/a sub/build/b");

@@ -130,9 +130,15 @@ pub(super) fn doubtful_files(at_risk: &[&FileChange]) -> Vec<DoubtfulFile> {
         at_risk.iter().flat_map(|change| change.path.ancestors().skip(1)).collect();
     let mut files = Vec::new();
     for change in at_risk {
+        let suffix = match change.before {
+            // It is only moved back, and stays if the files around it do.
+            Version::Moved { .. } => continue,
+            Version::Folder { .. } => "/",
+            Version::TooLarge { .. } => " (too large for /redo to bring back)",
+            _ => "",
+        };
         if !above.contains(&*change.path) {
-            let slash = if is_folder(&change.before) { "/" } else { "" };
-            let path = format!("{}{slash}", change.path.display());
+            let path = format!("{}{suffix}", change.path.display());
             files.push(DoubtfulFile { path, deleted: change.after == Version::Absent });
         }
     }

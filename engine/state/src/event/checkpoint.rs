@@ -30,6 +30,23 @@ pub enum Version {
         /// Where it points, as that is written in the link.
         target: BytePath,
     },
+    /// A file that has grown too large to be stored. It can be replaced, but not brought back.
+    TooLarge {
+        /// Its size in bytes.
+        size: u64,
+        /// When it was last written, in nanoseconds since the epoch.
+        modified: i64,
+    },
+    /// A file or a whole folder that is not stored, and that a change moves here or away. The other
+    /// side of that change is `Absent`.
+    Moved {
+        /// Where it is on that other side, from the folder that holds this path.
+        other_end: BytePath,
+        /// Its number in the file system.
+        inode: u64,
+        /// When it was created, in nanoseconds since the epoch, if the file system keeps that.
+        born: Option<i64>,
+    },
 }
 
 /// One path before and after a change.
@@ -44,6 +61,12 @@ pub struct FileChange {
     /// Set if the change was made in a file with several hard links, and so reached them all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub in_place: Option<InPlace>,
+    /// Set if the change took this name away from a file with several hard links.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unlinked: Option<Box<HardLink>>,
+    /// Set if an undo is to make this a name of such a file again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relinked: Option<Box<HardLink>>,
     /// Whether a command made it to a path that git ignores. `/diff` leaves such changes out.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ignored: bool,
@@ -52,8 +75,17 @@ pub struct FileChange {
 impl FileChange {
     /// A change that reached no other name.
     pub fn new(path: BytePath, before: Version, after: Version) -> Self {
-        Self { path, before, after, in_place: None, ignored: false }
+        Self { path, before, after, in_place: None, unlinked: None, relinked: None, ignored: false }
     }
+}
+
+/// A file with several hard links that has lost a name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct HardLink {
+    /// Its number in the file system.
+    pub inode: u64,
+    /// A name that it has kept in the workspace, from the folder that held the lost one.
+    pub kept_name: Option<BytePath>,
 }
 
 /// The file with several hard links in which a change was made.
