@@ -41,10 +41,16 @@ pub enum Action {
     Repository(PathBuf, String),
 }
 
+/// Actions, and the text of a command that does the same.
+pub struct Script {
+    pub text: String,
+    pub actions: [Action; 2],
+}
+
 pub struct Generator {
     pub random: Rng,
-    /// Whether to make no hard link in a folder that is not scanned. A watcher cannot see a write
-    /// through such a link.
+    /// Whether only a [`Script`] may make a hard link in a folder that is not scanned. A watcher has
+    /// no event for that.
     pub links_in_sight: bool,
     marks: u32,
     special_names: bool,
@@ -165,6 +171,29 @@ impl Generator {
             16 => Action::Folder(entry),
             _ => self.addition(picture),
         }
+    }
+
+    /// Moves a file from anywhere and then rewrites it, or links it and then writes through the link.
+    pub fn script(&mut self, picture: &Picture) -> Option<Script> {
+        let is_file = |_: &Path, node: &Node| matches!(node, Node::File { .. });
+        let is_hidden_file =
+            |path: &Path, node: &Node| matches!(node, Node::File { .. }) && is_unscanned(path);
+        let wanted = if self.random.bool() { is_hidden_file } else { is_file };
+        let from = self.existing(picture, wanted).or_else(|| self.existing(picture, is_file))?;
+        let to = self.place(picture);
+        let Some(Node::File { text, .. }) = picture.get(&from) else { return None };
+        if picture.contains_key(&to) || to.ends_with(".git") {
+            return None;
+        }
+        let words = format!("-- './{}' './{}'", from.to_str()?, to.to_str()?);
+        let mark = self.mark();
+        Some(if self.random.bool() {
+            let edit = Action::Save(to.clone(), format!("{text}{mark}"));
+            Script { text: format!("mv {words}"), actions: [Action::Rename(from, to), edit] }
+        } else {
+            let edit = Action::Append(to.clone(), mark);
+            Script { text: format!("ln {words}"), actions: [Action::HardLink(to, from), edit] }
+        })
     }
 
     fn chmod(&mut self, picture: &Picture, path: PathBuf) -> Action {

@@ -19,6 +19,8 @@ pub struct Step {
     pub after: Picture,
     /// A file tool's change is recorded wherever it is made.
     pub is_file_tool: bool,
+    /// Whether it is a command whose text says what it moves.
+    pub is_spelled_out: bool,
 }
 
 /// What is being taken back, and what came of it.
@@ -31,6 +33,10 @@ pub struct Reversal<'a> {
     pub uncovered: &'a [String],
     /// Its lines about what stays as it is.
     pub left: &'a [String],
+    /// The things that the undo says it has moved back, each from the first path to the second.
+    pub moved: &'a [(PathBuf, PathBuf)],
+    /// The paths to and from which the steps are recorded to have moved what is not stored.
+    pub recorded_ends: &'a [PathBuf],
     /// Whether the undo goes ahead only once the user has seen what it overwrites.
     pub user_was_asked: bool,
     pub modes_bind: bool,
@@ -63,8 +69,8 @@ impl Step {
         self.before.get(path) != self.after.get(path)
     }
 
-    /// Whether it neither deletes a copy of a mark, nor both moves and edits one. A file that is
-    /// rewritten and moved in one command cannot be told from a new one.
+    /// Whether it neither deletes a copy of a mark, nor both moves and edits one without saying so.
+    /// Only the command's text tells such a file from a new one in every mode.
     fn at_most_moves(&self, mark: &str) -> bool {
         let has_mark = |(_, node): &(&PathBuf, &Node)| node.marks().contains(mark);
         let old: Vec<_> = self.before.iter().filter(has_mark).collect();
@@ -73,7 +79,7 @@ impl Step {
             old.iter()
                 .any(|(old_path, old_node)| old_path == path || old_node.marks() == node.marks())
         };
-        new.len() >= old.len() && new.iter().all(is_traceable)
+        new.len() >= old.len() && (self.is_spelled_out || new.iter().all(is_traceable))
     }
 
     /// Whether it could have met anything that is not stored.
@@ -103,7 +109,11 @@ impl<'a> Reversal<'a> {
         for step in self.steps {
             paths.extend(step.before.keys().chain(step.after.keys()));
         }
-        for path in &paths {
+        for (from, to) in self.moved {
+            self.check_move(from, to)?;
+        }
+        let ends: Vec<_> = self.moved.iter().flat_map(|(from, to)| [from, to]).collect();
+        for path in paths.iter().filter(|path| !ends.iter().any(|end| path.starts_with(end))) {
             let expected = self.expected(path);
             if !self.is_right(path, &expected) && !self.is_excused(path, &expected, &paths) {
                 let (was, is) = (self.before.get(*path), self.after.get(*path));
@@ -111,6 +121,24 @@ impl<'a> Reversal<'a> {
             }
         }
         self.check_nothing_is_lost()
+    }
+
+    /// A move must reverse one of the steps', overwrite nothing, and take everything along. A file
+    /// with several names may be restored on the way.
+    fn check_move(&self, from: &Path, to: &Path) -> Result<(), String> {
+        let held = |picture: &'a Picture, top: &Path| -> Vec<&'a Path> {
+            picture.keys().filter_map(|path| path.strip_prefix(top).ok()).collect()
+        };
+        let is_changed = |path| self.steps.iter().any(|step| step.changes(path));
+        if is_changed(from)
+            && is_changed(to)
+            && !self.before.contains_key(to)
+            && !self.after.contains_key(from)
+            && held(self.before, from) == held(self.after, to)
+        {
+            return Ok(());
+        }
+        Err(format!("{from:?} was wrongly moved to {to:?}"))
     }
 
     fn expected(&self, path: &Path) -> Expected<'a> {
@@ -155,6 +183,12 @@ impl<'a> Reversal<'a> {
             return false;
         }
         if self.is_out_of_sight(path) || path.ancestors().any(|at| is_named(self.uncovered, at)) {
+            return true;
+        }
+        // A move that cannot go back is named by where it ended.
+        if self.recorded_ends.iter().any(|end| path.starts_with(end))
+            && self.recorded_ends.iter().any(|end| is_named(self.left, end))
+        {
             return true;
         }
         let is_blocked = path.ancestors().skip(1).any(|above| {

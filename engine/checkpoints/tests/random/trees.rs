@@ -1,7 +1,7 @@
 //! Random trees, changed by the agent and the user, and then undone and redone.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use praisonai_checkpoints::ScanMode;
@@ -58,7 +58,8 @@ impl Session {
         let has_user = self.generator.random.u8(..3) > 0;
         for _ in 0..self.generator.random.u8(2..10) {
             match self.generator.random.u8(..20) {
-                0..8 => self.command()?,
+                0..7 => self.command()?,
+                7 => self.spelled_command(),
                 8..11 => self.file_tool(),
                 11..15 if has_user => self.user(),
                 15 | 16 => self.undo()?,
@@ -108,6 +109,16 @@ impl Session {
         Err("something is uncovered for no reason".into())
     }
 
+    fn spelled_command(&mut self) {
+        let Some(script) = self.generator.script(&self.picture) else { return };
+        let changed = self.world.spelled_command(&script.text, || {
+            let outcome = script.actions.iter().try_for_each(|it| it.perform(&self.world));
+            writeln!(self.story, "spelled out: {:?} {outcome:?}", script.actions).unwrap();
+        });
+        let step = Step { is_spelled_out: true, ..self.step(false) };
+        self.record(step, changed);
+    }
+
     fn file_tool(&mut self) {
         let Some(mut path) = self.generator.file(&self.picture) else { return };
         if !self.picture.contains_key(&path) && self.generator.random.bool() {
@@ -133,7 +144,7 @@ impl Session {
     /// The step from the last picture to what is there now.
     fn step(&mut self, is_file_tool: bool) -> Step {
         let before = std::mem::replace(&mut self.picture, self.world.picture());
-        Step { before, after: self.picture.clone(), is_file_tool }
+        Step { before, after: self.picture.clone(), is_file_tool, is_spelled_out: false }
     }
 
     fn record(&mut self, step: Step, changed: FilesChanged) {
@@ -182,12 +193,15 @@ impl Session {
             return Err("a planned change failed".into());
         }
         let step = self.step(false);
+        let recorded = work.changes.iter().filter_map(ends_of_move);
         let reversal = Reversal {
             steps: &work.steps,
             before: &step.before,
             after: &step.after,
             uncovered: &work.uncovered,
             left: &plan.left,
+            moved: &Vec::from_iter(plan.changes.iter().filter_map(ends_of_move)),
+            recorded_ends: &Vec::from_iter(recorded.flat_map(|(here, there)| [here, there])),
             user_was_asked: work.uncertain,
             modes_bind: self.world.modes_bind(),
         };
@@ -206,7 +220,8 @@ impl Session {
     fn restore_some(&mut self, changes: &[FileChange]) {
         // A real restore closes a folder only once all in it is done.
         let closes = |change: &FileChange| matches!(change.after, Version::Folder { mode } if mode & 0o100 == 0);
-        if changes.iter().any(closes) {
+        // It also makes moves before anything else.
+        if changes.iter().any(|change| closes(change) || ends_of_move(change).is_some()) {
             return;
         }
         let (mut order, others): (Vec<_>, Vec<_>) =
@@ -218,6 +233,24 @@ impl Session {
         writeln!(self.story, "  cut short after {} changes", order.len()).unwrap();
         self.world.tracker().restore(&order);
     }
+}
+
+/// The path of a change that moves something, and its other end. A plan moves it to the second.
+fn ends_of_move(change: &FileChange) -> Option<(PathBuf, PathBuf)> {
+    let ((Version::Moved { other_end, .. }, _) | (_, Version::Moved { other_end, .. })) =
+        (&change.before, &change.after)
+    else {
+        return None;
+    };
+    let mut to = change.path.parent()?.to_owned();
+    for name in other_end.iter() {
+        if name == ".." {
+            to.pop();
+        } else {
+            to.push(name);
+        }
+    }
+    Some((change.path.to_path_buf(), to))
 }
 
 fn number_from(variable: &str, default: u64) -> u64 {

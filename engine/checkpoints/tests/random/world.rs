@@ -72,6 +72,13 @@ impl World {
         self.call(&Access::Other(String::new()), act).unwrap()
     }
 
+    /// The same, for a command whose `text` says what `act` does.
+    pub fn spelled_command(&self, text: &str, act: impl FnOnce()) -> FilesChanged {
+        let cwd = self.work_dir.resolved_path(self.work_dir.root().to_owned());
+        let access = Access::Command { command: text.to_owned(), cwd, unsandboxed: false };
+        self.call(&access, act).unwrap()
+    }
+
     /// Tracks `act` as a file tool. It is not run if the file cannot be stored.
     pub fn file_tool(&self, path: &Path, act: impl FnOnce()) -> Option<FilesChanged> {
         self.call(&Access::Write(self.work_dir.resolved_path(self.path(path))), act)
