@@ -95,11 +95,21 @@ fn ignored_files_go_back_if_they_are_small_or_a_file_tool_touched_them() {
 }
 
 #[test]
-fn a_file_that_was_never_stored_is_not_deleted_under_its_new_name() {
+fn a_file_that_was_never_stored_gets_its_old_name_back() {
     let (sandbox, _server) = Sandbox::obeying();
     sandbox.sh("echo '*.log' > .gitignore; truncate -s 2M a.log");
-    has(&sandbox.say("sh mv a.log a.txt\n/undo\n"), "a.txt (moved from a.log");
-    assert!(sandbox.has("a.txt"));
+    has(&sandbox.say("sh mv a.log a.txt\n/undo\n"), "Workspace restored");
+    assert!(sandbox.has("a.log") && !sandbox.has("a.txt"));
+}
+
+#[test]
+fn a_file_that_no_redo_could_bring_back_is_overwritten_only_on_request() {
+    let (sandbox, _server) = Sandbox::obeying();
+    sandbox.sh("printf small > a");
+    has(&sandbox.say("sh truncate -s 65M a\n/undo\n"), "a (too large for /redo to bring back)");
+    sandbox.sh("printf small > b");
+    sandbox.say("sh truncate -s 65M b\n/undo --all\n");
+    assert_eq!(sandbox.read("b"), "small");
 }
 
 #[test]
