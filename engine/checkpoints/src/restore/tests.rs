@@ -211,7 +211,7 @@ fn what_cannot_be_read_is_named_and_not_destroyed() {
         let made = fixture.command(|| fixture.sh("touch file; mkdir folder"));
         fixture.sh("echo mine > file; touch folder/mine; chmod 0 file folder");
         let expected = [
-            "file (you changed it too)",
+            "file (you or another session changed it too)",
             "folder/ (it cannot be listed: Permission denied (os error 13))",
         ];
         assert_eq!(undo(&fixture, &made.changes), expected);
