@@ -31,7 +31,8 @@ pub use praisonai_simulate::{
 pub use praisonai_state as state;
 pub use praisonai_state::event::{Preview, ToolResult};
 pub use praisonai_state::{
-    Answer, ApprovalMode, Command, Event, EventKind, Part, Reply, ToolSpec, UIStateModel, Update,
+    Answer, ApprovalMode, Command, Event, EventKind, Part, Reply, Secrets, ToolSpec, UIStateModel,
+    Update,
 };
 pub use praisonai_tools::mcp::Mcp;
 pub use praisonai_tools::{

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
+use praisonai_state::Secrets;
 
 /// A longer entry is most likely a paste. It is not saved, because it would slow every start.
 const MAX_SAVED_BYTES: usize = 16 << 10;
@@ -20,33 +21,38 @@ const MAX_SAVED_BYTES: usize = 16 << 10;
 pub(crate) struct InputHistory {
     /// The file that new entries are appended to, if they are saved.
     save_to: Option<PathBuf>,
+    /// What is kept out of that file.
+    secrets: Secrets,
     entries: Arc<Mutex<Vec<String>>>,
 }
 
 impl InputHistory {
     /// An empty history that is never saved.
     pub(crate) fn in_memory() -> Self {
-        Self { save_to: None, entries: Arc::default() }
+        Self { save_to: None, secrets: Secrets::default(), entries: Arc::default() }
     }
 
     /// Reads the last `max_entries` lines of `file`, which is written to only if `saves` is set.
     ///
     /// History is a convenience, so without a usable file it lasts for this launch only.
-    pub(crate) fn load(file: &Path, saves: bool, max_entries: usize) -> Self {
+    pub(crate) fn load(file: &Path, saves: bool, max_entries: usize, secrets: Secrets) -> Self {
         let bytes = fs::read(file).unwrap_or_else(|error| {
             tracing::debug!(file = %file.display(), %error, "starting without input history");
             Vec::new()
         });
-        let text = String::from_utf8_lossy(&bytes);
+        let stored = String::from_utf8_lossy(&bytes);
+        // A key may have been typed before it was set, or saved by a version that kept keys.
+        let text = secrets.redact(&stored);
         let lines: Vec<_> = text.lines().collect();
         let recent = &lines[lines.len().saturating_sub(max_entries)..];
 
-        // A file that some other program wrote is never trimmed.
-        let should_trim = saves
-            && lines.len() > 2 * max_entries
+        let kept = if lines.len() > 2 * max_entries { recent } else { &lines };
+        // A file that some other program wrote is never changed.
+        let should_rewrite = saves
+            && (kept.len() < lines.len() || text != stored)
             && lines.iter().all(|line| line.starts_with('"'));
-        if should_trim && let Err(error) = fs::write(file, recent.join("\n") + "\n") {
-            tracing::debug!(file = %file.display(), %error, "cannot trim the input history");
+        if should_rewrite && let Err(error) = fs::write(file, kept.join("\n") + "\n") {
+            tracing::debug!(file = %file.display(), %error, "cannot rewrite the input history");
         }
 
         let entries: Vec<String> =
@@ -56,7 +62,7 @@ impl InputHistory {
             tracing::debug!(file = %file.display(), skipped, "skipped unreadable history lines");
         }
         let save_to = if saves && max_entries > 0 { Some(file.to_owned()) } else { None };
-        Self { save_to, entries: Arc::new(Mutex::new(entries)) }
+        Self { save_to, secrets, entries: Arc::new(Mutex::new(entries)) }
     }
 
     /// Adds `line`, unless it repeats the latest entry.
@@ -70,7 +76,7 @@ impl InputHistory {
         let Some(file) = &self.save_to else { return };
         if line.len() > MAX_SAVED_BYTES {
             tracing::debug!(bytes = line.len(), "a line is too long to save in the input history");
-        } else if let Err(error) = append_line(file, line) {
+        } else if let Err(error) = append_line(file, &self.secrets.redact(line)) {
             tracing::debug!(file = %file.display(), %error, "cannot save the input history");
         }
     }
@@ -260,19 +266,37 @@ mod tests {
         for (before, saves, after) in cases {
             let file = tempfile::NamedTempFile::new().unwrap();
             fs::write(&file, before).unwrap();
-            assert_eq!(*InputHistory::load(file.path(), saves, 1).entries(), ["c"]);
+            assert_eq!(
+                *InputHistory::load(file.path(), saves, 1, Secrets::default()).entries(),
+                ["c"]
+            );
             assert_eq!(fs::read_to_string(&file).unwrap(), after);
         }
+    }
+
+    #[test]
+    fn a_key_is_not_saved_and_one_that_was_is_taken_out() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, "\"old sk-0123456789\"\n").unwrap();
+        let secrets = Secrets::new(["sk-0123456789".to_owned()]);
+        InputHistory::load(file.path(), true, 10, secrets).remember("new sk-0123456789");
+        assert_eq!(
+            fs::read_to_string(&file).unwrap(),
+            "\"old [redacted API key]\"\n\"new [redacted API key]\"\n"
+        );
     }
 
     #[test]
     fn entries_outlive_the_launch_unless_they_are_very_long() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("new/history.jsonl");
-        let history = InputHistory::load(&file, true, 10);
+        let history = InputHistory::load(&file, true, 10, Secrets::default());
         history.remember("two\nlines");
         history.remember(&"x".repeat(MAX_SAVED_BYTES + 1));
         assert_eq!(history.entries().len(), 2);
-        assert_eq!(*InputHistory::load(&file, true, 10).entries(), ["two\nlines"]);
+        assert_eq!(
+            *InputHistory::load(&file, true, 10, Secrets::default()).entries(),
+            ["two\nlines"]
+        );
     }
 }

@@ -8,6 +8,7 @@ use std::{fs, io};
 use praisonai_config::ConfigError;
 use praisonai_providers::Provider;
 use praisonai_runtime::OpenError;
+use praisonai_state::Secrets;
 use praisonai_workspace::shell::SystemShell;
 use praisonai_workspace::with_inline_blocking;
 use tokio::sync::oneshot;
@@ -34,6 +35,8 @@ pub struct Options {
     pub provider: Option<Arc<dyn Provider>>,
     /// A real shell, for commands that the script has no result for. They run in the sandbox.
     pub shell: Option<SystemShell>,
+    /// The keys that a real provider or shell could let out. No event or failure holds one.
+    pub secrets: Secrets,
     /// The model for a script that names none.
     pub model: String,
     /// A seed that replaces the mock's own.
@@ -47,6 +50,7 @@ impl Default for Options {
             timeout: Duration::from_secs(60),
             provider: None,
             shell: None,
+            secrets: Secrets::default(),
             model: "gpt-4o-mini".to_owned(),
             seed: None,
         }
@@ -119,7 +123,8 @@ async fn run(
         shell: shell.clone(),
         default_model: &options.model,
     };
-    let agent = agent.build()?;
+    let mut agent = agent.build()?;
+    agent.effects.secrets = options.secrets.clone();
 
     let outcome = Outcome::new(&agent);
     let mut harness = Harness::open(agent)?;
@@ -153,7 +158,12 @@ async fn run(
         let seconds = options.timeout.as_secs_f64();
         player.outcome.failures.push(format!("Simulation timed out after {seconds}s"));
     }
-    Ok(player.finish().await)
+    let mut outcome = player.finish().await;
+    // A failure can quote a file, which no event has carried.
+    for text in outcome.failures.iter_mut().chain(&mut outcome.errors) {
+        *text = options.secrets.redact(text).into_owned();
+    }
+    Ok(outcome)
 }
 
 /// Writes the script's files to a new folder in `parent`, and gives its path without links.

@@ -37,6 +37,7 @@ mod repl;
 mod restore;
 mod retries;
 mod search;
+mod secrets;
 mod sessions;
 mod simulate;
 mod stored;

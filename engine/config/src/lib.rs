@@ -27,6 +27,7 @@ pub mod packs;
 mod routing;
 pub mod schema;
 mod scope;
+mod secrets;
 pub mod team;
 pub mod values;
 

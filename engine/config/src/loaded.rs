@@ -3,23 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use praisonai_providers::{HttpProvider, VENDORS};
+use praisonai_providers::HttpProvider;
 use praisonai_runtime::sessions::CheckpointStores;
 use praisonai_state::ApprovalMode;
-use praisonai_tools::SearchEngine;
 use praisonai_workspace::Project;
 use praisonai_workspace::shell::{SystemShell, has_sandbox};
 
 use crate::layers::{Layers, TrustedBy};
 use crate::scope::Scope;
+use crate::secrets::{self, key_variables};
 use crate::{Config, ConfigError, Entry, Environment, Trust, routing};
-
-/// The search engines that take a key, each with the variable that holds it.
-pub(crate) const SEARCH_KEYS: [(SearchEngine, &str); 2] =
-    [(SearchEngine::Tavily, "TAVILY_API_KEY"), (SearchEngine::Brave, "BRAVE_API_KEY")];
-
-/// A shorter key is a placeholder such as `ollama`, and would match ordinary words.
-const SHORTEST_KEY: usize = 12;
 
 /// Shuts a launch in its workspace, as a script needs.
 #[derive(Clone, Debug)]
@@ -162,10 +155,9 @@ impl LoadedConfig {
         warnings
     }
 
-    /// The API keys in the environment, which must never be logged or shown.
+    /// The keys of providers, search engines and MCP servers, which must never be logged or shown.
     pub fn secrets(&self) -> Vec<String> {
-        let keys = key_variables().filter_map(|name| self.environment.get(name));
-        keys.filter(|key| key.len() >= SHORTEST_KEY).map(str::to_owned).collect()
+        secrets::all(self.values(), &self.environment)
     }
 
     /// A shell whose commands get the environment, without the API keys.
@@ -188,11 +180,6 @@ impl LoadedConfig {
         let chosen = chosen.map(|folder| self.environment.expand_tilde(folder));
         Ok(CheckpointStores::new(self.environment.home()?, chosen.as_deref()))
     }
-}
-
-fn key_variables() -> impl Iterator<Item = &'static str> {
-    let of_vendors = VENDORS.iter().flat_map(|vendor| vendor.keys).copied();
-    of_vendors.chain(SEARCH_KEYS.map(|(_, name)| name))
 }
 
 #[cfg(test)]

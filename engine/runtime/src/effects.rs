@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use praisonai_log::Store;
 use praisonai_providers::Provider;
-use praisonai_state::{RunId, SessionId, Timestamp, TraceId};
+use praisonai_state::{RunId, Secrets, SessionId, Timestamp, TraceId};
 use praisonai_tools::{Toolbox, Workspace};
 
 use crate::extensions::Extensions;
@@ -26,6 +26,8 @@ pub struct Effects {
     pub store: Store,
     /// The checkpoints of all those sessions. Without it, only the workspace's own are pruned.
     pub checkpoint_stores: Option<CheckpointStores>,
+    /// Texts that never enter the store or a request, such as API keys.
+    pub secrets: Secrets,
     /// The time and the date.
     pub clock: Arc<dyn Clock>,
     /// Makes the ids of sessions, launches and runs.
@@ -42,6 +44,7 @@ impl Effects {
             extensions: Arc::default(),
             store,
             checkpoint_stores: None,
+            secrets: Secrets::default(),
             clock: Arc::new(SystemClock),
             ids: Arc::new(RandomIds),
         }

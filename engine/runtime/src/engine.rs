@@ -35,7 +35,7 @@ impl Engine {
             trace_id: trace_id.clone(),
             clock: effects.clock.clone(),
             listener: Arc::new(listener),
-            secrets: settings.secrets.clone().into(),
+            secrets: effects.secrets.clone(),
         };
         let (commands, received) = mpsc::unbounded_channel();
         let catalog = Arc::new(EngineCatalog::new(effects.clone()));

@@ -47,8 +47,6 @@ pub struct Settings {
     pub instructions: Option<String>,
     /// The agents that a message can be addressed to, by name.
     pub personas: BTreeMap<String, Persona>,
-    /// Texts that never enter the log, such as API keys.
-    pub secrets: Vec<String>,
 }
 
 /// An agent that shares the conversation, and has instructions of its own.
@@ -82,7 +80,6 @@ impl Default for Settings {
             switches: Vec::new(),
             instructions: None,
             personas: BTreeMap::new(),
-            secrets: Vec::new(),
         }
     }
 }

@@ -24,7 +24,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, SendTimeoutError, Sender, after, at, never, select_biased};
 use nix::sys::pthread::pthread_kill;
 use nix::sys::signal::Signal;
-use praisonai_state::{Command, Update};
+use praisonai_state::{Command, Secrets, Update};
 use rustyline::ExternalPrinter;
 
 use self::painter::Painter;
@@ -42,6 +42,8 @@ pub struct Options {
     pub history_file: PathBuf,
     /// Whether the session and the input history are saved.
     pub saves: bool,
+    /// What is kept out of the saved input history.
+    pub secrets: Secrets,
     /// The `interactive` section of the config.
     pub preferences: Preferences,
     /// The shell command that edits a file, such as the value of `$EDITOR`.
@@ -50,7 +52,8 @@ pub struct Options {
 
 impl Options {
     pub(crate) fn load_history(&self) -> InputHistory {
-        InputHistory::load(&self.history_file, self.saves, self.preferences.max_history as usize)
+        let max_entries = self.preferences.max_history as usize;
+        InputHistory::load(&self.history_file, self.saves, max_entries, self.secrets.clone())
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use praisonai_providers::{Delta, Provider, ProviderError, Request};
 use praisonai_state::words::{excerpt, tail};
-use praisonai_state::{Message, UserMessage};
+use praisonai_state::{Message, Secrets, UserMessage};
 use serde::Serialize;
 
 use crate::matcher::regex_ignoring_case;
@@ -38,6 +38,8 @@ pub(super) enum JudgeError {
 
 pub(super) struct Judge<'a> {
     pub(super) provider: &'a dyn Provider,
+    /// What is taken out of its answer, which goes into reports.
+    pub(super) secrets: &'a Secrets,
     pub(super) model: &'a str,
     pub(super) rubric: &'a str,
     /// The lowest score that passes.
@@ -70,7 +72,7 @@ impl Judge<'_> {
         let mut answer = String::new();
         while let Some(delta) = deltas.next().await {
             if let Delta::Done(reply) = delta? {
-                answer = reply.text();
+                answer = self.secrets.redact(&reply.text()).into_owned();
             }
         }
         Ok(answer)

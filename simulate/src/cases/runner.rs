@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use praisonai_config::{Builder, CheckpointStorage};
+use praisonai_config::{Agent, Builder, CheckpointStorage};
 use praisonai_log::{Memory, Store};
 use praisonai_runtime::Persona;
 use praisonai_runtime::custom_commands;
@@ -113,7 +113,7 @@ impl Runner {
                 root: &root,
                 tools: &harness.agent.effects.tools,
                 shell: &shell,
-                judge: self.judge(case, &harness.agent.settings.model),
+                judge: self.judge(case, &harness.agent),
                 report,
                 artifacts: &mut artifacts,
             };
@@ -170,14 +170,15 @@ impl Runner {
         Ok(Harness::open(agent)?)
     }
 
-    fn judge<'a>(&'a self, case: &'a Case, agents_model: &'a str) -> Option<Judge<'a>> {
+    fn judge<'a>(&'a self, case: &'a Case, agent: &'a Agent) -> Option<Judge<'a>> {
         if self.mock || self.no_judge {
             return None;
         }
         let chosen_model = self.judge_model.as_deref().or(case.judge_model.as_deref());
         Some(Judge {
             provider: self.builder.config().provider(),
-            model: chosen_model.unwrap_or(agents_model),
+            secrets: &agent.effects.secrets,
+            model: chosen_model.unwrap_or(&agent.settings.model),
             rubric: case.rubric.as_ref()?,
             threshold: case.threshold,
         })

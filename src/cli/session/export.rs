@@ -18,6 +18,8 @@ impl Sessions<'_> {
         let format = self.format(options);
         let text =
             if options.sanitise { self.sanitised(export, format)? } else { export.render(format) };
+        // The log may be from a launch that did not know the key.
+        let text = self.effects.secrets.redact(&text);
         if let Some(path) = &options.output {
             Export::write(&text, path, options.force).map_err(|error| anyhow!(error))?;
             return self.say(&json!({"path": path}), &format!("Exported to: {}", path.display()));

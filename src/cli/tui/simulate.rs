@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use praisonai::Environment;
-use praisonai::state::{Event, State};
+use praisonai::state::{Event, Secrets, State};
 use praisonai_frontends::view::{self, inspect};
 use praisonai_log::Store;
 use praisonai_simulate::junit::{self, Status, Test};
@@ -101,6 +101,7 @@ impl Arguments {
             bail!("Real LLM mode requires PRAISONAI_REAL_LLM=1 environment variable");
         }
         let config = flags.load(environment)?;
+        options.secrets = Secrets::new(config.secrets());
         if self.real_llm {
             options.provider = Some(Arc::new(config.provider().clone()));
             options.model = config.model();

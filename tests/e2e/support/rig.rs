@@ -7,7 +7,7 @@ use praisonai_log::{Memory, Store};
 use praisonai_providers::Provider;
 use praisonai_runtime::{Effects, Engine, RandomIds, Resume, Settings, SystemClock};
 use praisonai_simulate::MockProvider;
-use praisonai_state::{Command, EventKind, UIStateModel, Update};
+use praisonai_state::{Command, EventKind, Secrets, UIStateModel, Update};
 use praisonai_tools::{Toolbox, Workspace};
 use praisonai_workspace::shell::SystemShell;
 use serde_json::Value;
@@ -32,6 +32,7 @@ pub fn effects(sandbox: &Sandbox, provider: Arc<dyn Provider>, memory: &Memory) 
         tools: Toolbox::builtin(),
         store: Store::in_memory(memory.clone()),
         extensions: Arc::default(),
+        secrets: Secrets::default(),
         clock: Arc::new(SystemClock),
         ids: Arc::new(RandomIds),
     }

@@ -34,7 +34,6 @@ impl Builder {
             allowed_models: config.model_allowlist.clone(),
             switches: switches(config),
             instructions: agent.instructions.clone(),
-            secrets: self.config.secrets(),
             ..defaults
         }
     }

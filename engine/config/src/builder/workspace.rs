@@ -10,8 +10,8 @@ use praisonai_tools::{Search, SearchEngine, Workspace};
 use praisonai_workspace::permissions::Rule;
 
 use super::{Builder, CheckpointStorage};
-use crate::loaded::SEARCH_KEYS;
 use crate::scope::Scope;
+use crate::secrets::SEARCH_KEYS;
 use crate::{ConfigError, Environment};
 
 const SEARXNG_URL: &str = "SEARXNG_URL";

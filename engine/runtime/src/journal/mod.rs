@@ -1,6 +1,7 @@
 //! The one way in which state changes: an event is folded, sent to the log, and published.
 
 mod choices;
+mod chunks;
 mod recorder;
 mod worker;
 
@@ -8,10 +9,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use praisonai_log::{LogError, Writer};
-use praisonai_state::words::REDACTED;
-use praisonai_state::{Event, EventKind, SessionId, State, Summary, TraceId, UIStateModel, Update};
+use praisonai_state::{
+    Event, EventKind, Secrets, SessionId, State, Summary, TraceId, UIStateModel, Update,
+};
 
 use self::choices::Choices;
+pub(crate) use self::chunks::ChunkRecorder;
 use self::recorder::Attribution;
 pub(crate) use self::recorder::Recorder;
 pub(crate) use self::worker::LogWorker;
@@ -29,7 +32,7 @@ pub(crate) struct Launch {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) listener: Listener,
     /// Texts that never enter the log.
-    pub(crate) secrets: Arc<[String]>,
+    pub(crate) secrets: Secrets,
 }
 
 /// One open session: its state, and the way to its log.
@@ -104,7 +107,7 @@ impl Journal {
 
     /// Shows the event at once, and gives its `seq`. It reaches the disk with the next batch.
     fn record(&self, attribution: &Attribution, kind: EventKind) -> u64 {
-        let kind = redact(kind, &self.launch.secrets);
+        let kind = self.launch.secrets.redact_event(kind);
         let mut folded = self.folded.lock();
         let seq = folded.state.ui.seq + 1;
         let event = Event {
@@ -204,36 +207,5 @@ impl Drop for Hold {
         let mut folded = self.0.folded.lock();
         folded.holds -= 1;
         self.0.publish(&mut folded);
-    }
-}
-
-/// A key can turn up in anything: a file that was read, a command's output, a paste.
-fn redact(kind: EventKind, secrets: &[String]) -> EventKind {
-    if secrets.is_empty() {
-        return kind;
-    }
-    let Ok(mut json) = serde_json::to_string(&kind) else { return kind };
-    if !secrets.iter().any(|secret| json.contains(secret)) {
-        return kind;
-    }
-    for secret in secrets {
-        json = json.replace(secret, REDACTED);
-    }
-    serde_json::from_slice(json.as_bytes()).unwrap_or(kind)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_secret_is_replaced_wherever_it_stands_in_an_event() {
-        let error = |message: &str| EventKind::ErrorOccurred { message: message.to_owned() };
-        let secrets = ["sk-first-0123".to_owned(), "sk-second-456".to_owned()];
-        assert_eq!(
-            redact(error("sk-second-456 or sk-first-0123"), &secrets),
-            error("[redacted API key] or [redacted API key]")
-        );
-        assert_eq!(redact(error("sk-other"), &secrets), error("sk-other"));
     }
 }

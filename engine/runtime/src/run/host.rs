@@ -103,7 +103,7 @@ impl Host for Agent {
 
     fn remember(&self, fact: &str) -> Result<(), ToolError> {
         let file = self.effects.extensions.memory.as_ref().ok_or("memory is off")?;
-        memory::add(file, fact)
+        memory::add(file, &self.effects.secrets.redact(fact))
             .map_err(|error| format!("the memory cannot be written: {error}").into())
     }
 }

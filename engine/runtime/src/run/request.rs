@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use praisonai_providers::{Delta, ErrorKind, ProviderError, Request};
-use praisonai_state::event::{Chunk, Fact, Level, RequestSent, Retry};
+use praisonai_state::event::{Fact, Level, RequestSent, Retry};
 use praisonai_state::words::thousands;
 use praisonai_state::{Conversation, EventKind, Finish, Reply, ToolSpec};
 
 use super::{Agent, RunError};
+use crate::journal::ChunkRecorder;
 
 /// How often one step's overflow is answered with a compaction, each harder than the last.
 const MAX_COMPACTIONS: u32 = 3;
@@ -119,6 +120,7 @@ impl Agent {
         self.prepare_baseline();
 
         let mut deltas = self.effects.provider.stream(request);
+        let mut chunks = ChunkRecorder::new(&self.recorder, attempt);
         let patience = self.settings.stall_timeout;
         loop {
             let Ok(delta) = tokio::time::timeout(patience, deltas.next()).await else {
@@ -127,12 +129,9 @@ impl Agent {
                 return Err(ProviderError::new(ErrorKind::Stalled, message));
             };
             let Some(delta) = delta else { break };
-            let chunk = |content| Chunk { content, attempt };
             match delta? {
-                Delta::Text(text) => self.recorder.record(EventKind::OutputChunk(chunk(text))),
-                Delta::Reasoning(text) => {
-                    self.recorder.record(EventKind::ReasoningChunk(chunk(text)));
-                }
+                Delta::Text(text) => chunks.answer(&text),
+                Delta::Reasoning(text) => chunks.reasoning(&text),
                 Delta::Note(text) => self.recorder.notify(Level::Warning, text),
                 Delta::Encoded(encoding) => {
                     self.recorder.record(EventKind::RequestEncoded { encoding });

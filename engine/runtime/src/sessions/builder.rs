@@ -1,7 +1,7 @@
 //! A session that is made at one stroke, and not by a running engine.
 
 use praisonai_log::Store;
-use praisonai_state::{Event, EventKind, RunId, SessionId, State, Timestamp, TraceId};
+use praisonai_state::{Event, EventKind, RunId, Secrets, SessionId, State, Timestamp, TraceId};
 
 use super::SessionError;
 use crate::effects::Effects;
@@ -11,6 +11,7 @@ pub(super) struct SessionBuilder {
     /// The time and the launch of every event that is new.
     now: Timestamp,
     trace_id: TraceId,
+    secrets: Secrets,
     events: Vec<Event>,
     /// The fold of `events`.
     pub(super) state: State,
@@ -22,6 +23,7 @@ impl SessionBuilder {
             id,
             now: effects.clock.now(),
             trace_id: effects.ids.trace(),
+            secrets: effects.secrets.clone(),
             events: Vec::new(),
             state: State::default(),
         }
@@ -41,7 +43,7 @@ impl SessionBuilder {
             run_id: run.cloned(),
             agent_name: run.map(|_| "Assistant".to_owned()),
             command_seq: None,
-            kind,
+            kind: self.secrets.redact_event(kind),
         }
     }
 

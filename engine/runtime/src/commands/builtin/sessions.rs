@@ -132,7 +132,8 @@ fn export(context: &CommandContext, arguments: &str) -> CommandResult {
             return Err(CommandError::own(EmptySession::Cleared));
         }
         let path = file(context, &name)?;
-        Export::write(&export.render(Format::of(&path)), &path, force)?;
+        let text = export.render(Format::of(&path));
+        Export::write(&context.effects.secrets.redact(&text), &path, force)?;
         Ok(CommandOutcome::print(format!("Exported to: {name}")))
     }))
 }
