@@ -115,6 +115,12 @@ fn a_repository_that_is_lost_or_new_is_named() {
     has(&report, &commit[..12]);
     lacks(&report, "restored");
     has(&sandbox.say("sh git init -q\n/undo\n"), "made a git repository");
+
+    sandbox.write("lib/l", "");
+    has(&sandbox.say("sh git init -q lib\n/undo\n"), "made a git repository in lib");
+    let report = sandbox.say("sh rm -rf lib\n/undo\n");
+    has(&report, "repository in lib is gone");
+    lacks(&report, "restored");
 }
 
 #[test]

@@ -38,9 +38,7 @@ impl Tracker<'_> {
     /// Notes how git stands. Ask after a scan, which finds the repositories. It reads no index.
     pub fn git_snapshot(&self) -> GitSnapshot {
         let own = self.work_dir.git_top();
-        let mut tops = self.scanner.lock().repositories();
-        tops.retain(|top| top != own && top.starts_with(self.work_dir.root()));
-        tops.sort();
+        let mut tops = self.nested_tops();
         tops.insert(0, own.to_owned());
 
         let mut snapshots = Vec::new();
@@ -58,15 +56,30 @@ impl Tracker<'_> {
         GitSnapshot(snapshots)
     }
 
-    /// What has changed since a snapshot, each thing as it was before.
-    pub fn git_changes(&self, snapshot: &GitSnapshot) -> Vec<GitBefore> {
-        let changes = snapshot.0.iter().filter_map(|repository| self.changes_in(repository));
-        changes.filter(|before| !before.is_empty()).collect()
+    /// The top folders of the repositories inside the workspace.
+    fn nested_tops(&self) -> Vec<PathBuf> {
+        let own = self.work_dir.git_top();
+        let mut tops = self.scanner.lock().repositories();
+        tops.retain(|top| top != own && top.starts_with(self.work_dir.root()));
+        tops.sort();
+        tops
     }
 
-    /// The loss of a whole repository is not told here, but by `HEAD` or as an uncovered `.git`.
-    fn changes_in(&self, snapshot: &RepositorySnapshot) -> Option<GitBefore> {
-        let folder = git_folder(&snapshot.top)?;
+    /// What has changed since a snapshot, each thing as it was before.
+    pub fn git_changes(&self, snapshot: &GitSnapshot) -> Vec<GitBefore> {
+        let mut changes: Vec<_> = snapshot.0.iter().map(|old| self.changes_in(old)).collect();
+        for top in self.nested_tops() {
+            if snapshot.0.iter().all(|old| old.top != top) && git_folder(&top).is_some() {
+                let nested = Some(log_path::from_real(self.work_dir, &top));
+                let head = Some(GitState::NoRepository);
+                changes.push(GitBefore { nested, head, ..GitBefore::default() });
+            }
+        }
+        changes.retain(|before| !before.is_empty());
+        changes
+    }
+
+    fn changes_in(&self, snapshot: &RepositorySnapshot) -> GitBefore {
         let mut before = GitBefore::default();
         if let Some((path, head)) = &snapshot.nested {
             before.nested = Some(path.clone());
@@ -74,6 +87,8 @@ impl Tracker<'_> {
                 before.head = head.clone();
             }
         }
+        // `HEAD` alone tells of the loss of a whole repository.
+        let Some(folder) = git_folder(&snapshot.top) else { return before };
         let refs = self.refs(&snapshot.top, &folder);
         if !Arc::ptr_eq(&refs, &snapshot.refs) {
             add_refs(&mut before, &snapshot.refs, &refs, &folder);
@@ -85,7 +100,7 @@ impl Tracker<'_> {
                 before.has_unlisted_staged = true;
             }
         }
-        Some(before)
+        before
     }
 
     fn refs(&self, top: &Path, folder: &Path) -> Arc<Refs> {
@@ -110,11 +125,8 @@ impl Tracker<'_> {
         let head = before.head.as_ref().and_then(|head| self.head_move(&top, head));
         let mut left = GitLeft { head, ..GitLeft::default() };
         let is_lost = left.head.as_ref().is_some_and(|moved| moved.is_history_lost);
-        match git_folder(&top) {
-            // The undo may have removed a repository that the turns made.
-            None if before.nested.is_some() => return None,
-            Some(folder) if !is_lost => self.add_left(&mut left, before, &top, &folder),
-            _ => {}
+        if !is_lost && let Some(folder) = git_folder(&top) {
+            self.add_left(&mut left, before, &top, &folder);
         }
         if left == GitLeft::default() {
             return None;

@@ -102,11 +102,14 @@ impl<'a> Advice<'a> {
     }
 
     fn lost(&self, before: &GitHead) -> String {
-        let text = format!(
+        let mut text = format!(
             "The git repository{} is gone with its history, and no checkpoint holds .git. It was {}.",
             self.place,
             position(before)
         );
+        if self.left.is_nested {
+            text += " If a command only moved it, move its .git back.";
+        }
         if before.commit.is_none() {
             return text;
         }
@@ -206,7 +209,7 @@ impl<'a> Advice<'a> {
             let path = path.to_string_lossy();
             match entry {
                 Some(entry) => {
-                    restored += &format!(" --cacheinfo {}", quoted(&format!("{entry},{path}")))
+                    restored += &format!(" --cacheinfo {}", quoted(&format!("{entry},{path}")));
                 }
                 None => removed += &format!(" {}", quoted(&path)),
             }
