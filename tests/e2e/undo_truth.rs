@@ -41,6 +41,10 @@ fn after_git_has_moved_the_report_gives_the_command_that_moves_it_back() {
 const ALL_OF_GIT: &str = "for top in . lib; do test -e $top/.git || continue; cd $top; git status -sb; git ls-files -s; git for-each-ref refs/heads refs/tags; git stash list --format=%H | sort; done";
 const ONE_COMMIT: &str = "echo 1 > a; git add a; git commit -qm one";
 
+fn is_advice(line: &str) -> bool {
+    line.starts_with("  git ") || line.starts_with("  echo ")
+}
+
 #[test]
 fn the_report_gives_the_commands_that_take_back_the_index_refs_and_nested_repositories() {
     let nested = "git init -q lib; cd lib; git config user.name n; git config user.email n@n; echo 1 > l; git add l; git commit -qm l; cd ..";
@@ -63,6 +67,7 @@ fn the_report_gives_the_commands_that_take_back_the_index_refs_and_nested_reposi
         (nested, "cd lib; echo 2 > l; git commit -qam two"),
         (submodule, "cd lib; echo 2 > l; git commit -qam two"),
         (submodule, "cd lib; echo 2 > l; git add l; git branch new"),
+        (submodule, "rm -rf lib"),
     ];
     for (setup, command) in table {
         let (sandbox, _server) = Sandbox::obeying();
@@ -71,7 +76,7 @@ fn the_report_gives_the_commands_that_take_back_the_index_refs_and_nested_reposi
         let before = sandbox.sh(ALL_OF_GIT);
         let report = sandbox.say(&format!("sh {command}\n/undo --all\n"));
         assert!(!report.contains("restored"), "{command}: {report}");
-        for advice in report.lines().filter(|line| line.starts_with("  git ")) {
+        for advice in report.lines().filter(|line| is_advice(line)) {
             sandbox.sh(advice);
         }
         assert_eq!(sandbox.sh(ALL_OF_GIT), before, "{command}: {report}");

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use praisonai_state::BytePath;
 use praisonai_state::event::{GitBefore, GitHead, GitState};
 use praisonai_state::report::{GitLeft, GitMove, MovedRef};
-use praisonai_workspace::{git_folder, shared_git_folder};
+use praisonai_workspace::{git_folder, read_git_file, shared_git_folder};
 
 use crate::git_refs::{self, Refs};
 use crate::git_staged::{self, HeldIndex};
@@ -30,6 +30,8 @@ struct RepositorySnapshot {
     top: PathBuf,
     /// `None` for the workspace's own repository, whose `HEAD` is part of each checkpoint.
     nested: Option<(BytePath, Option<GitState>)>,
+    /// The folder that its `.git` names, if that is a file, as a submodule's is.
+    link: Option<String>,
     refs: Arc<Refs>,
     index: HeldIndex,
 }
@@ -51,7 +53,8 @@ impl Tracker<'_> {
             }
             let refs = self.refs(&top, &folder);
             let index = HeldIndex::new(folder.join("index"), snapshots.len() < MAX_HELD_INDEXES);
-            snapshots.push(RepositorySnapshot { top, nested, refs, index });
+            let link = link_in(&top);
+            snapshots.push(RepositorySnapshot { top, nested, link, refs, index });
         }
         GitSnapshot(snapshots)
     }
@@ -87,8 +90,9 @@ impl Tracker<'_> {
                 before.head = head.clone();
             }
         }
-        // `HEAD` alone tells of the loss of a whole repository.
-        let Some(folder) = git_folder(&snapshot.top) else { return before };
+        let Some(folder) = git_folder(&snapshot.top) else {
+            return GitBefore { link: snapshot.link.clone(), ..before };
+        };
         let refs = self.refs(&snapshot.top, &folder);
         if !Arc::ptr_eq(&refs, &snapshot.refs) {
             add_refs(&mut before, &snapshot.refs, &refs, &folder);
@@ -124,6 +128,12 @@ impl Tracker<'_> {
         };
         let head = before.head.as_ref().and_then(|head| self.head_move(&top, head));
         let mut left = GitLeft { head, ..GitLeft::default() };
+        if git_folder(&top).is_none()
+            && let Some(link) = &before.link
+            && top.join(link).join("HEAD").exists()
+        {
+            left.lost_link = Some(link.clone());
+        }
         let is_lost = left.head.as_ref().is_some_and(|moved| moved.is_history_lost);
         if !is_lost && let Some(folder) = git_folder(&top) {
             self.add_left(&mut left, before, &top, &folder);
@@ -181,6 +191,11 @@ impl Tracker<'_> {
             }
         }
     }
+}
+
+fn link_in(top: &Path) -> Option<String> {
+    let text = String::from_utf8(read_git_file(&top.join(".git"))).ok()?;
+    Some(text.strip_prefix("gitdir:")?.trim().to_owned())
 }
 
 /// `folder` is git's own for the working tree.

@@ -260,6 +260,8 @@ pub struct GitLeft {
     pub is_nested: bool,
     /// How `HEAD` has moved.
     pub head: Option<GitMove>,
+    /// The folder that its deleted `.git` file named, if the history is still there.
+    pub lost_link: Option<String>,
     /// The branches and tags that were made, moved or deleted.
     pub refs: Vec<MovedRef>,
     /// The commits that are no longer in the stash.

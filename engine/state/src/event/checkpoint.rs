@@ -209,6 +209,8 @@ pub struct GitBefore {
     pub nested: Option<BytePath>,
     /// Where `HEAD` stood.
     pub head: Option<GitState>,
+    /// The folder that a deleted `.git` named, if that was a file, as a submodule's is.
+    pub link: Option<String>,
     /// What branches and tags pointed to, by their full names. One that did not exist has `None`.
     pub refs: BTreeMap<String, Option<String>>,
     /// Whether these commits were in the stash.
@@ -228,6 +230,7 @@ impl GitBefore {
     /// Adds what a `later` command was the first to change in the same repository.
     pub fn add(&mut self, later: Self) {
         self.head = self.head.take().or(later.head);
+        self.link = self.link.take().or(later.link);
         self.refs = later.refs.into_iter().chain(std::mem::take(&mut self.refs)).collect();
         self.stash = later.stash.into_iter().chain(std::mem::take(&mut self.stash)).collect();
         let staged: BTreeMap<_, _> =

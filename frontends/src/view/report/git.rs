@@ -24,6 +24,14 @@ struct Advice<'a> {
 
 pub(super) fn not_taken_back(left: &GitLeft) -> String {
     let mut advice = Advice::new(left);
+    if let Some(link) = &left.lost_link {
+        return format!(
+            "The file .git{} is gone, but the history is not. This links the two again:\n  echo {} > {}",
+            advice.place,
+            quoted(&format!("gitdir: {link}")),
+            quoted(&left.folder.join(".git").to_string_lossy())
+        );
+    }
     let mut reset = None;
     if let Some(moved) = &left.head {
         let GitState::Head(before) = &moved.before else {
