@@ -205,7 +205,7 @@ impl SessionNeeds {
     fn add_objects(&mut self, event: &EventKind) {
         match event {
             EventKind::BaselineTaken(baseline) => {
-                self.objects.trees.push(baseline.tree.hash.clone())
+                self.objects.trees.push(baseline.tree.hash.clone());
             }
             EventKind::FilesChanged(call) => self.add_contents(&call.changed.changes),
             EventKind::TurnsUndone(undo) => self.add_contents(&undo.writes.changes),
