@@ -123,10 +123,8 @@ impl Writer<'_> {
                 in_place.push(change);
                 continue;
             }
-            if change.relinked.is_none() {
-                let written = self.replace(change, None);
-                self.note(&change.path, written);
-            }
+            let written = self.replace(change, None);
+            self.note(&change.path, written);
         }
         // By now these files have lost the names that were to leave them.
         for names in group_by_file(in_place) {
@@ -194,23 +192,28 @@ impl Writer<'_> {
         Ok(self.unlocked.rename(from, to)?)
     }
 
-    /// Restores names that a file with several has lost, each given with one that it has kept. They
-    /// lead to one file again if that has the content and the mode that they are to have.
+    /// Joins restored names to the file that had lost them, each given with a name that it has kept.
+    /// One whose file has another content or mode by now stays a file of its own.
     fn relink(&mut self, changes: Vec<(&FileChange, Option<PathBuf>)>) {
         let mut restored = HashMap::<u64, &Path>::new();
         for (change, kept_name) in changes {
+            let path = &*change.path;
             let Some(link) = &change.relinked else { continue };
-            let mut names =
-                kept_name.as_deref().into_iter().chain(restored.get(&link.inode).copied());
-            let twin = names.find(|it| self.current(it).as_ref() == Ok(&change.after));
-            let mut written = self.replace(change, twin);
-            if written.is_err() && twin.is_some() {
-                written = self.replace(change, None);
+            let is_alike = |name: &&Path| self.current(name).as_ref() == Ok(&change.after);
+            if !is_alike(&path) {
+                continue;
             }
-            if written.is_ok() {
-                restored.entry(link.inode).or_insert(&change.path);
+            let first = *restored.entry(link.inode).or_insert(path);
+            let twin = kept_name.as_deref().into_iter().chain([first]).find(is_alike);
+            if let Some(twin) = twin
+                && twin != path
+                && hard_links::linked_file(path).is_none()
+            {
+                let link = || atomic::replace_with(path, |new| fs::hard_link(twin, new));
+                if let Err(error) = self.unlocked.write(path, link) {
+                    tracing::debug!(?path, %error, "a restored file is not linked again");
+                }
             }
-            self.note(&change.path, written);
         }
     }
 

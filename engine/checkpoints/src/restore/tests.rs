@@ -395,6 +395,15 @@ fn a_hard_link_comes_back_as_one_unless_its_file_has_changed() {
         assert_eq!(fixture.picture(), before, "{scripts:?}");
     }
 
+    // The name has been given to another linked file, which goes back in place.
+    let fixture = linked();
+    fixture.sh("echo 3 > c; ln c ../outside");
+    let mut made = fixture.shell("echo 4 >> c").changes;
+    made.extend(fixture.shell("ln -f c a; rm ../outside").changes);
+    let plan = fixture.tracker().plan_reversal(&made).unwrap();
+    fixture.tracker().restore(&plan.changes);
+    assert_eq!((fixture.read("a") + &fixture.read("c"), names(&fixture, "a")), ("13\n".into(), 2));
+
     let fixture = linked();
     let made = fixture.shell("rm a");
     fixture.write("sub/b", "mine");
