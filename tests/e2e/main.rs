@@ -16,6 +16,7 @@ mod facts;
 mod faults;
 mod files;
 mod fullscreen;
+mod git;
 mod headless;
 mod inspect;
 mod keys;

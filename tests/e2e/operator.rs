@@ -1,4 +1,4 @@
-//! The commands that the user runs: shell escapes, git, the map and reviews.
+//! The commands that the user runs: shell escapes, the map and reviews.
 
 use serde_json::json;
 
@@ -32,33 +32,6 @@ fn a_shell_escape_spends_no_turn_and_a_double_one_goes_with_the_next_message() {
     eventually("the command", || sandbox.has("began"));
     terminal.keys("\x03");
     terminal.see_finished("Interrupted.");
-}
-
-#[test]
-fn commit_shows_what_it_stages_leaves_secrets_out_and_can_be_undone() {
-    let (sandbox, server) = Sandbox::serving([Response::text("```\nAdd the greeting\n```")]);
-    let sandbox = sandbox.with_git();
-    sandbox.sh("echo one > a; echo gone > b; echo TOKEN=hunter2 > .env");
-    sandbox.run(&["/commit \"First; $(touch pwned)\""]).ok();
-    sandbox.run(&["/git-undo"]).fails_with("first commit");
-    sandbox.sh("echo two >> a; rm b; echo hello > '*new file'");
-    has(&sandbox.run(&["/git-diff"]).ok().stdout, "+two");
-    assert_eq!(sandbox.run(&["/git-diff --staged"]).ok().stdout, "No changes.\n");
-
-    let done = sandbox.run(&["/git-commit"]).ok();
-    has(&done.stdout, "Staging 3 files:\n   M a\n   D b\n  ?? *new file\n✓ [main ");
-    has(&done.stderr, "may hold secrets: .env");
-    has(&server.last().raw, "+hello");
-    lacks(&server.last().raw, "hunter2");
-    assert_eq!(
-        sandbox.sh("git log --format=%s; git status -s"),
-        "Add the greeting\nFirst; $(touch pwned)\n?? .env\n"
-    );
-    assert_eq!(sandbox.run(&["/git-log 1"]).ok().stdout.lines().count(), 1);
-    has(&sandbox.run(&["/git-undo"]).ok().stdout, "Add the greeting");
-    has(&sandbox.run(&["/git-status"]).ok().stdout, "modified:   a");
-    assert_eq!(sandbox.sh("git diff --cached --name-only"), "*new file\na\nb\n");
-    Sandbox::new().run(&["/git-diff"]).fails_with("not a git repository");
 }
 
 #[test]
@@ -125,18 +98,6 @@ fn the_map_reads_every_built_in_language() {
     sources.iter().for_each(|(ending, source)| drop(sandbox.write(format!("f.{ending}"), source)));
     let map = sandbox.run(&["/map"]).ok().stdout;
     sources.iter().for_each(|(ending, _)| has(&map, &format!("in_{ending}")));
-}
-
-#[test]
-fn a_commit_takes_odd_names_and_tracked_ignored_files_and_respects_rm_cached() {
-    let (sandbox, _server) = Sandbox::obeying();
-    let sandbox = sandbox.with_git();
-    sandbox.sh(
-        "mkdir build; touch build/x gone; git add .; git commit -qm one; echo build > .gitignore
-             echo 1 > build/x; git rm -q --cached gone; touch \"$(printf 'caf\\351')\"",
-    );
-    sandbox.say("/git-commit -m \"fix it\"\n");
-    assert_eq!(sandbox.sh("git log -1 --format=%s; git status --porcelain"), "fix it\n?? gone\n");
 }
 
 #[test]

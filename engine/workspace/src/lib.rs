@@ -39,7 +39,7 @@ mod work_dir;
 pub use self::access::{Access, Effect};
 pub use self::attachment::{AttachmentError, attachment};
 pub use self::files::{FileError, read_at_most};
-pub use self::git::{ChangedFile, Changes, Git, GitError};
+pub use self::git::{Changes, CommitPlan, Git, GitError, LeftOut, Patch, StagedFile, Unread};
 pub use self::git_folder::{git_folder, read_git_file, shared_git_folder};
 pub use self::home::{create_private_dir, write_private};
 pub use self::mentions::{MentionWarning, Mentioned};

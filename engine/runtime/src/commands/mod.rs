@@ -5,12 +5,14 @@
 //! without holding up a cancel. To add one, see `builtin/mod.rs`.
 
 mod builtin;
+mod commit;
 mod context;
 mod custom;
 mod declaration;
 mod error;
 mod line;
 mod outcome;
+mod repository;
 mod reversal;
 mod user_shell;
 

@@ -2,13 +2,12 @@
 //! the next message can ask for the fixes.
 
 use praisonai_state::event::Level;
-use praisonai_state::words::counted;
+use praisonai_state::words::{counted, head};
 use praisonai_state::{Attachment, Input};
-use praisonai_workspace::Changes;
 
-use super::git::with_git;
 use super::workspace::existing_path;
 use crate::commands::declaration::{Builtin, Completion, Timing};
+use crate::commands::repository::{unread, with_git};
 use crate::commands::{CommandContext, CommandError, CommandOutcome, CommandResult};
 use crate::run::Agent;
 
@@ -28,6 +27,8 @@ pub(super) const COMMANDS: &[Builtin] = &[
 ];
 
 const MAX_DIFF_CHARS: usize = 200_000;
+/// The most that the model is given of the list of files that it does not get.
+const MAX_UNREAD_CHARS: usize = 4000;
 const FIND_BUGS: &str = "Review the attached uncommitted changes for bugs: wrong logic, unhandled cases, broken callers, \
     races and lost errors.";
 const FIND_HOLES: &str = "Review the attached uncommitted changes for security flaws: injection, broken authorisation, \
@@ -84,23 +85,28 @@ impl Review {
     async fn message(self, agent: Agent) -> Result<Option<Input>, CommandError> {
         let Self { typed, rubric, staged, path } = self;
         let only = path.clone();
-        let Changes { diff, secrets, .. } =
-            with_git(&agent, move |git| git.changes(staged, only.as_deref())).await?;
-        if !secrets.is_empty() {
-            let names = secrets.join(", ");
-            let warning = format!("Not sent for review, as they may hold secrets: {names}");
-            agent.recorder.notify(Level::Warning, warning);
-        }
+        let mut changes = with_git(&agent, move |git| git.changes(staged, only.as_deref())).await?;
+        changes.limit_each(MAX_DIFF_CHARS);
+        let diff = changes.diff();
+        let unread = unread(&changes);
         if diff.is_empty() {
             let text = match path {
+                _ if !changes.is_whole() => format!("Nothing could be reviewed:\n{unread}"),
                 Some(path) => format!("No changes to review in {}.", existing_path(&agent, &path)?),
-                None if secrets.is_empty() && !staged => {
+                None if changes.patches.is_empty() && !staged => {
                     "Working tree clean — no uncommitted changes to review.".to_owned()
                 }
                 None => "No changes to review.".to_owned(),
             };
             agent.recorder.notify(Level::Output, text);
             return Ok(None);
+        }
+
+        let mut request = format!("{rubric} {REPORT}");
+        if !changes.is_whole() {
+            agent.recorder.notify(Level::Warning, format!("Not reviewed:\n{unread}"));
+            request += "\n\nThese changes are not in the diff. Say that they were not reviewed:\n";
+            request += head(&unread, MAX_UNREAD_CHARS);
         }
         if diff.chars().count() > MAX_DIFF_CHARS {
             return Err(CommandError::own(ReviewError::TooLarge));
@@ -112,7 +118,7 @@ impl Review {
             }],
             typed: Some(typed),
             read_only: true,
-            ..Input::new(format!("{rubric} {REPORT}"))
+            ..Input::new(request)
         }))
     }
 }
