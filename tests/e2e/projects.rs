@@ -148,6 +148,48 @@ fn worktrees_share_sessions_and_each_continues_its_own() {
 }
 
 #[test]
+fn a_saved_rule_holds_and_can_be_removed_in_every_working_tree_of_its_repository() {
+    const WORKTREE: &str = "git -C a worktree add -q ../b";
+    const BARE: &str = "git clone -q --bare a r.git; git -C r.git worktree add -q ../b; \
+        git -C r.git worktree add -q ../c";
+    const HIDDEN_BARE: &str = "git clone -q --bare a r/.bare; echo 'gitdir: .bare' > r/.git; \
+        git -C r worktree add -q b; git -C r worktree add -q c";
+    const SUBMODULE: &str =
+        "git init -q top; git -C top -c protocol.file.allow=always submodule -q add \"$PWD/a\"";
+    for (prepare, saved_in, then, used_in) in [
+        ("true", "a/src", "true", "a"),
+        ("true", "a", "mkdir deep; mv a deep/z", "deep/z/src"),
+        ("true", "a", WORKTREE, "b/src"),
+        (WORKTREE, "b/src", "true", "a"),
+        (WORKTREE, "b", "git -C a worktree remove ../b", "a"),
+        (WORKTREE, "a", "git -C a worktree move ../b ../z", "z"),
+        (WORKTREE, "a", "mv b z", "z"),
+        (WORKTREE, "b", "mv a z", "z"),
+        (WORKTREE, "a", "mv a z; git -C z worktree repair", "b"),
+        (BARE, "b", "true", "c/src"),
+        (BARE, "b", "mv r.git z.git; git -C z.git worktree add -q ../d", "d"),
+        (HIDDEN_BARE, "r/b", "true", "r/c"),
+        (HIDDEN_BARE, "r", "true", "r/c"),
+        (SUBMODULE, "top/a", "git -C top/a worktree add -q ../../b", "b"),
+    ] {
+        let row = format!("{prepare}; saved in {saved_in}; {then}; used in {used_in}");
+        let (mut sandbox, _server) = Sandbox::obeying();
+        sandbox.work.push("a");
+        sandbox.write("src/lib.rs", "");
+        let mut sandbox = committed(sandbox);
+        after(&mut sandbox, prepare, saved_in);
+        sandbox.run(&["permissions", "deny", "command:touch *"]).ok();
+        after(&mut sandbox, then, used_in);
+        sandbox.run(&["sh touch ran"]).ok();
+        assert!(!sandbox.has("ran"), "{row}");
+        has(&sandbox.run(&["permissions", "list"]).ok().stdout, "command:touch *");
+        sandbox.run(&["permissions", "remove", "1"]).ok();
+        sandbox.run(&["sh touch ran"]).ok();
+        assert!(sandbox.has("ran"), "{row}");
+    }
+}
+
+#[test]
 fn what_was_stored_under_a_paths_hash_is_carried_over_by_the_first_launch() {
     let (mut sandbox, server) = worked_in("a", committed);
     fs::remove_dir_all(sandbox.home.join("registry")).unwrap();

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::files::read_at_most;
@@ -10,15 +11,39 @@ use crate::files::read_at_most;
 /// The main working tree, or the bare repository, that a linked worktree belongs to.
 ///
 /// The repository must point back at `root`. It does not for a copy of a worktree, nor for a `.git`
-/// file that came in an archive.
+/// file that came in an archive. After a plain `mv` it points at nothing, and the `.git` file must then
+/// be the one that git wrote.
 pub(super) fn main_worktree(root: &Path) -> Option<PathBuf> {
     let pointer = root.join(".git");
     let own = follow(&pointer, "gitdir:")?;
-    if follow(&own.join("gitdir"), "")? != pointer {
+    let back = own.join("gitdir");
+    let is_linked = match follow(&back, "") {
+        Some(named) => named == pointer,
+        None => were_written_together(&pointer, &back)?,
+    };
+    if !is_linked {
         return None;
     }
     let common = follow(&own.join("commondir"), "")?;
-    if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) }
+    if common.ends_with(".git") {
+        return common.parent().map(Path::to_owned);
+    }
+    Some(folder_that_points_at(&common).unwrap_or(common))
+}
+
+/// The folder whose `.git` file names this repository: the one that holds a bare repository such as
+/// `.bare`, or the working tree of a submodule.
+fn folder_that_points_at(repository: &Path) -> Option<PathBuf> {
+    let config = String::from_utf8_lossy(&read(&repository.join("config"))?).into_owned();
+    let named = config.lines().find_map(|line| line.trim().strip_prefix("worktree = "));
+    let folder = repository.join(named.unwrap_or("..")).canonicalize().ok()?;
+    if follow(&folder.join(".git"), "gitdir:")? == repository { Some(folder) } else { None }
+}
+
+/// Unlike the time of modification, that of the last change is one that no archive or copy can keep.
+fn were_written_together(one: &Path, other: &Path) -> Option<bool> {
+    let changed = |file: &Path| Some(file.symlink_metadata().ok()?.ctime());
+    Some(changed(one)?.abs_diff(changed(other)?) <= 1)
 }
 
 /// The real path that a file names after `prefix`. A relative one starts from the file's folder.
