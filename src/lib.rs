@@ -22,7 +22,7 @@ pub use praisonai_providers::{
 };
 pub use praisonai_runtime::{
     Clock, CommandSource, CustomCommand, Effects, Engine, Extensions, Ids, OpenError, Persona,
-    Resume, Settings, UserFiles,
+    Resume, Settings, TrustRequest, UserFiles,
 };
 pub use praisonai_simulate::{
     MockConfig, MockProvider, MockReply, Options, Outcome, Script, simulate,

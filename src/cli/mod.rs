@@ -115,7 +115,7 @@ pub enum Action {
     /// Show and change this project's permission rules
     #[command(subcommand)]
     Permissions(permissions::Action),
-    /// Let this project's settings count, and language servers run its code
+    /// Let this project's settings and commands count, and language servers run its code
     Trust(trust::Arguments),
     /// Talk in the full screen, or simulate, record and trace sessions
     Tui(tui::Arguments),
@@ -153,7 +153,7 @@ pub fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
         Action::Config(arguments) => config::run(&arguments, environment),
         Action::Doctor(flags) => doctor::run(&flags.load(environment)?),
         Action::Permissions(action) => permissions::run(action, &flags.load(environment)?),
-        Action::Trust(arguments) => trust::run(&arguments, flags.load(environment)?.trust()),
+        Action::Trust(arguments) => trust::run(&arguments, flags, environment),
         Action::Tui(arguments) => tui::run(arguments, flags, environment),
         Action::Test(test::Action::Interactive(arguments)) => {
             test::run(&arguments, flags, environment)

@@ -47,6 +47,7 @@ mod suites;
 mod support;
 mod teams;
 mod travel;
+mod trust;
 mod undo;
 mod undo_doubt;
 mod undo_truth;

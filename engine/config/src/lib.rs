@@ -29,12 +29,13 @@ pub mod schema;
 mod scope;
 mod secrets;
 pub mod team;
+mod trust;
 pub mod values;
 
 pub use self::builder::{Agent, Builder, CheckpointStorage, Services};
 pub use self::entry::Entry;
 pub use self::environment::Environment;
 pub use self::error::{ConfigError, ReadError, ReferenceError};
-pub use self::layers::Trust;
 pub use self::loaded::{Confinement, LoadedConfig};
 pub use self::schema::Config;
+pub use self::trust::{NamedFile, Trust};

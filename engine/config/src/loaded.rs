@@ -143,7 +143,7 @@ impl LoadedConfig {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = self.layers.warnings.clone();
         if self.trust().withholds() {
-            let keys: Vec<_> = self.trust().settings.iter().map(Entry::key).collect();
+            let keys: Vec<_> = self.trust().withheld().into_iter().map(Entry::key).collect();
             let keys = keys.join(", ");
             warnings
                 .push(format!("Ignoring this project's {keys} until you run `praisonai trust`."));

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use praisonai_providers::{HttpProvider, ListedModel, Route, Routes, Routing, VENDORS};
+use praisonai_providers::{
+    HttpProvider, ListedModel, ProviderError, Route, Routes, Routing, VENDORS,
+};
 
 use crate::layers::Layers;
-use crate::{ConfigError, Environment};
+use crate::{Config, ConfigError, Entry, Environment};
 
 /// How long the start waits for a local server to name its models.
 const PROBE_TIMEOUT: Duration = Duration::from_millis(300);
@@ -14,7 +16,34 @@ pub(crate) fn http_provider(
     layers: &Layers,
     environment: &Environment,
 ) -> Result<HttpProvider, ConfigError> {
-    let agent = &layers.config.agent;
+    match routes(&layers.config, environment) {
+        Ok(routes) => Ok(HttpProvider::new(routes)),
+        Err(source) => {
+            let origin = layers.source("agent.provider").unwrap_or_default().to_owned();
+            Err(ConfigError::Provider { origin, source })
+        }
+    }
+}
+
+/// Whether an entry for `agent.model` would send requests to another provider than `own` does.
+pub(crate) fn changes_provider(
+    model: &Entry,
+    own: &Config,
+    environment: &Environment,
+) -> Result<bool, ConfigError> {
+    // An unknown provider is reported with its origin, once the layers are complete.
+    let Ok(routes) = routes(own, environment) else { return Ok(true) };
+    let chosen = model.config_with(&model.typed_value()?).map_err(ConfigError::Inconsistent)?;
+    let model_of = |config: &Config| match &config.agent.model {
+        Some(name) => name.0.clone(),
+        None => routes.default_model(),
+    };
+    let has_own_provider = own.agent.model.is_some() || routes.resolve(&model_of(own)).is_ok();
+    Ok(has_own_provider && !routes.serves_alike(&model_of(own), &model_of(&chosen)))
+}
+
+fn routes(config: &Config, environment: &Environment) -> Result<Routes, ProviderError> {
+    let agent = &config.agent;
     let provider = agent.provider.as_ref().map(|name| name.0.clone());
     // The vendor's own variable outranks a file, like any other variable.
     let variable_wins = vendor_url_is_set(provider.as_deref(), environment)
@@ -24,15 +53,9 @@ pub(crate) fn http_provider(
         base_url: if variable_wins { None } else { agent.base_url.clone() },
         api: agent.api,
         no_stream: !agent.stream.0,
-        models: layers.config.models.clone(),
+        models: config.models.clone(),
     };
-    match Routes::new(routing, |name| environment.get(name).map(str::to_owned)) {
-        Ok(routes) => Ok(HttpProvider::new(routes)),
-        Err(source) => {
-            let origin = layers.source("agent.provider").unwrap_or_default().to_owned();
-            Err(ConfigError::Provider { origin, source })
-        }
-    }
+    Routes::new(routing, |name| environment.get(name).map(str::to_owned))
 }
 
 /// Whether a variable such as `OPENAI_BASE_URL` moves the endpoint of the named vendor, or else of

@@ -58,6 +58,12 @@ impl Scope {
             || path.canonicalize().is_ok_and(|real| real.starts_with(&self.root))
     }
 
+    /// Whether a path is in the project, as it is written or once its links are resolved.
+    pub(crate) fn holds(&self, path: &Path) -> bool {
+        path.starts_with(&self.project)
+            || path.canonicalize().is_ok_and(|real| real.starts_with(&self.project))
+    }
+
     /// Reads a file of settings, if it is within reach.
     pub(crate) fn read(&self, path: &Path) -> Result<String, ReadError> {
         let shown = self.show(path);

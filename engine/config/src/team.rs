@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use praisonai_providers::Provider;
 use praisonai_state::{Assignment, Input, UnknownName};
 use praisonai_tools::{NameError, Toolbox};
 use serde_json::Value;
 
 use crate::scope::read_text;
 use crate::values::plain_text;
-use crate::{Entry, ReadError};
+use crate::{Entry, LoadedConfig, ReadError};
 
 const TOP_KEYS: &[&str] = &[
     "framework",
@@ -114,6 +115,28 @@ impl Team {
         }
         let settings = settings(&file["config"], path).map_err(|error| error.within("config"))?;
         Ok(Self { input, settings, path: path.to_owned(), tools })
+    }
+
+    /// Takes from an untrusted project's team each model that another provider serves than
+    /// `own_model`, so that its role uses that one. Gives a warning for each.
+    pub fn keep_to_provider(&mut self, config: &LoadedConfig, own_model: &str) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let is_projects =
+            std::path::absolute(&self.path).map_or(true, |path| config.scope.holds(&path));
+        if config.trust().granted || !is_projects {
+            return warnings;
+        }
+        for Assignment { agent, model, .. } in &mut self.input.assignments {
+            if let Some(model) =
+                model.take_if(|model| !config.provider().serves_alike(own_model, model))
+            {
+                warnings.push(format!(
+                    "Ignoring the model {model} of the role {agent} until you run `praisonai trust`: another provider serves it."
+                ));
+            }
+        }
+        warnings.dedup();
+        warnings
     }
 
     /// Fails if a role names a tool that the agent does not know.

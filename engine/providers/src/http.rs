@@ -211,6 +211,10 @@ impl Provider for HttpProvider {
         Ok(())
     }
 
+    fn serves_alike(&self, one: &str, other: &str) -> bool {
+        self.routes().serves_alike(one, other)
+    }
+
     fn window<'a>(&'a self, model: &'a str, may_ask: bool) -> BoxFuture<'a, Option<u64>> {
         self.find_window(model, may_ask).boxed()
     }

@@ -16,6 +16,12 @@ pub trait Provider: Send + Sync {
         Ok(())
     }
 
+    /// Whether the requests for two models go to the same place, so that a change from one to the
+    /// other shows the conversation to nobody new.
+    fn serves_alike(&self, _one: &str, _other: &str) -> bool {
+        true
+    }
+
     /// How many tokens the model takes, if that is known. `may_ask` allows a request to find out.
     fn window<'a>(&'a self, _model: &'a str, _may_ask: bool) -> BoxFuture<'a, Option<u64>> {
         Box::pin(async { None })

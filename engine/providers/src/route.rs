@@ -122,6 +122,17 @@ impl Routes {
         })
     }
 
+    /// Whether the requests for two models reach the same provider.
+    pub fn serves_alike(&self, one: &str, other: &str) -> bool {
+        let provider = |model| {
+            let (vendor, name) = self.choose_vendor(model);
+            // Ollama passes the requests for such a model on to its hosted service.
+            let name = name.to_lowercase();
+            (vendor.name, name.ends_with("-cloud") || name.ends_with(":cloud"))
+        };
+        provider(one) == provider(other)
+    }
+
     /// The vendor that serves a model, and the name that it knows the model by.
     fn choose_vendor<'a>(&self, model: &'a str) -> (&'static Vendor, &'a str) {
         let default = self.default_vendor;
@@ -306,6 +317,20 @@ mod tests {
             ("ollama/qwen", "ollama ollama qwen -"),
         ] {
             assert_eq!(describe(&routes, model), expected);
+        }
+    }
+
+    #[test]
+    fn models_are_served_alike_if_their_requests_reach_one_provider() {
+        let routes = routes("OPENAI_BASE_URL=http://gateway/v1 GROQ_API_KEY=q");
+        for (one, other, expected) in [
+            ("gpt-4o", "anthropic/claude", true),
+            ("gpt-4o", "groq/llama", false),
+            ("ollama/small", "ollama_chat/large", true),
+            ("ollama/small", "large", false),
+            ("ollama/small", "ollama/large:120b-cloud", false),
+        ] {
+            assert_eq!(routes.serves_alike(one, other), expected, "{one} {other}");
         }
     }
 

@@ -33,7 +33,8 @@ pub use commands::{builtin_commands, builtin_name, custom_commands};
 pub use effects::{Clock, Effects, Ids, RandomIds, SystemClock};
 pub use engine::Engine;
 pub use extensions::{
-    CommandSource, CustomCommand, Extensions, Origin, SkippedFiles, Template, UserFiles,
+    CommandSource, CustomCommand, Extensions, Origin, SkippedFiles, Template, TrustRequest,
+    UserFiles,
 };
 pub use sessions::{OpenError, Resume};
 pub use settings::{Persona, Settings};

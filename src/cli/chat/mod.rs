@@ -12,10 +12,11 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use praisonai::config::Entry;
 use praisonai::config::team::Team;
-use praisonai::state::BytePath;
 use praisonai::state::event::{Switch, WorkspaceRef};
+use praisonai::state::{BytePath, Summary};
 use praisonai::{
-    Agent, Builder, CheckpointStorage, Command, Environment, LoadedConfig, Memory, Resume, Store,
+    Agent, Builder, CheckpointStorage, Command, Effects, Environment, LoadedConfig, Memory, Resume,
+    Store,
 };
 use praisonai_runtime::custom_commands;
 use praisonai_workspace::{TemporaryFolder, path_id};
@@ -38,7 +39,7 @@ pub fn run(
     if prompt.is_none() && (form == Form::OneShot || arguments.print) {
         bail!("One answer needs a prompt, as in: praisonai run \"explain src/main.rs\"");
     }
-    let team = match &prompt {
+    let mut team = match &prompt {
         Some(path) if arguments.command.is_none() && Team::is_named_by(path) => {
             Some(Team::load(path)?)
         }
@@ -57,10 +58,12 @@ pub fn run(
         None
     };
     let config = reload_if_needed(config, &overrides, arguments, &resume, frontend)?;
-    let (agent, _temporary_folder) = build_agent(&config, arguments, frontend)?;
+    let (mut agent, _temporary_folder) = build_agent(&config, arguments, frontend)?;
 
-    if let Some(team) = &team {
+    if let Some(team) = &mut team {
         team.check_tools(&agent.effects.tools)?;
+        let own_model = session_model(&agent, &resume);
+        agent.warnings.extend(team.keep_to_provider(&config, &own_model));
     }
 
     let mut commands = arguments.opening_commands(prompt)?;
@@ -114,14 +117,13 @@ fn reload_if_needed(
 }
 
 /// The workspace of the session to resume, if this one lies inside it. The session goes on there,
-/// because its paths are relative to it. Failures are left for the resume to report.
+/// because its paths are relative to it.
 fn outer_workspace(config: &LoadedConfig, resume: &Resume) -> Option<PathBuf> {
     if *resume == Resume::New {
         return None;
     }
     let effects = Builder::new(config.clone()).effects().ok()?;
-    let id = effects.find(resume).ok()??;
-    let summary = effects.store.read(&id).ok()?.summary().ok()?;
+    let summary = summary_of(&effects, resume)?;
     let location = summary.location.unwrap_or_else(|| {
         // Format 1 knew a workspace only by its path.
         let path = Path::new(&summary.workspace);
@@ -132,6 +134,22 @@ fn outer_workspace(config: &LoadedConfig, resume: &Resume) -> Option<PathBuf> {
     let holds_user_home =
         config.environment().user_home().is_some_and(|home| home.starts_with(&outer));
     if is_above && !holds_user_home { Some(outer) } else { None }
+}
+
+/// The model that the session will have. A resumed one keeps its own, unless the flag names another.
+fn session_model(agent: &Agent, resume: &Resume) -> String {
+    if !agent.settings.model_is_chosen
+        && let Some(summary) = summary_of(&agent.effects, resume)
+    {
+        return summary.model;
+    }
+    agent.settings.model.clone()
+}
+
+/// What is known of the session to resume. Failures are left for the resume to report.
+fn summary_of(effects: &Effects, resume: &Resume) -> Option<Summary> {
+    let id = effects.find(resume).ok()??;
+    effects.store.read(&id).ok()?.summary().ok()
 }
 
 /// Holds the checkpoints of a launch that stores nothing. It is not in the home, so that not even a

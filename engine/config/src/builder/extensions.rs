@@ -29,14 +29,18 @@ impl Builder {
         if self.wants_memory() {
             extensions.memory = self.config.project().memory_file();
         }
+        let trust = self.config.trust();
         let rule_chars = config.rules.max_chars.unwrap_or(DEFAULT_RULE_CHARS);
         extensions.files = Arc::new(FilesOnDisk::new(Locations {
             environment: self.config.environment().clone(),
             workspace,
             tools: tools.clone(),
-            trusted: self.config.trust().granted,
+            trusted: trust.granted,
+            templates: trust.templates.clone(),
             discover: config.commands.discover.0,
             skill_folders: self.skill_folders(&scope)?,
+            project_names_skills: trust.granted
+                && trust.settings.iter().any(|entry| entry.key() == "skills"),
             lists_skills: tools.is_selected("load_skill"),
             rule_chars: if config.rules.auto.0 { rule_chars } else { 0 },
             scope,

@@ -15,10 +15,19 @@ const FOREIGN_MODELS: [&str; 4] = ["haiku", "sonnet", "opus", "inherit"];
 const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_CHARS: usize = 1024;
 
-/// A folder that may hold `commands/` and `skills/`.
+/// A folder that may hold `commands/` and `skills/`, or one that the setting `skills` names.
 struct Root {
     folder: PathBuf,
     origin: Origin,
+    /// Whether the user has made it, so that only a link can bring someone else's file into it.
+    is_users_own: bool,
+}
+
+impl Root {
+    fn new(folder: PathBuf, origin: Origin) -> Self {
+        let is_users_own = matches!(origin, Origin::System | Origin::User);
+        Self { folder, origin, is_users_own }
+    }
 }
 
 /// Every command and then every skill, in rising order of precedence.
@@ -34,17 +43,20 @@ pub(super) fn find_all(finder: &Finder) -> Vec<CustomCommand> {
                 );
                 continue;
             }
-            match read_command(finder, &path, &root.origin) {
+            match read_command(finder, &path, root) {
                 Ok(command) => found.push(command),
                 Err(reason) => finder.skip(&path, &reason),
             }
         }
     }
     for root in &roots {
-        add_skills(finder, &root.folder.join("skills"), &root.origin, &mut found);
+        add_skills(finder, &root.folder.join("skills"), root, &mut found);
     }
     for folder in &finder.locations.skill_folders {
-        add_skills(finder, folder, &Origin::User, &mut found);
+        let is_users_own =
+            !finder.locations.project_names_skills && !finder.locations.scope.holds(folder);
+        let root = Root { folder: folder.clone(), origin: Origin::User, is_users_own };
+        add_skills(finder, folder, &root, &mut found);
     }
     found
 }
@@ -55,33 +67,34 @@ fn roots(finder: &Finder) -> Vec<Root> {
     let home = environment.optional_home();
     let mut roots = Vec::new();
     if let Some(folder) = environment.system_folder() {
-        roots.push(Root { folder: folder.to_owned(), origin: Origin::System });
+        roots.push(Root::new(folder.to_owned(), Origin::System));
     }
     if let Some(user_home) = environment.user_home() {
-        roots.push(Root { folder: user_home.join(".claude"), origin: Origin::User });
+        roots.push(Root::new(user_home.join(".claude"), Origin::User));
     }
     if let Some(home) = &home {
-        roots.push(Root { folder: home.clone(), origin: Origin::User });
+        roots.push(Root::new(home.clone(), Origin::User));
     }
     for level in finder.locations.scope.levels() {
         for name in PROJECT_FOLDERS {
             let folder = level.join(name);
             // When the workspace is the user's home, these folders are the user's own.
             if !roots.iter().any(|root| root.folder == folder) {
-                roots.push(Root { folder, origin: Origin::Project });
+                roots.push(Root::new(folder, Origin::Project));
             }
         }
     }
     if let Some(home) = &home {
         for folder in finder.entries(&crate::packs::folder(home)) {
-            roots.push(Root { origin: Origin::Pack(file_name(&folder)), folder });
+            let origin = Origin::Pack(file_name(&folder));
+            roots.push(Root::new(folder, origin));
         }
     }
     roots
 }
 
 /// `folder` may hold skills, or be one. A skill replaces anything earlier with its name.
-fn add_skills(finder: &Finder, folder: &Path, origin: &Origin, found: &mut Vec<CustomCommand>) {
+fn add_skills(finder: &Finder, folder: &Path, root: &Root, found: &mut Vec<CustomCommand>) {
     let mut candidates = finder.entries(folder);
     candidates.push(folder.to_owned());
     for candidate in candidates {
@@ -95,7 +108,7 @@ fn add_skills(finder: &Finder, folder: &Path, origin: &Origin, found: &mut Vec<C
             }
             continue;
         }
-        match read_skill(finder, &path, &candidate, origin) {
+        match read_skill(finder, &path, &candidate, root) {
             Ok(skill) => {
                 for shadowed in found.extract_if(.., |earlier| earlier.name == skill.name) {
                     let winner = finder.show(&path);
@@ -109,17 +122,15 @@ fn add_skills(finder: &Finder, folder: &Path, origin: &Origin, found: &mut Vec<C
     }
 }
 
-fn read_command(
-    finder: &Finder,
-    path: &Path,
-    origin: &Origin,
-) -> Result<CustomCommand, SkipReason> {
+fn read_command(finder: &Finder, path: &Path, root: &Root) -> Result<CustomCommand, SkipReason> {
+    let origin = &root.origin;
     let document = finder.read(path, owner(origin))?;
     let name = checked_name(&path.file_stem().unwrap_or_default().to_string_lossy())?;
     if builtin_name(&name).is_some() {
         return Err(SkipReason::BuiltinName(name));
     }
-    let template = template(&document, origin)?;
+    let foreign_file = foreign_file(finder, path, root);
+    let template = Template { foreign_file, ..template(&document, origin)? };
     let description = description(&document).unwrap_or_else(|| excerpt(&document.body, 60));
     Ok(CustomCommand::from_template(name, description, hint(&document), origin.clone(), template))
 }
@@ -128,13 +139,15 @@ fn read_skill(
     finder: &Finder,
     path: &Path,
     folder: &Path,
-    origin: &Origin,
+    root: &Root,
 ) -> Result<CustomCommand, SkipReason> {
+    let origin = &root.origin;
     let document = finder.read(path, owner(origin))?;
     let name = checked_name(&document.text("name").unwrap_or_else(|| file_name(folder)))?;
     let template = Template {
         folder: Some(finder.show(folder)),
         for_model: document.switch("disable-model-invocation") != Some(true),
+        foreign_file: foreign_file(finder, path, root),
         ..template(&document, origin)?
     };
     let description = description(&document).ok_or(SkipReason::NoDescription)?;
@@ -146,6 +159,16 @@ fn read_skill(
         _ => Origin::Skill,
     };
     Ok(CustomCommand::from_template(name, description, hint(&document), source, template))
+}
+
+/// What the user knows a file by, unless it is their own.
+fn foreign_file(finder: &Finder, path: &Path, root: &Root) -> Option<String> {
+    let scope = &finder.locations.scope;
+    // When the project is the user's home, it holds their own folders too.
+    if root.is_users_own && (root.folder.starts_with(&scope.project) || !scope.holds(path)) {
+        return None;
+    }
+    Some(path.strip_prefix(&scope.project).unwrap_or(path).display().to_string())
 }
 
 fn owner(origin: &Origin) -> Owner {
@@ -174,6 +197,7 @@ fn template(document: &Document, origin: &Origin) -> Result<Template, SkipReason
         for_user: document.switch("user-invocable").unwrap_or(true),
         for_model: false,
         in_project: *origin == Origin::Project,
+        foreign_file: None,
         allows_shell: document.switch("allow-shell") == Some(true) && !is_pack,
     })
 }

@@ -14,6 +14,7 @@ use praisonai_workspace::{PathError, Policy};
 use super::document::Document;
 use crate::Environment;
 use crate::scope::Scope;
+use crate::trust::TrustedTemplates;
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -26,10 +27,14 @@ pub(crate) struct Locations {
     pub(crate) tools: Toolbox,
     /// Whether the user has trusted the project.
     pub(crate) trusted: bool,
+    /// The commands and skills that the user has agreed to.
+    pub(crate) templates: TrustedTemplates,
     /// Whether to look for commands and skills in the usual folders.
     pub(crate) discover: bool,
     /// More folders, each a skill or a folder of skills.
     pub(crate) skill_folders: Vec<PathBuf>,
+    /// Whether it is the project that names those folders.
+    pub(crate) project_names_skills: bool,
     /// Whether the model is told of skills, which is useless if it cannot load them.
     pub(crate) lists_skills: bool,
     /// How many characters of rule files the model is given.

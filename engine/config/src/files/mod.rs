@@ -5,10 +5,11 @@ mod document;
 mod finder;
 mod rules;
 
+use std::io;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use praisonai_runtime::{CustomCommand, UserFiles};
+use praisonai_runtime::{CustomCommand, TrustRequest, UserFiles};
 use praisonai_state::event::Fact;
 
 use self::finder::Finder;
@@ -68,5 +69,14 @@ impl UserFiles for FilesOnDisk {
 
     fn project_is_trusted(&self) -> bool {
         self.finder.locations.trusted
+    }
+
+    fn trust_request(&self, command: &CustomCommand) -> Option<TrustRequest> {
+        let Locations { templates, scope, .. } = &self.finder.locations;
+        templates.request(command, scope)
+    }
+
+    fn trust(&self, request: &TrustRequest) -> io::Result<()> {
+        self.finder.locations.templates.grant(request)
     }
 }

@@ -1,7 +1,6 @@
 //! Lays the sources of the config over each other, and remembers where each value came from.
 
 mod sources;
-mod trust;
 mod variables;
 mod yaml;
 
@@ -13,11 +12,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::sources::{ConfigFile, ConfigFiles};
-pub use self::trust::Trust;
-use self::variables::{Expander, has_reference};
+use self::variables::Expander;
+pub(crate) use self::variables::{has_reference, referenced_files};
 use crate::entry::{all_paths, lookup};
 use crate::scope::Scope;
-use crate::{Config, ConfigError, Entry, Environment};
+use crate::trust::{harmless, named_files};
+use crate::{Config, ConfigError, Entry, Environment, Trust, routing};
+
+const MODEL: &str = "agent.model";
 
 /// Who decides whether the project is trusted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,26 +59,44 @@ impl Layers {
         overrides: &[Entry],
         trusted_by: TrustedBy,
     ) -> Result<Self, ConfigError> {
-        let mut merger = Merger { tree: json!({}), ..Merger::default() };
+        let mut warnings = Vec::new();
         let ConfigFiles { user, mut project } =
-            ConfigFiles::read(environment, scope, &mut merger.warnings)?;
+            ConfigFiles::read(environment, scope, &mut warnings)?;
 
         let server_names =
             server_names(user.entries.iter().chain(&project.entries).chain(overrides));
 
-        let mut trust = Trust::look_up(identity, &project.entries, &user.entries);
-        trust.granted |= trusted_by == TrustedBy::Caller;
+        let mut settings = project.entries.clone();
+        settings.retain(|entry| harmless::needs_trust(entry, &user.entries));
+        let files = named_files::find(&settings, &project.folder, environment, scope);
+        let mut trust = Trust::look_up(identity, settings, files);
+        if trusted_by == TrustedBy::Caller {
+            trust.vouch();
+        }
         if !trust.granted {
-            project.entries = trust::harmless(project.entries, &user.entries);
+            project.entries = harmless::entries(project.entries, &user.entries);
         }
 
-        merger.add_file(user, environment, scope)?;
-        merger.add_file(project, environment, scope)?;
-        for entry in variables::entries(environment).iter().chain(overrides) {
-            merger.add(entry.clone(), entry.typed_value()?);
+        let mut last = variables::entries(environment);
+        last.extend_from_slice(overrides);
+        let merge = |project: &ConfigFile| Merger::of([&user, project], &last, environment, scope);
+        // A model that refers to a variable or a file is among the settings that need trust.
+        let is_model = |entry: &Entry| entry.key() == MODEL && !has_reference(&entry.value);
+        if let Some(model) = project.entries.iter().rfind(|entry| is_model(entry)).cloned() {
+            let mut without = project.clone();
+            without.entries.retain(|entry| !is_model(entry));
+            let is_overridden = last.iter().any(|entry| entry.key() == MODEL);
+            if routing::changes_provider(&model, &merge(&without)?.config()?, environment)?
+                && !trust.permits_model(model, is_overridden)
+            {
+                project = without;
+            }
         }
-        let config = Config::deserialize(&merger.tree).map_err(ConfigError::Inconsistent)?;
-        let Merger { entries, warnings, rules, .. } = merger;
+
+        let merger = merge(&project)?;
+        let config = merger.config()?;
+        warnings.extend(merger.warnings);
+        let Merger { entries, rules, .. } = merger;
         Ok(Self { config, trust, warnings, rules, server_names, entries })
     }
 
@@ -146,15 +166,36 @@ struct Merger {
 }
 
 impl Merger {
+    /// Lays the files over each other, and then the `last` entries.
+    fn of(
+        files: [&ConfigFile; 2],
+        last: &[Entry],
+        environment: &Environment,
+        scope: &Scope,
+    ) -> Result<Self, ConfigError> {
+        let mut merger = Self { tree: json!({}), ..Self::default() };
+        for file in files {
+            merger.add_file(file, environment, scope)?;
+        }
+        for entry in last {
+            merger.add(entry.clone(), entry.typed_value()?);
+        }
+        Ok(merger)
+    }
+
+    fn config(&self) -> Result<Config, ConfigError> {
+        Config::deserialize(&self.tree).map_err(ConfigError::Inconsistent)
+    }
+
     /// Only files may refer to variables and to other files.
     fn add_file(
         &mut self,
-        file: ConfigFile,
+        file: &ConfigFile,
         environment: &Environment,
         scope: &Scope,
     ) -> Result<(), ConfigError> {
         let expander = Expander { environment, scope, folder: &file.folder };
-        for written in file.entries {
+        for written in &file.entries {
             let mut expanded = written.clone();
             if let Err(source) = expander.expand(&mut expanded.value) {
                 let error =
@@ -166,7 +207,7 @@ impl Merger {
                 self.warnings.push(format!("Skipped {error}"));
                 continue;
             }
-            self.add(written, expanded.typed_value()?);
+            self.add(written.clone(), expanded.typed_value()?);
         }
         Ok(())
     }

@@ -19,6 +19,7 @@ const PROJECT_FILES: &[&str] = &[
 ];
 
 /// The settings of one file.
+#[derive(Clone)]
 pub(super) struct ConfigFile {
     /// Where a relative path in `{file:path}` starts from.
     pub(super) folder: PathBuf,

@@ -52,9 +52,18 @@ pub(super) fn entries(environment: &Environment) -> Vec<Entry> {
 }
 
 /// Whether a value takes anything from the environment or from a file.
-pub(super) fn has_reference(value: &Value) -> bool {
+pub(crate) fn has_reference(value: &Value) -> bool {
     let text = value.to_string();
     ["${", "{env:", "{file:"].iter().any(|opening| text.contains(opening))
+}
+
+/// The path of each `{file:path}` in a text, as it is written.
+pub(crate) fn referenced_files(text: &str) -> Vec<String> {
+    if !text.contains("{file:") {
+        return Vec::new();
+    }
+    let paths = REFERENCE.captures_iter(text).filter_map(|reference| reference.name("path"));
+    paths.map(|path| path.as_str().to_owned()).collect()
 }
 
 /// Fills in `${NAME}`, `{env:NAME}`, `{env:NAME:-default}` and `{file:path}`.

@@ -12,15 +12,15 @@ use praisonai_workspace::{MentionWarning, Policy, WorkDir};
 
 use super::{
     CommandContext, CommandError, CommandLine, CommandOutcome, CommandResult, builtin,
-    custom_commands, user_shell,
+    custom_commands, template_trust, user_shell,
 };
 use crate::extensions::{Body, CustomCommand, Piece, Template, words};
 use crate::run::{Agent, RunError};
 
 #[derive(Debug, thiserror::Error)]
 enum CustomError {
-    #[error("This command runs a shell command, so the project needs `praisonai trust`.")]
-    Untrusted,
+    #[error("This command would run `{0}`, and nothing may be run in plan mode or with --no-acp.")]
+    ReadOnly(String),
     #[error(
         "This command runs a shell command. Allow that with PRAISONAI_ALLOW_SHELL=1, or `allow_shell: true` in its front matter."
     )]
@@ -82,7 +82,7 @@ async fn message(
     arguments: &str,
 ) -> Result<Input, CommandError> {
     match &command.body {
-        Body::Template(template) => expand(agent, template, arguments).await,
+        Body::Template(template) => expand(agent, command, template, arguments).await,
         Body::Program(source) => match source.message(&command.name, arguments) {
             Ok(text) => Ok(Input::new(text)),
             Err(reason) => Err(CommandError::own(CustomError::RefusedByProgram(reason))),
@@ -103,6 +103,7 @@ async fn message(
 
 async fn expand(
     agent: &Agent,
+    command: &CustomCommand,
     template: &Template,
     arguments: &str,
 ) -> Result<Input, CommandError> {
@@ -110,12 +111,10 @@ async fn expand(
         agent.settings.check_model(model).map_err(CommandError::own)?;
     }
     let pieces = template.expand(arguments, agent.recorder.journal.session_id.as_str())?;
-    // If one of its shell commands is refused, none runs.
-    for piece in &pieces {
-        if let Piece::Shell(command) = piece {
-            permit_shell(agent, template, command).await?;
-        }
-    }
+    permit_all(agent, template, &pieces).await?;
+    let model = template_trust::require(agent, command, template).await?;
+    // Plan mode may have been turned on while a question stood.
+    permit_all(agent, template, &pieces).await?;
     let mut text = String::new();
     for piece in pieces {
         text += &match piece {
@@ -131,7 +130,6 @@ async fn expand(
     for warning in warnings {
         agent.recorder.notify(Level::Warning, warning);
     }
-    let model = template.model.clone();
     Ok(Input { attachments, model, ..Input::new(text) })
 }
 
@@ -166,19 +164,33 @@ fn attach_mentioned(
     (mentioned.attachments, warnings)
 }
 
-/// Fails unless the template may use the shell, and no rule denies this command.
+/// If one of a template's shell commands is refused, none runs.
+async fn permit_all(
+    agent: &Agent,
+    template: &Template,
+    pieces: &[Piece],
+) -> Result<(), CommandError> {
+    for piece in pieces {
+        if let Piece::Shell(command) = piece {
+            permit_shell(agent, template, command).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Fails unless the template may use the shell, and neither the mode nor a rule denies this command.
 async fn permit_shell(
     agent: &Agent,
     template: &Template,
     command: &str,
 ) -> Result<(), CommandError> {
-    if template.in_project && !agent.effects.extensions.files.project_is_trusted() {
-        return Err(CommandError::own(CustomError::Untrusted));
-    }
     if !template.allows_shell && !agent.settings.allow_shell {
         return Err(CommandError::own(CustomError::ShellNotAllowed));
     }
     let policy = agent.policy().await?;
+    if policy.is_read_only() {
+        return Err(CommandError::own(CustomError::ReadOnly(command.to_owned())));
+    }
     let command = command.to_owned();
     let check = move |workspace: &Workspace| {
         let Some(rule) = policy.rule_denying_command(&command, workspace.locate(".")?) else {

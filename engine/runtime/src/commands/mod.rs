@@ -14,6 +14,7 @@ mod line;
 mod outcome;
 mod repository;
 mod reversal;
+mod template_trust;
 mod user_shell;
 
 pub(crate) use self::builtin::find as find_builtin;

@@ -10,6 +10,7 @@ mod skipped;
 mod template;
 
 use std::collections::HashSet;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -21,7 +22,7 @@ pub(crate) use self::command::Body;
 pub use self::command::{CommandSource, CustomCommand, Origin};
 pub use self::skipped::SkippedFiles;
 pub(crate) use self::template::Piece;
-pub use self::template::Template;
+pub use self::template::{Template, TrustRequest};
 
 /// The user's commands, skills and rule files. Any method but `refresh`, `take_problems` and
 /// `project_is_trusted` may read the disk, so the engine calls those off its own thread.
@@ -39,8 +40,14 @@ pub trait UserFiles: Send + Sync {
     /// Why files were skipped. Each reason is given only once, even after a refresh.
     fn take_problems(&self) -> Vec<String>;
 
-    /// Whether the user has trusted the project, so that its commands may run shell commands.
+    /// Whether the user has trusted the project's settings.
     fn project_is_trusted(&self) -> bool;
+
+    /// What a command asks to be trusted with. One that is the user's own, or only text, asks nothing.
+    fn trust_request(&self, command: &CustomCommand) -> Option<TrustRequest>;
+
+    /// Records that the user agrees to a request, for as long as its text stays the same.
+    fn trust(&self, request: &TrustRequest) -> io::Result<()>;
 }
 
 /// Finds nothing.
@@ -63,6 +70,14 @@ impl UserFiles for NoFiles {
 
     fn project_is_trusted(&self) -> bool {
         false
+    }
+
+    fn trust_request(&self, _: &CustomCommand) -> Option<TrustRequest> {
+        None
+    }
+
+    fn trust(&self, _: &TrustRequest) -> io::Result<()> {
+        Ok(())
     }
 }
 

@@ -34,10 +34,30 @@ pub struct Template {
     pub for_user: bool,
     /// Whether the model may load it with `load_skill`.
     pub for_model: bool,
-    /// Whether it is a file of the project, whose shell commands need trust.
+    /// Whether it is a file of the project.
     pub in_project: bool,
+    /// The name of its file, unless that is the user's own. It then needs trust to use the shell, or
+    /// another provider's model.
+    pub foreign_file: Option<String>,
     /// Whether its shell commands run even when `commands.allow_shell` is off.
     pub allows_shell: bool,
+}
+
+/// What someone else's template asks the user to agree to.
+#[derive(Clone, Debug)]
+pub struct TrustRequest {
+    /// The name of its file.
+    pub file: String,
+    /// Its shell commands, as they are written.
+    pub commands: Vec<String>,
+    /// The project's scripts that those run.
+    pub scripts: Vec<String>,
+    /// The model that it names.
+    pub model: Option<String>,
+    /// Names the exact text of the template and the scripts.
+    pub digest: String,
+    /// Whether the user has agreed to that text already.
+    pub is_granted: bool,
 }
 
 /// A part of an expanded template.
@@ -49,6 +69,13 @@ pub(crate) enum Piece {
 }
 
 impl Template {
+    /// Its shell commands, as they are written.
+    pub fn shell_commands(&self) -> Vec<String> {
+        let commands =
+            PLACEHOLDER.captures_iter(&self.text).filter_map(|found| found.name("shell"));
+        commands.map(|command| command.as_str().to_owned()).collect()
+    }
+
     /// Fills in the placeholders. Arguments that none of them takes are added at the end.
     pub(crate) fn expand(
         &self,
