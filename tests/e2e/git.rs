@@ -135,6 +135,17 @@ fn a_commit_takes_odd_names_and_ignored_files_and_no_folder_in_a_files_place() {
 }
 
 #[test]
+fn a_file_that_is_meant_to_be_added_goes_in_only_with_the_other_unstaged_changes() {
+    let (sandbox, _server) = repository();
+    sandbox.sh("touch empty; echo x > full; git add -N empty full; echo x >> a; git add a");
+    has(&sandbox.say("/git-commit Staged\n"), "Committing 1 file:\n  M a\n");
+    assert_eq!(outcome(&sandbox), "M\ta\n\n A empty\n A full\n");
+    sandbox.say("/git-commit The rest\n");
+    assert_eq!(outcome(&sandbox), "A\tempty\nA\tfull\n\n");
+    sandbox.sh("git diff-files --quiet");
+}
+
+#[test]
 fn a_merge_is_concluded_as_it_was_resolved() {
     let (sandbox, _server) = repository();
     sandbox.sh("git checkout -qb side; echo side > a; git commit -qam side; git checkout -q main

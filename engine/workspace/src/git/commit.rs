@@ -185,12 +185,23 @@ impl Git {
     }
 
     /// Brings the index up to the new commit, at the paths where that differs from `old_tree`.
+    /// `git reset` would pass over an empty file that was added with `--intent-to-add`.
     fn catch_up_index(&self, old_tree: &str) -> Result<(), GitError> {
-        let arguments = ["diff-tree", "-r", "--name-only", "-z", old_tree, "HEAD", "--"];
-        let (paths, _) = self.read(&arguments, read_entries)?;
-        if !paths.is_empty() {
-            let reset = ["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"];
-            self.run_with_input(&[&["--literal-pathspecs"], &reset[..]].concat(), paths.join(&0))?;
+        let (entries, _) =
+            self.read(&["diff-tree", "-r", "-z", old_tree, "HEAD", "--"], read_entries)?;
+        let mut updates = Vec::new();
+        for [change, path] in entries.as_chunks().0 {
+            let fields: Vec<_> = change.split(|byte| *byte == b' ').collect();
+            if let [_old_mode, mode, _old_hash, hash, _status] = fields.as_slice() {
+                updates.extend([mode, b" ".as_slice(), hash, b"\t", path, b"\0"].concat());
+            }
+        }
+        if updates.is_empty() {
+            return Ok(());
+        }
+        self.run_with_input(&["update-index", "-z", "--index-info"], updates)?;
+        if let Err(error) = self.run(&["update-index", "-q", "--refresh"]) {
+            tracing::debug!(%error, "git will have to read the committed files again");
         }
         Ok(())
     }
