@@ -13,8 +13,8 @@ use std::sync::OnceLock;
 
 use anyhow::Context;
 use parking_lot::Mutex;
-use praisonai::Environment;
 use praisonai::state::words::{REDACTED, TOKEN_PATTERN};
+use praisonai::{Environment, Secrets};
 use praisonai_frontends::view::printable;
 use regex::Regex;
 use tracing::field::{Field, Visit};
@@ -43,6 +43,13 @@ pub fn start(flag: bool, environment: &Environment) -> anyhow::Result<()> {
     OUTPUT.get_or_init(Mutex::default);
     let subscriber = LineSubscriber { cleaner: Cleaner::new(environment)? };
     Ok(tracing::subscriber::set_global_default(subscriber)?)
+}
+
+/// Keeps the keys that the config gives out of later diagnostics, and their pieces too.
+pub fn hide(keys: Vec<String>) {
+    if let Some(output) = OUTPUT.get() {
+        output.lock().keys = Secrets::new(keys);
+    }
 }
 
 /// Keeps diagnostics back until it is known where they may go. Dropping it lets them go to stderr.
@@ -93,6 +100,7 @@ enum Destination {
 #[derive(Default)]
 struct Output {
     destination: Destination,
+    keys: Secrets,
     /// A menu looks commands up at each key, so the same line can come very many times.
     written: HashSet<String>,
 }
@@ -102,7 +110,7 @@ impl Output {
         if self.written.contains(&line) {
             return;
         }
-        self.write(&format!("{line}\n"));
+        self.write(&format!("{}\n", self.keys.redact(&line)));
         if self.written.len() == REMEMBERED_LINES {
             self.written.clear();
         }

@@ -168,3 +168,17 @@ fn a_simulation_with_a_real_model_prints_and_keeps_no_key() {
     }
     no_file_holds_key(&sandbox.home);
 }
+
+#[test]
+fn a_key_that_the_config_gives_a_server_stays_out_of_the_log_and_diagnostics() {
+    let (sandbox, _server) = Sandbox::serving([Response::text("ok")]);
+    let key = &KEY["sk-proj-".len()..];
+    let complain = r#"read request; printf '{"jsonrpc": "2.0", "id": 0, "error": {"code": 1, "message": "refused %s"}}\n' $DB_TOKEN; cat"#;
+    let server = json!({"command": "sh", "args": ["-c", complain], "env": {"DB_TOKEN": key}});
+    sandbox.configure(&json!({"mcp": {"servers": {"db": server}}}).to_string());
+    let done = sandbox.run(&["--debug", key]).ok();
+    has(&done.stderr, &format!("refused {STAND_IN}"));
+    lacks_key(&done.stderr);
+    std::fs::remove_file(sandbox.home.join("config.yaml")).unwrap();
+    no_file_holds_key(&sandbox.home);
+}

@@ -58,6 +58,7 @@ pub fn run(
         None
     };
     let config = reload_if_needed(config, &overrides, arguments, &resume, frontend)?;
+    diagnostics::hide(config.secrets());
     let (mut agent, _temporary_folder) = build_agent(&config, arguments, frontend)?;
 
     if let Some(team) = &mut team {
