@@ -1,0 +1,152 @@
+//! The places that matter to the sandbox, and that stay the same for a whole launch.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::path::resolve_links;
+use crate::project::project_of;
+use crate::sensitive::secrets;
+
+/// Package caches under the user's home. The folders around them hold programs and settings, and
+/// stay read-only.
+const CACHES: &[&str] = &[
+    ".cache",
+    ".npm",
+    ".yarn/berry/cache",
+    ".local/share/pnpm/store",
+    ".bun/install/cache",
+    "go/pkg",
+    ".m2/repository",
+    ".gradle/caches",
+    "Library/Caches",
+];
+/// The same, under cargo's home.
+const CARGO_CACHES: &[&str] = &[
+    "registry",
+    "git",
+    ".package-cache",
+    ".package-cache-mutate",
+    ".global-cache",
+    ".global-cache-journal",
+];
+/// The variables with which a user moves a cache, or the output of builds.
+const CACHE_VARIABLES: &[&str] = &[
+    "XDG_CACHE_HOME",
+    "CARGO_TARGET_DIR",
+    "npm_config_cache",
+    "NPM_CONFIG_CACHE",
+    "PIP_CACHE_DIR",
+    "UV_CACHE_DIR",
+    "GOCACHE",
+    "GOMODCACHE",
+];
+
+/// Where a workspace's commands may write, and where secrets are kept. Every path has its links
+/// resolved, and need not exist.
+#[derive(Debug)]
+pub struct Places {
+    pub(super) root: PathBuf,
+    /// The top of the repository around the workspace, or the workspace itself.
+    pub(super) top: PathBuf,
+    pub(super) user_home: Option<PathBuf>,
+    pub(super) temporary: Vec<PathBuf>,
+    pub(super) caches: Vec<PathBuf>,
+    /// What the user has added with `sandbox.writable`.
+    pub(super) also_writable: Vec<PathBuf>,
+    /// Credential stores, and the agent's own home.
+    pub(super) stores: Vec<PathBuf>,
+}
+
+impl Places {
+    /// The places of the workspace at `root`. `variable` looks into the commands' environment.
+    pub fn new<'a>(
+        root: &Path,
+        user_home: Option<&Path>,
+        variable: impl Fn(&str) -> Option<&'a OsString>,
+    ) -> Self {
+        let folder = |name| variable(name).map(PathBuf::from).filter(|path| path.is_absolute());
+        let mut temporary = match folder("TMPDIR") {
+            Some(folder) => vec![folder],
+            None => vec!["/tmp".into(), "/var/tmp".into()],
+        };
+        if cfg!(target_os = "macos") {
+            // There every user has a TMPDIR without having chosen one.
+            temporary.push("/tmp".into());
+        }
+        temporary.push("/dev/shm".into());
+
+        let mut caches: Vec<PathBuf> = CACHE_VARIABLES.iter().copied().filter_map(folder).collect();
+        let mut stores = secrets::stores(user_home);
+        if let Some(home) = user_home {
+            caches.extend(CACHES.iter().map(|cache| home.join(cache)));
+        }
+        if let Some(cargo) = folder("CARGO_HOME").or(user_home.map(|home| home.join(".cargo"))) {
+            caches.extend(CARGO_CACHES.iter().map(|cache| cargo.join(cache)));
+            stores.push(cargo.join("credentials.toml"));
+        }
+        Self {
+            root: root.to_owned(),
+            top: project_of(root).to_owned(),
+            user_home: user_home.and_then(resolve_links),
+            temporary: resolved(&temporary),
+            caches: resolved(&caches),
+            also_writable: Vec::new(),
+            stores: resolved(&stores),
+        }
+    }
+
+    /// Lets commands write under these paths too.
+    pub(crate) fn writing_to(self, paths: &[PathBuf]) -> Self {
+        Self { also_writable: resolved(paths), ..self }
+    }
+
+    /// Keeps the agent's home from commands. A workspace that itself lies there is exempt.
+    pub fn hiding(mut self, agent_home: Option<&Path>) -> Self {
+        if let Some(home) = agent_home
+            && !self.root.starts_with(home)
+        {
+            self.stores.push(home.to_owned());
+        }
+        self
+    }
+
+    /// Whether a path is in a temporary folder. If the project or the user's home lies there too, the
+    /// folder that holds it does not count.
+    pub(crate) fn is_temporary(&self, path: &Path) -> bool {
+        self.temporary.iter().any(|folder| {
+            let Ok(inner) = path.strip_prefix(folder) else { return false };
+            let Some(first) = inner.iter().next() else { return true };
+            let holder = folder.join(first);
+            !self.user_home.iter().chain([&self.top]).any(|kept| kept.starts_with(&holder))
+        })
+    }
+
+    pub(crate) fn is_in_store(&self, path: &Path) -> bool {
+        is_under_any(path, &self.stores)
+    }
+
+    pub(super) fn writable(&self) -> impl Iterator<Item = &PathBuf> {
+        std::iter::once(&self.root)
+            .chain(&self.temporary)
+            .chain(&self.caches)
+            .chain(&self.also_writable)
+    }
+}
+
+/// Whether a path is one of `folders`, or inside one. All must be absolute, with no `.` or `..`.
+pub(super) fn is_under_any<'a>(
+    path: &Path,
+    folders: impl IntoIterator<Item = &'a PathBuf>,
+) -> bool {
+    // This runs for every file that a command opens, and bytes compare faster than components.
+    let path = path.as_os_str().as_encoded_bytes();
+    folders.into_iter().any(|folder| {
+        let folder = folder.as_os_str().as_encoded_bytes();
+        path.strip_prefix(folder)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(b"/") || folder == b"/")
+    })
+}
+
+fn resolved(paths: &[PathBuf]) -> Vec<PathBuf> {
+    paths.iter().filter_map(|path| resolve_links(path)).collect()
+}

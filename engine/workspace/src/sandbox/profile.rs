@@ -1,0 +1,85 @@
+//! What one command may do.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use globset::GlobSet;
+
+use super::places::Places;
+use super::repository::Repository;
+
+/// The policy for one command.
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub(super) places: Arc<Places>,
+    /// Whether it may change nothing at all.
+    pub(crate) read_only: bool,
+    /// Whether it may use the network.
+    pub(crate) network: bool,
+    pub(crate) rules: PathRules,
+    /// Sensitive files that the user has agreed to let this command read.
+    pub(crate) approved_reads: Vec<PathBuf>,
+    /// The same, for changes.
+    pub(crate) approved_writes: Vec<PathBuf>,
+    /// It is looked up when it is first needed, since many commands change nothing.
+    repository: OnceLock<Repository>,
+}
+
+/// The user's rules about paths.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PathRules {
+    /// What may not be read without a question.
+    pub(crate) hidden: Vec<PathGlobs>,
+    /// What may be read, even if it looks like a secret.
+    pub(crate) opened: Vec<PathGlobs>,
+    /// What may not be changed without a question.
+    pub(crate) locked: Vec<PathGlobs>,
+}
+
+/// The paths that one rule covers. A `*` in a pattern also matches a slash.
+#[derive(Clone, Debug)]
+pub(crate) struct PathGlobs {
+    /// Each is matched against the absolute path, and against the path from the workspace's root.
+    #[expect(dead_code, reason = "only a back end that cannot ask the profile needs the text")]
+    pub(crate) patterns: Vec<String>,
+    pub(crate) compiled: GlobSet,
+}
+
+impl Profile {
+    /// A profile that may write to the usual places and use the network, with no rules.
+    pub fn new(places: Arc<Places>) -> Self {
+        Self {
+            places,
+            read_only: false,
+            network: true,
+            rules: PathRules::default(),
+            approved_reads: Vec::new(),
+            approved_writes: Vec::new(),
+            repository: OnceLock::new(),
+        }
+    }
+
+    /// The same limits, in other places.
+    pub fn in_places(&self, places: Arc<Places>) -> Self {
+        Self { places, repository: OnceLock::new(), ..self.clone() }
+    }
+
+    pub(super) fn repository(&self) -> &Repository {
+        self.repository.get_or_init(|| Repository::find(&self.places))
+    }
+
+    /// Whether one of these rules covers a path.
+    pub(super) fn matches(&self, rules: &[PathGlobs], path: &Path) -> bool {
+        rules.iter().any(|rule| {
+            let relative = path.strip_prefix(&self.places.root);
+            rule.compiled.is_match(path) || relative.is_ok_and(|path| rule.compiled.is_match(path))
+        })
+    }
+
+    /// A path as the model knows it.
+    pub(super) fn shown(&self, path: &Path) -> String {
+        let relative = path.strip_prefix(&self.places.root).unwrap_or(path);
+        let shown = if relative.as_os_str().is_empty() { Path::new(".") } else { relative };
+        shown.display().to_string()
+    }
+}
