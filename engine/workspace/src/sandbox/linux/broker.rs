@@ -1,0 +1,152 @@
+//! The thread that answers one command's held calls, until the last of its processes has ended.
+
+use std::collections::HashSet;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use praisonai_state::event::{Blocked, Restriction};
+use rustix::fs::Mode;
+use rustix::io::Errno;
+
+use super::caller::Caller;
+use super::listener::{HeldCall, Listener, Reply};
+use super::namespaces::Namespaces;
+use super::request::Request;
+use super::resolve::HANDLE;
+use super::{Shared, entry};
+use crate::sandbox::Profile;
+use crate::sandbox::changing::Change;
+
+/// How many different refusals are reported for one command.
+const MAX_REPORTED: usize = 8;
+
+pub(super) struct Broker {
+    pub(super) profile: Arc<Profile>,
+    pub(super) shared: Arc<Shared>,
+    pub(super) namespaces: Option<Arc<Namespaces>>,
+    pub(super) refusals: Refusals,
+    /// The root as the command sees it.
+    root: OwnedFd,
+    /// The files that this command has made. Whatever they are called, they are not the user's secrets.
+    pub(super) created: HashSet<FileIdentity>,
+    /// The terminals that this command has opened.
+    pub(super) terminals: HashSet<PathBuf>,
+}
+
+/// The device, the inode and the time of birth, since an inode's number is used again.
+pub(super) type FileIdentity = (u64, u64, Option<SystemTime>);
+
+/// What a command has been refused.
+#[derive(Clone, Default)]
+pub(super) struct Refusals(Arc<Mutex<Vec<Refusal>>>);
+
+#[derive(PartialEq)]
+struct Refusal {
+    blocked: Blocked,
+    /// Whether it is worth telling even if the command succeeds.
+    always_matters: bool,
+}
+
+impl Refusals {
+    pub(super) fn add(&self, restriction: Restriction, target: String, always_matters: bool) {
+        let refusal = Refusal { blocked: Blocked { restriction, target }, always_matters };
+        let mut refusals = self.0.lock();
+        let alike = refusals.iter().filter(|other| other.always_matters == always_matters);
+        if alike.count() < MAX_REPORTED && !refusals.contains(&refusal) {
+            refusals.push(refusal);
+        }
+    }
+
+    pub(super) fn list(&self, has_failed: bool) -> Vec<Blocked> {
+        let refusals = self.0.lock();
+        let worth_telling = refusals.iter().filter(|refusal| refusal.always_matters || has_failed);
+        worth_telling.map(|refusal| refusal.blocked.clone()).collect()
+    }
+}
+
+impl Broker {
+    pub(super) fn start(
+        listener: OwnedFd,
+        profile: Arc<Profile>,
+        shared: Arc<Shared>,
+        namespaces: Option<Arc<Namespaces>>,
+        refusals: Refusals,
+    ) -> io::Result<()> {
+        let root = match &namespaces {
+            Some(namespaces) => namespaces.root.try_clone()?,
+            None => rustix::fs::open("/", HANDLE, Mode::empty())?,
+        };
+        let (created, terminals) = (HashSet::new(), HashSet::new());
+        let broker = Self { profile, shared, namespaces, refusals, root, created, terminals };
+        let listener = Arc::new(Listener::new(listener));
+        thread::Builder::new().name("sandbox".to_owned()).spawn(move || broker.serve(&listener))?;
+        Ok(())
+    }
+
+    /// If this ends early, the listener closes, and every held call fails from then on.
+    fn serve(mut self, listener: &Arc<Listener>) {
+        // The broker must not be able to do more to a file than the command's own user could.
+        if let Err(error) = entry::drop_capabilities() {
+            tracing::debug!(%error, "the sandbox cannot give up root's powers");
+            return;
+        }
+        while let Some(call) = listener.next() {
+            let reply = self.handle(listener, &call);
+            if !matches!(reply, Ok(Reply::Later(_))) {
+                listener.answer(&call, reply);
+                continue;
+            }
+            let own_listener = listener.clone();
+            if thread::Builder::new().spawn(move || own_listener.answer(&call, reply)).is_err() {
+                listener.answer(&call, Err(Errno::AGAIN));
+            }
+        }
+    }
+
+    fn handle(&mut self, listener: &Listener, call: &HeldCall) -> Result<Reply, Errno> {
+        let caller = Caller(call.thread);
+        let request = Request::read(call)?;
+        if !listener.is_waiting(call) {
+            return Err(Errno::SRCH);
+        }
+        match request {
+            Request::Open { path, flags, mode } => return self.open(caller, &path, flags, mode),
+            Request::Make { path, entry } => self.make(caller, &path, &entry)?,
+            Request::Remove { path, flags } => self.remove(caller, &path, flags)?,
+            Request::Rename { from, to, flags } => self.rename(caller, &from, &to, flags)?,
+            Request::Link { from, to } => self.link(caller, &from, &to)?,
+            Request::Set { path, attribute } => self.set(caller, &path, &attribute)?,
+            Request::Socket { family } => return self.socket(family),
+            Request::Bind { address } => return self.bind(caller, &address),
+            Request::Connect { socket, address } => return self.connect(caller, socket, address),
+            Request::Signal { target } => return self.signal(target),
+            Request::Harmless => return Ok(Reply::Proceed),
+        }
+        Ok(Reply::Done)
+    }
+
+    pub(super) fn root(&self) -> Result<OwnedFd, Errno> {
+        rustix::io::fcntl_dupfd_cloexec(&self.root, 0)
+    }
+
+    pub(super) fn permit(&self, path: &Path, change: Change) -> Result<(), Errno> {
+        self.profile
+            .check_change(path, change)
+            .map_err(|restriction| self.refuse(restriction, path))
+    }
+
+    /// Notes a refusal, and gives the error for the call.
+    pub(super) fn refuse(&self, restriction: Restriction, path: &Path) -> Errno {
+        // Programs try these as a matter of course, and do well without.
+        let is_routine = path.iter().any(|name| name == "__pycache__")
+            || path.ends_with("index.lock")
+            || path.ends_with(".netrc");
+        self.refusals.add(restriction, self.profile.shown(path), !is_routine);
+        Errno::ACCESS
+    }
+}
