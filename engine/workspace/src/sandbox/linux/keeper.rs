@@ -1,0 +1,106 @@
+//! The process that stays above a command's shell, until all that the command has started has ended.
+//!
+//! Orphans fall to it, and so remain the engine's descendants. That is how they are known, and what
+//! most systems demand before the engine may read the arguments of their calls. When the engine ends,
+//! however it does, they could open no file any more, so the keeper kills them.
+//!
+//! It is a fork of the engine, which has other threads, so nothing here may allocate or take a lock.
+
+use std::io::{PipeWriter, Write};
+use std::os::fd::{AsFd, AsRawFd};
+
+use nix::libc;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::{SigSet, Signal, kill};
+use nix::sys::signalfd::SignalFd;
+use nix::unistd::{Pid, setsid};
+use rustix::fs::{Mode, OFlags};
+use rustix::process::{WaitOptions, wait};
+
+/// The keeper's one message.
+#[derive(Clone, Copy)]
+pub(super) struct ShellEnd {
+    /// As `wait` gives it.
+    pub(super) status: i32,
+    /// Whether the shell has left nothing running, so that the keeper ends too.
+    pub(super) was_last: bool,
+}
+
+impl ShellEnd {
+    pub(super) const BYTES: usize = 5;
+
+    fn to_bytes(self) -> [u8; Self::BYTES] {
+        let [a, b, c, d] = self.status.to_ne_bytes();
+        [a, b, c, d, self.was_last.into()]
+    }
+
+    pub(super) fn from_bytes([a, b, c, d, was_last]: [u8; Self::BYTES]) -> Self {
+        Self { status: i32::from_ne_bytes([a, b, c, d]), was_last: was_last != 0 }
+    }
+}
+
+/// Says on `ends` how the shell has ended. The engine holds that pipe open for as long as it lives.
+#[expect(unsafe_code, reason = "std cannot close all files, or exit without running handlers")]
+pub(super) fn keep(shell: Pid, ends: &PipeWriter) -> ! {
+    // Neither the terminal's keys nor the engine's handlers are meant for it.
+    SigSet::all().thread_block().ok();
+    setsid().ok();
+    let kept = ends.as_raw_fd();
+    // SAFETY: nothing in this process uses any other descriptor again.
+    unsafe {
+        libc::syscall(libc::SYS_close_range, 0, kept - 1, 0);
+        libc::syscall(libc::SYS_close_range, kept + 1, libc::c_uint::MAX, 0);
+    }
+    // However the watch ends, nothing may be left without a keeper.
+    watch(shell, ends).ok();
+    while kill_children().is_ok() && wait(WaitOptions::empty()).is_ok() {}
+    // SAFETY: it ends the process at once, without touching the engine's state.
+    unsafe { libc::_exit(0) }
+}
+
+/// Returns when the last child or the engine has ended.
+fn watch(shell: Pid, mut ends: &PipeWriter) -> nix::Result<()> {
+    let endings = SignalFd::new(&SigSet::from(Signal::SIGCHLD))?;
+    loop {
+        let mut shells_status = None;
+        let was_last = loop {
+            match wait(WaitOptions::NOHANG) {
+                Ok(Some((ended, status))) if ended.as_raw_pid() == shell.as_raw() => {
+                    shells_status = Some(status.as_raw());
+                }
+                Ok(Some(_)) => {}
+                Ok(None) => break false,
+                Err(_) => break true,
+            }
+        };
+        if let Some(status) = shells_status {
+            // If the engine is gone, the poll below says so.
+            ends.write_all(&ShellEnd { status, was_last }.to_bytes()).ok();
+        }
+        if was_last {
+            return Ok(());
+        }
+        let mut events = [
+            PollFd::new(endings.as_fd(), PollFlags::POLLIN),
+            PollFd::new(ends.as_fd(), PollFlags::empty()),
+        ];
+        poll(&mut events, PollTimeout::NONE)?;
+        if events[1].any() != Some(false) {
+            return Ok(());
+        }
+        endings.read_signal()?;
+    }
+}
+
+/// Their own children then fall to the keeper, and are killed in the next round.
+fn kill_children() -> rustix::io::Result<()> {
+    let list = rustix::fs::open(c"/proc/thread-self/children", OFlags::RDONLY, Mode::empty())?;
+    let mut bytes = [0; 4096];
+    let length = rustix::io::read(list, &mut bytes)?;
+    let list = str::from_utf8(&bytes[..length]).unwrap_or_default();
+    // Each number is followed by a space, unless the list was cut inside it.
+    for child in list.split_inclusive(' ').filter_map(|word| word.strip_suffix(' ')?.parse().ok()) {
+        kill(Pid::from_raw(child), Signal::SIGKILL).ok();
+    }
+    Ok(())
+}

@@ -1,0 +1,30 @@
+//! Confines the model's commands. One policy, the [`Profile`], has a back end for each system.
+//!
+//! A profile says what one command may read (`reading`) and change (`changing`), and whether it may
+//! use the network. It is built from the [`Places`] of a launch and the user's rules.
+//!
+//! On Linux the engine opens and changes files on the command's behalf, and asks the profile each
+//! time (`linux`). On macOS the profile is written out as a Seatbelt policy (`seatbelt`). Neither is
+//! trusted before a probe has seen it work ([`level`]).
+
+mod changing;
+mod git_config;
+#[cfg(target_os = "linux")]
+mod linux;
+mod npmrc;
+#[cfg(not(target_os = "linux"))]
+mod other;
+mod places;
+mod probe;
+mod profile;
+mod reading;
+mod repository;
+
+#[cfg(target_os = "linux")]
+pub(crate) use self::linux::{Confined, Launch, Sandboxes};
+#[cfg(not(target_os = "linux"))]
+pub(crate) use self::other::{Confined, Launch, Sandboxes};
+pub use self::places::Places;
+pub use self::probe::level;
+pub use self::profile::Profile;
+pub(crate) use self::profile::{PathGlobs, PathRules};
