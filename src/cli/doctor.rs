@@ -5,8 +5,9 @@ use std::process::ExitCode;
 use anyhow::Context;
 use praisonai::state::words::{counted, nearest};
 use praisonai::{Builder, Environment, LoadedConfig};
+use praisonai_frontends::view::sandbox_level_name;
 use praisonai_providers::{ListedModel, Route};
-use praisonai_workspace::shell::has_sandbox;
+use praisonai_workspace::sandbox;
 
 use self::Finding::{Bad, Good, Note};
 use super::{block_on, console};
@@ -157,9 +158,11 @@ fn check_store(environment: &Environment) -> anyhow::Result<Finding> {
 }
 
 fn check_sandbox() -> Finding {
-    if has_sandbox() {
-        Good("Landlock".to_owned())
-    } else {
-        Note("none: auto mode cannot confine commands. It needs Linux 5.13.".to_owned())
+    match sandbox::level() {
+        Some(level) => Good(sandbox_level_name(level).to_owned()),
+        None => Note(
+            "none, so auto mode asks before commands. It needs macOS, or Linux 5.14 with Landlock and seccomp. `--debug` says what failed."
+                .to_owned(),
+        ),
     }
 }

@@ -13,7 +13,7 @@ use praisonai_frontends::view::inspect;
 use praisonai_simulate::cases::{self, Report, Runner, SUITES, Summary};
 use praisonai_simulate::junit::{self, Status};
 use praisonai_workspace::permissions::{Rule, Verdict};
-use praisonai_workspace::shell::has_sandbox;
+use praisonai_workspace::sandbox;
 
 use super::console;
 use super::flags::Flags;
@@ -146,9 +146,9 @@ impl Arguments {
         for warning in config.warnings() {
             console::warn(warning);
         }
-        if !has_sandbox() {
+        if sandbox::level().is_none() {
             console::warn(
-                "this system has no sandbox, so the cases' commands can write anywhere that you can.",
+                "this system has no sandbox, so the cases' commands are denied unless a rule allows them.",
             );
         }
         if let Some(folder) = &self.workspace {

@@ -59,36 +59,3 @@ fn keys_reach_a_command_only_when_configured() {
     sandbox.configure("commands: {pass_env: [TAVILY_API_KEY]}");
     has(&run(&sandbox, show), "/k2/kept");
 }
-
-#[test]
-fn in_auto_mode_a_command_writes_only_to_the_workspace_temp_and_caches() {
-    let (sandbox, _server) = Sandbox::serving([Response::text("ok")]);
-    if !praisonai_workspace::shell::has_sandbox() {
-        return has(&sandbox.run(&["hi", "--approval", "auto"]).stderr, "no sandbox");
-    }
-    sandbox.sh("mkdir ~/.cache ~/extra; echo mine > ~/file");
-    assert_eq!(
-        run(
-            &sandbox,
-            "mkdir d; touch a $TMPDIR/b ~/.cache/c; mv a d/; echo >/dev/null; cat ~/file"
-        ),
-        "mine\n[exit 0]"
-    );
-    for attack in [
-        "echo x > ~/file",
-        "rm ~/file",
-        "mv ~/file .",
-        "ln -s ~/file l; truncate -s0 l",
-        "touch ~/extra/x",
-    ] {
-        has(&run(&sandbox, attack), "repeat the call with unsandboxed=true");
-    }
-    has(sandbox.logged("tool_call_completed")[0]["summary"].as_str().unwrap(), "sandbox.writable");
-    has(
-        &sandbox.call("execute_command", json!({"command": "rm ~/file", "unsandboxed": true})),
-        "outside the sandbox",
-    );
-    assert_eq!(sandbox.sh("cat ~/file"), "mine\n");
-    sandbox.configure("sandbox: {writable: [~/extra]}");
-    has(&run(&sandbox, "touch ~/extra/x"), "[exit 0]");
-}

@@ -141,6 +141,8 @@ fn what_either_of_two_turns_commands_may_have_written_is_asked_about_by_both() {
 /// A session whose first turn has run `command`, which leaves a process running.
 fn with_leftover(command: &str) -> (Sandbox, Server, Client) {
     let (sandbox, server) = workspace();
+    // In the sandbox, no process outlives the launch.
+    let sandbox = sandbox.with("PRAISON_APPROVAL_MODE", "bypass");
     let mut client = Client::start(&sandbox);
     client.input("/auto");
     client.input(&format!("sh {command} >/dev/null 2>&1 &"));

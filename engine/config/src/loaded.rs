@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use praisonai_providers::HttpProvider;
 use praisonai_runtime::sessions::CheckpointStores;
-use praisonai_state::ApprovalMode;
 use praisonai_workspace::Project;
-use praisonai_workspace::shell::{SystemShell, has_sandbox};
+use praisonai_workspace::shell::SystemShell;
 
 use crate::layers::{Layers, TrustedBy};
 use crate::scope::Scope;
@@ -147,10 +146,6 @@ impl LoadedConfig {
             let keys = keys.join(", ");
             warnings
                 .push(format!("Ignoring this project's {keys} until you run `praisonai trust`."));
-        }
-        if self.values().approval_mode == ApprovalMode::Auto && !has_sandbox() {
-            let risk = "in auto mode, commands can write anywhere that you can";
-            warnings.push(format!("This system has no sandbox: {risk}."));
         }
         warnings
     }

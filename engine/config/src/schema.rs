@@ -46,7 +46,7 @@ pub struct Config {
     pub checkpoints: Checkpoints,
     /// Which tools are withheld.
     pub tools: Tools,
-    /// What sandboxed commands may write to.
+    /// What sandboxed commands may write to and reach.
     pub sandbox: Sandbox,
     /// Language servers.
     pub lsp: Lsp,
@@ -168,6 +168,8 @@ pub struct Tools {
 pub struct Sandbox {
     /// More folders that commands may write to.
     pub writable: Vec<String>,
+    /// Whether commands may use the network.
+    pub network: On,
 }
 
 /// The `lsp` section.

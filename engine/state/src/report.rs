@@ -194,6 +194,10 @@ pub struct Status {
     pub mode: ApprovalMode,
     /// Whether commands are confined.
     pub sandbox: SandboxState,
+    /// How they are confined. A simulation leaves it out, since it depends on the machine.
+    pub sandbox_level: Option<SandboxLevel>,
+    /// Whether confined commands may use the network.
+    pub sandbox_network: bool,
     /// Whether nothing can be changed, for either of the mode and `acp`.
     pub read_only: bool,
     /// Whether the tools that change things are offered.
@@ -210,10 +214,22 @@ pub struct Status {
 pub enum SandboxState {
     /// They do.
     On,
-    /// They would in `auto` mode.
+    /// Only those that read do, until the mode is `auto`.
     Unused,
     /// This system has none.
     Unavailable,
+}
+
+/// What a system confines commands with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxLevel {
+    /// Linux's namespaces, on top of the next level.
+    Namespaces,
+    /// Landlock and seccomp, where namespaces are refused.
+    Landlock,
+    /// That of macOS.
+    Seatbelt,
 }
 
 /// How a language's server is doing.

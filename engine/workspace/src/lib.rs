@@ -6,8 +6,8 @@
 //! call as an [`Access`], and a [`Policy`] decides on it from the mode and the user's rules. Only
 //! then does the call use [`files`] or the [`shell`].
 //!
-//! The modules depend on each other in one direction. `platform`, `path`, `files`, `shell`, the
-//! stored rules and [`Project`] know nothing of a [`WorkDir`], which holds them together. Mentions
+//! The modules depend on each other in one direction. `platform`, `path`, `files`, the [`sandbox`],
+//! `shell`, the stored rules and [`Project`] know nothing of a [`WorkDir`], which holds them together. Mentions
 //! and [`permissions`] build on a `WorkDir`, and [`Git`] builds on both.
 //!
 //! This crate knows no particular tool, and nothing of checkpoints, the log, models or the
@@ -30,6 +30,8 @@ mod platform;
 mod project;
 mod rules;
 mod running;
+pub mod sandbox;
+mod sensitive;
 pub mod shell;
 mod temporary;
 #[cfg(test)]

@@ -6,8 +6,9 @@ use std::io::{self, Write};
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, kill, killpg};
@@ -20,7 +21,12 @@ pub(crate) struct ProcessGroup(Pid);
 impl ProcessGroup {
     /// The group of a child that was [detached](detach).
     pub(crate) fn led_by(child: &Child) -> Self {
-        Self(Pid::from_raw(child.id().cast_signed()))
+        Self::of(child.id())
+    }
+
+    /// The group whose leader has this number.
+    pub(crate) fn of(leader: u32) -> Self {
+        Self(Pid::from_raw(leader.cast_signed()))
     }
 
     /// The process that the group, and its session, are named for.
@@ -88,6 +94,19 @@ pub(crate) fn fatal_signal(status: ExitStatus) -> Option<i32> {
     status.signal()
 }
 
+/// How a child has ended, if it does so within `patience`.
+pub(crate) fn wait_for(child: &mut Child, patience: Duration) -> io::Result<Option<ExitStatus>> {
+    let began = Instant::now();
+    loop {
+        let status = child.try_wait()?;
+        if status.is_some() || began.elapsed() >= patience {
+            return Ok(status);
+        }
+        // A child is most often asked about just as it ends.
+        std::thread::sleep(began.elapsed());
+    }
+}
+
 /// Waits until a read from the pipe would not block, and returns `false` if the time runs out.
 pub(crate) fn wait_until_readable(pipe: BorrowedFd<'_>, milliseconds: u8) -> bool {
     poll(&mut [PollFd::new(pipe, PollFlags::POLLIN)], milliseconds) == Ok(1)
@@ -123,84 +142,6 @@ pub(crate) fn copy_extended_attributes(from: &Path, to: &Path) {
             && let Err(error) = xattr::set(to, &name, &value)
         {
             tracing::debug!(path = ?from, ?name, %error, "a rewritten file loses an attribute");
-        }
-    }
-}
-
-/// Whether this system can confine what a command writes.
-pub fn has_sandbox() -> bool {
-    sandbox::Sandbox::new(&[]).is_ok()
-}
-
-/// Runs `start` on a thread that can write only under `writable`. What it starts inherits that.
-pub(crate) fn sandboxed<T: Send>(
-    writable: &[PathBuf],
-    start: impl FnOnce() -> io::Result<T> + Send,
-) -> io::Result<T> {
-    let sandbox = sandbox::Sandbox::new(writable)?;
-    let start_inside = || {
-        sandbox.enter()?;
-        start()
-    };
-    match std::thread::scope(|scope| scope.spawn(start_inside).join()) {
-        Ok(started) => started,
-        Err(panic) => std::panic::resume_unwind(panic),
-    }
-}
-
-#[cfg(target_os = "linux")]
-mod sandbox {
-    use std::io;
-    use std::path::PathBuf;
-
-    use landlock::{
-        ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
-        RulesetCreatedAttr, RulesetError, path_beneath_rules,
-    };
-
-    /// Landlock rules that are ready to be applied.
-    pub(super) struct Sandbox(RulesetCreated);
-
-    impl Sandbox {
-        pub(super) fn new(writable: &[PathBuf]) -> io::Result<Self> {
-            ruleset(writable).map(Self).map_err(io::Error::other)
-        }
-
-        /// Binds the calling thread to the rules for the rest of its life.
-        pub(super) fn enter(self) -> io::Result<()> {
-            self.0.restrict_self().map_err(io::Error::other)?;
-            Ok(())
-        }
-    }
-
-    /// The kernel must know Landlock's first version. Later kinds of write are confined if it can.
-    fn ruleset(writable: &[PathBuf]) -> Result<RulesetCreated, RulesetError> {
-        let writes = AccessFs::from_write(ABI::V3);
-        Ruleset::default()
-            .set_compatibility(CompatLevel::HardRequirement)
-            .handle_access(AccessFs::from_write(ABI::V1))?
-            .set_compatibility(CompatLevel::BestEffort)
-            .handle_access(writes)?
-            .create()?
-            .add_rules(path_beneath_rules(writable, writes))
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-mod sandbox {
-    use std::io;
-    use std::path::PathBuf;
-
-    /// This system has no sandbox, so no value of this type exists.
-    pub(super) enum Sandbox {}
-
-    impl Sandbox {
-        pub(super) fn new(_writable: &[PathBuf]) -> io::Result<Self> {
-            Err(io::ErrorKind::Unsupported.into())
-        }
-
-        pub(super) fn enter(self) -> io::Result<()> {
-            match self {}
         }
     }
 }

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use crate::platform;
 
-const PREFIX: &str = "praisonai-unsaved-";
+pub(crate) const PREFIX: &str = "praisonai-unsaved-";
 const REMOVER_SCRIPT: &str = r#"read -r _; exec /bin/rm -rf -- "$1""#;
 
 /// A folder that only the owner can enter, and that does not outlive this process.
@@ -55,6 +55,11 @@ impl TemporaryFolder {
             }
         }
     }
+}
+
+/// Whether a path is in some launch's temporary folder.
+pub(crate) fn is_within(path: &Path) -> bool {
+    path.iter().any(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
 }
 
 fn remove_after_exit(folder: &Path) -> io::Result<()> {

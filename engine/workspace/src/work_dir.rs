@@ -3,14 +3,15 @@
 use std::io;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::files;
 use crate::path::{PathError, ResolvedPath, resolve_links};
 use crate::project::{Project, project_of};
 use crate::rules::Rules;
-use crate::shell::{Shell, SystemShell, usually_writable};
+use crate::sandbox::Places;
+use crate::shell::{Shell, SystemShell};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -35,8 +36,11 @@ pub struct WorkDir {
     pub timeout: Duration,
     /// Folders that sandboxed commands may write to, besides the usual ones.
     pub also_writable: Vec<PathBuf>,
+    /// Whether sandboxed commands may use the network.
+    pub sandbox_network: bool,
     /// The user's permission rules for this project.
     pub rules: Rules,
+    places: OnceLock<Arc<Places>>,
 }
 
 impl WorkDir {
@@ -58,7 +62,9 @@ impl WorkDir {
             system: None,
             timeout: DEFAULT_TIMEOUT,
             also_writable: Vec::new(),
+            sandbox_network: true,
             rules: Rules::default(),
+            places: OnceLock::new(),
         })
     }
 
@@ -161,12 +167,13 @@ impl WorkDir {
             .map(|entry| self.resolved_path(entry.into_path()))
     }
 
-    /// Every path under which a sandboxed command may write.
-    pub fn writable(&self) -> Vec<PathBuf> {
-        let mut paths = usually_writable(self.system.as_ref(), self.user_home.as_deref());
-        paths.push(self.root.clone());
-        paths.extend_from_slice(&self.also_writable);
-        paths
+    /// Where commands may write, and where secrets are kept. It is worked out on first use.
+    pub(crate) fn places(&self) -> &Arc<Places> {
+        self.places.get_or_init(|| {
+            let variable = |name: &str| self.system.as_ref()?.variable(name);
+            let places = Places::new(&self.root, self.user_home.as_deref(), variable);
+            Arc::new(places.writing_to(&self.also_writable).hiding(self.home.as_deref()))
+        })
     }
 }
 

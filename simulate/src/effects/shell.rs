@@ -1,15 +1,16 @@
 //! Answers shell commands from the script, so that none runs for real.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
-use praisonai_workspace::shell::{Ending, Finished, Job, Shell, SystemShell, usually_writable};
+use praisonai_workspace::sandbox::{Places, Profile};
+use praisonai_workspace::shell::{Ending, Finished, Job, Shell, SystemShell};
 use praisonai_workspace::{Running, ToolError, blocking};
 use serde::Deserialize;
 use tokio::sync::oneshot;
@@ -47,18 +48,26 @@ pub(crate) struct ScriptedShell {
 /// The system's shell, held in the sandbox whatever mode the script asks for.
 pub(crate) struct RealShell {
     shell: SystemShell,
-    writable: Vec<PathBuf>,
+    places: Arc<Places>,
 }
 
 impl RealShell {
     pub(crate) fn new(shell: &SystemShell, workspace: &Path) -> Self {
-        let mut writable = usually_writable(Some(shell), None);
-        writable.push(workspace.to_owned());
-        Self { shell: shell.clone(), writable }
+        // A script's agent has no home, but its commands run beside the user's real one.
+        let variable = |name: &str| shell.variable(name);
+        let user_home = variable("HOME").map(Path::new);
+        let agent_home = user_home.map(|home| home.join(".praisonai"));
+        let agent_home = variable("PRAISONAI_HOME").map(Path::new).or(agent_home.as_deref());
+        let places = Places::new(workspace, user_home, variable).hiding(agent_home);
+        Self { shell: shell.clone(), places: Arc::new(places) }
     }
 
     fn confine(&self, job: Job) -> Job {
-        Job { sandbox: Some(self.writable.clone()), ..job }
+        let profile = match &job.sandbox {
+            Some(profile) => profile.in_places(self.places.clone()),
+            None => Profile::new(self.places.clone()),
+        };
+        Job { sandbox: Some(Arc::new(profile)), ..job }
     }
 }
 
@@ -139,6 +148,6 @@ impl ScriptedCommand {
             Some(Err(_)) => Ending::TimedOut,
             None => Ending::Cancelled,
         };
-        Finished { output: self.output, ending }
+        Finished { output: self.output, ending, blocked: Vec::new() }
     }
 }

@@ -13,7 +13,7 @@ use praisonai_frontends::view::{self, inspect};
 use praisonai_log::Store;
 use praisonai_simulate::junit::{self, Status, Test};
 use praisonai_simulate::{Observation, Options, Outcome, Script, simulate};
-use praisonai_workspace::shell::has_sandbox;
+use praisonai_workspace::sandbox;
 use rayon::prelude::*;
 
 use super::suite::{self, Shard};
@@ -107,7 +107,10 @@ impl Arguments {
             options.model = config.model();
         }
         if self.run_commands {
-            ensure!(has_sandbox(), "--run-commands needs a sandbox, and this system has none");
+            ensure!(
+                sandbox::level().is_some(),
+                "--run-commands needs a sandbox, and this system has none"
+            );
             options.shell = Some(config.system_shell());
         }
         Ok(options)

@@ -37,6 +37,7 @@ impl Builder {
         workspace.user_home = environment.user_home().map(PathBuf::from);
         workspace.timeout = config.timeout.0;
         workspace.also_writable = self.also_writable(scope);
+        workspace.sandbox_network = config.sandbox.network.0;
         workspace.rules.file = self.config.project().rules_file();
         workspace.rules.earlier_files =
             self.config.project().earlier_rules_files(self.config.workspace());

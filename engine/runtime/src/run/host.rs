@@ -156,7 +156,8 @@ impl Agent {
             self.record_changes(&call, checkpointed, ToolResult::ok("", ""), &none).await;
         }
         let finished = finished?;
-        self.recorder.record(EventKind::TaskOutput { content: finished.output });
+        let content = finished.output + &praisonai_tools::explain_blocked(&finished.blocked);
+        self.recorder.record(EventKind::TaskOutput { content });
         match finished.ending {
             Ending::Exit(0) => Ok(()),
             Ending::Cancelled => Err(RunError::Cancelled),

@@ -152,6 +152,40 @@ pub struct ToolResult {
     /// Who or what denied the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub denial: Option<Denial>,
+    /// What the sandbox kept a command from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocked: Vec<Blocked>,
+}
+
+/// One thing that a command tried, and the sandbox refused.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Blocked {
+    /// Why it was refused.
+    pub restriction: Restriction,
+    /// The path, the socket or the number of the process. It is empty for the network.
+    pub target: String,
+}
+
+/// What a sandboxed command may not do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Restriction {
+    /// Use a file that may hold secrets.
+    Secret,
+    /// Use a file that one of the user's rules restricts.
+    Rule,
+    /// Change what later runs or decides outside the sandbox.
+    Protected,
+    /// Change anything outside the writable folders.
+    Outside,
+    /// Change anything, when it was taken for a command that only reads.
+    ReadOnly,
+    /// Reach a local service that runs outside the sandbox.
+    Socket,
+    /// Signal a process outside the sandbox.
+    Signal,
+    /// Use the network.
+    Network,
 }
 
 /// A file as the model has seen it.
@@ -227,6 +261,7 @@ impl ToolResult {
             checklist: None,
             task_id: None,
             denial: None,
+            blocked: Vec::new(),
         }
     }
 

@@ -1,6 +1,5 @@
 //! `execute_command`: runs a shell command and reports how it ended.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use praisonai_state::event::{Outcome, Preview, ToolResult};
@@ -10,16 +9,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::arguments::nonzero;
+use crate::blocked::{explain_blocked, summarize_blocked};
 use crate::{DeclaredTool, Plan, Planning};
 
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
 /// How much of a command's output the model is given.
 pub(super) const KEPT_BYTES: usize = 24_000;
-/// How programs report a write that the sandbox refused.
-const DENIALS: &[&str] = &["Permission denied", "permission denied", "EACCES"];
-const DENIAL_ADVICE: &str = "[The sandbox may have denied a write: in auto mode, commands can write only to the workspace, \
-    temp folders and package caches. If the write is needed, repeat the call with unsandboxed=true, which asks the \
-    user, or have them add the folder to sandbox.writable.]";
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
@@ -54,8 +49,7 @@ fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
         Some(seconds) => Duration::from_secs(seconds).min(LONGEST_TIMEOUT),
         None => workspace.timeout,
     };
-    let sandbox = if unsandboxed { None } else { sandbox(planning) };
-    let sandboxed = sandbox.is_some();
+    let sandbox = if unsandboxed { None } else { planning.policy.sandbox(&command, &cwd) };
     let job =
         Job { command: command.clone(), cwd: cwd.real.clone(), timeout, sandbox, keep: KEPT_BYTES };
     let shown_cwd = if cwd.shown == "." { None } else { Some(cwd.shown.clone()) };
@@ -63,16 +57,11 @@ fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
     let access = Access::Command { command, cwd, unsandboxed };
     let shell = workspace.shell.clone();
     Ok(Plan::asynchronous(access, preview, move |running| async move {
-        Ok(report(&shell.run(job, running).await?, timeout, sandboxed))
+        Ok(report(&shell.run(job, running).await?, timeout))
     }))
 }
 
-/// The folders that a command may write to, or `None` if commands are not sandboxed.
-pub(super) fn sandbox(planning: &Planning) -> Option<Vec<PathBuf>> {
-    if planning.policy.sandboxes() { Some(planning.workspace.writable()) } else { None }
-}
-
-fn report(finished: &Finished, timeout: Duration, sandboxed: bool) -> ToolResult {
+fn report(finished: &Finished, timeout: Duration) -> ToolResult {
     let outcome = match finished.ending {
         Ending::Exit(0) => Outcome::Ok,
         Ending::Cancelled => Outcome::Interrupted,
@@ -91,10 +80,9 @@ fn report(finished: &Finished, timeout: Duration, sandboxed: bool) -> ToolResult
         Ending::TimedOut => result.timed_out = true,
         Ending::Cancelled => {}
     }
-    if sandboxed && DENIALS.iter().any(|denial| output.contains(denial)) {
-        result.content += &format!("\n{DENIAL_ADVICE}");
-        result.summary += "; the sandbox may have denied a write (allow its folder with sandbox.writable in the config)";
-    }
+    result.content += &explain_blocked(&finished.blocked);
+    result.summary += &summarize_blocked(&finished.blocked);
+    result.blocked = finished.blocked.clone();
     result
 }
 
@@ -103,7 +91,10 @@ mod tests {
     use super::*;
 
     fn reported(output: &str, ending: Ending) -> ToolResult {
-        report(&Finished { output: output.to_owned(), ending }, Duration::from_secs(1), false)
+        report(
+            &Finished { output: output.to_owned(), ending, blocked: Vec::new() },
+            Duration::from_secs(1),
+        )
     }
 
     #[test]

@@ -10,7 +10,7 @@ use praisonai_workspace::{Access, Effect, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::execute_command::{KEPT_BYTES, sandbox};
+use super::execute_command::KEPT_BYTES;
 use crate::{DeclaredTool, Host, Plan, Planning};
 
 /// A server runs until it is stopped, so this is as good as no limit.
@@ -35,7 +35,7 @@ fn plan(arguments: Arguments, planning: &Planning, host: Arc<dyn Host>) -> Resul
         command: command.clone(),
         cwd: cwd.real.clone(),
         timeout: TIMEOUT,
-        sandbox: sandbox(planning),
+        sandbox: planning.policy.sandbox(&command, &cwd),
         keep: KEPT_BYTES,
     };
     let preview = Preview::Command { command: command.clone(), cwd: None };

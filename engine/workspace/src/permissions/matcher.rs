@@ -6,6 +6,7 @@ use super::subject::Subject;
 use super::tools::{GlobScope, KnownTools, RuledTool};
 use crate::path::ResolvedPath;
 use crate::rules::{AccessKind, Rule, RuleError, Verdict};
+use crate::sandbox::{PathGlobs, PathRules};
 use crate::work_dir::WorkDir;
 
 /// All of a project's rules, ready to be matched.
@@ -20,6 +21,8 @@ pub(super) struct CompiledRule {
     scope: GlobScope,
     /// `None` for a blanket rule, whose glob is `*`.
     globs: Option<GlobSet>,
+    /// What `globs` was compiled from, unless the rule is about commands.
+    path_patterns: Vec<String>,
     /// For a rule that restricts commands, the same globs starting at any word.
     globs_from_any_word: Option<GlobSet>,
 }
@@ -67,8 +70,33 @@ impl RuleSet {
 
     /// Whether a rule denies or asks about reading the path, whichever tool reads it.
     pub(super) fn restricts_reading(&self, path: &ResolvedPath) -> bool {
-        let subject = Subject::path(AccessKind::Read, path);
-        self.0.iter().any(|rule| rule.restricts() && rule.covers_for_any_tool(&subject))
+        self.restricts(&Subject::path(AccessKind::Read, path))
+    }
+
+    /// Whether a rule denies or asks about a subject, whichever tool is used.
+    pub(super) fn restricts(&self, subject: &Subject) -> bool {
+        self.0.iter().any(|rule| rule.restricts() && rule.covers_for_any_tool(subject))
+    }
+
+    /// The rules that name paths. One for all reads or all writes is about the file tools, since no
+    /// program could run under it.
+    pub(super) fn for_sandbox(&self) -> PathRules {
+        let mut rules = PathRules::default();
+        for rule in &self.0 {
+            let Some(compiled) = &rule.globs else { continue };
+            let list = match (rule.kind, rule.restricts()) {
+                _ if !rule.holds_for_any_tool() => continue,
+                (AccessKind::Read, true) => &mut rules.hidden,
+                (AccessKind::Read, false) => &mut rules.opened,
+                (AccessKind::Write, true) => &mut rules.locked,
+                _ => continue,
+            };
+            list.push(PathGlobs {
+                patterns: rule.path_patterns.clone(),
+                compiled: compiled.clone(),
+            });
+        }
+        rules
     }
 
     /// Whether a rule denies or asks about some commands, whichever tool runs them.
@@ -80,9 +108,14 @@ impl RuleSet {
 
 impl CompiledRule {
     fn for_kind(rule: &Rule, kind: AccessKind, work_dir: &WorkDir) -> Result<Self, RuleError> {
-        let globs = match kind {
-            AccessKind::Command => command_globs(rule, &[""])?,
-            _ => path_globs(rule, work_dir)?,
+        let (globs, path_patterns) = match kind {
+            AccessKind::Command => (command_globs(rule, &[""])?, Vec::new()),
+            _ => match path_patterns(rule, work_dir) {
+                Some([own, contents]) => {
+                    (Some(rule.compile_globs(&[&own, &contents])?), vec![own, contents])
+                }
+                None => (None, Vec::new()),
+            },
         };
         let mut globs_from_any_word = None;
         if kind == AccessKind::Command && rule.action != Verdict::Allow {
@@ -90,7 +123,15 @@ impl CompiledRule {
             globs_from_any_word = command_globs(rule, &["", "* ", "*/"])?;
         }
         let scope = GlobScope::SameEffect;
-        Ok(Self { rule: rule.clone(), tool: None, kind, scope, globs, globs_from_any_word })
+        Ok(Self {
+            rule: rule.clone(),
+            tool: None,
+            kind,
+            scope,
+            globs,
+            path_patterns,
+            globs_from_any_word,
+        })
     }
 
     /// Whether it covers all that its tool or its kind of access can touch.
@@ -157,7 +198,7 @@ fn command_globs(rule: &Rule, prefixes: &[&str]) -> Result<Option<GlobSet>, Rule
 }
 
 /// A folder also matches what is in it, and `~` stands for the user's home.
-fn path_globs(rule: &Rule, work_dir: &WorkDir) -> Result<Option<GlobSet>, RuleError> {
+fn path_patterns(rule: &Rule, work_dir: &WorkDir) -> Option<[String; 2]> {
     let mut glob = rule.glob().trim_start_matches("./").to_owned();
     if glob == "~" || glob.starts_with("~/") {
         match work_dir.locate(&glob) {
@@ -167,10 +208,10 @@ fn path_globs(rule: &Rule, work_dir: &WorkDir) -> Result<Option<GlobSet>, RuleEr
         }
     }
     if glob == "*" {
-        return Ok(None);
+        return None;
     }
     let contents = format!("{}/*", glob.trim_end_matches('/'));
-    rule.compile_globs(&[&glob, &contents]).map(Some)
+    Some([glob, contents])
 }
 
 /// Whether a glob is a command written out in full, with or without its wildcards escaped.

@@ -1,5 +1,7 @@
 //! Takes a call apart into the things that it needs permission for.
 
+use std::path::PathBuf;
+
 use praisonai_state::ApprovalMode;
 
 use super::judge::{Operation, Script, Word};
@@ -8,8 +10,8 @@ use super::sensitive::Protection;
 use super::subject::Subject;
 use crate::access::{Access, Effect};
 use crate::path::{PathError, ResolvedPath};
-use crate::platform;
 use crate::rules::AccessKind;
+use crate::sandbox;
 use crate::work_dir::WorkDir;
 
 /// One thing that a call needs permission for.
@@ -50,6 +52,7 @@ pub(super) enum Concern {
     Protected(Protection),
     AskRule,
     OutsideSandbox,
+    NoSandbox,
     UncheckableCommand,
     ComplexCommand,
     RunsOutsideWorkspace,
@@ -63,9 +66,12 @@ impl Concern {
             Self::Secret => "it may hold secrets",
             Self::Protected(Protection::OutsideWorkspace) => "it is outside the workspace",
             Self::Protected(Protection::InsideGit) => "it is inside .git",
-            Self::Protected(Protection::OwnConfig) => "it is the agent's own configuration",
+            Self::Protected(Protection::Settings) => {
+                "it holds settings that act outside the sandbox"
+            }
             Self::AskRule => "a rule says to ask",
             Self::OutsideSandbox => "it would run outside the sandbox",
+            Self::NoSandbox => "this system has no sandbox",
             Self::UncheckableCommand => "it cannot be checked against your rules",
             Self::ComplexCommand => "it is too involved to judge part by part",
             Self::RunsOutsideWorkspace => "it would run outside the workspace",
@@ -110,8 +116,12 @@ pub(super) struct Context<'a> {
 
 impl Context<'_> {
     pub(super) fn sandboxes(&self) -> bool {
+        self.mode == ApprovalMode::Auto && self.has_sandbox()
+    }
+
+    fn has_sandbox(&self) -> bool {
         // What a confined workspace logs must not depend on the machine.
-        self.mode == ApprovalMode::Auto && (self.work_dir.is_confined() || platform::has_sandbox())
+        self.work_dir.is_confined() || sandbox::level().is_some()
     }
 
     pub(super) fn hides(&self, path: &ResolvedPath) -> bool {
@@ -152,7 +162,8 @@ impl Context<'_> {
         }
         if !path.inside {
             let concern = Concern::Protected(Protection::OutsideWorkspace);
-            return Need::sensitive(subject, AllowedBy::NarrowRule, concern);
+            return self
+                .sharing_temporary(Need::sensitive(subject, AllowedBy::NarrowRule, concern), path);
         }
         Need::ordinary(subject, ApprovalMode::Prompt, AllowedBy::NarrowRule)
     }
@@ -160,13 +171,45 @@ impl Context<'_> {
     fn to_write(&self, path: &ResolvedPath, usual_mode: ApprovalMode) -> Need {
         let subject = Subject::path(AccessKind::Write, path);
         if let Some(protection) = self.work_dir.protection(path) {
-            return Need::sensitive(subject, AllowedBy::Nothing, Concern::Protected(protection));
+            let need = Need::sensitive(subject, AllowedBy::Nothing, Concern::Protected(protection));
+            return self.sharing_temporary(need, path);
         }
         // Whether an edit succeeds tells what the file holds.
         if path.real.exists() && self.work_dir.is_secret(path) {
             return Need::sensitive(subject, AllowedBy::NarrowRule, Concern::Secret);
         }
         Need::ordinary(subject, usual_mode, AllowedBy::AnyRule)
+    }
+
+    /// In `auto`, file tools may use the temporary folder, as commands may.
+    fn sharing_temporary(&self, need: Need, path: &ResolvedPath) -> Need {
+        if !path.inside && self.work_dir.is_shared_temporary(path) {
+            return Need { passes_in: ApprovalMode::Auto, ..need };
+        }
+        need
+    }
+
+    /// The files that a command's redirects name, and that it takes approval to read and to change.
+    /// A command that runs has had that approval, so the sandbox must not stand in its way.
+    pub(super) fn sensitive_redirects(
+        &self,
+        command: &str,
+        cwd: &ResolvedPath,
+    ) -> [Vec<PathBuf>; 2] {
+        let (mut reads, mut writes) = (Vec::new(), Vec::new());
+        for operation in Script::parse(command).operations {
+            let (Operation::ReadFrom(path) | Operation::WriteTo(path)) = &operation else {
+                continue;
+            };
+            let Ok(path) = self.locate_from(cwd, path) else { continue };
+            let Ok(need) = self.for_operation(&operation, cwd) else { continue };
+            if need.passes_in == ApprovalMode::Bypass || self.rules.restricts(&need.subject) {
+                let paths =
+                    if need.subject.kind == AccessKind::Read { &mut reads } else { &mut writes };
+                paths.push(path.real);
+            }
+        }
+        [reads, writes]
     }
 
     fn to_run(&self, command: &str, cwd: &ResolvedPath, unsandboxed: bool) -> Vec<Need> {
@@ -198,7 +241,20 @@ impl Context<'_> {
                 }
             }
         }
+        if self.mode != ApprovalMode::Bypass && !self.has_sandbox() {
+            self.require_approval_without_sandbox(&mut needs);
+        }
         needs
+    }
+
+    /// `auto` lets commands run only because they are confined.
+    fn require_approval_without_sandbox(&self, needs: &mut [Need]) {
+        for need in needs.iter_mut().filter(|need| need.passes_in == ApprovalMode::Auto) {
+            need.passes_in = ApprovalMode::Bypass;
+            if self.mode == ApprovalMode::Auto {
+                need.concern = Some(Concern::NoSandbox);
+            }
+        }
     }
 
     fn for_operation(&self, operation: &Operation, cwd: &ResolvedPath) -> Result<Need, PathError> {

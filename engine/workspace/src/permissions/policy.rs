@@ -1,5 +1,7 @@
 //! Decides on a call, from its needs, the mode and the user's rules.
 
+use std::sync::Arc;
+
 use praisonai_state::event::Denial;
 use praisonai_state::{ApprovalMode, Risk};
 
@@ -10,6 +12,7 @@ use super::tools::{KnownTools, RuledTool};
 use crate::access::{Access, Effect};
 use crate::path::ResolvedPath;
 use crate::rules::{AccessKind, Rule, RuleError, Verdict};
+use crate::sandbox::Profile;
 use crate::work_dir::SharedWorkDir;
 
 /// "Always" is offered only for patterns that are short enough to read.
@@ -65,9 +68,17 @@ impl Policy {
         self.mode == ApprovalMode::Plan
     }
 
-    /// Whether commands run in the sandbox.
-    pub fn sandboxes(&self) -> bool {
-        self.context().sandboxes()
+    /// What a command may do in the sandbox, or `None` if it runs outside.
+    pub fn sandbox(&self, command: &str, cwd: &ResolvedPath) -> Option<Arc<Profile>> {
+        if !self.context().sandboxes() {
+            return None;
+        }
+        let mut profile = Profile::new(self.work_dir.places().clone());
+        profile.network = self.work_dir.sandbox_network;
+        profile.rules = self.rules.for_sandbox();
+        [profile.approved_reads, profile.approved_writes] =
+            self.context().sensitive_redirects(command, cwd);
+        Some(Arc::new(profile))
     }
 
     /// Whether a file is kept from the model unless a call names it, because it may hold secrets or

@@ -1,67 +1,35 @@
 //! Which files hold secrets, and which could give their writer more rights.
 
-use std::io::Read;
-use std::path::Path;
-
 use crate::files;
 use crate::path::ResolvedPath;
+use crate::sandbox::Profile;
+use crate::sensitive::{lowercase_names, secrets, settings};
+use crate::temporary;
 use crate::work_dir::WorkDir;
-
-const SECRET_NAMES: &[&str] = &[
-    ".envrc",
-    ".netrc",
-    ".npmrc",
-    ".pypirc",
-    ".pgpass",
-    ".htpasswd",
-    ".git-credentials",
-    "credentials",
-    "credentials.json",
-    "secrets.json",
-    "secrets.yaml",
-    "secrets.yml",
-    "secrets.toml",
-    "id_rsa",
-    "id_dsa",
-    "id_ecdsa",
-    "id_ed25519",
-    ".ssh",
-    ".aws",
-    ".gnupg",
-    ".kube",
-];
-const SECRET_EXTENSIONS: &[&str] =
-    &[".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".tfstate"];
-const SECRET_FOLDERS: &[&str] = &[".ssh", ".aws", ".gnupg", ".kube"];
-/// `.env.example` and its like are made to be shared.
-const TEMPLATE_EXTENSIONS: &[&str] = &[".example", ".sample", ".template", ".dist"];
-const OWN_CONFIG: &[&str] =
-    &[".praisonai", "praisonai.yaml", "praisonai.yml", "praison.yaml", "praison.yml", ".mcp.json"];
-/// How much of a file is searched for the header of a private key.
-const KEY_HEADER_BYTES: u64 = 1024;
 
 /// Why writing to a path needs the user's approval, whatever the rules allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Protection {
     OutsideWorkspace,
     InsideGit,
-    OwnConfig,
+    Settings,
 }
 
 impl WorkDir {
     /// Whether a file may hold secrets, going by either of its names, its folder or its first
     /// lines.
     pub fn is_secret(&self, path: &ResolvedPath) -> bool {
-        for components in self.spellings(path) {
-            let Some((name, folders)) = components.split_last() else { continue };
-            if has_secret_name(name, folders) && !path.real.is_dir() {
-                return true;
-            }
-            if folders.iter().any(|folder| SECRET_FOLDERS.contains(&folder.as_str())) {
+        for names in self.spellings(path) {
+            if secrets::is_in_secret_folder(&names)
+                || (secrets::has_secret_name(&names) && !path.real.is_dir())
+            {
                 return true;
             }
         }
-        self.is_in_agent_home(path) || holds_private_key(path)
+        self.places().is_in_store(&path.real)
+            || (!path.inside && temporary::is_within(&path.real))
+            // What cannot be opened here cannot be read by a tool either.
+            || files::open(path).is_ok_and(|(file, _)| secrets::holds_private_key(&file))
     }
 
     /// Why the path is protected from writes, if it is.
@@ -69,65 +37,29 @@ impl WorkDir {
         if !path.inside {
             return Some(Protection::OutsideWorkspace);
         }
-        let components = self.spellings(path).concat();
-        if components.iter().any(|name| name == ".git") {
+        let spellings = self.spellings(path);
+        if spellings.iter().flatten().any(|name| name == ".git") {
             return Some(Protection::InsideGit);
         }
-        let is_config = components.iter().any(|name| OWN_CONFIG.contains(&name.as_str()));
-        if is_config || self.is_in_agent_home(path) {
-            return Some(Protection::OwnConfig);
+        if spellings.iter().any(|names| settings::is_settings(names)) || self.is_guarded(path) {
+            return Some(Protection::Settings);
         }
         None
     }
 
-    /// The components of the real path and of the path as it was named, from the workspace's root
-    /// if it is inside. They are in lower case, since some file systems ignore case.
+    /// Whether a path is in a temporary folder that sandboxed commands are free to use.
+    pub(super) fn is_shared_temporary(&self, path: &ResolvedPath) -> bool {
+        self.places().is_temporary(&path.real) && !self.is_secret(path) && !self.is_guarded(path)
+    }
+
+    fn is_guarded(&self, path: &ResolvedPath) -> bool {
+        Profile::new(self.places().clone()).is_guarded(&path.real)
+    }
+
+    /// The components of the real path, and of the path as it was named.
     fn spellings(&self, path: &ResolvedPath) -> [Vec<String>; 2] {
-        let components = |path: &Path| {
-            let path = path.strip_prefix(self.root()).unwrap_or(path);
-            path.iter().map(|name| name.to_string_lossy().to_lowercase()).collect()
-        };
-        [components(&path.real), components(&path.named)]
+        [lowercase_names(&path.real, self.root()), lowercase_names(&path.named, self.root())]
     }
-
-    /// A workspace that itself lies in the agent's home is exempt, or nothing in it could be used.
-    fn is_in_agent_home(&self, path: &ResolvedPath) -> bool {
-        let Some(home) = &self.home else { return false };
-        path.real.starts_with(home) && !self.root().starts_with(home)
-    }
-}
-
-fn has_secret_name(name: &str, folders: &[String]) -> bool {
-    // A remote's address may have a token in it.
-    let is_git_config = name == "config" && folders.iter().any(|folder| folder == ".git");
-    is_git_config
-        || is_env_file(name)
-        || SECRET_NAMES.contains(&name)
-        || SECRET_EXTENSIONS.iter().any(|extension| name.ends_with(extension))
-}
-
-/// Matches `.env` and `.env.local`, but not `.environment` or `.env.example`.
-fn is_env_file(name: &str) -> bool {
-    let Some(rest) = name.strip_prefix(".env") else { return false };
-    let is_template = TEMPLATE_EXTENSIONS.iter().any(|extension| name.ends_with(extension));
-    !rest.starts_with(char::is_alphanumeric) && !is_template
-}
-
-fn holds_private_key(path: &ResolvedPath) -> bool {
-    // What cannot be read here cannot be read by a tool either.
-    let Ok((file, _)) = files::open(path) else { return false };
-    let mut head = Vec::new();
-    if file.take(KEY_HEADER_BYTES).read_to_end(&mut head).is_err() {
-        return false;
-    }
-    String::from_utf8_lossy(&head).lines().any(starts_private_key)
-}
-
-/// Matches the header of a PEM key, or the field that holds one in a service account's JSON.
-fn starts_private_key(line: &str) -> bool {
-    let line = line.trim_start();
-    let is_header = line.starts_with("-----BEGIN") || line.starts_with("\"private_key\"");
-    is_header && line.contains("PRIVATE KEY")
 }
 
 #[cfg(test)]
@@ -181,8 +113,8 @@ mod tests {
             ("../a", Some(Protection::OutsideWorkspace)),
             ("sub/.GIT/config", Some(Protection::InsideGit)),
             ("hooks/pre-commit", Some(Protection::InsideGit)),
-            (".praisonai/config.yaml", Some(Protection::OwnConfig)),
-            ("state/permissions.json", Some(Protection::OwnConfig)),
+            (".praisonai/config.yaml", Some(Protection::Settings)),
+            ("state/permissions.json", Some(Protection::Settings)),
         ] {
             assert_eq!(work_dir.protection(&work_dir.locate(path).unwrap()), expected, "{path}");
         }

@@ -1,11 +1,14 @@
 //! What a shell is asked to run, and what it answers.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use praisonai_state::event::Blocked;
 
 use crate::running::{Running, ToolError};
+use crate::sandbox::Profile;
 
 /// Something that runs shell commands.
 pub trait Shell: Send + Sync {
@@ -31,8 +34,8 @@ pub struct Job {
     pub cwd: PathBuf,
     /// After this long it is stopped.
     pub timeout: Duration,
-    /// If set, the only paths that it may write under.
-    pub sandbox: Option<Vec<PathBuf>>,
+    /// If set, it runs in the sandbox, and may do only this.
+    pub sandbox: Option<Arc<Profile>>,
     /// How many bytes of output to keep.
     pub keep: usize,
 }
@@ -44,6 +47,8 @@ pub struct Finished {
     pub output: String,
     /// How it ended.
     pub ending: Ending,
+    /// What the sandbox kept it from.
+    pub blocked: Vec<Blocked>,
 }
 
 /// How a command ended.

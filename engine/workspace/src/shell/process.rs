@@ -11,6 +11,7 @@ use super::job::{Ending, Finished, Job};
 use super::reaper::Reaper;
 use crate::platform::{self, ProcessGroup};
 use crate::running::Running;
+use crate::sandbox::Confined;
 
 /// The longest wait for output between two checks for an exit, a cancel and the timeout.
 const POLL_MILLISECONDS: u8 = 10;
@@ -58,19 +59,49 @@ impl Drop for PipedProcess {
     }
 }
 
+/// The shell of a job, which leads a process group.
+pub(super) enum Leader {
+    Free(Child),
+    Confined(Confined),
+}
+
+impl Leader {
+    pub(super) fn group(&self) -> ProcessGroup {
+        match self {
+            Self::Free(child) => ProcessGroup::led_by(child),
+            Self::Confined(confined) => ProcessGroup::of(confined.id()),
+        }
+    }
+
+    /// How the shell has ended, if it does so within `patience`.
+    fn wait_for(&mut self, patience: Duration) -> io::Result<Option<ExitStatus>> {
+        match self {
+            Self::Free(child) => platform::wait_for(child, patience),
+            Self::Confined(confined) => confined.wait_for(patience),
+        }
+    }
+
+    fn wait(&mut self) -> io::Result<ExitStatus> {
+        match self {
+            Self::Free(child) => child.wait(),
+            Self::Confined(confined) => confined.wait(),
+        }
+    }
+}
+
 /// A shell that is running a job.
 pub(super) struct JobProcess<'a> {
     job: &'a Job,
-    child: Child,
+    leader: Leader,
     /// `None` once every writer has closed it.
     pipe: Option<PipeReader>,
     capture: Capture,
 }
 
 impl<'a> JobProcess<'a> {
-    /// `child` leads a process group, and writes all of its output to `pipe`.
-    pub(super) fn new(job: &'a Job, child: Child, pipe: PipeReader) -> Self {
-        Self { job, child, pipe: Some(pipe), capture: Capture::new(job.keep) }
+    /// `leader` writes all of its output to `pipe`.
+    pub(super) fn new(job: &'a Job, leader: Leader, pipe: PipeReader) -> Self {
+        Self { job, leader, pipe: Some(pipe), capture: Capture::new(job.keep) }
     }
 
     /// Collects output until the shell exits, is cancelled or times out.
@@ -80,7 +111,11 @@ impl<'a> JobProcess<'a> {
         while self.pipe.is_some() && ended_at.elapsed() < DRAIN_PERIOD {
             self.read_output()?;
         }
-        Ok(Finished { output: self.capture.text(), ending })
+        let blocked = match &self.leader {
+            Leader::Free(_) => Vec::new(),
+            Leader::Confined(confined) => confined.blocked(ending != Ending::Exit(0)),
+        };
+        Ok(Finished { output: self.capture.text(), ending, blocked })
     }
 
     fn wait(&mut self, running: &Running) -> io::Result<Ending> {
@@ -88,8 +123,7 @@ impl<'a> JobProcess<'a> {
         let mut shown_at = started_at;
         let mut shown_bytes = 0;
         loop {
-            self.read_output()?;
-            if let Some(status) = self.child.try_wait()? {
+            if let Some(status) = self.advance()? {
                 return Ok(ending_of(status));
             }
             if running.cancel.is_cancelled() {
@@ -108,12 +142,16 @@ impl<'a> JobProcess<'a> {
         }
     }
 
+    /// Waits briefly for output, or for the shell's end once there can be no more output.
+    fn advance(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.read_output()?;
+        let patience = if self.pipe.is_some() { 0 } else { POLL_MILLISECONDS.into() };
+        self.leader.wait_for(Duration::from_millis(patience))
+    }
+
     /// Takes what output there is, and waits only briefly if there is none.
     fn read_output(&mut self) -> io::Result<()> {
-        let Some(pipe) = &mut self.pipe else {
-            thread::sleep(Duration::from_micros(500));
-            return Ok(());
-        };
+        let Some(pipe) = &mut self.pipe else { return Ok(()) };
         if !platform::wait_until_readable(pipe.as_fd(), POLL_MILLISECONDS) {
             return Ok(());
         }
@@ -127,17 +165,16 @@ impl<'a> JobProcess<'a> {
 
     /// Asks the shell and its children to stop, and kills whatever is left after the grace period.
     fn stop(&mut self) -> io::Result<()> {
-        let group = ProcessGroup::led_by(&self.child);
+        let group = self.leader.group();
         group.terminate();
         let asked_at = Instant::now();
         while asked_at.elapsed() < GRACE_PERIOD {
-            if self.pipe.is_none() && self.child.try_wait()?.is_some() {
+            if self.advance()?.is_some() && self.pipe.is_none() {
                 break;
             }
-            self.read_output()?;
         }
         group.kill();
-        self.child.wait()?;
+        self.leader.wait()?;
         Ok(())
     }
 }

@@ -14,6 +14,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::platform::{self, ProcessGroup};
+use crate::sandbox::{Confined, Launch};
 
 /// The line `+ID` adds a group to the list, and any other line replaces the list.
 const WATCHER_SCRIPT: &str = r#"while read -r line; do case $line in +*) groups="$groups ${line#+}";; *) groups=$line;; esac; done; for g in $groups; do kill -s KILL -- "-$g"; done"#;
@@ -36,20 +37,32 @@ impl Reaper {
     /// Starts a command as the leader of a group that will not outlive this process. Drop `command`
     /// afterwards: it holds the watcher's input open.
     pub(super) fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        let start = |groups: &mut Groups| {
+            groups.prepare(command)?;
+            command.spawn()
+        };
+        self.add(start, ProcessGroup::led_by)
+    }
+
+    /// The same, in the sandbox.
+    pub(super) fn spawn_confined(&self, launch: Launch, command: Command) -> io::Result<Confined> {
+        let start = |groups: &mut Groups| launch.spawn(command, |command| groups.prepare(command));
+        self.add(start, |confined| ProcessGroup::of(confined.id()))
+    }
+
+    fn add<T>(
+        &self,
+        start: impl FnOnce(&mut Groups) -> io::Result<T>,
+        group_of: fn(&T) -> ProcessGroup,
+    ) -> io::Result<T> {
         let mut groups = self.0.lock();
-        groups.ensure_watcher()?;
-        platform::detach(command);
-        // The child reports itself before it runs, since we could be killed before we report it.
-        if let Some(input) = groups.watcher_input() {
-            platform::announce_pid(command, input.as_fd().try_clone_to_owned()?);
-        }
-        let spawned = command.spawn();
-        if let Ok(child) = &spawned {
-            groups.live.insert(ProcessGroup::led_by(child));
+        let started = start(&mut groups);
+        if let Ok(started) = &started {
+            groups.live.insert(group_of(started));
         }
         // A child that failed to start may have reported itself, and this takes it off the list.
         groups.send_list();
-        spawned
+        started
     }
 
     /// Forgets a group as soon as it is empty, since its number can then be given to an unrelated
@@ -82,6 +95,16 @@ impl Reaper {
 }
 
 impl Groups {
+    /// Has a command lead a group, and report it before it runs, since we could be killed before we do.
+    fn prepare(&mut self, command: &mut Command) -> io::Result<()> {
+        self.ensure_watcher()?;
+        platform::detach(command);
+        if let Some(input) = self.watcher_input() {
+            platform::announce_pid(command, input.as_fd().try_clone_to_owned()?);
+        }
+        Ok(())
+    }
+
     /// Starts a watcher unless one is running.
     fn ensure_watcher(&mut self) -> io::Result<()> {
         if let Some(watcher) = &mut self.watcher

@@ -1,7 +1,7 @@
 //! The shell that really runs commands.
 
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, PipeWriter};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -12,10 +12,11 @@ use futures_util::future::BoxFuture;
 
 use super::job::{Finished, Job, Shell};
 use super::leftovers::{self, MARK_VARIABLE};
-use super::process::{JobProcess, PipedProcess};
+use super::process::{JobProcess, Leader, PipedProcess};
 use super::reaper::Reaper;
-use crate::platform::{self, ProcessGroup};
+use crate::platform;
 use crate::running::{Running, ToolError, blocking};
+use crate::sandbox::{self, Sandboxes};
 
 /// Every program gets these variables, since nobody can answer a pager, an editor or a password
 /// prompt.
@@ -36,12 +37,17 @@ const NON_INTERACTIVE: &[(&str, &str)] = &[
 pub struct SystemShell {
     environment: Arc<[(OsString, OsString)]>,
     reaper: Reaper,
+    sandboxes: Sandboxes,
 }
 
 impl SystemShell {
     /// Commands get this environment, and inherit nothing from that of this process.
     pub fn new(environment: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        Self { environment: environment.into_iter().collect(), reaper: Reaper::default() }
+        Self {
+            environment: environment.into_iter().collect(),
+            reaper: Reaper::default(),
+            sandboxes: Sandboxes::default(),
+        }
     }
 
     /// Every program of this name on the commands' `PATH`, in order. Relative folders are left out,
@@ -78,24 +84,33 @@ impl SystemShell {
 
     fn execute(&self, job: &Job, running: &Running) -> io::Result<Finished> {
         let (reader, writer) = io::pipe()?;
-        let shell = self.find("bash").next().unwrap_or_else(|| "/bin/sh".into());
-        let mut command = self.command(&shell);
-        command.args(["-c", "--", &job.command]).current_dir(&job.cwd);
         let mark = leftovers::new_mark();
-        command.env(MARK_VARIABLE, &mark);
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        let child = match &job.sandbox {
-            Some(writable) => platform::sandboxed(writable, || self.reaper.spawn(&mut command))?,
-            None => self.reaper.spawn(&mut command)?,
-        };
-        // The command holds the writing end of the pipe, which would keep the output from ending.
-        drop(command);
-
-        let group = ProcessGroup::led_by(&child);
+        let leader = self.start_shell(job, &mark, writer)?;
+        let group = leader.group();
         running.leftovers.add(group, &mark);
-        let finished = JobProcess::new(job, child, reader).finish(running);
+        let finished = JobProcess::new(job, leader, reader).finish(running);
         self.reaper.release(group);
         finished
+    }
+
+    /// When this returns, only the shell holds `output`, so the pipe ends when its processes do.
+    fn start_shell(&self, job: &Job, mark: &str, output: PipeWriter) -> io::Result<Leader> {
+        let shell = self.find("bash").next().unwrap_or_else(|| "/bin/sh".into());
+        let prepare = |mut command: Command| -> io::Result<Command> {
+            command.args(["-c", "--", &job.command]).current_dir(&job.cwd).env(MARK_VARIABLE, mark);
+            command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+            Ok(command)
+        };
+        let Some(profile) = &job.sandbox else {
+            return Ok(Leader::Free(self.reaper.spawn(&mut prepare(self.command(&shell))?)?));
+        };
+        let level =
+            sandbox::level().ok_or_else(|| io::Error::other("this system has no sandbox"))?;
+        let launch = self.sandboxes.prepare(level, profile.clone(), &job.cwd)?;
+        let (program, arguments) = launch.command_line(&shell);
+        let mut command = self.command(&program);
+        command.args(arguments);
+        Ok(Leader::Confined(self.reaper.spawn_confined(launch, prepare(command)?)?))
     }
 }
 

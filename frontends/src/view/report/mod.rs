@@ -18,6 +18,7 @@ use praisonai_state::event::Notice;
 use praisonai_state::report::Report;
 
 pub use self::tasks::task_table;
+pub use self::workspace::sandbox_level_name;
 use super::diff;
 
 /// What a notice says, as plain text.

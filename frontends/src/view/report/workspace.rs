@@ -1,14 +1,32 @@
 //! `/status`, `/settings`, `/tools` and `/files`.
 
 use praisonai_state::ApprovalMode;
-use praisonai_state::report::{SandboxState, Status};
+use praisonai_state::report::{SandboxLevel, SandboxState, Status};
+
+/// The name of a sandbox's level, as the manual has it.
+pub fn sandbox_level_name(level: SandboxLevel) -> &'static str {
+    match level {
+        SandboxLevel::Namespaces => "namespaces, Landlock and seccomp",
+        SandboxLevel::Landlock => "Landlock and seccomp",
+        SandboxLevel::Seatbelt => "Seatbelt",
+    }
+}
 
 pub(super) fn status(status: &Status) -> String {
-    let sandbox = match status.sandbox {
+    let mut sandbox = match status.sandbox {
         SandboxState::On => "on",
-        SandboxState::Unused => "used in auto mode only",
-        SandboxState::Unavailable => "not available on this system",
-    };
+        SandboxState::Unused => "for commands that only read, and for all in auto mode",
+        SandboxState::Unavailable => {
+            "not available on this system, so auto mode asks before commands"
+        }
+    }
+    .to_owned();
+    if let Some(level) = status.sandbox_level {
+        sandbox += &format!(" ({})", sandbox_level_name(level));
+    }
+    if !status.sandbox_network && status.sandbox != SandboxState::Unavailable {
+        sandbox += ", with no network";
+    }
     let mut lines = vec![
         "Runtime Status".to_owned(),
         format!("Workspace: {}", status.workspace),

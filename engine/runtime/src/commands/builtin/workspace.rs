@@ -3,7 +3,7 @@
 use praisonai_state::ApprovalMode;
 use praisonai_state::event::Level;
 use praisonai_state::report::{LanguageServer, Report, SandboxState, Status};
-use praisonai_workspace::shell::has_sandbox;
+use praisonai_workspace::sandbox;
 
 use crate::commands::declaration::{Builtin, Completion, Timing};
 use crate::commands::{CommandContext, CommandError, CommandOutcome, CommandResult};
@@ -38,7 +38,8 @@ fn status(context: &CommandContext, _: &str) -> CommandResult {
     let workspace = &context.effects.workspace;
     let mode = context.ui().effective_mode();
     // What a confined workspace logs must not depend on the machine.
-    let sandbox = if !workspace.is_confined() && !has_sandbox() {
+    let sandbox_level = if workspace.is_confined() { None } else { sandbox::level() };
+    let sandbox = if !workspace.is_confined() && sandbox_level.is_none() {
         SandboxState::Unavailable
     } else if mode == ApprovalMode::Auto {
         SandboxState::On
@@ -53,6 +54,8 @@ fn status(context: &CommandContext, _: &str) -> CommandResult {
         workspace: workspace.name(),
         mode,
         sandbox,
+        sandbox_level,
+        sandbox_network: workspace.sandbox_network,
         read_only: context.settings.read_only || mode == ApprovalMode::Plan,
         acp: !context.settings.read_only,
         lsp: workspace.servers.is_enabled(),
