@@ -37,6 +37,7 @@ mod repair;
 mod repl;
 mod restore;
 mod retries;
+mod sandbox;
 mod search;
 mod secrets;
 mod sessions;

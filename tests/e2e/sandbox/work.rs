@@ -1,0 +1,84 @@
+//! Ordinary work passes.
+
+use serde_json::json;
+
+use super::everywhere;
+use crate::support::*;
+
+#[test]
+fn git_works_from_nothing_from_a_subfolder_and_from_a_linked_worktree() {
+    everywhere(|trial| {
+        trial.passes(&[
+            "git init -q -b main && mkdir sub && echo one > sub/a",
+            "git config user.name Test && git config user.email t@example.invalid",
+            "git add -A && git commit -qm first && git checkout -q -b topic --track main",
+            "echo two > sub/a && git stash -q && git stash pop -q && git commit -qam second",
+            "git rebase -q main && git checkout -q main && git merge -q topic && git branch -qd topic && git gc -q",
+            "git clone -q . inner && git -C inner log -1 && mv inner moved && rm -rf moved",
+        ]);
+        trial.sh("git worktree add -q ../side");
+        for (folder, message) in [("sub", "third"), ("../side", "fourth"), ("../side/sub", "fifth")]
+        {
+            let commit = format!("echo {message} > new && git add new && git commit -qm {message}");
+            let told =
+                trial.run_with(&["--workspace", folder], &[&commit, "git config core.pager run"]);
+            assert_eq!(told[0], "(no output)\n[exit 0]");
+            has(&told[1], "The sandbox stopped");
+        }
+        assert_eq!(
+            trial.sh("git log --all --format=%s | sort | xargs"),
+            "fifth first fourth second third\n"
+        );
+    });
+}
+
+/// Each line is run in the sandbox and outside it, and must do the same in both.
+const SAME_EITHER_WAY: &[&str] = &[
+    "umask 027; mkdir -p m/n; touch m/f; umask 0; mkdir m/open; touch m/all; mkfifo m/pipe; stat -c '%n %a %F' m/*",
+    "echo one > f; echo two >> f; ln f h; ln -s f s; mv h g; cat g s; truncate -s2 f; cat g; stat -c %h f",
+    "touch -d 2020-01-02 f; touch -h -d 2021-01-02 s; chmod 640 f; chown $(id -u) f; stat -c '%y %a' f s",
+    "cp -a m copy; tar c copy | tar x -C $TMPDIR; rm -r copy; ls $TMPDIR/copy; rm -r $TMPDIR/copy",
+    "cat missing; cat f/; cat m; mkdir m; mkdir f/x; rmdir m; rm m; mv m m/n; ln f g; echo > m; ln -s loop loop; cat loop",
+    "ln -s made dangling; echo through > dangling; cat made; set -C; echo again > made",
+    "echo out > /dev/stdout; echo err > /dev/stderr; echo in | cat /dev/stdin; diff <(echo a) <(echo b); cat /dev/tty",
+    "echo piped > m/pipe & cat m/pipe; head -c3 /dev/zero | wc -c; head -c3 /dev/urandom | wc -c; echo > /dev/full",
+    "printf '#!/bin/sh\\necho ran\\n' > run; chmod +x run; ./run; for n in $(seq 30); do cp /bin/true own; ./own; done; grep Name /proc/self/status",
+    "script -qec 'echo on a terminal > /dev/tty' /dev/null",
+    "printf 'odd' > $'\\xff\\n name'; cat $'\\xff\\n name'; exec 3<f; rm f; cat /dev/fd/3; seq 20000 | sort -S1k | wc -l",
+    "(for n in $(seq 20); do echo $n >> shared & done; wait); wc -l < shared; kill -TERM $$",
+];
+
+#[test]
+fn calls_that_the_engine_makes_for_a_command_do_what_its_own_would() {
+    everywhere(|trial| {
+        let inside = trial.run_with(&[], SAME_EITHER_WAY);
+        trial.sh("find . -mindepth 1 -delete");
+        let outside = trial.run_with(&["--approval", "bypass"], SAME_EITHER_WAY);
+        for (inside, outside) in inside.iter().zip(&outside) {
+            assert_eq!(inside, outside, "{:?} {:?}", trial.system, trial.user);
+        }
+        has(&inside[9], "on a terminal");
+    });
+}
+
+#[test]
+fn caches_are_made_on_first_use_and_file_tools_share_the_temporary_folder() {
+    everywhere(|trial| {
+        trial.passes(&["mkdir -p ~/.npm/_logs ~/.cargo/registry ~/go/pkg/mod ~/.cache/pip && touch ~/.cargo/.package-cache"]);
+        let temporary = trial.sh("printf %s $TMPDIR");
+        let told = trial.calls(
+            &[],
+            &[
+                ("write_file", json!({"path": format!("{temporary}/in"), "content": "quince"})),
+                (
+                    "execute_command",
+                    json!({"command": "tr a-z A-Z < $TMPDIR/in | tee $TMPDIR/out"}),
+                ),
+                ("read_file", json!({"path": format!("{temporary}/out")})),
+                ("read_file", json!({"path": "~/.cargo/.package-cache"})),
+            ],
+        );
+        has(&told[2], "QUINCE");
+        has(&told[3], "needs approval");
+    });
+}
