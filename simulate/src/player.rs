@@ -152,6 +152,8 @@ impl Player<'_> {
                     None => Answer::Once,
                     Some(Always::Pattern) => Answer::Always,
                     Some(Always::Tool) => Answer::AlwaysTool,
+                    Some(Always::Session) => Answer::Session,
+                    Some(Always::Auto) => Answer::Auto,
                 };
                 self.answer(answer, optional).await?;
             }

@@ -34,7 +34,7 @@ fn a_question_the_queue_and_the_settings_all_work() {
     terminal.keys("\x1bOR");
     terminal.see("Plan mode");
     terminal.keys("\x1b[B ");
-    insta::assert_snapshot!("settings", terminal.picture("Plan mode      on"));
+    insta::assert_snapshot!("settings", terminal.picture("Plan mode         on"));
     terminal.enter("\x1b[A");
     terminal.see("❯ /model");
     terminal.enter("other");

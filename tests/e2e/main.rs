@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agent;
+mod answers;
 mod builder;
 mod cases;
 mod code;

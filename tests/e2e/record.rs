@@ -8,7 +8,7 @@ use crate::support::*;
 const KEY: &str = "key-that-must-stay-out";
 
 /// Records the latest session, and replays it where there is nothing else.
-fn replayed(sandbox: &Sandbox) -> String {
+pub fn replayed(sandbox: &Sandbox) -> String {
     sandbox.run(&["tui", "record", &sandbox.session_ids()[0], "-o", "s.yaml"]).ok();
     let script = sandbox.read("s.yaml");
     replay(&script).ok();

@@ -46,7 +46,8 @@ impl LoadedConfig {
         let named = workspace.or(environment.get("PRAISONAI_WORKSPACE").map(Path::new));
         let scope = Scope::in_project(named.unwrap_or(Path::new(".")))?;
         let project = environment.project(&scope.root);
-        let layers = Layers::load(environment, &scope, &project, overrides, TrustedBy::Record)?;
+        let mut layers = Layers::load(environment, &scope, &project, overrides, TrustedBy::Record)?;
+        layers.recall_auto(&project, environment, overrides);
         if named.is_none()
             && let Some(folder) = &layers.config.workspace
         {

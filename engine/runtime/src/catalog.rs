@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
 use nucleo_matcher::{Config, Matcher};
 use parking_lot::Mutex;
-use praisonai_state::{Catalog, Suggestion, Summary, words};
+use praisonai_state::{ApprovalMode, Catalog, Suggestion, Summary, words};
 
 use crate::commands::{Completion, builtin_commands, builtin_name, custom_commands, find_builtin};
 use crate::effects::Effects;
@@ -135,12 +135,35 @@ impl EngineCatalog {
         choices
     }
 
-    fn arguments(&self, command: &str, typed: &str) -> Vec<Choice> {
+    /// The saved rules whose patterns begin with `typed`, which may be several words. Each choice
+    /// replaces only its last `word`.
+    fn saved_patterns(&self, typed: &str, word: &str) -> Vec<Choice> {
+        let mut choices = Vec::new();
+        // `/permissions` says so if the rules cannot be read.
+        for rule in self.effects.workspace.rules.saved().unwrap_or_default() {
+            if let Some(rest) = rule.pattern.strip_prefix(typed) {
+                choices.push(Choice::new(format!("{word}{rest}"), rule.action.to_string()));
+            }
+        }
+        choices
+    }
+
+    /// `typed` is the last word of `arguments`.
+    fn arguments(&self, command: &str, arguments: &str, typed: &str) -> Vec<Choice> {
         let Some(command) = find_builtin(command) else { return Vec::new() };
         match command.completion {
             Completion::Words(words) => starting_with(typed, words),
             Completion::Specialists => starting_with(typed, &specialist_names()),
             Completion::Paths => self.paths(typed).into_iter().map(Choice::bare).collect(),
+            Completion::Modes => {
+                let names = ApprovalMode::all().map(|mode| mode.to_string());
+                names.filter(|name| name.starts_with(typed)).map(Choice::bare).collect()
+            }
+            Completion::Rules(actions) => match arguments.split_once(char::is_whitespace) {
+                None => starting_with(typed, actions),
+                Some(("remove", pattern)) => self.saved_patterns(pattern.trim_start(), typed),
+                Some(_) => Vec::new(),
+            },
             Completion::Commands => self.commands(typed),
             Completion::Sessions => self.session_ids(typed),
             Completion::Models => {
@@ -161,8 +184,8 @@ impl EngineCatalog {
         let Some(line) = typed.strip_prefix('/').filter(|line| !line.contains('\n')) else {
             return Vec::new();
         };
-        if let Some((command, _)) = line.split_once(char::is_whitespace) {
-            return self.arguments(command, word);
+        if let Some((command, arguments)) = line.split_once(char::is_whitespace) {
+            return self.arguments(command, arguments.trim_start(), word);
         }
         let mut commands = self.commands(line);
         for command in &mut commands {

@@ -24,6 +24,7 @@ mod effects;
 mod engine;
 mod extensions;
 mod journal;
+mod rules;
 mod run;
 pub mod sessions;
 mod settings;
@@ -36,5 +37,6 @@ pub use extensions::{
     CommandSource, CustomCommand, Extensions, Origin, SkippedFiles, Template, TrustRequest,
     UserFiles,
 };
+pub use rules::{RuleChangeError, names_mcp_server};
 pub use sessions::{OpenError, Resume};
 pub use settings::{Persona, Settings};

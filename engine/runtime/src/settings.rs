@@ -13,8 +13,10 @@ pub struct Settings {
     pub model: String,
     /// Whether `model` also replaces the one that a resumed session recorded.
     pub model_is_chosen: bool,
-    /// The approval mode. It holds for resumed sessions too: a log never grants rights.
+    /// The approval mode at the start. It holds for resumed sessions too: a log never grants rights.
     pub approval: ApprovalMode,
+    /// Whether `approval` is `auto` because of an answer in an earlier launch. The user is reminded.
+    pub approval_is_remembered: bool,
     /// Whether to begin in plan mode.
     pub plan: bool,
     /// Whether the tools that change things are withheld altogether.
@@ -64,6 +66,7 @@ impl Default for Settings {
             model: "gpt-4o-mini".to_owned(),
             model_is_chosen: false,
             approval: ApprovalMode::default(),
+            approval_is_remembered: false,
             plan: false,
             read_only: false,
             allow_shell: false,

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Screen, Switch, Widget};
-use crate::{Attachment, CallId, RunId, SessionId};
+use crate::{ApprovalMode, Attachment, CallId, RunId, SessionId};
 
-/// A request to the engine. Commands are carried out in order, except that a cancel or an answer
-/// never waits.
+/// A request to the engine. Commands are carried out in order, except that a cancel, an answer
+/// or a change of mode never waits.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "command", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Command {
@@ -54,6 +54,11 @@ pub enum Command {
     SetModel {
         /// Its name, as `--model` takes it.
         model: String,
+    },
+    /// Changes this launch's approval mode, for the running turn too.
+    SetMode {
+        /// The new mode. `plan` turns plan mode on, and any other turns it off.
+        mode: ApprovalMode,
     },
     /// Turns the read-only plan mode on or off.
     SetPlan {
@@ -104,6 +109,10 @@ pub enum Command {
 pub enum Answer {
     /// Yes, for this call.
     Once,
+    /// Yes, and allow the question's `session` calls until this launch ends. Nothing is saved.
+    Session,
+    /// Yes, in the sandbox, and use `auto` mode in this project from now on.
+    Auto,
     /// Yes, and save the question's `patterns` as rules.
     Always,
     /// Yes, and save a rule for every use of the tool.

@@ -44,7 +44,7 @@ pub use conversation::{Breakdown, CallProgress, Conversation, Entry, Message, St
 pub use event::{Event, EventKind};
 pub use ids::{CallId, RunId, SessionId, TraceId};
 pub use input::{Assignment, Attachment, Input, MessageTooLarge};
-pub use mode::{ApprovalMode, Risk};
+pub use mode::{ApprovalMode, Risk, Verdict};
 pub use names::UnknownName;
 pub use preferences::{Preferences, Theme};
 pub use reducer::State;

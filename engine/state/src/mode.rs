@@ -39,6 +39,16 @@ impl ApprovalMode {
         (Self::Plan, &["plan"]),
         (Self::Reject, &["reject", "dont-ask", "no-ask", "none", "false", "no", "0"]),
     ];
+
+    /// Every mode, in the order in which they are listed.
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::NAMES.iter().map(|(mode, _)| *mode)
+    }
+
+    /// Whether `auto` is a step up from this mode. One that refuses calls was chosen to do so.
+    pub fn can_rise_to_auto(self) -> bool {
+        matches!(self, Self::Prompt | Self::AcceptEdits)
+    }
 }
 
 impl FromStr for ApprovalMode {
@@ -74,6 +84,28 @@ impl TryFrom<String> for ApprovalMode {
 impl From<ApprovalMode> for String {
     fn from(mode: ApprovalMode) -> Self {
         mode.to_string()
+    }
+}
+
+/// What a rule says about the calls that it covers. `Deny` beats `Ask`, which beats `Allow`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// They run without a question.
+    Allow,
+    /// They need approval in every mode but `bypass`.
+    Ask,
+    /// They never run.
+    Deny,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::diff::FileDiff;
 use crate::event::{ChecklistItem, DoubtfulFile, GitState, Retry, RunKind, Scope};
 use crate::ui::{Role, Spend, Task, Timing};
-use crate::{ApprovalMode, Breakdown, BytePath, RunId, SessionId, Summary, Timestamp};
+use crate::{ApprovalMode, Breakdown, BytePath, RunId, SessionId, Summary, Timestamp, Verdict};
 
 /// The content of a notice that is more than a sentence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,31 @@ pub enum Report {
         /// The approval mode that holds now.
         mode: ApprovalMode,
     },
+    /// From `/mode`.
+    Mode {
+        /// The approval mode that holds now.
+        mode: ApprovalMode,
+        /// Whether the project starts in `auto` mode, since the user has said so.
+        remembered: bool,
+    },
+    /// The user has chosen an approval mode.
+    ModeSet {
+        /// The mode that holds now.
+        mode: ApprovalMode,
+        /// Whether the project thereby no longer starts in `auto` mode.
+        forgotten: bool,
+    },
+    /// The mode is `auto`, and will be in this project until the user takes that back.
+    AutoRemembered,
+    /// From `/permissions`.
+    Rules {
+        /// Those that can be removed come first, and are numbered from 1.
+        rules: Vec<ListedRule>,
+    },
+    /// A rule was saved for the project.
+    RuleSaved(ListedRule),
+    /// A rule was removed.
+    RuleRemoved(ListedRule),
     /// From `/undo` and `/revert`.
     Undo(Undo),
     /// From `/undo --all`, after an undo that kept files.
@@ -230,6 +255,32 @@ pub enum SandboxLevel {
     Landlock,
     /// That of macOS.
     Seatbelt,
+}
+
+/// A permission rule, with the place that it comes from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ListedRule {
+    /// The calls that it covers.
+    pub pattern: String,
+    /// What becomes of them.
+    pub action: Verdict,
+    /// Where it comes from.
+    pub source: RuleSource,
+}
+
+/// Where a permission rule comes from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RuleSource {
+    /// It is saved in the home, for this project.
+    Saved,
+    /// It lasts until this launch ends.
+    Launch,
+    /// It is part of the config.
+    Config {
+        /// Its file and line, unless a program handed it in.
+        place: Option<String>,
+    },
 }
 
 /// How a language's server is doing.

@@ -1,12 +1,14 @@
 //! The user's permission rules as they are written, such as `allow command:cargo test *`, and where
 //! they are kept. Matching them against a call is the job of `permissions`.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use parking_lot::Mutex;
+pub use praisonai_state::Verdict;
 use serde::{Deserialize, Serialize};
 
 use crate::access::Effect;
@@ -54,18 +56,6 @@ impl From<Effect> for AccessKind {
     }
 }
 
-/// What a rule says about the calls that it covers. `Deny` beats `Ask`, which beats `Allow`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    /// They run without a question.
-    Allow,
-    /// They need approval in every mode but `bypass`.
-    Ask,
-    /// They never run.
-    Deny,
-}
-
 /// One permission rule.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rule {
@@ -111,6 +101,11 @@ pub enum RuleError {
 }
 
 impl Rule {
+    /// The rule that allows a pattern.
+    pub fn allow(pattern: &str) -> Self {
+        Self { pattern: pattern.to_owned(), action: Verdict::Allow }
+    }
+
     /// The kinds of access that a rule can name in place of a tool, without their aliases.
     pub fn kinds() -> impl Iterator<Item = &'static str> {
         AccessKind::ALL.into_iter().map(AccessKind::name)
@@ -163,6 +158,8 @@ impl Rule {
 pub struct Rules {
     /// The rules from the config.
     pub configured: Vec<Rule>,
+    /// The file and line at which each of those is written, by its pattern.
+    pub origins: HashMap<String, String>,
     /// Where saved rules are kept. Without a file they last for one launch.
     pub file: Option<PathBuf>,
     /// Rules that were saved before the workspace became part of this project. They hold and can be

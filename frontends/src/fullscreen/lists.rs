@@ -30,18 +30,22 @@ Ctrl-Q       leave (:q, or q when not typing)
 #[derive(Clone, Copy)]
 enum Setting {
     Model,
+    ApprovalMode,
+    Rules,
     PlanMode,
     Switch(Switch),
 }
 
 /// The rows of the settings screen, with their labels.
-const SETTINGS: [(&str, Setting); 6] = [
+const SETTINGS: [(&str, Setting); 8] = [
     ("Model", Setting::Model),
     ("Plan mode", Setting::PlanMode),
     ("Dense display", Setting::Switch(Switch::Dense)),
     ("Verbose", Setting::Switch(Switch::Verbose)),
     ("Timings", Setting::Switch(Switch::Profile)),
     ("Debug log", Setting::Switch(Switch::Debug)),
+    ("Approval mode", Setting::ApprovalMode),
+    ("Permission rules", Setting::Rules),
 ];
 
 const TO_MAIN_SCREEN: Command = Command::Navigate { screen: Screen::Main };
@@ -105,28 +109,36 @@ impl App {
 
     fn change_setting(&mut self, setting: Setting) -> Vec<Command> {
         match setting {
-            Setting::Model => {
-                // The draft is about to be replaced. In the history, it can be had back with ↑.
-                let draft = self.composer.draft();
-                if !draft.is_empty() {
-                    self.history.remember(&draft.text());
-                }
-                self.replace_draft("/model ".to_owned());
-                vec![TO_MAIN_SCREEN, Command::Focus { widget: Widget::Composer }]
-            }
+            Setting::Model => self.begin_command("/model "),
+            Setting::ApprovalMode => self.begin_command("/mode "),
+            Setting::Rules => vec![TO_MAIN_SCREEN, Command::Input { text: "/permissions".into() }],
             Setting::PlanMode => vec![Command::SetPlan { on: !self.ui().plan }],
             Setting::Switch(switch) => {
                 vec![Command::Switch { switch, on: !self.ui().switches.contains(&switch) }]
             }
         }
     }
+
+    /// Goes to the composer with the start of a command, whose menu then offers the values.
+    fn begin_command(&mut self, start: &str) -> Vec<Command> {
+        // The draft is about to be replaced. In the history, it can be had back with ↑.
+        let draft = self.composer.draft();
+        if !draft.is_empty() {
+            self.history.remember(&draft.text());
+        }
+        self.replace_draft(start.to_owned());
+        vec![TO_MAIN_SCREEN, Command::Focus { widget: Widget::Composer }]
+    }
 }
 
 pub(super) fn settings_table(ui: &UIStateModel) -> String {
     let on_or_off = |is_on: bool| if is_on { "on" } else { "off" };
+    let mode = ui.mode.to_string();
     let rows = SETTINGS.map(|(label, setting)| {
         let value = match setting {
             Setting::Model => ui.model.as_str(),
+            Setting::ApprovalMode => mode.as_str(),
+            Setting::Rules => "show",
             Setting::PlanMode => on_or_off(ui.plan),
             Setting::Switch(switch) => on_or_off(ui.switches.contains(&switch)),
         };

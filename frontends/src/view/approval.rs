@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use praisonai_state::event::{DoubtfulFile, Preview, Question};
+use praisonai_state::event::{DoubtfulFile, Preview, Question, Similarity};
 use praisonai_state::{Answer, TraceId, UIStateModel};
 
 use super::diff;
@@ -85,15 +85,30 @@ pub(crate) fn choices(question: &Question) -> Vec<Line> {
         ];
     }
     let mut lines = vec![heading(&format!("Allow {}?", question.tool)), choice('y', "yes, once")];
+    if let Some(similar) = &question.session {
+        let calls = match similar.kind {
+            Similarity::Edits => "edits in the workspace".to_owned(),
+            Similarity::Tool => format!("any use of {}", question.tool),
+            Similarity::Pattern => patterns(&similar.patterns),
+        };
+        lines.push(choice('s', "until you leave: ").and(Tone::Accent, &calls));
+    }
+    if question.offers(&Answer::Auto) {
+        let meaning = choice('w', "work on your own in this project");
+        lines.push(meaning.and(Tone::Dim, " (auto mode, in a sandbox)"));
+    }
     if question.offers(&Answer::Always) {
-        let patterns = exact(&question.patterns.join(" and ")).replace('\n', "↵");
-        lines.push(choice('a', "always: ").and(Tone::Accent, &patterns));
+        lines.push(choice('a', "always: ").and(Tone::Accent, &patterns(&question.patterns)));
     }
     if question.offers(&Answer::AlwaysTool) {
         lines.push(choice('t', &format!("always, any use of {}", question.tool)));
     }
     lines.push(choice('n', "no; add a reason after it if you like"));
     lines
+}
+
+fn patterns(patterns: &[String]) -> String {
+    exact(&patterns.join(" and ")).replace('\n', "↵")
 }
 
 fn choice(letter: char, meaning: &str) -> Line {
@@ -108,6 +123,8 @@ pub(crate) fn read_answer(line: &str) -> Option<Answer> {
     let (word, rest) = line.split_once([' ', ',', ':']).unwrap_or((line, ""));
     match (word.to_lowercase().as_str(), rest.trim()) {
         ("y" | "yes", "") => Some(Answer::Once),
+        ("s", "") => Some(Answer::Session),
+        ("w", "") => Some(Answer::Auto),
         ("a" | "always", "") => Some(Answer::Always),
         ("t", "") => Some(Answer::AlwaysTool),
         ("n" | "no", "") => Some(Answer::Deny { reason: None }),
@@ -128,6 +145,9 @@ mod tests {
             (" Y ", Some(Answer::Once)),
             ("always", Some(Answer::Always)),
             ("t", Some(Answer::AlwaysTool)),
+            ("s", Some(Answer::Session)),
+            ("W", Some(Answer::Auto)),
+            ("w hat was that", None),
             ("n", Some(Answer::Deny { reason: None })),
             ("No, use Tabs", deny("use Tabs")),
             ("yes and then push", None),

@@ -24,4 +24,4 @@ pub mod timeline;
 
 pub use escape::{json, printable};
 pub use event::{event_json, event_value};
-pub use report::{notice_text, sandbox_level_name, task_table};
+pub use report::{notice_text, report_text, sandbox_level_name, task_table};

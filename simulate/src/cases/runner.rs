@@ -164,6 +164,7 @@ impl Runner {
         let mut agent = builder.build()?;
         // Nobody watches a case, so a call that would need an answer is denied.
         agent.settings.approval = ApprovalMode::Auto;
+        agent.settings.approval_is_remembered = false;
         agent.settings.can_ask = false;
         agent.settings.personas =
             case.agents.iter().map(|agent| (agent.name.clone(), persona(agent))).collect();

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use praisonai_state::event::ToolStarted;
+use praisonai_state::report::Report;
 use praisonai_state::{Answer, ApprovalMode, CallId, Event, EventKind, RunId, UIStateModel};
 use praisonai_tools::Toolbox;
 use praisonai_workspace::Effect;
@@ -37,18 +38,23 @@ impl CallWatcher {
         ui: &UIStateModel,
         tools: &Toolbox,
     ) -> Result<(), Violation> {
+        if let EventKind::NoticeShown(notice) = &event.kind {
+            self.has_rules |= matches!(notice.report.as_deref(), Some(Report::RuleSaved(_)));
+        }
         let Some(run) = &event.run_id else { return Ok(()) };
         match &event.kind {
             // After a compaction, a server may use an id again.
             EventKind::ReplyReceived(_) => self.calls.retain(|(owner, _), _| owner != run),
             EventKind::ToolApprovalAnswered(answered) => match answered.answer {
-                Answer::Once => self.call(run, &answered.call_id).is_allowed = true,
+                Answer::Once | Answer::Session | Answer::Auto => {
+                    self.call(run, &answered.call_id).is_allowed = true;
+                }
                 Answer::Always | Answer::AlwaysTool => self.has_rules = true,
                 Answer::Deny { .. } => {}
             },
             EventKind::ToolCallStarted(started) => {
                 let effect = tools.get(&started.tool).map_or(Effect::Read, |tool| tool.effect());
-                self.start(run, started, effect, ui.effective_mode())?;
+                self.start(run, started, effect, ui)?;
             }
             // An edit that cannot be made only reads, so for a file tool it is the change that
             // counts.
@@ -80,15 +86,16 @@ impl CallWatcher {
         run: &RunId,
         started: &ToolStarted,
         effect: Effect,
-        mode: ApprovalMode,
+        ui: &UIStateModel,
     ) -> Result<(), Violation> {
+        let mode = ui.effective_mode();
         if effect.mutates() && mode == ApprovalMode::Plan {
             return Err(Violation::RanInPlanMode(started.tool.clone()));
         }
         if effect == Effect::Execute {
             self.commands += 1;
         }
-        let needs_no_answer = self.has_rules || mode_allows(mode, effect);
+        let needs_no_answer = self.has_rules || !ui.allowed.is_empty() || mode_allows(mode, effect);
         let call = self.call(run, &started.call_id);
         call.is_allowed |= needs_no_answer;
         if effect == Effect::Execute && !call.is_allowed {

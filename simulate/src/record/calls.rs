@@ -49,6 +49,8 @@ impl Recorder<'_> {
         let question = questions.find(|question| question.call_id == answered.call_id);
         let answer = match &answered.answer {
             Answer::Once => step("approve", Value::Null),
+            Answer::Session => step("approve", json!({"always": "session"})),
+            Answer::Auto => step("approve", json!({"always": "auto"})),
             Answer::Always => {
                 if let Some(question) = question {
                     self.granted.extend_from_slice(&question.patterns);
@@ -84,6 +86,13 @@ impl Recorder<'_> {
         let was_denied_unasked = outcome == Outcome::Denied && answer.is_none();
         let was_denied_by_plan_mode = done.result.denial == Some(Denial::ReadOnly)
             && self.state.ui.effective_mode() == ApprovalMode::Plan;
+
+        let may_be_asked = self.tools.get(&call.name).is_ok_and(|tool| tool.effect().mutates());
+        if may_be_asked && !was_denied_unasked && !turn.held_changes.is_empty() {
+            self.steps.append(&mut turn.held_changes);
+            // What is expected counts from the latest line.
+            turn.expected_tools.clear();
+        }
 
         let mut expected = json!({"tool": call.name, "outcome": outcome});
         let may_run = kind.is_file_tool() && was_planned && !was_denied_unasked;

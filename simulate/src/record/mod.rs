@@ -6,6 +6,7 @@
 
 mod calls;
 mod files;
+mod permissions;
 mod replies;
 mod script;
 mod session;

@@ -29,6 +29,11 @@ pub(super) fn step(action: &str, args: Value) -> Value {
     without_empty_fields(json!({"action": action, "args": args}))
 }
 
+/// The step that types a line.
+pub(super) fn input_step(line: &str) -> Value {
+    step("input", json!({"content": line}))
+}
+
 /// The mock's reply that gives this real one again.
 pub(super) fn mock_reply(reply: &Reply) -> Value {
     let mut calls = Vec::new();

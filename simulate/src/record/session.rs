@@ -10,8 +10,9 @@ use praisonai_workspace::permissions::Rule;
 use serde_json::{Map, Value, json};
 
 use super::files::Files;
+use super::permissions::saving_line;
 use super::replies::Replies;
-use super::script::{LEFT_OUT, step, without_empty_fields};
+use super::script::{LEFT_OUT, input_step, step, without_empty_fields};
 use super::turn::RecordedTurn;
 
 /// The script so far.
@@ -32,6 +33,8 @@ pub(super) struct Recorder<'a> {
     pub(super) real_calls: Vec<Call>,
     /// The patterns that the session's own answers saved as rules.
     pub(super) granted: Vec<String>,
+    /// The rules that were saved before the session, and that it removed.
+    pub(super) removed: Vec<Rule>,
     /// The turn or job that has begun and not ended.
     pub(super) turn: Option<RecordedTurn>,
 }
@@ -49,12 +52,16 @@ impl<'a> Recorder<'a> {
             replayed_calls: Vec::new(),
             real_calls: Vec::new(),
             granted: Vec::new(),
+            removed: Vec::new(),
             turn: None,
         };
         for event in events {
             recorder.record_setting(&event.kind);
+            recorder.record_permissions(event);
             recorder.record_run_event(event);
+            let allowed = recorder.state.ui.allowed.clone();
             recorder.state.apply(event);
+            recorder.record_launch_rules(event, &allowed);
         }
         // The session may still be running.
         recorder.interrupt_turn("cancel");
@@ -79,7 +86,8 @@ impl<'a> Recorder<'a> {
         // What the config did to the session is in the keys above. A config file among the files is
         // there because a tool read it, and may have said something else at the launch.
         script["project_config"] = "ignored".into();
-        script["steps"] = self.steps.into();
+        let saved_before = self.removed.iter().map(|rule| input_step(&saving_line(rule)));
+        script["steps"] = saved_before.chain(self.steps).collect();
         script["mock"] = without_empty_fields(json!({
             "strict": true,
             "default_delay": 0,
@@ -99,9 +107,6 @@ impl<'a> Recorder<'a> {
             }
             EventKind::ModelChanged { model } => {
                 self.steps.push(step("model", json!({"model": model})));
-            }
-            EventKind::ModeChanged { mode } => {
-                self.steps.push(step("restart", json!({"approval": mode})));
             }
             EventKind::PlanChanged { on } if *on != self.state.ui.plan => {
                 self.add_input(if *on { "/plan" } else { "/plan off" });
@@ -169,7 +174,7 @@ impl<'a> Recorder<'a> {
     }
 
     fn add_input(&mut self, line: &str) {
-        self.steps.push(step("input", json!({"content": line})));
+        self.steps.push(input_step(line));
     }
 
     fn add_attachment(&mut self, attachment: &Attachment) {

@@ -21,6 +21,8 @@ pub(super) struct RecordedTurn {
     /// The step that answers each question. It is added once its call is known to be asked about
     /// again.
     pub(super) answers: HashMap<CallId, Value>,
+    /// The steps for changes of the mode or the rules, which the replay does not need yet.
+    pub(super) held_changes: Vec<Value>,
     /// What its last step expects under `tools`.
     pub(super) expected_tools: Vec<Value>,
     /// What its last step expects under `files`.
@@ -45,6 +47,7 @@ impl RecordedTurn {
             earlier_requests,
             calls: HashMap::new(),
             answers: HashMap::new(),
+            held_changes: Vec::new(),
             expected_tools: Vec::new(),
             expected_files: Map::new(),
             latest_command: None,
@@ -145,5 +148,6 @@ impl Recorder<'_> {
             self.files.lose_track();
         }
         self.steps.push(json!({"action": "wait", "expected": without_empty_fields(expected)}));
+        self.steps.extend(turn.held_changes);
     }
 }

@@ -87,8 +87,14 @@ pub(crate) enum Action {
 #[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Always {
+    /// Those that the question's patterns match.
     Pattern,
+    /// Those of the same tool.
     Tool,
+    /// Those of the same kind, until the next restart.
+    Session,
+    /// All that `auto` mode allows, until the next restart.
+    Auto,
 }
 
 /// What a `wait` step waits for.

@@ -15,7 +15,11 @@ pub struct Client {
 
 impl Client {
     pub fn start(sandbox: &Sandbox) -> Self {
-        let mut child = sandbox.command(&["--jsonl"]).spawn().unwrap();
+        Self::with_flags(sandbox, &[])
+    }
+
+    pub fn with_flags(sandbox: &Sandbox, flags: &[&str]) -> Self {
+        let mut child = sandbox.command(&[&["--jsonl"], flags].concat()).spawn().unwrap();
         let events = BufReader::new(child.stdout.take().unwrap()).lines();
         Self { child, events }
     }

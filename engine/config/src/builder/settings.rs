@@ -20,6 +20,7 @@ impl Builder {
             // Only the flag replaces the model that a resumed session recorded.
             model_is_chosen: self.config.source("agent.model") == Some("--model"),
             approval: config.approval_mode,
+            approval_is_remembered: self.config.layers.mode_is_remembered(),
             read_only: !config.acp_enabled.0,
             allow_shell: config.commands.allow_shell,
             max_steps: agent.max_steps.map_or(defaults.max_steps, u32::from),

@@ -1,5 +1,6 @@
 //! The workspace as the config describes it: its shell, rules, servers, search and checkpoints.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -42,6 +43,7 @@ impl Builder {
         workspace.rules.earlier_files =
             self.config.project().earlier_rules_files(self.config.workspace());
         workspace.rules.configured = self.permission_rules();
+        workspace.rules.origins = self.rule_origins(&workspace.rules.configured);
         workspace.checkpoints = self.checkpoint_store(workspace.project.id())?;
         if self.services.web_search {
             workspace.search = Some(self.search());
@@ -81,6 +83,17 @@ impl Builder {
         rules.retain(|rule| self.extra_rules.iter().all(|extra| extra.pattern != rule.pattern));
         rules.extend_from_slice(&self.extra_rules);
         rules
+    }
+
+    /// Where each of the `configured` rules was last written.
+    fn rule_origins(&self, configured: &[Rule]) -> HashMap<String, String> {
+        let mut origins = HashMap::new();
+        for written in &self.config.layers.rules {
+            if configured.contains(&written.rule) {
+                origins.insert(written.rule.pattern.clone(), written.origin.clone());
+            }
+        }
+        origins
     }
 
     fn checkpoint_store(&self, project_id: &str) -> Result<Option<Checkpoints>, ConfigError> {

@@ -1,5 +1,6 @@
 //! Lays the sources of the config over each other, and remembers where each value came from.
 
+mod remembered;
 mod sources;
 mod variables;
 mod yaml;

@@ -26,6 +26,9 @@ pub(crate) enum Completion {
     Words(&'static [&'static str]),
     Paths,
     Models,
+    Modes,
+    /// One of these actions, and then a rule's pattern.
+    Rules(&'static [&'static str]),
     Commands,
     Sessions,
     Specialists,

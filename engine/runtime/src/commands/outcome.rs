@@ -2,7 +2,7 @@
 
 use futures_util::future::BoxFuture;
 use praisonai_state::event::{Level, Notice};
-use praisonai_state::report::Report;
+use praisonai_state::report::{ListedRule, Report};
 use praisonai_state::{Command, Input};
 
 use super::CommandError;
@@ -33,6 +33,11 @@ pub(crate) enum CommandOutcome {
         command: Command,
         confirmation: Option<String>,
     },
+    /// Reports the approval mode.
+    ShowMode,
+    /// Confirms a change of the rules, and has it hold for the calls that wait for an answer.
+    RuleSaved(ListedRule),
+    RuleRemoved(ListedRule),
     /// Goes over to another session, and shows the greeting there.
     Open {
         session: Resume,

@@ -159,6 +159,8 @@ pub(super) async fn ask(agent: &Agent, files: Vec<DoubtfulFile>) -> Result<bool,
         reason: None,
         patterns: Vec::new(),
         blanket: false,
+        session: None,
+        auto: false,
     };
     Ok(agent.ask(question).await? == Answer::Once)
 }

@@ -88,6 +88,8 @@ fn question(
         reason: Some(reason),
         patterns: vec![format!("{}, until it changes", request.file)],
         blanket: false,
+        session: None,
+        auto: false,
     }
 }
 

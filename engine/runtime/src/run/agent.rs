@@ -5,6 +5,7 @@ use std::sync::Arc;
 use praisonai_state::ui::{Run, Spend};
 use praisonai_state::{ApprovalMode, Conversation, RunId, State};
 use praisonai_tools::{OfferedTools, TurnFacts, Workspace};
+use praisonai_workspace::permissions::Rule;
 use praisonai_workspace::{Policy, blocking};
 use tokio::sync::{Mutex, mpsc};
 use tokio_util::sync::CancellationToken;
@@ -156,9 +157,17 @@ impl Agent {
 
     /// The mode and the rules as they are now. Saved rules are read anew.
     pub(crate) async fn policy(&self) -> Result<Arc<Policy>, RunError> {
-        let mode = self.mode();
+        self.policy_in(self.mode()).await
+    }
+
+    /// The same rules, with a mode of the caller's choice.
+    pub(super) async fn policy_in(&self, mode: ApprovalMode) -> Result<Arc<Policy>, RunError> {
+        let allowed = self
+            .state(|state| state.ui.allowed.iter().map(|pattern| Rule::allow(pattern)).collect());
         let effects = self.effects.clone();
-        let policy = blocking(move || Policy::new(mode, effects.workspace.clone(), &effects.tools));
+        let policy = blocking(move || {
+            Policy::with_rules(mode, effects.workspace.clone(), &effects.tools, allowed)
+        });
         Ok(Arc::new(policy.await?))
     }
 

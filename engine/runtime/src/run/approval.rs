@@ -1,14 +1,18 @@
 //! Gets permission for a planned call: from the policy, and where that says so, from a person.
 
 use std::collections::HashMap;
+use std::pin::pin;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use praisonai_state::event::{Denial, Level, Outcome, Question, ToolResult};
+use praisonai_state::event::{
+    Denial, Level, Outcome, Question, SimilarCalls, Similarity, ToolResult,
+};
 use praisonai_state::{Answer, ApprovalMode, CallId, EventKind};
-use praisonai_workspace::Decision;
+use praisonai_tools::{Action, Tool};
 use praisonai_workspace::permissions::{Asking, Rule, Verdict};
-use tokio::sync::oneshot;
+use praisonai_workspace::{Access, Decision, Effect, blocking, sandbox};
+use tokio::sync::{oneshot, watch};
 
 use super::calls::PlannedCall;
 use super::{Agent, RunError};
@@ -18,23 +22,44 @@ const LONGEST_SUGGESTED_PATTERN: usize = 100;
 
 /// The way back to each run that waits for an answer.
 #[derive(Clone, Default)]
-pub(crate) struct PendingApprovals(Arc<Mutex<HashMap<CallId, oneshot::Sender<Answer>>>>);
+pub(crate) struct PendingApprovals {
+    expected: Arc<Mutex<HashMap<CallId, oneshot::Sender<Answer>>>>,
+    /// Signals each change of the mode or the rules.
+    changes: watch::Sender<()>,
+}
 
 impl PendingApprovals {
     fn expect(&self, call: CallId) -> oneshot::Receiver<Answer> {
         let (sender, receiver) = oneshot::channel();
-        let mut pending = self.0.lock();
-        pending.retain(|_, sender| !sender.is_closed());
-        pending.insert(call, sender);
+        let mut expected = self.expected.lock();
+        expected.retain(|_, sender| !sender.is_closed());
+        expected.insert(call, sender);
         receiver
     }
 
-    /// If the run has just ended, the answer is no longer needed.
-    pub(crate) fn deliver(&self, call: &CallId, answer: Answer) {
-        if let Some(sender) = self.0.lock().remove(call) {
-            sender.send(answer).ok();
-        }
+    /// The way to give a call its answer. Whoever takes it settles the question.
+    pub(crate) fn take(&self, call: &CallId) -> Option<oneshot::Sender<Answer>> {
+        self.expected.lock().remove(call)
     }
+
+    /// Has each waiting call check whether it still needs an answer.
+    pub(crate) fn reconsider(&self) {
+        self.changes.send_replace(());
+    }
+}
+
+/// How a question has ended.
+enum Settled {
+    Answered(Answer),
+    /// By a change of the mode or the rules.
+    Allowed,
+    /// Likewise.
+    Denied(Denial),
+}
+
+/// The pattern for every call of a tool.
+fn any_use_of(tool: &dyn Tool) -> String {
+    format!("{}:*", tool.rule_name())
 }
 
 /// The result of a call that may not run. `asked_because` is why it needed approval.
@@ -93,27 +118,94 @@ impl Agent {
             self.recorder.notify(Level::Warning, how_to_allow(&planned.call.name, asking));
             return Ok(Some(denied(Denial::Unattended, asking.reason.as_deref())));
         }
-        match self.ask_user(planned, asking).await? {
+        let answer = match self.ask_while_needed(planned, asking).await? {
+            Settled::Answered(answer) => answer,
+            Settled::Allowed => return Ok(None),
+            Settled::Denied(denial) => return Ok(Some(denied(denial, None))),
+        };
+        match answer {
             Answer::Deny { reason } => return Ok(Some(denied(Denial::User { reason }, None))),
-            Answer::Once => {}
             Answer::Always => {
                 for pattern in &asking.patterns {
                     self.always_allow(pattern.clone()).await;
                 }
+                self.services.approvals.reconsider();
             }
             Answer::AlwaysTool => {
-                self.always_allow(format!("{}:*", planned.tool.rule_name())).await;
+                self.always_allow(any_use_of(planned.tool.as_ref())).await;
+                self.services.approvals.reconsider();
             }
+            // The supervisor has done what these ask for.
+            Answer::Once | Answer::Session | Answer::Auto => {}
         }
-        // Plan mode may have been turned on while the question stood.
-        if self.mode() == ApprovalMode::Plan && planned.tool.effect().mutates() {
-            return Ok(Some(denied(Denial::ReadOnly, None)));
-        }
-        Ok(None)
+        // Plan mode or a rule that denies may have come while the question stood.
+        Ok(match self.decide_in(self.mode(), planned).await? {
+            Decision::Deny(Denial::RejectMode) | Decision::Allow | Decision::Ask(_) => None,
+            Decision::Deny(denial) => Some(denied(denial, None)),
+        })
     }
 
-    async fn ask_user(&self, planned: &PlannedCall, asking: &Asking) -> Result<Answer, RunError> {
-        let question = Question {
+    /// A command's plan says where it runs. So if `auto` has been turned on since, it is planned
+    /// again, and runs in the sandbox.
+    pub(super) async fn confine_if_now_auto(
+        &self,
+        planned: PlannedCall,
+        action: Action,
+    ) -> Result<(PlannedCall, Action), Box<ToolResult>> {
+        let is_newly_auto = self.mode() == ApprovalMode::Auto && planned.mode != ApprovalMode::Auto;
+        if is_newly_auto && matches!(planned.access, Access::Command { .. }) {
+            return self.plan(&planned.call).await;
+        }
+        Ok((planned, action))
+    }
+
+    /// What would become of the call in a mode, with the rules as they are now.
+    async fn decide_in(
+        &self,
+        mode: ApprovalMode,
+        planned: &PlannedCall,
+    ) -> Result<Decision, RunError> {
+        let policy = self.policy_in(mode).await?;
+        let (tool, access) = (planned.tool.clone(), planned.access.clone());
+        Ok(blocking(move || policy.decide(tool.as_ref(), &access)).await)
+    }
+
+    /// Asks about a call. If a change of the mode or the rules decides on it first, the question is
+    /// withdrawn.
+    async fn ask_while_needed(
+        &self,
+        planned: &PlannedCall,
+        asking: &Asking,
+    ) -> Result<Settled, RunError> {
+        let approvals = &self.services.approvals;
+        let mut changes = approvals.changes.subscribe();
+        if self.mode() != planned.mode {
+            changes.mark_changed();
+        }
+        let question = self.question(planned, asking).await?;
+        let call_id = question.call_id.clone();
+        let mut answer = pin!(self.ask(question));
+        loop {
+            tokio::select! {
+                biased;
+                answer = &mut answer => return Ok(Settled::Answered(answer?)),
+                Ok(()) = changes.changed() => {}
+            }
+            let settled = match self.decide_in(self.mode(), planned).await? {
+                Decision::Ask(_) => continue,
+                Decision::Allow => Settled::Allowed,
+                Decision::Deny(denial) => Settled::Denied(denial),
+            };
+            // An answer that has come meanwhile counts.
+            if approvals.take(&call_id).is_some() {
+                self.recorder.record(EventKind::ToolApprovalWithdrawn { call_id });
+                return Ok(settled);
+            }
+        }
+    }
+
+    async fn question(&self, planned: &PlannedCall, asking: &Asking) -> Result<Question, RunError> {
+        Ok(Question {
             call_id: planned.call.id.clone(),
             tool: planned.call.name.clone(),
             target: planned.access.target().to_owned(),
@@ -122,8 +214,46 @@ impl Agent {
             reason: asking.reason.clone(),
             patterns: asking.patterns.clone(),
             blanket: asking.blanket,
-        };
-        self.ask(question).await
+            session: self.similar_calls(planned, asking),
+            auto: self.offers_auto(planned).await?,
+        })
+    }
+
+    /// The calls that can be allowed along with this one. "Any command" is never such a kind.
+    fn similar_calls(&self, planned: &PlannedCall, asking: &Asking) -> Option<SimilarCalls> {
+        let tool = planned.tool.as_ref();
+        if !asking.blanket || matches!(planned.access, Access::Command { .. }) {
+            if asking.patterns.is_empty() {
+                return None;
+            }
+            let patterns = asking.patterns.clone();
+            return Some(SimilarCalls { kind: Similarity::Pattern, patterns });
+        }
+        let mut patterns = vec![any_use_of(tool)];
+        if tool.effect() != Effect::Write || !matches!(planned.access, Access::Write(_)) {
+            return Some(SimilarCalls { kind: Similarity::Tool, patterns });
+        }
+        // A rule for `write` would allow deleting too.
+        for other in self.effects.tools.iter() {
+            if other.effect() == Effect::Write && other.traits().targets_one_file {
+                patterns.push(any_use_of(other.as_ref()));
+            }
+        }
+        patterns.sort();
+        patterns.dedup();
+        Some(SimilarCalls { kind: Similarity::Edits, patterns })
+    }
+
+    /// Whether `auto` would let the call through, and would confine the commands that follow.
+    async fn offers_auto(&self, planned: &PlannedCall) -> Result<bool, RunError> {
+        if !self.mode().can_rise_to_auto() {
+            return Ok(false);
+        }
+        // What a confined workspace logs must not depend on the machine.
+        let has_sandbox =
+            self.in_workspace(|workspace| workspace.is_confined() || sandbox::level().is_some());
+        Ok(has_sandbox.await
+            && self.decide_in(ApprovalMode::Auto, planned).await? == Decision::Allow)
     }
 
     /// Puts a question to the user, and waits for the answer.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 use praisonai_state::event::{Preview, ToolCompleted, ToolOutput, ToolResult, ToolStarted};
-use praisonai_state::{Call, Conversation, EventKind};
+use praisonai_state::{ApprovalMode, Call, Conversation, EventKind};
 use praisonai_tools::{Action, Host, Plan, Planning, Tool};
 use praisonai_workspace::{Access, Decision, Running, blocking};
 
@@ -22,6 +22,8 @@ pub(super) struct PlannedCall {
     pub(super) preview: Preview,
     /// What the mode and the rules make of it.
     pub(super) decision: Decision,
+    /// The mode that held when it was planned.
+    pub(super) mode: ApprovalMode,
 }
 
 impl Agent {
@@ -45,7 +47,10 @@ impl Agent {
                     self.check_cancelled()?;
                 }
                 match self.permit(&planned).await? {
-                    None => permitted.push((planned, action)),
+                    None => match self.confine_if_now_auto(planned, action).await {
+                        Ok(plan) => permitted.push(plan),
+                        Err(refusal) => self.complete(call, &call.subject(), *refusal),
+                    },
                     Some(refusal) => self.complete(call, planned.access.target(), refusal),
                 }
             }
@@ -64,12 +69,13 @@ impl Agent {
     }
 
     /// Works out what a call would do. One that gets no plan gets its result instead.
-    async fn plan(&self, call: &Call) -> Result<(PlannedCall, Action), Box<ToolResult>> {
+    pub(super) async fn plan(&self, call: &Call) -> Result<(PlannedCall, Action), Box<ToolResult>> {
         let tool = self.tools.get(&call.name).map_err(ToolResult::error)?.clone();
         if let Some(reason) = &call.malformed {
             return Err(ToolResult::error(format!("the call was not run: {reason}")).into());
         }
-        let policy = self.policy().await.map_err(ToolResult::error)?;
+        let mode = self.mode();
+        let policy = self.policy_in(mode).await.map_err(ToolResult::error)?;
         if let Some(denial) = policy.forbids(tool.as_ref()) {
             return Err(denied(denial, None).into());
         }
@@ -81,7 +87,7 @@ impl Agent {
             let plan = tool.plan_with_host(&call.arguments, &planning, &host);
             let Plan { access, preview, action } = plan.map_err(ToolResult::error)?;
             let decision = planning.policy.decide(tool.as_ref(), &access);
-            Ok((PlannedCall { call, tool, access, preview, decision }, action))
+            Ok((PlannedCall { call, tool, access, preview, decision, mode }, action))
         })
         .await
     }

@@ -3,7 +3,7 @@
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use praisonai_state::event::{AttachmentAdded, Level, QuestionAnswered, Switch};
-use praisonai_state::{Answer, Command, EventKind, Input, SessionId};
+use praisonai_state::{Command, EventKind, Input, SessionId};
 
 use super::Supervisor;
 use super::error::DispatchError;
@@ -119,8 +119,9 @@ impl Supervisor {
             Command::Cancel { run_id } => self.cancel(run_id.as_ref()).await,
             Command::Retry { run_id } => self.retry(recorder, run_id).await?,
             Command::Answer { call_id, answer } => {
-                self.answer(QuestionAnswered { call_id, answer })?;
+                self.answer(QuestionAnswered { call_id, answer }).await?;
             }
+            Command::SetMode { mode } => self.set_mode(recorder, mode).await?,
             Command::SetPlan { on } => recorder.record(EventKind::PlanChanged { on }),
             Command::Switch { switch, on } => self.set_switch(recorder, switch, on),
             Command::SetModel { model } => self.set_model(recorder, model)?,
@@ -161,6 +162,9 @@ impl Supervisor {
                         recorder.notify(Level::Output, text);
                     }
                 }
+                CommandOutcome::ShowMode => self.show_mode(recorder).await,
+                CommandOutcome::RuleSaved(rule) => self.rule_saved(recorder, rule),
+                CommandOutcome::RuleRemoved(rule) => self.rule_removed(recorder, rule),
                 CommandOutcome::Open { session, greeting } => {
                     self.switch_session(session).await?;
                     if let Some(text) = greeting {
@@ -195,25 +199,6 @@ impl Supervisor {
             Ok(CommandOutcome::print(format!("Deleted session: {id}")))
         });
         self.follow(recorder, outcome).await
-    }
-
-    fn answer(&self, answered: QuestionAnswered) -> Result<(), DispatchError> {
-        let ui = self.journal.ui();
-        let QuestionAnswered { call_id, answer } = answered.clone();
-        let asked = ui.approvals.iter().find(|approval| approval.question.call_id == call_id);
-        let Some((asked, run)) = asked.and_then(|asked| Some((asked, ui.run(&asked.run_id)?)))
-        else {
-            return Err(DispatchError::NoSuchQuestion(call_id));
-        };
-        if !asked.question.offers(&answer) {
-            return Err(match answer {
-                Answer::Always => DispatchError::NoRuleForCall,
-                _ => DispatchError::NoRuleForTool,
-            });
-        }
-        self.recorder().for_run(run).record(EventKind::ToolApprovalAnswered(answered));
-        self.services.approvals.deliver(&call_id, answer);
-        Ok(())
     }
 
     pub(super) fn set_switch(&mut self, recorder: &Recorder, switch: Switch, on: bool) {

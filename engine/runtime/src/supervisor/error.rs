@@ -28,6 +28,10 @@ pub(super) enum DispatchError {
     NoRuleForCall,
     #[error("This call cannot be allowed by a rule for its tool. Allow it once, or deny it.")]
     NoRuleForTool,
+    #[error("Auto mode would not allow this call. Allow it once, or deny it.")]
+    AutoIsNotOffered,
+    #[error("This project will still start in auto mode, as that could not be taken back: {0}")]
+    StillRemembered(#[source] std::io::Error),
     #[error("This session is open. Leave it first, with /new.")]
     SessionIsOpen,
     #[error("A background task is running in this session. Stop it first: see /tasks.")]

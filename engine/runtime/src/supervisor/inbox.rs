@@ -115,7 +115,10 @@ fn timing(command: &Command) -> Timing {
         | Command::Assign { .. }
         | Command::Attach { .. }
         | Command::Retry { .. } => Timing::AfterMessages,
-        Command::Cancel { .. } | Command::Answer { .. } | Command::Shutdown => Timing::Urgent,
+        Command::Cancel { .. }
+        | Command::Answer { .. }
+        | Command::SetMode { .. }
+        | Command::Shutdown => Timing::Urgent,
         _ => Timing::Now,
     }
 }

@@ -22,10 +22,10 @@ impl Supervisor {
         if self.lock == Lock::Held {
             return true;
         }
-        let has_switches =
-            std::mem::take(&mut self.just_opened) && !self.unlogged_switches().is_empty();
+        let has_choices = std::mem::take(&mut self.just_opened)
+            && (self.has_unlogged_mode() || !self.unlogged_switches().is_empty());
         let has_commands = !self.inbox.is_empty();
-        if self.closing.is_some() || !(has_commands || has_switches || self.may_need_recovery()) {
+        if self.closing.is_some() || !(has_commands || has_choices || self.may_need_recovery()) {
             return false;
         }
         match self.try_lock().await {

@@ -9,6 +9,7 @@ mod error;
 mod inbox;
 mod lock;
 mod messages;
+mod permissions;
 mod runs;
 mod sessions;
 
@@ -51,6 +52,10 @@ pub(crate) struct Supervisor {
     lock: Lock,
     /// This launch's switches. They are logged in each session that it opens.
     switches: BTreeSet<Switch>,
+    /// This launch's approval mode, apart from plan mode.
+    mode: ApprovalMode,
+    /// The patterns that the user has allowed until this launch ends.
+    allowed: Vec<String>,
     /// Whether a session has been opened, and its lock not yet looked at.
     just_opened: bool,
     /// How many commands had been received when the listener was last told that all is done.
@@ -83,7 +88,8 @@ impl Supervisor {
         }
         let stored = sessions::load(&effects, resume)?;
         let is_new = stored.is_none();
-        let journal = sessions::begin(stored, &settings.model, &settings, &effects, &launch);
+        let journal =
+            sessions::begin(stored, &settings.model, settings.approval, &effects, &launch);
         if is_new {
             // Nobody else can be writing to it, so the switches hold from the first snapshot on.
             for &switch in &settings.switches {
@@ -101,6 +107,8 @@ impl Supervisor {
         let (request_sender, task_requests) = mpsc::unbounded_channel();
         Ok(Self {
             switches: settings.switches.iter().copied().collect(),
+            mode: settings.approval,
+            allowed: Vec::new(),
             settings: Arc::new(settings),
             effects,
             launch,
@@ -121,6 +129,7 @@ impl Supervisor {
     }
 
     pub(crate) async fn run(mut self) {
+        self.announce_remembered_mode();
         self.prune_in_background();
         self.effects.extensions.mcp.start();
         loop {

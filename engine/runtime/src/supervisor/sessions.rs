@@ -8,7 +8,7 @@ use praisonai_log::Writer;
 use praisonai_state::event::{Level, Notice};
 use praisonai_state::ui::RunState;
 use praisonai_state::words::counted;
-use praisonai_state::{Command, EventKind, State, Update};
+use praisonai_state::{ApprovalMode, Command, EventKind, State, Update};
 use praisonai_workspace::blocking;
 
 use super::Supervisor;
@@ -18,7 +18,6 @@ use crate::effects::Effects;
 use crate::journal::{Journal, Launch, Recorder};
 use crate::run::{RunError, end_run};
 use crate::sessions::{OpenError, Resume};
-use crate::settings::Settings;
 
 /// Pruning waits this long, so that it does not compete with drawing the prompt.
 const PRUNE_DELAY: Duration = Duration::from_millis(30);
@@ -38,7 +37,7 @@ pub(super) fn load(
 pub(super) fn begin(
     stored: Option<(Writer, State)>,
     model: &str,
-    settings: &Settings,
+    mode: ApprovalMode,
     effects: &Effects,
     launch: &Launch,
 ) -> Arc<Journal> {
@@ -55,7 +54,7 @@ pub(super) fn begin(
     let id = effects.unused_session_id();
     let writer = Writer::start(effects.store.clone(), id.clone());
     let journal = Journal::new(id, launch.clone(), writer, State::default(), on_disk);
-    let started = effects.session_started(model, settings.approval);
+    let started = effects.session_started(model, mode);
     Recorder::new(&journal).record(EventKind::SessionStarted(started));
     journal
 }
@@ -71,7 +70,7 @@ impl Supervisor {
         let stored = blocking(move || load(&effects, &resume)).await?;
         self.close_journal().await;
         let left = self.journal.ui();
-        self.journal = begin(stored, &left.model, &self.settings, &self.effects, &self.launch);
+        self.journal = begin(stored, &left.model, self.mode, &self.effects, &self.launch);
         self.lock = Lock::NotNeeded;
         self.just_opened = true;
 
@@ -118,9 +117,7 @@ impl Supervisor {
             end_run(&recorder, &run.id, Some(RunError::Crash.into()));
         }
         self.pause_queue();
-        if ui.mode != self.settings.approval {
-            recorder.record(EventKind::ModeChanged { mode: self.settings.approval });
-        }
+        self.log_permissions(&recorder);
         let workspace = self.effects.workspace.name();
         let project_id = Some(self.effects.workspace.project.id().to_owned());
         let location = Some(self.effects.workspace.reference());

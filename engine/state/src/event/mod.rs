@@ -78,10 +78,15 @@ pub enum EventKind {
         /// The new model.
         model: String,
     },
-    /// A launch with another approval mode has taken over the session.
+    /// The user has changed the approval mode, or a launch with another has taken over the session.
     ModeChanged {
         /// The new mode.
         mode: ApprovalMode,
+    },
+    /// What this launch allows until it ends has changed. No other launch gets it.
+    LaunchRulesChanged {
+        /// The patterns of all the rules that it now has.
+        allowed: Vec<String>,
     },
     /// Plan mode was turned on or off.
     PlanChanged {
@@ -191,6 +196,11 @@ pub enum EventKind {
     ToolApprovalRequired(Question),
     /// The person has answered.
     ToolApprovalAnswered(QuestionAnswered),
+    /// A question needs no answer any more, since the mode or a rule now decides on its call.
+    ToolApprovalWithdrawn {
+        /// The call that was asked about.
+        call_id: crate::CallId,
+    },
     /// A call is about to act.
     ToolCallStarted(ToolStarted),
     /// A running command has printed more.

@@ -24,12 +24,41 @@ pub struct Question {
     pub patterns: Vec<String>,
     /// Whether "always this tool" is on offer.
     pub blanket: bool,
+    /// The calls that can be allowed until the user leaves, if that is on offer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<SimilarCalls>,
+    /// Whether turning on `auto` mode for the project is on offer.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub auto: bool,
+}
+
+/// The calls of the same kind as one that is asked about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SimilarCalls {
+    /// What they have in common.
+    pub kind: Similarity,
+    /// The patterns of the rules that allow them.
+    pub patterns: Vec<String>,
+}
+
+/// What makes other calls similar to one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Similarity {
+    /// They create or edit a file in the workspace.
+    Edits,
+    /// They use the same tool.
+    Tool,
+    /// They run the same command, or touch the same path.
+    Pattern,
 }
 
 impl Question {
     /// Whether the answer is one that this question takes.
     pub fn offers(&self, answer: &Answer) -> bool {
         match answer {
+            Answer::Session => self.session.is_some(),
+            Answer::Auto => self.auto,
             Answer::Always => !self.patterns.is_empty(),
             Answer::AlwaysTool => self.blanket,
             Answer::Once | Answer::Deny { .. } => true,

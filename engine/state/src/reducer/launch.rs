@@ -1,5 +1,5 @@
-//! Keeps each launch's screen, focus, switches and waiting attachments apart, since several launches
-//! can share a session.
+//! Keeps each launch's screen, focus, switches, rules and waiting attachments apart, since several
+//! launches can share a session.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -18,6 +18,7 @@ struct LaunchView {
     screen: Screen,
     focus: Widget,
     switches: BTreeSet<Switch>,
+    allowed: Vec<String>,
     attachments: Vec<Attachment>,
 }
 
@@ -34,6 +35,7 @@ impl LaunchView {
             screen: ui.screen,
             focus: ui.focus,
             switches: ui.switches.clone(),
+            allowed: ui.allowed.clone(),
             attachments: ui.attachments.clone(),
         }
     }
@@ -42,6 +44,7 @@ impl LaunchView {
         ui.screen = self.screen;
         ui.focus = self.focus;
         ui.switches = self.switches;
+        ui.allowed = self.allowed;
         ui.attachments = self.attachments;
     }
 }

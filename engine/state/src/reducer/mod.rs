@@ -43,7 +43,7 @@ pub struct State {
 impl State {
     /// Raise this when stored events come to fold differently, or this type changes its shape. States
     /// that were saved under another number are then ignored.
-    pub const VERSION: u32 = 3;
+    pub const VERSION: u32 = 4;
 
     /// The state after these events.
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
@@ -108,6 +108,7 @@ impl State {
                 ui.switches.remove(switch);
             }
             E::ModeChanged { mode } => ui.mode = *mode,
+            E::LaunchRulesChanged { allowed } => ui.allowed = allowed.clone(),
             E::PlanChanged { on } => ui.plan = *on,
             E::ConversationCleared {} => self.clear(),
 
@@ -151,6 +152,7 @@ impl State {
 
             E::ToolApprovalRequired(question) => self.ask(event, question),
             E::ToolApprovalAnswered(answered) => self.drop_question(event, &answered.call_id),
+            E::ToolApprovalWithdrawn { call_id } => self.drop_question(event, call_id),
             E::ToolCallStarted(started) => self.start_call(event, started),
             E::TaskOutput { content } => {
                 self.with_run(event, |run, _| run.answer = content.as_str().into());

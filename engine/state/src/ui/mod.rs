@@ -45,6 +45,9 @@ pub struct UIStateModel {
     pub mode: ApprovalMode,
     /// Whether plan mode overrides `mode`.
     pub plan: bool,
+    /// The patterns that this launch allows until it ends.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed: Vec<String>,
     /// The screen that this launch shows.
     pub screen: Screen,
     /// The widget that has this launch's focus.

@@ -29,9 +29,13 @@ pub(super) struct CompiledRule {
 
 impl RuleSet {
     /// Reads the configured and the saved rules. One that names a group is compiled for each tool.
-    pub(super) fn load(work_dir: &WorkDir, tools: &dyn KnownTools) -> Result<Self, RuleError> {
+    pub(super) fn load(
+        work_dir: &WorkDir,
+        tools: &dyn KnownTools,
+        extra: Vec<Rule>,
+    ) -> Result<Self, RuleError> {
         let mut compiled = Vec::new();
-        for rule in work_dir.rules.all()? {
+        for rule in work_dir.rules.all()?.into_iter().chain(extra) {
             if let Some(kind) = rule.kind() {
                 compiled.push(CompiledRule::for_kind(&rule, kind, work_dir)?);
                 continue;

@@ -58,8 +58,18 @@ impl Policy {
         workspace: impl Into<SharedWorkDir>,
         tools: &dyn KnownTools,
     ) -> Result<Self, RuleError> {
+        Self::with_rules(mode, workspace, tools, Vec::new())
+    }
+
+    /// The same, with `extra` rules beside the configured and the saved ones.
+    pub fn with_rules(
+        mode: ApprovalMode,
+        workspace: impl Into<SharedWorkDir>,
+        tools: &dyn KnownTools,
+        extra: Vec<Rule>,
+    ) -> Result<Self, RuleError> {
         let work_dir = workspace.into();
-        let rules = RuleSet::load(&work_dir, tools)?;
+        let rules = RuleSet::load(&work_dir, tools, extra)?;
         Ok(Self { mode, work_dir, rules })
     }
 

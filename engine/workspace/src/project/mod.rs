@@ -10,6 +10,7 @@
 //! by its `outline` when it has been cloned again, or moved to another file system. Nothing is
 //! written into the working tree, and nothing into the home before the project has data there.
 
+mod auto_mode;
 mod fingerprint;
 mod git_layout;
 mod open;

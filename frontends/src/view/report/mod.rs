@@ -3,6 +3,7 @@
 
 mod git;
 mod help;
+mod permissions;
 mod run;
 mod session;
 mod tasks;
@@ -29,7 +30,8 @@ pub fn notice_text(notice: &Notice) -> Cow<'_, str> {
     }
 }
 
-fn report_text(report: &Report) -> String {
+/// What a report says, as plain text.
+pub fn report_text(report: &Report) -> String {
     match report {
         Report::Stats(stats) => usage::stats(stats),
         Report::Context(context) => usage::context(context),
@@ -37,6 +39,12 @@ fn report_text(report: &Report) -> String {
         Report::Compaction(compaction) => usage::compaction(compaction),
         Report::Status(status) => workspace::status(status),
         Report::Settings { model, mode } => workspace::settings(model, *mode),
+        Report::Mode { mode, remembered } => permissions::modes(*mode, *remembered),
+        Report::ModeSet { mode, forgotten } => permissions::mode_set(*mode, *forgotten),
+        Report::AutoRemembered => permissions::AUTO_REMEMBERED.to_owned(),
+        Report::Rules { rules } => permissions::rules(rules),
+        Report::RuleSaved(rule) => permissions::saved(rule),
+        Report::RuleRemoved(rule) => permissions::removed(rule),
         Report::Tools { names } => workspace::tools(names),
         Report::Files { folder, files, more } => workspace::files(folder, files, *more),
         Report::Undo(report) => undo::undo(report),

@@ -21,6 +21,7 @@ commands! {
     undo,
     diff,
     model,
+    permissions,
     turn,
     display,
     agents,

@@ -88,7 +88,7 @@ fn plan(context: &CommandContext, arguments: &str) -> CommandResult {
         "[PLAN] Plan mode enabled — read-only. Writes/edits/commands are denied until you /plan off."
     } else if context.settings.read_only {
         "Plan mode disabled. This launch stays read-only (--no-acp)."
-    } else if context.settings.approval == ApprovalMode::Reject {
+    } else if context.ui().mode == ApprovalMode::Reject {
         "Plan mode disabled. The approval mode is still `reject`."
     } else {
         "Plan mode disabled. Writes/edits/commands are allowed again."

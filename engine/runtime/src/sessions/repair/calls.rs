@@ -13,6 +13,7 @@ impl Rebuild<'_> {
             EventKind::ReplyReceived(reply) => return self.name_calls(run, reply),
             EventKind::ToolApprovalRequired(question) => &mut question.call_id,
             EventKind::ToolApprovalAnswered(answered) => &mut answered.call_id,
+            EventKind::ToolApprovalWithdrawn { call_id } => call_id,
             EventKind::ToolCallStarted(started) => &mut started.call_id,
             EventKind::ToolOutput(output) => &mut output.call_id,
             EventKind::ToolCallCompleted(completed) => &mut completed.call_id,

@@ -1,0 +1,68 @@
+//! `/mode` and `/permissions`.
+
+use praisonai_state::ApprovalMode;
+use praisonai_state::report::{ListedRule, RuleSource};
+
+use crate::view::inspect;
+
+pub(super) const AUTO_REMEMBERED: &str =
+    "Auto mode is on for this project. /mode prompt takes that back.";
+
+fn meaning(mode: ApprovalMode) -> &'static str {
+    match mode {
+        ApprovalMode::Prompt => "asks before changes",
+        ApprovalMode::AcceptEdits => "edits files unasked, and asks before other changes",
+        ApprovalMode::Auto => "works unasked, with commands in the sandbox",
+        ApprovalMode::Bypass => "never asks, and has no sandbox",
+        ApprovalMode::Plan => "only reads",
+        ApprovalMode::Reject => "refuses whatever needs approval",
+    }
+}
+
+pub(super) fn modes(current: ApprovalMode, remembered: bool) -> String {
+    let mut lines = vec![format!("Approval mode: {current}")];
+    for mode in ApprovalMode::all() {
+        let mark = if mode == current { '•' } else { ' ' };
+        lines.push(format!("{mark} {mode:<14}{}", meaning(mode)));
+    }
+    if remembered {
+        lines.push("This project starts in auto mode. /mode prompt takes that back.".to_owned());
+    } else {
+        lines.push("/mode NAME changes it until you leave.".to_owned());
+    }
+    lines.join("\n")
+}
+
+pub(super) fn mode_set(mode: ApprovalMode, forgotten: bool) -> String {
+    let mut text = format!("Approval mode: {mode} ({})", meaning(mode));
+    if forgotten {
+        text += "\nThis project no longer starts in auto mode.";
+    }
+    text
+}
+
+/// The rules that can be removed are numbered.
+pub(super) fn rules(rules: &[ListedRule]) -> String {
+    if rules.is_empty() {
+        return "There are no rules for this project.".to_owned();
+    }
+    let mut rows = Vec::new();
+    for (index, rule) in rules.iter().enumerate() {
+        let number = (index + 1).to_string();
+        let (label, source) = match &rule.source {
+            RuleSource::Saved => (number, "saved for this project"),
+            RuleSource::Launch => (number, "until you leave"),
+            RuleSource::Config { place } => ("config".to_owned(), place.as_deref().unwrap_or("")),
+        };
+        rows.push(vec![label, rule.action.to_string(), rule.pattern.clone(), source.to_owned()]);
+    }
+    inspect::table(&["Rule", "Action", "Pattern", "Source"], rows)
+}
+
+pub(super) fn saved(rule: &ListedRule) -> String {
+    format!("Saved for this project: {} {}", rule.action, rule.pattern)
+}
+
+pub(super) fn removed(rule: &ListedRule) -> String {
+    format!("Removed: {}", rule.pattern)
+}
