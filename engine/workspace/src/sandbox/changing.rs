@@ -13,9 +13,9 @@ use crate::sensitive::{lowercase_names, settings};
 /// The files in git's folder that point to other settings, or hold more of them.
 pub(super) const GIT_POINTERS: &[&str] = &["commondir", "gitdir", "config.worktree"];
 /// The folders in git's folder that hold only data, under names that the user chooses.
-const GIT_DATA: &[&str] = &["objects", "refs", "logs", "lfs", "rr-cache"];
+pub(super) const GIT_DATA: &[&str] = &["objects", "refs", "logs", "lfs", "rr-cache"];
 /// The folders in git's folder that hold further git folders.
-const GIT_NESTS: &[&str] = &["modules", "worktrees"];
+pub(super) const GIT_NESTS: &[&str] = &["modules", "worktrees"];
 
 /// What is done to a path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -167,7 +167,7 @@ impl Profile {
         names
     }
 
-    fn is_scratch(&self, path: &Path) -> bool {
+    pub(super) fn is_scratch(&self, path: &Path) -> bool {
         is_under_any(path, &self.places.caches) || self.places.is_temporary(path)
     }
 

@@ -12,19 +12,20 @@ mod git_config;
 #[cfg(target_os = "linux")]
 mod linux;
 mod npmrc;
-#[cfg(not(target_os = "linux"))]
-mod other;
 mod places;
 mod probe;
 mod profile;
 mod reading;
 mod repository;
+// On any other system than macOS its probe fails, and there is no sandbox.
+#[cfg(any(test, not(target_os = "linux")))]
+mod seatbelt;
 
 #[cfg(target_os = "linux")]
 pub(crate) use self::linux::{Confined, Launch, Sandboxes};
-#[cfg(not(target_os = "linux"))]
-pub(crate) use self::other::{Confined, Launch, Sandboxes};
 pub use self::places::Places;
 pub use self::probe::level;
 pub use self::profile::Profile;
 pub(crate) use self::profile::{PathGlobs, PathRules};
+#[cfg(not(target_os = "linux"))]
+pub(crate) use self::seatbelt::{Confined, Launch, Sandboxes};

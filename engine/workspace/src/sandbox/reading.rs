@@ -108,15 +108,19 @@ impl Profile {
 
     /// Whether a file belongs to a published package, and so is no secret of the user's.
     fn is_installed(&self, path: &Path, names: &[String]) -> bool {
-        let is_in_cache = |cache: &PathBuf| {
-            // Programs keep tokens in the general cache too, and a workspace may lie in any folder.
-            path.starts_with(cache)
-                && !cache.ends_with(".cache")
-                && !self.places.root.starts_with(cache)
-        };
         names.iter().any(|name| PACKAGE_FOLDERS.contains(&name.as_str()))
             || SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
-            || self.places.caches.iter().any(is_in_cache)
+            || self.package_caches().any(|cache| path.starts_with(cache))
+    }
+
+    /// The caches that hold only what has been published.
+    pub(super) fn package_caches(&self) -> impl Iterator<Item = &PathBuf> {
+        // Programs keep tokens in the general caches too, and a workspace may lie in any folder.
+        self.places.caches.iter().filter(|cache| {
+            !cache.ends_with(".cache")
+                && !cache.ends_with("Library/Caches")
+                && !self.places.root.starts_with(cache)
+        })
     }
 }
 

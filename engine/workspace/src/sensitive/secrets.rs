@@ -27,6 +27,8 @@ pub(crate) const EXTENSIONS: &[&str] =
     &[".env", ".pem", ".key", ".p12", ".pfx", ".jks", ".keystore", ".ppk", ".tfstate"];
 /// Everything in a folder of this name is a secret.
 pub(crate) const FOLDERS: &[&str] = &[".ssh", ".aws", ".gnupg", ".kube"];
+/// The start of the name of a file of variables.
+pub(crate) const ENV_FILE: &str = ".env";
 /// `.env.example` and its like are made to be shared.
 pub(crate) const TEMPLATE_EXTENSIONS: &[&str] = &[".example", ".sample", ".template", ".dist"];
 
@@ -106,7 +108,7 @@ pub(crate) fn is_git_config(names: &[String]) -> bool {
 
 /// Matches `.env` and `.env.local`, but not `.environment` or `.env.example`.
 pub(crate) fn is_env_file(name: &str) -> bool {
-    let Some(rest) = name.strip_prefix(".env") else { return false };
+    let Some(rest) = name.strip_prefix(ENV_FILE) else { return false };
     let is_template = TEMPLATE_EXTENSIONS.iter().any(|extension| name.ends_with(extension));
     !rest.starts_with(char::is_alphanumeric) && !is_template
 }

@@ -111,11 +111,12 @@ impl<'a> JobProcess<'a> {
         while self.pipe.is_some() && ended_at.elapsed() < DRAIN_PERIOD {
             self.read_output()?;
         }
+        let output = self.capture.text();
         let blocked = match &self.leader {
             Leader::Free(_) => Vec::new(),
-            Leader::Confined(confined) => confined.blocked(ending != Ending::Exit(0)),
+            Leader::Confined(confined) => confined.blocked(ending != Ending::Exit(0), &output),
         };
-        Ok(Finished { output: self.capture.text(), ending, blocked })
+        Ok(Finished { output, ending, blocked })
     }
 
     fn wait(&mut self, running: &Running) -> io::Result<Ending> {

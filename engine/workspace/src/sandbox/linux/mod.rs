@@ -196,7 +196,7 @@ impl Confined {
     }
 
     /// What the sandbox has stopped so far, given whether the command has failed.
-    pub(crate) fn blocked(&self, has_failed: bool) -> Vec<Blocked> {
+    pub(crate) fn blocked(&self, has_failed: bool, _output: &str) -> Vec<Blocked> {
         self.refusals.list(has_failed)
     }
 }
