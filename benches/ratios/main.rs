@@ -3,6 +3,7 @@
 
 mod engine;
 mod peers;
+mod sandbox;
 mod scale;
 mod sessions;
 #[path = "../../tests/e2e/support/mod.rs"]
@@ -22,6 +23,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("scans", workspace::scans),
     ("decode", engine::decode),
     ("steps", engine::steps),
+    ("sandbox", sandbox::cost),
     ("reply", engine::reply),
     ("files", workspace::files),
     ("scale", scale::step),

@@ -61,32 +61,25 @@ impl fmt::Display for ProcessGroup {
 }
 
 /// Makes the command lead a session of its own. It then has no terminal to read from, and it can
-/// be stopped together with its children.
-#[expect(unsafe_code, reason = "std offers setsid only through pre_exec")]
-pub(crate) fn detach(command: &mut Command) {
-    let start_session = || {
-        unistd::setsid()?;
-        Ok(())
-    };
-    // SAFETY: setsid is async-signal-safe, and the closure neither allocates nor locks.
+/// be stopped together with its children. Just before it starts, it writes `+PID` and a newline to
+/// `watcher`.
+#[expect(unsafe_code, reason = "only pre_exec runs in the child before its program")]
+pub(crate) fn detach(command: &mut Command, watcher: Option<OwnedFd>) {
+    // SAFETY: `begin_session` makes only system calls, and neither allocates nor locks.
     unsafe {
-        command.pre_exec(start_session);
+        command.pre_exec(move || begin_session(watcher.as_ref()));
     }
 }
 
-/// Makes the command write `+PID` and a newline to a pipe, just before it starts.
-#[expect(unsafe_code, reason = "only pre_exec runs in the child before its program")]
-pub(crate) fn announce_pid(command: &mut Command, pipe: OwnedFd) {
-    let announce = move || {
+/// What a [detached](detach) command does before it starts.
+pub(crate) fn begin_session(watcher: Option<&OwnedFd>) -> io::Result<()> {
+    let leader = unistd::setsid()?;
+    if let Some(watcher) = watcher {
         let mut line = io::Cursor::new([0; 16]);
-        writeln!(line, "+{}", unistd::getpid())?;
-        unistd::write(&pipe, &line.get_ref()[..line.position() as usize])?;
-        Ok(())
-    };
-    // SAFETY: getpid and write are async-signal-safe, and the line is formatted on the stack.
-    unsafe {
-        command.pre_exec(announce);
+        writeln!(line, "+{leader}")?;
+        unistd::write(watcher, &line.get_ref()[..line.position() as usize])?;
     }
+    Ok(())
 }
 
 /// The signal that ended a process, if one did.

@@ -67,7 +67,7 @@ fn remove_after_exit(folder: &Path) -> io::Result<()> {
     let mut command = Command::new("/bin/sh");
     command.args(["-c", REMOVER_SCRIPT, "sh"]).arg(folder).env_clear().current_dir("/");
     command.stdin(output).stdout(Stdio::null()).stderr(Stdio::null());
-    platform::detach(&mut command);
+    platform::detach(&mut command, None);
     command.spawn()?;
     // The pipe stays open until the process ends, since a thread may write to the folder until then.
     let _never_closed = input.into_raw_fd();

@@ -49,5 +49,5 @@ fn probe(level: SandboxLevel) -> io::Result<Option<i32>> {
     let mut command = Command::new(program);
     command.args(arguments).args(["-c", SCRIPT]).env_clear().current_dir("/");
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    Ok(launch.spawn(command, |_| Ok(()))?.wait()?.code())
+    Ok(launch.spawn(command, None)?.wait()?.code())
 }

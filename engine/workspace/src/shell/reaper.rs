@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::Arc;
 use std::thread;
@@ -37,8 +37,8 @@ impl Reaper {
     /// Starts a command as the leader of a group that will not outlive this process. Drop `command`
     /// afterwards: it holds the watcher's input open.
     pub(super) fn spawn(&self, command: &mut Command) -> io::Result<Child> {
-        let start = |groups: &mut Groups| {
-            groups.prepare(command)?;
+        let start = |watcher| {
+            platform::detach(command, watcher);
             command.spawn()
         };
         self.add(start, ProcessGroup::led_by)
@@ -46,17 +46,22 @@ impl Reaper {
 
     /// The same, in the sandbox.
     pub(super) fn spawn_confined(&self, launch: Launch, command: Command) -> io::Result<Confined> {
-        let start = |groups: &mut Groups| launch.spawn(command, |command| groups.prepare(command));
-        self.add(start, |confined| ProcessGroup::of(confined.id()))
+        self.add(
+            |watcher| launch.spawn(command, watcher),
+            |confined| ProcessGroup::of(confined.id()),
+        )
     }
 
     fn add<T>(
         &self,
-        start: impl FnOnce(&mut Groups) -> io::Result<T>,
+        start: impl FnOnce(Option<OwnedFd>) -> io::Result<T>,
         group_of: fn(&T) -> ProcessGroup,
     ) -> io::Result<T> {
         let mut groups = self.0.lock();
-        let started = start(&mut groups);
+        groups.ensure_watcher()?;
+        // The child reports itself before it runs, since we could be killed before we report it.
+        let watcher = groups.watcher_input().map(|input| input.as_fd().try_clone_to_owned());
+        let started = start(watcher.transpose()?);
         if let Ok(started) = &started {
             groups.live.insert(group_of(started));
         }
@@ -95,16 +100,6 @@ impl Reaper {
 }
 
 impl Groups {
-    /// Has a command lead a group, and report it before it runs, since we could be killed before we do.
-    fn prepare(&mut self, command: &mut Command) -> io::Result<()> {
-        self.ensure_watcher()?;
-        platform::detach(command);
-        if let Some(input) = self.watcher_input() {
-            platform::announce_pid(command, input.as_fd().try_clone_to_owned()?);
-        }
-        Ok(())
-    }
-
     /// Starts a watcher unless one is running.
     fn ensure_watcher(&mut self) -> io::Result<()> {
         if let Some(watcher) = &mut self.watcher
@@ -116,7 +111,7 @@ impl Groups {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", WATCHER_SCRIPT]).env_clear().current_dir("/");
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        platform::detach(&mut command);
+        platform::detach(&mut command, None);
         self.watcher = Some(command.spawn()?);
         Ok(())
     }

@@ -35,8 +35,7 @@ impl Broker {
                     return Err(Errno::INVAL);
                 }
                 self.permit_overwrite(&target.path, found, false)?;
-                let flags = OFlags::WRONLY | OFlags::CLOEXEC;
-                ftruncate(rustix::fs::open(found.link(), flags, Mode::empty())?, *length)
+                ftruncate(found.open(OFlags::WRONLY)?, *length)
             }
             Attribute::Mode(_) if found.kind() == FileType::Symlink => Err(Errno::OPNOTSUPP),
             Attribute::Mode(mode) => {

@@ -70,33 +70,37 @@ impl Refusals {
 }
 
 impl Broker {
-    pub(super) fn start(
-        listener: OwnedFd,
+    pub(super) fn new(
         profile: Arc<Profile>,
         shared: Arc<Shared>,
         namespaces: Option<Arc<Namespaces>>,
         refusals: Refusals,
-    ) -> io::Result<()> {
+    ) -> io::Result<Self> {
         let root = match &namespaces {
             Some(namespaces) => namespaces.root.try_clone()?,
             None => rustix::fs::open("/", HANDLE, Mode::empty())?,
         };
-        let (created, terminals) = (HashSet::new(), HashSet::new());
-        let broker = Self { profile, shared, namespaces, refusals, root, created, terminals };
-        let listener = Arc::new(Listener::new(listener));
-        thread::Builder::new().name("sandbox".to_owned()).spawn(move || broker.serve(&listener))?;
-        Ok(())
+        Ok(Self {
+            profile,
+            shared,
+            namespaces,
+            refusals,
+            root,
+            created: HashSet::new(),
+            terminals: HashSet::new(),
+        })
     }
 
     /// If this ends early, the listener closes, and every held call fails from then on.
-    fn serve(mut self, listener: &Arc<Listener>) {
+    pub(super) fn serve(mut self, listener: OwnedFd) {
+        let listener = Arc::new(Listener::new(listener));
         // The broker must not be able to do more to a file than the command's own user could.
         if let Err(error) = entry::drop_capabilities() {
             tracing::debug!(%error, "the sandbox cannot give up root's powers");
             return;
         }
         while let Some(call) = listener.next() {
-            let reply = self.handle(listener, &call);
+            let reply = self.handle(&listener, &call);
             if !matches!(reply, Ok(Reply::Later(_))) {
                 listener.answer(&call, reply);
                 continue;

@@ -20,7 +20,6 @@ use landlock::{
 };
 use nix::errno::Errno;
 use nix::libc;
-use nix::unistd::{ForkResult, fork};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
@@ -31,6 +30,8 @@ use rustix::thread::{self, CapabilitySet};
 use super::filter::Filter;
 use super::keeper;
 use super::namespaces::Namespaces;
+use super::program::Program;
+use crate::platform;
 use crate::sandbox::Profile;
 
 /// All that a child needs to enter the sandbox.
@@ -65,21 +66,24 @@ impl Entry {
         Ok((entry, receiver, reader))
     }
 
-    /// Makes the command split into a keeper and a confined child, which goes on to its program.
+    /// Makes the command's child a keeper, which starts the program in the sandbox. That leads a
+    /// session, and announces itself to `watcher`.
     #[expect(unsafe_code, reason = "only pre_exec runs in the child before its program")]
-    pub(super) fn arrange(self, command: &mut Command) {
+    pub(super) fn arrange(self, command: &mut Command, watcher: Option<OwnedFd>) -> io::Result<()> {
+        let mut program = Program::of(command)?;
         let enter = move || {
             process::set_child_subreaper(Some(process::getpid()))?;
-            // SAFETY: this process has one thread, and both sides go on to make only system calls.
-            match unsafe { fork() }? {
-                ForkResult::Parent { child } => keeper::keep(child, &self.ends),
-                ForkResult::Child => self.confine(),
-            }
+            let shell = program.start(&|| {
+                platform::begin_session(watcher.as_ref())?;
+                self.confine()
+            })?;
+            keeper::keep(shell, &self.ends)
         };
         // SAFETY: the closure makes only system calls, and neither allocates nor locks.
         unsafe {
             command.pre_exec(enter);
         }
+        Ok(())
     }
 
     #[expect(unsafe_code, reason = "the landlock crate's own call may allocate")]

@@ -17,29 +17,8 @@ use nix::unistd::{Pid, setsid};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{WaitOptions, wait};
 
-/// The keeper's one message.
-#[derive(Clone, Copy)]
-pub(super) struct ShellEnd {
-    /// As `wait` gives it.
-    pub(super) status: i32,
-    /// Whether the shell has left nothing running, so that the keeper ends too.
-    pub(super) was_last: bool,
-}
-
-impl ShellEnd {
-    pub(super) const BYTES: usize = 5;
-
-    fn to_bytes(self) -> [u8; Self::BYTES] {
-        let [a, b, c, d] = self.status.to_ne_bytes();
-        [a, b, c, d, self.was_last.into()]
-    }
-
-    pub(super) fn from_bytes([a, b, c, d, was_last]: [u8; Self::BYTES]) -> Self {
-        Self { status: i32::from_ne_bytes([a, b, c, d]), was_last: was_last != 0 }
-    }
-}
-
-/// Says on `ends` how the shell has ended. The engine holds that pipe open for as long as it lives.
+/// Says on `ends` how the shell has ended, as `wait` gives it. The engine holds that pipe open for
+/// as long as it lives.
 #[expect(unsafe_code, reason = "std cannot close all files, or exit without running handlers")]
 pub(super) fn keep(shell: Pid, ends: &PipeWriter) -> ! {
     // Neither the terminal's keys nor the engine's handlers are meant for it.
@@ -53,7 +32,10 @@ pub(super) fn keep(shell: Pid, ends: &PipeWriter) -> ! {
     }
     // However the watch ends, nothing may be left without a keeper.
     watch(shell, ends).ok();
-    while kill_children().is_ok() && wait(WaitOptions::empty()).is_ok() {}
+    while wait(WaitOptions::NOHANG).is_ok()
+        && kill_children().is_ok()
+        && wait(WaitOptions::empty()).is_ok()
+    {}
     // SAFETY: it ends the process at once, without touching the engine's state.
     unsafe { libc::_exit(0) }
 }
@@ -62,23 +44,16 @@ pub(super) fn keep(shell: Pid, ends: &PipeWriter) -> ! {
 fn watch(shell: Pid, mut ends: &PipeWriter) -> nix::Result<()> {
     let endings = SignalFd::new(&SigSet::from(Signal::SIGCHLD))?;
     loop {
-        let mut shells_status = None;
-        let was_last = loop {
-            match wait(WaitOptions::NOHANG) {
-                Ok(Some((ended, status))) if ended.as_raw_pid() == shell.as_raw() => {
-                    shells_status = Some(status.as_raw());
+        match wait(WaitOptions::NOHANG) {
+            Ok(Some((ended, status))) => {
+                if ended.as_raw_pid() == shell.as_raw() {
+                    // If the engine is gone, the poll below says so.
+                    ends.write_all(&status.as_raw().to_ne_bytes()).ok();
                 }
-                Ok(Some(_)) => {}
-                Ok(None) => break false,
-                Err(_) => break true,
+                continue;
             }
-        };
-        if let Some(status) = shells_status {
-            // If the engine is gone, the poll below says so.
-            ends.write_all(&ShellEnd { status, was_last }.to_bytes()).ok();
-        }
-        if was_last {
-            return Ok(());
+            Ok(None) => {}
+            Err(_) => return Ok(()),
         }
         let mut events = [
             PollFd::new(endings.as_fd(), PollFlags::POLLIN),

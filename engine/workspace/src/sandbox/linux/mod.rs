@@ -24,6 +24,7 @@ mod moving;
 mod namespaces;
 mod naming;
 mod opening;
+mod program;
 mod request;
 mod resolve;
 mod signals;
@@ -32,10 +33,10 @@ mod sockets;
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{self, PipeReader, Read};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
@@ -46,7 +47,6 @@ use praisonai_state::report::SandboxLevel;
 
 use self::broker::{Broker, Refusals};
 use self::entry::Entry;
-use self::keeper::ShellEnd;
 use self::namespaces::{Mounts, Namespaces};
 use super::Profile;
 use crate::platform;
@@ -111,38 +111,35 @@ impl Launch {
         (shell.to_owned(), Vec::new())
     }
 
-    /// Starts a command that was made from the [`command_line`](Self::command_line). Whatever else its
-    /// child must do before the shell starts is added by `prepare`.
+    /// Starts a command that was made from the [`command_line`](Self::command_line), as the leader of a
+    /// session. It [announces itself](platform::detach) to `watcher`.
     pub(crate) fn spawn(
         self,
         mut command: Command,
-        prepare: impl FnOnce(&mut Command) -> io::Result<()>,
+        watcher: Option<OwnedFd>,
     ) -> io::Result<Confined> {
         let (entry, receiver, ends) =
             Entry::new(&self.profile, self.namespaces.clone(), &self.cwd)?;
-        entry.arrange(&mut command);
-        prepare(&mut command)?;
-        let process = command.spawn()?;
+        entry.arrange(&mut command, watcher)?;
+        let mut keeper = command.spawn()?;
         // It holds the writing ends of pipes, which would keep the pipes from ending.
         drop(command);
+        let (id, listener) = entry::receive_listener(&receiver)?;
+        let refusals = Refusals::default();
+        let confined =
+            Confined { id, ends: Arc::new(ends), status: None, refusals: refusals.clone() };
 
-        self.shared.keepers.lock().insert(process.id().cast_signed());
-        let mut confined = Confined {
-            id: process.id(),
-            keeper: Some(Keeper { process, ends }),
-            status: None,
-            refusals: Refusals::default(),
-            shared: self.shared.clone(),
-        };
-        let (shell, listener) = entry::receive_listener(&receiver)?;
-        confined.id = shell;
-        Broker::start(
-            listener,
-            self.profile,
-            self.shared,
-            self.namespaces,
-            confined.refusals.clone(),
-        )?;
+        let shared = self.shared.clone();
+        let broker = Broker::new(self.profile, self.shared, self.namespaces, refusals)?;
+        let ends = confined.ends.clone();
+        thread::Builder::new().name("sandbox".to_owned()).spawn(move || {
+            shared.keepers.lock().insert(keeper.id().cast_signed());
+            broker.serve(listener);
+            shared.keepers.lock().remove(&keeper.id().cast_signed());
+            // Closing this pipe has the keeper kill what is left, should the broker have given up.
+            drop(ends);
+            keeper.wait()
+        })?;
         Ok(confined)
     }
 }
@@ -150,18 +147,10 @@ impl Launch {
 /// A command that runs in the sandbox.
 pub(crate) struct Confined {
     id: u32,
-    /// It is `None` once it has ended.
-    keeper: Option<Keeper>,
+    /// The keeper says here how the shell has ended.
+    ends: Arc<PipeReader>,
     status: Option<ExitStatus>,
     refusals: Refusals,
-    shared: Arc<Shared>,
-}
-
-/// The engine's hold on a command's [`keeper`].
-struct Keeper {
-    process: Child,
-    /// The keeper says here how the shell has ended. If this is closed, it kills what is left.
-    ends: PipeReader,
 }
 
 impl Confined {
@@ -173,9 +162,7 @@ impl Confined {
     /// How the shell has ended, if it does so within `patience`.
     pub(crate) fn wait_for(&mut self, patience: Duration) -> io::Result<Option<ExitStatus>> {
         let milliseconds = u8::try_from(patience.as_millis()).unwrap_or(u8::MAX);
-        if let (None, Some(keeper)) = (self.status, &self.keeper)
-            && platform::wait_until_readable(keeper.ends.as_fd(), milliseconds)
-        {
+        if self.status.is_none() && platform::wait_until_readable(self.ends.as_fd(), milliseconds) {
             self.wait()?;
         }
         Ok(self.status)
@@ -183,37 +170,16 @@ impl Confined {
 
     /// Waits for the shell to end. What it has left running goes on.
     pub(crate) fn wait(&mut self) -> io::Result<ExitStatus> {
-        if let (None, Some(keeper)) = (self.status, &mut self.keeper) {
-            let mut message = [0; ShellEnd::BYTES];
-            keeper.ends.read_exact(&mut message)?;
-            let end = ShellEnd::from_bytes(message);
-            self.status = Some(ExitStatus::from_raw(end.status));
-            if let Some(keeper) = self.keeper.take_if(|_| end.was_last) {
-                keeper.finish(&self.shared);
-            }
+        if let Some(status) = self.status {
+            return Ok(status);
         }
-        self.status.ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
+        let mut message = [0; size_of::<i32>()];
+        self.ends.as_ref().read_exact(&mut message)?;
+        Ok(*self.status.insert(ExitStatus::from_raw(i32::from_ne_bytes(message))))
     }
 
     /// What the sandbox has stopped so far, given whether the command has failed.
     pub(crate) fn blocked(&self, has_failed: bool, _output: &str) -> Vec<Blocked> {
         self.refusals.list(has_failed)
-    }
-}
-
-impl Keeper {
-    fn finish(mut self, shared: &Shared) {
-        // An error means that it is gone already.
-        self.process.wait().ok();
-        shared.keepers.lock().remove(&self.process.id().cast_signed());
-    }
-}
-
-impl Drop for Confined {
-    fn drop(&mut self) {
-        if let Some(keeper) = self.keeper.take() {
-            let shared = self.shared.clone();
-            thread::spawn(move || keeper.finish(&shared));
-        }
     }
 }

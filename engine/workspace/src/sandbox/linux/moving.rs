@@ -132,5 +132,5 @@ fn read(found: &Found) -> Option<String> {
     if found.kind() != FileType::RegularFile {
         return None;
     }
-    text_of(&File::open(found.link()).ok()?).filter(|text| !text.contains('\u{fffd}'))
+    text_of(&found.open(OFlags::RDONLY).ok()?.into()).filter(|text| !text.contains('\u{fffd}'))
 }

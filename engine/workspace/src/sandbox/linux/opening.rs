@@ -89,10 +89,10 @@ impl Broker {
                 }
                 // Opening one end of a pipe waits for the other.
                 let found = Found::new(rustix::io::fcntl_dupfd_cloexec(&found.handle, 0)?)?;
-                let open = move || Ok(Reply::File { file: reopen(&found, flags)?, close_on_exec });
+                let open = move || Ok(Reply::File { file: found.open(flags)?, close_on_exec });
                 return Ok(Reply::Later(Box::new(open)));
             }
-            _ => reopen(found, flags)?,
+            _ => found.open(flags)?,
         };
         Ok(Reply::File { file, close_on_exec })
     }
@@ -154,13 +154,13 @@ impl Broker {
             } else if !is_public && !self.is_own_in_proc(path) {
                 return Err(self.refuse(Restriction::Secret, path));
             }
-            return reopen(found, flags);
+            return found.open(flags);
         }
         if writes(flags) {
             self.permit_overwrite(path, found, reads(flags))?;
-            return reopen(found, flags);
+            return found.open(flags);
         }
-        let file = File::from(reopen(found, flags)?);
+        let file = File::from(found.open(flags)?);
         for path in std::iter::once(path).chain(&target.aliases) {
             match self.sight(path, &file) {
                 Sight::Whole => {}
@@ -194,7 +194,7 @@ impl Broker {
     /// Why a regular file could not be read whole under this name, if it could not.
     pub(super) fn hidden_by(&self, path: &Path, found: &Found) -> Option<Restriction> {
         // A file without the right to read it could be given that right later.
-        let Ok(file) = File::open(found.link()) else {
+        let Ok(file) = found.open(OFlags::RDONLY).map(File::from) else {
             return match self.profile.sight_by_name(path) {
                 Sight::Nothing(restriction) => Some(restriction),
                 _ => None,
@@ -240,7 +240,7 @@ impl Broker {
             );
         }
         if is_among(TERMINAL_MAKERS) {
-            let maker = reopen(found, flags)?;
+            let maker = found.open(flags)?;
             let name = rustix::pty::ptsname(&maker, Vec::new())?;
             self.terminals.insert(OsString::from_vec(name.into_bytes()).into());
             return Ok(maker);
@@ -249,7 +249,7 @@ impl Broker {
             || (is_among(READABLE_DEVICES) && !writes(flags))
             || self.terminals.contains(path)
             || self.profile.is_granted(path);
-        if is_allowed { reopen(found, flags) } else { Err(self.refuse(Restriction::Outside, path)) }
+        if is_allowed { found.open(flags) } else { Err(self.refuse(Restriction::Outside, path)) }
     }
 }
 
@@ -266,10 +266,6 @@ pub(super) fn is_in_memory(path: &Path, found: &Found) -> bool {
     let is_memory_file =
         found.stat.st_nlink == 0 && path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:");
     is_memory_file || !path.is_absolute()
-}
-
-fn reopen(found: &Found, flags: OFlags) -> Result<OwnedFd, Errno> {
-    rustix::fs::open(found.link(), flags - OFlags::NOFOLLOW, Mode::empty())
 }
 
 fn identity(file: &File) -> Option<FileIdentity> {

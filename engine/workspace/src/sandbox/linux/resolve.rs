@@ -4,16 +4,17 @@
 //! the kernel, since to the kernel `/proc/self` would be the engine.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use praisonai_state::event::Restriction;
 use rustix::fs::{
     FileType, Mode, OFlags, ResolveFlags, Stat, fstat, fstatfs, openat, openat2, readlinkat,
 };
 use rustix::io::Errno;
+use rustix::path::DecInt;
 
 use super::broker::Broker;
 use super::caller::Caller;
@@ -60,6 +61,12 @@ impl Found {
     /// A path by which the engine reaches this very file.
     pub(super) fn link(&self) -> PathBuf {
         link_to(&self.handle)
+    }
+
+    /// Opens this very file.
+    pub(super) fn open(&self, flags: OFlags) -> Result<OwnedFd, Errno> {
+        let flags = (flags | OFlags::CLOEXEC) - OFlags::NOFOLLOW;
+        openat(own_descriptors()?, DecInt::from_fd(&self.handle), flags, Mode::empty())
     }
 
     pub(super) fn is_in_proc(&self) -> Result<bool, Errno> {
@@ -219,5 +226,13 @@ pub(super) fn link_to(handle: &OwnedFd) -> PathBuf {
 }
 
 fn real_path(handle: &OwnedFd) -> Result<PathBuf, Errno> {
-    fs::read_link(link_to(handle)).map_err(|_| Errno::NAMETOOLONG)
+    let path = readlinkat(own_descriptors()?, DecInt::from_fd(handle), Vec::new())?;
+    Ok(OsString::from_vec(path.into_bytes()).into())
+}
+
+/// The engine's `/proc/self/fd`. It is kept open, since the way there costs more than a call itself.
+fn own_descriptors() -> Result<&'static OwnedFd, Errno> {
+    static FOLDER: LazyLock<Result<OwnedFd, Errno>> =
+        LazyLock::new(|| rustix::fs::open("/proc/self/fd", HANDLE, Mode::empty()));
+    FOLDER.as_ref().map_err(|error| *error)
 }

@@ -19,6 +19,7 @@ mod tests;
 
 use std::ffi::OsString;
 use std::io;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::sync::Arc;
@@ -77,14 +78,14 @@ impl Launch {
         (SANDBOX_EXEC.into(), arguments)
     }
 
-    /// Starts a command that was made from the [`command_line`](Self::command_line). Whatever else its
-    /// child must do before the shell starts is added by `prepare`.
+    /// Starts a command that was made from the [`command_line`](Self::command_line), as the leader of a
+    /// session. It [announces itself](platform::detach) to `watcher`.
     pub(crate) fn spawn(
         self,
         mut command: Command,
-        prepare: impl FnOnce(&mut Command) -> io::Result<()>,
+        watcher: Option<OwnedFd>,
     ) -> io::Result<Confined> {
-        prepare(&mut command)?;
+        platform::detach(&mut command, watcher);
         Ok(Confined { child: command.spawn()?, profile: self.profile, cwd: self.cwd })
     }
 }

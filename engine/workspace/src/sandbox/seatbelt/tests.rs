@@ -319,7 +319,7 @@ fn only_a_command_that_has_failed_is_searched_for_refusals() {
     let world = World::new();
     let mut command = Command::new("/bin/sh");
     command.args(["-c", "exit 3"]);
-    let mut confined = world.launch().spawn(command, |_| Ok(())).unwrap();
+    let mut confined = world.launch().spawn(command, None).unwrap();
     assert_ne!(confined.id(), std::process::id());
     let status = confined.wait().unwrap();
     assert_eq!(status.code(), Some(3));
