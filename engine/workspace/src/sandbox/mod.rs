@@ -7,7 +7,9 @@
 //! time (`linux`). On macOS the profile is written out as a Seatbelt policy (`seatbelt`). Neither is
 //! trusted before a probe has seen it work ([`level`]).
 
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "Seatbelt cannot ask the profile"))]
 mod changing;
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "Seatbelt cannot ask the profile"))]
 mod git_config;
 #[cfg(target_os = "linux")]
 mod linux;
