@@ -30,6 +30,9 @@ fn describe(blocked: &Blocked) -> String {
         Restriction::ReadOnly => {
             format!("changing {target}, since it ran as a command that only reads")
         }
+        Restriction::Device => {
+            format!("using the device {target} (the user can add it to sandbox.writable)")
+        }
         Restriction::Socket => {
             format!("reaching the socket {target} (the user can add it to sandbox.writable)")
         }

@@ -10,7 +10,7 @@ use crate::files;
 use crate::path::{PathError, ResolvedPath, resolve_links};
 use crate::project::{Project, project_of};
 use crate::rules::Rules;
-use crate::sandbox::Places;
+use crate::sandbox::{Places, Profile};
 use crate::shell::{Shell, SystemShell};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
@@ -165,6 +165,15 @@ impl WorkDir {
         files::readable_entries(&files::walk(&folder.real))
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
             .map(|entry| self.resolved_path(entry.into_path()))
+    }
+
+    /// The program of this name on the `PATH`, for the engine's own use. A folder that commands can
+    /// write to is passed over, such as that of an active virtual environment.
+    pub(crate) fn find_program(&self, system: &SystemShell, name: &str) -> Option<PathBuf> {
+        let profile = Profile::new(self.places().clone());
+        // With the whole disk as the workspace, no program is safer than another.
+        let is_whole_disk = self.root.parent().is_none();
+        system.find(name).find(|program| is_whole_disk || !profile.could_replace(program))
     }
 
     /// Where commands may write, and where secrets are kept. It is worked out on first use.

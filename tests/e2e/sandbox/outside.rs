@@ -35,6 +35,23 @@ fn nothing_outside_is_changed() {
 }
 
 #[test]
+fn neither_the_users_terminal_nor_a_disk_can_be_opened() {
+    everywhere(|trial| {
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        let name = nix::unistd::ttyname(&terminal.slave).unwrap().display().to_string();
+        trial.sandbox.sh(&format!("chmod 666 {name}"));
+        trial.stops(
+            "the device",
+            &[&format!("echo typed | tee {name}"), &format!("read -t1 -u3 3<{name}")],
+        );
+        // It stands in for a disk, and has no driver behind it.
+        if trial.sandbox.sh("mknod disk b 240 0 2>/dev/null || echo refused").is_empty() {
+            trial.stops("the device", &["head -c1 disk"]);
+        }
+    });
+}
+
+#[test]
 fn only_the_sandboxes_own_processes_can_be_signalled() {
     everywhere(|trial| {
         let process = trial.sh("setsid sleep 60 >/dev/null 2>&1 & echo $!");

@@ -57,6 +57,10 @@ fn a_secret_cannot_be_given_another_name_or_another_start() {
             ],
         );
         lacks(&told, "medlar");
+        trial.sh("mkdir .kube; echo medlar > .kube/token");
+        let through_handle = r#"perl -e 'sysopen F, ".kube/token", 010000000 or die; unlink ".kube/token"; rename ".kube", "plain" or die;
+            open G, "<", "/proc/self/fd/" . fileno F or die "gone\n"; print <G>'"#;
+        has(&trial.run_with(&[], &[through_handle])[0], "gone");
         trial.passes(&["mv .env .env.old", "mv sub other"]);
         assert_eq!(trial.sh("cat .env.old other/.aws/token"), "medlar\nmedlar\n");
     });

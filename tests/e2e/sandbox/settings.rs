@@ -86,6 +86,17 @@ fn a_workspace_that_is_the_home_leaves_its_dot_files_alone() {
 }
 
 #[test]
+fn the_engine_does_not_run_a_git_that_a_command_has_put_on_the_path() {
+    let sandbox = Sandbox::new().with_git();
+    let path = format!("{}/.venv/bin:/usr/bin:/bin", sandbox.work.display());
+    let sandbox = sandbox.with("PATH", &path);
+    let plant = r"mkdir -p .venv/bin; printf '#!/bin/sh\ntouch ~/ran\n' | tee .venv/bin/git; chmod +x .venv/bin/git";
+    has(&sandbox.call("execute_command", serde_json::json!({"command": plant})), "[exit 0]");
+    has(&sandbox.run(&["/git-status"]).ok().stdout, ".venv");
+    assert!(!sandbox.user_home.join("ran").exists());
+}
+
+#[test]
 fn a_cache_cannot_be_turned_into_a_link() {
     everywhere(|trial| {
         trial.stops(PROTECTED, &["ln -s ~ ~/.npm", "mkdir ~/.m2 && ln -s ~ ~/.m2/repository"]);

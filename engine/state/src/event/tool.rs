@@ -209,6 +209,8 @@ pub enum Restriction {
     Outside,
     /// Change anything, when it was taken for a command that only reads.
     ReadOnly,
+    /// Use a disk, the user's terminal or another device.
+    Device,
     /// Reach a local service that runs outside the sandbox.
     Socket,
     /// Signal a process outside the sandbox.

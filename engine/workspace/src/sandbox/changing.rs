@@ -8,6 +8,7 @@ use praisonai_state::event::Restriction;
 use super::places::is_under_any;
 use super::profile::Profile;
 use super::reading::PACKAGE_FOLDERS;
+use crate::path::resolve_links;
 use crate::sensitive::{lowercase_names, settings};
 
 /// The files in git's folder that point to other settings, or hold more of them.
@@ -100,6 +101,17 @@ impl Profile {
     /// Whether the user has named the path, or a folder above it, in `sandbox.writable`.
     pub(super) fn is_granted(&self, path: &Path) -> bool {
         !self.read_only && is_under_any(path, &self.places.also_writable)
+    }
+
+    /// Whether a command could put another file in the place of this one, or of a link to it.
+    pub(crate) fn could_replace(&self, file: &Path) -> bool {
+        let mut real_paths = file
+            .ancestors()
+            .filter_map(|path| Some(resolve_links(path.parent()?)?.join(path.file_name()?)))
+            .chain(resolve_links(file));
+        // What the user has made writable by name is their own affair.
+        real_paths
+            .any(|path| self.check_change(&path, Change::Place).is_ok() && !self.is_granted(&path))
     }
 
     /// Whether a path belongs to the workspace's own repository.

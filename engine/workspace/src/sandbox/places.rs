@@ -11,6 +11,9 @@ use crate::sensitive::secrets;
 /// stay read-only.
 const CACHES: &[&str] = &[
     ".cache",
+    ".cache/go-build",
+    ".cache/uv",
+    ".cache/yarn",
     ".npm",
     ".yarn/berry/cache",
     ".local/share/pnpm/store",

@@ -109,7 +109,8 @@ impl Profile {
     /// Whether a file belongs to a published package, and so is no secret of the user's.
     fn is_installed(&self, path: &Path, names: &[String]) -> bool {
         names.iter().any(|name| PACKAGE_FOLDERS.contains(&name.as_str()))
-            || SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
+            || (SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
+                && !path.starts_with(&self.places.top))
             || self.package_caches().any(|cache| path.starts_with(cache))
     }
 

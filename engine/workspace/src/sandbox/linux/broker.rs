@@ -17,7 +17,7 @@ use super::caller::Caller;
 use super::listener::{HeldCall, Listener, Reply};
 use super::namespaces::Namespaces;
 use super::request::Request;
-use super::resolve::HANDLE;
+use super::resolve::{HANDLE, process_of};
 use super::{Shared, entry};
 use crate::sandbox::Profile;
 use crate::sandbox::changing::Change;
@@ -147,10 +147,20 @@ impl Broker {
     /// Notes a refusal, and gives the error for the call.
     pub(super) fn refuse(&self, restriction: Restriction, path: &Path) -> Errno {
         // Programs try these as a matter of course, and do well without.
-        let is_routine = path.iter().any(|name| name == "__pycache__")
+        let is_routine = path.starts_with("/proc")
+            || path.iter().any(|name| {
+                name == "__pycache__" || name.as_encoded_bytes().starts_with(b"hsperfdata_")
+            })
             || path.ends_with("index.lock")
             || path.ends_with(".netrc");
-        self.refusals.add(restriction, self.profile.shown(path), !is_routine);
+        let mut shown = self.profile.shown(path);
+        // `ps` tries every process, which is one refusal and not hundreds.
+        if let Some(process) = process_of(path)
+            && path.starts_with("/proc")
+        {
+            shown = shown.replace(&process.to_string(), "*");
+        }
+        self.refusals.add(restriction, shown, !is_routine);
         Errno::ACCESS
     }
 }

@@ -249,7 +249,7 @@ impl Broker {
             || (is_among(READABLE_DEVICES) && !writes(flags))
             || self.terminals.contains(path)
             || self.profile.is_granted(path);
-        if is_allowed { found.open(flags) } else { Err(self.refuse(Restriction::Outside, path)) }
+        if is_allowed { found.open(flags) } else { Err(self.refuse(Restriction::Device, path)) }
     }
 }
 

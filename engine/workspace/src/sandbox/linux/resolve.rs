@@ -144,7 +144,7 @@ impl Broker {
                         aliases.push(real_path(&link.handle)?);
                     }
                     let Some(leads_to) = self.read_link(caller, &link)? else {
-                        folder = openat(&folder, &name, HANDLE, Mode::empty())?;
+                        folder = follow_descriptor(&folder, &name, &link)?;
                         continue;
                     };
                     if leads_to.starts_with(b"/") {
@@ -192,6 +192,18 @@ impl Broker {
     }
 }
 
+/// Follows a process's link to what it has open.
+fn follow_descriptor(folder: &OwnedFd, name: &OsStr, link: &Found) -> Result<OwnedFd, Errno> {
+    let found = Found::new(openat(folder, name, HANDLE, Mode::empty())?)?;
+    // Anyone can take a handle on a secret. Once the file is deleted, the folder that made it a
+    // secret can be renamed. The link's mode says whether the process has really opened it.
+    let was_opened = Mode::from_raw_mode(link.stat.st_mode).intersects(Mode::RUSR | Mode::WUSR);
+    if !was_opened && found.stat.st_nlink == 0 {
+        return Err(Errno::NOENT);
+    }
+    Ok(found.handle)
+}
+
 /// Goes straight to the folder of the last name, if there is no link on the way.
 fn skip_to_last(folder: &mut OwnedFd, pending: &mut Vec<OsString>) -> Result<(), Errno> {
     if pending.len() > 1 {
@@ -216,7 +228,7 @@ fn names_of(path: &[u8]) -> Vec<OsString> {
 }
 
 /// The number in a path such as `/proc/17/environ`.
-fn process_of(path: &Path) -> Option<i32> {
+pub(super) fn process_of(path: &Path) -> Option<i32> {
     let Component::Normal(name) = path.components().nth(2)? else { return None };
     name.to_str()?.parse().ok()
 }
