@@ -19,7 +19,8 @@ for line in agent.stdout:
     if kind == "output_chunk":
         print(data["content"], end="", flush=True)
     elif kind == "tool_approval_required":
-        answer = {"deny": {"reason": "no commands"}} if data["risk"] == "critical" else "once"
+        is_command = "command" in data["preview"]
+        answer = {"deny": {"reason": "no commands"}} if is_command else "once"
         send(command="answer", call_id=data["call_id"], answer=answer)
     elif kind in ("run_completed", "error_occurred"):
         agent.stdin.close()

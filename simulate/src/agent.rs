@@ -84,6 +84,7 @@ impl ScriptAgent<'_> {
         if let Some(approval) = self.script.approval {
             settings.approval = approval;
         }
+        settings.unasked_reads = self.script.unasked_reads;
         if let Some(max_steps) = self.script.max_steps {
             settings.max_steps = max_steps;
         }

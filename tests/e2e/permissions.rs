@@ -92,6 +92,7 @@ fn every_part_of_a_command_is_judged() {
         "git status 2>&1 >/dev/null",
         "git status > ok.txt",
         "echo 'a; rm b' # and a comment",
+        "for i in 1; do echo $i; done",
     ];
     let asked = [
         "rm a",
@@ -118,7 +119,7 @@ fn every_part_of_a_command_is_judged() {
         "git status 'open",
         "echo <<E\n$(touch b)\nE",
         "echo a\\\n; touch b",
-        "for i in 1; do echo; done",
+        "for i in 1; do touch b; done",
         "echo() { touch b; }; echo",
         "cd .. && echo > ok.txt",
         "echo > $F",
@@ -154,7 +155,10 @@ fn a_deny_rule_holds_in_every_mode_and_for_every_tool_of_its_kind() {
         command("true"),
     ];
     assert_eq!(verdicts(&sandbox, &["--approval", "bypass"], &calls), "---------+");
-    assert_eq!(verdicts(&sandbox, &["--approval", "auto"], &[command("X=rm; $X x")]), "?");
+    assert_eq!(
+        verdicts(&sandbox, &["--approval", "auto"], &[command("X=rm; $X x"), command("$X x")]),
+        "-?"
+    );
     lacks(&sandbox.call("grep", json!({"pattern": "needle"})), "private/f");
 }
 
@@ -172,23 +176,23 @@ fn no_rule_stands_in_for_the_yes_that_a_protected_write_needs() {
 
 #[test]
 fn always_saves_the_pattern_that_was_shown_for_this_project_alone() {
-    let steps = [command("ls -l"), command("ls -a"), write("a"), write("b")];
+    let steps = [command("git add a"), command("git add b"), write("a"), write("b")];
     let (sandbox, _server) =
         Sandbox::serving([Response::stream().calls(&steps), Response::text("all done")]);
     let mut terminal = Terminal::repl(&sandbox, &[]);
     terminal.enter("go");
-    terminal.see("risk: CRITICAL");
-    terminal.see("always: command:ls *");
+    terminal.see("risk: MEDIUM");
+    terminal.see("always: command:git add *");
     terminal.answer("a");
     terminal.see("always: write:a");
     terminal.answer("t");
     terminal.see_finished("all done");
     assert!(sandbox.has("b"));
-    let saved = json!([{"pattern": "command:ls *", "action": "allow"}, {"pattern": "write_file:*", "action": "allow"}]);
+    let saved = json!([{"pattern": "command:git add *", "action": "allow"}, {"pattern": "write_file:*", "action": "allow"}]);
     assert_eq!(sandbox.run(&["permissions", "list", "--json"]).json()["saved"], saved);
     has(&sandbox.run(&["-w", "..", "permissions", "list"]).ok().stdout, "no rules");
     sandbox.run(&["permissions", "remove", "1"]).ok();
-    sandbox.run(&["permissions", "remove", "command:ls *"]).fails_with("no saved rule");
+    sandbox.run(&["permissions", "remove", "command:git add *"]).fails_with("no saved rule");
     sandbox.run(&["permissions", "deny", "comand:rm *"]).fails_with("Did you mean `command`?");
     assert_eq!(verdicts(&sandbox, &[], &steps), "??++");
 }

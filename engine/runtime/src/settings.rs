@@ -21,6 +21,8 @@ pub struct Settings {
     pub plan: bool,
     /// Whether the tools that change things are withheld altogether.
     pub read_only: bool,
+    /// Whether a command that only reads counts as a read, and so needs no approval.
+    pub unasked_reads: bool,
     /// Whether `!command` works.
     pub allow_shell: bool,
     /// Whether anyone can answer a question. If not, the answer is no.
@@ -69,6 +71,7 @@ impl Default for Settings {
             approval_is_remembered: false,
             plan: false,
             read_only: false,
+            unasked_reads: true,
             allow_shell: false,
             can_ask: true,
             max_steps: 250,

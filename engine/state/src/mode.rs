@@ -113,13 +113,13 @@ impl fmt::Display for Verdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Risk {
-    /// It sends a query out.
+    /// It sends a query out, or runs a command that only reads.
     Low,
-    /// It reads something that may be private.
+    /// It reads something that may be private, or runs an ordinary command such as a build.
     Medium,
-    /// It changes a file.
+    /// It changes a file, or runs a command that deletes, forces or leaves the sandbox.
     High,
-    /// It runs a program.
+    /// It can do harm far beyond the workspace, as `sudo` can, or nothing is known of it.
     Critical,
 }
 

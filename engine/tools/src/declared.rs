@@ -141,6 +141,13 @@ impl DeclaredTool {
         self
     }
 
+    /// Says that some calls only read. See [`Traits::has_reading_calls`].
+    #[must_use]
+    pub(crate) fn with_reading_calls(mut self) -> Self {
+        self.traits.has_reading_calls = true;
+        self
+    }
+
     /// Says that what its calls touch is no path or command. See [`GlobScope::NamedTool`].
     #[must_use]
     pub fn with_own_globs(mut self) -> Self {

@@ -69,6 +69,8 @@ pub struct Traits {
     pub main_agent_only: bool,
     /// Whether a call works on one file alone, which is its target. A recording runs such calls again.
     pub targets_one_file: bool,
+    /// Whether some calls only read, although its effect is more. It is then of use in plan mode.
+    pub has_reading_calls: bool,
     /// How far the glob reaches in a rule that names it.
     pub glob_scope: GlobScope,
 }

@@ -40,16 +40,29 @@ pub enum Access {
         /// Whether it asks to run outside the sandbox.
         unsandboxed: bool,
     },
+    /// It runs a shell command in the sandbox that
+    /// [`Policy::sandbox_for_read`](crate::Policy::sandbox_for_read) gave, where it can only read.
+    ReadingCommand {
+        /// The text that the shell is given.
+        command: String,
+        /// The folder that it starts in.
+        cwd: ResolvedPath,
+    },
     /// It touches something that no path or command describes, such as a query.
     Other(String),
 }
 
 impl Access {
+    /// Whether the call changes nothing, whatever else its tool can do.
+    pub fn only_reads(&self) -> bool {
+        matches!(self, Self::Read(_) | Self::ReadingCommand { .. })
+    }
+
     /// The path or command, as the user is shown it.
     pub fn target(&self) -> &str {
         match self {
             Self::Read(path) | Self::Write(path) => &path.shown,
-            Self::Command { command, .. } => command,
+            Self::Command { command, .. } | Self::ReadingCommand { command, .. } => command,
             Self::Other(target) => target,
         }
     }

@@ -39,7 +39,7 @@ pub(crate) struct ScriptedShell {
     commands: BTreeMap<String, ScriptedCommand>,
     /// Runs the commands that the script has no result for, if the user has allowed that.
     real: Option<RealShell>,
-    /// How many commands it has been given.
+    /// How many commands it has been given that were free to change something.
     count: AtomicUsize,
     /// The commands that were asked for and have no result. Each fails the simulation.
     unscripted: Mutex<Vec<String>>,
@@ -94,7 +94,9 @@ impl ScriptedShell {
         running: Running,
         run_for_real: fn(&SystemShell, Job, Running) -> Pending,
     ) -> Pending {
-        self.count.fetch_add(1, Ordering::Relaxed);
+        if !job.sandbox.as_ref().is_some_and(|profile| profile.is_read_only()) {
+            self.count.fetch_add(1, Ordering::Relaxed);
+        }
         if let Some(scripted) = self.commands.get(job.command.trim()) {
             return scripted.clone().play(job.timeout, running).map(Ok).boxed();
         }

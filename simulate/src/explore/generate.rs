@@ -66,7 +66,8 @@ pub(super) fn script(seed: u64) -> Value {
         "invariants": true,
         "approval": pick(random, MODES),
         "files": {"a.txt": "one\ntwo\n"},
-        "commands": {"quick": {"output": "done"}, "slow": {"seconds": 0.3, "exit_code": 1}},
+        "commands": {"quick": {"output": "done"}, "slow": {"seconds": 0.3, "exit_code": 1}, "ls": {}},
+        "unasked_reads": true,
         "mock": {
             "window": if one_in(random, 4) { 3000 } else { 100_000 },
             "default_response": "Fine.",
@@ -129,7 +130,7 @@ fn call(random: &mut Rng, number: usize) -> Value {
             "delegate",
             json!({"agent": pick(random, &["code", "review"]), "task": "Do it", "background": random.bool()}),
         ),
-        _ => ("execute_command", json!({"command": pick(random, &["quick", "slow"])})),
+        _ => ("execute_command", json!({"command": pick(random, &["quick", "slow", "ls"])})),
     };
     // Some servers give every call the same id.
     json!({"id": pick(random, &["", "call_0"]), "name": name, "arguments": arguments})

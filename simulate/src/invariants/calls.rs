@@ -16,7 +16,7 @@ pub(super) struct CallWatcher {
     has_rules: bool,
     /// The calls of each run's latest reply.
     calls: HashMap<(RunId, CallId), CallState>,
-    /// How many calls that run a command have started.
+    /// How many calls have started that run a command, other than as a read.
     commands: usize,
 }
 
@@ -54,6 +54,8 @@ impl CallWatcher {
             },
             EventKind::ToolCallStarted(started) => {
                 let effect = tools.get(&started.tool).map_or(Effect::Read, |tool| tool.effect());
+                // `check_commands` finds out if such a command was free to do more.
+                let effect = if started.as_read { Effect::Read } else { effect };
                 self.start(run, started, effect, ui)?;
             }
             // An edit that cannot be made only reads, so for a file tool it is the change that
@@ -69,7 +71,7 @@ impl CallWatcher {
         Ok(())
     }
 
-    /// `given` is how many commands the shell has really been given.
+    /// `given` is how many commands the shell has really been given, outside a read-only sandbox.
     pub(super) fn check_commands(&self, given: usize) -> Result<(), Violation> {
         if given > self.commands {
             return Err(Violation::UnloggedCommand);

@@ -78,6 +78,7 @@ impl Recorder<'_> {
         let Some(turn) = &mut self.turn else { return };
         let Some(call) = turn.calls.get(&done.call_id).cloned() else { return };
         let mut answer = turn.answers.remove(&done.call_id);
+        let ran_as_read = turn.reads.remove(&done.call_id);
         let kind = self.tools.get(&call.name).map_or(ToolKind::Other, |tool| ToolKind::of(&**tool));
         let outcome = done.result.outcome;
         let was_planned = outcome != Outcome::NotRun || turn.is_waiting_for(&done.call_id);
@@ -101,7 +102,15 @@ impl Recorder<'_> {
             self.real_calls.push(call);
         } else if outcome == Outcome::NotRun || call.malformed.is_some() || was_denied_by_plan_mode
         {
-            // The engine gives this result by itself.
+            // The engine gives this result by itself, once it has planned the call.
+            self.add_folder_of(&call);
+        } else if ran_as_read {
+            // In the replay, a command that was allowed as a read is neither asked about nor denied.
+            self.play_back(&call, done, &done.result.content);
+            if let Some(replayed) = self.replayed_calls.last_mut() {
+                replayed["needs_approval"] = false.into();
+            }
+            answer = None;
         } else if kind == ToolKind::Command && !was_denied_unasked {
             // A command that the user denied is denied again, and needs no result.
             if outcome != Outcome::Denied {
@@ -114,6 +123,10 @@ impl Recorder<'_> {
             answer = None;
         }
 
+        // The replay denies a command in plan mode, where a rule may have put it to the user.
+        if kind == ToolKind::Command && self.state.ui.effective_mode() == ApprovalMode::Plan {
+            answer = None;
+        }
         if let Some(answer) = answer {
             self.steps.push(answer);
         }
@@ -152,10 +165,15 @@ impl Recorder<'_> {
         turn.latest_command = Some(self.replayed_calls.len());
         // The real command may have changed any file, and the one that is played back will not.
         turn.expected_files.clear();
+        self.add_folder_of(call);
+        self.play_back(call, done, &done.result.content);
+    }
+
+    /// A command can be planned only if its folder exists.
+    fn add_folder_of(&mut self, call: &Call) {
         if let Some(Value::String(folder)) = call.arguments.get("cwd") {
             self.files.add_folder(folder);
         }
-        self.play_back(call, done, &done.result.content);
     }
 
     /// Adds an item to the script's `calls`.

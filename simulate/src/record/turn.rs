@@ -1,6 +1,6 @@
 //! Records one turn: the model's replies, where it waited, and how it ended.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use praisonai_state::event::{Cause, Limit, RunKind};
 use praisonai_state::{Call, CallId, Event, EventKind, Part, Reply, RunId};
@@ -23,6 +23,8 @@ pub(super) struct RecordedTurn {
     pub(super) answers: HashMap<CallId, Value>,
     /// The steps for changes of the mode or the rules, which the replay does not need yet.
     pub(super) held_changes: Vec<Value>,
+    /// The commands that ran unasked, as reads.
+    pub(super) reads: HashSet<CallId>,
     /// What its last step expects under `tools`.
     pub(super) expected_tools: Vec<Value>,
     /// What its last step expects under `files`.
@@ -48,6 +50,7 @@ impl RecordedTurn {
             calls: HashMap::new(),
             answers: HashMap::new(),
             held_changes: Vec::new(),
+            reads: HashSet::new(),
             expected_tools: Vec::new(),
             expected_files: Map::new(),
             latest_command: None,
@@ -82,6 +85,9 @@ impl Recorder<'_> {
                 turn.waiting_for = Some(Wait::Answer(question.call_id.clone()));
             }
             EventKind::ToolCallStarted(call) => {
+                if call.as_read {
+                    turn.reads.insert(call.call_id.clone());
+                }
                 turn.waiting_for = Some(Wait::Result(call.call_id.clone()));
             }
             EventKind::ToolApprovalAnswered(answered) => self.record_answer(answered),

@@ -44,6 +44,7 @@ pub struct Script {
     pub(crate) files: Vec<(String, String)>,
     pub(crate) project_config: Option<ProjectConfig>,
     pub(crate) commands: BTreeMap<String, ScriptedCommand>,
+    pub(crate) unasked_reads: bool,
     pub(crate) calls: Vec<ReplayedCall>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) invariants: bool,
@@ -96,6 +97,10 @@ struct WrittenScript {
     project_config: Option<ProjectConfig>,
     /// The result of each shell command.
     commands: Option<BTreeMap<String, ScriptedCommand>>,
+    /// Whether a command that only reads runs unasked, as in a real launch. Default: it is asked
+    /// about like any other.
+    #[serde(default)]
+    unasked_reads: bool,
     /// Tool calls that are played back, each once, and not run.
     calls: Option<Vec<ReplayedCall>>,
     /// Whether to check what `tui explore` checks, after each step.
@@ -164,6 +169,7 @@ impl Script {
             files: check_files(written.files.unwrap_or_default(), source)?,
             project_config: written.project_config,
             commands: written.commands.unwrap_or_default(),
+            unasked_reads: written.unasked_reads,
             calls: written.calls.unwrap_or_default(),
             rules: check_rules(written.permissions.unwrap_or_default(), source)?,
             invariants: written.invariants,

@@ -168,7 +168,7 @@ impl Agent {
         let policy = blocking(move || {
             Policy::with_rules(mode, effects.workspace.clone(), &effects.tools, allowed)
         });
-        Ok(Arc::new(policy.await?))
+        Ok(Arc::new(policy.await?.with_unasked_reads(self.settings.unasked_reads)))
     }
 
     /// Works on the user's files, off the engine's thread.

@@ -67,7 +67,7 @@ pub(super) fn denied(denial: Denial, asked_because: Option<&str>) -> ToolResult 
     let content = match &denial {
         Denial::Rule { pattern } => format!("Denied: the user's rule `{pattern}` denies it."),
         Denial::ReadOnly => {
-            "Denied: this turn is read-only (plan mode or a review). Nothing may be changed or run."
+            "Denied: this turn is read-only (plan mode or a review). Nothing may be changed, and the only commands that run are plain reads of the workspace, such as git diff, ls and grep."
                 .to_owned()
         }
         Denial::RejectMode => {

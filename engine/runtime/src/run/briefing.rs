@@ -8,8 +8,7 @@ use praisonai_state::{ApprovalMode, Conversation, EventKind, ToolSpec};
 
 use super::Agent;
 
-const READ_ONLY: &str =
-    "You are read-only for now: writes, edits and commands are denied. Read, then answer or plan.";
+const READ_ONLY: &str = "You are read-only for now: writes and edits are denied, and so are commands, except plain reads of the workspace such as git diff, git log, ls and grep. Read, then answer or plan.";
 const MAY_CHANGE: &str = "You may change files and run commands, subject to the user's approval.";
 
 fn fact(name: &str, text: impl Into<String>) -> Fact {

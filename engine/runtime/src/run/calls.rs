@@ -6,7 +6,7 @@ use futures_util::{StreamExt, stream};
 use praisonai_state::event::{Preview, ToolCompleted, ToolOutput, ToolResult, ToolStarted};
 use praisonai_state::{ApprovalMode, Call, Conversation, EventKind};
 use praisonai_tools::{Action, Host, Plan, Planning, Tool};
-use praisonai_workspace::{Access, Decision, Running, blocking};
+use praisonai_workspace::{Access, Decision, Effect, Running, blocking};
 
 use super::approval::denied;
 use super::checkpoint::Checkpointed;
@@ -24,6 +24,12 @@ pub(super) struct PlannedCall {
     pub(super) decision: Decision,
     /// The mode that held when it was planned.
     pub(super) mode: ApprovalMode,
+}
+
+impl PlannedCall {
+    pub(super) fn may_change(&self) -> bool {
+        self.tool.effect().mutates() && !self.access.only_reads()
+    }
 }
 
 impl Agent {
@@ -100,11 +106,12 @@ impl Agent {
         permitted: Vec<(PlannedCall, Action)>,
         mut checkpointed: Option<Checkpointed>,
     ) -> Result<(), RunError> {
-        for (PlannedCall { call, access, .. }, _) in &permitted {
+        for (PlannedCall { call, tool, access, .. }, _) in &permitted {
             self.recorder.record(EventKind::ToolCallStarted(ToolStarted {
                 call_id: call.id.clone(),
                 tool: call.name.clone(),
                 target: access.target().to_owned(),
+                as_read: tool.effect() == Effect::Execute && access.only_reads(),
             }));
         }
         let logged = self.recorder.journal.commit().await;

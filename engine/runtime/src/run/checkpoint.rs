@@ -94,9 +94,7 @@ pub(super) fn changes_after_launch(command: &str) -> String {
 impl Agent {
     /// Whether a call can change files, and they are to be checkpointed.
     pub(super) fn needs_checkpoint(&self, planned: &PlannedCall) -> bool {
-        planned.tool.effect().mutates()
-            && !matches!(planned.access, Access::Read(_))
-            && self.effects.workspace.checkpoints.is_some()
+        planned.may_change() && self.effects.workspace.checkpoints.is_some()
     }
 
     /// Notes how things stand before a call that can change them.

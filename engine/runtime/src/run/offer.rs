@@ -52,6 +52,8 @@ fn turn_facts(effects: &Effects, settings: &Settings, ui: &UIStateModel) -> Turn
         has_skills: !effects.extensions.skills().is_empty(),
         has_memory: effects.extensions.memory.is_some(),
         read_only: settings.read_only,
+        // A launch that is read-only has been promised that nothing runs.
+        runs_reads: !settings.read_only,
         sub_agent: false,
     }
 }

@@ -117,6 +117,9 @@ pub struct ToolStarted {
     pub tool: String,
     /// The path, command or query.
     pub target: String,
+    /// Whether it is a command that counts as a read, and runs where it can do nothing else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub as_read: bool,
 }
 
 /// The latest output of a running command, for display only.

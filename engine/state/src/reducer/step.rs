@@ -142,7 +142,7 @@ impl State {
     }
 
     pub(super) fn start_call(&mut self, event: &Event, started: &ToolStarted) {
-        let ToolStarted { call_id, tool, target } = started;
+        let ToolStarted { call_id, tool, target, .. } = started;
         let progress = CallProgress::Started { target: target.clone() };
         self.with_run(event, |_, conversation| conversation.advance_call(call_id, progress));
         self.open_call_block(event, call_id, tool, target);

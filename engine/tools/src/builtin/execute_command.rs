@@ -1,16 +1,18 @@
 //! `execute_command`: runs a shell command and reports how it ended.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_state::event::{Outcome, Preview, ToolResult};
+use praisonai_workspace::sandbox::Profile;
 use praisonai_workspace::shell::{Ending, Finished, Job};
-use praisonai_workspace::{Access, Effect, ToolError};
+use praisonai_workspace::{Access, Effect, Policy, ResolvedPath, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::arguments::nonzero;
 use crate::blocked::{explain_blocked, summarize_blocked};
-use crate::{DeclaredTool, Plan, Planning};
+use crate::{DeclaredTool, Plan, Planning, Tool};
 
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
 /// How much of a command's output the model is given.
@@ -32,7 +34,9 @@ struct Arguments {
 pub(super) fn tool() -> DeclaredTool {
     let description =
         "Run a bash command, with no stdin or terminal. Each call starts a new shell.";
-    DeclaredTool::new("execute_command", description, Effect::Execute, plan).in_groups(&["basic"])
+    DeclaredTool::new("execute_command", description, Effect::Execute, plan)
+        .in_groups(&["basic"])
+        .with_reading_calls()
 }
 
 fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
@@ -49,16 +53,35 @@ fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
         Some(seconds) => Duration::from_secs(seconds).min(LONGEST_TIMEOUT),
         None => workspace.timeout,
     };
-    let sandbox = if unsandboxed { None } else { planning.policy.sandbox(&command, &cwd) };
+    let (access, sandbox) = confine(&command, &cwd, unsandboxed, &planning.policy);
     let job =
         Job { command: command.clone(), cwd: cwd.real.clone(), timeout, sandbox, keep: KEPT_BYTES };
     let shown_cwd = if cwd.shown == "." { None } else { Some(cwd.shown.clone()) };
-    let preview = Preview::Command { command: command.clone(), cwd: shown_cwd };
-    let access = Access::Command { command, cwd, unsandboxed };
+    let preview = Preview::Command { command, cwd: shown_cwd };
     let shell = workspace.shell.clone();
     Ok(Plan::asynchronous(access, preview, move |running| async move {
         Ok(report(&shell.run(job, running).await?, timeout))
     }))
+}
+
+/// Chooses a command's sandbox, and the access that it makes from there.
+fn confine(
+    command: &str,
+    cwd: &ResolvedPath,
+    unsandboxed: bool,
+    policy: &Policy,
+) -> (Access, Option<Arc<Profile>>) {
+    let as_usual = Access::Command { command: command.to_owned(), cwd: cwd.clone(), unsandboxed };
+    if unsandboxed {
+        return (as_usual, None);
+    }
+    match policy.sandbox_for_read(&tool() as &dyn Tool, command, cwd) {
+        Some(sandbox) => (
+            Access::ReadingCommand { command: command.to_owned(), cwd: cwd.clone() },
+            Some(sandbox),
+        ),
+        None => (as_usual, policy.sandbox(command, cwd)),
+    }
 }
 
 fn report(finished: &Finished, timeout: Duration) -> ToolResult {

@@ -29,6 +29,8 @@ pub struct TurnFacts {
     /// Whether the launch or the agent can never change anything. Plan mode is not this: it can end
     /// at any time, and the list of tools must not change with it.
     pub read_only: bool,
+    /// Whether an agent that is read-only may still run the commands that only read.
+    pub runs_reads: bool,
     /// Whether the agent works for another.
     pub sub_agent: bool,
 }
@@ -113,7 +115,8 @@ impl Toolbox {
         if self.is_disabled(tool) {
             return Some("it is disabled");
         }
-        if facts.read_only && tool.effect().mutates() {
+        let can_read = facts.runs_reads && traits.has_reading_calls;
+        if facts.read_only && tool.effect().mutates() && !can_read {
             return Some("the agent is read-only");
         }
         if facts.sub_agent && traits.main_agent_only {

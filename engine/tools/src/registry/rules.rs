@@ -146,4 +146,8 @@ impl RuledTool for dyn Tool + '_ {
     fn effect(&self) -> Effect {
         Tool::effect(self)
     }
+
+    fn has_reading_calls(&self) -> bool {
+        self.traits().has_reading_calls
+    }
 }

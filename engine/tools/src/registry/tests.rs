@@ -63,6 +63,7 @@ const EVERYTHING: TurnFacts = TurnFacts {
     has_skills: true,
     has_memory: true,
     read_only: false,
+    runs_reads: false,
     sub_agent: false,
 };
 
@@ -140,6 +141,11 @@ fn the_facts_of_a_turn_withhold_the_tools_that_do_not_apply() {
             TurnFacts { read_only: true, autonomy: false, ..EVERYTHING },
             "write_file acp_edit_file acp_delete_file execute_command acp_create_file acp_execute_command \
              run_in_background task_output delegate mcp__db__query mcp__db__wipe",
+        ),
+        (
+            TurnFacts { read_only: true, runs_reads: true, autonomy: false, ..EVERYTHING },
+            "write_file acp_edit_file acp_delete_file acp_create_file run_in_background \
+             delegate mcp__db__query mcp__db__wipe",
         ),
     ] {
         assert_eq!(withheld(&toolbox(), facts), expected);

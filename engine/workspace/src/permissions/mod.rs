@@ -2,15 +2,20 @@
 //! the call touches, the mode and the user's rules.
 //!
 //! A call is taken apart into needs (`needs`), such as one for each program and each redirect that
-//! `judge` finds in a shell command. `sensitive` says which files need more than the usual
+//! `judge` finds in a shell command (`commands`). `sensitive` says which files need more than the usual
 //! permission. Each need has a `subject`, which `matcher` holds the user's rules against. The
 //! [`Policy`] allows the call only if every need is met, by a rule or by the mode.
+//!
+//! `reading` says which commands count as reads, and `risk` how a question about one is labelled.
 
+mod commands;
 mod judge;
 mod matcher;
 mod needs;
 mod policy;
 mod programs;
+mod reading;
+mod risk;
 mod sensitive;
 mod subject;
 mod tools;

@@ -7,6 +7,7 @@ use praisonai_state::{ApprovalMode, Risk};
 
 use super::matcher::RuleSet;
 use super::needs::{AllowedBy, Concern, Context, Need};
+use super::risk;
 use super::subject::Subject;
 use super::tools::{KnownTools, RuledTool};
 use crate::access::{Access, Effect};
@@ -32,7 +33,7 @@ pub enum Decision {
 /// What the user is told and offered when a call needs approval.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Asking {
-    /// How much harm the tool can do.
+    /// How much harm the call can do.
     pub risk: Risk,
     /// Why the call takes more permission than its tool usually does, if it does.
     pub reason: Option<String>,
@@ -49,6 +50,7 @@ pub struct Policy {
     mode: ApprovalMode,
     work_dir: SharedWorkDir,
     rules: RuleSet,
+    has_unasked_reads: bool,
 }
 
 impl Policy {
@@ -70,10 +72,16 @@ impl Policy {
     ) -> Result<Self, RuleError> {
         let work_dir = workspace.into();
         let rules = RuleSet::load(&work_dir, tools, extra)?;
-        Ok(Self { mode, work_dir, rules })
+        Ok(Self { mode, work_dir, rules, has_unasked_reads: true })
     }
 
-    /// Whether nothing may be changed or run, as in plan mode.
+    /// Says whether a command that only reads counts as a read. By default it does.
+    #[must_use]
+    pub fn with_unasked_reads(self, has_unasked_reads: bool) -> Self {
+        Self { has_unasked_reads, ..self }
+    }
+
+    /// Whether nothing may be changed, as in plan mode.
     pub fn is_read_only(&self) -> bool {
         self.mode == ApprovalMode::Plan
     }
@@ -83,12 +91,56 @@ impl Policy {
         if !self.context().sandboxes() {
             return None;
         }
-        let mut profile = Profile::new(self.work_dir.places().clone());
-        profile.network = self.work_dir.sandbox_network;
-        profile.rules = self.rules.for_sandbox();
+        let mut profile = self.profile();
         [profile.approved_reads, profile.approved_writes] =
             self.context().sensitive_redirects(command, cwd);
         Some(Arc::new(profile))
+    }
+
+    /// The sandbox for a command that counts as a read. A tool that runs the command there may call
+    /// it an [`Access::ReadingCommand`]. It may start git, to ask which files the command would show.
+    ///
+    /// It is `None` too where the mode or a rule allows the command anyway, or a rule puts it to the
+    /// user, so that what they allow is never hindered by a misjudgement.
+    pub fn sandbox_for_read(
+        &self,
+        tool: &(impl RuledTool + ?Sized),
+        command: &str,
+        cwd: &ResolvedPath,
+    ) -> Option<Arc<Profile>> {
+        let context = self.context();
+        if !self.has_unasked_reads
+            || permissiveness(self.mode) >= permissiveness(ApprovalMode::Auto)
+        {
+            return None;
+        }
+        let probes = context.as_plain_read(command, cwd)?;
+        if !context.has_sandbox() {
+            return None;
+        }
+        if !self.is_read_only() {
+            let (command, cwd) = (command.to_owned(), cwd.clone());
+            let as_read = Access::ReadingCommand { command: command.clone(), cwd: cwd.clone() };
+            let as_usual = Access::Command { command, cwd, unsandboxed: false };
+            if self.decide(tool, &as_usual) == Decision::Allow
+                || self.decide(tool, &as_read) != Decision::Allow
+            {
+                return None;
+            }
+        }
+        let mut profile = self.profile();
+        profile.read_only = true;
+        profile.network = false;
+        let profile = Arc::new(profile);
+        let shows_open_files = probes.into_iter().all(|probe| context.passes(probe, &profile));
+        if shows_open_files { Some(profile) } else { None }
+    }
+
+    fn profile(&self) -> Profile {
+        let mut profile = Profile::new(self.work_dir.places().clone());
+        profile.network = self.work_dir.sandbox_network;
+        profile.rules = self.rules.for_sandbox();
+        profile
     }
 
     /// Whether a file is kept from the model unless a call names it, because it may hold secrets or
@@ -111,13 +163,17 @@ impl Policy {
 
     /// Why every call of a tool is denied, if it is. This can be asked before a call is planned.
     pub fn forbids(&self, tool: &(impl RuledTool + ?Sized)) -> Option<Denial> {
-        if self.is_read_only() && tool.effect().mutates() { Some(Denial::ReadOnly) } else { None }
+        let always_changes = tool.effect().mutates() && !tool.has_reading_calls();
+        if self.is_read_only() && always_changes { Some(Denial::ReadOnly) } else { None }
     }
 
     /// Decides whether a tool may make this access.
     pub fn decide(&self, tool: &(impl RuledTool + ?Sized), access: &Access) -> Decision {
         if let Some(denial) = self.forbids(tool) {
             return Decision::Deny(denial);
+        }
+        if self.is_read_only() && tool.effect().mutates() && !access.only_reads() {
+            return Decision::Deny(Denial::ReadOnly);
         }
         let mut unmet = Vec::new();
         for mut need in self.context().needs(tool.effect(), access) {
@@ -137,7 +193,7 @@ impl Policy {
         } else if self.mode == ApprovalMode::Reject {
             Decision::Deny(Denial::RejectMode)
         } else {
-            Decision::Ask(Asking::new(tool.effect(), &unmet))
+            Decision::Ask(Asking::new(tool.effect(), access, &unmet))
         }
     }
 
@@ -157,13 +213,8 @@ impl Policy {
 }
 
 impl Asking {
-    fn new(effect: Effect, unmet: &[Need]) -> Self {
-        let risk = match effect {
-            Effect::Network => Risk::Low,
-            Effect::Read => Risk::Medium,
-            Effect::Write | Effect::Delete => Risk::High,
-            Effect::Execute => Risk::Critical,
-        };
+    fn new(effect: Effect, access: &Access, unmet: &[Need]) -> Self {
+        let risk = risk::of_call(effect, access, unmet);
         let concern = unmet.iter().find_map(|need| need.concern);
         let modes = unmet.iter().map(|need| need.passes_in);
         Self {
@@ -182,7 +233,8 @@ fn patterns_to_offer(unmet: &[Need]) -> Vec<String> {
     }
     let mut patterns: Vec<_> = unmet.iter().map(|need| need.subject.narrow_pattern()).collect();
     patterns.dedup();
-    if patterns.iter().map(String::len).sum::<usize>() > MAX_PATTERN_BYTES {
+    let is_too_long = patterns.iter().map(String::len).sum::<usize>() > MAX_PATTERN_BYTES;
+    if is_too_long || patterns.iter().any(|pattern| pattern.contains('\n')) {
         return Vec::new();
     }
     patterns

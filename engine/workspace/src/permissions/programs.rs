@@ -1,13 +1,13 @@
 //! The words of a shell command, for those who need to know which files it names.
 
-use super::judge::{Operation, Script, Word};
+use super::judge::{Action, Script, Word};
 
 /// One word of a shell command.
 #[derive(Debug)]
 pub struct ShellWord {
     /// The word without its quotes.
     pub value: String,
-    /// Whether the shell may put something else in its place.
+    /// Whether the shell or the program may put something else in its place.
     pub expands: bool,
 }
 
@@ -18,13 +18,17 @@ pub fn programs_in(command: &str) -> Vec<Vec<ShellWord>> {
         let operator = ShellWord { value: operator.to_owned(), expands: false };
         vec![operator, ShellWord { expands: path.contains(['$', '~']), value: path }]
     };
-    let shell_word = |word: Word| ShellWord { expands: word.expands(), value: word.value };
+    let shell_word = |word: Word| {
+        // `find` and `xargs` put a file's name in the place of `{}`.
+        ShellWord { expands: word.expands() || word.value.contains("{}"), value: word.value }
+    };
     let mut programs = Vec::new();
-    for operation in Script::parse(command).operations {
-        programs.push(match operation {
-            Operation::Run(words) => words.into_iter().map(shell_word).collect(),
-            Operation::ReadFrom(path) => redirect("<", path),
-            Operation::WriteTo(path) => redirect(">", path),
+    for operation in Script::as_written(command).operations {
+        programs.push(match operation.action {
+            Action::Run(invocation) => invocation.words.into_iter().map(shell_word).collect(),
+            Action::ReadFrom(path) => redirect("<", path.value),
+            Action::WriteTo(path) => redirect(">", path.value),
+            Action::Expand(_) => continue,
         });
     }
     programs

@@ -1,6 +1,6 @@
 //! What a rule is matched against: one path, one program with its arguments, or one query.
 
-use super::judge::Word;
+use super::judge::{Invocation, fragments};
 use crate::path::ResolvedPath;
 use crate::rules::AccessKind;
 
@@ -48,10 +48,12 @@ impl Subject {
     }
 
     /// A command is also read without its quotes, so `sudo /bin/"rm" x` is `sudo /bin/rm x`.
-    pub(super) fn command(words: &[Word], has_risky_argument: bool) -> Self {
-        let written: Vec<&str> = words.iter().map(|word| word.written.as_str()).collect();
+    pub(super) fn command(invocation: &Invocation, has_risky_argument: bool) -> Self {
+        // A rule for `python3 -` alone must not allow whatever a here-document tells it.
+        let all_words = invocation.words.iter().chain(&invocation.input);
+        let written: Vec<&str> = all_words.map(|word| word.written.as_str()).collect();
         let values: Vec<&str> =
-            words.iter().flat_map(|word| word.value.split_whitespace()).collect();
+            invocation.words.iter().flat_map(|word| word.value.split_whitespace()).collect();
         Self {
             kind: AccessKind::Command,
             text: written.join(" "),
@@ -60,14 +62,10 @@ impl Subject {
         }
     }
 
-    /// A command in which the parser has found no program, as in one that is too long for it.
-    /// Whatever stands between two of the shell's operators is read as a program.
-    pub(super) fn unparsed_command(command: &str) -> Self {
-        let mut readings = Vec::new();
-        for part in command.replace(['"', '\''], "").split([';', '&', '|', '(', ')', '`', '\n']) {
-            readings.push(part.split_whitespace().collect::<Vec<_>>().join(" "));
-        }
-        Self { readings, ..Self::text(AccessKind::Command, command) }
+    /// A command that may run more than the parser has found. Whatever stands between two of the
+    /// shell's operators is read as a program.
+    pub(super) fn fragments_of(command: &str) -> Self {
+        Self { readings: fragments(command), ..Self::text(AccessKind::Command, command) }
     }
 
     /// The pattern of the rule that is saved when the user answers "always".
@@ -97,10 +95,10 @@ fn is_git_with_output_file(words: &[&str]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::permissions::judge::Script;
 
     fn command(text: &str, has_risky_argument: bool) -> Subject {
-        let words: Vec<Word> = text.split(' ').map(Word::new).collect();
-        Subject::command(&words, has_risky_argument)
+        Subject::command(Script::parse(text).invocations().next().unwrap(), has_risky_argument)
     }
 
     #[test]

@@ -8,6 +8,10 @@ pub trait RuledTool {
     fn answers_to(&self, name: &str) -> bool;
     /// The most that it can do.
     fn effect(&self) -> Effect;
+    /// Whether some of its calls only read, although others can do more.
+    fn has_reading_calls(&self) -> bool {
+        false
+    }
 }
 
 /// Every tool that a rule can name, whether or not it is on offer.

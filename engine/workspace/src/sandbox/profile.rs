@@ -62,6 +62,11 @@ impl Profile {
         }
     }
 
+    /// Whether it may change nothing at all.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+
     /// The same limits, in other places.
     pub fn in_places(&self, places: Arc<Places>) -> Self {
         Self { places, repository: OnceLock::new(), ..self.clone() }

@@ -82,7 +82,8 @@ impl SystemShell {
         Ok(PipedProcess::new(child, self.reaper.clone()))
     }
 
-    fn execute(&self, job: &Job, running: &Running) -> io::Result<Finished> {
+    /// Runs a command to its end on this thread.
+    pub(crate) fn execute(&self, job: &Job, running: &Running) -> io::Result<Finished> {
         let (reader, writer) = io::pipe()?;
         let mark = leftovers::new_mark();
         let leader = self.start_shell(job, &mark, writer)?;

@@ -1,5 +1,7 @@
 //! Decisions on calls. No call is run.
 
+mod reads;
+
 use std::sync::Arc;
 
 use praisonai_state::ApprovalMode::{AcceptEdits, Auto, Bypass, Plan, Prompt, Reject};
@@ -32,6 +34,10 @@ impl RuledTool for TestTool {
 
     fn effect(&self) -> Effect {
         self.effect
+    }
+
+    fn has_reading_calls(&self) -> bool {
+        self.effect == Effect::Execute
     }
 }
 
@@ -131,6 +137,17 @@ fn an_allowed_command_passes_only_if_each_part_does() {
         ("ls $(make)", Ask),
         ("ls > out", Ask),
         ("./ls", Ask),
+        ("for d in a b; do [ -d $d ] && ls \"$d\"; done", Allow),
+        ("cd private && ls \\\n  -l || true", Allow),
+        ("ls \"$(cat <<'END'\nfix: a\n\nSee (b).\nEND\n)\"", Allow),
+        ("ls <<'END'\n$(make)\nEND", Allow),
+        ("ls <<< $TOKEN", Ask),
+        ("for f in a .env; do ls $f; done", Ask),
+        ("cd .. && ls", Ask),
+        ("PATH=.; ls", Ask),
+        ("https_proxy=a; ls", Ask),
+        ("export a=1; ls", Ask),
+        ("[ -d a ]", Ask),
     ] {
         let call = format!("run {command}");
         assert_eq!(verdict(Prompt, &[(Allow, "command:ls *")], &call), expected, "{command}");
@@ -147,6 +164,10 @@ fn a_wildcard_does_not_allow_an_expansion_or_a_sensitive_file() {
         ("command:cat .env", "cat .env", Allow),
         ("command:cat *.rs", "cat *.rs", Allow),
         ("command:cat [*]", "cat *", Allow),
+        ("command:cat $f", "f=.env; cat $f", Ask),
+        ("command:export *", "export GIT_DIR=a", Ask),
+        ("command:export CI=1", "export CI=1", Allow),
+        ("command:python3 -", "python3 - <<END\na\nEND", Ask),
     ] {
         let call = format!("run {command}");
         assert_eq!(verdict(Prompt, &[(Allow, pattern)], &call), expected, "{pattern}, {command}");
@@ -158,7 +179,15 @@ fn a_deny_rule_matches_every_reading() {
     for (pattern, call, expected) in [
         ("command:rm *", "run sudo /bin/'rm' a", Deny),
         ("command:rm *", "run for f in a; do rm $f; done", Deny),
-        ("command:rm *", "run for f in a; do ls; done", Ask),
+        ("command:rm *", "run for f in a; do ls; done", Allow),
+        ("command:rm *", "run i=$((i + 1)); f() { $HOME/bin/make; }", Allow),
+        ("command:rm *", "run cat > notes <<'END'\nrm a\nEND", Allow),
+        ("command:rm *", "run cat <<END\n`rm a`\nEND", Deny),
+        ("command:git push", "run bash -c 'git push; ls'", Deny),
+        ("command:git push", "run echo 'git push' a | sh", Deny),
+        ("command:git push", "run for a in push; do git $a; done", Deny),
+        ("command:rm *", "run $PROGRAM a", Ask),
+        ("write:private", "run cd private && ls > a", Deny),
         ("command:rm *", "run rmdir a", Allow),
         ("read:./private/", "cat shortcut/notes", Deny),
         ("read:private", "put private/notes", Deny),
@@ -201,7 +230,8 @@ fn a_question_offers_only_the_rules_that_would_allow_the_call() {
         ("put a", &["write:a"], true),
         ("run cargo test -q > log", &["command:cargo test *", "write:log"], true),
         ("cat .env", &["read:.env"], false),
-        ("run while true; do ls; done", &[], true),
+        ("run while true; do make; done", &["command:make"], true),
+        ("run ls $((1))", &[], true),
         ("put .git/config", &[], false),
     ];
     for (call, patterns, blanket) in cases {

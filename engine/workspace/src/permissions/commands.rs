@@ -1,0 +1,200 @@
+//! What a shell command needs permission for: each program that it runs, and each redirect.
+
+use std::path::{Path, PathBuf};
+
+use praisonai_state::ApprovalMode;
+
+use super::judge::{Action, Invocation, Operation, Script, Word};
+use super::needs::{AllowedBy, Concern, Context, Need};
+use super::subject::Subject;
+use crate::path::{PathError, ResolvedPath};
+use crate::rules::AccessKind;
+
+impl Need {
+    /// A need for a command as a whole, where allowing each of its parts would not be enough.
+    fn whole_command(command: &str, concern: Concern) -> Self {
+        Self {
+            subject: Subject::text(AccessKind::Command, command),
+            passes_in: ApprovalMode::Auto,
+            allowed_by: AllowedBy::BlanketRule,
+            concern: Some(concern),
+        }
+    }
+
+    /// A need for a command as a whole that no rule can meet.
+    fn sensitive_command(command: &str, concern: Concern) -> Self {
+        Self::sensitive(Subject::text(AccessKind::Command, command), AllowedBy::Nothing, concern)
+    }
+
+    /// A need that is met unless a rule denies it or asks about it.
+    fn unless_restricted(subject: Subject) -> Self {
+        Self::ordinary(subject, ApprovalMode::Prompt, AllowedBy::AnyRule)
+    }
+}
+
+impl Context<'_> {
+    pub(super) fn to_run(&self, command: &str, cwd: &ResolvedPath, unsandboxed: bool) -> Vec<Need> {
+        let script = Script::parse(command);
+        let mut needs = Vec::new();
+        if unsandboxed && self.sandboxes() {
+            needs.push(Need::sensitive_command(command, Concern::OutsideSandbox));
+        }
+        if script.hides_program && self.rules.restricts_commands() {
+            needs.push(Need::sensitive_command(command, Concern::UncheckableCommand));
+        } else if !script.understood {
+            needs.push(Need::whole_command(command, Concern::ComplexCommand));
+        } else if !cwd.inside {
+            needs.push(Need::whole_command(command, Concern::RunsOutsideWorkspace));
+        }
+        if !script.understood || script.interprets_text() {
+            needs.push(Need::unless_restricted(Subject::fragments_of(command)));
+        }
+        if self.may_enter_bare_repository(&script, cwd) {
+            needs.push(Need::whole_command(command, Concern::PossibleBareRepository));
+        }
+
+        // `cd` and `[ ]` go with the programs that they direct. Alone, they are the command.
+        let runs_program = script.invocations().any(|invocation| !invocation.only_directs_flow());
+        for operation in &script.operations {
+            match &operation.action {
+                Action::Run(invocation) => {
+                    needs.push(self.to_invoke(
+                        invocation,
+                        &folders_of(operation, cwd),
+                        runs_program,
+                    ));
+                }
+                Action::ReadFrom(target) | Action::WriteTo(target) => {
+                    let files = self.to_redirect(operation, cwd);
+                    if script.is_lost || target.expands() || files.len() < operation.folders.len() {
+                        needs.push(Need::whole_command(command, Concern::UnresolvedRedirect));
+                    }
+                    needs.extend(files.into_iter().map(|(need, _)| need));
+                }
+                Action::Expand(_) => {}
+            }
+        }
+        if self.mode != ApprovalMode::Bypass && !self.has_sandbox() {
+            self.require_approval_without_sandbox(&mut needs);
+        }
+        needs
+    }
+
+    /// The needs of a command that runs where it can only read.
+    pub(super) fn to_run_as_read(&self, command: &str, cwd: &ResolvedPath) -> Vec<Need> {
+        let needs = self.to_run(command, cwd, false).into_iter();
+        needs.map(|need| Need::unless_restricted(need.subject)).collect()
+    }
+
+    /// The files that a command's redirects name, and that it takes approval to read and to change.
+    /// A command that runs has had that approval, so the sandbox must not stand in its way.
+    pub(super) fn sensitive_redirects(
+        &self,
+        command: &str,
+        cwd: &ResolvedPath,
+    ) -> [Vec<PathBuf>; 2] {
+        let (mut reads, mut writes) = (Vec::new(), Vec::new());
+        for operation in Script::parse(command).operations {
+            for (need, path) in self.to_redirect(&operation, cwd) {
+                if need.passes_in == ApprovalMode::Bypass || self.rules.restricts(&need.subject) {
+                    let is_read = need.subject.kind == AccessKind::Read;
+                    let paths = if is_read { &mut reads } else { &mut writes };
+                    paths.push(path.real);
+                }
+            }
+        }
+        [reads, writes]
+    }
+
+    /// `auto` lets commands run only because they are confined.
+    fn require_approval_without_sandbox(&self, needs: &mut [Need]) {
+        for need in needs.iter_mut().filter(|need| need.passes_in == ApprovalMode::Auto) {
+            need.passes_in = ApprovalMode::Bypass;
+            if self.mode == ApprovalMode::Auto {
+                need.concern = Some(Concern::NoSandbox);
+            }
+        }
+    }
+
+    fn to_invoke(&self, invocation: &Invocation, folders: &[PathBuf], runs_program: bool) -> Need {
+        let mut arguments = invocation.words.iter().skip(1);
+        let is_risky = invocation.sets_environment()
+            || invocation.input.iter().any(Word::expands)
+            || arguments
+                .any(|word| folders.iter().any(|folder| self.is_risky_argument(word, folder)));
+        let subject = Subject::command(invocation, is_risky);
+        if runs_program && invocation.only_directs_flow() && !is_risky {
+            return Need::unless_restricted(subject);
+        }
+        Need::ordinary(subject, ApprovalMode::Auto, AllowedBy::AnyRule)
+    }
+
+    /// Each file that a redirect may name, with the need for it. One that cannot be found is left
+    /// out.
+    fn to_redirect(&self, operation: &Operation, cwd: &ResolvedPath) -> Vec<(Need, ResolvedPath)> {
+        let (Action::ReadFrom(target) | Action::WriteTo(target)) = &operation.action else {
+            return Vec::new();
+        };
+        let mut files = Vec::new();
+        for folder in folders_of(operation, cwd) {
+            let path = match self.locate_from(&folder, &target.value) {
+                Ok(path) => path,
+                Err(error) => {
+                    tracing::debug!(%error, "a redirect cannot be followed");
+                    continue;
+                }
+            };
+            let mut need = match operation.action {
+                Action::ReadFrom(_) => self.to_read(&path),
+                _ => self.to_write(&path, ApprovalMode::AcceptEdits),
+            };
+            // In `auto`, what a command may touch outside the workspace is for the sandbox to say.
+            if !path.inside {
+                need.passes_in = ApprovalMode::Auto;
+            }
+            files.push((need, path));
+        }
+        files
+    }
+
+    fn may_enter_bare_repository(&self, script: &Script, cwd: &ResolvedPath) -> bool {
+        let mut folders: Vec<_> =
+            script.operations.iter().flat_map(|one| folders_of(one, cwd)).collect();
+        folders.push(cwd.real.clone());
+        folders.sort();
+        folders.dedup();
+        let mut found = folders.iter().filter_map(|folder| self.locate_from(folder, "").ok());
+        found.any(|folder| self.could_be_bare_repository(&folder))
+    }
+
+    /// git takes any folder with a `HEAD` in it for a repository, and runs what its settings name.
+    pub(super) fn could_be_bare_repository(&self, cwd: &ResolvedPath) -> bool {
+        let root = self.work_dir.root();
+        let mut folders = cwd.real.ancestors().take_while(|folder| folder.starts_with(root));
+        folders.any(|folder| folder.join("HEAD").is_file())
+    }
+
+    /// Whether an argument could be anything once the shell has expanded it, or names a sensitive
+    /// file, as a whole or in a part such as that of `--file=.env` or `HEAD:.env`.
+    fn is_risky_argument(&self, argument: &Word, folder: &Path) -> bool {
+        // In a message of several lines, what follows a colon is prose.
+        let mut parts = argument.value.split(['=', ':']).filter(|part| !part.contains('\n'));
+        argument.expands()
+            || self.is_sensitive_path(folder, &argument.value)
+            || parts.any(|part| self.is_sensitive_path(folder, part))
+    }
+
+    fn is_sensitive_path(&self, folder: &Path, path: &str) -> bool {
+        let Ok(path) = self.locate_from(folder, path) else { return true };
+        !path.inside || (self.hides(&path) && path.real.exists())
+    }
+
+    pub(super) fn locate_from(&self, folder: &Path, path: &str) -> Result<ResolvedPath, PathError> {
+        self.work_dir.locate(&folder.join(path).to_string_lossy())
+    }
+}
+
+/// The absolute paths of the folders that an operation may take place in.
+pub(super) fn folders_of(operation: &Operation, cwd: &ResolvedPath) -> Vec<PathBuf> {
+    operation.folders.iter().map(|folder| cwd.real.join(folder)).collect()
+}
