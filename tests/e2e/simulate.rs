@@ -185,3 +185,20 @@ fn recorded_replies_play_back_in_order() {
     sandbox.run(&["tui", "simulate", "record.yaml"]).ok();
     has(&sandbox.run(&["tui", "simulate", "play.yaml"]).ok().stdout, "Hello! I'm a mock");
 }
+
+#[test]
+fn a_script_is_asked_about_a_command_that_only_reads_unless_it_says_otherwise() {
+    let script = |settings: &str, answer: &str| {
+        format!(
+            "{settings}
+invariants: true
+commands: {{ls: {{output: a}}}}
+mock: {{replies: [{{tool_calls: [{{name: execute_command, arguments: {{command: ls}}}}]}}, {{content: Done}}]}}
+steps: [{{action: submit, args: {{content: go}}}}, {answer}{{action: wait, expected: {{tools: [{{outcome: ok}}]}}}}]"
+        )
+    };
+    simulate(&script("", "{action: approve}, "), &["--assert"]).ok();
+    simulate(&script("unasked_reads: true", ""), &["--assert"]).ok();
+    simulate(&script("unasked_reads: true\napproval: plan", ""), &["--assert"]).ok();
+    assert_eq!(simulate(&script("approval: plan", ""), &["--assert"]).code, 1);
+}

@@ -1,7 +1,7 @@
 //! The parsers, fed with random text and with damaged copies of good input. Each has an oracle.
 
-use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
+mod shell;
+
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -9,11 +9,9 @@ use praisonai::{Builder, CheckpointStorage, Confinement, LoadedConfig, Settings}
 use praisonai_frontends::view;
 use praisonai_log::Memory;
 use praisonai_providers::Request;
-use praisonai_state::{ApprovalMode, Attachment, EventKind};
-use praisonai_tools::{Toolbox, Workspace};
-use praisonai_workspace::permissions::{Rule, Verdict};
+use praisonai_state::{Attachment, EventKind};
+use praisonai_tools::Workspace;
 use praisonai_workspace::shell::SystemShell;
-use praisonai_workspace::{Access, Decision, Policy};
 use serde_json::{Value, json};
 
 use super::seeds;
@@ -193,50 +191,6 @@ async fn a_template_drops_no_argument_and_expands_none() {
         }
         assert!(!sandbox.has("ran"));
     }
-}
-
-/// bash is the oracle: what the judge lets pass under `ok *` may start no other program and write no file.
-#[test]
-fn a_command_that_passes_the_rules_does_nothing_else_in_bash() {
-    let sandbox = Sandbox::new();
-    let programs = sandbox.user_home.join("bin");
-    for (name, script) in [("ok", "#!/bin/sh\n"), ("other", "#!/bin/sh\n: > \"$HOME/ran\"\n")] {
-        let file = sandbox.write(programs.join(name), script);
-        std::fs::set_permissions(file, PermissionsExt::from_mode(0o755)).unwrap();
-    }
-    let bash = sandbox.sh("command -v bash");
-    let (mut workspace, tools) = (open(&sandbox), Toolbox::builtin());
-    workspace.rules.configured =
-        vec![Rule { pattern: "command:ok *".to_owned(), action: Verdict::Allow }];
-    let cwd = workspace.locate("").unwrap();
-    let policy = Policy::new(ApprovalMode::Prompt, Arc::new(workspace), &tools).unwrap();
-    let pieces = "ok ¦ok a¦other¦ other ¦ ¦ ¦;¦&&¦||¦|¦&¦\n¦\\¦\\\n¦'¦\"¦`¦$(¦(¦)¦{ ¦ }¦${¦}¦$¦a=¦#¦<(¦>(¦>¦>>¦<¦<<¦<<<¦2>&1¦>&¦f¦!¦$'¦\\'¦\\\"¦[¦]¦$((¦\t¦\r¦é¦-¦0";
-    let (mut passed, mut escaped) = (0, Vec::new());
-    let command = |seed| {
-        let mut random = Rng::with_seed(seed);
-        if seed % 2 == 0 {
-            return format!("ok {}", babble(&mut random, pieces, 7));
-        }
-        format!("ok {}other{}", babble(&mut random, pieces, 5), babble(&mut random, pieces, 2))
-    };
-    let known = ["ok \n\\other", "ok a\n\\other", "ok >&2\n\\other"].map(str::to_owned);
-    for command in seeds(6000).map(command).chain(known).collect::<BTreeSet<_>>() {
-        let access =
-            Access::Command { command: command.clone(), cwd: cwd.clone(), unsandboxed: false };
-        if policy.decide(tools.get("execute_command").unwrap().as_ref(), &access) == Decision::Allow
-        {
-            let mut run = sandbox.program(bash.trim(), &["-c", "--", &command]);
-            run.env("PATH", &programs).output().unwrap();
-            let wrote = sandbox.work.read_dir().unwrap().next().is_some();
-            if wrote || sandbox.user_home.join("ran").exists() {
-                sandbox.sh("find . -mindepth 1 -delete; rm -f ~/ran");
-                escaped.push(command);
-            }
-            passed += 1;
-        }
-    }
-    assert_eq!(escaped, [""; 0]);
-    assert!(passed > 100, "{passed}");
 }
 
 /// A terminal emulator is the oracle: it must print every character, and act on none.

@@ -3,6 +3,7 @@
 
 mod levels;
 mod outside;
+mod reads;
 mod secrets;
 mod settings;
 mod work;
