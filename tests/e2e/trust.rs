@@ -108,7 +108,11 @@ fn the_repl_shows_the_commands_and_asks() {
 fn in_plan_mode_not_even_a_trusted_template_changes_anything() {
     let (sandbox, _server) = Sandbox::obeying();
     sandbox.write(".claude/commands/tidy.md", TIDY);
+    sandbox.write(".claude/commands/look.md", TIDY.replace("touch ran", "cat notes"));
+    sandbox.write("notes", "quince");
     sandbox.run(&["trust"]).ok();
+    sandbox.run(&["/look", "--plan"]).ok();
+    has(sandbox.logged("message_submitted")[0]["content"].as_str().unwrap(), "quince");
     sandbox.run(&["/tidy", "--plan"]).fails_with("plan mode");
     assert!(!sandbox.has("ran"));
 }

@@ -94,6 +94,20 @@ fn rules_hide_and_open_files() {
 }
 
 #[test]
+fn a_rule_for_all_reads_covers_the_workspace() {
+    let sandbox = Sandbox::new();
+    sandbox.write("notes", "medlar");
+    let call = [("execute_command", serde_json::json!({"command": "grep -r medl ."}))];
+    for (verdict, mode, is_read) in
+        [("deny", "auto", false), ("ask", "prompt", false), ("ask", "auto", true)]
+    {
+        sandbox.configure(&format!("permissions: {{read: {verdict}}}"));
+        let told = sandbox.calls(&["--approval", mode], &call).remove(0);
+        assert_eq!(told.contains("medlar"), is_read, "{verdict} in {mode}: {told}");
+    }
+}
+
+#[test]
 fn what_builds_need_stays_readable_without_its_tokens() {
     everywhere(|trial| {
         trial.with_commit();

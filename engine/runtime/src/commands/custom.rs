@@ -1,5 +1,7 @@
 //! Runs the commands that users bring: templates, MCP servers' prompts and programs' commands.
 
+use std::sync::Arc;
+
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
@@ -7,6 +9,7 @@ use praisonai_state::event::Level;
 use praisonai_state::words::nearest;
 use praisonai_state::{Attachment, Input};
 use praisonai_tools::Workspace;
+use praisonai_workspace::sandbox::Profile;
 use praisonai_workspace::shell::Ending;
 use praisonai_workspace::{MentionWarning, Policy, WorkDir};
 
@@ -19,7 +22,9 @@ use crate::run::{Agent, RunError};
 
 #[derive(Debug, thiserror::Error)]
 enum CustomError {
-    #[error("This command would run `{0}`, and nothing may be run in plan mode or with --no-acp.")]
+    #[error(
+        "This command would run `{0}`, and only commands that read may run in plan mode or with --no-acp."
+    )]
     ReadOnly(String),
     #[error(
         "This command runs a shell command. Allow that with PRAISONAI_ALLOW_SHELL=1, or `allow_shell: true` in its front matter."
@@ -187,10 +192,8 @@ async fn permit_shell(
     if !template.allows_shell && !agent.settings.allow_shell {
         return Err(CommandError::own(CustomError::ShellNotAllowed));
     }
+    sandbox_for(agent, command).await?;
     let policy = agent.policy().await?;
-    if policy.is_read_only() {
-        return Err(CommandError::own(CustomError::ReadOnly(command.to_owned())));
-    }
     let command = command.to_owned();
     let check = move |workspace: &Workspace| {
         let Some(rule) = policy.rule_denying_command(&command, workspace.locate(".")?) else {
@@ -201,8 +204,25 @@ async fn permit_shell(
     agent.in_workspace(check).await
 }
 
+/// Where nothing may be changed, a template's command runs only if it counts as a read.
+async fn sandbox_for(agent: &Agent, command: &str) -> Result<Option<Arc<Profile>>, CommandError> {
+    let policy = agent.policy().await?;
+    if !policy.is_read_only() {
+        return Ok(None);
+    }
+    let command = command.to_owned();
+    let find = move |workspace: &Workspace| match policy
+        .sandbox_if_read(&command, &workspace.locate(".")?)
+    {
+        Some(profile) => Ok(Some(profile)),
+        None => Err(CommandError::own(CustomError::ReadOnly(command))),
+    };
+    agent.in_workspace(find).await
+}
+
 async fn shell_output(agent: &Agent, command: &str) -> Result<String, CommandError> {
-    let finished = user_shell::run(agent, command).await?;
+    let sandbox = sandbox_for(agent, command).await?;
+    let finished = user_shell::run(agent, command, sandbox).await?;
     match finished.ending {
         Ending::Cancelled => return Err(RunError::Cancelled.into()),
         Ending::Exit(0) => {}

@@ -1,7 +1,9 @@
 //! Runs the shell commands that the user wrote, after `!` or in a command's template.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use praisonai_workspace::sandbox::Profile;
 use praisonai_workspace::shell::{Finished, Job};
 use praisonai_workspace::{Running, ToolError};
 
@@ -10,14 +12,18 @@ use crate::run::Agent;
 pub(super) const TIMEOUT: Duration = Duration::from_secs(30);
 const KEPT_BYTES: usize = 100_000;
 
-/// The command is the user's own, so it runs outside the sandbox.
-pub(super) async fn run(agent: &Agent, command: &str) -> Result<Finished, ToolError> {
+/// The command is the user's own, so it needs a `sandbox` only where nothing may be changed.
+pub(super) async fn run(
+    agent: &Agent,
+    command: &str,
+    sandbox: Option<Arc<Profile>>,
+) -> Result<Finished, ToolError> {
     let workspace = &agent.effects.workspace;
     let job = Job {
         command: command.to_owned(),
         cwd: workspace.root().to_owned(),
         timeout: TIMEOUT,
-        sandbox: None,
+        sandbox,
         keep: KEPT_BYTES,
     };
     let running = Running { cancel: agent.cancel.clone(), ..Running::default() };

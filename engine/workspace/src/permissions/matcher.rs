@@ -1,5 +1,7 @@
 //! Says which of the user's rules cover a subject.
 
+use std::path::Path;
+
 use globset::GlobSet;
 
 use super::subject::Subject;
@@ -82,12 +84,12 @@ impl RuleSet {
         self.0.iter().any(|rule| rule.restricts() && rule.covers_for_any_tool(subject))
     }
 
-    /// The rules that name paths. One for all reads or all writes is about the file tools, since no
-    /// program could run under it.
-    pub(super) fn for_sandbox(&self) -> PathRules {
+    /// The rules about paths, for a command's sandbox. One for all reads or all writes covers the
+    /// workspace alone, since no program could start otherwise. If it only asks, it is about the file
+    /// tools, unless the command stands in for one of those.
+    pub(super) fn for_sandbox(&self, root: &Path, counts_as_read: bool) -> PathRules {
         let mut rules = PathRules::default();
         for rule in &self.0 {
-            let Some(compiled) = &rule.globs else { continue };
             let list = match (rule.kind, rule.restricts()) {
                 _ if !rule.holds_for_any_tool() => continue,
                 (AccessKind::Read, true) => &mut rules.hidden,
@@ -95,10 +97,17 @@ impl RuleSet {
                 (AccessKind::Write, true) => &mut rules.locked,
                 _ => continue,
             };
-            list.push(PathGlobs {
-                patterns: rule.path_patterns.clone(),
-                compiled: compiled.clone(),
-            });
+            if let Some(compiled) = &rule.globs {
+                list.push(PathGlobs {
+                    patterns: rule.path_patterns.clone(),
+                    compiled: compiled.clone(),
+                });
+            } else if rule.rule.action == Verdict::Deny || (rule.restricts() && counts_as_read) {
+                let workspace = format!("{}/*", globset::escape(&root.to_string_lossy()));
+                // An escaped path is always a valid glob.
+                let compiled = rule.rule.compile_globs(&[&workspace]).unwrap_or_default();
+                list.push(PathGlobs { patterns: vec![workspace], compiled });
+            }
         }
         rules
     }

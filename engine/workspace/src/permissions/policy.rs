@@ -91,7 +91,7 @@ impl Policy {
         if !self.context().sandboxes() {
             return None;
         }
-        let mut profile = self.profile();
+        let mut profile = self.profile(false);
         [profile.approved_reads, profile.approved_writes] =
             self.context().sensitive_redirects(command, cwd);
         Some(Arc::new(profile))
@@ -108,14 +108,9 @@ impl Policy {
         command: &str,
         cwd: &ResolvedPath,
     ) -> Option<Arc<Profile>> {
-        let context = self.context();
         if !self.has_unasked_reads
             || permissiveness(self.mode) >= permissiveness(ApprovalMode::Auto)
         {
-            return None;
-        }
-        let probes = context.as_plain_read(command, cwd)?;
-        if !context.has_sandbox() {
             return None;
         }
         if !self.is_read_only() {
@@ -128,18 +123,26 @@ impl Policy {
                 return None;
             }
         }
-        let mut profile = self.profile();
-        profile.read_only = true;
-        profile.network = false;
-        let profile = Arc::new(profile);
+        self.sandbox_if_read(command, cwd)
+    }
+
+    /// The sandbox with no writes and no network, if a command only reads, whatever the mode is.
+    pub fn sandbox_if_read(&self, command: &str, cwd: &ResolvedPath) -> Option<Arc<Profile>> {
+        let context = self.context();
+        let probes = context.as_plain_read(command, cwd)?;
+        if !context.has_sandbox() {
+            return None;
+        }
+        let profile = Arc::new(self.profile(true));
         let shows_open_files = probes.into_iter().all(|probe| context.passes(probe, &profile));
         if shows_open_files { Some(profile) } else { None }
     }
 
-    fn profile(&self) -> Profile {
+    fn profile(&self, read_only: bool) -> Profile {
         let mut profile = Profile::new(self.work_dir.places().clone());
-        profile.network = self.work_dir.sandbox_network;
-        profile.rules = self.rules.for_sandbox();
+        profile.read_only = read_only;
+        profile.network = self.work_dir.sandbox_network && !read_only;
+        profile.rules = self.rules.for_sandbox(self.work_dir.root(), read_only);
         profile
     }
 

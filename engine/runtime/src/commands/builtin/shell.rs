@@ -48,7 +48,7 @@ fn shell(context: &CommandContext, line: &str) -> CommandResult {
 }
 
 async fn run_and_show(agent: &Agent, command: &str) -> Result<String, CommandError> {
-    let finished = user_shell::run(agent, command).await?;
+    let finished = user_shell::run(agent, command, None).await?;
     let mut output = finished.output.trim_end().to_owned();
     if finished.ending != Ending::Exit(0) {
         if !output.is_empty() {
