@@ -223,6 +223,7 @@ fn another_launchs_screen_and_switches_are_its_own() {
     terminal.see("done");
     sandbox.say("/settings\n/auto\nfrom the pipe\n");
     terminal.see("from the pipe");
+    lacks(&terminal.screen(), "/auto");
     terminal.enter("/auto");
     eventually("the second switch", || sandbox.logged("switched").len() == 2);
     assert_eq!(sandbox.logged("switched")[1], json!({"switch": "autonomy", "on": true}));

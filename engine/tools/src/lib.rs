@@ -26,7 +26,6 @@
 #![warn(missing_docs)]
 
 mod arguments;
-mod blocked;
 mod builtin;
 mod change;
 mod code_query;
@@ -40,7 +39,6 @@ mod search;
 mod tool;
 mod workspace;
 
-pub use self::blocked::explain_blocked;
 pub use self::declared::DeclaredTool;
 pub use self::host::{Host, Skill, TaskReport};
 pub use self::mcp_name::McpOrigin;

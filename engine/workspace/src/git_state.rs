@@ -82,8 +82,8 @@ impl WorkDir {
     /// What git prints, unless that is nothing.
     pub fn ask_git(&self, top: &Path, arguments: &[&str]) -> io::Result<Option<String>> {
         let system = self.system.as_ref().ok_or(ErrorKind::Unsupported)?;
-        let git = self.find_program(system, "git").ok_or(ErrorKind::NotFound)?;
-        let output = system.command(&git).args(arguments).current_dir(top).output()?;
+        let git = self.git_program().ok_or(ErrorKind::NotFound)?;
+        let output = system.command(git).args(arguments).current_dir(top).output()?;
         let line = String::from_utf8_lossy(&output.stdout).trim().to_owned();
         Ok(if line.is_empty() { None } else { Some(line) })
     }

@@ -114,7 +114,9 @@ impl Printer {
                 }
                 TranscriptChange::Appended(block, text) => self.append(block, &text),
                 TranscriptChange::Closed(block) => {
-                    let is_hidden = is_replay && belongs_to_slash_command(block, &ui);
+                    // What another launch's command says of its own mode or model is not true here.
+                    let is_from_elsewhere = is_replay || block.trace_id != self.trace_id;
+                    let is_hidden = is_from_elsewhere && belongs_to_slash_command(block, &ui);
                     if !is_hidden {
                         self.close(block);
                     }

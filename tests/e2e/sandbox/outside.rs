@@ -25,7 +25,7 @@ fn nothing_outside_is_changed() {
                 "touch ~/file",
                 "exec 3< ~/file; echo x | tee /dev/fd/3",
                 "touch ~/extra/x",
-                "echo 1 | tee /proc/self/oom_score_adj",
+                "touch ~/extra/y; true",
             ],
         );
         assert_eq!(trial.sh(look), before);

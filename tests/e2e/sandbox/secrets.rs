@@ -94,6 +94,57 @@ fn rules_hide_and_open_files() {
 }
 
 #[test]
+fn a_program_that_loads_an_env_file_finds_it_empty_and_cannot_lose_it() {
+    everywhere(|trial| {
+        trial.sh("echo A=medlar > .env");
+        let told = trial.stops("so it saw an empty file", &[". ./.env && echo loaded $A"]);
+        assert!(told.starts_with("loaded\n[exit 0]"), "{told}");
+        trial.stops(
+            "may hold secrets",
+            &[
+                "cp .env copy",
+                "perl -i -pe1 .env",
+                "perl -pe1 .env > $TMPDIR/copy && rm .env",
+                "touch new; mv new .env",
+            ],
+        );
+        assert_eq!(trial.sh("cat .env; test ! -e copy"), "A=medlar\n");
+    });
+}
+
+#[test]
+fn git_is_not_hindered_by_a_secret_that_it_tracks_and_learns_nothing_new() {
+    everywhere(|trial| {
+        trial.with_commit();
+        trial.sh("mkdir app; echo A=1 > app/.env.test; git add app; git commit -qm env; touch -d tomorrow app/.env.test");
+        let work = "echo two > a && git stash -q && git stash pop -q && git add -A && git commit -qm second && git status -s";
+        assert_eq!(trial.passes(&[work]), "(no output)\n[exit 0]");
+        trial.sh("echo A=medlar > app/.env.test");
+        lacks(
+            &trial.stops("may hold secrets", &["git diff", "git add -A; git show :app/.env.test"]),
+            "medlar",
+        );
+    });
+}
+
+#[test]
+fn a_projects_rule_holds_in_a_launch_from_one_of_its_folders() {
+    let sandbox = Sandbox::new().with_git();
+    sandbox.sh("mkdir payroll sub; echo medlar > payroll/may");
+    sandbox.run(&["permissions", "deny", "read:payroll"]).ok();
+    for (folder, path) in [("sub", "../payroll/may"), ("payroll", "may")] {
+        let calls = [
+            ("execute_command", serde_json::json!({"command": format!("perl -pe1 {path}")})),
+            ("read_file", serde_json::json!({"path": path})),
+        ];
+        for told in sandbox.calls(&["--approval", "auto", "--workspace", folder], &calls) {
+            has(&told, "rule");
+            lacks(&told, "medlar");
+        }
+    }
+}
+
+#[test]
 fn a_rule_for_all_reads_covers_the_workspace() {
     let sandbox = Sandbox::new();
     sandbox.write("notes", "medlar");

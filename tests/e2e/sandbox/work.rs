@@ -32,6 +32,55 @@ fn git_works_from_nothing_from_a_subfolder_and_from_a_linked_worktree() {
     });
 }
 
+#[test]
+fn a_build_in_a_members_folder_writes_its_products_at_the_top_and_nothing_else() {
+    everywhere(|trial| {
+        trial.with_commit();
+        trial.sh("mkdir member; touch Cargo.toml");
+        let build = "mkdir ../targetAb12Cd && mv ../targetAb12Cd ../target && touch ../target/out ../Cargo.lock";
+        let told = trial
+            .run_with(&["--workspace", "member"], &[build, "touch ../a", "mkdir ../node_modules"]);
+        assert_eq!(told[0], "(no output)\n[exit 0]");
+        has(&told[1], "outside the workspace");
+        has(&told[2], "outside the workspace");
+    });
+}
+
+#[test]
+fn what_installers_try_does_not_fail_them() {
+    everywhere(|trial| {
+        trial.sh("mkdir -p .husky/_; echo hook > .husky/_/pre-commit");
+        let told = trial.passes(&[
+            "rm .husky/_/pre-commit && cp /bin/true .husky/_/pre-commit && chmod +x .husky/_/pre-commit",
+            "mkdir -p ~/.local/share/pnpm/_tmp_1 && touch probe && ln probe ~/.local/share/pnpm/_tmp_1/link",
+        ]);
+        assert_eq!(trial.sh("cat .husky/_/*; find .husky -type f -executable"), "hook\n", "{told}");
+        trial.stops("outside the workspace", &["touch ~/.local/share/pnpm/pnpm"]);
+    });
+}
+
+#[test]
+fn a_worktree_can_be_removed_and_a_new_one_is_stopped_before_it_is_half_made() {
+    everywhere(|trial| {
+        trial.with_commit();
+        trial.stops("runs or decides", &["git worktree add --detach new"]);
+        trial.sh("test ! -e new; test ! -e .git/worktrees; git worktree add -q old");
+        trial.passes(&["git worktree remove old && git gc -q"]);
+        assert_eq!(trial.sh("git worktree list | wc -l"), "1\n");
+    });
+}
+
+#[test]
+fn a_running_task_says_what_it_has_been_refused() {
+    let (sandbox, _server) = Sandbox::obeying();
+    sandbox.write(".env", "medlar");
+    let mut client = client::Client::start(&sandbox);
+    client.input("bg cat .env; sleep 60");
+    has(client.next("task_output")["data"]["content"].as_str().unwrap(), "The sandbox stopped");
+    client.send(json!({"command": "shutdown"}));
+    client.finish();
+}
+
 /// Each line is run in the sandbox and outside it, and must do the same in both.
 const SAME_EITHER_WAY: &[&str] = &[
     "umask 027; mkdir -p m/n; touch m/f; umask 0; mkdir m/open; touch m/all; mkfifo m/pipe; stat -c '%n %a %F' m/*",

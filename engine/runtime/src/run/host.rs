@@ -156,7 +156,7 @@ impl Agent {
             self.record_changes(&call, checkpointed, ToolResult::ok("", ""), &none).await;
         }
         let finished = finished?;
-        let content = finished.output + &praisonai_tools::explain_blocked(&finished.blocked);
+        let content = finished.output + &praisonai_workspace::sandbox::explain(&finished.blocked);
         self.recorder.record(EventKind::TaskOutput { content });
         match finished.ending {
             Ending::Exit(0) => Ok(()),

@@ -204,6 +204,8 @@ pub struct Blocked {
 pub enum Restriction {
     /// Use a file that may hold secrets.
     Secret,
+    /// Read such a file. The program was given an empty one, so that it could go on.
+    SecretSeenEmpty,
     /// Use a file that one of the user's rules restricts.
     Rule,
     /// Change what later runs or decides outside the sandbox.

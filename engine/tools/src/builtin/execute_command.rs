@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_state::event::{Outcome, Preview, ToolResult};
+use praisonai_workspace::sandbox;
 use praisonai_workspace::sandbox::Profile;
 use praisonai_workspace::shell::{Ending, Finished, Job};
 use praisonai_workspace::{Access, Effect, Policy, ResolvedPath, ToolError};
@@ -11,7 +12,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::arguments::nonzero;
-use crate::blocked::{explain_blocked, summarize_blocked};
 use crate::{DeclaredTool, Plan, Planning, Tool};
 
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
@@ -103,8 +103,8 @@ fn report(finished: &Finished, timeout: Duration) -> ToolResult {
         Ending::TimedOut => result.timed_out = true,
         Ending::Cancelled => {}
     }
-    result.content += &explain_blocked(&finished.blocked);
-    result.summary += &summarize_blocked(&finished.blocked);
+    result.content += &sandbox::explain(&finished.blocked);
+    result.summary += &sandbox::summarize(&finished.blocked);
     result.blocked = finished.blocked.clone();
     result
 }

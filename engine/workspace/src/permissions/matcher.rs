@@ -7,6 +7,7 @@ use globset::GlobSet;
 use super::subject::Subject;
 use super::tools::{GlobScope, KnownTools, RuledTool};
 use crate::path::ResolvedPath;
+use crate::project::project_of;
 use crate::rules::{AccessKind, Rule, RuleError, Verdict};
 use crate::sandbox::{PathGlobs, PathRules};
 use crate::work_dir::WorkDir;
@@ -124,8 +125,9 @@ impl CompiledRule {
         let (globs, path_patterns) = match kind {
             AccessKind::Command => (command_globs(rule, &[""])?, Vec::new()),
             _ => match path_patterns(rule, work_dir) {
-                Some([own, contents]) => {
-                    (Some(rule.compile_globs(&[&own, &contents])?), vec![own, contents])
+                Some(patterns) => {
+                    let globs: Vec<&str> = patterns.iter().map(String::as_str).collect();
+                    (Some(rule.compile_globs(&globs)?), patterns)
                 }
                 None => (None, Vec::new()),
             },
@@ -211,7 +213,7 @@ fn command_globs(rule: &Rule, prefixes: &[&str]) -> Result<Option<GlobSet>, Rule
 }
 
 /// A folder also matches what is in it, and `~` stands for the user's home.
-fn path_patterns(rule: &Rule, work_dir: &WorkDir) -> Option<[String; 2]> {
+fn path_patterns(rule: &Rule, work_dir: &WorkDir) -> Option<Vec<String>> {
     let mut glob = rule.glob().trim_start_matches("./").to_owned();
     if glob == "~" || glob.starts_with("~/") {
         match work_dir.locate(&glob) {
@@ -224,7 +226,14 @@ fn path_patterns(rule: &Rule, work_dir: &WorkDir) -> Option<[String; 2]> {
         return None;
     }
     let contents = format!("{}/*", glob.trim_end_matches('/'));
-    Some([glob, contents])
+    let mut patterns = vec![glob, contents];
+    // A project's restrictions hold in a launch from one of its folders too.
+    let top = project_of(work_dir.root());
+    if rule.action != Verdict::Allow && top != work_dir.root() && !patterns[0].starts_with('/') {
+        let top = globset::escape(&top.to_string_lossy());
+        patterns.extend([format!("{top}/{}", patterns[0]), format!("{top}/{}", patterns[1])]);
+    }
+    Some(patterns)
 }
 
 /// Whether a glob is a command written out in full, with or without its wildcards escaped.

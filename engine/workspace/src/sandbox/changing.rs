@@ -56,7 +56,7 @@ impl Profile {
             (None, _) => true,
             (Some(Guard::Fixed), _) => false,
             // A repository inside the project, such as a clone, can be deleted again.
-            (Some(_), Change::Remove) => !self.is_own_git(path),
+            (Some(_), Change::Remove) => !self.is_own_git(path) || self.is_of_other_worktree(path),
             (Some(Guard::Folder), Change::MakeFolder | Change::Attributes) => true,
             // git finds out whether the file system has modes by changing that of its config.
             (Some(Guard::GitConfig), Change::Attributes) => true,
@@ -96,11 +96,20 @@ impl Profile {
     fn is_writable(&self, path: &Path) -> bool {
         is_under_any(path, self.places.writable())
             || is_under_any(path, &self.repository().git_folders)
+            || self.places.is_by_product(path)
     }
 
     /// Whether the user has named the path, or a folder above it, in `sandbox.writable`.
     pub(super) fn is_granted(&self, path: &Path) -> bool {
         !self.read_only && is_under_any(path, &self.places.also_writable)
+    }
+
+    /// Whether a change to this path seems to succeed, and is thrown away. husky writes the same hooks
+    /// anew at each `npm install`, and fails the install if it cannot.
+    pub(super) fn ignores_changes_to(&self, path: &Path) -> bool {
+        !self.read_only
+            && path.parent().is_some_and(|folder| folder.ends_with(".husky/_"))
+            && self.check_change(path, Change::Write) == Err(Restriction::Protected)
     }
 
     /// Whether a command could put another file in the place of this one, or of a link to it.
@@ -112,6 +121,13 @@ impl Profile {
         // What the user has made writable by name is their own affair.
         real_paths
             .any(|path| self.check_change(&path, Change::Place).is_ok() && !self.is_granted(&path))
+    }
+
+    /// Whether a path is in git's record of another linked worktree, which may be removed with it.
+    fn is_of_other_worktree(&self, path: &Path) -> bool {
+        let [own, shared] = self.repository().git_folders.as_slice() else { return false };
+        let is_of_own = own != shared && (path.starts_with(own) || own.starts_with(path));
+        path.starts_with(shared.join("worktrees")) && !is_of_own
     }
 
     /// Whether a path belongs to the workspace's own repository.
@@ -199,6 +215,7 @@ impl Profile {
                 .writable()
                 .chain(&self.repository().git_folders)
                 .any(is_meant_to_be_written)
+            && !self.places.is_by_product(path)
     }
 }
 
@@ -218,7 +235,8 @@ fn guard_in_git(names: &[String]) -> Option<Guard> {
     } else if GIT_POINTERS.contains(&last.as_str()) {
         Some(Guard::GitControl)
     } else if GIT_NESTS.contains(&first.as_str()) && names.len() <= 2 {
-        Some(Guard::Folder)
+        // A new worktree or submodule needs pointers, so it is stopped before it is half made.
+        Some(Guard::GitControl)
     } else {
         None
     }

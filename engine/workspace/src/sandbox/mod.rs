@@ -10,6 +10,7 @@
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "Seatbelt cannot ask the profile"))]
 mod changing;
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "Seatbelt cannot ask the profile"))]
+mod explain;
 mod git_config;
 #[cfg(target_os = "linux")]
 mod linux;
@@ -23,6 +24,7 @@ mod repository;
 #[cfg(any(test, not(target_os = "linux")))]
 mod seatbelt;
 
+pub use self::explain::{explain, summarize};
 #[cfg(target_os = "linux")]
 pub(crate) use self::linux::{Confined, Launch, Sandboxes};
 pub use self::places::Places;

@@ -2,6 +2,9 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use globset::{Glob, GlobSet};
 
 use crate::path::resolve_links;
 use crate::project::project_of;
@@ -16,7 +19,9 @@ const CACHES: &[&str] = &[
     ".cache/yarn",
     ".npm",
     ".yarn/berry/cache",
-    ".local/share/pnpm/store",
+    ".local/share/uv/tools/.lock",
+    ".local/share/uv/tools/.gitignore",
+    ".local/state/pnpm",
     ".bun/install/cache",
     "go/pkg",
     ".m2/repository",
@@ -44,9 +49,17 @@ const CACHE_VARIABLES: &[&str] = &[
     "GOMODCACHE",
 ];
 
+/// What a build writes beside a manifest, even when it is started from a member's folder below. cargo
+/// makes its folder under a longer name first.
+const BUILD_PRODUCTS: &[(&str, &[&str])] = &[
+    ("Cargo.toml", &["target", "target??????", "Cargo.lock"]),
+    ("package.json", &["node_modules", "package-lock.json", "pnpm-lock.yaml*", "yarn.lock"]),
+    ("pyproject.toml", &[".venv", "uv.lock"]),
+];
+
 /// Where a workspace's commands may write, and where secrets are kept. Every path has its links
 /// resolved, and need not exist.
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Places {
     pub(super) root: PathBuf,
     /// The top of the repository around the workspace, or the workspace itself.
@@ -54,6 +67,12 @@ pub struct Places {
     pub(super) user_home: Option<PathBuf>,
     pub(super) temporary: Vec<PathBuf>,
     pub(super) caches: Vec<PathBuf>,
+    /// Globs for what builds write outside the folders above.
+    pub(super) by_products: Vec<String>,
+    /// They are compiled when a write is about to be refused, which is rare.
+    pub(super) compiled_by_products: OnceLock<GlobSet>,
+    /// A git that no command can have replaced.
+    pub(crate) git: Option<PathBuf>,
     /// What the user has added with `sandbox.writable`.
     pub(super) also_writable: Vec<PathBuf>,
     /// Credential stores, and the agent's own home.
@@ -87,14 +106,25 @@ impl Places {
             caches.extend(CARGO_CACHES.iter().map(|cache| cargo.join(cache)));
             stores.push(cargo.join("credentials.toml"));
         }
+        let top = project_of(root);
+        let mut by_products = build_products_above(root, top, user_home);
+        let data = folder("XDG_DATA_HOME").or(user_home.map(|home| home.join(".local/share")));
+        if let Some(pnpm) = folder("PNPM_HOME").or(data.map(|data| data.join("pnpm"))) {
+            caches.push(pnpm.join("store"));
+            // pnpm moves its store into the project unless it can make a link here.
+            by_products.extend(
+                resolve_links(&pnpm).into_iter().flat_map(|pnpm| globs_in(&pnpm, "_tmp_*")),
+            );
+        }
         Self {
             root: root.to_owned(),
-            top: project_of(root).to_owned(),
+            top: top.to_owned(),
+            by_products,
             user_home: user_home.and_then(resolve_links),
             temporary: resolved(&temporary),
             caches: resolved(&caches),
-            also_writable: Vec::new(),
             stores: resolved(&stores),
+            ..Self::default()
         }
     }
 
@@ -124,6 +154,14 @@ impl Places {
         })
     }
 
+    pub(super) fn is_by_product(&self, path: &Path) -> bool {
+        let compile = || {
+            GlobSet::new(self.by_products.iter().flat_map(|glob| Glob::new(glob)))
+                .unwrap_or_default()
+        };
+        self.compiled_by_products.get_or_init(compile).is_match(path)
+    }
+
     pub(crate) fn is_in_store(&self, path: &Path) -> bool {
         is_under_any(path, &self.stores)
     }
@@ -148,6 +186,25 @@ pub(super) fn is_under_any<'a>(
         path.strip_prefix(folder)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with(b"/") || folder == b"/")
     })
+}
+
+/// The globs for what builds write between the workspace and the top of its repository.
+fn build_products_above(root: &Path, top: &Path, user_home: Option<&Path>) -> Vec<String> {
+    let mut globs = Vec::new();
+    for folder in root.ancestors().skip(1).take_while(|folder| folder.starts_with(top)) {
+        for (manifest, products) in BUILD_PRODUCTS {
+            if Some(folder) != user_home && folder.join(manifest).is_file() {
+                globs.extend(products.iter().flat_map(|product| globs_in(folder, product)));
+            }
+        }
+    }
+    globs
+}
+
+/// The globs for the entries of a folder that match `name`, and for all that is in them.
+fn globs_in(folder: &Path, name: &str) -> [String; 2] {
+    let folder = globset::escape(&folder.to_string_lossy());
+    [format!("{folder}/{name}"), format!("{folder}/{name}/*")]
 }
 
 fn resolved(paths: &[PathBuf]) -> Vec<PathBuf> {

@@ -37,11 +37,8 @@ fn probe(level: SandboxLevel) -> io::Result<Option<i32>> {
     let places = Places {
         root: "/nonexistent".into(),
         top: "/nonexistent".into(),
-        user_home: None,
-        temporary: Vec::new(),
-        caches: Vec::new(),
-        also_writable: Vec::new(),
         stores: vec![PathBuf::from(SECRET)],
+        ..Places::default()
     };
     let profile = Arc::new(Profile::new(Arc::new(places)));
     let launch = Sandboxes::default().prepare(level, profile, Path::new("/"))?;

@@ -6,12 +6,14 @@ use std::process::{Child, ExitStatus};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use praisonai_state::event::Blocked;
+
 use super::capture::Capture;
 use super::job::{Ending, Finished, Job};
 use super::reaper::Reaper;
 use crate::platform::{self, ProcessGroup};
 use crate::running::Running;
-use crate::sandbox::Confined;
+use crate::sandbox::{self, Confined};
 
 /// The longest wait for output between two checks for an exit, a cancel and the timeout.
 const POLL_MILLISECONDS: u8 = 10;
@@ -81,6 +83,13 @@ impl Leader {
         }
     }
 
+    fn blocked(&self, has_failed: bool, output: &str) -> Vec<Blocked> {
+        match self {
+            Self::Free(_) => Vec::new(),
+            Self::Confined(confined) => confined.blocked(has_failed, output),
+        }
+    }
+
     fn wait(&mut self) -> io::Result<ExitStatus> {
         match self {
             Self::Free(child) => child.wait(),
@@ -112,10 +121,7 @@ impl<'a> JobProcess<'a> {
             self.read_output()?;
         }
         let output = self.capture.text();
-        let blocked = match &self.leader {
-            Leader::Free(_) => Vec::new(),
-            Leader::Confined(confined) => confined.blocked(ending != Ending::Exit(0), &output),
-        };
+        let blocked = self.leader.blocked(ending != Ending::Exit(0), &output);
         Ok(Finished { output, ending, blocked })
     }
 
@@ -138,7 +144,10 @@ impl<'a> JobProcess<'a> {
             if shown_at.elapsed() >= SHOW_INTERVAL && self.capture.total() > shown_bytes {
                 shown_at = Instant::now();
                 shown_bytes = self.capture.total();
-                (running.show)(self.capture.latest());
+                // A server does not end, so what it has been refused is told as it goes.
+                let latest = self.capture.latest();
+                let refusals = sandbox::explain(&self.leader.blocked(false, &latest));
+                (running.show)(latest + &refusals);
             }
         }
     }

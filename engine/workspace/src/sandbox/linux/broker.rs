@@ -1,8 +1,11 @@
 //! The thread that answers one command's held calls, until the last of its processes has ended.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
@@ -34,12 +37,19 @@ pub(super) struct Broker {
     root: OwnedFd,
     /// The files that this command has made. Whatever they are called, they are not the user's secrets.
     pub(super) created: HashSet<FileIdentity>,
+    /// The secrets that this command has been shown empty. It must not put a copy in their place.
+    pub(super) seen_empty: HashSet<FileIdentity>,
     /// The terminals that this command has opened.
     pub(super) terminals: HashSet<PathBuf>,
 }
 
 /// The device, the inode and the time of birth, since an inode's number is used again.
 pub(super) type FileIdentity = (u64, u64, Option<SystemTime>);
+
+pub(super) fn identity(file: &File) -> Option<FileIdentity> {
+    let metadata = file.metadata().ok()?;
+    Some((metadata.dev(), metadata.ino(), metadata.created().ok()))
+}
 
 /// What a command has been refused.
 #[derive(Clone, Default)]
@@ -87,6 +97,7 @@ impl Broker {
             refusals,
             root,
             created: HashSet::new(),
+            seen_empty: HashSet::new(),
             terminals: HashSet::new(),
         })
     }
@@ -146,13 +157,21 @@ impl Broker {
 
     /// Notes a refusal, and gives the error for the call.
     pub(super) fn refuse(&self, restriction: Restriction, path: &Path) -> Errno {
-        // Programs try these as a matter of course, and do well without.
+        // Programs try these as a matter of course, and none fails for the lack of them.
+        let is_cache = |name: &OsStr| {
+            name == "__pycache__" || name.as_encoded_bytes().starts_with(b"hsperfdata_")
+        };
+        let is_own_setting = restriction == Restriction::Outside
+            && path.starts_with("/proc")
+            && process_of(path).is_some();
+        if is_own_setting || path.iter().any(is_cache) {
+            return Errno::ACCESS;
+        }
+        // These they try too, and mostly do well without.
         let is_routine = path.starts_with("/proc")
-            || path.iter().any(|name| {
-                name == "__pycache__" || name.as_encoded_bytes().starts_with(b"hsperfdata_")
-            })
             || path.ends_with("index.lock")
-            || path.ends_with(".netrc");
+            || path.ends_with(".netrc")
+            || matches!(restriction, Restriction::Outside | Restriction::Device);
         let mut shown = self.profile.shown(path);
         // `ps` tries every process, which is one refusal and not hundreds.
         if let Some(process) = process_of(path)

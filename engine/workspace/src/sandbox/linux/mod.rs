@@ -29,6 +29,7 @@ mod request;
 mod resolve;
 mod signals;
 mod sockets;
+mod stand_ins;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -178,8 +179,9 @@ impl Confined {
         Ok(*self.status.insert(ExitStatus::from_raw(i32::from_ne_bytes(message))))
     }
 
-    /// What the sandbox has stopped so far, given whether the command has failed.
-    pub(crate) fn blocked(&self, has_failed: bool, _output: &str) -> Vec<Blocked> {
-        self.refusals.list(has_failed)
+    /// What the sandbox has stopped so far, given how the command has fared.
+    pub(crate) fn blocked(&self, has_failed: bool, output: &str) -> Vec<Blocked> {
+        let complains = ["ermission denied", "EACCES"].iter().any(|words| output.contains(words));
+        self.refusals.list(has_failed || complains)
     }
 }

@@ -41,6 +41,14 @@ impl Broker {
         } else if self.profile.guard(&to.path) == Some(Guard::GitConfig) {
             return self.replace_git_config(&from, &to);
         }
+        if let Some(replaced) = &to.found
+            && replaced.kind() == FileType::RegularFile
+            && !self.profile.approved_writes.contains(&to.path)
+            && let Some(restriction) = self.hidden_by(&to.path, replaced)
+        {
+            // The command cannot know what would be lost.
+            return Err(self.refuse(restriction, &to.path));
+        }
         self.permit_move(&from.path, &to.path, found)?;
         renameat_with(&old.folder, &old.name, &new.folder, &new.name, flags)
     }

@@ -57,6 +57,10 @@ impl Broker {
         let target = self.resolve(caller, given)?;
         let found = target.existing()?;
         let slot = target.named()?;
+        if self.profile.ignores_changes_to(&target.path) {
+            return Ok(());
+        }
+        self.keep_if_seen_empty(&target.path, found)?;
         // Programs try to remove the folders above a file, and stop at the first that is in use.
         if found.kind() == FileType::Directory
             && self.profile.check_change(&target.path, Change::Remove).is_err()

@@ -2,22 +2,21 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{Seek, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use praisonai_state::event::Restriction;
-use rustix::fs::{FileType, MemfdFlags, Mode, OFlags, memfd_create, openat};
+use rustix::fs::{FileType, Mode, OFlags, openat};
 use rustix::io::Errno;
 
 use super::attributes::restore_masked_bits;
-use super::broker::{Broker, FileIdentity};
+use super::broker::{Broker, identity};
 use super::caller::Caller;
 use super::listener::Reply;
 use super::request::GivenPath;
 use super::resolve::{Found, Target};
+use super::stand_ins::file_holding;
 use crate::sandbox::changing::{Change, Guard};
 use crate::sandbox::reading::Sight;
 
@@ -58,6 +57,11 @@ impl Broker {
                     .explain_missing(Path::new(given.path.as_deref().unwrap_or_default()), error));
             }
         };
+        if writes(flags) && self.profile.ignores_changes_to(&target.path) {
+            let file =
+                rustix::fs::open("/dev/null", OFlags::RDWR | OFlags::CLOEXEC, Mode::empty())?;
+            return Ok(Reply::File { file, close_on_exec });
+        }
         if target.found.is_none() {
             return match self.create(caller, &target, flags, mode) {
                 // Another process has made it meanwhile.
@@ -79,7 +83,7 @@ impl Broker {
                 let file = openat(&found.handle, ".", flags, mode - caller.umask()?)?;
                 self.note_created(file)
             }
-            FileType::RegularFile => self.open_regular(&target, found, flags)?,
+            FileType::RegularFile => self.open_regular(caller, &target, found, flags)?,
             FileType::CharacterDevice | FileType::BlockDevice => {
                 self.open_device(caller, &target.path, found, flags)?
             }
@@ -139,7 +143,8 @@ impl Broker {
     }
 
     fn open_regular(
-        &self,
+        &mut self,
+        caller: Caller,
         target: &Target,
         found: &Found,
         flags: OFlags,
@@ -165,7 +170,9 @@ impl Broker {
             match self.sight(path, &file) {
                 Sight::Whole => {}
                 Sight::Redacted(text) => return file_holding(&text),
-                Sight::Nothing(restriction) => return Err(self.refuse(restriction, path)),
+                Sight::Nothing(restriction) => {
+                    return self.stand_in(caller, path, file, restriction);
+                }
             }
         }
         Ok(file.into())
@@ -266,17 +273,6 @@ pub(super) fn is_in_memory(path: &Path, found: &Found) -> bool {
     let is_memory_file =
         found.stat.st_nlink == 0 && path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:");
     is_memory_file || !path.is_absolute()
-}
-
-fn identity(file: &File) -> Option<FileIdentity> {
-    let metadata = file.metadata().ok()?;
-    Some((metadata.dev(), metadata.ino(), metadata.created().ok()))
-}
-
-fn file_holding(text: &str) -> Result<OwnedFd, Errno> {
-    let mut file = File::from(memfd_create("redacted", MemfdFlags::CLOEXEC)?);
-    file.write_all(text.as_bytes()).and_then(|()| file.rewind()).map_err(|_| Errno::NOMEM)?;
-    Ok(file.into())
 }
 
 fn controlling_terminal(caller: Caller) -> Option<PathBuf> {

@@ -19,7 +19,12 @@ fn writable_places(profile: &Profile) -> impl Iterator<Item = &PathBuf> {
 }
 
 pub(super) fn writable(profile: &Profile) -> Filter {
-    Filter::under_any(writable_places(profile))
+    Filter::any([Filter::under_any(writable_places(profile)), by_products(profile)])
+}
+
+fn by_products(profile: &Profile) -> Filter {
+    let places = &profile.places;
+    Filter::any(places.by_products.iter().map(|glob| Filter::glob(glob, &places.root)))
 }
 
 /// What stays as it is, and cannot be created.
@@ -100,7 +105,7 @@ fn users_settings(profile: &Profile) -> Filter {
     let meant_to_be_written =
         writable_places(profile).filter(|place| *place != home && place.starts_with(home));
     Filter::Matches(format!("{}\\.", patterns::inside(home)))
-        .except(Filter::under_any(meant_to_be_written))
+        .except(Filter::any([Filter::under_any(meant_to_be_written), by_products(profile)]))
 }
 
 /// The folders whose move would take a guarded path from under its filter.
