@@ -40,6 +40,14 @@ fn after_git_has_moved_the_report_gives_the_command_that_moves_it_back() {
 
 const ALL_OF_GIT: &str = "for top in . lib; do test -e $top/.git || continue; cd $top; git status -sb; git ls-files -s; git for-each-ref refs/heads refs/tags; git stash list --format=%H | sort; done";
 const ONE_COMMIT: &str = "echo 1 > a; git add a; git commit -qm one";
+const IDENTITY: &str = "git config user.name n; git config user.email n@n";
+const PARTLY_STAGED: &str = "echo staged > a; echo s > s; git add a s; echo work > a";
+
+fn follow_advice(sandbox: &Sandbox, report: &str) {
+    for advice in report.lines().filter(|line| is_advice(line)) {
+        sandbox.sh(advice);
+    }
+}
 
 fn is_advice(line: &str) -> bool {
     line.starts_with("  git ") || line.starts_with("  echo ")
@@ -64,6 +72,12 @@ fn the_report_gives_the_commands_that_take_back_the_index_refs_and_nested_reposi
         ("git branch x/y; git commit -q --allow-empty -m two", "git branch -f x/y; git branch z"),
         ("git tag -am old old", "git tag -d old; git tag new"),
         ("true", "git checkout -qb new; echo 2 > a; git commit -qam two"),
+        (PARTLY_STAGED, "git checkout -qb new"),
+        (PARTLY_STAGED, "git checkout -q --detach"),
+        (PARTLY_STAGED, "git commit -qm two"),
+        (PARTLY_STAGED, "git checkout -qb new; touch b; git add .; git commit -qm two"),
+        (PARTLY_STAGED, "touch $(seq 20); git add ."),
+        ("true", "touch $(seq 600); git add .; git commit -qm many"),
         (nested, "cd lib; echo 2 > l; git commit -qam two"),
         (submodule, "cd lib; echo 2 > l; git commit -qam two"),
         (submodule, "cd lib; echo 2 > l; git add l; git branch new"),
@@ -76,9 +90,7 @@ fn the_report_gives_the_commands_that_take_back_the_index_refs_and_nested_reposi
         let before = sandbox.sh(ALL_OF_GIT);
         let report = sandbox.say(&format!("sh {command}\n/undo --all\n"));
         assert!(!report.contains("restored"), "{command}: {report}");
-        for advice in report.lines().filter(|line| is_advice(line)) {
-            sandbox.sh(advice);
-        }
+        follow_advice(&sandbox, &report);
         assert_eq!(sandbox.sh(ALL_OF_GIT), before, "{command}: {report}");
     }
 }
@@ -107,6 +119,79 @@ fn nobody_is_told_to_drop_a_commit_of_their_own() {
     let doubt = "some of this may be your own work";
     lacks(&sandbox.say("sh git branch quick\n/undo\n"), doubt);
     has(&sandbox.say("sh git branch slow; sleep 1.1\n/undo\n"), doubt);
+}
+
+#[test]
+fn no_advice_loses_a_commit_that_the_user_made_after_or_between_the_turns() {
+    let mine = "touch mine; git add mine; git commit -qm mine";
+    let commit = "echo 2 >> a; git commit -qam agent";
+    let table = [
+        ("git checkout -qb feat", format!("{mine}; git checkout -q main"), "true"),
+        ("git checkout -qb feat", mine.to_owned(), "true"),
+        (
+            "git checkout -qb feat",
+            format!("git switch -q main; {mine}; git switch -q feat"),
+            "true",
+        ),
+        ("git checkout -q --detach", mine.to_owned(), "true"),
+        ("git tag new", format!("git switch -qd; {mine}; git tag -f new; git switch -q -"), "true"),
+        ("rm -rf .git; git init -q", format!("{IDENTITY}; {mine}"), "true"),
+        (commit, mine.to_owned(), "true"),
+        (commit, mine.to_owned(), commit),
+    ];
+    for (first, user, second) in table {
+        let (sandbox, _server) = Sandbox::obeying();
+        let sandbox = sandbox.with_git();
+        sandbox.sh(ONE_COMMIT);
+        sandbox.say(&format!("sh {first}\n"));
+        sandbox.sh(&user);
+        let report = sandbox.say(&format!("sh {second}\n/revert 2 --all\n"));
+        has(&report, "Git has been used since");
+        follow_advice(&sandbox, &report);
+        assert!(sandbox.sh("git log --all --format=%s").contains("mine"), "{first}: {report}");
+    }
+}
+
+#[test]
+fn no_advice_unstages_what_the_user_staged_before_between_or_after_the_turns() {
+    let mine = "echo mine > a; git add a";
+    let many = "touch $(seq 600); git add [0-9]*";
+    let commit = "echo 2 > a; git commit -qam agent";
+    let table = [
+        (mine, many, "true", "true"),
+        ("true", many, mine, "true"),
+        ("true", many, mine, "touch b; git add b"),
+        ("true", "git checkout -qb feat", mine, "true"),
+        ("true", commit, mine, "true"),
+        ("true", "touch b; git add b; git commit -qm agent", mine, "true"),
+        ("true", "echo 2 > a; git add a", mine, "true"),
+        ("true", "echo 2 > a; git add a", mine, "echo 3 > a; git add a"),
+    ];
+    for (setup, first, user, second) in table {
+        let (sandbox, _server) = Sandbox::obeying();
+        let sandbox = sandbox.with_git();
+        sandbox.sh(&format!("{ONE_COMMIT}; {setup}"));
+        sandbox.say(&format!("sh {first}\n"));
+        sandbox.sh(user);
+        let report = sandbox.say(&format!("sh {second}\n/revert 2 --all\n"));
+        lacks(&report, "restored");
+        follow_advice(&sandbox, &report);
+        assert_eq!(sandbox.sh("git show :a"), "mine\n", "{first}; {second}: {report}");
+    }
+}
+
+#[test]
+fn the_commits_of_several_turns_go_back_with_one_command() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let sandbox = sandbox.with_git();
+    sandbox.sh(ONE_COMMIT);
+    let before = sandbox.sh(ALL_OF_GIT);
+    let turns =
+        "sh echo 2 > a; git add a\nsh git commit -qm two\nsh echo 3 > a; git commit -qam 3\n";
+    let report = sandbox.say(&format!("{turns}/revert 3 --all\n"));
+    assert_eq!(report.lines().filter(|line| is_advice(line)).count(), 1, "{report}");
+    follow_advice(&sandbox, &report);
+    assert_eq!(sandbox.sh(ALL_OF_GIT), before, "{report}");
 }
 
 #[test]

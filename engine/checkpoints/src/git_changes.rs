@@ -7,12 +7,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use praisonai_state::BytePath;
-use praisonai_state::event::{GitBefore, GitHead, GitState};
-use praisonai_state::report::{GitLeft, GitMove, MovedRef};
+use praisonai_state::event::{GitAfter, GitBefore, GitState};
 use praisonai_workspace::{git_folder, read_git_file, shared_git_folder};
 
 use crate::git_refs::{self, Refs};
-use crate::git_staged::{self, HeldIndex};
+use crate::git_staged::{HeldIndex, Summary};
 use crate::log_path;
 use crate::tracker::Tracker;
 
@@ -75,7 +74,9 @@ impl Tracker<'_> {
             if snapshot.0.iter().all(|old| old.top != top) && git_folder(&top).is_some() {
                 let nested = Some(log_path::from_real(self.work_dir, &top));
                 let head = Some(GitState::NoRepository);
-                changes.push(GitBefore { nested, head, ..GitBefore::default() });
+                let after =
+                    GitAfter { head: self.work_dir.git_state_at(&top), ..GitAfter::default() };
+                changes.push(GitBefore { nested, head, after, ..GitBefore::default() });
             }
         }
         changes.retain(|before| !before.is_empty());
@@ -86,7 +87,8 @@ impl Tracker<'_> {
         let mut before = GitBefore::default();
         if let Some((path, head)) = &snapshot.nested {
             before.nested = Some(path.clone());
-            if self.work_dir.git_state_at(&snapshot.top) != *head {
+            before.after.head = self.work_dir.git_state_at(&snapshot.top);
+            if before.after.head != *head {
                 before.head = head.clone();
             }
         }
@@ -104,10 +106,20 @@ impl Tracker<'_> {
                 before.has_unlisted_staged = true;
             }
         }
+        if before.has_staged() {
+            before.index = snapshot.index.digest();
+            match Summary::read(&folder.join("index"), &before.staged) {
+                Ok(Summary { digest, entries }) => {
+                    before.after.index = digest;
+                    before.after.staged.extend(entries);
+                }
+                Err(error) => tracing::debug!(?folder, %error, "git's index cannot be read"),
+            }
+        }
         before
     }
 
-    fn refs(&self, top: &Path, folder: &Path) -> Arc<Refs> {
+    pub(crate) fn refs(&self, top: &Path, folder: &Path) -> Arc<Refs> {
         let shared = shared_git_folder(folder);
         let mut known = self.known_refs.lock();
         if let Some(refs) = known.get(&shared)
@@ -118,78 +130,6 @@ impl Tracker<'_> {
         let refs = Arc::new(Refs::read(self.work_dir, top, &shared));
         known.insert(shared, refs.clone());
         refs
-    }
-
-    /// Which of the things in `before` are not that way now, if any.
-    pub fn git_left(&self, before: &GitBefore) -> Option<GitLeft> {
-        let (top, shown) = match &before.nested {
-            Some(path) => (log_path::to_real(self.work_dir, path), path.clone()),
-            None => (self.work_dir.git_top().to_owned(), self.way_to_git_top()),
-        };
-        let head = before.head.as_ref().and_then(|head| self.head_move(&top, head));
-        let mut left = GitLeft { head, ..GitLeft::default() };
-        if git_folder(&top).is_none()
-            && let Some(link) = &before.link
-            && top.join(link).join("HEAD").exists()
-        {
-            left.lost_link = Some(link.clone());
-        }
-        let is_lost = left.head.as_ref().is_some_and(|moved| moved.is_history_lost);
-        if !is_lost && let Some(folder) = git_folder(&top) {
-            self.add_left(&mut left, before, &top, &folder);
-        }
-        if left == GitLeft::default() {
-            return None;
-        }
-        Some(GitLeft { folder: shown, is_nested: before.nested.is_some(), ..left })
-    }
-
-    fn way_to_git_top(&self) -> BytePath {
-        let inside = self.work_dir.root().strip_prefix(self.work_dir.git_top());
-        let way: PathBuf = inside.into_iter().flatten().map(|_| "..").collect();
-        way.into()
-    }
-
-    fn head_move(&self, top: &Path, before: &GitState) -> Option<GitMove> {
-        let now = self.work_dir.git_state_at(top)?;
-        if now == *before {
-            return None;
-        }
-        let is_history_lost = match before {
-            GitState::Head(GitHead { commit: Some(commit), .. }) => {
-                self.work_dir.lacks_commit(top, commit)
-            }
-            _ => false,
-        };
-        Some(GitMove { before: before.clone(), now, is_history_lost })
-    }
-
-    fn add_left(&self, left: &mut GitLeft, before: &GitBefore, top: &Path, folder: &Path) {
-        let refs = self.refs(top, folder);
-        for (name, target) in &before.refs {
-            let now = refs.targets.get(name).cloned();
-            if now != *target {
-                left.refs.push(MovedRef { name: name.clone(), before: target.clone(), now });
-            }
-        }
-        for (commit, was_there) in &before.stash {
-            match (was_there, refs.stash.iter().position(|entry| entry == commit)) {
-                (true, None) => left.dropped_stashes.push(commit.clone()),
-                (false, Some(number)) => left.new_stashes.push(number),
-                _ => {}
-            }
-        }
-        left.has_unlisted_staged = before.has_unlisted_staged;
-        if !before.staged.is_empty() {
-            let earlier = before.staged.iter().cloned().collect();
-            match git_staged::not_yet_back(&folder.join("index"), &earlier) {
-                Ok(staged) => left.staged = staged.into_iter().collect(),
-                Err(error) => {
-                    tracing::debug!(?folder, %error, "git's index cannot be read");
-                    left.has_unlisted_staged = true;
-                }
-            }
-        }
     }
 }
 
@@ -205,6 +145,7 @@ fn add_refs(before: &mut GitBefore, old: &Refs, new: &Refs, folder: &Path) {
         let target = old.targets.get(name);
         if target != new.targets.get(name) && (target.is_none() || !others.contains(name)) {
             before.refs.insert(name.clone(), target.cloned());
+            before.after.refs.insert(name.clone(), new.targets.get(name).cloned());
         }
     }
     for commit in old.stash.iter().chain(&new.stash) {

@@ -18,6 +18,8 @@ use crate::scan::Stamp;
 
 /// More files than this are not listed.
 const MAX_LISTED: usize = 500;
+/// Stands for the entries of a path that has a conflict.
+const IN_CONFLICT: &str = "conflict";
 
 /// What the index has for each path, as `MODE,HASH`. It is `None` for a path that is not in it.
 pub(crate) type Staged = BTreeMap<BytePath, Option<String>>;
@@ -57,29 +59,64 @@ impl HeldIndex {
             compare(before, Entries::new(present.as_ref(), hash_size)?)
         })
     }
+
+    /// The [digest](Summary::digest) of the index as it was.
+    pub(crate) fn digest(&self) -> Option<String> {
+        if self.stamp.is_some() && self.file.is_none() {
+            return None;
+        }
+        let summary = Summary::of_file(self.file.as_ref(), &[]);
+        summary.inspect_err(|error| tracing::debug!(%error, "an index has no digest")).ok()?.digest
+    }
 }
 
-/// Those of the `earlier` entries that the index at `path` does not have now.
-pub(crate) fn not_yet_back(path: &Path, earlier: &Staged) -> io::Result<Staged> {
-    let file = open_if_present(path)?;
-    let present = git_index::with_either_hash(|hash_size| {
-        let mut entries = Entries::new(file.as_ref(), hash_size)?;
-        let mut present = BTreeMap::new();
-        while let Some(entry) = entries.current() {
-            let path = path_of(entry);
-            if earlier.contains_key(&path) {
-                present.insert(path, describe(entry));
+/// What an index holds.
+pub(crate) struct Summary {
+    /// A hash of all its paths, modes and contents. A split index has none.
+    pub(crate) digest: Option<String>,
+    /// What it has for the paths that were asked about.
+    pub(crate) entries: Staged,
+}
+
+impl Summary {
+    /// Reads the index at `path`, and notes the entries of the `wanted` paths.
+    pub(crate) fn read(path: &Path, wanted: &[(BytePath, Option<String>)]) -> io::Result<Self> {
+        Self::of_file(open_if_present(path)?.as_ref(), wanted)
+    }
+
+    fn of_file(file: Option<&File>, wanted: &[(BytePath, Option<String>)]) -> io::Result<Self> {
+        git_index::with_either_hash(|hash_size| {
+            let mut found: Staged = wanted.iter().map(|(path, _)| (path.clone(), None)).collect();
+            let mut hasher = blake3::Hasher::new();
+            let mut entries = Entries::new(file, hash_size)?;
+            while let Some(entry) = entries.current() {
+                let description = describe(entry).unwrap_or_else(|| IN_CONFLICT.to_owned());
+                add_to_digest(&mut hasher, &description, &String::from_utf8_lossy(&entry.path));
+                if let Some(slot) = found.get_mut(&path_of(entry)) {
+                    *slot = Some(description);
+                }
+                entries.advance()?;
             }
-            entries.advance()?;
+            let is_whole = entries.shared_index()?.is_none();
+            let digest = if is_whole { Some(hasher.finalize().to_string()) } else { None };
+            Ok(Self { digest, entries: found })
+        })
+    }
+}
+
+/// The digest of an index in which nothing is staged, from its commit's `git ls-tree -r -z`.
+pub(crate) fn digest_of_tree(listing: &str) -> String {
+    let mut hasher = blake3::Hasher::new();
+    for (facts, path) in listing.split('\0').filter_map(|line| line.split_once('\t')) {
+        if let [mode, _kind, hash] = facts.split(' ').collect::<Vec<_>>()[..] {
+            add_to_digest(&mut hasher, &format!("{mode},{hash}"), path);
         }
-        Ok(present)
-    })?;
-    let mut left = earlier.clone();
-    left.retain(|path, entry| match present.get(path) {
-        Some(now) => now.is_none() || now != entry,
-        None => entry.is_some(),
-    });
-    Ok(left)
+    }
+    hasher.finalize().to_string()
+}
+
+fn add_to_digest(hasher: &mut blake3::Hasher, description: &str, path: &str) {
+    hasher.update(description.as_bytes()).update(b",").update(path.as_bytes()).update(b"\0");
 }
 
 /// Both are sorted by path.

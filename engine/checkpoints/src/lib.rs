@@ -46,6 +46,7 @@ mod folder;
 mod gaps;
 mod git_changes;
 mod git_index;
+mod git_left;
 mod git_refs;
 mod git_staged;
 mod hard_links;

@@ -337,8 +337,19 @@ pub struct GitLeft {
     pub new_stashes: Vec<usize>,
     /// What the index had for the paths that were staged or unstaged, as `MODE,HASH`.
     pub staged: Vec<(BytePath, Option<String>)>,
+    /// The paths that somebody else has staged or unstaged since. They are not among `staged`.
+    #[serde(default)]
+    pub restaged: Vec<BytePath>,
     /// Whether the index has changed in a way that is not listed.
     pub has_unlisted_staged: bool,
+    /// Whether nothing was staged before the turns or has been since, so that a reset unstages
+    /// only their work.
+    #[serde(default)]
+    pub can_reset_index: bool,
+    /// Whether somebody else has moved `HEAD` or one of the refs since, or may have. Going back
+    /// could then lose their work.
+    #[serde(default)]
+    pub has_moved_since: bool,
     /// Whether someone else may have made some of these changes, while a command ran.
     pub uncertain: bool,
 }

@@ -79,6 +79,8 @@ pub struct TurnFiles {
 /// How one repository stood before a command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct GitMark {
+    /// The event that says so.
+    pub seq: u64,
     /// The workspace.
     pub workspace: WorkspaceRef,
     /// What the command changed.

@@ -219,23 +219,97 @@ pub struct GitBefore {
     pub staged: Vec<(BytePath, Option<String>)>,
     /// Whether the index changed in a way that is not listed, as for very many files.
     pub has_unlisted_staged: bool,
+    /// A hash of all the entries that the index had, if any have changed.
+    pub index: Option<String>,
+    /// How the commands left the same things.
+    pub after: GitAfter,
+}
+
+/// How commands left a repository. What differs from this later is somebody else's work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GitAfter {
+    /// Where `HEAD` stood, if that is known.
+    pub head: Option<GitState>,
+    /// What the changed branches and tags pointed to. One that was deleted has `None`.
+    pub refs: BTreeMap<String, Option<String>>,
+    /// What the index had for the changed paths.
+    pub staged: Vec<(BytePath, Option<String>)>,
+    /// A hash of all the entries of the index, if any have changed.
+    pub index: Option<String>,
+    /// Whether somebody else moved `HEAD`, or one of those refs, between two of the commands.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub moved_between: bool,
+}
+
+impl GitState {
+    /// Whether the two are the same but for the stash.
+    pub fn is_same_place(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Head(one), Self::Head(other)) => {
+                GitHead { stash: other.stash.clone(), ..one.clone() } == *other
+            }
+            _ => self == other,
+        }
+    }
 }
 
 impl GitBefore {
     /// Whether nothing has changed.
     pub fn is_empty(&self) -> bool {
-        *self == Self { nested: self.nested.clone(), ..Self::default() }
+        *self == Self { nested: self.nested.clone(), after: self.after.clone(), ..Self::default() }
     }
 
-    /// Adds what a `later` command was the first to change in the same repository.
+    /// Whether the index has changed.
+    pub fn has_staged(&self) -> bool {
+        self.has_unlisted_staged || !self.staged.is_empty()
+    }
+
+    /// Adds what a `later` command changed in the same repository.
     pub fn add(&mut self, later: Self) {
+        self.after.moved_between |= self.has_moved_before(&later);
+        self.add_staged(&later);
         self.head = self.head.take().or(later.head);
         self.link = self.link.take().or(later.link);
         self.refs = later.refs.into_iter().chain(std::mem::take(&mut self.refs)).collect();
         self.stash = later.stash.into_iter().chain(std::mem::take(&mut self.stash)).collect();
-        let staged: BTreeMap<_, _> =
-            later.staged.into_iter().chain(self.staged.drain(..)).collect();
-        self.staged.extend(staged);
+        self.after.head = later.after.head;
+        self.after.refs.extend(later.after.refs);
+    }
+
+    /// Whether a `later` command found `HEAD` or a ref elsewhere than these commands left it.
+    fn has_moved_before(&self, later: &Self) -> bool {
+        let found = later.head.as_ref().or(later.after.head.as_ref());
+        let has_head_moved = match (&self.after.head, found) {
+            (Some(left), Some(found)) => !left.is_same_place(found),
+            _ => !self.is_empty(),
+        };
+        let has_ref_moved = |(name, found)| self.after.refs.get(name).is_some_and(|it| it != found);
+        has_head_moved || later.refs.iter().any(has_ref_moved)
+    }
+
+    fn add_staged(&mut self, later: &Self) {
+        if !later.has_staged() {
+            return;
+        }
+        if !self.has_staged() {
+            self.index.clone_from(&later.index);
+        } else if self.after.index != later.index {
+            // Somebody else has staged in between, so the first index is not one to go back to.
+            self.index = None;
+        }
+        let mut before: BTreeMap<_, _> = self.staged.drain(..).collect();
+        let mut after: BTreeMap<_, _> = self.after.staged.drain(..).collect();
+        for (path, found) in &later.staged {
+            // What somebody else has staged in between is what the path goes back to.
+            if after.get(path) != Some(found) {
+                before.insert(path.clone(), found.clone());
+            }
+        }
+        after.extend(later.after.staged.iter().cloned());
+        self.staged.extend(before);
+        self.after.staged.extend(after);
+        self.after.index.clone_from(&later.after.index);
         self.has_unlisted_staged |= later.has_unlisted_staged;
     }
 }

@@ -43,7 +43,7 @@ pub struct State {
 impl State {
     /// Raise this when stored events come to fold differently, or this type changes its shape. States
     /// that were saved under another number are then ignored.
-    pub const VERSION: u32 = 4;
+    pub const VERSION: u32 = 5;
 
     /// The state after these events.
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {

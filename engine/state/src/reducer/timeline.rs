@@ -102,9 +102,12 @@ impl State {
             !is_own
         });
         let Some(turn) = &owner.turn else { return };
-        let moved = GitBefore { head, ..GitBefore::default() };
-        for before in git_before.iter().chain([&moved]).filter(|before| !before.is_empty()) {
+        let (own, nested): (Vec<_>, Vec<_>) = git_before.iter().partition(|it| it.nested.is_none());
+        let mut own = GitBefore { head, ..own.first().copied().cloned().unwrap_or_default() };
+        own.after.head.clone_from(git);
+        for before in nested.into_iter().chain([&own]).filter(|before| !before.is_empty()) {
             let mark = GitMark {
+                seq: event.seq,
                 workspace: owner.workspace.clone(),
                 before: before.clone(),
                 uncertain: changed.uncertain,

@@ -1,5 +1,6 @@
 //! Says what an undo has left of git's own data, and which commands would take that back.
 
+use praisonai_state::BytePath;
 use praisonai_state::event::{GitHead, GitState};
 use praisonai_state::report::{GitLeft, MovedRef};
 use praisonai_state::words::{counted, head};
@@ -7,10 +8,13 @@ use praisonai_state::words::{counted, head};
 const COMMIT_CHARS: usize = 12;
 /// No more refs or staged files than this are named.
 const MAX_NAMED: usize = 10;
+/// No command lists more staged files than this.
+const MAX_IN_COMMAND: usize = 50;
 const BRANCHES: &str = "refs/heads/";
 const TAGS: &str = "refs/tags/";
 const MAY_BE_YOURS: &str =
     "If you used git while the command ran, some of this may be your own work.";
+const MOVED_SINCE: &str = "Git has been used since, and going back could lose that work, so no command is given for it. `git status` shows what the undo changed, which you can commit.";
 
 /// The lines about one repository.
 struct Advice<'a> {
@@ -57,6 +61,10 @@ pub(super) fn not_taken_back(left: &GitLeft) -> String {
     if reset.is_none() {
         advice.add_staged();
     }
+    advice.add_staged_that_stays();
+    if left.has_moved_since {
+        advice.lines.push(MOVED_SINCE.to_owned());
+    }
     if left.uncertain {
         advice.lines.push(MAY_BE_YOURS.to_owned());
     }
@@ -85,6 +93,15 @@ impl<'a> Advice<'a> {
         self.lines.extend([text, self.command(steps)]);
     }
 
+    /// Says what did not go back. The `remedy` and its command follow unless they could lose later work.
+    fn advise_if_safe(&mut self, fact: String, remedy: &str, steps: &[String]) {
+        if self.left.has_moved_since || steps.is_empty() {
+            self.lines.push(fact);
+        } else {
+            self.advise(format!("{fact} {remedy}:"), steps);
+        }
+    }
+
     /// Returns whether it gave a command.
     fn add_head(&mut self, before: &GitHead, now: &GitHead) -> bool {
         let place = &self.place;
@@ -98,15 +115,42 @@ impl<'a> Advice<'a> {
             }
             return false;
         }
-        let text = format!(
-            "Git did not go back{place}: it was {}, and is {}. This moves it back, and leaves your files as they are:",
+        let fact = format!(
+            "Git did not go back{place}: it was {}, and is {}.",
             position(before),
             position(now)
         );
         let mut steps = Vec::from_iter(unfinished.map(|command| format!("{command} --quit")));
-        steps.extend(move_back(before, before.branch == now.branch && now.branch.is_some()));
-        self.advise(text, &steps);
-        true
+        steps.extend(self.move_back(before, now));
+        self.advise_if_safe(fact, "This moves it back, and leaves your files as they are", &steps);
+        !self.left.has_moved_since
+    }
+
+    /// `git checkout` would not do: the files are already as they were, and it takes that for edits.
+    fn move_back(&self, to: &GitHead, now: &GitHead) -> Vec<String> {
+        let is_on_branch = to.branch.is_some() && to.branch == now.branch;
+        let mut steps = Vec::new();
+        if !is_on_branch {
+            steps.extend(point_head(to));
+        }
+        let Some(commit) = to.commit.as_deref().map(short) else {
+            steps.push("update-ref -d HEAD".to_owned());
+            steps.extend(self.index_steps());
+            return steps;
+        };
+        if self.left.can_reset_index && to.commit != now.commit {
+            steps.push(format!("reset {commit}"));
+            return steps;
+        }
+        let own_ref = to.branch.as_ref().map(|branch| format!("{BRANCHES}{branch}"));
+        if self.left.refs.iter().any(|moved| Some(&moved.name) == own_ref.as_ref()) {
+            // Git refuses a soft reset while there are conflicts.
+            let is_plain = is_on_branch && now.unfinished.is_none();
+            let command = if is_plain { "reset --soft" } else { "update-ref HEAD" };
+            steps.push(format!("{command} {commit}"));
+        }
+        steps.extend(self.index_steps());
+        steps
     }
 
     fn lost(&self, before: &GitHead) -> String {
@@ -118,12 +162,14 @@ impl<'a> Advice<'a> {
         if self.left.is_nested {
             text += " If a command only moved it, move its .git back.";
         }
-        if before.commit.is_none() {
-            return text;
+        let Some(commit) = &before.commit else { return text };
+        if self.left.has_moved_since {
+            return format!("{text}\n{MOVED_SINCE}");
         }
         let mut steps =
             ["init", "remote add origin URL", "fetch origin"].map(str::to_owned).to_vec();
-        steps.extend(move_back(before, false));
+        steps.extend(point_head(before));
+        steps.push(format!("reset {}", short(commit)));
         let command = self.command(&steps);
         format!(
             "{text} If that commit was pushed, this rebuilds it, given the remote's URL:\n{command}"
@@ -138,11 +184,9 @@ impl<'a> Advice<'a> {
             numbers.sort_unstable_by(|a, b| b.cmp(a));
             let steps: Vec<_> =
                 numbers.iter().map(|n| format!("stash drop 'stash@{{{n}}}'")).collect();
-            let text = format!(
-                "The stash did not go back{}. If you do not need what was added to it, this drops that:",
-                self.place
-            );
-            self.advise(text, &steps);
+            let fact = format!("The stash did not go back{}.", self.place);
+            let remedy = "If you do not need what was added to it, this drops that";
+            self.advise_if_safe(fact, remedy, &steps);
         }
         if !dropped_stashes.is_empty() {
             let steps: Vec<_> = dropped_stashes.iter().map(|entry| store_in_stash(entry)).collect();
@@ -181,16 +225,23 @@ impl<'a> Advice<'a> {
                 None => ("tag", name.strip_prefix(TAGS).unwrap_or(name), "-d"),
             };
             let word = quoted(name);
-            let (what, step) = match (before.as_deref().map(short), now) {
-                (None, _) => ("is new. This deletes it", format!("{kind} {delete} {word}")),
-                (Some(old), None) => {
-                    ("was deleted. This brings it back", format!("{kind} {word} {old}"))
-                }
-                (Some(old), Some(_)) => {
-                    ("has moved. This moves it back", format!("{kind} -f {word} {old}"))
-                }
-            };
-            self.advise(format!("The {kind} {name}{} {what}:", self.place), &[step]);
+            let subject = format!("The {kind} {name}{}", self.place);
+            match (before.as_deref().map(short), now) {
+                (None, _) => self.advise_if_safe(
+                    format!("{subject} is new."),
+                    "This deletes it",
+                    &[format!("{kind} {delete} {word}")],
+                ),
+                (Some(old), None) => self.advise(
+                    format!("{subject} was deleted. This brings it back:"),
+                    &[format!("{kind} {word} {old}")],
+                ),
+                (Some(old), Some(_)) => self.advise_if_safe(
+                    format!("{subject} has moved from {old}."),
+                    "This moves it back",
+                    &[format!("{kind} -f {word} {old}")],
+                ),
+            }
         }
         if refs.len() > MAX_NAMED {
             let more = counted(refs.len() - MAX_NAMED, "more ref");
@@ -199,18 +250,43 @@ impl<'a> Advice<'a> {
     }
 
     fn add_staged(&mut self) {
-        let GitLeft { staged, has_unlisted_staged, .. } = self.left;
-        let text = format!("Git's index did not go back{}", self.place);
-        let is_plain = staged.iter().all(|(path, _)| path.to_str().is_some());
-        if *has_unlisted_staged || staged.len() > MAX_NAMED || !is_plain {
-            let text =
-                format!("{text}. This unstages everything, and leaves your files as they are:");
-            return self.advise(text, &["reset".to_owned()]);
-        }
-        if staged.is_empty() {
+        let steps = self.index_steps();
+        if steps.is_empty() {
             return;
         }
-        let mut names = Vec::new();
+        let mut fact = format!("Git's index did not go back{}", self.place);
+        if !self.left.has_unlisted_staged {
+            fact += &format!(" for {}", named(self.left.staged.iter().map(|(path, _)| path)));
+        }
+        let remedy = "This sets it back, and leaves your files as they are";
+        self.advise_if_safe(fact + ".", remedy, &steps);
+    }
+
+    /// Names what no command sets back, since it would unstage the user's own work.
+    fn add_staged_that_stays(&mut self) {
+        let GitLeft { staged, restaged, has_unlisted_staged, .. } = self.left;
+        let text = format!("Git's index did not go back{}", self.place);
+        if (*has_unlisted_staged || !staged.is_empty()) && self.index_steps().is_empty() {
+            self.lines.push(format!(
+                "{text}, and a reset could unstage your own work too. `git status` shows what is staged."
+            ));
+        } else if !restaged.is_empty() {
+            let names = named(restaged.iter());
+            self.lines.push(format!("{text} for {names}, where it has changed again since."));
+        }
+    }
+
+    /// What sets the index back once `HEAD` is back. It is empty if nothing safely does.
+    fn index_steps(&self) -> Vec<String> {
+        let GitLeft { staged, has_unlisted_staged, can_reset_index, .. } = self.left;
+        let is_listed =
+            !has_unlisted_staged && staged.iter().all(|(path, _)| path.to_str().is_some());
+        if *can_reset_index && (!is_listed || staged.len() > MAX_NAMED) {
+            return vec!["reset".to_owned()];
+        }
+        if !is_listed || staged.len() > MAX_IN_COMMAND {
+            return Vec::new();
+        }
         let mut removed = String::new();
         let mut restored = String::new();
         for (path, entry) in staged {
@@ -221,7 +297,6 @@ impl<'a> Advice<'a> {
                 }
                 None => removed += &format!(" {}", quoted(&path)),
             }
-            names.push(path);
         }
         let mut steps = Vec::new();
         if !removed.is_empty() {
@@ -230,12 +305,15 @@ impl<'a> Advice<'a> {
         if !restored.is_empty() {
             steps.push(format!("update-index --add{restored}"));
         }
-        let names = names.join(", ");
-        self.advise(
-            format!("{text} for {names}. This sets it back, and leaves your files as they are:"),
-            &steps,
-        );
+        steps
     }
+}
+
+fn named<'a>(paths: impl ExactSizeIterator<Item = &'a BytePath>) -> String {
+    if paths.len() > MAX_NAMED {
+        return counted(paths.len(), "file");
+    }
+    paths.map(|path| path.to_string_lossy()).collect::<Vec<_>>().join(", ")
 }
 
 fn store_in_stash(entry: &str) -> String {
@@ -254,22 +332,14 @@ fn position(head: &GitHead) -> String {
     }
 }
 
-/// `git checkout` would not do: the files are already as they were, and it takes that for edits.
-fn move_back(to: &GitHead, is_on_branch: bool) -> Vec<String> {
-    let commit = to.commit.as_deref().map(short);
-    let mut steps = Vec::new();
-    match (&to.branch, &commit) {
-        (Some(branch), _) if !is_on_branch => {
-            steps.push(format!("symbolic-ref HEAD {}", quoted(&format!("{BRANCHES}{branch}"))));
+/// Points `HEAD` at a branch or a commit, and changes neither a branch nor the index.
+fn point_head(to: &GitHead) -> Option<String> {
+    match &to.branch {
+        Some(branch) => {
+            Some(format!("symbolic-ref HEAD {}", quoted(&format!("{BRANCHES}{branch}"))))
         }
-        (None, Some(commit)) => steps.push(format!("update-ref --no-deref HEAD {commit}")),
-        _ => {}
+        None => Some(format!("update-ref --no-deref HEAD {}", short(to.commit.as_deref()?))),
     }
-    match commit {
-        Some(commit) => steps.push(format!("reset {commit}")),
-        None => steps.extend(["update-ref -d HEAD", "read-tree --empty"].map(str::to_owned)),
-    }
-    steps
 }
 
 fn short(commit: &str) -> String {
@@ -288,7 +358,7 @@ mod tests {
     #[test]
     fn a_branchs_name_stays_one_word_of_the_command() {
         let (branch, commit) = (Some("a;rm$x".into()), Some("12ab".into()));
-        let steps = move_back(&GitHead { branch, commit, ..GitHead::default() }, false);
-        assert_eq!(steps, ["symbolic-ref HEAD 'refs/heads/a;rm$x'", "reset 12ab"]);
+        let step = point_head(&GitHead { branch, commit, ..GitHead::default() });
+        assert_eq!(step.unwrap(), "symbolic-ref HEAD 'refs/heads/a;rm$x'");
     }
 }

@@ -224,10 +224,13 @@ fn tasks_of(agent: &Agent, turns: &[&Turn], purpose: Purpose) -> Vec<RunId> {
 /// What these turns' commands changed in git's own data, and is still changed.
 async fn git_left(agent: &Agent, turns: &[&Turn]) -> Vec<GitLeft> {
     let files = turns.iter().flat_map(|turn| &turn.files);
-    let marks: Vec<GitMark> = files.flat_map(|files| files.git.clone()).collect();
+    let mut marks: Vec<GitMark> = files.flat_map(|files| files.git.clone()).collect();
+    // Commands of several turns may overlap, and those turns then share their marks.
+    marks.sort_by_key(|mark| (mark.seq, mark.before.nested.clone()));
+    marks.dedup();
     let left = agent.in_workspace(move |workspace| {
         let mut repositories = BTreeMap::new();
-        for GitMark { workspace: made_in, before, uncertain } in marks {
+        for GitMark { workspace: made_in, before, uncertain, .. } in marks {
             let nested = match Relocation::new(workspace, &made_in) {
                 Ok(relocation) => before.nested.as_ref().map(|folder| relocation.path(folder)),
                 // A workspace that has lost its repository may no longer be known by it.
