@@ -51,7 +51,8 @@ fn what_installers_try_does_not_fail_them() {
     everywhere(|trial| {
         trial.sh("mkdir -p .husky/_; echo hook > .husky/_/pre-commit");
         let told = trial.passes(&[
-            "rm .husky/_/pre-commit && cp /bin/true .husky/_/pre-commit && chmod +x .husky/_/pre-commit",
+            "rm .husky/_/pre-commit && cp /bin/true .husky/_/pre-commit && truncate -s1 .husky/_/pre-commit && chmod +x .husky/_/pre-commit",
+            "mkdir -p ~/.local/share/uv/tools && cd $_ && touch .tmpAb12Cd && mv .tmpAb12Cd .lock",
             "mkdir -p ~/.local/share/pnpm/_tmp_1 && touch probe && ln probe ~/.local/share/pnpm/_tmp_1/link",
         ]);
         assert_eq!(trial.sh("cat .husky/_/*; find .husky -type f -executable"), "hook\n", "{told}");

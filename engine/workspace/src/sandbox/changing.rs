@@ -83,7 +83,8 @@ impl Profile {
                 _ => {}
             }
         }
-        if !self.is_writable(path) {
+        let is_on_the_way = change == Change::MakeFolder && self.places.leads_to_by_product(path);
+        if !is_on_the_way && !self.is_writable(path) {
             return Err(Restriction::Outside);
         }
         let is_approved = self.approved_writes.iter().any(|approved| approved == path);
@@ -215,6 +216,7 @@ impl Profile {
                 .writable()
                 .chain(&self.repository().git_folders)
                 .any(is_meant_to_be_written)
+            && !self.places.leads_to_by_product(path)
             && !self.places.is_by_product(path)
     }
 }

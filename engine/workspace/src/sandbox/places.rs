@@ -19,8 +19,6 @@ const CACHES: &[&str] = &[
     ".cache/yarn",
     ".npm",
     ".yarn/berry/cache",
-    ".local/share/uv/tools/.lock",
-    ".local/share/uv/tools/.gitignore",
     ".local/state/pnpm",
     ".bun/install/cache",
     "go/pkg",
@@ -109,6 +107,10 @@ impl Places {
         let top = project_of(root);
         let mut by_products = build_products_above(root, top, user_home);
         let data = folder("XDG_DATA_HOME").or(user_home.map(|home| home.join(".local/share")));
+        // `uvx` sets up this folder, though it installs nothing there.
+        if let Some(tools) = data.as_ref().and_then(|data| resolve_links(&data.join("uv/tools"))) {
+            by_products.extend(globs_in(&tools, "{.lock,.gitignore,.tmp??????}"));
+        }
         if let Some(pnpm) = folder("PNPM_HOME").or(data.map(|data| data.join("pnpm"))) {
             caches.push(pnpm.join("store"));
             // pnpm moves its store into the project unless it can make a link here.
@@ -152,6 +154,11 @@ impl Places {
             let holder = folder.join(first);
             !self.user_home.iter().chain([&self.top]).any(|kept| kept.starts_with(&holder))
         })
+    }
+
+    /// Whether a path is a folder above some by-product, and may have to be made for it.
+    pub(super) fn leads_to_by_product(&self, path: &Path) -> bool {
+        self.by_products.iter().any(|glob| Path::new(glob).starts_with(path))
     }
 
     pub(super) fn is_by_product(&self, path: &Path) -> bool {

@@ -1,6 +1,5 @@
 //! Sets a file's length, mode, owner or times for a command. Landlock cannot restrict most of these.
 
-use std::path::Path;
 use std::sync::LazyLock;
 
 use rustix::fs::{
@@ -27,8 +26,7 @@ impl Broker {
     ) -> Result<(), Errno> {
         let target = self.resolve(caller, given)?;
         let found = target.existing()?;
-        // A descriptor whose changes are thrown away is open on the null device.
-        if self.profile.ignores_changes_to(&target.path) || target.path == Path::new("/dev/null") {
+        if self.profile.ignores_changes_to(&target.path) {
             return Ok(());
         }
         if !is_in_memory(&target.path, found) && !self.terminals.contains(&target.path) {

@@ -58,9 +58,7 @@ impl Broker {
             }
         };
         if writes(flags) && self.profile.ignores_changes_to(&target.path) {
-            let file =
-                rustix::fs::open("/dev/null", OFlags::RDWR | OFlags::CLOEXEC, Mode::empty())?;
-            return Ok(Reply::File { file, close_on_exec });
+            return Ok(Reply::File { file: file_holding("")?, close_on_exec });
         }
         if target.found.is_none() {
             return match self.create(caller, &target, flags, mode) {
