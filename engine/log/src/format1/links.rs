@@ -6,12 +6,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use praisonai_state::event::{RunKind, Scope};
-use praisonai_state::{Attachment, CallId, Event, EventKind, RunId, SessionId, State};
+use praisonai_state::event::{Checkpoint, FilesChanged, RunKind, Scope};
+use praisonai_state::{Attachment, CallId, Event, EventKind, RunId, SessionId, State, Timestamp};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{OldEvent, paths};
+use super::{OldEvent, commands, paths};
 use crate::error::Fault;
 
 /// Once a longer conversation was compacted, release 0.1.0 undid only the files of its turns.
@@ -107,6 +107,10 @@ pub(crate) struct Linker {
     before_call: HashMap<RunId, u64>,
     /// The latest call that each run has started.
     calls: HashMap<RunId, CallId>,
+    /// The target of that call, and when it began.
+    targets: HashMap<RunId, (String, Timestamp)>,
+    /// The `files_changed` of the latest turn's commands.
+    commands_of_turn: Vec<u64>,
 }
 
 impl Linker {
@@ -157,6 +161,9 @@ impl Linker {
                 let run = old.run_id.clone().unwrap_or_default();
                 let call = self.calls.get(&run).cloned().unwrap_or_default();
                 self.links.set(seq, "call_id", json!(call));
+                if old.event_type() == "files_changed" {
+                    self.judge_command(old, &run);
+                }
                 // A checkpoint, or the news that none could be taken, is about the next call.
                 if self.state.timeline.open.iter().all(|open| open.run != run) {
                     self.before_call.insert(run, seq);
@@ -179,6 +186,28 @@ impl Linker {
             }
             _ => {}
         }
+    }
+
+    /// Adds what was not recorded to a `files_changed`, if it is a command's.
+    fn judge_command(&mut self, old: &OldEvent, run: &RunId) {
+        let mut open = self.state.timeline.open.iter();
+        if !open.any(|call| call.run == *run && matches!(call.checkpoint, Checkpoint::Tree(_))) {
+            return;
+        }
+        let Some((command, began)) = self.targets.get(run) else { return };
+        // Data that does not fit is reported when the event is upgraded.
+        let Ok(recorded) = FilesChanged::deserialize(&old.kind["data"]) else { return };
+        let judged = commands::judge(command, old.timestamp.since(*began), recorded);
+        self.links.set(old.seq, "uncovered", json!(judged.uncovered));
+        if judged.is_uncertain {
+            self.links.set(old.seq, "uncertain", json!(true));
+        }
+        if judged.may_have_lost {
+            for earlier in self.commands_of_turn.drain(..) {
+                self.links.set(earlier, "uncertain", json!(true));
+            }
+        }
+        self.commands_of_turn.push(old.seq);
     }
 
     /// Ties earlier events to this one, or notes it for a later one.
@@ -220,12 +249,14 @@ impl Linker {
             EventKind::RunStarted {} => {
                 if let Some(message) = self.messages.remove(&run) {
                     self.attach_waiting(&run, message);
+                    self.commands_of_turn.clear();
                 }
             }
             EventKind::ToolCallStarted(started) => {
                 if let Some(seq) = self.before_call.remove(&run) {
                     self.links.set(seq, "call_id", json!(started.call_id));
                 }
+                self.targets.insert(run.clone(), (started.target.clone(), event.timestamp));
                 self.calls.insert(run, started.call_id.clone());
             }
             _ => {}

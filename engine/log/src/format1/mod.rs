@@ -3,8 +3,10 @@
 //!
 //! Format 1 differs in three ways. It kept some facts only in words, which `facts` reads back out of
 //! each event. It tied some events together only by their order, which `links` works out in one pass
-//! over the log. And its `paths` were absolute. A log that was resumed holds records of both formats.
+//! over the log. And its `paths` were absolute. It also recorded less of `commands`.
+//! A log that was resumed holds records of both formats.
 
+mod commands;
 mod facts;
 mod links;
 mod paths;

@@ -9,10 +9,16 @@ use super::*;
 type Stored = (Option<&'static str>, &'static str, Value);
 
 fn upgrade(stored: &[Stored]) -> Vec<Event> {
+    upgrade_spaced(stored, 0.0)
+}
+
+/// The events are this many `seconds` apart.
+fn upgrade_spaced(stored: &[Stored], seconds: f64) -> Vec<Event> {
     let session = SessionId::new("s");
     let old_events = || {
         stored.iter().zip(1..).map(|((run, event_type, data), seq)| {
-            let record = json!([1.0, "t", run, run, [], {"event_type": event_type, "data": data}]);
+            let time = 1.0 + seconds * seq as f64;
+            let record = json!([time, "t", run, run, [], {"event_type": event_type, "data": data}]);
             OldEvent::decode(seq, record.to_string().as_bytes(), &|_| unreachable!()).unwrap()
         })
     };
@@ -108,6 +114,35 @@ fn changes_and_undos_name_their_call_turn_and_command() {
     assert_eq!(data(&events[8])["turns"], json!(["r1"]));
     assert_eq!(events[8].command_seq, Some(8));
     assert_eq!(State::fold(&events).ui.turn_count, 0);
+}
+
+#[test]
+fn a_command_is_in_doubt_if_it_was_slow_or_its_turn_removed_what_is_not_stored() {
+    let table: [(&[&str], f64, &[bool], usize); 4] = [
+        (&["touch a"], 0.1, &[false], 0),
+        (&["touch a"], 2.5, &[true], 0),
+        (&["tar cf a data", "rm -r data", "touch b"], 0.1, &[true, true, false], 1),
+        (&["git commit -am x"], 0.1, &[false], 1),
+    ];
+    for (commands, seconds, expected, uncovered) in table {
+        let mut stored = message("r1", "go").to_vec();
+        stored.push((Some("r1"), "run_started", json!({})));
+        for command in commands {
+            let call = json!({"call_id": command, "tool": "execute_command", "target": command});
+            stored.extend([
+                (Some("r1"), "checkpoint_taken", json!({"tree": {"root": "/w", "hash": "1"}})),
+                (Some("r1"), "tool_call_started", call),
+                (Some("r1"), "files_changed", json!({"changes": [], "uncovered": []})),
+            ]);
+        }
+        let events = upgrade_spaced(&stored, seconds);
+        let changed = events.iter().filter(|event| event.kind.name() == "files_changed");
+        let uncertain: Vec<_> = changed.map(|event| data(event)["uncertain"] == true).collect();
+        assert_eq!(uncertain, expected, "{commands:?}");
+        let timeline = State::fold(&events).timeline;
+        let turns = timeline.undoable(praisonai_state::event::Scope::BOTH);
+        assert_eq!(turns[0].uncovered().count(), uncovered, "{commands:?}");
+    }
 }
 
 #[test]
