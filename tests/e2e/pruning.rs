@@ -66,7 +66,9 @@ fn a_damaged_session_keeps_what_its_repair_needs_and_the_rest_is_freed() {
     let log = sandbox.home.join(format!("sessions/{id}.redb"));
     File::options().write(true).open(log).unwrap().write_all(&[0; 512]).unwrap();
 
-    has(&sandbox.run(&["session", "prune"]).ok().stdout, "Freed 2.1 MiB of checkpoints");
+    let pruned = sandbox.run(&["session", "prune"]).ok();
+    has(&pruned.stdout, "Freed 2.1 MiB of checkpoints");
+    has(&pruned.stderr, "keeps the checkpoints that its repair needs");
     let repaired = sandbox.run(&["session", "repair", &id, "--json"]).json();
     undo_in_second(&sandbox, repaired["session_id"].as_str().unwrap());
 }

@@ -16,6 +16,7 @@ use super::arguments::{Projects, Prune};
 use crate::cli::console;
 
 const DAY: Duration = Duration::from_secs(86_400);
+const DAMAGED_SESSIONS: &str = "A damaged session keeps the checkpoints that its repair needs. Those that no session needs were still dropped.";
 
 impl Sessions<'_> {
     pub(super) fn delete(&self, id: &SessionId, yes: bool) -> anyhow::Result<()> {
@@ -43,6 +44,10 @@ impl Sessions<'_> {
             }
             let pruning = self.effects.prune(&doomed)?;
             warn_of(&pruning.spared, &unreadable);
+            let is_damaged = |error: &LogError| matches!(error, LogError::Damaged { .. });
+            if pruning.spared.is_empty() && unreadable.iter().any(is_damaged) {
+                console::warn(DAMAGED_SESSIONS);
+            }
             freed_bytes = Some(pruning.freed_bytes);
             TemporaryFolder::sweep(&self.config.environment().temporary_folder());
         }
