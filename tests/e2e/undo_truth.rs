@@ -146,7 +146,7 @@ fn no_advice_loses_a_commit_that_the_user_made_after_or_between_the_turns() {
         sandbox.say(&format!("sh {first}\n"));
         sandbox.sh(&user);
         let report = sandbox.say(&format!("sh {second}\n/revert 2 --all\n"));
-        has(&report, "Git has been used since");
+        has(&report, "Git has moved since");
         follow_advice(&sandbox, &report);
         assert!(sandbox.sh("git log --all --format=%s").contains("mine"), "{first}: {report}");
     }
@@ -248,6 +248,40 @@ fn an_undo_in_a_copy_is_refused_and_changes_neither_folder() {
     let done = sandbox.pipe(&["-s", &session], "/undo\n");
     has(&done.stderr, "this is another workspace");
     assert!(sandbox.has("made") && original.join("made").exists());
+}
+
+#[test]
+fn undo_and_redo_are_refused_once_the_open_project_has_moved_and_work_in_its_new_place() {
+    for replacement in ["true", "mkdir \"$here\"", "cp -a ../moved \"$here\""] {
+        let (mut sandbox, _server) = Sandbox::obeying();
+        sandbox.write("a", "only");
+        sandbox.say("sh rm a\nsh touch b\n/undo --all\n");
+        let mut terminal = Terminal::repl(&sandbox, &["-c"]);
+        sandbox.sh(&format!("here=$PWD; mv \"$here\" ../moved; {replacement}"));
+        for (command, count) in [("/undo", 1), ("/redo", 2)] {
+            terminal.enter(command);
+            terminal.until("a refusal", |screen| screen.matches("Refused").count() == count);
+        }
+        terminal.enter("/exit");
+        terminal.exit_code();
+        assert!(!sandbox.has("a") && !sandbox.has("b"), "{replacement}");
+
+        sandbox.work = sandbox.work.with_file_name("moved");
+        sandbox.pipe(&["-c"], "/undo --all\n").ok();
+        assert_eq!(sandbox.read("a"), "only", "{replacement}");
+    }
+}
+
+#[test]
+fn a_root_that_a_command_deleted_comes_back() {
+    for command in ["rm -rf \"$PWD\"", "rm -rf \"$PWD\"; mkdir \"$PWD\""] {
+        let (sandbox, _server) = Sandbox::obeying();
+        sandbox.write("a", "only");
+        let lines = format!("sh {command}\n/undo --all\n/redo\n/undo --all\n");
+        let done = sandbox.pipe(&["--approval", "bypass"], lines);
+        has(&done.stdout, "Redone");
+        assert_eq!(sandbox.read("a"), "only", "{command}");
+    }
 }
 
 #[test]

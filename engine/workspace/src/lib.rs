@@ -24,6 +24,7 @@ mod git_folder;
 mod git_state;
 mod home;
 mod mentions;
+mod opened_root;
 mod path;
 pub mod permissions;
 mod platform;

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::files;
+use crate::opened_root::OpenedRoot;
 use crate::path::{PathError, ResolvedPath, resolve_links};
 use crate::project::{Project, project_of};
 use crate::rules::Rules;
@@ -19,6 +20,7 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 pub struct WorkDir {
     root: PathBuf,
     shown_root: PathBuf,
+    pub(crate) opened_root: OpenedRoot,
     confined: bool,
     /// What `~` means.
     pub user_home: Option<PathBuf>,
@@ -52,6 +54,7 @@ impl WorkDir {
         }
         Ok(Self {
             shown_root: root.clone(),
+            opened_root: OpenedRoot::new(&root),
             project: Project::by_path(project_of(&root)),
             cache_folder: None,
             root,

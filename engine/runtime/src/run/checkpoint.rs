@@ -180,6 +180,7 @@ impl Agent {
     ) -> Result<StoredCheckpoint, CheckpointError> {
         let (run, access) = (run.clone(), access.clone());
         let stored = self.in_workspace(move |workspace| {
+            workspace.note_root();
             let tracker = workspace.tracker()?;
             let tracked = tracker.begin_call(&run, &access, &cancel)?;
             let git_snapshot = match access {
@@ -198,6 +199,7 @@ impl Agent {
         result: ToolResult,
     ) -> (FilesChanged, TrackedCall) {
         self.in_workspace(move |workspace| {
+            workspace.follow_deleted_root();
             let found = workspace.tracker().and_then(|it| it.finish_call(&tracked, &result));
             (found.unwrap_or_else(|error| unknown_changes("a call", &error)), tracked)
         })

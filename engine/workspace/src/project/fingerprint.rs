@@ -113,6 +113,11 @@ impl Fingerprint {
     }
 }
 
+/// Whether a folder that has left `old_path` is found close to it.
+pub(crate) fn is_near(folder: &Metadata, old_path: &Path) -> bool {
+    Fingerprint::from_metadata(folder).is_around(old_path, Reach::Near)
+}
+
 /// A time of zero stands for one that is not known.
 pub(super) fn nanoseconds(time: SystemTime) -> Option<u64> {
     match time.duration_since(UNIX_EPOCH).ok()?.as_nanos() {

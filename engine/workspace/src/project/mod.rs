@@ -26,6 +26,7 @@ use praisonai_state::event::WorkspaceRef;
 
 use self::fingerprint::Fingerprint;
 pub use self::fingerprint::FolderProof;
+pub(crate) use self::fingerprint::is_near;
 use self::outline::Outline;
 use self::registry::{Record, Registry};
 

@@ -14,7 +14,7 @@ const BRANCHES: &str = "refs/heads/";
 const TAGS: &str = "refs/tags/";
 const MAY_BE_YOURS: &str =
     "If you used git while the command ran, some of this may be your own work.";
-const MOVED_SINCE: &str = "Git has been used since, and going back could lose that work, so no command is given for it. `git status` shows what the undo changed, which you can commit.";
+const MOVED_SINCE: &str = "Git has moved since the agent's commands were recorded. Going back could lose your own work, so no command is given for it. `git status` shows what the undo changed, which you can commit.";
 
 /// The lines about one repository.
 struct Advice<'a> {
@@ -102,7 +102,7 @@ impl<'a> Advice<'a> {
         }
     }
 
-    /// Returns whether it gave a command.
+    /// Returns whether what it says also covers the earlier branch and the index.
     fn add_head(&mut self, before: &GitHead, now: &GitHead) -> bool {
         let place = &self.place;
         let has_moved = (&before.branch, &before.commit) != (&now.branch, &now.commit);
@@ -123,7 +123,7 @@ impl<'a> Advice<'a> {
         let mut steps = Vec::from_iter(unfinished.map(|command| format!("{command} --quit")));
         steps.extend(self.move_back(before, now));
         self.advise_if_safe(fact, "This moves it back, and leaves your files as they are", &steps);
-        !self.left.has_moved_since
+        !self.left.has_moved_since || before.branch == now.branch
     }
 
     /// `git checkout` would not do: the files are already as they were, and it takes that for edits.

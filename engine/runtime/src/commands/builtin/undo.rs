@@ -41,6 +41,10 @@ enum UndoError {
     AgentAtWork(RunId),
     #[error("Refused: {0}. Nothing was changed. /undo --chat takes back the conversation alone.")]
     CannotUndo(#[source] CheckpointError),
+    #[error(
+        "Refused: the folder that this launch opened at {0} has been moved, deleted or replaced. Nothing was changed. Quit, and run `praisonai -c` in its new place."
+    )]
+    RootMoved(String),
     #[error("Refused: {0}. Nothing was changed.")]
     Refused(#[source] CheckpointError),
 }
@@ -99,6 +103,9 @@ async fn take_back(
     checkpoints_off: bool,
 ) -> Result<(), CommandError> {
     let Request { revert, count, scope, all } = request;
+    if scope.files {
+        check_root(&agent)?;
+    }
     let kept_earlier = agent.state(|state| state.timeline.kept().cloned());
     if let Some(kept) = kept_earlier.filter(|_| all && !revert && scope.files) {
         return complete(&agent, &kept).await;
@@ -126,11 +133,17 @@ async fn take_back(
             .map_err(no_undo)?;
     }
     let (plan, kept_files) = agree_on_plan(&agent, &mut reversal).await?;
+    if scope.files {
+        // The question may have been open for long.
+        check_root(&agent)?;
+    }
     let runs = turns.iter().map(|turn| turn.run.clone()).collect();
     let kept = reversal.into_kept();
     let event =
         |writes| EventKind::TurnsUndone(TurnsUndone { count, turns: runs, scope, writes, kept });
     let left = plan.carry_out(&agent, event).await?;
+    // The undo may have made a root again that a command had deleted.
+    agent.effects.workspace.note_root();
 
     let mut files = with_files.iter().flat_map(|turn| &turn.files);
     let report = Undo {
@@ -150,6 +163,15 @@ async fn take_back(
     };
     agent.recorder.report(Level::Output, Report::Undo(report));
     Ok(())
+}
+
+/// Files must not be written at a path that the project has left.
+fn check_root(agent: &Agent) -> Result<(), CommandError> {
+    let workspace = &agent.effects.workspace;
+    if workspace.is_root_in_place() {
+        return Ok(());
+    }
+    Err(CommandError::own(UndoError::RootMoved(workspace.name())))
 }
 
 fn no_undo(error: CheckpointError) -> CommandError {
@@ -258,6 +280,9 @@ fn redo(_: &CommandContext, _: &str) -> CommandResult {
             agent.recorder.notify(Level::Output, "Nothing to redo.");
             return Ok(());
         };
+        if undone.writes.iter().any(|writes| !writes.changes.is_empty()) {
+            check_root(&agent)?;
+        }
         let mut reversal = Reversal::default();
         for writes in &undone.writes {
             reversal.add(&agent, &writes.workspace, &writes.changes, false).map_err(refused)?;
