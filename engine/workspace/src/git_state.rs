@@ -83,7 +83,7 @@ impl WorkDir {
     pub fn ask_git(&self, top: &Path, arguments: &[&str]) -> io::Result<Option<String>> {
         let system = self.system.as_ref().ok_or(ErrorKind::Unsupported)?;
         let git = self.git_program().ok_or(ErrorKind::NotFound)?;
-        let output = system.command(git).args(arguments).current_dir(top).output()?;
+        let output = system.command(&git).args(arguments).current_dir(top).output()?;
         let line = String::from_utf8_lossy(&output.stdout).trim().to_owned();
         Ok(if line.is_empty() { None } else { Some(line) })
     }

@@ -1,12 +1,13 @@
 //! The calls that the standard library lacks, that differ between systems, or that need `unsafe`.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant};
 
@@ -80,6 +81,13 @@ pub(crate) fn begin_session(watcher: Option<&OwnedFd>) -> io::Result<()> {
         unistd::write(watcher, &line.get_ref()[..line.position() as usize])?;
     }
     Ok(())
+}
+
+/// Every program of this name on a `PATH`, in order. Relative folders are left out, so that a project
+/// cannot supply the program.
+pub(crate) fn programs_on(search_path: &OsStr, name: &str) -> impl Iterator<Item = PathBuf> {
+    let folders = std::env::split_paths(search_path).filter(|folder| folder.is_absolute());
+    folders.map(move |folder| folder.join(name)).filter(|file| file.is_file())
 }
 
 /// The signal that ended a process, if one did.

@@ -171,8 +171,8 @@ impl WorkDir {
     }
 
     /// The git on the `PATH`, for the engine's own use.
-    pub(crate) fn git_program(&self) -> Option<&Path> {
-        self.places().git.as_deref()
+    pub(crate) fn git_program(&self) -> Option<PathBuf> {
+        Profile::new(self.places().clone()).safe_git()
     }
 
     /// Where commands may write, and where secrets are kept. It is worked out on first use.
@@ -180,14 +180,7 @@ impl WorkDir {
         self.places.get_or_init(|| {
             let variable = |name: &str| self.system.as_ref()?.variable(name);
             let places = Places::new(&self.root, self.user_home.as_deref(), variable);
-            let mut places = places.writing_to(&self.also_writable).hiding(self.home.as_deref());
-            // A folder that commands can write to is passed over, such as that of an active virtual
-            // environment. With the whole disk as the workspace, no folder is safer than another.
-            let profile = Profile::new(Arc::new(places.clone()));
-            let is_whole_disk = self.root.parent().is_none();
-            let mut programs = self.system.iter().flat_map(|system| system.find("git"));
-            places.git = programs.find(|program| is_whole_disk || !profile.could_replace(program));
-            Arc::new(places)
+            Arc::new(places.writing_to(&self.also_writable).hiding(self.home.as_deref()))
         })
     }
 }

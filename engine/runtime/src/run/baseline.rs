@@ -57,6 +57,10 @@ impl Agent {
             {
                 tracing::debug!("no baseline was taken ahead: {error}");
             }
+            if !stop.is_cancelled() && !workspace.is_confined() {
+                // The first command then finds the sandbox already probed.
+                praisonai_workspace::sandbox::level();
+            }
         });
     }
 

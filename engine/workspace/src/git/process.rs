@@ -88,7 +88,7 @@ impl Git {
     fn start(&self, arguments: &[impl AsRef<OsStr>]) -> Result<PipedProcess, GitError> {
         let system = self.workspace.system.as_ref().ok_or(GitError::Unavailable)?;
         let program = self.workspace.git_program().ok_or(GitError::NotInstalled)?;
-        let mut command = system.command(program);
+        let mut command = system.command(&program);
         command.args(GLOBAL_OPTIONS).args(arguments).current_dir(self.root());
         if let Some(index) = &self.index {
             command.env("GIT_INDEX_FILE", index);

@@ -9,6 +9,7 @@ use super::places::is_under_any;
 use super::profile::Profile;
 use super::reading::PACKAGE_FOLDERS;
 use crate::path::resolve_links;
+use crate::platform;
 use crate::sensitive::{lowercase_names, settings};
 
 /// The files in git's folder that point to other settings, or hold more of them.
@@ -113,8 +114,21 @@ impl Profile {
             && self.check_change(path, Change::Write) == Err(Restriction::Protected)
     }
 
+    /// The git for the engine's own use. A folder that commands can write to is passed over, such as
+    /// that of an active virtual environment.
+    pub(crate) fn safe_git(&self) -> Option<PathBuf> {
+        let find = || {
+            // With the whole disk as the workspace, no folder is safer than another.
+            let is_whole_disk = self.places.root.parent().is_none();
+            let usual = Self::new(self.places.clone());
+            let mut programs = platform::programs_on(&self.places.search_path, "git");
+            programs.find(|program| is_whole_disk || !usual.could_replace(program))
+        };
+        self.places.git.get_or_init(find).clone()
+    }
+
     /// Whether a command could put another file in the place of this one, or of a link to it.
-    pub(crate) fn could_replace(&self, file: &Path) -> bool {
+    fn could_replace(&self, file: &Path) -> bool {
         let mut real_paths = file
             .ancestors()
             .filter_map(|path| Some(resolve_links(path.parent()?)?.join(path.file_name()?)))

@@ -1,5 +1,6 @@
 //! The places that matter to the sandbox, and that stay the same for a whole launch.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
@@ -57,7 +58,7 @@ const BUILD_PRODUCTS: &[(&str, &[&str])] = &[
 
 /// Where a workspace's commands may write, and where secrets are kept. Every path has its links
 /// resolved, and need not exist.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct Places {
     pub(super) root: PathBuf,
     /// The top of the repository around the workspace, or the workspace itself.
@@ -69,8 +70,10 @@ pub struct Places {
     pub(super) by_products: Vec<String>,
     /// They are compiled when a write is about to be refused, which is rare.
     pub(super) compiled_by_products: OnceLock<GlobSet>,
-    /// A git that no command can have replaced.
-    pub(crate) git: Option<PathBuf>,
+    /// The commands' `PATH`.
+    pub(super) search_path: OsString,
+    /// The git on it that no command can have replaced, once it has been looked for.
+    pub(super) git: OnceLock<Option<PathBuf>>,
     /// What the user has added with `sandbox.writable`.
     pub(super) also_writable: Vec<PathBuf>,
     /// Credential stores, and the agent's own home.
@@ -122,6 +125,7 @@ impl Places {
             root: root.to_owned(),
             top: top.to_owned(),
             by_products,
+            search_path: variable("PATH").cloned().unwrap_or_default(),
             user_home: user_home.and_then(resolve_links),
             temporary: resolved(&temporary),
             caches: resolved(&caches),
@@ -215,5 +219,29 @@ fn globs_in(folder: &Path, name: &str) -> [String; 2] {
 }
 
 fn resolved(paths: &[PathBuf]) -> Vec<PathBuf> {
-    paths.iter().filter_map(|path| resolve_links(path)).collect()
+    let mut known = HashMap::new();
+    paths.iter().filter_map(|path| Some(resolve_sharing(path, &mut known)?.0)).collect()
+}
+
+/// The real path, and whether it may exist. Every launch resolves these paths, which mostly share
+/// their folders and mostly are missing, so no folder is asked about twice.
+fn resolve_sharing<'a>(
+    path: &'a Path,
+    known: &mut HashMap<&'a Path, (PathBuf, bool)>,
+) -> Option<(PathBuf, bool)> {
+    if let Some(answer) = known.get(path) {
+        return Some(answer.clone());
+    }
+    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+        return Some((resolve_links(path)?, true));
+    };
+    let (folder, folder_exists) = resolve_sharing(parent, known)?;
+    let real = folder.join(name);
+    let entry = if folder_exists { real.symlink_metadata().ok() } else { None };
+    let answer = match entry {
+        Some(entry) if entry.is_symlink() => (resolve_links(&real)?, true),
+        entry => (real, entry.is_some()),
+    };
+    known.insert(path, answer.clone());
+    Some(answer)
 }

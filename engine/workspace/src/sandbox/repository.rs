@@ -1,5 +1,6 @@
 //! Finds the folders of a workspace's repository, and what its settings really are.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -22,7 +23,7 @@ pub(super) struct Repository {
 impl Repository {
     pub(super) fn find(places: &Places) -> Self {
         let mut repository = Self::default();
-        for folder in [&places.top, &places.root] {
+        for folder in BTreeSet::from([&places.top, &places.root]) {
             for name in settings::NAMES {
                 repository.protect_target(&folder.join(name));
             }

@@ -50,14 +50,9 @@ impl SystemShell {
         }
     }
 
-    /// Every program of this name on the commands' `PATH`, in order. Relative folders are left out,
-    /// so that a project cannot supply the program.
+    /// Every program of this name on the commands' `PATH`, in order, apart from relative folders.
     pub fn find(&self, program: &str) -> impl Iterator<Item = PathBuf> {
-        let folders = self.variable("PATH").into_iter().flat_map(std::env::split_paths);
-        folders
-            .filter(|folder| folder.is_absolute())
-            .map(move |folder| folder.join(program))
-            .filter(|file| file.is_file())
+        self.variable("PATH").into_iter().flat_map(move |path| platform::programs_on(path, program))
     }
 
     /// The value of a variable in the commands' environment.

@@ -69,7 +69,8 @@ impl Broker {
     /// it has changed, and can show that version in any case. The file is left at its start.
     fn is_as_in_index(&self, path: &Path, mut file: &File) -> bool {
         let places = &self.profile.places;
-        let (Some(git), Some(folder), Some(name)) = (&places.git, path.parent(), path.file_name())
+        let (Some(git), Some(folder), Some(name)) =
+            (self.profile.safe_git(), path.parent(), path.file_name())
         else {
             return false;
         };
