@@ -1,5 +1,7 @@
 //! Undo where the user or another command may have made a change.
 
+use std::io::{BufRead, BufReader};
+
 use serde_json::json;
 
 use crate::support::client::Client;
@@ -214,4 +216,124 @@ fn what_an_unsaved_launch_writes_during_a_command_is_not_the_commands() {
     sandbox.write("../other/file", "");
     sandbox.pipe(&["--no-session", "-w", "../other"], "sh rm file\n").ok();
     assert_eq!(sandbox.home.join("checkpoints").read_dir().unwrap().count(), 1);
+}
+
+/// Has an ignored folder and an ignored file that are too large to be covered, and a build folder.
+fn with_unstored() -> (Sandbox, Server) {
+    let (sandbox, server) = workspace();
+    sandbox.sh("printf 'data\\n*.csv\\ndist\\n' > .gitignore; truncate -s 2M big.csv");
+    sandbox.sh("mkdir data dist; touch dist/x; cd data; touch $(seq 201); sleep 0.02");
+    (sandbox.with("PRAISON_APPROVAL_MODE", "bypass"), server)
+}
+
+#[test]
+fn what_was_written_before_a_loss_is_taken_back_only_after_a_question() {
+    for (pack, remove, archive) in [
+        ("tar cf data.tar data", "rm -r data", "data.tar"),
+        ("gzip -c big.csv > big.gz", "rm big.csv", "big.gz"),
+        ("gzip -c big.csv > edited", "rm big.csv", "edited"),
+        ("mv big.csv ../moved", "gzip -c ../moved > big.gz; rm ../moved", "big.gz"),
+    ] {
+        let (sandbox, _server) = with_unstored();
+        sandbox.say(&format!("sh {pack}\nsh {remove}\nsh echo new > later\n"));
+        has(&sandbox.say("/revert 3\n"), &format!("may be yours:\n  {archive}\n/undo --all"));
+        assert!(sandbox.has(archive) && !sandbox.has("later"), "{pack}");
+    }
+}
+
+#[test]
+fn cleaning_up_casts_no_doubt_on_edits() {
+    for (first, second) in [
+        ("echo 'echo new > edited' > ../fix.sh", "sh ../fix.sh && rm ../fix.sh"),
+        ("echo x > data/mine", "echo new > edited; rm data/mine"),
+        ("truncate -s 2M mine.csv", "echo new > edited; rm mine.csv"),
+        ("true", "echo new > edited; rm -rf dist"),
+        ("echo new > edited", "rm -rf dist/*"),
+    ] {
+        let (sandbox, _server) = with_unstored();
+        sandbox.say(&format!("sh touch made; {first}\nsh {second}\n"));
+        lacks(&sandbox.say("/revert 2\n"), "may be yours");
+        assert!(sandbox.read("edited") == "old\n" && !sandbox.has("made"), "{second}");
+    }
+}
+
+#[test]
+fn a_file_that_the_agent_made_and_the_user_filled_is_a_loss() {
+    let (sandbox, _server) = with_unstored();
+    sandbox.say("sh touch ../notes\n");
+    sandbox.sh("sleep 0.02; echo mine > ../notes; sleep 0.02");
+    sandbox.say("sh gzip -c ../notes > notes.gz; rm ../notes\n");
+    has(&sandbox.say("/revert 2\n"), "may be yours:\n  notes.gz\n");
+}
+
+#[test]
+fn a_move_during_a_long_command_stays_whole_and_a_deletion_is_named() {
+    let (sandbox, _server) = with_unstored();
+    sandbox.sh("mkdir app; echo 1 > app/same; echo 2 > app/changed; mv data app; echo 3 > one");
+    sandbox.say("sh mv app web; echo 4 > web/changed; mv one two; rm gone; sleep 1.1\n");
+    let report = sandbox.say("/undo\n");
+    has(&report, "who deleted them:\n  gone\n");
+    has(&report, "  web/data\n");
+    assert_eq!(sandbox.sh("ls | xargs"), "big.csv dist edited gone two web\n");
+    assert_eq!(sandbox.sh("ls web | xargs"), "changed data same\n");
+
+    sandbox.say("/undo --all\n");
+    assert_eq!(
+        sandbox.sh("ls . app | xargs"),
+        ".: app big.csv dist edited gone one app: changed data same\n"
+    );
+}
+
+#[test]
+fn all_that_changes_beside_a_leftover_process_is_asked_about_however_soon() {
+    let (sandbox, _server, client) = with_leftover("sleep 20");
+    sandbox.sh("echo mine > edited; rm gone");
+    client.finish();
+    has(&sandbox.say("/undo\n"), "may be yours:\n  edited\n  gone\n");
+    assert_eq!(contents(&sandbox), "edited:mine\n");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_process_that_ends_with_the_launch_leaves_nothing_unknown() {
+    let mut cases = vec![("bypass", "timeout 20 sleep 20")];
+    if praisonai_workspace::sandbox::level().is_some() {
+        cases.push(("auto", "setsid sleep 20"));
+    }
+    for (mode, server) in cases {
+        let (sandbox, _server) = workspace();
+        let sandbox = sandbox.with("PRAISON_APPROVAL_MODE", mode);
+        sandbox.say(&format!("sh {server} >/dev/null 2>&1 & sleep 0.1\n"));
+        has(&sandbox.say("/undo\n"), "Workspace restored");
+    }
+}
+
+#[test]
+fn leaving_a_session_lets_a_leftover_process_go_on() {
+    for leave in ["/new", "/branch"] {
+        let (sandbox, _server, mut client) = with_leftover(&format!("({AWAIT_GO}; touch late)"));
+        let left = sandbox.events()[0]["session_id"].clone();
+        client.input(leave);
+        client.input("put other 1");
+        client.until(|event| event["event_type"] == "files_changed" && event["session_id"] != left);
+        sandbox.sh("touch ../go");
+        eventually("the write", || sandbox.has("late"));
+        client.finish();
+
+        let undone = sandbox.pipe(&["-s", left.as_str().unwrap()], "/undo\n").ok().stdout;
+        has(&undone, "it was still running when you left the session");
+        lacks(&undone, "restored");
+    }
+}
+
+#[test]
+fn a_launch_that_waits_for_a_task_names_it() {
+    let (sandbox, _server, client) = with_leftover("sleep 20");
+    let mut second = sandbox.start(&["-c", "hello"], "");
+    let mut lines = BufReader::new(second.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let waiting = lines.find(|line| line.contains("Waiting for background task")).unwrap();
+    has(&waiting, "sleep 20");
+    has(&waiting, "/tasks cancel");
+    client.finish();
+    assert!(second.wait().unwrap().success());
 }

@@ -8,6 +8,7 @@ use praisonai_state::BytePath;
 use praisonai_state::event::{FileChange, FilesChanged, Version};
 use praisonai_workspace::WorkDir;
 
+use crate::command_text::SEPARATORS;
 use crate::ledger::{Call, Inbox, Note};
 use crate::log_path;
 use crate::objects::Objects;
@@ -36,8 +37,8 @@ pub(crate) struct OtherSessions<'a> {
     work_dir: &'a WorkDir,
     /// By the path as the log holds it, oldest first.
     writes: BTreeMap<BytePath, Vec<Write>>,
-    /// The workspaces of the commands that were still running when this one stopped.
-    running_in: Vec<BytePath>,
+    /// The commands that were still running when this one stopped.
+    running: Vec<Call>,
     is_complete: bool,
 }
 
@@ -46,7 +47,7 @@ impl<'a> OtherSessions<'a> {
         let mut others = Self {
             work_dir,
             writes: BTreeMap::new(),
-            running_in: Vec::new(),
+            running: Vec::new(),
             is_complete: inbox.is_complete,
         };
         let mut calls = BTreeMap::<&str, (&Call, Moment)>::new();
@@ -80,7 +81,7 @@ impl<'a> OtherSessions<'a> {
 
     fn add_unless_ended(&mut self, call: &Call, began: Moment, ended: Option<Moment>) {
         match (&call.claims, ended) {
-            (None, None | Some(Moment::After)) => self.running_in.push(call.root.clone()),
+            (None, None | Some(Moment::After)) => self.running.push(call.clone()),
             (Some(claims), None) => {
                 for (path, before) in claims {
                     let before = before.clone();
@@ -113,9 +114,9 @@ impl<'a> OtherSessions<'a> {
         missing
     }
 
-    /// Leaves only the command's own part of what was `found`. A path that others changed too can
-    /// have several changes, oldest first.
-    pub(crate) fn subtract_from(&self, found: &mut FilesChanged, objects: &Objects) {
+    /// Leaves only the own part, of what was `found`, of the command with this `text`. A path that
+    /// others changed too can have several changes, oldest first.
+    pub(crate) fn subtract_from(&self, found: &mut FilesChanged, text: &str, objects: &Objects) {
         found.uncertain |= !self.is_complete;
         for change in std::mem::take(&mut found.changes) {
             let writes = self.writes.get(&change.path).map_or(&[][..], Vec::as_slice);
@@ -134,16 +135,26 @@ impl<'a> OtherSessions<'a> {
                 let shown = log_path::to_shown(self.work_dir, &change.path);
                 found.uncovered.push(format!("{shown} (another session may have changed it)"));
             }
-            if !parts.is_empty() && (shares_with_command || self.is_command_running(&change.path)) {
+            if !parts.is_empty()
+                && (shares_with_command || self.is_command_running(&change.path, text))
+            {
                 found.uncertain = true;
             }
             found.changes.extend(parts);
         }
     }
 
-    /// Whether a command that has yet to say what it changed may have written the path.
-    fn is_command_running(&self, path: &Path) -> bool {
-        self.running_in.iter().any(|root| log_path::to_real(self.work_dir, path).starts_with(root))
+    /// Whether a command that has yet to say what it changed may have written the path. A background
+    /// process is taken not to have written a file that this command's `text` names.
+    fn is_command_running(&self, path: &Path, text: &str) -> bool {
+        let mut words = text.split(|c: char| c.is_whitespace() || SEPARATORS.contains(c));
+        let is_named = words.any(|word| {
+            let word = word.trim_start_matches("./");
+            !word.is_empty() && path.ends_with(word)
+        });
+        let real = log_path::to_real(self.work_dir, path);
+        let mut here = self.running.iter().filter(|call| real.starts_with(&call.root));
+        here.any(|call| !(call.in_background && is_named))
     }
 }
 

@@ -39,6 +39,8 @@ pub struct TrackedCall {
     last_scan: Option<Arc<Scan>>,
     /// When the checkpoint was begun, in nanoseconds since the epoch.
     began_at: i64,
+    /// The text of a command that runs in the foreground. Any other call has none.
+    text: String,
     heartbeat: Heartbeat,
     ledger_entry: LedgerEntry,
     _guard: StoreGuard,
@@ -119,7 +121,10 @@ impl Tracker<'_> {
             }
             Checkpoint::Paths(versions)
         } else {
-            ledger_entry = self.ledger.begin_command(root).map_err(CheckpointError::Write)?;
+            ledger_entry = self
+                .ledger
+                .begin_command(root, self.in_background)
+                .map_err(CheckpointError::Write)?;
             let scan = Arc::make_mut(scan.insert(self.scan(root, cancel)?));
             if let Access::Command { command, cwd, .. } = access {
                 let text = CommandText::read(self.work_dir, command, &cwd.real);
@@ -133,7 +138,12 @@ impl Tracker<'_> {
         let named = scan.as_ref().map(|scan| &scan.named);
         let heartbeat =
             Heartbeat::start(self.heartbeat_path(run), named).map_err(CheckpointError::Write)?;
+        let text = match access {
+            Access::Command { command, .. } if !self.in_background => command.clone(),
+            _ => String::new(),
+        };
         Ok(TrackedCall {
+            text,
             checkpoint,
             scan,
             last_scan: None,
@@ -234,7 +244,7 @@ impl Tracker<'_> {
             // What was read just now may come from a call that has only just begun.
             others = OtherSessions::new(self.work_dir, &call.ledger_entry.inbox());
         }
-        others.subtract_from(&mut changed, &self.store.objects);
+        others.subtract_from(&mut changed, &call.text, &self.store.objects);
         Ok(changed)
     }
 
@@ -285,8 +295,11 @@ impl Tracker<'_> {
         }
         if let Checkpoint::Tree(tree) = checkpoint {
             let inbox = self.ledger.take_abandoned(run, &tree.hash);
-            OtherSessions::new(self.work_dir, &inbox)
-                .subtract_from(&mut changed, &self.store.objects);
+            OtherSessions::new(self.work_dir, &inbox).subtract_from(
+                &mut changed,
+                "",
+                &self.store.objects,
+            );
         }
         Ok(changed)
     }

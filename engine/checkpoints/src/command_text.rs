@@ -1,6 +1,6 @@
 //! Which paths a shell command names, and what it may do to them, as far as its text tells.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +13,8 @@ const MOVERS: &[&str] = &["mv", "gmv", "mmv", "rename"];
 /// Options with which a program that copies or packs files also removes them.
 const MOVING_OPTIONS: &[&str] = &["--remove-source-files", "--remove-files"];
 const REMOVERS: &[&str] = &["rm", "unlink", "shred"];
+/// Programs that copy nothing out of the paths that they are given.
+const NON_READERS: &[&str] = &["[", "du", "echo", "ls", "mkdir", "rmdir", "test", "touch"];
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "eval"];
 /// Programs that run another, whose name is among their arguments.
 const WRAPPERS: &[&str] = &[
@@ -20,7 +22,7 @@ const WRAPPERS: &[&str] = &[
     "time", "timeout", "xargs",
 ];
 /// What ends a path in text that is not the shell's, such as a script for `python -c`.
-const SEPARATORS: &str = "\"'`()[]{}<>,;=|&";
+pub(crate) const SEPARATORS: &str = "\"'`()[]{}<>,;=|&";
 
 const MAX_PATHS: usize = 2000;
 const MAX_PATHS_IN_TEXT: usize = 200;
@@ -35,6 +37,8 @@ pub(crate) struct CommandText {
     /// The absolute paths that its words may stand for, each with whether it is to be moved or
     /// removed. Most words are no paths, so most of these do not exist.
     pub(crate) paths: BTreeMap<PathBuf, bool>,
+    /// The absolute paths and patterns that it may copy or move something from.
+    pub(crate) sources: BTreeSet<PathBuf>,
     /// Whether it moves something whose path is known only once it runs.
     pub(crate) moves_unknown: bool,
     /// Whether it makes hard links.
@@ -116,11 +120,15 @@ impl Reader<'_> {
             || options.iter().any(|option| MOVING_OPTIONS.contains(&option.value.as_str()));
         let ends_with_target =
             program == "mv" && operands.len() > 1 && !has_option('t', "target-directory");
+        let reads = !REMOVERS.contains(&program) && !NON_READERS.contains(&program);
         for (index, operand) in operands.iter().enumerate() {
             let is_moved = moves && !(ends_with_target && index + 1 == operands.len());
             let is_known = self.add_word(operand, is_moved || REMOVERS.contains(&program));
             if is_moved && (!is_known || self.is_lost) && !self.is_new_temporary(operand) {
                 self.text.moves_unknown = true;
+            }
+            if reads && let Some(text) = self.with_variables(operand) {
+                self.text.sources.extend(self.folders.iter().map(|folder| folder.join(&text)));
             }
         }
     }

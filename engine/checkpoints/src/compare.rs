@@ -92,12 +92,14 @@ impl Comparison<'_> {
         for (difference, version) in differences.iter().zip(versions) {
             self.record(difference, version, before, &origins, &mut findings);
         }
-        let Findings { mut changes, uncovered, mut uncertain, .. } = findings;
-        if self.purpose == Purpose::Undo && !uncertain {
-            uncertain = self.may_hold_only_copy(&changes, &differences, &moves, [before, after]);
-        }
+        let Findings { mut changes, uncovered, uncertain, .. } = findings;
         changes.sort_by(|a, b| a.path.cmp(&b.path));
-        FilesChanged { changes, uncovered: uncovered.into_iter().collect(), uncertain }
+        let uncovered = uncovered.into_iter().collect();
+        let mut changed = FilesChanged { changes, uncovered, uncertain, ..FilesChanged::default() };
+        if self.purpose == Purpose::Undo {
+            self.note_losses(&mut changed, &differences, &moves, [before, after]);
+        }
+        changed
     }
 
     /// Records the folders that can no longer be scanned although only their mode has changed, and

@@ -60,6 +60,9 @@ pub(crate) struct Call {
     pub(crate) root: BytePath,
     /// The paths that it may write, with what they are now. A command may write any, and has none.
     pub(crate) claims: Option<Vec<(BytePath, Version)>>,
+    /// Whether it is a background process, such as a server.
+    #[serde(default)]
+    pub(crate) in_background: bool,
 }
 
 /// A line in a call's file, after the first.
@@ -120,8 +123,12 @@ impl Ledger {
     }
 
     /// Announces a command. Call it before the workspace is scanned.
-    pub(crate) fn begin_command(&self, root: &Path) -> io::Result<LedgerEntry> {
-        self.begin(root, None)
+    pub(crate) fn begin_command(
+        &self,
+        root: &Path,
+        in_background: bool,
+    ) -> io::Result<LedgerEntry> {
+        self.begin(root, None, in_background)
     }
 
     /// Announces a file tool's call or a restore.
@@ -130,19 +137,20 @@ impl Ledger {
         root: &Path,
         claims: Vec<(BytePath, Version)>,
     ) -> io::Result<LedgerEntry> {
-        self.begin(root, Some(claims))
+        self.begin(root, Some(claims), false)
     }
 
     fn begin(
         &self,
         root: &Path,
         claims: Option<Vec<(BytePath, Version)>>,
+        in_background: bool,
     ) -> io::Result<LedgerEntry> {
         let id = format!("{}{}", self.prefix, NEXT_NUMBER.fetch_add(1, Ordering::Relaxed));
         let (file, folder) = self.create(&id)?;
         let entry = LedgerEntry {
             file,
-            call: Call { id, root: root.into(), claims },
+            call: Call { id, root: root.into(), claims, in_background },
             is_guest: folder != self.folder,
             folder: folder.to_owned(),
             prefix: self.prefix.clone(),

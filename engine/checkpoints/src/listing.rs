@@ -4,6 +4,7 @@
 //! can a new file be all that is left of what was there, and the names tell the two apart.
 
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -62,12 +63,13 @@ impl Listings {
         self.0.contains_key(path)
     }
 
-    /// Whether a name may have gone from the unscanned folder at `path`, which has changed.
-    pub(crate) fn has_lost_entry(&self, root: &Path, path: &Path) -> bool {
+    /// Whether a name may have gone from the unscanned folder at `path`, which has changed. The
+    /// real paths in `except` do not count.
+    pub(crate) fn has_lost_entry(&self, root: &Path, path: &Path, except: &[&Path]) -> bool {
         let Some(listing) = self.0.get(path) else { return false };
         let Some(names) = &listing.names else { return true };
-        lacks_any(&root.join(path), names)
-            || listing.inner.iter().any(|(folder, names)| lacks_any(folder, names))
+        lacks_any(&root.join(path), names, except)
+            || listing.inner.iter().any(|(folder, names)| lacks_any(folder, names, except))
     }
 }
 
@@ -84,8 +86,11 @@ fn inner_names(folder: &Path) -> Vec<(PathBuf, Vec<u64>)> {
     inner
 }
 
-fn lacks_any(folder: &Path, names: &[u64]) -> bool {
-    let now = names_in(folder, usize::MAX).unwrap_or_default();
+fn lacks_any(folder: &Path, names: &[u64], except: &[&Path]) -> bool {
+    let mut now = names_in(folder, usize::MAX).unwrap_or_default();
+    let excepted = except.iter().filter(|path| path.parent() == Some(folder));
+    now.extend(excepted.filter_map(|path| path.file_name()).map(hash_of));
+    now.sort_unstable();
     names.iter().any(|name| now.binary_search(name).is_err())
 }
 
@@ -96,10 +101,14 @@ fn names_in(folder: &Path, limit: usize) -> Option<Vec<u64>> {
         if names.len() == limit {
             return None;
         }
-        let mut hasher = DefaultHasher::new();
-        entry.ok()?.file_name().hash(&mut hasher);
-        names.push(hasher.finish());
+        names.push(hash_of(&entry.ok()?.file_name()));
     }
     names.sort_unstable();
     Some(names)
+}
+
+fn hash_of(name: &OsStr) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    name.hash(&mut hasher);
+    hasher.finish()
 }

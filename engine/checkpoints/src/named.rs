@@ -13,6 +13,7 @@ use praisonai_state::BytePath;
 use serde::{Deserialize, Serialize};
 
 use crate::command_text::CommandText;
+use crate::folder::Zone;
 use crate::ignored;
 use crate::scan::{self, Identity, Scan};
 
@@ -20,8 +21,12 @@ use crate::scan::{self, Identity, Scan};
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Named {
     entries: Vec<NamedEntry>,
+    /// What it names that the scan has met and left out.
+    skipped: Vec<NamedEntry>,
+    /// The real paths of the build folders that it may copy from. `None` if it has no text.
+    read_builds: Option<Vec<BytePath>>,
     /// Whether the command moves something whose path its text does not give.
-    moves_unknown: bool,
+    pub(crate) moves_unknown: bool,
     makes_links: bool,
 }
 
@@ -32,43 +37,112 @@ struct NamedEntry {
     changed_at: i64,
     /// Whether the command was to move or remove it.
     is_taken: bool,
+    /// The real path of the build or dependency folder that it lies in.
+    build: Option<BytePath>,
+}
+
+/// Something that is not stored, and has gone.
+pub(crate) struct Lost {
+    /// When it was made and last changed, in nanoseconds since the epoch.
+    pub(crate) times: [Option<i64>; 2],
+    /// The real path of the build or dependency folder that it was, or lay in.
+    pub(crate) build: Option<PathBuf>,
+}
+
+impl NamedEntry {
+    fn times(&self) -> [Option<i64>; 2] {
+        [self.identity.born, Some(self.changed_at)]
+    }
 }
 
 impl Named {
     /// Looks at the paths in a command's `text` that `scan`, which is of `root`, does not hold.
     pub(crate) fn look(text: CommandText, root: &Path, scan: &Scan) -> Self {
-        let CommandText { paths, moves_unknown, makes_links } = text;
+        let CommandText { paths, sources, moves_unknown, makes_links } = text;
+        let mut skipped = Vec::new();
         let mut entries = Vec::new();
         for (path, is_taken) in paths {
             let Some((real, metadata)) = resolve(&path) else { continue };
-            let is_scanned = real.strip_prefix(root).is_ok_and(|it| scan.root.find(it).is_some());
             let holds_data = metadata.is_file() || metadata.is_dir();
-            if holds_data
-                && !is_scanned
-                && !root.starts_with(&real)
-                && !real.starts_with("/proc")
-                && !real.iter().any(ignored::is_cache)
+            if !holds_data
+                || root.starts_with(&real)
+                || real.starts_with("/proc")
+                || real.iter().any(ignored::is_cache)
             {
-                let (identity, changed_at) = (Identity::of(&metadata), scan::changed_at(&metadata));
-                entries.push(NamedEntry { real: real.into(), identity, changed_at, is_taken });
+                continue;
+            }
+            let scanned = real.strip_prefix(root).ok().and_then(|path| scan.root.find(path));
+            let entry = NamedEntry {
+                identity: Identity::of(&metadata),
+                changed_at: scan::changed_at(&metadata),
+                is_taken,
+                build: build_at(root, scan, &real).map(BytePath::from),
+                real: real.into(),
+            };
+            match scanned {
+                None => entries.push(entry),
+                Some(scanned) if scanned.skipped().is_some() => skipped.push(entry),
+                Some(_) => {}
             }
         }
-        Self { entries, moves_unknown, makes_links }
+        let mut read_builds = Vec::new();
+        for source in sources {
+            // The end of a pattern is no path.
+            let real = source.ancestors().find_map(|path| path.canonicalize().ok());
+            read_builds.extend(real.and_then(|it| build_at(root, scan, &it)).map(BytePath::from));
+        }
+        Self { entries, skipped, read_builds: Some(read_builds), moves_unknown, makes_links }
     }
 
-    /// Whether [`has_lost_any`](Self::has_lost_any) could ever be true.
+    /// Whether it is worth knowing after a crash.
     pub(crate) fn can_lose(&self) -> bool {
-        self.moves_unknown || !self.entries.is_empty()
+        self.moves_unknown || !self.entries.is_empty() || !self.skipped.is_empty()
     }
 
-    /// Whether any of it may have gone, other than from a real path that `goes_back`.
-    pub(crate) fn has_lost_any(&self, goes_back: impl Fn(&Path) -> bool) -> bool {
-        let is_lost = |entry: &NamedEntry| match entry.real.symlink_metadata() {
+    /// What has gone, other than from a real path that `goes_back`.
+    pub(crate) fn lost(&self, goes_back: impl Fn(&Path) -> bool) -> Vec<Lost> {
+        let is_lost = |entry: &&NamedEntry| match entry.real.symlink_metadata() {
             // What is merely replaced is mostly a compiler's output.
             Ok(now) => entry.is_taken && Identity::of(&now) != entry.identity,
             Err(_) => !goes_back(&entry.real),
         };
-        self.moves_unknown || self.entries.iter().any(is_lost)
+        let describe = |entry: &NamedEntry| Lost {
+            times: entry.times(),
+            build: entry.build.as_deref().map(Path::to_owned),
+        };
+        self.entries.iter().filter(is_lost).map(describe).collect()
+    }
+
+    /// Whether another file has taken the place of one that is no build's.
+    pub(crate) fn has_replaced_any(&self) -> bool {
+        self.entries.iter().filter(|entry| entry.build.is_none()).any(|entry| {
+            entry.real.symlink_metadata().is_ok_and(|now| Identity::of(&now) != entry.identity)
+        })
+    }
+
+    /// The real paths whose loss [`lost`](Self::lost) tells of.
+    pub(crate) fn paths(&self) -> Vec<&Path> {
+        self.entries.iter().map(|entry| &*entry.real).collect()
+    }
+
+    /// When the thing at a real path that the scan has left out was made and last changed, if the
+    /// command names it.
+    pub(crate) fn times_of(&self, real: &Path) -> [Option<i64>; 2] {
+        let entry = self.skipped.iter().find(|entry| *entry.real == *real);
+        entry.map(NamedEntry::times).unwrap_or_default()
+    }
+
+    /// Whether the command may have copied something out of this build folder.
+    pub(crate) fn may_read(&self, build: &Path) -> bool {
+        let Some(read_builds) = &self.read_builds else { return true };
+        // What is named in a script for another program, and has gone, may have been moved by it.
+        let is_unexplained = |entry: &NamedEntry| {
+            let mut all = self.entries.iter().chain(&self.skipped);
+            entry.real.starts_with(build)
+                && !entry.real.exists()
+                && !all.any(|above| above.is_taken && entry.real.starts_with(&above.real))
+        };
+        read_builds.iter().any(|read| **read == *build) || self.entries.iter().any(is_unexplained)
     }
 
     /// Whether the command may have made a hard link out of sight, or written through one.
@@ -83,6 +157,13 @@ impl Named {
         };
         self.makes_links || self.entries.iter().any(is_written_link)
     }
+}
+
+/// The outermost build or dependency folder at or above a real path, or else the compiled file at it.
+pub(crate) fn build_at(root: &Path, scan: &Scan, real: &Path) -> Option<PathBuf> {
+    let is_build = |path: &&Path| scan.root.find(path).is_some_and(|it| it.zone == Zone::Build);
+    let top = real.strip_prefix(root).ok()?.ancestors().filter(is_build).last()?;
+    Some(root.join(top))
 }
 
 /// The real path of what is at a path, which is not followed if it is a link itself.

@@ -67,6 +67,7 @@ impl Checkpoints {
             known_refs: &self.known_refs,
             baseline: &self.baseline,
             work_dir,
+            in_background: false,
         }
     }
 
@@ -130,6 +131,8 @@ pub struct Tracker<'a> {
     pub(crate) scanner: &'a Mutex<Scanner>,
     pub(crate) known_refs: &'a KnownRefs,
     baseline: &'a Mutex<Option<Tree>>,
+    /// Whether the commands that it begins are background processes. Other sessions are told so.
+    pub in_background: bool,
 }
 
 impl Tracker<'_> {

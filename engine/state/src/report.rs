@@ -307,6 +307,9 @@ pub struct Undo {
     pub uncovered: Vec<String>,
     /// The files that were not taken back because they may be the user's.
     pub kept: Vec<DoubtfulFile>,
+    /// The files that came back unasked, although the user may be the one who deleted them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub brought_back: Vec<String>,
     /// The repositories whose own data the turns' commands have changed.
     #[serde(default)]
     pub repositories: Vec<GitLeft>,

@@ -1,6 +1,7 @@
 //! The turns that can be undone, and the undos that can be redone.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +18,8 @@ pub(crate) const KEPT_TURNS: usize = 100;
 /// A longer conversation from before a compaction is no part of a saved state, since every resume
 /// would have to read it.
 const MOST_SAVED_ENTRIES: usize = 1000;
+/// The clock that files get their times from can be this far behind.
+const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
 /// What undo and redo work from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,6 +77,9 @@ pub struct TurnFiles {
     pub ran_commands: bool,
     /// What its commands changed in git's own data, or may have, oldest first.
     pub git: Vec<GitMark>,
+    /// When its calls ran. A file that was made at such a time is taken for the agent's own.
+    #[serde(default)]
+    pub(crate) spans: Vec<(Timestamp, Timestamp)>,
 }
 
 /// How one repository stood before a command.
@@ -97,6 +103,9 @@ pub struct RecordedCall {
     pub(crate) call_id: CallId,
     /// Where it was made.
     pub workspace: WorkspaceRef,
+    /// Whether it ran a command.
+    #[serde(default)]
+    pub is_command: bool,
     /// What it changed.
     pub changed: FilesChanged,
 }
@@ -163,6 +172,12 @@ impl Turn {
     /// What its calls changed that cannot be taken back.
     pub fn uncovered(&self) -> impl Iterator<Item = &String> {
         self.calls().flat_map(|call| &call.changed.uncovered)
+    }
+
+    /// Whether one of its calls was running at this time, which is a file's.
+    pub fn was_at_work(&self, time: Timestamp) -> bool {
+        let mut spans = self.files.iter().flat_map(|files| &files.spans);
+        spans.any(|(began, ended)| *began <= time.after(FILE_CLOCK_LAG) && time <= *ended)
     }
 
     fn calls(&self) -> impl Iterator<Item = &Arc<RecordedCall>> {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use praisonai_state::event::{DoubtfulFile, Preview, Question, Similarity};
+use praisonai_state::event::{DoubtfulFile, Preview, Question, Similarity, UndoAction};
 use praisonai_state::{Answer, TraceId, UIStateModel};
 
 use super::diff;
@@ -52,9 +52,15 @@ fn undo_question(files: &[DoubtfulFile]) -> Vec<Line> {
     let title = "Some of these files may hold your own edits, or the only copy of something. The undo would:";
     let mut lines = vec![Line::new(Tone::Warning, title).wrapped_at_words(0)];
     // In a long list the end stays in sight, so that is where the overwrites go.
-    let (deleted, overwritten): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.deleted);
-    for file in deleted.into_iter().chain(overwritten) {
-        let action = if file.deleted { "  delete     " } else { "  overwrite  " };
+    let mut files = Vec::from_iter(files);
+    files.sort_by_key(|file| file.action);
+    for file in files {
+        let action = match file.action {
+            UndoAction::BringBack => "  bring back ",
+            UndoAction::MoveBack => "  move back  ",
+            UndoAction::Delete => "  delete     ",
+            UndoAction::Overwrite => "  overwrite  ",
+        };
         let path = exact(&file.path).replace('\n', "↵");
         lines.push(Line::new(Tone::Dim, action).and(Tone::Plain, &path));
     }

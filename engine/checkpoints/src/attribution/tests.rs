@@ -108,3 +108,19 @@ fn what_a_command_was_told_outlives_a_crash() {
     assert_eq!(paths(&made.changes), ["ours"]);
     assert!(!made.uncertain);
 }
+
+#[test]
+fn another_sessions_server_casts_no_doubt_on_a_file_that_the_command_names() {
+    let ours = Fixture::new(&[("a", "1")]);
+    let theirs = ours.other_session("");
+    let mut tracker = theirs.tracker();
+    tracker.in_background = true;
+    let server = praisonai_workspace::Access::Other("serve".to_owned());
+    let run = praisonai_state::RunId::new("server");
+    let _server = tracker.begin_call(&run, &server, &Default::default()).unwrap();
+    assert!(!ours.shell("echo 2 >a").uncertain);
+    assert!(ours.shell("echo 3 >$(printf '\\142')").uncertain);
+
+    let _command = theirs.begin_command();
+    assert!(ours.shell("echo 4 >a").uncertain);
+}

@@ -1,36 +1,54 @@
 //! Whether a command removed something that is not stored. If it did, a file that it wrote may be
 //! all that is left, as an archive is, or a file that was moved and then rewritten.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
-use praisonai_state::event::{FileChange, Version};
+use praisonai_state::Timestamp;
+use praisonai_state::event::FilesChanged;
 
 use super::{Comparison, Difference};
 use crate::folder::{Entry, Zone};
 use crate::ignored::{self, SAMPLED_ENTRIES};
 use crate::moves::Move;
+use crate::named::{self, Lost};
 use crate::scan::{self, Scan};
 use crate::skip::SkipReason;
-use crate::version;
 
 impl Comparison<'_> {
-    /// Whether taking `changes` back could destroy the only copy of something.
-    pub(super) fn may_hold_only_copy(
+    /// Notes what has gone for good. Whether that matters depends on which calls are undone together.
+    /// What can only have gone into this call's own files makes them uncertain at once.
+    pub(super) fn note_losses(
         &self,
-        changes: &[FileChange],
+        changed: &mut FilesChanged,
         differences: &[Difference<'_>],
         moves: &[Move],
         [before, after]: [&Scan; 2],
-    ) -> bool {
-        if !writes_new_content(changes) {
-            return false;
+    ) {
+        let named = &before.named;
+        let mut losses = named.lost(|real| moves.iter().any(|moved| real.starts_with(&moved.from)));
+        for difference in differences.iter().filter(|it| self.loses_unstored(it, before)) {
+            let real = self.root.join(&difference.path);
+            let build = named::build_at(self.root, before, &real);
+            // The age of a folder that is still there says nothing of what has gone from it.
+            let times = if real.exists() { [None; 2] } else { named.times_of(&real) };
+            losses.push(Lost { times, build });
         }
-        let goes_back = |real: &Path| moves.iter().any(|moved| real.starts_with(&moved.from));
-        differences.iter().any(|difference| self.loses_unstored(difference, before))
-            || before.named.has_lost_any(goes_back)
-            || (!before.is_from_tree && before.lost_arrivals != after.lost_arrivals)
+
+        let mut may_have_moved = named.moves_unknown
+            || (!before.is_from_tree && before.lost_arrivals != after.lost_arrivals);
+        for Lost { times, build } in losses {
+            match build {
+                // A tool can make a build again, so removing one is mere cleaning up.
+                Some(build) => may_have_moved |= named.may_read(&build),
+                None => changed.lost.extend(times.map(|time| timestamp_of(time?))),
+            }
+        }
+        changed.lost.sort();
+        changed.lost.dedup();
+        changed.renewed = may_have_moved || named.has_replaced_any();
+        changed.uncertain |= may_have_moved && !changed.new_contents().is_empty();
     }
 
     /// Whether something that is not stored has gone from this path, or from the folder at it.
@@ -43,7 +61,11 @@ impl Comparison<'_> {
         }
         let Ok(now) = self.root.join(&difference.path).symlink_metadata() else { return true };
         if earlier.listings.contains(&difference.path) {
-            return earlier.listings.has_lost_entry(self.root, &difference.path);
+            return earlier.listings.has_lost_entry(
+                self.root,
+                &difference.path,
+                &earlier.named.paths(),
+            );
         }
         // After a crash, what a folder held is not known.
         if earlier.is_from_tree && now.is_dir() {
@@ -86,11 +108,6 @@ fn has_changed_since(path: &Path, time: i64) -> bool {
     all.any(|metadata| scan::changed_at(&metadata) >= time)
 }
 
-/// Whether any change writes a link, or a content that their undo does not put back elsewhere.
-fn writes_new_content(changes: &[FileChange]) -> bool {
-    let old: HashSet<&str> = changes.iter().filter_map(|it| version::hash_of(&it.before)).collect();
-    changes.iter().any(|change| match &change.after {
-        Version::File { hash, .. } => !old.contains(&**hash),
-        after => matches!(after, Version::Link { .. }),
-    })
+fn timestamp_of(nanoseconds: i64) -> Option<Timestamp> {
+    Some(Timestamp(0).after(Duration::from_nanos(nanoseconds.try_into().ok()?)))
 }

@@ -71,14 +71,14 @@ fn what_was_stored_under_another_name_is_an_ordinary_change() {
     let changed = run(&fixture, "mv a e; echo more >> e; ln b twin; cp -p c copy; mv sub moved");
     let expected = ["a", "copy", "e", "moved", "moved/d", "sub", "sub/d", "twin"];
     assert_eq!(paths(&changed.changes), expected);
-    assert!(changed.uncovered.is_empty() && !changed.uncertain);
+    assert!(changed.uncovered.is_empty() && !changed.is_in_doubt());
 }
 
 #[test]
 fn a_file_that_is_replaced_by_an_unscanned_one_goes_back_only_after_a_question() {
     let changed = run(&Fixture::new(FILES), "mv build/out a");
     assert_eq!(paths(&changed.changes), ["a"]);
-    assert!(changed.uncertain);
+    assert!(changed.is_in_doubt());
     assert_eq!(changed.uncovered, ["build (ignored)"]);
 }
 
@@ -98,7 +98,7 @@ fn what_may_be_left_of_something_unstored_is_undone_only_after_a_question() {
         let fixture = Fixture::new(FILES);
         fixture.write("build/sub/deep", "only copy");
         fixture.sh("truncate -s 2M large.log; mkdir __pycache__");
-        assert_eq!(run(&fixture, script).uncertain, uncertain, "{script}");
+        assert_eq!(run(&fixture, script).is_in_doubt(), uncertain, "{script}");
     }
 }
 
@@ -127,8 +127,8 @@ fn what_was_covered_stays_so_for_the_launch_once_it_is_ignored() {
 
 #[test]
 fn a_move_that_copies_is_undone_only_after_a_question() {
-    assert!(run(&Fixture::new(FILES), "cp -p build/out .; rm build/out").uncertain);
-    assert!(!run(&Fixture::new(FILES), "cp -p build/out .").uncertain);
+    assert!(run(&Fixture::new(FILES), "cp -p build/out .; rm build/out").is_in_doubt());
+    assert!(!run(&Fixture::new(FILES), "cp -p build/out .").is_in_doubt());
 }
 
 #[test]
@@ -166,7 +166,7 @@ fn after_a_crash_what_went_from_an_unscanned_place_is_noticed() {
         fixture.sh(script);
         let next_launch = fixture.other_session("");
         let changed = next_launch.tracker().recover_call(&RunId::new("run"), &call.checkpoint);
-        assert_eq!(changed.unwrap().uncertain, uncertain, "{script}");
+        assert_eq!(changed.unwrap().is_in_doubt(), uncertain, "{script}");
     }
 }
 
@@ -191,7 +191,7 @@ fn a_hidden_file_that_is_moved_in_and_rewritten_is_deleted_only_after_a_question
         let script = format!("{script}; sed s/only/edited/ r > new; mv new r");
         let changed = with_hidden_files().shell(&script);
         assert_eq!(paths(&changed.changes), ["r"], "{script}");
-        assert!(changed.uncertain, "{script}");
+        assert!(changed.is_in_doubt(), "{script}");
     }
 }
 
@@ -208,9 +208,12 @@ fn a_command_that_takes_nothing_hidden_is_undone_with_no_question() {
         "echo x > ../new; mv ../new a",
         "rm -f ../missing *.log; echo mv $PWD > new",
         "mv build kept; echo x > new",
+        "rm -r build; echo x > a",
+        "ls build; rm -r build/*; echo x > new",
+        "rm -r build/a/b/; mkdir build/new; echo x > a",
     ] {
         let changed = with_hidden_files().shell(script);
-        assert!(!changed.changes.is_empty() && !changed.uncertain, "{script}: {changed:?}");
+        assert!(!changed.changes.is_empty() && !changed.is_in_doubt(), "{script}: {changed:?}");
     }
 }
 
@@ -225,7 +228,7 @@ fn the_watcher_notices_a_move_that_the_command_does_not_spell_out() {
     ] {
         let fixture = with_hidden_files();
         fixture.tracker().scanner.lock().watching.mode = crate::ScanMode::Watcher;
-        assert_eq!(run(&fixture, script).uncertain, uncertain, "{script}");
+        assert_eq!(run(&fixture, script).is_in_doubt(), uncertain, "{script}");
     }
 }
 

@@ -99,7 +99,7 @@ impl Session {
                 writeln!(self.story, "command: {action:?} {outcome:?}").unwrap();
             }
         });
-        let is_covered = changed.uncovered.is_empty() && !changed.uncertain;
+        let is_covered = changed.uncovered.is_empty() && !changed.is_in_doubt();
         let step = self.step(false);
         let may_leave_uncovered = step.may_leave_uncovered(self.world.modes_bind());
         self.record(step, changed);
@@ -150,7 +150,8 @@ impl Session {
     fn record(&mut self, step: Step, changed: FilesChanged) {
         let paths: Vec<_> = changed.changes.iter().map(|change| &change.path).collect();
         writeln!(self.story, "  recorded {paths:?}, uncovered {:?}", changed.uncovered).unwrap();
-        let FilesChanged { changes, uncovered, uncertain, .. } = changed;
+        let uncertain = changed.is_in_doubt();
+        let FilesChanged { changes, uncovered, .. } = changed;
         self.calls.push(Work { steps: vec![step], changes, uncovered, uncertain });
     }
 

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::Agent;
 use super::calls::PlannedCall;
 use super::host::SHELL_AGENT;
+use super::periods::Stage;
 use crate::journal::Recorder;
 
 const SHOWN_TARGET_CHARS: usize = 40;
@@ -48,6 +49,11 @@ pub(super) struct CallRecorder {
 }
 
 impl CallRecorder {
+    /// Whether it stands for a background command or a leftover process, whose task's id is its call's.
+    pub(super) fn is_task(&self) -> bool {
+        self.owner.call_id.as_str() == self.run.as_str()
+    }
+
     /// Logs the checkpoint before the call acts.
     pub(super) fn checkpoint(&self, stored: &StoredCheckpoint) {
         let checkpoint = stored.tracked.checkpoint.clone();
@@ -91,6 +97,12 @@ pub(super) fn changes_after_launch(command: &str) -> String {
     format!("whatever `{command}` changed later (it was still running when praisonai ended)")
 }
 
+/// The same, if only its session was left.
+pub(super) fn changes_after_leaving(command: &str) -> String {
+    let command = words::excerpt(command, SHOWN_TARGET_CHARS);
+    format!("whatever `{command}` changed later (it was still running when you left the session)")
+}
+
 impl Agent {
     /// Whether a call can change files, and they are to be checkpointed.
     pub(super) fn needs_checkpoint(&self, planned: &PlannedCall) -> bool {
@@ -104,7 +116,7 @@ impl Agent {
         let begun = if matches!(access, Access::Write(_)) {
             // What a running command has done to the file so far is not this call's.
             periods.catch_up(self).await;
-            let stored = self.store_checkpoint(&self.run, access, self.cancel.clone()).await;
+            let stored = self.store_checkpoint(&recorder, access, self.cancel.clone()).await;
             stored.map(|stored| {
                 recorder.checkpoint(&stored);
                 Checkpointed::File(Box::new(stored.tracked))
@@ -156,7 +168,9 @@ impl Agent {
             };
             periods.hand_over(self, call, heir, access).await;
         } else {
-            periods.end_command(self, call, lives_on).await;
+            let outlives = lives_on && leftovers.can_outlive_launch();
+            let stage = if outlives { Stage::LeftRunning } else { Stage::Ended };
+            periods.end_command(self, call, stage).await;
         }
     }
 
@@ -174,14 +188,16 @@ impl Agent {
     /// Stores a checkpoint, for this run's call or another's.
     pub(super) async fn store_checkpoint(
         &self,
-        run: &RunId,
+        call: &CallRecorder,
         access: &Access,
         cancel: CancellationToken,
     ) -> Result<StoredCheckpoint, CheckpointError> {
-        let (run, access) = (run.clone(), access.clone());
+        let (run, access) = (call.run.clone(), access.clone());
+        let in_background = call.is_task();
         let stored = self.in_workspace(move |workspace| {
             workspace.note_root();
-            let tracker = workspace.tracker()?;
+            let mut tracker = workspace.tracker()?;
+            tracker.in_background = in_background;
             let tracked = tracker.begin_call(&run, &access, &cancel)?;
             let git_snapshot = match access {
                 Access::Write(_) => GitSnapshot::default(),

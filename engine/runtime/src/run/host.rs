@@ -32,6 +32,7 @@ impl Host for Agent {
             task: job.command.clone(),
             turn: self.turn(),
             work: Work::new(|agent| agent.run_shell_task(job)),
+            let_go: None,
         };
         self.start_task(task).boxed()
     }
@@ -50,7 +51,8 @@ impl Host for Agent {
                 let sub_agent = Self { profile, tools, effects, ..started };
                 sub_agent.answer().await.map(drop)
             });
-            self.start_task(NewTask { agent, purpose, task, turn: self.turn(), work }).await
+            self.start_task(NewTask { agent, purpose, task, turn: self.turn(), work, let_go: None })
+                .await
         })
     }
 

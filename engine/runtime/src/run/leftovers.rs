@@ -5,8 +5,10 @@ use std::time::Duration;
 use praisonai_state::event::Purpose;
 use praisonai_state::{CallId, RunId};
 use praisonai_workspace::shell::Leftovers;
+use tokio_util::sync::CancellationToken;
 
 use super::host::SHELL_AGENT;
+use super::periods::Stage;
 use super::{Agent, NewTask, RunError, Work};
 
 /// How often the task asks whether the processes have ended.
@@ -42,36 +44,49 @@ impl Agent {
         leftovers: &Leftovers,
     ) -> Option<RunId> {
         let leftovers = leftovers.clone();
+        let let_go = CancellationToken::new();
         let task = NewTask {
             agent: SHELL_AGENT.to_owned(),
             purpose: Purpose::Shell,
             task: command.to_owned(),
             turn: self.turn(),
-            work: Work::new(|agent| agent.follow(leftovers)),
+            let_go: Some(let_go.clone()),
+            work: Work::new(|agent| agent.follow(leftovers, let_go)),
         };
         self.request_task(task).await.ok()
     }
 
-    async fn follow(self, leftovers: Leftovers) -> Result<(), RunError> {
-        let ended = self.unless_cancelled(self.wait_for(&leftovers)).await;
-        if ended.is_err() {
-            // A process that has detached itself is meant to outlast the launch.
-            let is_leaving =
-                self.state(|state| state.ui.run(&self.run).is_some_and(|run| run.leaving));
-            let leftovers = leftovers.clone();
-            let killed = self.in_workspace(move |workspace| {
-                if is_leaving {
-                    leftovers.kill_attached();
-                } else {
-                    leftovers.kill_all(workspace.root());
-                }
-            });
-            killed.await;
-        }
-        let lives_on = self.lives_on(&leftovers).await;
+    async fn follow(self, leftovers: Leftovers, let_go: CancellationToken) -> Result<(), RunError> {
+        let followed = let_go.run_until_cancelled(self.wait_for(&leftovers));
+        let ended = self.unless_cancelled(followed).await;
+        let stage = match ended {
+            Ok(Some(())) => Stage::Ended,
+            Ok(None) => Stage::LetGo,
+            Err(_) => self.stop_processes(leftovers).await,
+        };
         let call = CallId::new(self.run.as_str());
-        self.services.periods.lock().await.end_command(&self, &call, lives_on).await;
-        ended
+        self.services.periods.lock().await.end_command(&self, &call, stage).await;
+        ended.map(drop)
+    }
+
+    /// Kills the processes of a task that is cancelled, and says whether any lives on.
+    async fn stop_processes(&self, leftovers: Leftovers) -> Stage {
+        // A process that has detached itself is meant to outlast the launch.
+        let is_leaving = self.state(|state| state.ui.run(&self.run).is_some_and(|run| run.leaving));
+        let doomed = leftovers.clone();
+        let killed = self.in_workspace(move |workspace| {
+            if is_leaving && doomed.can_outlive_launch() {
+                doomed.kill_attached();
+            } else {
+                doomed.kill_all(workspace.root());
+            }
+        });
+        killed.await;
+        if self.lives_on(&leftovers).await && leftovers.can_outlive_launch() {
+            Stage::LeftRunning
+        } else {
+            Stage::Ended
+        }
     }
 
     async fn wait_for(&self, leftovers: &Leftovers) {

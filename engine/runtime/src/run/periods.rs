@@ -17,7 +17,9 @@ use praisonai_workspace::Access;
 use tokio_util::sync::CancellationToken;
 
 use super::Agent;
-use super::checkpoint::{CallRecorder, CommandFacts, StoredCheckpoint, changes_after_launch};
+use super::checkpoint::{
+    CallRecorder, CommandFacts, StoredCheckpoint, changes_after_launch, changes_after_leaving,
+};
 
 /// While a command runs for longer than this, the user may well save a file.
 pub(super) const LONG_COMMAND: Duration = Duration::from_secs(1);
@@ -43,11 +45,13 @@ struct RunningCommand {
 
 /// What is known of a command at the end of a period.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+pub(super) enum Stage {
     Running,
     Ended,
     /// Its processes live on, and nobody will see what they change.
     LeftRunning,
+    /// The same, but it is the session that is left, and not the launch that ends.
+    LetGo,
 }
 
 struct Period {
@@ -82,8 +86,8 @@ impl Periods {
     }
 
     /// Records what a command has changed, now that it has ended or can be followed no longer.
-    pub(super) async fn end_command(&mut self, agent: &Agent, call: &CallId, lives_on: bool) {
-        self.set_stage(&agent.run, call, if lives_on { Stage::LeftRunning } else { Stage::Ended });
+    pub(super) async fn end_command(&mut self, agent: &Agent, call: &CallId, stage: Stage) {
+        self.set_stage(&agent.run, call, stage);
         self.catch_up(agent).await;
     }
 
@@ -159,11 +163,13 @@ impl Periods {
             self.record_changes(agent, period).await;
         }
         for command in self.commands.extract_if(.., |command| command.stage != Stage::Running) {
-            if command.stage == Stage::LeftRunning {
-                let uncovered = vec![changes_after_launch(command.access.target())];
-                let unknown = FilesChanged { uncovered, ..FilesChanged::default() };
-                command.call.changes(unknown, CommandFacts::default());
-            }
+            let later = match command.stage {
+                Stage::LeftRunning => changes_after_launch(command.access.target()),
+                Stage::LetGo => changes_after_leaving(command.access.target()),
+                Stage::Running | Stage::Ended => continue,
+            };
+            let unknown = FilesChanged { uncovered: vec![later], ..FilesChanged::default() };
+            command.call.changes(unknown, CommandFacts::default());
         }
     }
 
@@ -181,7 +187,10 @@ impl Periods {
                 shared_with.extend(other.call.owner.turn.clone());
             }
         }
-        changed.uncertain |= now.since(newest.began) > LONG_COMMAND || !shared_with.is_empty();
+        changed.in_background = newest.call.is_task();
+        changed.uncertain |= changed.in_background
+            || now.since(newest.began) > LONG_COMMAND
+            || !shared_with.is_empty();
         newest.touched.extend(changed.changes.iter().map(|change| change.path.clone()));
         let snapshot = period.git_snapshot;
         let facts = agent.in_workspace(move |workspace| {
@@ -233,7 +242,7 @@ impl RunningCommand {
         agent: &Agent,
         cancel: CancellationToken,
     ) -> Result<StoredCheckpoint, CheckpointError> {
-        agent.store_checkpoint(&self.call.run, &self.access, cancel).await
+        agent.store_checkpoint(&self.call, &self.access, cancel).await
     }
 
     fn has_touched_any(&self, changes: &[FileChange]) -> bool {

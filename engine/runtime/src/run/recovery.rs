@@ -49,6 +49,8 @@ impl Agent {
         if let Some(task) = &ended
             && task.purpose == Some(Purpose::Shell)
         {
+            found.in_background = true;
+            found.uncertain = true;
             found.uncovered.push(changes_after_launch(task.input.shown()));
         }
         let agent = ended.map(|run| run.agent);

@@ -5,6 +5,7 @@ use futures_util::future::BoxFuture;
 use praisonai_state::event::Purpose;
 use praisonai_state::{Input, RunId};
 use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
 use super::{Agent, Stop};
 
@@ -54,4 +55,6 @@ pub(crate) struct NewTask {
     /// The turn that it works for.
     pub(crate) turn: Option<RunId>,
     pub(crate) work: Work,
+    /// For a task that only follows processes: has it end, and leave them running.
+    pub(crate) let_go: Option<CancellationToken>,
 }

@@ -165,6 +165,10 @@ impl Supervisor {
                 CommandOutcome::ShowMode => self.show_mode(recorder).await,
                 CommandOutcome::RuleSaved(rule) => self.rule_saved(recorder, rule),
                 CommandOutcome::RuleRemoved(rule) => self.rule_removed(recorder, rule),
+                CommandOutcome::BeforeLeaving(outcome) => {
+                    self.let_go_of_processes().await?;
+                    self.follow(recorder, *outcome).await?;
+                }
                 CommandOutcome::Open { session, greeting } => {
                     self.switch_session(session).await?;
                     if let Some(text) = greeting {

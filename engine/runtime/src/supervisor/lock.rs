@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use praisonai_log::{LogError, Writer};
-use praisonai_state::event::{Level, Switch};
+use praisonai_state::event::{Level, RunKind, Switch};
+use praisonai_state::ui::Task;
 
 use super::Supervisor;
 
@@ -38,11 +39,7 @@ impl Supervisor {
             }
             // The user is not kept from leaving by another terminal's turn.
             Ok(false) | Err(_) if self.inbox.has_exit() => self.shut_down(),
-            Ok(false) if has_commands && self.lock != Lock::Awaited => {
-                self.lock = Lock::Awaited;
-                let text = "Waiting for the turn that another terminal has on this session.";
-                self.alert(Level::Info, text);
-            }
+            Ok(false) if has_commands => self.await_lock(),
             Ok(false) => {}
             Err(error) if has_commands => {
                 self.inbox.clear();
@@ -51,6 +48,29 @@ impl Supervisor {
             Err(error) => tracing::debug!("the session's lock cannot be taken: {error}"),
         }
         self.lock == Lock::Held
+    }
+
+    /// Says what is waited for, and again if that becomes a task, which may never end by itself.
+    fn await_lock(&mut self) {
+        let is_first = std::mem::replace(&mut self.lock, Lock::Awaited) != Lock::Awaited;
+        let ui = self.journal.ui();
+        let task = ui.running.iter().find(|run| run.kind == RunKind::Task);
+        match task.filter(|_| ui.foreground().is_none()) {
+            Some(task) if is_first || self.awaited_task.as_ref() != Some(&task.id) => {
+                let Task { id, name, .. } = Task::of(task, self.effects.clock.now());
+                let text = format!(
+                    "Waiting for background task {id} (`{name}`), which another terminal runs in this session. To go on, enter /tasks cancel {id} there, or start a new session here."
+                );
+                self.alert(Level::Info, text);
+                self.awaited_task = Some(id);
+            }
+            None if is_first => {
+                let text = "Waiting for the turn that another terminal has on this session.";
+                self.alert(Level::Info, text);
+                self.awaited_task = None;
+            }
+            _ => {}
+        }
     }
 
     /// A run that looks live was left by a crash if its lock turns out to be free.

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_state::event::{Level, Notice, Switch};
-use praisonai_state::{ApprovalMode, Command, EventKind, Update};
+use praisonai_state::{ApprovalMode, Command, EventKind, RunId, Update};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -50,6 +50,8 @@ pub(crate) struct Supervisor {
     /// The unfinished work of the command that was last taken from the inbox.
     pending: Option<Pending>,
     lock: Lock,
+    /// The other process's task that the user was last told to be waiting for.
+    awaited_task: Option<RunId>,
     /// This launch's switches. They are logged in each session that it opens.
     switches: BTreeSet<Switch>,
     /// This launch's approval mode, apart from plan mode.
@@ -116,6 +118,7 @@ impl Supervisor {
             inbox,
             pending: None,
             lock: Lock::NotNeeded,
+            awaited_task: None,
             just_opened: true,
             reported_idle: None,
             tried_recovery: None,

@@ -22,6 +22,8 @@ pub(super) struct LiveRun {
     pub(super) recorder: Recorder,
     pub(super) task: AbortHandle,
     pub(super) cancel: CancellationToken,
+    /// For a task that only follows processes: has it end, and leave them running.
+    pub(super) let_go: Option<CancellationToken>,
 }
 
 impl Supervisor {
@@ -89,7 +91,7 @@ impl Supervisor {
     pub(super) async fn serve(&mut self, request: TaskRequest) {
         match request {
             TaskRequest::Start(..) if self.closing.is_some() => {}
-            TaskRequest::Start(NewTask { agent, purpose, task, turn, work }, started) => {
+            TaskRequest::Start(NewTask { agent, purpose, task, turn, work, let_go }, started) => {
                 let queued = RunQueued {
                     kind: RunKind::Task,
                     purpose: Some(purpose),
@@ -99,6 +101,9 @@ impl Supervisor {
                     ..RunQueued::default()
                 };
                 let id = self.queue_and_start(&self.recorder(), &agent, queued, work);
+                if let Some(task) = self.live.iter_mut().find(|run| run.id == id) {
+                    task.let_go = let_go;
+                }
                 // The call that asked may have been interrupted, and then the user has `/tasks`.
                 started.send(id).ok();
             }
@@ -138,6 +143,7 @@ impl Supervisor {
             may_send_message: false,
             recorder,
             cancel: agent.cancel.clone(),
+            let_go: None,
             task: self.work.spawn(work.begin(agent)),
         });
     }

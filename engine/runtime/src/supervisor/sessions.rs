@@ -62,12 +62,11 @@ pub(super) fn begin(
 impl Supervisor {
     /// Leaves this session for another. If that cannot be opened, this one goes on.
     pub(super) async fn switch_session(&mut self, resume: Resume) -> Result<(), DispatchError> {
-        if !self.live.is_empty() {
-            return Err(DispatchError::TaskIsRunning);
-        }
+        self.check_may_leave()?;
         self.journal.commit().await.map_err(DispatchError::NotSaved)?;
         let effects = self.effects.clone();
         let stored = blocking(move || load(&effects, &resume)).await?;
+        self.let_go_of_processes().await?;
         self.close_journal().await;
         let left = self.journal.ui();
         self.journal = begin(stored, &left.model, self.mode, &self.effects, &self.launch);
@@ -83,6 +82,34 @@ impl Supervisor {
         }
         let workspace = self.effects.workspace.clone();
         blocking(move || workspace.checkpoints.as_ref().map(Checkpoints::forget_baseline)).await;
+        Ok(())
+    }
+
+    fn check_may_leave(&self) -> Result<(), DispatchError> {
+        if self.live.iter().any(|run| run.let_go.is_none()) {
+            return Err(DispatchError::TaskIsRunning);
+        }
+        Ok(())
+    }
+
+    /// Stops following the processes that commands have left running, once their changes so far are
+    /// in the log. It fails if any other run is going.
+    pub(super) async fn let_go_of_processes(&mut self) -> Result<(), DispatchError> {
+        self.check_may_leave()?;
+        if self.live.is_empty() {
+            return Ok(());
+        }
+        for let_go in self.live.iter().flat_map(|run| &run.let_go) {
+            let_go.cancel();
+        }
+        while !self.live.is_empty()
+            && let Some(ended) = self.work.join_next_with_id().await
+        {
+            self.work_ended(ended).await;
+        }
+        let text =
+            "What commands have left running goes on, but /tasks and /undo no longer follow it.";
+        self.alert(Level::Info, text);
         Ok(())
     }
 

@@ -1,11 +1,12 @@
 //! Events about what the agent did to files, and about taking it back.
 
 use std::collections::BTreeMap;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BytePath, CallId, RunId};
+use crate::{BytePath, CallId, RunId, Timestamp};
 
 /// What is at a path. An absence is stated, so that missing data is never mistaken for one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +108,38 @@ pub struct FilesChanged {
     /// Whether someone else may have made some of the changes, while the call ran.
     #[serde(default)]
     pub uncertain: bool,
+    /// Whether only a background process was running, so that the changes are most likely the user's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_background: bool,
+    /// When the things that it removed, and that no undo can bring back, were made and last changed.
+    /// `None` stands for a time that is not known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<Option<Timestamp>>,
+    /// Whether it may have put older content that is not stored into a new file, as `sed -i` does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub renewed: bool,
+}
+
+impl FilesChanged {
+    /// The changes that write a link, or a content that their undo does not put back elsewhere.
+    pub fn new_contents(&self) -> Vec<&FileChange> {
+        let mut old = HashSet::new();
+        for change in &self.changes {
+            if let Version::File { hash, .. } = &change.before {
+                old.insert(hash);
+            }
+        }
+        let is_new = |change: &&FileChange| match &change.after {
+            Version::File { hash, .. } => !old.contains(hash),
+            after => matches!(after, Version::Link { .. }),
+        };
+        self.changes.iter().filter(is_new).collect()
+    }
+
+    /// Whether an undo of this call alone has to ask before it deletes or overwrites.
+    pub fn is_in_doubt(&self) -> bool {
+        self.uncertain || (!self.lost.is_empty() && !self.new_contents().is_empty())
+    }
 }
 
 /// The workspace that an event's paths are relative to.

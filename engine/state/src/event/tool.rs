@@ -95,8 +95,22 @@ pub enum Preview {
 pub struct DoubtfulFile {
     /// As the user is shown it.
     pub path: String,
-    /// Whether an undo deletes it. Otherwise it is overwritten.
-    pub deleted: bool,
+    /// What an undo does to it.
+    pub action: UndoAction,
+}
+
+/// What an undo does to a path.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum UndoAction {
+    /// It was deleted, and comes back.
+    BringBack,
+    /// It goes back to where it was moved from.
+    MoveBack,
+    /// It is new, and goes.
+    Delete,
+    /// It gets its earlier content or mode.
+    Overwrite,
 }
 
 /// The data of `tool_approval_answered`.

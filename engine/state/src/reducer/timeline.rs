@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::State;
 use crate::event::{
-    CallChanges, Checkpoint, CheckpointTaken, FilesChanged, GitBefore, TurnsUndone, Writes,
+    CallChanges, Checkpoint, CheckpointTaken, FileChange, FilesChanged, GitBefore, TurnsUndone,
+    Version, Writes,
 };
 use crate::timeline::{
     ChatMark, GitMark, KEPT_TURNS, OpenCall, RecordedCall, RemovedChat, Turn, TurnFiles,
@@ -90,11 +91,13 @@ impl State {
         let CallChanges { changed, git, git_before, shared_with, owner } = call;
         let mut ran_command = false;
         let mut head = None;
+        let mut began = None;
         self.timeline.open.retain_mut(|open| {
             let is_own = Some(&open.run) == event.run_id.as_ref();
             let is_command = matches!(open.checkpoint, Checkpoint::Tree(_));
             if is_own {
                 ran_command |= is_command;
+                began = Some(open.began);
                 head = open.git.clone().filter(|_| is_command && open.git != *git);
             } else if is_command && open.owner.workspace == owner.workspace {
                 open.by_others.extend_from_slice(&changed.changes);
@@ -120,6 +123,19 @@ impl State {
         }
         if let Some(files) = self.files_of(turn) {
             files.ran_commands |= ran_command;
+            // A file tool makes a file anew to edit it, which does not make it the agent's own.
+            let is_own = |change: &FileChange| {
+                let mut earlier = files.calls.iter().flat_map(|call| &call.changed.changes);
+                let first = earlier.find(|it| it.path == change.path).unwrap_or(change);
+                first.before == Version::Absent
+            };
+            if let Some(began) = began
+                && !changed.in_background
+                && !changed.renewed
+                && (ran_command || changed.changes.iter().all(is_own))
+            {
+                files.spans.push((began, event.timestamp));
+            }
             if changed.uncertain {
                 // A command is known to be long only later, and its first part is then in doubt too.
                 for earlier in files.calls.iter_mut().filter(|it| it.call_id == owner.call_id) {
@@ -127,7 +143,7 @@ impl State {
                 }
             }
         }
-        if changed.changes.is_empty() && changed.uncovered.is_empty() {
+        if changed.changes.is_empty() && changed.uncovered.is_empty() && changed.lost.is_empty() {
             return;
         }
         self.make_room_for(event, turn);
@@ -135,6 +151,7 @@ impl State {
             seq: event.seq,
             call_id: owner.call_id.clone(),
             workspace: owner.workspace.clone(),
+            is_command: ran_command,
             changed: changed.clone(),
         });
         for turn in shared_with.iter().chain([turn]) {
@@ -254,8 +271,13 @@ impl State {
             // The redo is now the latest thing that happened to the files.
             let changed = FilesChanged { changes: writes.changes.clone(), ..Default::default() };
             let workspace = writes.workspace.clone();
-            let call =
-                RecordedCall { seq: self.ui.seq, call_id: CallId::default(), workspace, changed };
+            let call = RecordedCall {
+                is_command: false,
+                seq: self.ui.seq,
+                call_id: CallId::default(),
+                workspace,
+                changed,
+            };
             let files = Some(TurnFiles { calls: vec![Arc::new(call)], ..TurnFiles::default() });
             self.push_turn(Turn { files, began: self.ui.seq, ..turn });
             return;

@@ -35,6 +35,8 @@ struct Family {
     /// The variable as an environment holds it.
     mark: String,
     began: Instant,
+    /// Whether the sandbox's keeper kills them all when this process ends.
+    has_keeper: bool,
     /// The member that was last found, which is the quickest to ask about.
     known: Option<Pid>,
 }
@@ -47,9 +49,9 @@ pub(super) fn new_mark() -> String {
 
 impl Leftovers {
     /// Notes a command that has just been started as the leader of `group`.
-    pub(super) fn add(&self, group: ProcessGroup, mark: &str) {
+    pub(super) fn add(&self, group: ProcessGroup, mark: &str, has_keeper: bool) {
         let mark = format!("{MARK_VARIABLE}={mark}");
-        self.0.lock().push(Family { group, mark, began: Instant::now(), known: None });
+        self.0.lock().push(Family { group, mark, began: Instant::now(), has_keeper, known: None });
     }
 
     /// Whether no command has run, or all of their processes are known to have ended.
@@ -65,10 +67,22 @@ impl Leftovers {
         !families.is_empty()
     }
 
-    /// Kills the processes that would not outlive this one: those that have not detached themselves.
+    /// Whether any of the processes could go on after this one has ended.
+    pub fn can_outlive_launch(&self) -> bool {
+        self.0.lock().iter().any(|family| !family.has_keeper)
+    }
+
+    /// Kills the processes that have not detached themselves.
     pub fn kill_attached(&self) {
         for family in self.0.lock().iter() {
             family.group.kill();
+            // A program such as `timeout` makes a group of its own, but stays in the session.
+            for process in family.candidates().unwrap_or_default() {
+                if getsid(Some(process)) == Ok(family.group.leader()) {
+                    // It may have ended by itself meanwhile.
+                    kill(process, Signal::SIGKILL).ok();
+                }
+            }
         }
     }
 

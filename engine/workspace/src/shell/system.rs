@@ -83,7 +83,8 @@ impl SystemShell {
         let mark = leftovers::new_mark();
         let leader = self.start_shell(job, &mark, writer)?;
         let group = leader.group();
-        running.leftovers.add(group, &mark);
+        let has_keeper = cfg!(target_os = "linux") && matches!(leader, Leader::Confined(_));
+        running.leftovers.add(group, &mark, has_keeper);
         let finished = JobProcess::new(job, leader, reader).finish(running);
         self.reaper.release(group);
         finished

@@ -13,6 +13,7 @@ fn undo(change: impl FnOnce(&mut Undo)) -> String {
         left: Vec::new(),
         uncovered: Vec::new(),
         kept: Vec::new(),
+        brought_back: Vec::new(),
         repositories: Vec::new(),
         running_tasks: Vec::new(),
         ran_commands: false,

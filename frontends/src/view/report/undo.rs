@@ -9,6 +9,7 @@ const LISTED_FILES: usize = 20;
 const ID_CHARS: usize = 7;
 
 const KEPT: &str = "Left because the changes may be yours";
+const BROUGHT_BACK: &str = "Brought back, though it may be you who deleted them";
 const COMMANDS_RAN: &str = "Commands ran: what they did in build or dependency folders, to .git or outside the workspace stays.";
 const CHECKPOINTS_OFF: &str = "Workspace checkpointing is disabled, so files were left as they are. \
     Enable it with `checkpoints.auto: true` in config or `PRAISONAI_CHECKPOINTS=on`.";
@@ -20,6 +21,7 @@ pub(super) fn undo(undo: &Undo) -> String {
     };
     list_files(&mut lines, "Left as they are", &undo.left);
     list_files(&mut lines, "Not covered", &undo.uncovered);
+    list_files(&mut lines, BROUGHT_BACK, &undo.brought_back);
     let kept: Vec<String> = undo.kept.iter().map(|file| file.path.clone()).collect();
     list_files(&mut lines, KEPT, &kept);
     if !kept.is_empty() {

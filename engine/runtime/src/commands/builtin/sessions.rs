@@ -110,12 +110,13 @@ fn branch(context: &CommandContext, arguments: &str) -> CommandResult {
         "" => None,
         title => Some(title.to_owned()),
     };
-    Ok(context.compute(move |context| {
+    let fork = context.compute(move |context| {
         require_saved(context)?;
         let parent = context.session_id();
         let fork = context.effects.fork(parent, extent, title)?;
         Ok(open_new(&fork, format!("✓ Branched: {parent} → {fork}")))
-    }))
+    });
+    Ok(CommandOutcome::BeforeLeaving(Box::new(fork)))
 }
 
 fn export(context: &CommandContext, arguments: &str) -> CommandResult {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use praisonai_checkpoints::{CheckpointError, Relocation};
 use praisonai_state::event::{DoubtfulFile, GitBefore, Level, Purpose, Scope, TurnsUndone, Writes};
 use praisonai_state::report::{GitLeft, Redo, Report, TurnLabel, Undo};
-use praisonai_state::timeline::{GitMark, Turn, calls_in_order};
+use praisonai_state::timeline::{GitMark, Turn};
 use praisonai_state::{EventKind, RunId};
 
 use crate::commands::declaration::{Builtin, Completion, Timing};
@@ -126,18 +126,14 @@ async fn take_back(
     }
 
     let mut reversal = Reversal::default();
-    for call in calls_in_order(with_files.iter().copied()) {
-        let is_doubtful = call.changed.uncertain && !all;
-        reversal
-            .add(&agent, &call.workspace, &call.changed.changes, is_doubtful)
-            .map_err(no_undo)?;
-    }
+    reversal.add_turns(&agent, &with_files, !all).map_err(no_undo)?;
     let (plan, kept_files) = agree_on_plan(&agent, &mut reversal).await?;
     if scope.files {
         // The question may have been open for long.
         check_root(&agent)?;
     }
     let runs = turns.iter().map(|turn| turn.run.clone()).collect();
+    let brought_back = reversal.brought_back(&plan);
     let kept = reversal.into_kept();
     let event =
         |writes| EventKind::TurnsUndone(TurnsUndone { count, turns: runs, scope, writes, kept });
@@ -156,6 +152,7 @@ async fn take_back(
         left,
         uncovered: uncovered_in(&with_files),
         kept: kept_files,
+        brought_back,
         repositories: git_left(&agent, &with_files).await,
         running_tasks: tasks_of(&agent, &with_files, Purpose::Shell),
         ran_commands: files.any(|files| files.ran_commands),
@@ -213,7 +210,7 @@ async fn agree_on_plan(
 /// Takes back what an earlier undo has kept.
 async fn complete(agent: &Agent, kept: &Writes) -> Result<(), CommandError> {
     let mut reversal = Reversal::default();
-    reversal.add(agent, &kept.workspace, &kept.changes, false).map_err(refused)?;
+    reversal.add(agent, &kept.workspace, &kept.changes).map_err(refused)?;
     let plan = reversal.plan(agent).await.map_err(refused)?;
     let left = plan.carry_out(agent, EventKind::UndoCompleted).await?;
     agent.recorder.report(Level::Output, Report::UndoCompleted { left });
@@ -285,7 +282,7 @@ fn redo(_: &CommandContext, _: &str) -> CommandResult {
         }
         let mut reversal = Reversal::default();
         for writes in &undone.writes {
-            reversal.add(&agent, &writes.workspace, &writes.changes, false).map_err(refused)?;
+            reversal.add(&agent, &writes.workspace, &writes.changes).map_err(refused)?;
         }
         let plan = reversal.plan(&agent).await.map_err(refused)?;
         let left = plan.carry_out(&agent, EventKind::TurnsRedone).await?;
