@@ -119,6 +119,11 @@ fn git_is_not_hindered_by_a_secret_that_it_tracks_and_learns_nothing_new() {
         trial.sh("mkdir app; echo A=1 > app/.env.test; git add app; git commit -qm env; touch -d tomorrow app/.env.test");
         let work = "echo two > a && git stash -q && git stash pop -q && git add -A && git commit -qm second && git status -s";
         assert_eq!(trial.passes(&[work]), "(no output)\n[exit 0]");
+        lacks(
+            &trial
+                .stops("may hold secrets", &["git grep A=", "git diff --no-index a app/.env.test"]),
+            "A=1",
+        );
         trial.sh("echo A=medlar > app/.env.test");
         lacks(
             &trial.stops("may hold secrets", &["git diff", "git add -A; git show :app/.env.test"]),

@@ -14,7 +14,7 @@ pub fn explain(blocked: &[Blocked]) -> String {
     if blocked.iter().all(|one| one.restriction == Restriction::Rule) {
         return text + "\nDo not work around the user's rules.]";
     }
-    text + "\nIf the task needs this, do not work around it: repeat the call with unsandboxed=true, which asks the user. Otherwise go on.]"
+    text + "\nIf the task needs this, do not work around it: repeat the call with unsandboxed=true, which asks the user (not in plan mode). Otherwise go on.]"
 }
 
 /// A few words for the user, to follow a command's status.

@@ -1,7 +1,7 @@
 //! What a program gets in place of a secret, where a refusal would stop ordinary work.
 //!
 //! This goes by the program's name, which a command can choose freely. So nothing here gives away
-//! more than a refusal would.
+//! what the command could not get otherwise.
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
@@ -25,6 +25,32 @@ const FAITHFUL_PROGRAMS: &[&str] = &[
     "head", "install", "mawk", "mv", "patch", "rg", "rsync", "sed", "tail", "tar", "xz", "zip",
     "zstd",
 ];
+/// These parts of git read a tracked file only to see whether it has changed, unlike `git grep`.
+const COMPARING_GIT_COMMANDS: &[&str] = &[
+    "add",
+    "am",
+    "apply",
+    "checkout",
+    "cherry-pick",
+    "commit",
+    "describe",
+    "diff",
+    "diff-files",
+    "diff-index",
+    "ls-files",
+    "merge",
+    "mv",
+    "pull",
+    "rebase",
+    "reset",
+    "restore",
+    "revert",
+    "rm",
+    "stash",
+    "status",
+    "switch",
+    "update-index",
+];
 /// git is not asked about a longer file.
 const MAX_COMPARED_BYTES: u64 = 4 << 20;
 
@@ -39,7 +65,7 @@ impl Broker {
     ) -> Result<OwnedFd, Errno> {
         let program = fs::read_to_string(format!("/proc/{}/comm", caller.0)).unwrap_or_default();
         let program = program.trim_end();
-        if program == "git" && self.is_as_in_index(path, &file) {
+        if program == "git" && only_compares(caller) && self.is_as_in_index(path, &file) {
             return Ok(file.into());
         }
         // Vite, Flask and many others load this file by themselves, and stop if they cannot.
@@ -101,6 +127,22 @@ impl Broker {
         command.arg(Path::new(":.").join(name)).current_dir(folder).stdin(Stdio::null());
         command.output().is_ok_and(|output| output.status.success() && output.stdout == content)
     }
+}
+
+/// Whether the caller is a git that would not show an unchanged file.
+fn only_compares(caller: Caller) -> bool {
+    let line = fs::read(format!("/proc/{}/cmdline", caller.0)).unwrap_or_default();
+    let line = String::from_utf8_lossy(&line);
+    let mut words = line.split('\0').skip(1);
+    while let Some(word) = words.next() {
+        if word == "-c" || word == "-C" {
+            words.next();
+        } else if !word.starts_with('-') {
+            return COMPARING_GIT_COMMANDS.contains(&word)
+                && !words.any(|word| word == "--no-index");
+        }
+    }
+    false
 }
 
 /// A file in memory with this text.
