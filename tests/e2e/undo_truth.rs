@@ -153,6 +153,23 @@ fn no_advice_loses_a_commit_that_the_user_made_after_or_between_the_turns() {
 }
 
 #[test]
+fn no_advice_loses_a_commit_that_the_user_made_during_a_long_command() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let sandbox = sandbox.with_git();
+    sandbox.sh(ONE_COMMIT);
+    let waiting = "sh touch began; until test -e mine.done; do sleep 0.05; done; sleep 1.1\n";
+    let report = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            eventually("the command", || sandbox.has("began"));
+            sandbox.sh("touch mine; git add mine; git commit -qm mine; touch mine.done");
+        });
+        sandbox.say(&format!("{waiting}/undo\n"))
+    });
+    has(&report, "Going back could lose your own work");
+    lacks(&report, "  git ");
+}
+
+#[test]
 fn no_advice_unstages_what_the_user_staged_before_between_or_after_the_turns() {
     let mine = "echo mine > a; git add a";
     let many = "touch $(seq 600); git add [0-9]*";

@@ -193,13 +193,15 @@ impl Periods {
             || !shared_with.is_empty();
         newest.touched.extend(changed.changes.iter().map(|change| change.path.clone()));
         let snapshot = period.git_snapshot;
+        // The user may well commit while tests or a server run.
+        let is_git_the_users = changed.uncertain && !names_git(newest.access.target());
         let facts = agent.in_workspace(move |workspace| {
             let git_before = workspace.tracker().map(|tracker| tracker.git_changes(&snapshot));
-            CommandFacts {
-                git: workspace.git_state(),
-                git_before: git_before.unwrap_or_default(),
-                shared_with,
+            let mut git_before = git_before.unwrap_or_default();
+            for before in &mut git_before {
+                before.after.moved_between = is_git_the_users;
             }
+            CommandFacts { git: workspace.git_state(), git_before, shared_with }
         });
         newest.call.changes(changed, facts.await);
         agent.release(&newest.call.run, tracked);
@@ -248,4 +250,8 @@ impl RunningCommand {
     fn has_touched_any(&self, changes: &[FileChange]) -> bool {
         changes.iter().any(|change| self.touched.contains(&change.path))
     }
+}
+
+fn names_git(command: &str) -> bool {
+    command.split(|c: char| !c.is_alphanumeric() && c != '.').any(|word| word == "git")
 }

@@ -270,7 +270,8 @@ pub struct GitAfter {
     pub staged: Vec<(BytePath, Option<String>)>,
     /// A hash of all the entries of the index, if any have changed.
     pub index: Option<String>,
-    /// Whether somebody else moved `HEAD`, or one of those refs, between two of the commands.
+    /// Whether somebody else moved `HEAD` or one of those refs between two of the commands, or most
+    /// likely did during one.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub moved_between: bool,
 }
@@ -300,7 +301,7 @@ impl GitBefore {
 
     /// Adds what a `later` command changed in the same repository.
     pub fn add(&mut self, later: Self) {
-        self.after.moved_between |= self.has_moved_before(&later);
+        self.after.moved_between |= later.after.moved_between || self.has_moved_before(&later);
         self.add_staged(&later);
         self.head = self.head.take().or(later.head);
         self.link = self.link.take().or(later.link);

@@ -14,7 +14,7 @@ const BRANCHES: &str = "refs/heads/";
 const TAGS: &str = "refs/tags/";
 const MAY_BE_YOURS: &str =
     "If you used git while the command ran, some of this may be your own work.";
-const MOVED_SINCE: &str = "Git has moved since the agent's commands were recorded. Going back could lose your own work, so no command is given for it. `git status` shows what the undo changed, which you can commit.";
+const NO_WAY_BACK: &str = "Going back could lose your own work, so no command is given for it. `git status` shows what the undo changed, which you can commit.";
 
 /// The lines about one repository.
 struct Advice<'a> {
@@ -63,12 +63,16 @@ pub(super) fn not_taken_back(left: &GitLeft) -> String {
     }
     advice.add_staged_that_stays();
     if left.has_moved_since {
-        advice.lines.push(MOVED_SINCE.to_owned());
-    }
-    if left.uncertain {
+        advice.lines.push(why_no_command(left));
+    } else if left.uncertain {
         advice.lines.push(MAY_BE_YOURS.to_owned());
     }
     advice.lines.join("\n")
+}
+
+fn why_no_command(left: &GitLeft) -> String {
+    let when = if left.uncertain { "ran, or while they did" } else { "were recorded" };
+    format!("Git has moved since the agent's commands {when}. {NO_WAY_BACK}")
 }
 
 impl<'a> Advice<'a> {
@@ -164,7 +168,7 @@ impl<'a> Advice<'a> {
         }
         let Some(commit) = &before.commit else { return text };
         if self.left.has_moved_since {
-            return format!("{text}\n{MOVED_SINCE}");
+            return format!("{text}\n{}", why_no_command(self.left));
         }
         let mut steps =
             ["init", "remote add origin URL", "fetch origin"].map(str::to_owned).to_vec();
