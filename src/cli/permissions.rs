@@ -42,7 +42,9 @@ pub fn run(action: Action, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
         Action::Allow { pattern } => save(pattern, Verdict::Allow)?,
         Action::Deny { pattern } => save(pattern, Verdict::Deny)?,
         Action::Ask { pattern } => save(pattern, Verdict::Ask)?,
-        Action::Remove { rule } => Report::RuleRemoved(effects.remove_rule(&rule, &[])?),
+        Action::Remove { rule } => {
+            Report::RuleRemoved(effects.remove_rule(&rule, &effects.list_rules(&[])?, &[])?)
+        }
     };
     console::say(&report_text(&report))?;
     Ok(ExitCode::SUCCESS)

@@ -258,13 +258,31 @@ fn permissions_lists_each_rule_with_its_source_and_checks_a_new_one() {
         ("deny comand:rm *", "Did you mean `command`?"),
         ("deny write:[a", "malformed"),
         ("remove write:docs", "config.yaml:2"),
-        ("remove 2", "no saved rule"),
+        ("remove 1", "No rule has been listed as number 1"),
         ("allow", "Usage"),
     ] {
         sandbox.pipe(&[], format!("/permissions {line}")).fails_with(error);
     }
     sandbox.pipe(&[], "/permissions remove command:cargo test *").ok();
     assert_eq!(sandbox.run(&["permissions", "list", "--json"]).json()["saved"], json!([]));
+}
+
+#[test]
+fn a_number_means_the_rule_that_was_shown_under_it() {
+    let (sandbox, _server) = obeying();
+    let mut client = Client::start(&sandbox);
+    for pattern in ["command:a", "command:b", "command:c"] {
+        sandbox.run(&["permissions", "allow", pattern]).ok();
+    }
+    report(&mut client, "/permissions", "rules");
+    sandbox.run(&["permissions", "remove", "command:a"]).ok();
+    sandbox.run(&["permissions", "deny", "command:c"]).ok();
+    client.input("/permissions remove 3");
+    client.until(|event| event.to_string().contains("has changed since it was listed"));
+    report(&mut client, "/permissions remove 2", "rule_removed");
+    client.finish();
+    let saved = sandbox.run(&["permissions", "list", "--json"]).json()["saved"].clone();
+    assert_eq!(saved, json!([{"pattern": "command:c", "action": "deny"}]));
 }
 
 #[test]

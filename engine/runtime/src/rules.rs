@@ -16,11 +16,19 @@ pub enum RuleChangeError {
     /// The saved rules cannot be read or written.
     #[error(transparent)]
     Storage(#[from] RuleError),
-    /// No rule has this pattern or number.
+    /// No rule has this pattern.
     #[error(
         "There is no saved rule `{0}`. `/permissions` and `praisonai permissions list` show them."
     )]
     NoSuchRule(String),
+    /// No row with this number has been shown.
+    #[error(
+        "No rule has been listed as number {0}. `/permissions` and `praisonai permissions list` show them."
+    )]
+    NotListed(usize),
+    /// The rule that was shown under a number has since been changed or removed.
+    #[error("`{0}` has changed since it was listed. `/permissions` lists the rules as they are.")]
+    Changed(String),
     /// It is written in the config, which only the user edits.
     #[error("`{pattern}` is not a saved rule. Remove it from {place}.")]
     Configured {
@@ -75,17 +83,17 @@ impl Effects {
         Ok(listed(rule, RuleSource::Saved))
     }
 
-    /// Removes the rule with this pattern, or else with this number in the [list](Self::list_rules).
+    /// Removes the rule with this pattern, or else with this number in the [list](Self::list_rules)
+    /// that the user was `shown`. Another terminal may have changed the rules since.
     /// If it is one that the launch has `allowed`, the caller must drop it from those.
     pub fn remove_rule(
         &self,
         name: &str,
+        shown: &[ListedRule],
         allowed: &[String],
     ) -> Result<ListedRule, RuleChangeError> {
         let list = self.list_rules(allowed)?;
-        let Some(found) = find(name, &list) else {
-            return Err(RuleChangeError::NoSuchRule(name.to_owned()));
-        };
+        let found = find(name, &list, shown)?;
         let ListedRule { pattern, action, source } = found.clone();
         match source {
             RuleSource::Saved => {
@@ -102,11 +110,22 @@ impl Effects {
     }
 }
 
-fn find<'a>(name: &str, list: &'a [ListedRule]) -> Option<&'a ListedRule> {
+fn find<'a>(
+    name: &str,
+    list: &'a [ListedRule],
+    shown: &'a [ListedRule],
+) -> Result<&'a ListedRule, RuleChangeError> {
     if let Some(rule) = list.iter().find(|rule| rule.pattern == name) {
-        return Some(rule);
+        return Ok(rule);
     }
-    let number: usize = name.parse().ok()?;
-    let mut numbered = list.iter().filter(|rule| !matches!(rule.source, RuleSource::Config { .. }));
-    numbered.nth(number.checked_sub(1)?)
+    let Ok(number) = name.parse::<usize>() else {
+        return Err(RuleChangeError::NoSuchRule(name.to_owned()));
+    };
+    let mut numbered =
+        shown.iter().filter(|rule| !matches!(rule.source, RuleSource::Config { .. }));
+    match number.checked_sub(1).and_then(|index| numbered.nth(index)) {
+        Some(rule) if list.contains(rule) => Ok(rule),
+        Some(rule) => Err(RuleChangeError::Changed(rule.pattern.clone())),
+        None => Err(RuleChangeError::NotListed(number)),
+    }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use praisonai_state::event::{Level, Switch};
+use praisonai_state::report::ListedRule;
 use praisonai_state::{Command, SessionId, UIStateModel};
 use praisonai_workspace::blocking;
 
@@ -20,6 +21,8 @@ pub(crate) struct CommandContext {
     pub(crate) recorder: Recorder,
     pub(crate) settings: Arc<Settings>,
     pub(crate) effects: Arc<Effects>,
+    /// The rules as this launch last listed them.
+    pub(crate) shown_rules: Vec<ListedRule>,
 }
 
 impl CommandContext {

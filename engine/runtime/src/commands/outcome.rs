@@ -40,6 +40,8 @@ pub(crate) enum CommandOutcome {
     /// Confirms a change of the rules, and has it hold for the calls that wait for an answer.
     RuleSaved(ListedRule),
     RuleRemoved(ListedRule),
+    /// Shows the rules, whose numbers then hold until they are listed again.
+    RulesListed(Vec<ListedRule>),
     /// Goes over to another session, and shows the greeting there.
     Open {
         session: Resume,

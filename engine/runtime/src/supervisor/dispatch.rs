@@ -95,6 +95,7 @@ impl Supervisor {
 
     fn context(&self, recorder: &Recorder) -> CommandContext {
         CommandContext {
+            shown_rules: self.shown_rules.clone(),
             recorder: recorder.clone(),
             settings: self.settings.clone(),
             effects: self.effects.clone(),
@@ -164,6 +165,7 @@ impl Supervisor {
                 }
                 CommandOutcome::ShowMode => self.show_mode(recorder).await,
                 CommandOutcome::RuleSaved(rule) => self.rule_saved(recorder, rule),
+                CommandOutcome::RulesListed(rules) => self.show_rules(recorder, rules),
                 CommandOutcome::RuleRemoved(rule) => self.rule_removed(recorder, rule),
                 CommandOutcome::BeforeLeaving(outcome) => {
                     self.let_go_of_processes().await?;

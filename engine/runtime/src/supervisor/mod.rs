@@ -18,6 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_state::event::{Level, Notice, Switch};
+use praisonai_state::report::ListedRule;
 use praisonai_state::{ApprovalMode, Command, EventKind, RunId, Update};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
@@ -58,6 +59,8 @@ pub(crate) struct Supervisor {
     mode: ApprovalMode,
     /// The patterns that the user has allowed until this launch ends.
     allowed: Vec<String>,
+    /// The rules as this launch last listed them. A rule's number is its place here.
+    shown_rules: Vec<ListedRule>,
     /// Whether a session has been opened, and its lock not yet looked at.
     just_opened: bool,
     /// How many commands had been received when the listener was last told that all is done.
@@ -111,6 +114,7 @@ impl Supervisor {
             switches: settings.switches.iter().copied().collect(),
             mode: settings.approval,
             allowed: Vec::new(),
+            shown_rules: Vec::new(),
             settings: Arc::new(settings),
             effects,
             launch,

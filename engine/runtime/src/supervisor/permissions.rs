@@ -73,6 +73,11 @@ impl Supervisor {
         Ok(())
     }
 
+    pub(super) fn show_rules(&mut self, recorder: &Recorder, rules: Vec<ListedRule>) {
+        self.shown_rules.clone_from(&rules);
+        recorder.report(Level::Output, Report::Rules { rules });
+    }
+
     pub(super) fn rule_saved(&self, recorder: &Recorder, rule: ListedRule) {
         recorder.report(Level::Output, Report::RuleSaved(rule));
         self.apply_permissions(recorder);

@@ -41,22 +41,28 @@ pub(super) fn mode_set(mode: ApprovalMode, forgotten: bool) -> String {
     text
 }
 
-/// The rules that can be removed are numbered.
+/// The rules that can be removed are numbered. A pattern and a config's path may be of any length,
+/// so they come last, where they widen no other row.
 pub(super) fn rules(rules: &[ListedRule]) -> String {
     if rules.is_empty() {
         return "There are no rules for this project.".to_owned();
     }
     let mut rows = Vec::new();
     for (index, rule) in rules.iter().enumerate() {
-        let number = (index + 1).to_string();
-        let (label, source) = match &rule.source {
-            RuleSource::Saved => (number, "saved for this project"),
-            RuleSource::Launch => (number, "until you leave"),
-            RuleSource::Config { place } => ("config".to_owned(), place.as_deref().unwrap_or("")),
+        let mut pattern = rule.pattern.clone();
+        let (number, source) = match &rule.source {
+            RuleSource::Saved => ((index + 1).to_string(), "saved for this project"),
+            RuleSource::Launch => ((index + 1).to_string(), "until you leave"),
+            RuleSource::Config { place } => {
+                if let Some(place) = place {
+                    pattern += &format!("  ({place})");
+                }
+                (String::new(), "config")
+            }
         };
-        rows.push(vec![label, rule.action.to_string(), rule.pattern.clone(), source.to_owned()]);
+        rows.push(vec![number, rule.action.to_string(), source.to_owned(), pattern]);
     }
-    inspect::table(&["Rule", "Action", "Pattern", "Source"], rows)
+    inspect::table(&["Rule", "Action", "Source", "Pattern"], rows)
 }
 
 pub(super) fn saved(rule: &ListedRule) -> String {
@@ -65,4 +71,28 @@ pub(super) fn saved(rule: &ListedRule) -> String {
 
 pub(super) fn removed(rule: &ListedRule) -> String {
     format!("Removed: {}", rule.pattern)
+}
+
+#[cfg(test)]
+mod tests {
+    use praisonai_state::Verdict;
+
+    use super::*;
+
+    #[test]
+    fn a_long_pattern_or_path_widens_only_its_own_row() {
+        let rule = |pattern: &str, source| ListedRule {
+            pattern: pattern.to_owned(),
+            action: Verdict::Allow,
+            source,
+        };
+        let long = "a".repeat(100);
+        let text = rules(&[
+            rule("command:make", RuleSource::Saved),
+            rule(&long, RuleSource::Launch),
+            rule("todo", RuleSource::Config { place: Some(long.clone()) }),
+        ]);
+        let fits: Vec<_> = text.lines().map(|line| line.len() <= 80).collect();
+        assert_eq!(fits, [true, true, false, false]);
+    }
 }

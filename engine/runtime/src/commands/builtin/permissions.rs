@@ -1,6 +1,5 @@
 //! The commands about what runs without a question: `/mode` and `/permissions`.
 
-use praisonai_state::report::Report;
 use praisonai_state::{Command, Verdict};
 use praisonai_workspace::permissions::Rule;
 
@@ -60,7 +59,7 @@ fn unquoted(typed: &str) -> Result<String, CommandError> {
 fn list(context: &CommandContext, allowed: Vec<String>) -> CommandOutcome {
     context.compute(move |context| {
         let rules = context.effects.list_rules(&allowed).map_err(CommandError::own)?;
-        Ok(CommandOutcome::report(Report::Rules { rules }))
+        Ok(CommandOutcome::RulesListed(rules))
     })
 }
 
@@ -74,8 +73,8 @@ fn save(context: &CommandContext, rule: Rule) -> CommandOutcome {
 
 fn remove(context: &CommandContext, name: String, allowed: Vec<String>) -> CommandOutcome {
     context.compute(move |context| {
-        let removed = context.effects.remove_rule(&name, &allowed).map_err(CommandError::own)?;
-        Ok(CommandOutcome::RuleRemoved(removed))
+        let removed = context.effects.remove_rule(&name, &context.shown_rules, &allowed);
+        Ok(CommandOutcome::RuleRemoved(removed.map_err(CommandError::own)?))
     })
 }
 
