@@ -125,7 +125,7 @@ fn s_for_a_command_stays_with_its_launch() {
 #[test]
 fn w_runs_the_answered_command_in_the_sandbox_and_asks_no_more() {
     let steps = [
-        ("execute_command", json!({"command": "touch inside; cat .env"})),
+        ("execute_command", json!({"command": "touch inside; cat .en?"})),
         ("write_file", json!({"path": "a", "content": "x"})),
         ("execute_command", json!({"command": "touch b"})),
     ];

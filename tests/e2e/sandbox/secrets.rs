@@ -126,7 +126,7 @@ fn git_is_not_hindered_by_a_secret_that_it_tracks_and_learns_nothing_new() {
         );
         trial.sh("echo A=medlar > app/.env.test");
         lacks(
-            &trial.stops("may hold secrets", &["git diff", "git add -A; git show :app/.env.test"]),
+            &trial.stops("may hold secrets", &["git diff", "git add -A; git diff --cached"]),
             "medlar",
         );
     });

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use praisonai_state::ApprovalMode;
 
-use super::judge::{Action, Invocation, Operation, Script, Word};
-use super::needs::{AllowedBy, Concern, Context, Need};
+use super::filters::Role;
+use super::judge::{Action, Invocation, Operation, Script, Word, fragments};
+use super::needs::{AllowedBy, Concern, Context, NamedFile, Need};
+use super::reading::paths_in;
 use super::subject::Subject;
 use crate::path::{PathError, ResolvedPath};
 use crate::rules::AccessKind;
@@ -48,21 +50,26 @@ impl Context<'_> {
         }
         if !script.understood || script.interprets_text() {
             needs.push(Need::unless_restricted(Subject::fragments_of(command)));
+            for fragment in fragments(command) {
+                let words: Vec<Word> = fragment.split(' ').map(Word::new).collect();
+                needs.extend(self.to_show_from_git(&words, &cwd.real));
+            }
         }
         if self.may_enter_bare_repository(&script, cwd) {
             needs.push(Need::whole_command(command, Concern::PossibleBareRepository));
         }
 
-        // `cd` and `[ ]` go with the programs that they direct. Alone, they are the command.
-        let runs_program = script.invocations().any(|invocation| !invocation.only_directs_flow());
+        // `cd` and `[ ]` go with the programs that they direct, and `tail` with the one that it
+        // filters. Alone, they are the command.
+        let leading_role = script.invocations().map(Role::of).max().unwrap_or(Role::Flow);
         for operation in &script.operations {
             match &operation.action {
                 Action::Run(invocation) => {
-                    needs.push(self.to_invoke(
-                        invocation,
-                        &folders_of(operation, cwd),
-                        runs_program,
-                    ));
+                    let folders = folders_of(operation, cwd);
+                    needs.push(self.to_invoke(invocation, &folders, leading_role));
+                    for folder in &folders {
+                        needs.extend(self.to_show_from_git(&invocation.words, folder));
+                    }
                 }
                 Action::ReadFrom(target) | Action::WriteTo(target) => {
                     let files = self.to_redirect(operation, cwd);
@@ -116,17 +123,57 @@ impl Context<'_> {
         }
     }
 
-    fn to_invoke(&self, invocation: &Invocation, folders: &[PathBuf], runs_program: bool) -> Need {
+    fn to_invoke(&self, invocation: &Invocation, folders: &[PathBuf], leading_role: Role) -> Need {
         let mut arguments = invocation.words.iter().skip(1);
         let is_risky = invocation.sets_environment()
             || invocation.input.iter().any(Word::expands)
             || arguments
                 .any(|word| folders.iter().any(|folder| self.is_risky_argument(word, folder)));
         let subject = Subject::command(invocation, is_risky);
-        if runs_program && invocation.only_directs_flow() && !is_risky {
+        let role = Role::of(invocation);
+        // No argument of a filter is a file, however it looks.
+        if role < leading_role && (!is_risky || role == Role::Filter) {
             return Need::unless_restricted(subject);
         }
-        Need::ordinary(subject, ApprovalMode::Auto, AllowedBy::AnyRule)
+        let mut named = None;
+        if is_risky {
+            for word in invocation.arguments_to_open() {
+                let in_each = folders.iter().filter_map(|folder| self.named_file(word, folder));
+                named = named.max(in_each.max());
+            }
+        }
+        let need = Need::ordinary(subject, ApprovalMode::Auto, AllowedBy::AnyRule);
+        Need { concern: named.map(Concern::Names), ..need }
+    }
+
+    /// What makes an argument sensitive, if it plainly names such a file.
+    fn named_file(&self, argument: &Word, folder: &Path) -> Option<NamedFile> {
+        let text = argument.value.rsplit('=').next()?;
+        let path = if argument.written.starts_with("~/") {
+            self.work_dir.locate(text).ok()?
+        } else {
+            self.locate_from(folder, text).ok()?
+        };
+        if !path.real.exists() {
+            let steps_out = !path.inside && text.starts_with("..");
+            return if steps_out { Some(NamedFile::Outside) } else { None };
+        }
+        if self.work_dir.is_secret(&path) {
+            Some(NamedFile::Secret)
+        } else if self.rules.restricts_reading(&path) {
+            Some(NamedFile::Restricted)
+        } else if !path.inside && text != "/dev/null" {
+            Some(NamedFile::Outside)
+        } else {
+            None
+        }
+    }
+
+    /// The sandbox cannot see into git's objects. So a hidden file whose content git is told to show
+    /// is judged as a read of that file.
+    fn to_show_from_git(&self, words: &[Word], folder: &Path) -> Vec<Need> {
+        let files = self.files_shown_by_git(words, folder);
+        files.iter().filter(|path| self.hides(path)).map(|path| self.to_read(path)).collect()
     }
 
     /// Each file that a redirect may name, with the need for it. One that cannot be found is left
@@ -182,6 +229,16 @@ impl Context<'_> {
         argument.expands()
             || self.is_sensitive_path(folder, &argument.value)
             || parts.any(|part| self.is_sensitive_path(folder, part))
+            || self.joins_sensitive_file(&argument.value, folder)
+    }
+
+    /// Whether a short option is joined to a sensitive file, as in `-F.env`. `-F/` is a separator.
+    fn joins_sensitive_file(&self, argument: &str, folder: &Path) -> bool {
+        let is_file = |path: &str| folder.join(path).is_file();
+        argument.starts_with('-')
+            && paths_in(argument)
+                .iter()
+                .any(|path| is_file(path) && self.is_sensitive_path(folder, path))
     }
 
     fn is_sensitive_path(&self, folder: &Path, path: &str) -> bool {

@@ -9,6 +9,8 @@
 //! `reading` says which commands count as reads, and `risk` how a question about one is labelled.
 
 mod commands;
+mod filters;
+mod git_line;
 mod judge;
 mod matcher;
 mod needs;

@@ -55,6 +55,16 @@ pub(super) enum Concern {
     RunsOutsideWorkspace,
     PossibleBareRepository,
     UnresolvedRedirect,
+    /// An argument of a command is a sensitive file.
+    Names(NamedFile),
+}
+
+/// What makes a command's argument sensitive, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum NamedFile {
+    Outside,
+    Restricted,
+    Secret,
 }
 
 impl Concern {
@@ -74,6 +84,9 @@ impl Concern {
             Self::RunsOutsideWorkspace => "it would run outside the workspace",
             Self::PossibleBareRepository => "its folder could pass for a git repository",
             Self::UnresolvedRedirect => "a redirect cannot be followed",
+            Self::Names(NamedFile::Outside) => "it names a path outside the workspace",
+            Self::Names(NamedFile::Restricted) => "it names a file that a rule restricts",
+            Self::Names(NamedFile::Secret) => "it names a file that may hold secrets",
         }
     }
 }

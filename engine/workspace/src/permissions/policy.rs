@@ -6,7 +6,7 @@ use praisonai_state::event::Denial;
 use praisonai_state::{ApprovalMode, Risk};
 
 use super::matcher::RuleSet;
-use super::needs::{AllowedBy, Concern, Context, Need};
+use super::needs::{AllowedBy, Concern, Context, NamedFile, Need};
 use super::risk;
 use super::subject::Subject;
 use super::tools::{KnownTools, RuledTool};
@@ -41,7 +41,7 @@ pub struct Asking {
     pub patterns: Vec<String>,
     /// Whether a rule for the whole tool would allow it.
     pub blanket: bool,
-    /// The weakest mode that allows it without a question.
+    /// The weakest mode that lets it do its work without a question.
     pub passes_in: ApprovalMode,
 }
 
@@ -218,8 +218,13 @@ impl Policy {
 impl Asking {
     fn new(effect: Effect, access: &Access, unmet: &[Need]) -> Self {
         let risk = risk::of_call(effect, access, unmet);
-        let concern = unmet.iter().find_map(|need| need.concern);
-        let modes = unmet.iter().map(|need| need.passes_in);
+        let concerns = unmet.iter().filter_map(|need| need.concern);
+        let concern = concerns.min_by_key(|concern| matches!(concern, Concern::Names(_)));
+        let modes = unmet.iter().map(|need| match need.concern {
+            // `auto` would start the command, and its sandbox would then refuse the file.
+            Some(Concern::Names(NamedFile::Secret | NamedFile::Restricted)) => ApprovalMode::Bypass,
+            _ => need.passes_in,
+        });
         Self {
             risk,
             reason: concern.map(|concern| concern.explanation().to_owned()),

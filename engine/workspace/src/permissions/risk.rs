@@ -2,11 +2,14 @@
 
 use praisonai_state::Risk;
 
+use super::git_line::GitLine;
 use super::judge::{Action, Invocation, Script, Word, fragments};
 use super::needs::{Concern, Need};
+use super::reading::is_among;
 use super::sensitive::Protection;
 use crate::access::{Access, Effect};
 use crate::rules::AccessKind;
+use crate::sensitive::settings;
 
 /// How deep `bash -c` inside `bash -c` is followed.
 const MAX_NESTED_SHELLS: usize = 3;
@@ -18,8 +21,13 @@ const DOWNLOADERS: &[&str] = &["curl", "wget"];
 /// These run one of their arguments as a program.
 const WRAPPERS: &[&str] = &[
     "env", "xargs", "nohup", "nice", "time", "timeout", "command", "builtin", "exec", "setsid",
-    "stdbuf", "watch", "find", "npx",
+    "stdbuf", "watch", "npx",
 ];
+/// After one of these, `find` takes a command.
+const FIND_RUNNERS: &[&str] = &["-exec", "-execdir", "-ok", "-okdir"];
+/// The options of `xargs` whose value may be the next word.
+const XARGS_OPTIONS: &[&str] =
+    &["-a", "-d", "-E", "-I", "-L", "-n", "-P", "-s", "--max-args", "--max-procs", "--delimiter"];
 /// These act as another user, or on the whole machine.
 const CRITICAL_PROGRAMS: &[&str] = &[
     "sudo", "su", "doas", "pkexec", "dd", "mkfs", "fdisk", "parted", "wipefs", "shutdown",
@@ -87,7 +95,8 @@ pub(super) fn of_call(effect: Effect, access: &Access, unmet: &[Need]) -> Risk {
 
 fn of_command(command: &str, depth: usize) -> Risk {
     let script = Script::parse(command);
-    if script.only_reads() {
+    let writes = script.operations.iter().any(|one| matches!(one.action, Action::WriteTo(_)));
+    if script.understood && !writes && script.invocations().all(only_starts_reads) {
         return Risk::Low;
     }
     let mut risk = if script.hides_program { Risk::High } else { Risk::Medium };
@@ -102,9 +111,10 @@ fn of_command(command: &str, depth: usize) -> Risk {
     if !script.understood {
         risk = risk.max(of_fragments(command, depth));
     }
-    let writes_outside = script.operations.iter().any(|operation| {
-        matches!(&operation.action, Action::WriteTo(file) if leaves_workspace(file) && !file.value.starts_with("/tmp/"))
-    });
+    let writes_outside = script
+        .operations
+        .iter()
+        .any(|operation| matches!(&operation.action, Action::WriteTo(file) if is_protected(file)));
     if writes_outside {
         risk = risk.max(Risk::High);
     }
@@ -124,15 +134,21 @@ fn of_fragments(text: &str, depth: usize) -> Risk {
 
 fn of_words(words: &[Word], depth: usize) -> Risk {
     let Some((program, arguments)) = words.split_first() else { return Risk::Medium };
+    if let Some((own, commands)) = split_runner(words)
+        && depth < MAX_NESTED_SHELLS
+    {
+        let risks = commands.iter().map(|command| of_words(command, depth + 1));
+        return risks.fold(of_program(program.file_name(), &own[1..]), Risk::max);
+    }
     let mut risk = of_program(program.file_name(), arguments);
-    if WRAPPERS.contains(&program.file_name()) {
+    if WRAPPERS.contains(&program.file_name()) || program.file_name() == "find" {
         for (index, word) in arguments.iter().enumerate() {
             risk = risk.max(of_program(word.file_name(), &arguments[index + 1..]));
         }
     }
     if depth < MAX_NESTED_SHELLS
         && let Some(shell) = words.iter().position(|word| SHELLS.contains(&word.file_name()))
-        && (shell == 0 || WRAPPERS.contains(&program.file_name()))
+        && (shell == 0 || (WRAPPERS.contains(&program.file_name()) && words[shell].value != "."))
     {
         let scripts = words[shell + 1..].iter().map(|word| word.value.as_str());
         let script: Vec<_> =
@@ -140,6 +156,108 @@ fn of_words(words: &[Word], depth: usize) -> Risk {
         risk = risk.max(of_command(&script.join(" "), depth + 1));
     }
     risk
+}
+
+/// Splits a call of `find` or `xargs` into its own words and the commands that it runs.
+fn split_runner(words: &[Word]) -> Option<(Vec<Word>, Vec<&[Word]>)> {
+    let (mut own, mut commands) = (vec![words.first()?.clone()], Vec::new());
+    let mut rest = &words[1..];
+    match words[0].file_name() {
+        "find" => {
+            while let [word, after @ ..] = rest {
+                rest = after;
+                if FIND_RUNNERS.contains(&word.value.as_str()) {
+                    let end = rest.iter().position(|word| matches!(word.value.as_str(), ";" | "+"));
+                    let (command, after) = rest.split_at(end.unwrap_or(rest.len()));
+                    commands.push(command);
+                    rest = after;
+                } else {
+                    own.push(word.clone());
+                }
+            }
+        }
+        "xargs" => {
+            while let [option, after @ ..] = rest
+                && option.value.starts_with('-')
+            {
+                let has_value = XARGS_OPTIONS.contains(&option.value.as_str());
+                rest = after.get(usize::from(has_value)..)?;
+            }
+            commands.push(rest);
+        }
+        _ => return None,
+    }
+    Some((own, commands))
+}
+
+/// Whether it only reads, or is a `find` or an `xargs` that runs only what does.
+fn only_starts_reads(invocation: &Invocation) -> bool {
+    let only_reads =
+        |words: &[Word]| Invocation { words: words.to_vec(), input: Vec::new() }.only_reads();
+    match split_runner(&invocation.words) {
+        Some((own, commands)) => {
+            (own[0].value == "xargs" || only_reads(&own)) && commands.into_iter().all(only_reads)
+        }
+        None => invocation.only_reads(),
+    }
+}
+
+/// The files that a well-known program is told to change.
+fn files_changed<'a>(program: &str, arguments: &'a [Word]) -> Vec<&'a Word> {
+    let values_of = |options: &[&str]| -> Vec<&'a Word> {
+        let pairs = arguments.windows(2).filter(|pair| options.contains(&pair[0].value.as_str()));
+        pairs.map(|pair| &pair[1]).collect()
+    };
+    let mut operands: Vec<&Word> =
+        arguments.iter().filter(|word| !word.value.starts_with('-')).collect();
+    match program {
+        "tee" | "touch" | "mkdir" | "mv" | "chmod" => operands,
+        "cp" | "install" | "ln" => match values_of(&["-t", "--target-directory"]) {
+            folders if folders.is_empty() => operands.pop().into_iter().collect(),
+            folders => folders,
+        },
+        "sed" | "perl"
+            if arguments.iter().any(|word| is_among(&word.value, "i", &["in-place"])) =>
+        {
+            // For BSD's sed, an empty word follows `-i`.
+            operands.retain(|word| !word.value.is_empty());
+            let scripts = values_of(&["-e", "--expression"]).len().max(1);
+            operands.into_iter().skip(scripts).collect()
+        }
+        "curl" | "sort" => values_of(&["-o", "--output"]),
+        "wget" => values_of(&["-O", "-P"]),
+        _ => Vec::new(),
+    }
+}
+
+/// Whether git is told to change its settings, many of which name a program to run.
+fn configures_git(arguments: &[Word]) -> bool {
+    let words = [&[Word::new("git")], arguments].concat();
+    let Some(git) = GitLine::among(&words) else { return false };
+    let values: Vec<&str> = git.arguments.iter().map(|word| word.value.as_str()).collect();
+    let has = |known: &[&str]| values.iter().any(|value| known.contains(value));
+    let sets = values.iter().filter(|value| !value.starts_with('-')).count() > 1
+        && !has(&["get", "--get", "--get-all", "--get-regexp"]);
+    let is_own_name = has(&["user.name", "user.email"]) && !has(&["--global", "--system"]);
+    git.subcommand.value == "config" && (sets || has(&["--unset", "--unset-all"])) && !is_own_name
+}
+
+/// Whether a change to the file reaches beyond the project's own files.
+fn is_protected(file: &Word) -> bool {
+    if leaves_workspace(file) {
+        return !file.value.starts_with("/tmp/")
+            && !matches!(
+                file.value.as_str(),
+                "/tmp" | "/dev/null" | "/dev/stdout" | "/dev/stderr"
+            );
+    }
+    let names: Vec<String> = file
+        .value
+        .split('/')
+        .filter(|name| !matches!(*name, "" | "."))
+        .map(str::to_lowercase)
+        .collect();
+    names.iter().any(|name| name == ".git") || settings::is_settings(&names)
 }
 
 fn of_program(program: &str, arguments: &[Word]) -> Risk {
@@ -165,7 +283,7 @@ fn of_program(program: &str, arguments: &[Word]) -> Risk {
             let drops = (has(&["stash"]) && has(&["drop", "clear"]))
                 || (has(&["branch", "tag"]) && has(&["-d", "-D", "-f"]));
             let pushes_stash = has(&["stash"]) && has(&["push"]);
-            (has(HIGH_GIT) && !pushes_stash) || discards || drops
+            (has(HIGH_GIT) && !pushes_stash) || discards || drops || configures_git(arguments)
         }
         "chmod" => is_recursive,
         "curl" => {
@@ -177,6 +295,7 @@ fn of_program(program: &str, arguments: &[Word]) -> Risk {
     if is_critical {
         Risk::Critical
     } else if is_high
+        || files_changed(program, arguments).into_iter().any(is_protected)
         || has(HIGH_ARGUMENTS)
         || subcommands.any(|word| HIGH_SUBCOMMANDS.contains(&word))
     {
@@ -215,7 +334,17 @@ mod tests {
     #[test]
     fn risk_follows_what_a_command_does() {
         let cases: &[(Risk, &[&str])] = &[
-            (Risk::Low, &["git status --short", "cd src && grep -rn rm . | head", "echo sudo"]),
+            (
+                Risk::Low,
+                &[
+                    "git status --short",
+                    "cd src && grep -rn rm . | head",
+                    "echo sudo",
+                    "find . -name '*.rs' | xargs -n 9 wc -l",
+                    "find . -name '*.md' -exec wc -l {} +",
+                    "ls | xargs grep kill",
+                ],
+            ),
             (
                 Risk::Medium,
                 &[
@@ -227,6 +356,11 @@ mod tests {
                     "cat > notes <<'END'\nsudo rm -rf /\nEND",
                     "curl -s localhost:8000 | python3 -m json.tool",
                     "bash build.sh",
+                    "find . -name '*.rs' -exec rustfmt {} +",
+                    "cp ~/.bashrc here",
+                    "sed -i '/a/d' notes",
+                    "make | tee /tmp/log",
+                    "git config user.name Ann",
                 ],
             ),
             (
@@ -243,6 +377,14 @@ mod tests {
                     "cargo publish",
                     "echo a >> ~/.bashrc",
                     "$PROGRAM a",
+                    "find . -exec wc {} + -exec rm {} +",
+                    "find . -exec wc {} + -delete",
+                    "ls | xargs -I {} sh -c 'rm {}'",
+                    "cp a ~/.bashrc",
+                    "cp a .git/hooks/pre-commit",
+                    "sed -i s/a/b/ ~/.bashrc",
+                    "echo a | tee -a ~/.bashrc",
+                    "git config core.hooksPath a",
                 ],
             ),
             (

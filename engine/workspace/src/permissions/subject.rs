@@ -1,6 +1,7 @@
 //! What a rule is matched against: one path, one program with its arguments, or one query.
 
-use super::judge::{Invocation, fragments};
+use super::git_line::GitLine;
+use super::judge::{Invocation, Word, fragments};
 use crate::path::ResolvedPath;
 use crate::rules::AccessKind;
 
@@ -12,6 +13,7 @@ const SAFE_WITH_ANY_ARGUMENTS: &[&str] = &[
     "git log",
     "git show",
     "git add",
+    "git commit",
     "cargo build",
     "cargo check",
     "cargo clippy",
@@ -22,6 +24,8 @@ const SAFE_WITH_ANY_ARGUMENTS: &[&str] = &[
     "go vet",
     "npm test",
     "pytest",
+    "python -m pytest",
+    "python3 -m pytest",
     "ls",
 ];
 
@@ -47,17 +51,23 @@ impl Subject {
         Self { readings, ..Self::text(kind, &path.shown) }
     }
 
-    /// A command is also read without its quotes, so `sudo /bin/"rm" x` is `sudo /bin/rm x`.
+    /// A command is also read without its quotes, so `sudo /bin/"rm" x` is `sudo /bin/rm x`, with
+    /// the values that its expansions show, and without git's own options.
     pub(super) fn command(invocation: &Invocation, has_risky_argument: bool) -> Self {
         // A rule for `python3 -` alone must not allow whatever a here-document tells it.
         let all_words = invocation.words.iter().chain(&invocation.input);
         let written: Vec<&str> = all_words.map(|word| word.written.as_str()).collect();
         let values: Vec<&str> =
             invocation.words.iter().flat_map(|word| word.value.split_whitespace()).collect();
+        let mut readings = vec![values.join(" ")];
+        let likely: Vec<Word> = invocation.words.iter().flat_map(Word::likely_words).collect();
+        readings.push(joined(likely.iter()));
+        readings.extend(GitLine::among(&likely).map(|git| joined(git.without_options())));
+        readings.dedup();
         Self {
             kind: AccessKind::Command,
             text: written.join(" "),
-            readings: vec![values.join(" ")],
+            readings,
             needs_exact_rule: has_risky_argument || is_git_with_output_file(&values),
         }
     }
@@ -65,7 +75,13 @@ impl Subject {
     /// A command that may run more than the parser has found. Whatever stands between two of the
     /// shell's operators is read as a program.
     pub(super) fn fragments_of(command: &str) -> Self {
-        Self { readings: fragments(command), ..Self::text(AccessKind::Command, command) }
+        let mut readings = Vec::new();
+        for fragment in fragments(command) {
+            let words: Vec<Word> = fragment.split(' ').map(Word::new).collect();
+            readings.extend(GitLine::among(&words).map(|git| joined(git.without_options())));
+            readings.push(fragment);
+        }
+        Self { readings, ..Self::text(AccessKind::Command, command) }
     }
 
     /// The pattern of the rule that is saved when the user answers "always".
@@ -84,6 +100,10 @@ impl Subject {
     fn starts_with_words(&self, words: &str) -> bool {
         self.text.strip_prefix(words).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
     }
+}
+
+fn joined<'a>(words: impl Iterator<Item = &'a Word>) -> String {
+    words.flat_map(|word| word.value.split_whitespace()).collect::<Vec<_>>().join(" ")
 }
 
 /// `git diff --output=FILE` writes a file as a redirect does, and git accepts abbreviations of it.

@@ -38,7 +38,7 @@ impl Invocation {
     pub(in crate::permissions) fn only_directs_flow(&self) -> bool {
         let Some(program) = self.program() else { return false };
         let is_for_read = |word: &Word| program == "read" && word.assigned_name() == Some("IFS");
-        FLOW.contains(&program)
+        (FLOW.contains(&program) || (program == "set" && only_stops_at_errors(self.arguments())))
             && self.assignments().iter().all(is_for_read)
             && (program != "cd" || self.folder_entered().is_some())
     }
@@ -104,6 +104,22 @@ impl Invocation {
             _ => false,
         }
     }
+}
+
+/// Matches the arguments of `set -e` and `set -euo pipefail`.
+fn only_stops_at_errors(arguments: &[Word]) -> bool {
+    let mut values = arguments.iter().map(|word| word.value.as_str());
+    while let Some(value) = values.next() {
+        let is_known = match value.strip_prefix('-').map(|set| set.trim_start_matches(['e', 'u'])) {
+            Some("") => value != "-",
+            Some("o") => matches!(values.next(), Some("pipefail" | "errexit" | "nounset")),
+            _ => false,
+        };
+        if !is_known {
+            return false;
+        }
+    }
+    !arguments.is_empty()
 }
 
 /// Matches the option `-v`, and a format with `%n`.

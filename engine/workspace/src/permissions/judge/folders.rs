@@ -41,6 +41,20 @@ impl Folders {
         true
     }
 
+    /// Whether the latest command is a `cd`.
+    pub(super) fn is_entering(&self) -> bool {
+        !self.ahead.is_empty()
+    }
+
+    /// Notes that the latest `cd` is sure to run. If it can enter its folder, counted from `start`,
+    /// the shell is no longer where it was.
+    pub(super) fn confirm(&mut self, start: &Path) {
+        // To look up `.` in a folder takes the same permission as to enter it.
+        if self.ahead.iter().all(|folder| start.join(folder).join(".").is_dir()) {
+            self.visited.clear();
+        }
+    }
+
     /// Passes the operator between two commands. A line break is given as `;`.
     pub(super) fn pass(&mut self, operator: &str) {
         let ahead = std::mem::take(&mut self.ahead);

@@ -8,12 +8,13 @@
 mod builtins;
 mod folders;
 mod heredoc;
+mod spelling;
 mod syntax;
 mod variables;
 mod walk;
 mod word;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use self::variables::Variables;
 pub(super) use self::word::{Piece, Word};
@@ -64,12 +65,18 @@ pub(super) struct Invocation {
 impl Script {
     /// Where the text shows which values a variable has, there is an operation for each value.
     pub(super) fn parse(source: &str) -> Self {
-        walk::read(source, Variables::substituting())
+        walk::read(source, Variables::substituting(), None)
+    }
+
+    /// Like [`parse`](Self::parse), for a command that starts in `folder` and can change no file.
+    /// A `cd` into a folder that is there is taken to succeed, and brace lists are written out.
+    pub(super) fn parse_as_read(source: &str, folder: &Path) -> Self {
+        walk::read(source, Variables::substituting(), Some(folder))
     }
 
     /// Like [`parse`](Self::parse), but each variable is left in its place.
     pub(super) fn as_written(source: &str) -> Self {
-        walk::read(source, Variables::default())
+        walk::read(source, Variables::default(), None)
     }
 
     pub(super) fn invocations(&self) -> impl Iterator<Item = &Invocation> {
@@ -112,6 +119,12 @@ impl Invocation {
 /// where the grammar cannot, at the price of taking some text for one.
 pub(super) fn fragments(source: &str) -> Vec<String> {
     let text = source.replace("\\\n", "").replace("\\n", "\n");
+    let mut texts = vec![spelling::with_shown_values(&text), text];
+    texts.dedup();
+    texts.iter().flat_map(|text| split_at_operators(text)).collect()
+}
+
+fn split_at_operators(text: &str) -> Vec<String> {
     let mut fragments = Vec::new();
     // A quote may start a command of its own, or stand in the middle of a word.
     for quote in ["", "\n"] {

@@ -37,6 +37,7 @@ fn assert_understood(cases: &[(&str, &[&str])]) {
 fn every_program_and_redirect_is_found() {
     assert_understood(&[
         ("ls -l # all", &["ls -l"]),
+        ("a && b -F - <<'END'\nc\nEND", &["a", "b -F - <<\nc\nEND"]),
         ("a && b | c; (d)\n! e", &["a", "b", "c", "d", "e"]),
         ("echo \"$(date)\" <(ls)", &["echo \"$(date)\" <(ls)", "date", "ls"]),
         ("CI=1 make", &["CI=1 make"]),

@@ -2,7 +2,7 @@
 
 mod redirects;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tree_sitter::Node;
 
@@ -55,9 +55,11 @@ struct Walk<'a> {
     outer_folders: Vec<Folders>,
     variables: Variables,
     started: Vec<Started>,
+    /// The folder that the command starts in, if it is judged as one that can change no file.
+    unchanging_folder: Option<&'a Path>,
 }
 
-pub(super) fn read(source: &str, variables: Variables) -> Script {
+pub(super) fn read(source: &str, variables: Variables, unchanging_folder: Option<&Path>) -> Script {
     let Some(tree) = syntax::tree_of(source) else {
         return Script { hides_program: true, ..Script::default() };
     };
@@ -73,6 +75,7 @@ pub(super) fn read(source: &str, variables: Variables) -> Script {
         outer_folders: Vec::new(),
         variables,
         started: Vec::new(),
+        unchanging_folder,
     };
     while let Some(step) = walk.steps.pop() {
         match step {
@@ -107,6 +110,9 @@ impl<'a> Walk<'a> {
     }
 
     fn enter(&mut self, node: Node<'a>) {
+        if node.kind() == "heredoc_redirect" {
+            self.recover_dash(node);
+        }
         self.pass_gap(node.start_byte());
         let parent = self.ancestors.last().map_or("", Node::kind);
         let text = text_of(node, self.source);
@@ -203,7 +209,33 @@ impl<'a> Walk<'a> {
             let program = self.word(program);
             self.require(!program.expands() && program.assigned_name().is_none());
         }
-        self.run(parts.into_iter().map(|part| self.word(part)).collect());
+        let mut words = Vec::new();
+        for word in parts.iter().map(|part| self.word(*part)) {
+            if self.unchanging_folder.is_some() && word.assigned_name().is_none() {
+                words.extend(word.without_braces());
+            } else {
+                words.push(word);
+            }
+        }
+        self.run(words);
+        // A redirect that fails would keep the command from running.
+        if let Some(start) = self.unchanging_folder
+            && parts.len() == children(node).len()
+            && self.is_sure_to_run()
+        {
+            self.folders.confirm(start);
+        }
+    }
+
+    /// Whether the command being entered runs whatever came before it, and in the outermost shell.
+    fn is_sure_to_run(&self) -> bool {
+        let is_plain_list = |outer: &Node<'_>| {
+            matches!(outer.kind(), "program" | "list")
+                && children(*outer).iter().all(|part| part.kind() != "&")
+        };
+        self.previous == ";"
+            && self.folders.is_entering()
+            && self.ancestors.iter().all(is_plain_list)
     }
 
     fn visit_test(&mut self, node: Node<'a>) {

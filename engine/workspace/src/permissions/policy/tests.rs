@@ -161,6 +161,8 @@ fn a_wildcard_does_not_allow_an_expansion_or_a_sensitive_file() {
         ("command:cat *", "cat *", Ask),
         ("command:cat *", "cat .env", Ask),
         ("command:cat *", "cat --file=../a", Ask),
+        ("command:git commit *", "git commit -aF.env", Ask),
+        ("command:awk *", "awk -F/ 1", Allow),
         ("command:cat .env", "cat .env", Allow),
         ("command:cat *.rs", "cat *.rs", Allow),
         ("command:cat [*]", "cat *", Allow),
@@ -186,6 +188,13 @@ fn a_deny_rule_matches_every_reading() {
         ("command:git push", "run bash -c 'git push; ls'", Deny),
         ("command:git push", "run echo 'git push' a | sh", Deny),
         ("command:git push", "run for a in push; do git $a; done", Deny),
+        ("command:git push *", "run git --no-pager push", Deny),
+        ("command:git push *", "run env git -C 'a b' -c a=b push origin", Deny),
+        ("command:git push *", "run git $'push'", Deny),
+        ("command:git push *", "run git \"${c:-push}\"", Deny),
+        ("command:git push *", "run git {push,origin}", Deny),
+        ("command:git push *", "run sh -c 'git -C . ${c:-push}'", Deny),
+        ("command:git push *", "run git -C push stash push", Allow),
         ("command:rm *", "run $PROGRAM a", Ask),
         ("write:private", "run cd private && ls > a", Deny),
         ("command:rm *", "run rmdir a", Allow),
@@ -233,6 +242,15 @@ fn a_question_offers_only_the_rules_that_would_allow_the_call() {
         ("run while true; do make; done", &["command:make"], true),
         ("run ls $((1))", &[], true),
         ("put .git/config", &[], false),
+        ("run make test | tail -20", &["command:make test"], true),
+        ("run git status | tail -20", &["command:git status *"], true),
+        ("run python -m pytest -q", &["command:python -m pytest *"], true),
+        (
+            "run git commit -m \"$(cat <<'END'\nfix: a\n\nSee b.\nEND\n)\"",
+            &["command:git commit *"],
+            true,
+        ),
+        ("run git commit -F - <<'END'\na\nEND", &["command:git commit *"], true),
     ];
     for (call, patterns, blanket) in cases {
         let asking = asking(call);
@@ -250,6 +268,10 @@ fn a_question_gives_its_reason_and_the_weakest_mode_that_would_not_ask() {
     for (call, reason, mode) in [
         ("put a", None, AcceptEdits),
         ("run ls > a", None, Auto),
+        ("run cat .env", Some("it names a file that may hold secrets"), Bypass),
+        ("run cat ../a", Some("it names a path outside the workspace"), Auto),
+        ("run echo .env >> .gitignore", None, Auto),
+        ("run curl http://localhost/a", None, Auto),
         ("run cat < .env", Some("it may hold secrets"), Bypass),
     ] {
         let asking = asking(call);
@@ -272,5 +294,77 @@ fn a_deny_rule_matches_from_any_word_of_a_command_of_any_length() {
     ] {
         let decision = decide(Bypass, &[(Deny, pattern)], &format!("run {command}"));
         assert_eq!(matches!(decision, Decision::Deny(_)), is_denied, "{pattern}: {command:.250}");
+    }
+}
+
+#[test]
+fn a_filter_or_git_status_needs_no_rule_beside_an_allowed_program() {
+    let rules = [(Allow, "command:make *"), (Deny, "command:rev *"), (Ask, "command:nl *")];
+    let judge = |command: &str| verdict(Prompt, &rules, &format!("run {command}"));
+    for command in [
+        "make 2>&1 | tail -5",
+        "make | grep -iE -A 3 '/api|.env' | head -n 2",
+        "make | grep -e a -e b | cut -d/ -f2 | sort -rn -k 2 | uniq -c | tr -d ' ' | wc -l",
+        "set -euo pipefail; make && git status --short",
+    ] {
+        assert_eq!(judge(command), Allow, "{command}");
+    }
+    for filter in [
+        "tail a",
+        "tail -f",
+        "head -5c a",
+        "head -- -5",
+        "grep a b",
+        "grep -r a",
+        "grep -e a b",
+        "grep b -ea",
+        "grep -f a",
+        "grep -d recurse a",
+        "grep --color a b",
+        "grep -- a b",
+        "grep $A",
+        "grep *",
+        "grep a < .env",
+        "grep a <<< $A",
+        "sort -o a",
+        "sort -uoa",
+        "sort --compress-program=sh",
+        "uniq - a",
+        "wc --files0-from=-",
+        "tee a",
+        "./tail",
+        "PATH=. tail",
+        "tail > a",
+        "nl",
+        "git status -v",
+        "git -C .. status",
+        "set",
+        "set -a",
+    ] {
+        assert_eq!(judge(&format!("make | {filter}")), Ask, "{filter}");
+    }
+    assert_eq!(judge("make | rev"), Deny);
+    assert_eq!(judge("tail -5"), Ask);
+}
+
+#[test]
+fn a_file_that_git_is_told_to_show_counts_as_read() {
+    for (command, expected) in [
+        ("git show HEAD:private/notes", Deny),
+        ("git -C private --no-pager show --stat HEAD@{1}:./gone", Deny),
+        ("cd src && git cat-file -p :0:private/notes", Deny),
+        ("git log -p -- private", Deny),
+        ("sh -c 'git diff HEAD~1 private/notes'", Deny),
+        ("git show HEAD:.env", Ask),
+        ("git log -L1,5:.env", Ask),
+        ("git grep a HEAD -- .env", Ask),
+        ("git show HEAD:src/private", Allow),
+        ("git log --oneline -- .env private", Allow),
+        ("git diff -- . ':!.env'", Allow),
+        ("git grep process.env; git log -p -S process.env", Allow),
+        ("git rm --cached .env; git commit -m 'git show HEAD:.env'", Allow),
+    ] {
+        let call = format!("run {command}");
+        assert_eq!(verdict(Auto, &[(Deny, "read:private")], &call), expected, "{command}");
     }
 }

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use super::paths::{expansions, paths_in};
 use super::programs::is_among;
+use crate::path::ResolvedPath;
+use crate::permissions::git_line::GitLine;
 use crate::permissions::judge::Word;
 use crate::permissions::needs::Context;
 use crate::running::Running;
@@ -101,6 +103,27 @@ const SELECTIONS: &[&str] = &[
 ];
 /// These would hide or disguise a name in a probe's output.
 const LEFT_OUT_OF_PROBES: &[&str] = &["--graph", "-z", "--diff-filter", "--exit-code", "--quiet"];
+/// The next word after one of these is text to look for, and no file.
+const SEARCH_OPTIONS: &[&str] = &["-S", "-G", "-e", "--grep", "--author"];
+/// With only these, `git config KEY` prints the value.
+const CONFIG_OPTIONS: &[&str] = &["--get", "--get-all", "--local", "--global", "--bool"];
+/// The settings whose names start so hold no secret. Others, such as `http.extraHeader`, may.
+const OPEN_SETTINGS: &[&str] = &[
+    "user.name",
+    "user.email",
+    "branch.",
+    "init.",
+    "pull.",
+    "push.default",
+    "commit.",
+    "color.",
+    "core.autocrlf",
+    "core.eol",
+    "core.filemode",
+    "core.ignorecase",
+    "core.hookspath",
+    "core.editor",
+];
 
 /// A call of git that changes nothing.
 pub(super) struct GitCall<'a> {
@@ -153,6 +176,12 @@ impl<'a> GitCall<'a> {
                 let may_start_at_top = values.iter().any(|value| value.starts_with(":("));
                 has_pattern && !may_start_at_top && !has("O", &["cached"])
             }
+            ("--version" | "version", []) | ("remote", ["get-url", ..]) => true,
+            ("config", _) => {
+                let operands: Vec<&str> = self.operands().collect();
+                self.options().all(|option| CONFIG_OPTIONS.contains(&option))
+                    && matches!(operands.as_slice(), [key] | ["get", key] if is_open_setting(key))
+            }
             ("branch" | "tag" | "remote", _) => {
                 self.options().all(|option| LISTING_OPTIONS.contains(&option))
                     && (self.operands().next().is_none() || self.has_option(FILTERS))
@@ -192,6 +221,41 @@ impl<'a> GitCall<'a> {
             "diff" | "show" => !self.options().all(is_quiet) || !self.has_option(SUMMARIES),
             _ => false,
         }
+    }
+
+    /// Whether it tells nothing of what is in the files that it names.
+    pub(super) fn shows_only_names(&self) -> bool {
+        let reads_file =
+            |word: &Word| is_among(&word.value, "X", &["exclude-from", "exclude-per-directory"]);
+        matches!(self.subcommand, "check-ignore" | "ls-files" | "status")
+            && !self.arguments.iter().any(reads_file)
+    }
+
+    /// The arguments that may name a file whose content it shows, alone or as in `HEAD:path`.
+    fn shown_arguments(&self) -> Vec<&'a str> {
+        let shows_content = match self.subcommand {
+            // It then opens files as any program does, which the sandbox sees.
+            _ if self.leading().any(|value| value == "--no-index") => false,
+            "diff" | "log" | "reflog" | "show" => self.shows_changes(),
+            "cat-file" | "blame" | "annotate" | "grep" | "archive" | "format-patch"
+            | "diff-tree" | "diff-index" | "whatchanged" => true,
+            _ => false,
+        };
+        let mut awaits_pattern = self.subcommand == "grep" && !self.has_option(&["-e"]);
+        let mut shown = Vec::new();
+        let mut values = self.arguments.iter().map(|word| word.value.as_str());
+        while let Some(value) = values.next() {
+            let is_option = value.starts_with('-') && !value.starts_with("-L");
+            let is_exclusion = [":!", ":^", ":(exclude"].iter().any(|mark| value.starts_with(mark));
+            if SEARCH_OPTIONS.contains(&value) {
+                values.next();
+            } else if is_option || is_exclusion || std::mem::take(&mut awaits_pattern) {
+                continue;
+            } else if shows_content || (self.subcommand == "show" && value.contains(':')) {
+                shown.push(value);
+            }
+        }
+        shown
     }
 
     /// The script of its probe. It is empty if the call shows only what it names.
@@ -248,6 +312,40 @@ impl<'a> GitCall<'a> {
 }
 
 impl Context<'_> {
+    /// The files whose content a call of git among these words is told to show.
+    pub(in crate::permissions) fn files_shown_by_git(
+        &self,
+        words: &[Word],
+        folder: &Path,
+    ) -> Vec<ResolvedPath> {
+        let words: Vec<Word> = words.iter().flat_map(Word::likely_words).collect();
+        let Some(git) = GitLine::among(&words) else { return Vec::new() };
+        let folder = folder.join(&git.folder);
+        let real_folder = self.locate_from(&folder, "").map_or(folder, |folder| folder.real);
+        let top = top_of(&real_folder, self.work_dir.root());
+        let call = GitCall {
+            folder: git.folder,
+            subcommand: &git.subcommand.value,
+            arguments: git.arguments,
+        };
+        let mut files = Vec::new();
+        for argument in call.shown_arguments() {
+            let path = argument.rsplit(':').next().unwrap_or_default();
+            // `HEAD:path` starts from the repository's top, and `-L1,5:path` does not.
+            let is_from_top = path != argument
+                && !call.options().any(|option| option.starts_with("-L"))
+                && !path.starts_with("./")
+                && !path.starts_with("../");
+            let file = if is_from_top {
+                self.locate_from(top, path.trim_start_matches('/'))
+            } else {
+                self.locate_from(&real_folder, path)
+            };
+            files.extend(file.ok());
+        }
+        files
+    }
+
     /// Whether the files that a call names are open. Adds the probe for those that it does not name.
     pub(super) fn git_names_open_files(
         &self,
@@ -263,6 +361,9 @@ impl Context<'_> {
         let folder = folder.real;
         for word in call.arguments {
             let Some(texts) = expansions(word, &folder) else { return false };
+            if call.shows_only_names() && self.may_be_listed(word, &folder) {
+                continue;
+            }
             // A file may be in the history alone, and `HEAD:path` starts from the repository's top.
             let mut paths = texts.iter().flat_map(|text| paths_in(text));
             let in_commit =
@@ -311,6 +412,13 @@ impl Context<'_> {
             // git puts an unusual name in quotes.
             && names.iter().all(|name| !name.starts_with('"') && self.is_open(name, &top))
     }
+}
+
+fn is_open_setting(key: &str) -> bool {
+    let key = key.to_lowercase();
+    // `git remote -v` shows a remote's address too.
+    OPEN_SETTINGS.iter().any(|start| key.starts_with(start))
+        || (key.starts_with("remote.") && key.ends_with(".url"))
 }
 
 fn option_name(option: &str) -> &str {

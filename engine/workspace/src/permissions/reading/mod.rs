@@ -14,6 +14,8 @@ use std::path::Path;
 
 use self::git::GitCall;
 pub(super) use self::git::Probe;
+pub(super) use self::paths::paths_in;
+pub(super) use self::programs::is_among;
 use super::commands::folders_of;
 use super::judge::{Action, Invocation, Script, Word};
 use super::needs::Context;
@@ -25,14 +27,31 @@ const WITHOUT_PAGER: &[&str] = &["PAGER=cat", "GIT_PAGER=cat"];
 
 impl Script {
     /// Whether it only reads, whichever files those are.
-    pub(super) fn only_reads(&self) -> bool {
+    fn only_reads(&self) -> bool {
         let writes = self.operations.iter().any(|one| matches!(one.action, Action::WriteTo(_)));
         self.understood && !writes && self.invocations().all(Invocation::only_reads)
     }
 }
 
 impl Invocation {
-    fn only_reads(&self) -> bool {
+    /// The arguments that it may open as files.
+    pub(super) fn arguments_to_open(&self) -> Vec<&Word> {
+        let (program, arguments) = (self.program().unwrap_or_default(), self.arguments());
+        let is_git_listing = program == "git"
+            && GitCall::reading(arguments).is_some_and(|call| call.shows_only_names());
+        let mut opened = Vec::new();
+        for (index, word) in arguments.iter().enumerate() {
+            let leaves_folder = word.value.starts_with(['/', '~']) || word.value.starts_with("..");
+            let is_only_named =
+                (is_git_listing || programs::shows_only_names(program)) && !leaves_folder;
+            if !is_only_named && !programs::takes_as_text(program, arguments, index) {
+                opened.push(word);
+            }
+        }
+        opened
+    }
+
+    pub(super) fn only_reads(&self) -> bool {
         let is_for_display = |word: &Word| {
             let is_name =
                 !word.expands() && !word.value.contains("..") && !word.value.contains("=/");
@@ -55,11 +74,12 @@ impl Invocation {
 impl Context<'_> {
     /// If a command is a plain read as far as its text tells, the questions for git that remain.
     pub(super) fn as_plain_read(&self, command: &str, cwd: &ResolvedPath) -> Option<Vec<Probe>> {
-        let script = Script::parse(command);
+        let script = Script::parse_as_read(command, &cwd.real);
         // `echo` and the like go with a read, but are none.
         let reads = script.invocations().any(|invocation| {
-            !invocation.only_directs_flow()
-                && !invocation.program().is_some_and(programs::only_prints)
+            let program = invocation.program().unwrap_or_default();
+            programs::tests_file(program, invocation.arguments())
+                || (!invocation.only_directs_flow() && !programs::only_prints(program))
         });
         if !reads || !script.only_reads() || script.is_lost {
             return None;
@@ -93,7 +113,9 @@ impl Context<'_> {
             (invocation.program().unwrap_or_default(), invocation.arguments());
         for (index, word) in arguments.iter().enumerate() {
             let is_text = !word.expands() && programs::takes_as_text(program, arguments, index);
-            if !is_text && !self.is_open_word(word, folder) {
+            let is_only_named =
+                || programs::shows_only_names(program) && self.may_be_listed(word, folder);
+            if !is_text && !self.is_open_word(word, folder) && !is_only_named() {
                 return false;
             }
             // `diff` follows the links that it finds in a folder.

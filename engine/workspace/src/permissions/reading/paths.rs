@@ -29,6 +29,21 @@ impl Context<'_> {
         texts.iter().flat_map(|text| paths_in(text)).all(|path| self.is_open_if_file(path, folder))
     }
 
+    /// Whether a word names only files that a listing of their folder would show. Unlike an open
+    /// file, such a one may hold secrets.
+    pub(super) fn may_be_listed(&self, word: &Word, folder: &Path) -> bool {
+        let Some(texts) = expansions(word, folder) else { return false };
+        texts.iter().all(|text| {
+            let Ok(path) = self.locate_from(folder, text) else { return false };
+            let is_in_open_folder =
+                path.real.parent().and_then(|parent| self.open_folder(parent)).is_some();
+            let is_closed = self.rules.restricts_reading(&path)
+                || self.work_dir.places().is_in_store(&path.real)
+                || (path.real.is_dir() && self.hides(&path));
+            path.inside && is_in_open_folder && !is_closed && !text.starts_with(['-', ':'])
+        })
+    }
+
     /// Whether a file tool would read the file unasked, whether or not it exists.
     pub(super) fn is_open(&self, path: &str, folder: &Path) -> bool {
         self.locate_from(folder, path).is_ok_and(|path| path.inside && !self.hides(&path))
@@ -51,7 +66,7 @@ impl Context<'_> {
 
 /// The text itself, and each part of it that a program may take for a path, as in `--file=a`,
 /// `-fa` and `HEAD:a`.
-pub(super) fn paths_in(text: &str) -> Vec<&str> {
+pub(in crate::permissions) fn paths_in(text: &str) -> Vec<&str> {
     let mut paths = vec![text];
     paths.extend(text.split_once('=').map(|(_, value)| value));
     paths.extend(text.split(['=', ':']).filter(|part| *part != text));

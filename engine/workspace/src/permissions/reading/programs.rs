@@ -16,8 +16,9 @@ struct Reader {
 const READERS: &[Reader] = &[
     Reader {
         names: &[
-            "cat", "head", "nl", "tac", "rev", "cut", "paste", "comm", "cmp", "diff", "column",
-            "fold", "od", "stat", "pwd", "realpath", "readlink", "which", "uniq",
+            "cat", "head", "nl", "rev", "cut", "paste", "comm", "cmp", "diff", "column", "fold",
+            "od", "stat", "pwd", "realpath", "readlink", "which", "uniq", "type", "uname",
+            "whoami", "id", "nproc",
         ],
         letters: "",
         options: &[],
@@ -62,6 +63,17 @@ pub(super) fn only_prints(program: &str) -> bool {
     PRINTERS.contains(&program)
 }
 
+/// Whether it tells nothing of what is in the files that it names.
+pub(super) fn shows_only_names(program: &str) -> bool {
+    matches!(program, "ls" | "stat" | "test" | "[" | "[[" | "realpath" | "readlink")
+}
+
+/// Whether it is a condition about a file, such as `test -f a`.
+pub(super) fn tests_file(program: &str, arguments: &[Word]) -> bool {
+    let is_test = |word: &Word| matches!(word.value.as_str(), "-e" | "-f" | "-d" | "-s" | "-L");
+    matches!(program, "test" | "[" | "[[") && arguments.iter().any(is_test)
+}
+
 pub(super) fn only_reads(program: &str, arguments: &[Word]) -> bool {
     let values = || arguments.iter().map(|word| word.value.as_str());
     match program {
@@ -71,6 +83,15 @@ pub(super) fn only_reads(program: &str, arguments: &[Word]) -> bool {
         "sed" => sed::only_prints(arguments),
         // Its second file is the one that it writes.
         "uniq" if values().filter(|value| !value.starts_with('-')).count() > 1 => false,
+        // It keeps what a pipe feeds it in a temporary file, which a read cannot make.
+        "tac" => !arguments.is_empty() && !values().any(|value| value.starts_with('-')),
+        "command" => matches!(values().next(), Some("-v" | "-V")),
+        // With other arguments it sets the clock, or reads a file.
+        "date" => values().all(|value| {
+            value.starts_with('+')
+                || value.starts_with("-I")
+                || matches!(value, "-u" | "-R" | "--utc")
+        }),
         "jq" if values().any(names_jq_source) => false,
         _ => {
             let Some(reader) = READERS.iter().find(|reader| reader.names.contains(&program)) else {
@@ -83,7 +104,7 @@ pub(super) fn only_reads(program: &str, arguments: &[Word]) -> bool {
 
 /// Whether an argument holds one of these short options, or is one of the long ones. Most programs
 /// accept the start of a long option for the whole.
-pub(super) fn is_among(argument: &str, letters: &str, options: &[&str]) -> bool {
+pub(in crate::permissions) fn is_among(argument: &str, letters: &str, options: &[&str]) -> bool {
     match argument.strip_prefix("--") {
         Some(option) => {
             let name = option.split('=').next().unwrap_or_default();

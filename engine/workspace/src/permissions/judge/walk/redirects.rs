@@ -51,6 +51,18 @@ impl<'a> Walk<'a> {
         }
     }
 
+    /// The grammar drops the dash of `git commit -F - <<END`, which to bash is an argument.
+    pub(super) fn recover_dash(&mut self, heredoc: Node<'a>) {
+        let gap = self.source.get(self.parsed_to..heredoc.start_byte());
+        if gap != Some(" - ") || self.redirected().count() != 1 {
+            return;
+        }
+        if let Some(invocation) = self.redirected().next() {
+            invocation.words.push(Word::new("-"));
+        }
+        self.parsed_to = heredoc.start_byte();
+    }
+
     pub(super) fn visit_herestring(&mut self, node: Node<'a>) {
         let Some(text) = children(node).pop() else { return };
         for text in self.meanings(self.word(text)) {
