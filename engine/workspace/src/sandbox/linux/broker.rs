@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
@@ -102,16 +103,21 @@ impl Broker {
         })
     }
 
-    /// If this ends early, the listener closes, and every held call fails from then on.
-    pub(super) fn serve(mut self, listener: OwnedFd) {
-        let listener = Arc::new(Listener::new(listener));
+    /// Takes a command's listener from `receiver`, and answers its calls until none can come. If this
+    /// ends early, the listener closes, and every held call fails from then on.
+    pub(super) fn serve(mut self, receiver: &UnixStream) -> io::Result<()> {
         // The broker must not be able to do more to a file than the command's own user could.
-        if let Err(error) = entry::drop_capabilities() {
-            tracing::debug!(%error, "the sandbox cannot give up root's powers");
-            return;
-        }
+        entry::drop_capabilities()?;
+        let (keeper, listener) = entry::receive_listener(receiver)?;
+        self.shared.keepers.lock().insert(keeper);
+        self.answer_calls(&Arc::new(Listener::new(listener)));
+        self.shared.keepers.lock().remove(&keeper);
+        Ok(())
+    }
+
+    fn answer_calls(&mut self, listener: &Arc<Listener>) {
         while let Some(call) = listener.next() {
-            let reply = self.handle(&listener, &call);
+            let reply = self.handle(listener, &call);
             if !matches!(reply, Ok(Reply::Later(_))) {
                 listener.answer(&call, reply);
                 continue;

@@ -40,7 +40,7 @@ pub(super) struct Entry {
     cwd: CString,
     ruleset: OwnedFd,
     filter: Filter,
-    /// The shell's number and the filter's listener are sent to the engine through this.
+    /// The keeper's number and the filter's listener are sent to the engine through this.
     sender: UnixStream,
     ends: PipeWriter,
 }
@@ -104,14 +104,14 @@ impl Entry {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
         let mut control = SendAncillaryBuffer::new(&mut space);
         control.push(SendAncillaryMessage::ScmRights(&descriptors));
-        let number = std::process::id().to_ne_bytes();
+        let number = nix::unistd::getppid().as_raw().to_ne_bytes();
         sendmsg(&self.sender, &[IoSlice::new(&number)], &mut control, SendFlags::empty())?;
         Ok(())
     }
 }
 
-/// Takes the number and the listener that the child has sent.
-pub(super) fn receive_listener(receiver: &UnixStream) -> io::Result<(u32, OwnedFd)> {
+/// Takes the keeper's number and the listener that the child has sent.
+pub(super) fn receive_listener(receiver: &UnixStream) -> io::Result<(i32, OwnedFd)> {
     let mut number = [0; 4];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
@@ -119,7 +119,7 @@ pub(super) fn receive_listener(receiver: &UnixStream) -> io::Result<(u32, OwnedF
     if let Some(RecvAncillaryMessage::ScmRights(mut descriptors)) = control.drain().next()
         && let Some(listener) = descriptors.next()
     {
-        return Ok((u32::from_ne_bytes(number), listener));
+        return Ok((i32::from_ne_bytes(number), listener));
     }
     Err(io::ErrorKind::UnexpectedEof.into())
 }

@@ -17,12 +17,14 @@ use nix::unistd::{Pid, setsid};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{WaitOptions, wait};
 
-/// Says on `ends` how the shell has ended, as `wait` gives it. The engine holds that pipe open for
-/// as long as it lives.
+/// Says on `ends` which process the shell is, and later how it has ended, as `wait` gives it. The
+/// engine holds that pipe open for as long as it lives.
 #[expect(unsafe_code, reason = "std cannot close all files, or exit without running handlers")]
-pub(super) fn keep(shell: Pid, ends: &PipeWriter) -> ! {
+pub(super) fn keep(shell: Pid, mut ends: &PipeWriter) -> ! {
     // Neither the terminal's keys nor the engine's handlers are meant for it.
     SigSet::all().thread_block().ok();
+    // If the engine is gone, the watch below says so.
+    ends.write_all(&shell.as_raw().to_ne_bytes()).ok();
     setsid().ok();
     let kept = ends.as_raw_fd();
     // SAFETY: nothing in this process uses any other descriptor again.

@@ -37,8 +37,8 @@ use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
-use std::sync::Arc;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
@@ -122,25 +122,25 @@ impl Launch {
         let (entry, receiver, ends) =
             Entry::new(&self.profile, self.namespaces.clone(), &self.cwd)?;
         entry.arrange(&mut command, watcher)?;
-        let mut keeper = command.spawn()?;
-        // It holds the writing ends of pipes, which would keep the pipes from ending.
-        drop(command);
-        let (id, listener) = entry::receive_listener(&receiver)?;
-        let refusals = Refusals::default();
-        let confined =
-            Confined { id, ends: Arc::new(ends), status: None, refusals: refusals.clone() };
+        let mut confined = Confined { id: 0, ends: Arc::new(ends), status: None, refusals: Refusals::default() };
+        let broker = Broker::new(self.profile, self.shared, self.namespaces, confined.refusals.clone())?;
 
-        let shared = self.shared.clone();
-        let broker = Broker::new(self.profile, self.shared, self.namespaces, refusals)?;
+        // The broker starts first, so that it is ready for the shell's first call.
+        let (hand_over, take_over) = mpsc::channel::<Child>();
         let ends = confined.ends.clone();
         thread::Builder::new().name("sandbox".to_owned()).spawn(move || {
-            shared.keepers.lock().insert(keeper.id().cast_signed());
-            broker.serve(listener);
-            shared.keepers.lock().remove(&keeper.id().cast_signed());
+            if let Err(error) = broker.serve(&receiver) {
+                tracing::debug!(%error, "the sandbox does not serve a command");
+            }
             // Closing this pipe has the keeper kill what is left, should the broker have given up.
             drop(ends);
-            keeper.wait()
+            take_over.recv().map(|mut keeper| keeper.wait())
         })?;
+        // The thread ends only after it has been handed the keeper.
+        hand_over.send(command.spawn()?).ok();
+        // It holds the writing ends of pipes, which would keep the pipes from ending.
+        drop(command);
+        confined.id = confined.read_number()?.cast_unsigned();
         Ok(confined)
     }
 }
@@ -148,7 +148,7 @@ impl Launch {
 /// A command that runs in the sandbox.
 pub(crate) struct Confined {
     id: u32,
-    /// The keeper says here how the shell has ended.
+    /// The keeper says here which process the shell is, and then how it has ended.
     ends: Arc<PipeReader>,
     status: Option<ExitStatus>,
     refusals: Refusals,
@@ -174,9 +174,14 @@ impl Confined {
         if let Some(status) = self.status {
             return Ok(status);
         }
-        let mut message = [0; size_of::<i32>()];
-        self.ends.as_ref().read_exact(&mut message)?;
-        Ok(*self.status.insert(ExitStatus::from_raw(i32::from_ne_bytes(message))))
+        let status = ExitStatus::from_raw(self.read_number()?);
+        Ok(*self.status.insert(status))
+    }
+
+    fn read_number(&self) -> io::Result<i32> {
+        let mut bytes = [0; size_of::<i32>()];
+        self.ends.as_ref().read_exact(&mut bytes)?;
+        Ok(i32::from_ne_bytes(bytes))
     }
 
     /// What the sandbox has stopped so far, given how the command has fared.
