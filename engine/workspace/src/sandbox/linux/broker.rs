@@ -35,7 +35,7 @@ pub(super) struct Broker {
     pub(super) namespaces: Option<Arc<Namespaces>>,
     pub(super) refusals: Refusals,
     /// The root as the command sees it.
-    root: OwnedFd,
+    pub(super) root: OwnedFd,
     /// The files that this command has made. Whatever they are called, they are not the user's secrets.
     pub(super) created: HashSet<FileIdentity>,
     /// The secrets that this command has been shown empty. It must not put a copy in their place.

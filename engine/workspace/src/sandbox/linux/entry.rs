@@ -14,10 +14,6 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use landlock::{
-    ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated,
-    RulesetCreatedAttr, RulesetError, path_beneath_rules,
-};
 use nix::errno::Errno;
 use nix::libc;
 use rustix::net::{
@@ -27,19 +23,15 @@ use rustix::net::{
 use rustix::process;
 use rustix::thread::{self, CapabilitySet};
 
-use super::filter::Filter;
+use super::confinement::Confinement;
 use super::keeper;
-use super::namespaces::Namespaces;
 use super::program::Program;
 use crate::platform;
-use crate::sandbox::Profile;
 
 /// All that a child needs to enter the sandbox.
 pub(super) struct Entry {
-    namespaces: Option<Arc<Namespaces>>,
+    confinement: Arc<Confinement>,
     cwd: CString,
-    ruleset: OwnedFd,
-    filter: Filter,
     /// The keeper's number and the filter's listener are sent to the engine through this.
     sender: UnixStream,
     ends: PipeWriter,
@@ -48,21 +40,13 @@ pub(super) struct Entry {
 impl Entry {
     /// Also gives the engine's ends of the socket for the listener, and of the keeper's pipe.
     pub(super) fn new(
-        profile: &Profile,
-        namespaces: Option<Arc<Namespaces>>,
+        confinement: Arc<Confinement>,
         cwd: &Path,
     ) -> io::Result<(Self, UnixStream, PipeReader)> {
         let (sender, receiver) = UnixStream::pair()?;
         let (reader, ends) = io::pipe()?;
-        let ruleset: Option<OwnedFd> = ruleset(profile).map_err(io::Error::other)?.into();
-        let entry = Self {
-            namespaces,
-            cwd: CString::new(cwd.as_os_str().as_bytes())?,
-            ruleset: ruleset.ok_or(io::ErrorKind::Unsupported)?,
-            filter: Filter::new(profile.network),
-            sender,
-            ends,
-        };
+        let entry =
+            Self { confinement, cwd: CString::new(cwd.as_os_str().as_bytes())?, sender, ends };
         Ok((entry, receiver, reader))
     }
 
@@ -88,7 +72,8 @@ impl Entry {
 
     #[expect(unsafe_code, reason = "the landlock crate's own call may allocate")]
     fn confine(&self) -> io::Result<()> {
-        if let Some(namespaces) = &self.namespaces {
+        let Confinement { namespaces, ruleset, filter, .. } = &*self.confinement;
+        if let Some(namespaces) = namespaces {
             namespaces.join()?;
             process::chdir(self.cwd.as_c_str())?;
         }
@@ -96,9 +81,9 @@ impl Entry {
         thread::set_no_new_privs(true)?;
         // SAFETY: the call takes a descriptor that is open, and no pointer.
         Errno::result(unsafe {
-            libc::syscall(libc::SYS_landlock_restrict_self, self.ruleset.as_raw_fd(), 0)
+            libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0)
         })?;
-        let listener = self.filter.install()?;
+        let listener = filter.install()?;
 
         let descriptors = [listener.as_fd()];
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
@@ -136,22 +121,4 @@ pub(super) fn drop_capabilities() -> io::Result<()> {
     sets.permitted &= kept;
     sets.inheritable &= kept;
     Ok(thread::set_capabilities(None, sets)?)
-}
-
-/// Refuses every write, so that a call which the filter does not know fails. It also keeps the
-/// command from tracing any process outside. The two things that the broker cannot do for a command
-/// are left to it: making a socket, and taking the other end of a terminal that it has opened.
-fn ruleset(profile: &Profile) -> Result<RulesetCreated, RulesetError> {
-    let places = &profile.places;
-    let for_sockets =
-        std::iter::once(&places.root).chain(&places.temporary).chain(&places.also_writable);
-    let for_sockets = for_sockets.filter(|path| !profile.read_only && path.is_dir());
-    Ruleset::default()
-        .set_compatibility(CompatLevel::HardRequirement)
-        .handle_access(AccessFs::from_write(ABI::V1))?
-        .set_compatibility(CompatLevel::BestEffort)
-        .handle_access(AccessFs::from_write(ABI::V3))?
-        .create()?
-        .add_rules(path_beneath_rules(for_sockets, AccessFs::MakeSock))?
-        .add_rules(path_beneath_rules(["/dev/pts"], AccessFs::WriteFile))
 }

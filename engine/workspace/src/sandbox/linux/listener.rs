@@ -4,8 +4,9 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use nix::libc::{self, Ioctl};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use rustix::fs::{OFlags, fcntl_getfl};
 use rustix::io::Errno;
+use rustix::process::Pid;
+use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 /// Has the broker woken on the caller's own core, which makes a held call several times quicker.
 const WAKE_ON_SAME_CORE: usize = 1;
@@ -78,20 +79,18 @@ impl Listener {
             Ok(Reply::Done) => {}
             Ok(Reply::Proceed) => response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
             Ok(Reply::Later(work)) => return self.answer(call, work()),
+            // A program cannot be run while anyone has it open for writing, so the broker's own
+            // descriptor is closed here, before the caller goes on.
             Ok(Reply::File { file, close_on_exec }) => {
-                // A program cannot be run while anyone has it open for writing, so the broker must
-                // close such a file before the caller goes on. For any other, one step is quicker.
-                let is_read_only =
-                    fcntl_getfl(&file).is_ok_and(|flags| !flags.intersects(OFlags::RWMODE));
                 let mut addition = libc::seccomp_notif_addfd {
                     id: call.id,
-                    flags: if is_read_only { libc::SECCOMP_ADDFD_FLAG_SEND as u32 } else { 0 },
+                    flags: 0,
                     srcfd: file.as_raw_fd().cast_unsigned(),
                     newfd: 0,
                     newfd_flags: if close_on_exec { libc::O_CLOEXEC.cast_unsigned() } else { 0 },
                 };
-                match self.control(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &raw mut addition) {
-                    Ok(_) if is_read_only => return,
+                let add = || self.control(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &raw mut addition);
+                match on_one_core(call.thread, add) {
                     Ok(descriptor) => response.val = descriptor.into(),
                     Err(error) => response.error = -error.raw_os_error(),
                 }
@@ -110,4 +109,25 @@ impl Listener {
             result => Ok(result),
         }
     }
+}
+
+/// Keeps this thread and a waiting caller on this core during `exchange`. To add a descriptor, each
+/// wakes the other, and the kernel would wake both on another core, which costs more than all the rest.
+fn on_one_core<T>(caller: i32, exchange: impl FnOnce() -> T) -> T {
+    let mut here = CpuSet::new();
+    here.set(sched_getcpu());
+    let threads = [None, Pid::from_raw(caller)];
+    // Where a thread cannot be moved, it is only slower.
+    let usual_cores = threads.map(|thread| {
+        let cores = sched_getaffinity(thread).ok()?;
+        sched_setaffinity(thread, &here).ok()?;
+        Some(cores)
+    });
+    let result = exchange();
+    for (thread, cores) in threads.into_iter().zip(usual_cores) {
+        if let Some(cores) = cores {
+            sched_setaffinity(thread, &cores).ok();
+        }
+    }
+    result
 }

@@ -16,6 +16,7 @@
 mod attributes;
 mod broker;
 mod caller;
+mod confinement;
 mod entry;
 mod filter;
 mod keeper;
@@ -47,10 +48,13 @@ use praisonai_state::event::Blocked;
 use praisonai_state::report::SandboxLevel;
 
 use self::broker::{Broker, Refusals};
+use self::confinement::Confinement;
 use self::entry::Entry;
-use self::namespaces::{Mounts, Namespaces};
 use super::Profile;
 use crate::platform;
+
+/// A launch needs only a few, but a suite of scripts needs one for each workspace.
+const KEPT_CONFINEMENTS: usize = 8;
 
 /// What the sandboxed commands of one launch share. One may stop or call a server that another
 /// has started.
@@ -65,15 +69,15 @@ struct Shared {
     sockets: Mutex<HashSet<PathBuf>>,
     /// Held from the check of a change to a name until the change is made.
     naming: Mutex<()>,
-    /// Joining namespaces is much quicker than making them, so they are kept.
-    namespaces: Mutex<Vec<(Mounts, Arc<Namespaces>)>>,
+    /// Those that were made last, the newest first.
+    confinements: Mutex<Vec<Arc<Confinement>>>,
 }
 
 /// A sandbox that is ready for its command.
 pub(crate) struct Launch {
     shared: Arc<Shared>,
     profile: Arc<Profile>,
-    namespaces: Option<Arc<Namespaces>>,
+    confinement: Arc<Confinement>,
     cwd: PathBuf,
 }
 
@@ -87,22 +91,17 @@ impl Sandboxes {
         profile: Arc<Profile>,
         cwd: &Path,
     ) -> io::Result<Launch> {
-        let mut namespaces = None;
-        if level == SandboxLevel::Namespaces {
-            namespaces = Some(self.namespaces_for(&profile)?);
-        }
-        Ok(Launch { shared: self.0.clone(), profile, namespaces, cwd: cwd.to_owned() })
-    }
-
-    fn namespaces_for(&self, profile: &Profile) -> io::Result<Arc<Namespaces>> {
-        let mounts = Mounts::of(profile);
-        let mut made = self.0.namespaces.lock();
-        if let Some((_, namespaces)) = made.iter().find(|(other, _)| *other == mounts) {
-            return Ok(namespaces.clone());
-        }
-        let namespaces = Arc::new(Namespaces::new(&mounts)?);
-        made.push((mounts, namespaces.clone()));
-        Ok(namespaces)
+        let mut kept = self.0.confinements.lock();
+        let confinement = match kept.iter().find(|confinement| confinement.fits(&profile)) {
+            Some(confinement) => confinement.clone(),
+            None => {
+                let confinement = Arc::new(Confinement::new(level, &profile)?);
+                kept.insert(0, confinement.clone());
+                kept.truncate(KEPT_CONFINEMENTS);
+                confinement
+            }
+        };
+        Ok(Launch { shared: self.0.clone(), profile, confinement, cwd: cwd.to_owned() })
     }
 }
 
@@ -119,11 +118,16 @@ impl Launch {
         mut command: Command,
         watcher: Option<OwnedFd>,
     ) -> io::Result<Confined> {
-        let (entry, receiver, ends) =
-            Entry::new(&self.profile, self.namespaces.clone(), &self.cwd)?;
+        let (entry, receiver, ends) = Entry::new(self.confinement.clone(), &self.cwd)?;
         entry.arrange(&mut command, watcher)?;
-        let mut confined = Confined { id: 0, ends: Arc::new(ends), status: None, refusals: Refusals::default() };
-        let broker = Broker::new(self.profile, self.shared, self.namespaces, confined.refusals.clone())?;
+        let mut confined =
+            Confined { id: 0, ends: Arc::new(ends), status: None, refusals: Refusals::default() };
+        let broker = Broker::new(
+            self.profile,
+            self.shared,
+            self.confinement.namespaces.clone(),
+            confined.refusals.clone(),
+        )?;
 
         // The broker starts first, so that it is ready for the shell's first call.
         let (hand_over, take_over) = mpsc::channel::<Child>();

@@ -23,12 +23,12 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::process::{chroot, fchdir, getegid, geteuid};
 use rustix::thread::{CapabilitySet, capabilities};
 
+use super::confinement::Shape;
 use super::resolve::HANDLE;
-use crate::sandbox::Profile;
+use crate::sandbox::Places;
 use crate::sensitive::settings;
 
 /// What a set of namespaces is made of. The paths need not exist.
-#[derive(PartialEq, Eq)]
 pub(super) struct Mounts {
     hidden: Vec<PathBuf>,
     read_only: Vec<PathBuf>,
@@ -36,21 +36,19 @@ pub(super) struct Mounts {
 }
 
 impl Mounts {
-    pub(super) fn of(profile: &Profile) -> Self {
-        let places = &profile.places;
+    pub(super) fn of(places: &Places, shape: Shape) -> Self {
         let mut hidden = Vec::new();
-        // A mount cannot let part of a folder through, and a glob could match anywhere.
-        if profile.rules.opened.is_empty() && profile.approved_reads.is_empty() {
+        if shape.hides_stores {
             hidden = places.stores.clone();
             hidden.retain(|store| !places.writable().any(|place| place.starts_with(store)));
         }
         let mut read_only = Vec::new();
-        if profile.approved_writes.is_empty() {
+        if shape.fixes_settings {
             read_only.push(places.top.join(".git/hooks"));
             read_only.extend(settings::NAMES.iter().map(|name| places.top.join(name)));
         }
         // A command that only reads has no use for a loopback, and gets no socket at all.
-        Self { hidden, read_only, has_own_network: !profile.network && !profile.read_only }
+        Self { hidden, read_only, has_own_network: !shape.network && !shape.read_only }
     }
 }
 

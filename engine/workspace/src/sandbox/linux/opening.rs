@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use praisonai_state::event::Restriction;
-use rustix::fs::{FileType, Mode, OFlags, openat};
+use rustix::fs::{FileType, Mode, OFlags, ResolveFlags, openat, openat2};
 use rustix::io::Errno;
 
 use super::attributes::restore_masked_bits;
@@ -49,6 +49,9 @@ impl Broker {
     ) -> Result<Reply, Errno> {
         let close_on_exec = flags.contains(OFlags::CLOEXEC);
         let flags = flags | OFlags::CLOEXEC | OFlags::NOCTTY;
+        if let Some(file) = self.open_system_file(given, flags)? {
+            return Ok(Reply::File { file, close_on_exec });
+        }
         let target = match self.resolve(caller, given) {
             Ok(target) if target.found.is_some() || flags.contains(OFlags::CREATE) => target,
             Ok(target) => return Err(self.explain_missing(&target.path, Errno::NOENT)),
@@ -97,6 +100,37 @@ impl Broker {
             _ => found.open(flags)?,
         };
         Ok(Reply::File { file, close_on_exec })
+    }
+
+    /// Most of what a program opens as it starts is under `/usr`, by a path that is its real one. That
+    /// takes one call. Anything else, and anything that may not be read, is left to the long way.
+    fn open_system_file(&self, given: &GivenPath, flags: OFlags) -> Result<Option<OwnedFd>, Errno> {
+        let Some(path) = given.path.as_deref().map(Path::new) else { return Ok(None) };
+        let bytes = path.as_os_str().as_encoded_bytes();
+        let is_plain = !bytes.windows(2).any(|pair| pair == b"/." || pair == b"//");
+        let only_reads = flags == OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NOCTTY;
+        if !bytes.starts_with(b"/usr/") || !is_plain || !only_reads {
+            return Ok(None);
+        }
+        let below_root = &bytes[1..];
+        // If it is a pipe after all, this does not wait.
+        let file = match openat2(
+            &self.root,
+            below_root,
+            flags | OFlags::NONBLOCK,
+            Mode::empty(),
+            ResolveFlags::NO_SYMLINKS,
+        ) {
+            Ok(file) => File::from(file),
+            Err(Errno::NOENT) => return Err(Errno::NOENT),
+            Err(_) => return Ok(None),
+        };
+        let is_regular = file.metadata().is_ok_and(|metadata| metadata.is_file());
+        if !is_regular || self.profile.sight(path, &file) != Sight::Whole {
+            return Ok(None);
+        }
+        rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+        Ok(Some(file.into()))
     }
 
     /// A folder that a mount covers looks empty, but what is missed there is a refusal all the same.
