@@ -113,16 +113,20 @@ pub(crate) fn wait_until_readable(pipe: BorrowedFd<'_>, milliseconds: u8) -> boo
     poll(&mut [PollFd::new(pipe, PollFlags::POLLIN)], milliseconds) == Ok(1)
 }
 
+/// Every process, or `None` on a system without `/proc`.
+pub(crate) fn processes() -> Option<impl Iterator<Item = Pid>> {
+    let entries = fs::read_dir("/proc").ok()?.flatten();
+    Some(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).map(Pid::from_raw))
+}
+
 /// Kills every process whose environment holds this `NAME=value`. It finds none without `/proc`.
 pub fn kill_marked(mark: &str) {
-    let Ok(entries) = fs::read_dir("/proc") else { return };
-    for entry in entries.flatten() {
-        let Ok(pid) = entry.file_name().to_string_lossy().parse() else { continue };
+    for process in processes().into_iter().flatten() {
         // The environment of another user's process cannot be read, and it is not one of ours.
-        let Ok(environment) = fs::read(entry.path().join("environ")) else { continue };
+        let Ok(environment) = fs::read(format!("/proc/{process}/environ")) else { continue };
         if environment.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes()) {
             // It may have ended by itself meanwhile.
-            kill(Pid::from_raw(pid), Signal::SIGKILL).ok();
+            kill(process, Signal::SIGKILL).ok();
         }
     }
 }

@@ -50,7 +50,7 @@ impl Profile {
     /// Says why the path may not be changed so, if it may not.
     pub(super) fn check_change(&self, path: &Path, change: Change) -> Result<(), Restriction> {
         self.check_writable(path, change)?;
-        if self.approved_writes.iter().any(|approved| approved == path) {
+        if self.is_approved(path) {
             return Ok(());
         }
         let is_allowed = match (self.guard(path), change) {
@@ -88,11 +88,15 @@ impl Profile {
         if !is_on_the_way && !self.is_writable(path) {
             return Err(Restriction::Outside);
         }
-        let is_approved = self.approved_writes.iter().any(|approved| approved == path);
-        if self.matches(&self.rules.locked, path) && !is_approved {
+        if self.matches(&self.rules.locked, path) && !self.is_approved(path) {
             return Err(Restriction::Rule);
         }
         Ok(())
+    }
+
+    /// Whether the user has agreed to let this command change the path.
+    pub(super) fn is_approved(&self, path: &Path) -> bool {
+        self.approved_writes.iter().any(|approved| approved == path)
     }
 
     fn is_writable(&self, path: &Path) -> bool {

@@ -140,12 +140,13 @@ fn holds_only_certificates(file: &File) -> bool {
 }
 
 /// The whole of a file that is not too long, and is left at its start.
-pub(super) fn text_of(mut file: &File) -> Option<String> {
+pub(super) fn bytes_of(mut file: &File) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
     file.take(MAX_INSPECTED_BYTES).read_to_end(&mut bytes).ok()?;
     file.rewind().ok()?;
-    if bytes.len() as u64 == MAX_INSPECTED_BYTES {
-        return None;
-    }
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    if bytes.len() as u64 == MAX_INSPECTED_BYTES { None } else { Some(bytes) }
+}
+
+pub(super) fn text_of(file: &File) -> Option<String> {
+    Some(String::from_utf8_lossy(&bytes_of(file)?).into_owned())
 }

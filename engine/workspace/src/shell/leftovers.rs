@@ -16,7 +16,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, getsid};
 use parking_lot::Mutex;
 
-use crate::platform::ProcessGroup;
+use crate::platform::{self, ProcessGroup};
 
 /// Its value names the command that a process comes from.
 pub(super) const MARK_VARIABLE: &str = "PRAISONAI_COMMAND";
@@ -128,9 +128,7 @@ impl Family {
         {
             return Some((leader + 1..=newest).map(Pid::from_raw).collect());
         }
-        let entries = fs::read_dir("/proc").ok()?.flatten();
-        let numbers = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        Some(numbers.map(Pid::from_raw).collect())
+        Some(platform::processes()?.collect())
     }
 
     fn has_member(&self, process: Pid, workspace: &Path) -> bool {

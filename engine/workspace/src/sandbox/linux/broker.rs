@@ -167,9 +167,7 @@ impl Broker {
         let is_cache = |name: &OsStr| {
             name == "__pycache__" || name.as_encoded_bytes().starts_with(b"hsperfdata_")
         };
-        let is_own_setting = restriction == Restriction::Outside
-            && path.starts_with("/proc")
-            && process_of(path).is_some();
+        let is_own_setting = restriction == Restriction::Outside && process_of(path).is_some();
         if is_own_setting || path.iter().any(is_cache) {
             return Errno::ACCESS;
         }
@@ -180,9 +178,7 @@ impl Broker {
             || matches!(restriction, Restriction::Outside | Restriction::Device);
         let mut shown = self.profile.shown(path);
         // `ps` tries every process, which is one refusal and not hundreds.
-        if let Some(process) = process_of(path)
-            && path.starts_with("/proc")
-        {
+        if let Some(process) = process_of(path) {
             shown = shown.replace(&process.to_string(), "*");
         }
         self.refusals.add(restriction, shown, !is_routine);

@@ -89,7 +89,8 @@ impl Caller {
         Ok(Family { parent, group, terminal })
     }
 
-    fn read_proc(self, name: &str) -> Result<String, Errno> {
+    /// One of the files that the system keeps about it.
+    pub(super) fn read_proc(self, name: &str) -> Result<String, Errno> {
         let bytes = fs::read(format!("/proc/{}/{name}", self.0)).map_err(|_| Errno::SRCH)?;
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }

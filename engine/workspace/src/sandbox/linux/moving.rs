@@ -43,7 +43,7 @@ impl Broker {
         }
         if let Some(replaced) = &to.found
             && replaced.kind() == FileType::RegularFile
-            && !self.profile.approved_writes.contains(&to.path)
+            && !self.profile.is_approved(&to.path)
             && let Some(restriction) = self.hidden_by(&to.path, replaced)
         {
             // The command cannot know what would be lost.

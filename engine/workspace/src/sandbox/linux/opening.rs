@@ -221,7 +221,7 @@ impl Broker {
             return Ok(());
         }
         self.permit(path, Change::Write)?;
-        if !also_reads && self.profile.approved_writes.iter().any(|approved| approved == path) {
+        if !also_reads && self.profile.is_approved(path) {
             return Ok(());
         }
         match self.hidden_by(path, found) {

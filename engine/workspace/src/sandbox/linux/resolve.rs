@@ -6,7 +6,7 @@
 use std::ffi::{OsStr, OsString};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use praisonai_state::event::Restriction;
@@ -229,8 +229,7 @@ fn names_of(path: &[u8]) -> Vec<OsString> {
 
 /// The number in a path such as `/proc/17/environ`.
 pub(super) fn process_of(path: &Path) -> Option<i32> {
-    let Component::Normal(name) = path.components().nth(2)? else { return None };
-    name.to_str()?.parse().ok()
+    path.strip_prefix("/proc").ok()?.iter().next()?.to_str()?.parse().ok()
 }
 
 pub(super) fn link_to(handle: &OwnedFd) -> PathBuf {

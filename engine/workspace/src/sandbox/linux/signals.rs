@@ -1,13 +1,13 @@
 //! Lets a command signal the processes that the launch's sandboxed commands have started, and no other.
 
-use std::fs;
-
+use nix::unistd::Pid;
 use praisonai_state::event::Restriction;
 use rustix::io::Errno;
 
 use super::broker::Broker;
 use super::caller::Caller;
 use super::listener::Reply;
+use crate::platform;
 
 /// As a target, this is every process that the user has.
 const EVERYONE: i32 = -1;
@@ -46,8 +46,7 @@ impl Broker {
 
 /// Any process in a group.
 fn member_of(group: i32) -> Result<i32, Errno> {
-    let entries = fs::read_dir("/proc").map_err(|_| Errno::SRCH)?.flatten();
-    let processes = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let processes = platform::processes().ok_or(Errno::SRCH)?.map(Pid::as_raw);
     let mut members = processes
         .filter(|process| Caller(*process).family().is_ok_and(|family| family.group == group));
     members.next().ok_or(Errno::SRCH)

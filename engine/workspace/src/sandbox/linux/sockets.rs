@@ -4,7 +4,6 @@
 //! sandbox. So a command reaches only the local sockets that sandboxed commands have made.
 
 use std::ffi::OsStr;
-use std::fs;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -157,9 +156,9 @@ fn shown_abstract(name: &OsStr) -> PathBuf {
 
 /// Whether some socket has this abstract name already.
 fn is_taken(caller: Caller, name: &OsStr) -> bool {
-    let Ok(sockets) = fs::read(format!("/proc/{}/net/unix", caller.0)) else { return true };
+    let Ok(sockets) = caller.read_proc("net/unix") else { return true };
     let line_end = format!(" {}\n", shown_abstract(name).display());
-    String::from_utf8_lossy(&sockets).contains(&line_end)
+    sockets.contains(&line_end)
 }
 
 /// The caller's socket itself, so that what the engine does to it holds for the caller.

@@ -3,8 +3,8 @@
 //! This goes by the program's name, which a command can choose freely. So nothing here gives away
 //! what the command could not get otherwise.
 
-use std::fs::{self, File};
-use std::io::{Read, Seek, Write};
+use std::fs::File;
+use std::io::{Seek, Write};
 use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -16,6 +16,7 @@ use rustix::io::Errno;
 use super::broker::{Broker, FileIdentity, identity};
 use super::caller::Caller;
 use super::resolve::Found;
+use crate::sandbox::reading::bytes_of;
 use crate::sensitive::secrets;
 
 const EMPTY_ENV_FILE: &str = "# praisonai's sandbox hides what this file holds.\n";
@@ -51,8 +52,6 @@ const COMPARING_GIT_COMMANDS: &[&str] = &[
     "switch",
     "update-index",
 ];
-/// git is not asked about a longer file.
-const MAX_COMPARED_BYTES: u64 = 4 << 20;
 
 impl Broker {
     /// Answers a caller that has opened a file which it may not read.
@@ -63,7 +62,7 @@ impl Broker {
         file: File,
         restriction: Restriction,
     ) -> Result<OwnedFd, Errno> {
-        let program = fs::read_to_string(format!("/proc/{}/comm", caller.0)).unwrap_or_default();
+        let program = caller.read_proc("comm").unwrap_or_default();
         let program = program.trim_end();
         if program == "git" && only_compares(caller) && self.is_as_in_index(path, &file) {
             return Ok(file.into());
@@ -93,23 +92,17 @@ impl Broker {
 
     /// Whether git's index has exactly this content for the file. git reads a tracked file to see if
     /// it has changed, and can show that version in any case. The file is left at its start.
-    fn is_as_in_index(&self, path: &Path, mut file: &File) -> bool {
+    fn is_as_in_index(&self, path: &Path, file: &File) -> bool {
         let places = &self.profile.places;
         let (Some(git), Some(folder), Some(name)) =
             (self.profile.safe_git(), path.parent(), path.file_name())
         else {
             return false;
         };
-        let mut content = Vec::new();
-        let is_read = file
-            .take(MAX_COMPARED_BYTES)
-            .read_to_end(&mut content)
-            .and_then(|_| file.rewind())
-            .is_ok();
-        if !path.starts_with(&places.top) || !is_read || content.len() as u64 == MAX_COMPARED_BYTES
-        {
+        if !path.starts_with(&places.top) {
             return false;
         }
+        let Some(content) = bytes_of(file) else { return false };
         // It runs outside the sandbox, so it must start no program and fetch nothing.
         let mut command = Command::new(git);
         command
@@ -131,8 +124,7 @@ impl Broker {
 
 /// Whether the caller is a git that would not show an unchanged file.
 fn only_compares(caller: Caller) -> bool {
-    let line = fs::read(format!("/proc/{}/cmdline", caller.0)).unwrap_or_default();
-    let line = String::from_utf8_lossy(&line);
+    let line = caller.read_proc("cmdline").unwrap_or_default();
     let mut words = line.split('\0').skip(1);
     while let Some(word) = words.next() {
         if word == "-c" || word == "-C" {
