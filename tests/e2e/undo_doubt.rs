@@ -39,6 +39,17 @@ fn unasked_an_undo_only_brings_files_back_and_all_then_completes_that_same_undo(
 }
 
 #[test]
+fn a_scripts_write_through_a_link_from_outside_is_undone_in_a_watched_workspace() {
+    let (sandbox, _server) = workspace();
+    sandbox.sh("mkdir many; cd many; touch $(seq 600)");
+    sandbox.write("script", "l=$(mktemp -u); ln edited $l; echo new > $l; rm $l");
+    sandbox.say("sh sh script\n");
+    assert_eq!(sandbox.read("edited"), "new\n");
+    sandbox.say("/undo --all\n");
+    assert_eq!(sandbox.read("edited"), "old\n");
+}
+
+#[test]
 fn a_terminal_is_asked_once_and_may_agree_refuse_or_cancel() {
     let (sandbox, _server) = workspace();
     let mut terminal = Terminal::repl(&sandbox, &[]);

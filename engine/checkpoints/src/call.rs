@@ -21,6 +21,7 @@ use crate::error::CheckpointError;
 use crate::ledger::{LedgerEntry, Note};
 use crate::named::Named;
 use crate::scan::{self, Scan};
+use crate::scanner::Occasion;
 use crate::store::{StoreGuard, open_marker};
 use crate::tracker::Tracker;
 use crate::{hard_links, log_path, version};
@@ -125,9 +126,17 @@ impl Tracker<'_> {
                 .ledger
                 .begin_command(root, self.in_background)
                 .map_err(CheckpointError::Write)?;
+            let text = match access {
+                Access::Command { command, cwd, .. } => {
+                    Some(CommandText::read(self.work_dir, command, &cwd.real))
+                }
+                _ => None,
+            };
+            if text.as_ref().is_some_and(|text| text.runs_script) {
+                self.scanner.lock().watching.expect_script();
+            }
             let scan = Arc::make_mut(scan.insert(self.scan(root, cancel)?));
-            if let Access::Command { command, cwd, .. } = access {
-                let text = CommandText::read(self.work_dir, command, &cwd.real);
+            if let Some(text) = text {
                 scan.named = Named::look(text, root, scan);
             }
             let tree = self.write_tree(scan)?;
@@ -217,8 +226,12 @@ impl Tracker<'_> {
     /// What changed while a command ran, less what other sessions wrote meanwhile.
     fn finish_command(&self, call: &TrackedCall) -> Result<FilesChanged, CheckpointError> {
         let marked = call.ledger_entry.mark(&Note::Stopped);
-        if call.scan.as_ref().is_some_and(|scan| scan.named.may_hide_a_write()) {
-            self.scanner.lock().distrust_watcher();
+        if let Some(scan) = &call.scan {
+            if scan.named.may_hide_a_write() {
+                self.scanner.lock().distrust_watcher();
+            } else if scan.named.runs_script {
+                self.scanner.lock().unchecked_since.get_or_insert(call.began_at);
+            }
         }
         let mut changed =
             self.changes_since(&call.checkpoint, call.scan.as_deref(), call.last_scan.as_deref())?;
@@ -246,6 +259,32 @@ impl Tracker<'_> {
         }
         others.subtract_from(&mut changed, &call.text, &self.store.objects);
         Ok(changed)
+    }
+
+    /// Returns what scripts have changed since the last look at every file, and no event has told of.
+    /// Only a write through a hard link from outside is so quiet. The look costs as much as the
+    /// workspace is large, so it is made once a turn, and only after a script.
+    pub fn unreported_changes(
+        &self,
+        cancel: &CancellationToken,
+    ) -> Result<FilesChanged, CheckpointError> {
+        let Some(since) = self.scanner.lock().unchecked_since else {
+            return Ok(FilesChanged::default());
+        };
+        let _guard = self.store.open()?;
+        let root = self.work_dir.root();
+        let reported = self.scanner.lock().reported_scan(self.store, self.work_dir, cancel)?;
+        let whole = self.scan_for(Occasion::After, root, cancel)?;
+        let mut changes = self.compare(Purpose::Show, root, &reported, &whole)?.changes;
+        changes.retain(|change| {
+            let is_edit =
+                [&change.before, &change.after].iter().all(|it| version::hash_of(it).is_some());
+            let real = log_path::to_real(self.work_dir, &change.path);
+            is_edit && last_changed_at(&real).is_some_and(|time| time >= since - scan::FINE_TICK)
+        });
+        hard_links::mark_in_place(self.work_dir, &mut changes, |_, _| true);
+        // The user may have written through such a link too.
+        Ok(FilesChanged { uncertain: !changes.is_empty(), changes, ..FilesChanged::default() })
     }
 
     /// When a call that a crash cut short was last known to be running.

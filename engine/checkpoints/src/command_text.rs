@@ -15,6 +15,12 @@ const MOVING_OPTIONS: &[&str] = &["--remove-source-files", "--remove-files"];
 const REMOVERS: &[&str] = &["rm", "unlink", "shred"];
 /// Programs that copy nothing out of the paths that they are given.
 const NON_READERS: &[&str] = &["[", "du", "echo", "ls", "mkdir", "rmdir", "test", "touch"];
+/// Further programs that touch no files but those that they are given.
+const PLAIN_PROGRAMS: &[&str] = &[
+    ":", "cat", "cd", "chmod", "cp", "cut", "date", "diff", "exit", "export", "false", "git",
+    "grep", "head", "link", "ln", "printf", "pwd", "rg", "sed", "seq", "set", "sleep", "sort",
+    "tail", "tee", "tr", "true", "uniq", "wc",
+];
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "eval"];
 /// Programs that run another, whose name is among their arguments.
 const WRAPPERS: &[&str] = &[
@@ -43,6 +49,8 @@ pub(crate) struct CommandText {
     pub(crate) moves_unknown: bool,
     /// Whether it makes hard links.
     pub(crate) makes_links: bool,
+    /// Whether it runs a script, a build or another program that may touch any file.
+    pub(crate) runs_script: bool,
 }
 
 struct Reader<'a> {
@@ -94,6 +102,7 @@ impl Reader<'_> {
                 }
             }
             self.text.moves_unknown |= name_of(&words[0]) == "xargs" && MOVERS.contains(&program);
+            self.text.runs_script |= !is_plain(program);
             self.read_program(program, arguments);
         }
     }
@@ -238,6 +247,10 @@ fn name_of(program: &ShellWord) -> &str {
 fn is_known_program(word: &ShellWord) -> bool {
     let others = &["cd", "cp", "link", "ln"];
     [MOVERS, REMOVERS, SHELLS, others].iter().any(|names| names.contains(&name_of(word)))
+}
+
+fn is_plain(program: &str) -> bool {
+    [MOVERS, REMOVERS, NON_READERS, PLAIN_PROGRAMS].iter().any(|names| names.contains(&program))
 }
 
 fn is_pattern(text: &str) -> bool {

@@ -7,18 +7,21 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::folder::Folder;
 use crate::ignored::{self, SAMPLED_ENTRIES};
-use crate::scan::Stamp;
+use crate::scan::{self, Stamp};
 use crate::walk::MAX_SAMPLED_DEPTH;
 
 /// A folder with more names is not listed.
 const MAX_NAMES: usize = 100_000;
 /// The same for a folder in an unscanned one.
 const MAX_INNER_NAMES: usize = 2000;
+/// With more folders than this below an unscanned one, it is taken to have changed.
+const MAX_DEEP_FOLDERS: usize = 20_000;
 
 /// The listings of a scan's unscanned folders, by their paths from its root.
 #[derive(Clone, Default)]
@@ -63,6 +66,11 @@ impl Listings {
         self.0.contains_key(path)
     }
 
+    /// The paths of the unscanned folders.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.keys()
+    }
+
     /// Whether a name may have gone from the unscanned folder at `path`, which has changed. The
     /// real paths in `except` do not count.
     pub(crate) fn has_lost_entry(&self, root: &Path, path: &Path, except: &[&Path]) -> bool {
@@ -71,6 +79,39 @@ impl Listings {
         lacks_any(&root.join(path), names, except)
             || listing.inner.iter().any(|(folder, names)| lacks_any(folder, names, except))
     }
+}
+
+/// Whether a name has come or gone since `time` in any folder below `top` that is older than that.
+/// No listing reaches so deep, so the two cannot be told apart.
+pub(crate) fn has_changed_below(top: &Path, time: i64) -> bool {
+    let mut pending = subfolders(top);
+    for _ in 0..MAX_DEEP_FOLDERS {
+        let Some(folder) = pending.pop() else { return false };
+        let Ok(metadata) = folder.symlink_metadata() else { continue };
+        let is_new = scan::born_at(&metadata).is_some_and(|born_at| born_at >= time);
+        if !is_new && scan::changed_at(&metadata) >= time {
+            return true;
+        }
+        // A folder with two links has no subfolder, however many files it has.
+        if metadata.nlink() != 2 {
+            pending.extend(subfolders(&folder));
+        }
+    }
+    true
+}
+
+fn subfolders(folder: &Path) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        if entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && name != ".git"
+            && !ignored::has_build_name(&name)
+        {
+            folders.push(entry.path());
+        }
+    }
+    folders
 }
 
 fn inner_names(folder: &Path) -> Vec<(PathBuf, Vec<u64>)> {

@@ -28,6 +28,8 @@ pub(crate) struct Named {
     /// Whether the command moves something whose path its text does not give.
     pub(crate) moves_unknown: bool,
     makes_links: bool,
+    /// Whether it runs a program that may touch any file.
+    pub(crate) runs_script: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -58,7 +60,7 @@ impl NamedEntry {
 impl Named {
     /// Looks at the paths in a command's `text` that `scan`, which is of `root`, does not hold.
     pub(crate) fn look(text: CommandText, root: &Path, scan: &Scan) -> Self {
-        let CommandText { paths, sources, moves_unknown, makes_links } = text;
+        let CommandText { paths, sources, moves_unknown, makes_links, runs_script } = text;
         let mut skipped = Vec::new();
         let mut entries = Vec::new();
         for (path, is_taken) in paths {
@@ -91,7 +93,8 @@ impl Named {
             let real = source.ancestors().find_map(|path| path.canonicalize().ok());
             read_builds.extend(real.and_then(|it| build_at(root, scan, &it)).map(BytePath::from));
         }
-        Self { entries, skipped, read_builds: Some(read_builds), moves_unknown, makes_links }
+        let read_builds = Some(read_builds);
+        Self { entries, skipped, read_builds, moves_unknown, makes_links, runs_script }
     }
 
     /// Whether it is worth knowing after a crash.

@@ -78,6 +78,9 @@ pub(crate) struct Scanner {
     listings: Listings,
     /// When that scan ended.
     command_began_at: Option<Instant>,
+    /// When the first script began that no look at every file has followed, in nanoseconds since the
+    /// epoch.
+    pub(crate) unchecked_since: Option<i64>,
     lost_arrivals: usize,
     pack_check: PackCheck,
 }
@@ -207,6 +210,19 @@ impl Scanner {
         self.validity = None;
     }
 
+    /// The workspace as far as the watcher tells. The scan after this one looks at every file.
+    pub(crate) fn reported_scan(
+        &mut self,
+        store: &Store,
+        work_dir: &WorkDir,
+        cancel: &CancellationToken,
+    ) -> Result<Arc<Scan>, CheckpointError> {
+        self.command_began_at = None;
+        let scan = self.scan(store, work_dir, work_dir.root(), Occasion::After, cancel);
+        self.distrust_watcher();
+        scan
+    }
+
     /// Walks what is stale, and then what that walk has shown to be stale too.
     fn update(
         &mut self,
@@ -230,6 +246,7 @@ impl Scanner {
         }
         stale.everything = true;
         self.silent.clear();
+        self.unchecked_since = None;
         self.watching.begin_full_walk();
         let (folder, _) = self.walk(request, &stale)?;
         let generation = request.store.objects.generation();
@@ -239,6 +256,9 @@ impl Scanner {
     fn is_full_walk_due(&self, request: &Request<'_>, validity: Validity) -> bool {
         let for_size = TIME_BETWEEN_FULL_WALKS_PER_ENTRY * request.budget.entries() as u32;
         match request.occasion {
+            _ if self.watching.is_small(request.budget.entries()) => true,
+            // What such a walk found would belong to no command.
+            Occasion::Before if self.unchecked_since.is_some() => false,
             Occasion::Before => {
                 validity.walked_fully_at.elapsed() > MIN_TIME_BETWEEN_FULL_WALKS + for_size
             }

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use crate::folder::Folder;
 use crate::watch::{Changes, Watcher};
 
-/// A smaller workspace is scanned about as fast as a watcher answers. It gets none, since a user
-/// has few inotify instances and simulations make thousands of workspaces.
+/// A smaller workspace is scanned about as fast as a watcher answers. It gets one only for a script,
+/// since a user has few inotify instances and simulations make thousands of workspaces.
 const MIN_WATCHED_ENTRIES: usize = 500;
 
 /// How changes are found. The result is the same in each, so choosing is for tests and benchmarks.
@@ -30,6 +30,7 @@ pub enum ScanMode {
 #[derive(Default)]
 pub(crate) struct Watching {
     pub(crate) mode: ScanMode,
+    expects_scripts: bool,
     state: Mutex<State>,
 }
 
@@ -43,10 +44,21 @@ struct State {
 }
 
 impl Watching {
+    /// Has even a small workspace watched from its next scan on. Only a watcher sees a script move a
+    /// file in and then replace it.
+    pub(crate) fn expect_script(&mut self) {
+        self.expects_scripts = true;
+    }
+
+    /// Whether all of a workspace with so many entries is looked at each time, even if it is watched.
+    pub(crate) fn is_small(&self, entries: usize) -> bool {
+        self.mode == ScanMode::Automatic && entries < MIN_WATCHED_ENTRIES
+    }
+
     /// Watches a folder that is about to be listed, in a workspace with so many entries so far.
     pub(crate) fn watch(&self, folder: &Path, device: u64, entries: usize) {
         let is_wanted = match self.mode {
-            ScanMode::Automatic => entries >= MIN_WATCHED_ENTRIES,
+            ScanMode::Automatic => self.expects_scripts || entries >= MIN_WATCHED_ENTRIES,
             ScanMode::Watcher | ScanMode::ForcedOverflow => true,
             ScanMode::Scans => false,
         };

@@ -11,6 +11,7 @@ use praisonai_state::event::FilesChanged;
 use super::{Comparison, Difference};
 use crate::folder::{Entry, Zone};
 use crate::ignored::{self, SAMPLED_ENTRIES};
+use crate::listing;
 use crate::moves::Move;
 use crate::named::{self, Lost};
 use crate::scan::{self, Scan};
@@ -48,7 +49,22 @@ impl Comparison<'_> {
         changed.lost.sort();
         changed.lost.dedup();
         changed.renewed = may_have_moved || named.has_replaced_any();
-        changed.uncertain |= may_have_moved && !changed.new_contents().is_empty();
+        if !changed.new_contents().is_empty() {
+            changed.uncertain |= may_have_moved || self.may_have_emptied_deep_folder(before);
+        }
+    }
+
+    /// Whether a script may have taken something from deep in an unscanned folder that is no build's.
+    fn may_have_emptied_deep_folder(&self, before: &Scan) -> bool {
+        let Some(taken_at) = before.taken_at.filter(|_| before.named.runs_script) else {
+            return false;
+        };
+        before.listings.paths().any(|path| {
+            let real = self.root.join(path);
+            !path.ends_with(".git")
+                && named::build_at(self.root, before, &real).is_none()
+                && listing::has_changed_below(&real, taken_at)
+        })
     }
 
     /// Whether something that is not stored has gone from this path, or from the folder at it.

@@ -233,6 +233,26 @@ fn the_watcher_notices_a_move_that_the_command_does_not_spell_out() {
 }
 
 #[test]
+fn what_a_script_takes_from_a_hidden_place_is_deleted_only_after_a_question() {
+    let mut table = vec![
+        ("mkdir new; mv data/a/b/r new; sed -i.old s/only/edited/ new/r; rm new/r.old", true),
+        ("cat data/a/b/r > r; rm data/a/b/r", true),
+        ("cat data/a/b/r > r", false),
+        ("mkdir build/a/b/new; echo x > r", false),
+    ];
+    if cfg!(target_os = "linux") {
+        table.extend([("mv ../outside r; gzip r", true), ("mv build/a/b/r r; gzip r", true)]);
+    }
+    for (script, uncertain) in table {
+        let fixture = with_hidden_files();
+        fixture.sh("echo data >> .gitignore; mkdir -p data/a/b; cd data; touch $(seq 300)");
+        fixture.write("data/a/b/r", "only copy");
+        fixture.write("script", script);
+        assert_eq!(fixture.shell("sh -e script").is_in_doubt(), uncertain, "{script}");
+    }
+}
+
+#[test]
 fn the_loss_of_a_nested_repository_is_named() {
     for script in ["rm -r n", "rm -r n/.git", "rm -r n/.git; mkdir n/.git"] {
         let fixture = Fixture::new(&[("n/.git/HEAD", ""), ("n/a", "")]);

@@ -119,6 +119,21 @@ fn after_a_long_command_every_file_is_looked_at() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has a watcher")]
+fn what_a_script_writes_with_no_event_is_found_once_afterwards() {
+    let fixture = prepared(ScanMode::Watcher, "echo 1 > a; echo 1 > b");
+    fixture.write("script", "ln a ../link; echo 2 > ../link; rm ../link");
+    assert_eq!(fixture.shell("sh script").changes, []);
+    fixture.write("b", "the user's");
+    let unreported = || fixture.tracker().unreported_changes(&CancellationToken::new()).unwrap();
+    let changed = unreported();
+    assert_eq!(paths(&changed.changes), ["a"]);
+    assert_eq!(unreported().changes, []);
+    fixture.undo(&changed.changes);
+    assert_eq!(fixture.read("a"), "1\n");
+}
+
+#[test]
 fn a_damaged_copy_of_an_unchanged_file_is_replaced_before_a_command() {
     for is_silent in [false, true] {
         let fixture = prepared(ScanMode::Watcher, "echo quince > a");

@@ -179,6 +179,25 @@ impl Agent {
         self.services.periods.lock().await.catch_up(self).await;
     }
 
+    /// Records what the turn's scripts have changed out of the watcher's sight.
+    pub(super) async fn record_unreported_changes(&self) {
+        let Ok(periods) = self.unless_cancelled(self.services.periods.lock()).await else { return };
+        // The end of a period that is still open has every file looked at, since it is a long one.
+        if !periods.has_run_command || periods.is_open() {
+            return;
+        }
+        let cancel = self.cancel.clone();
+        let found = self.in_workspace(move |it| it.tracker()?.unreported_changes(&cancel));
+        match found.await {
+            Ok(changed) if changed.changes.is_empty() => {}
+            Ok(changed) => {
+                let whole_turn = CallId::new(format!("{}-end", self.run));
+                self.call_recorder(&whole_turn).changes(changed, CommandFacts::default());
+            }
+            Err(error) => tracing::debug!("not every file was looked at after the turn: {error}"),
+        }
+    }
+
     fn call_recorder(&self, call: &CallId) -> CallRecorder {
         let workspace = self.effects.workspace.reference();
         let owner = ChangeOwner { call_id: call.clone(), turn: self.turn(), workspace };

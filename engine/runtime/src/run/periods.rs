@@ -32,6 +32,8 @@ pub(crate) struct Periods {
     /// In the order in which they began. The list changes only between two periods.
     commands: Vec<RunningCommand>,
     current: Option<Period>,
+    /// Whether any command has begun in this launch.
+    pub(super) has_run_command: bool,
 }
 
 struct RunningCommand {
@@ -68,6 +70,7 @@ impl Periods {
         call: CallRecorder,
         access: Access,
     ) -> Result<(), CheckpointError> {
+        self.has_run_command = true;
         let command = RunningCommand::new(agent, call, access);
         let mut stored = command.store_checkpoint(agent, agent.cancel.clone()).await;
         self.close_at(agent, stored.as_mut().ok()).await;
@@ -132,6 +135,11 @@ impl Periods {
             let turn = command.call.owner.turn.as_ref();
             turn.is_some_and(|turn| agent.state(|state| state.timeline.has_files_of(turn)))
         });
+    }
+
+    /// Whether a command is running, whose changes are yet to be recorded.
+    pub(super) fn is_open(&self) -> bool {
+        self.current.is_some()
     }
 
     /// Ends the present period, and records its changes.

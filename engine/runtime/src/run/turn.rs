@@ -26,11 +26,13 @@ impl Agent {
         let input = self.state(|state| state.ui.run(&self.run).map(|run| run.input.clone()));
         let input = input.unwrap_or_default();
         let agent = self.with_tools().await?;
-        if input.assignments.is_empty() {
+        let ended = if input.assignments.is_empty() {
             agent.converse().await
         } else {
             agent.hand_off(&input).await
-        }
+        };
+        agent.record_unreported_changes().await;
+        ended
     }
 
     /// Converses, and gives the last reply.
