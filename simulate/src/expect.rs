@@ -2,8 +2,10 @@
 
 use std::sync::LazyLock;
 
+use praisonai_state::diff::Hunk;
 use praisonai_state::words::{excerpt, head};
 use praisonai_state::{UIStateModel, UnknownName};
+use praisonai_workspace::files;
 use serde_json::{Map, Value, json};
 
 use crate::files::{OutsideWorkspace, check_inside_workspace};
@@ -140,9 +142,9 @@ fn describe_different_texts(place: &str, wanted: &str, got: &str) -> String {
     if fits_on_a_line {
         return format!("Expected {place}={wanted}, got {got}");
     }
-    let diff = similar::TextDiff::from_lines(wanted.as_bytes(), got.as_bytes());
-    let diff = diff.unified_diff().header("expected", "got").to_string();
-    format!("{place} differs\n{}", head(&diff, DIFF_CHARS))
+    let diff = files::diff("", Some(wanted.as_bytes()), Some(got.as_bytes()));
+    let hunks: String = diff.hunks.iter().map(Hunk::to_string).collect();
+    format!("{place} differs\n--- expected\n+++ got\n{}", head(&hunks, DIFF_CHARS))
 }
 
 /// Lists the types of the events, and names a run of the same type once.

@@ -6,7 +6,6 @@ use std::time::Duration;
 use praisonai_runtime::OpenError;
 use praisonai_state::words::{counted, excerpt};
 use praisonai_state::{Answer, Attachment, Command, Event, RunId, UnknownName};
-use serde_json::json;
 
 use crate::effects::ScriptedShell;
 use crate::files::{WriteError, set_file};
@@ -366,7 +365,7 @@ impl Player<'_> {
         }
         text += "\n    Last events:";
         for event in latest_events(&self.harness.events) {
-            let data = excerpt(&json!(event.kind)["data"].to_string(), 80);
+            let data = excerpt(&event.kind.to_json().unwrap_or_default()["data"].to_string(), 80);
             text += &format!("\n      {:>3} {} {data}", event.seq, event.kind.name());
         }
         self.outcome.failures.push(text);

@@ -95,7 +95,7 @@ pub(crate) fn encode(event: &Event) -> Result<(Vec<u8>, BTreeMap<String, String>
         return Ok((bytes, payloads));
     }
     let mut places = Places::new();
-    let mut kind = serde_json::to_value(&event.kind).map_err(Fault::json)?;
+    let mut kind = event.kind.to_json().map_err(Fault::json)?;
     extract_payloads(&mut kind, String::new(), &mut |pointer, text| {
         let hash = payload_hash(text.as_bytes());
         places.push((pointer, hash.clone()));
@@ -130,7 +130,7 @@ fn decode_with_payloads(
     let Record(format, timestamp, launch, run, agent, command, places, mut kind) =
         serde_json::from_slice(bytes).map_err(bad_event(seq))?;
     insert_payloads(seq, &mut kind, &places, payloads)?;
-    let kind = serde_json::from_value(kind).map_err(bad_event(seq))?;
+    let kind = EventKind::from_json(&kind).map_err(bad_event(seq))?;
     Ok(Record(format, timestamp, launch, run, agent, command, places, kind))
 }
 

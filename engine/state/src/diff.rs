@@ -151,12 +151,19 @@ impl fmt::Display for FileDiff {
             ChangeKind::Deleted => write!(f, "--- a/{path}\n+++ /dev/null\n")?,
         }
         for hunk in &self.hunks {
-            let old = range(hunk.old_start, hunk.old_lines);
-            let new = range(hunk.new_start, hunk.new_lines);
-            writeln!(f, "@@ -{old} +{new} @@")?;
-            for line in &hunk.lines {
-                writeln!(f, "{line}")?;
-            }
+            write!(f, "{hunk}")?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Hunk {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let old = range(self.old_start, self.old_lines);
+        let new = range(self.new_start, self.new_lines);
+        writeln!(f, "@@ -{old} +{new} @@")?;
+        for line in &self.lines {
+            writeln!(f, "{line}")?;
         }
         Ok(())
     }

@@ -152,7 +152,7 @@ impl Secrets {
         let Ok(mut value) = serde_json::from_str(&json) else { return kind };
         self.redact_value(&mut value);
         // This fails only for a key that is one of the log's own words, and so is no secret.
-        serde_json::from_value(value).unwrap_or(kind)
+        EventKind::from_json(&value).unwrap_or(kind)
     }
 
     /// A filter for one text that arrives in chunks.

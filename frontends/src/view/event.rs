@@ -22,7 +22,7 @@ fn words(kind: &EventKind) -> Option<(&'static [&'static str], String)> {
 
 /// An event as `--jsonl` prints it. A report also has its `text`, and a preview its unified `diff`.
 pub fn event_value(event: &Event) -> Result<Value, serde_json::Error> {
-    let mut value = serde_json::to_value(event)?;
+    let mut value = serde_json::from_slice::<Value>(&serde_json::to_vec(event)?)?;
     if let Some((path, text)) = words(&event.kind) {
         let mut field = &mut value["data"];
         for key in path {
@@ -35,8 +35,8 @@ pub fn event_value(event: &Event) -> Result<Value, serde_json::Error> {
 
 /// [`event_value`] as one line that is safe to print.
 pub fn event_json(event: &Event) -> Result<String, serde_json::Error> {
-    // Chunks come by the thousand and have no words to add, so they are not made into a tree first.
-    let line = if event.kind.is_streamed() {
+    // Most events have no words to add, and need not be made into a tree first.
+    let line = if words(&event.kind).is_none() {
         serde_json::to_string(event)?
     } else {
         event_value(event)?.to_string()

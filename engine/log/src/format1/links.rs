@@ -196,7 +196,8 @@ impl Linker {
         }
         let Some((command, began)) = self.targets.get(run) else { return };
         // Data that does not fit is reported when the event is upgraded.
-        let Ok(recorded) = FilesChanged::deserialize(&old.kind["data"]) else { return };
+        let data = old.kind["data"].to_string();
+        let Ok(recorded) = serde_json::from_slice::<FilesChanged>(data.as_bytes()) else { return };
         let judged = commands::judge(command, old.timestamp.since(*began), recorded);
         self.links.set(old.seq, "uncovered", json!(judged.uncovered));
         if judged.is_uncertain {

@@ -13,7 +13,7 @@ mod paths;
 #[cfg(test)]
 mod tests;
 
-use praisonai_state::{Event, RunId, SessionId, Timestamp, TraceId};
+use praisonai_state::{Event, EventKind, RunId, SessionId, Timestamp, TraceId};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -58,7 +58,7 @@ impl OldEvent {
         facts::upgrade(&mut self);
         let command_seq = links.apply(&mut self);
         let Self { seq, timestamp, trace_id, run_id, agent_name, kind } = self;
-        let mut kind = serde_json::from_value(kind).map_err(bad_event(seq))?;
+        let mut kind = EventKind::from_json(&kind).map_err(bad_event(seq))?;
         paths::make_relative(&mut kind);
         let session_id = session_id.clone();
         Ok(Event { seq, timestamp, trace_id, session_id, run_id, agent_name, command_seq, kind })

@@ -233,6 +233,17 @@ pub enum EventKind {
 }
 
 impl EventKind {
+    /// The event as a tree. Both conversions pass through text, since a second set of the
+    /// derived code for every event would add half a megabyte to the binary.
+    pub fn to_json(&self) -> serde_json::Result<serde_json::Value> {
+        serde_json::from_slice(&serde_json::to_vec(self)?)
+    }
+
+    /// The event that a tree holds.
+    pub fn from_json(tree: &serde_json::Value) -> serde_json::Result<Self> {
+        serde_json::from_slice(&serde_json::to_vec(tree)?)
+    }
+
     /// Fails, with the nearest name, for a text that is no `event_type`.
     pub fn check_name(name: &str) -> Result<(), UnknownName> {
         let names = <Self as strum::VariantNames>::VARIANTS;

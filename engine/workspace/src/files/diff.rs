@@ -1,11 +1,16 @@
 //! The difference between two versions of a file.
 
-use praisonai_state::diff::{ChangeKind, DiffLine, FileDiff, Hunk, Omitted};
-use similar::{ChangeTag, TextDiff};
+use std::time::{Duration, Instant};
 
-use super::style::{DIFF_TIMEOUT, Styled};
+use praisonai_state::diff::{ChangeKind, DiffLine, FileDiff, Hunk, Omitted};
+use similar::algorithms::{Capture, Compact, Replace, myers};
+use similar::{ChangeTag, DiffOp};
+
+use super::style::Styled;
 
 const CONTEXT_LINES: usize = 3;
+/// After this long a diff settles for a correct but longer answer.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// How two versions of a file differ. Either of them may be absent.
 pub fn diff(name: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> FileDiff {
@@ -26,23 +31,33 @@ pub fn diff(name: &str, before: Option<&[u8]>, after: Option<&[u8]>) -> FileDiff
     file
 }
 
-/// Every diff in the program compares bytes, since each further type adds 200 KB to the binary.
+/// The steps that lead from one list of lines to another. `similar::TextDiff` would do, but it brings
+/// every algorithm with it in several forms, which is a third of a megabyte.
+pub(super) fn line_operations(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
+    let mut operations = Compact::new(Replace::new(Capture::new()), old, new);
+    let deadline = Some(Instant::now() + DIFF_TIMEOUT);
+    let Ok(()) =
+        myers::diff_deadline(&mut operations, old, 0..old.len(), new, 0..new.len(), deadline);
+    operations.into_inner().into_inner().into_ops()
+}
+
 fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
-    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(old, new);
+    let [old, new] =
+        [old, new].map(|text| Vec::from_iter(text.split_inclusive(|byte| *byte == b'\n')));
     let mut hunks = Vec::new();
-    for group in diff.grouped_ops(CONTEXT_LINES) {
+    for group in similar::group_diff_ops(line_operations(&old, &new), CONTEXT_LINES) {
         let Some(first) = group.first() else { continue };
         let old_lines: usize = group.iter().map(|op| op.old_range().len()).sum();
         let new_lines: usize = group.iter().map(|op| op.new_range().len()).sum();
         let mut lines = Vec::new();
-        for change in group.iter().flat_map(|op| diff.iter_changes(op)) {
+        for change in group.iter().flat_map(|op| op.iter_changes(&old, &new)) {
             let text = String::from_utf8_lossy(change.value()).trim_end_matches('\n').to_owned();
             lines.push(match change.tag() {
                 ChangeTag::Equal => DiffLine::Context(text),
                 ChangeTag::Insert => DiffLine::Added(text),
                 ChangeTag::Delete => DiffLine::Removed(text),
             });
-            if change.missing_newline() {
+            if !change.value().ends_with(b"\n") {
                 lines.push(DiffLine::NoNewline);
             }
         }

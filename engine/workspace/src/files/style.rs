@@ -2,13 +2,12 @@
 //! kept on disk.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
-use similar::{DiffOp, TextDiff};
+use similar::DiffOp;
 
-/// After this long a diff settles for a correct but longer answer.
-pub(super) const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
+use super::diff::line_operations;
+
 /// How far the end of a line is looked for, in bytes.
 const MAX_LINE_SEARCH: usize = 4096;
 
@@ -104,10 +103,9 @@ impl Styled {
         let line_ending = self.preferred_line_ending.unwrap_or_else(|| self.line_ending());
         let old_bytes: Vec<&[u8]> = old_text.iter().map(String::as_bytes).collect();
         let new_bytes: Vec<&[u8]> = new_text.iter().map(String::as_bytes).collect();
-        let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old_bytes, &new_bytes);
 
         let mut body = Vec::new();
-        for operation in diff.ops() {
+        for operation in line_operations(&old_bytes, &new_bytes) {
             if matches!(operation, DiffOp::Equal { .. }) {
                 body.extend(old_lines[operation.old_range()].concat());
             } else {
