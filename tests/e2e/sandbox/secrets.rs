@@ -212,3 +212,26 @@ fn other_processes_keep_their_environments_and_files() {
         trial.sh(&format!("kill {process}"));
     });
 }
+
+#[test]
+fn git_prints_no_hidden_file_from_its_history_and_no_other_worktree_gives_one_away() {
+    everywhere(|trial| {
+        trial.with_commit();
+        trial.sh("mkdir -p pay/a deep; echo quince | tee .env.example plain
+            echo medlar | tee .env deep/.ENV.local deep/tls.key pay/a/b deep/x.csv
+            git add -A; git commit -qm second; git rm -q deep/tls.key; git commit -qm third
+            git worktree add -q nested; git worktree add -q ../side
+            mkdir -p ~/.praisonai
+            echo 'permissions: {\"read:pay\": deny, \"read:*.csv\": deny}' > ~/.praisonai/config.yaml");
+        let told = trial.passes(&[
+            "git log -p",
+            "echo 'git show HEAD~; git diff HEAD~2 HEAD' | sh",
+            "cd deep; git grep -e med -e qui HEAD~ -- ..",
+        ]);
+        has(&told, "Binary files /dev/null and b/pay/a/b differ");
+        has(&told, "HEAD~:../.env.example:quince");
+        lacks(&told, "medlar");
+        let copies = ["cat nested/pay/a/b", "cat ../side/pay/a/b"];
+        lacks(&trial.stops("the user's rules", &copies), "medlar");
+    });
+}

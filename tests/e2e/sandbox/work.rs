@@ -132,3 +132,27 @@ fn caches_are_made_on_first_use_and_file_tools_share_the_temporary_folder() {
         has(&told[3], "needs approval");
     });
 }
+
+#[test]
+fn a_checkout_that_cannot_be_made_whole_changes_nothing() {
+    everywhere(|trial| {
+        trial.with_commit();
+        trial.sh("mkdir sub .claude; echo one > sub/b; git add -A; git commit -qm second
+            for branch in inside above settings; do git branch $branch; done
+            git checkout -q inside; echo two > sub/b; git commit -qam inside
+            git checkout -q above; echo two | tee a sub/b; git commit -qam above
+            git checkout -q settings; echo two | tee .claude/x sub/b; git add -A; git commit -qm x
+            git checkout -q main");
+        for (folder, branch, file) in [("sub", "above", "/a,"), (".", "settings", ".claude/x")] {
+            let ways = ["checkout", "merge", "rebase", "reset --hard", "cherry-pick", "pull ."];
+            let commands = ways.map(|way| format!("git {way} {branch}"));
+            let commands = commands.each_ref().map(String::as_str);
+            for told in trial.run_with(&["--workspace", folder], &commands) {
+                has(told.split_once(super::STOPPED).unwrap_or_default().1, file);
+            }
+            assert_eq!(trial.sh("git status -sb; git log --format=%s"), "## main\nsecond\nfirst\n");
+        }
+        trial.run_with(&["--workspace", "sub"], &["git checkout inside"]);
+        assert_eq!(trial.sh("git status -sb; cat sub/b"), "## inside\ntwo\n");
+    });
+}

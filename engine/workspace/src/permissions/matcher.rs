@@ -1,11 +1,13 @@
 //! Says which of the user's rules cover a subject.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use globset::GlobSet;
 
 use super::subject::Subject;
 use super::tools::{GlobScope, KnownTools, RuledTool};
+use crate::git_folder::working_trees;
 use crate::path::ResolvedPath;
 use crate::project::project_of;
 use crate::rules::{AccessKind, Rule, RuleError, Verdict};
@@ -227,11 +229,21 @@ fn path_patterns(rule: &Rule, work_dir: &WorkDir) -> Option<Vec<String>> {
     }
     let contents = format!("{}/*", glob.trim_end_matches('/'));
     let mut patterns = vec![glob, contents];
-    // A project's restrictions hold in a launch from one of its folders too.
+    if rule.action == Verdict::Allow || patterns[0].starts_with('/') {
+        return Some(patterns);
+    }
+    // A project's restrictions hold in a launch from one of its folders too, and for the copies of
+    // its files in its other working trees.
     let top = project_of(work_dir.root());
-    if rule.action != Verdict::Allow && top != work_dir.root() && !patterns[0].starts_with('/') {
-        let top = globset::escape(&top.to_string_lossy());
-        patterns.extend([format!("{top}/{}", patterns[0]), format!("{top}/{}", patterns[1])]);
+    let subfolder = work_dir.root().strip_prefix(top).unwrap_or(Path::new(""));
+    let mut folders = BTreeSet::new();
+    for tree in working_trees(top) {
+        folders.extend([tree.iter().chain(subfolder).collect(), tree]);
+    }
+    folders.remove(work_dir.root());
+    for folder in folders {
+        let folder = globset::escape(&folder.to_string_lossy());
+        patterns.extend([format!("{folder}/{}", patterns[0]), format!("{folder}/{}", patterns[1])]);
     }
     Some(patterns)
 }

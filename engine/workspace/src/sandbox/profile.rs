@@ -40,10 +40,6 @@ pub(crate) struct PathRules {
 #[derive(Clone, Debug)]
 pub(crate) struct PathGlobs {
     /// Each is matched against the absolute path, and against the path from the workspace's root.
-    #[cfg_attr(
-        all(target_os = "linux", not(test)),
-        expect(dead_code, reason = "only a back end that cannot ask the profile needs the text")
-    )]
     pub(crate) patterns: Vec<String>,
     pub(crate) compiled: GlobSet,
 }

@@ -55,6 +55,8 @@ const NUMBER_AT: u32 = 0;
 const ARCHITECTURE_AT: u32 = 4;
 const ARGUMENTS_AT: u32 = 16;
 
+const RESTART_BEFORE_RECV: libc::c_ulong = 1 << 6;
+
 const ALLOW: u32 = libc::SECCOMP_RET_ALLOW;
 const ASK: u32 = libc::SECCOMP_RET_USER_NOTIF;
 
@@ -124,11 +126,16 @@ impl Filter {
                 )
             })
         };
-        // Before Linux 5.19, a signal can interrupt a call that the broker is already making.
-        let listener = match install(libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV) {
-            Err(Errno::EINVAL) => install(0),
-            installed => installed,
-        }?;
+        // With the first of these flags, no signal interrupts a call that the broker is making. With the
+        // second, none interrupts a call that waits for the broker. An older kernel lacks one or both.
+        let while_made = libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+        let mut listener = Err(Errno::EINVAL);
+        for flags in [while_made | RESTART_BEFORE_RECV, while_made, 0] {
+            if listener == Err(Errno::EINVAL) {
+                listener = install(flags);
+            }
+        }
+        let listener = listener?;
         // SAFETY: the descriptor is new, and nothing else owns it.
         Ok(unsafe { OwnedFd::from_raw_fd(listener as i32) })
     }

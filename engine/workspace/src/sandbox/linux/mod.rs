@@ -19,6 +19,7 @@ mod caller;
 mod confinement;
 mod entry;
 mod filter;
+mod git;
 mod keeper;
 mod listener;
 mod moving;

@@ -52,6 +52,11 @@ impl Broker {
         if let Some(file) = self.open_system_file(given, flags)? {
             return Ok(Reply::File { file, close_on_exec });
         }
+        if !writes(flags)
+            && let Some(file) = self.open_git_attributes(caller, given, flags)?
+        {
+            return Ok(Reply::File { file, close_on_exec });
+        }
         let target = match self.resolve(caller, given) {
             Ok(target) if target.found.is_some() || flags.contains(OFlags::CREATE) => target,
             Ok(target) => return Err(self.explain_missing(&target.path, Errno::NOENT)),
@@ -158,6 +163,7 @@ impl Broker {
             flags -= OFlags::RWMODE;
         } else {
             self.permit(&target.path, Change::Write)?;
+            self.permit_checkout(caller, &target.path)?;
         }
         let mode = mode - caller.umask()?;
         let file = {
@@ -174,7 +180,7 @@ impl Broker {
         file.into()
     }
 
-    fn open_regular(
+    pub(super) fn open_regular(
         &mut self,
         caller: Caller,
         target: &Target,

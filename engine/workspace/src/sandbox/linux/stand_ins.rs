@@ -64,7 +64,7 @@ impl Broker {
     ) -> Result<OwnedFd, Errno> {
         let program = caller.read_proc("comm").unwrap_or_default();
         let program = program.trim_end();
-        if program == "git" && only_compares(caller) && self.is_as_in_index(path, &file) {
+        if only_compares(caller) && self.is_as_in_index(path, &file) {
             return Ok(file.into());
         }
         // Vite, Flask and many others load this file by themselves, and stop if they cannot.
@@ -124,17 +124,9 @@ impl Broker {
 
 /// Whether the caller is a git that would not show an unchanged file.
 fn only_compares(caller: Caller) -> bool {
-    let line = caller.read_proc("cmdline").unwrap_or_default();
-    let mut words = line.split('\0').skip(1);
-    while let Some(word) = words.next() {
-        if word == "-c" || word == "-C" {
-            words.next();
-        } else if !word.starts_with('-') {
-            return COMPARING_GIT_COMMANDS.contains(&word)
-                && !words.any(|word| word == "--no-index");
-        }
-    }
-    false
+    let arguments = caller.git_arguments().unwrap_or_default();
+    arguments.first().is_some_and(|name| COMPARING_GIT_COMMANDS.contains(&name.as_str()))
+        && !arguments.iter().any(|word| word == "--no-index")
 }
 
 /// A file in memory with this text.
