@@ -13,11 +13,11 @@ const MOVERS: &[&str] = &["mv", "gmv", "mmv", "rename"];
 /// Options with which a program that copies or packs files also removes them.
 const MOVING_OPTIONS: &[&str] = &["--remove-source-files", "--remove-files"];
 const REMOVERS: &[&str] = &["rm", "unlink", "shred"];
-/// Programs that copy nothing out of the paths that they are given.
-const NON_READERS: &[&str] = &["[", "du", "echo", "ls", "mkdir", "rmdir", "test", "touch"];
+/// Programs that copy nothing out of the paths that they are given. A redirect counts as one.
+const NON_READERS: &[&str] = &[">", "[", "du", "echo", "ls", "mkdir", "rmdir", "test", "touch"];
 /// Further programs that touch no files but those that they are given.
 const PLAIN_PROGRAMS: &[&str] = &[
-    ":", "cat", "cd", "chmod", "cp", "cut", "date", "diff", "exit", "export", "false", "git",
+    ":", "<", "cat", "cd", "chmod", "cp", "cut", "date", "diff", "exit", "export", "false", "git",
     "grep", "head", "link", "ln", "printf", "pwd", "rg", "sed", "seq", "set", "sleep", "sort",
     "tail", "tee", "tr", "true", "uniq", "wc",
 ];

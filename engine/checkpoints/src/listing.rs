@@ -7,9 +7,10 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use walkdir::{DirEntry, WalkDir};
 
 use crate::folder::Folder;
 use crate::ignored::{self, SAMPLED_ENTRIES};
@@ -20,8 +21,8 @@ use crate::walk::MAX_SAMPLED_DEPTH;
 const MAX_NAMES: usize = 100_000;
 /// The same for a folder in an unscanned one.
 const MAX_INNER_NAMES: usize = 2000;
-/// With more folders than this below an unscanned one, it is taken to have changed.
-const MAX_DEEP_FOLDERS: usize = 20_000;
+/// With more entries than this below an unscanned folder, it is taken to have changed.
+const MAX_DEEP_ENTRIES: usize = 20_000;
 
 /// The listings of a scan's unscanned folders, by their paths from its root.
 #[derive(Clone, Default)]
@@ -81,37 +82,25 @@ impl Listings {
     }
 }
 
-/// Whether a name has come or gone since `time` in any folder below `top` that is older than that.
-/// No listing reaches so deep, so the two cannot be told apart.
+/// Whether anything below `top` that is older than `time` has changed since. In a folder a name may
+/// have come or gone, and no listing reaches deep enough to tell which.
 pub(crate) fn has_changed_below(top: &Path, time: i64) -> bool {
-    let mut pending = subfolders(top);
-    for _ in 0..MAX_DEEP_FOLDERS {
-        let Some(folder) = pending.pop() else { return false };
-        let Ok(metadata) = folder.symlink_metadata() else { continue };
-        let is_new = scan::born_at(&metadata).is_some_and(|born_at| born_at >= time);
-        if !is_new && scan::changed_at(&metadata) >= time {
+    let is_worth_a_look = |entry: &DirEntry| {
+        entry.depth() == 0
+            || (entry.file_name() != ".git" && !ignored::has_build_name(entry.file_name()))
+    };
+    let entries = WalkDir::new(top).into_iter().filter_entry(is_worth_a_look).flatten();
+    for (count, entry) in entries.skip(1).enumerate() {
+        if count == MAX_DEEP_ENTRIES {
             return true;
         }
-        // A folder with two links has no subfolder, however many files it has.
-        if metadata.nlink() != 2 {
-            pending.extend(subfolders(&folder));
+        let Ok(metadata) = entry.path().symlink_metadata() else { continue };
+        let is_new = scan::born_at(&metadata).is_some_and(|born_at| born_at >= time);
+        if !is_new && scan::modified_at(&metadata) >= time {
+            return true;
         }
     }
-    true
-}
-
-fn subfolders(folder: &Path) -> Vec<PathBuf> {
-    let mut folders = Vec::new();
-    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        if entry.file_type().is_ok_and(|kind| kind.is_dir())
-            && name != ".git"
-            && !ignored::has_build_name(&name)
-        {
-            folders.push(entry.path());
-        }
-    }
-    folders
+    false
 }
 
 fn inner_names(folder: &Path) -> Vec<(PathBuf, Vec<u64>)> {

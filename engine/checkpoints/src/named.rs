@@ -5,8 +5,8 @@
 //! If one with several names was written, the write may have reached a file of the workspace, which
 //! a watcher is silent on.
 
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
+use std::fs::{File, Metadata};
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use praisonai_state::BytePath;
@@ -16,6 +16,8 @@ use crate::command_text::CommandText;
 use crate::folder::Zone;
 use crate::ignored;
 use crate::scan::{self, Identity, Scan};
+
+const ENDING_BYTES: u64 = 4096;
 
 /// What one command names, as it was before the command.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -37,10 +39,33 @@ struct NamedEntry {
     real: BytePath,
     identity: Identity,
     changed_at: i64,
+    modified_at: i64,
     /// Whether the command was to move or remove it.
     is_taken: bool,
+    /// This is known of a file whose content may live on in another once it is overwritten: one that is
+    /// in the workspace, or that the command may also copy.
+    ending: Option<Ending>,
     /// The real path of the build or dependency folder that it lies in.
     build: Option<BytePath>,
+}
+
+/// Where a file ended, and with what. If that is still there, the file has only been added to.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Ending {
+    length: u64,
+    checksum: u8,
+}
+
+impl Ending {
+    fn of(file: &Path, length: u64) -> Option<Self> {
+        let mut last = vec![0; length.min(ENDING_BYTES) as usize];
+        File::open(file)
+            .ok()?
+            .read_exact_at(&mut last, length.saturating_sub(ENDING_BYTES))
+            .ok()?;
+        // It is kept on disk while the command runs, and so must tell nothing of a secret.
+        Some(Self { length, checksum: blake3::hash(&last).as_bytes()[0] })
+    }
 }
 
 /// Something that is not stored, and has gone.
@@ -52,6 +77,18 @@ pub(crate) struct Lost {
 }
 
 impl NamedEntry {
+    fn is_overwritten(&self) -> bool {
+        let (Some(ending), None, Ok(now)) = (&self.ending, &self.build, self.real.metadata())
+        else {
+            return false;
+        };
+        let has_only_grown = || {
+            now.len() > ending.length
+                && Ending::of(&self.real, ending.length).as_ref() == Some(ending)
+        };
+        scan::modified_at(&now) != self.modified_at && !has_only_grown()
+    }
+
     fn times(&self) -> [Option<i64>; 2] {
         [self.identity.born, Some(self.changed_at)]
     }
@@ -74,10 +111,16 @@ impl Named {
                 continue;
             }
             let scanned = real.strip_prefix(root).ok().and_then(|path| scan.root.find(path));
+            let is_stored = scanned.is_some_and(|scanned| scanned.skipped().is_none());
+            let may_be_copied = metadata.is_file()
+                && !is_stored
+                && (real.starts_with(root) || sources.contains(&path));
             let entry = NamedEntry {
                 identity: Identity::of(&metadata),
                 changed_at: scan::changed_at(&metadata),
+                modified_at: scan::modified_at(&metadata),
                 is_taken,
+                ending: if may_be_copied { Ending::of(&real, metadata.len()) } else { None },
                 build: build_at(root, scan, &real).map(BytePath::from),
                 real: real.into(),
             };
@@ -106,14 +149,22 @@ impl Named {
     pub(crate) fn lost(&self, goes_back: impl Fn(&Path) -> bool) -> Vec<Lost> {
         let is_lost = |entry: &&NamedEntry| match entry.real.symlink_metadata() {
             // What is merely replaced is mostly a compiler's output.
-            Ok(now) => entry.is_taken && Identity::of(&now) != entry.identity,
+            Ok(now) => {
+                (entry.is_taken && Identity::of(&now) != entry.identity) || entry.is_overwritten()
+            }
             Err(_) => !goes_back(&entry.real),
         };
         let describe = |entry: &NamedEntry| Lost {
             times: entry.times(),
             build: entry.build.as_deref().map(Path::to_owned),
         };
-        self.entries.iter().filter(is_lost).map(describe).collect()
+        let overwritten = self.skipped.iter().filter(|entry| entry.is_overwritten());
+        self.entries.iter().filter(is_lost).chain(overwritten).map(describe).collect()
+    }
+
+    /// The real paths of the files that no scan looks at, and that have been written in place.
+    pub(crate) fn overwritten(&self) -> impl Iterator<Item = &Path> {
+        self.entries.iter().filter(|entry| entry.is_overwritten()).map(|entry| &*entry.real)
     }
 
     /// Whether another file has taken the place of one that is no build's.

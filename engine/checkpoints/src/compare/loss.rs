@@ -2,11 +2,11 @@
 //! all that is left, as an archive is, or a file that was moved and then rewritten.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use praisonai_state::Timestamp;
-use praisonai_state::event::FilesChanged;
+use praisonai_state::event::{FilesChanged, Version};
 
 use super::{Comparison, Difference};
 use crate::folder::{Entry, Zone};
@@ -49,21 +49,37 @@ impl Comparison<'_> {
         changed.lost.sort();
         changed.lost.dedup();
         changed.renewed = may_have_moved || named.has_replaced_any();
-        if !changed.new_contents().is_empty() {
-            changed.uncertain |= may_have_moved || self.may_have_emptied_deep_folder(before);
+        changed.uncertain |= may_have_moved && !changed.new_contents().is_empty();
+
+        let mut unseen: Vec<_> = named
+            .overwritten()
+            .filter(|it| it.starts_with(self.root))
+            .map(Path::to_owned)
+            .collect();
+        let has_made_file = changed.new_contents().iter().any(|it| it.before == Version::Absent);
+        if has_made_file && let Some(folder) = self.folder_changed_by_script(before) {
+            changed.uncertain = true;
+            unseen.push(folder);
         }
+        // Mostly the folder that holds it has been named already.
+        unseen.retain(|real| {
+            !differences.iter().any(|it| real.starts_with(self.root.join(&it.path)))
+        });
+        for real in unseen {
+            let shown = self.work_dir.resolved_path(real).shown;
+            changed.uncovered.push(format!("{shown} ({})", SkipReason::Ignored));
+        }
+        changed.uncovered.sort();
+        changed.uncovered.dedup();
     }
 
-    /// Whether a script may have taken something from deep in an unscanned folder that is no build's.
-    fn may_have_emptied_deep_folder(&self, before: &Scan) -> bool {
-        let Some(taken_at) = before.taken_at.filter(|_| before.named.runs_script) else {
-            return false;
-        };
-        before.listings.paths().any(|path| {
-            let real = self.root.join(path);
-            !path.ends_with(".git")
-                && named::build_at(self.root, before, &real).is_none()
-                && listing::has_changed_below(&real, taken_at)
+    /// An unscanned folder that is no build's, from deep in which a script may have taken something.
+    fn folder_changed_by_script(&self, before: &Scan) -> Option<PathBuf> {
+        let taken_at = before.taken_at.filter(|_| before.named.runs_script)?;
+        before.listings.paths().map(|path| self.root.join(path)).find(|real| {
+            !real.ends_with(".git")
+                && named::build_at(self.root, before, real).is_none()
+                && listing::has_changed_below(real, taken_at)
         })
     }
 

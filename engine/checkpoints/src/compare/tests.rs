@@ -202,6 +202,8 @@ fn a_command_that_takes_nothing_hidden_is_undone_with_no_question() {
         "echo x > build/a/b/new; echo x > build/a/b/r; echo x > new",
         "echo x > build/a/b/new; mv build/a/b/new build/a/b/r; echo x > new",
         "cat build/a/b/r ../outside > new",
+        "echo x > ../outside; echo x > new",
+        "cat ../outside > new; echo x >> ../outside",
         "mv a c; echo x > c",
         "for name in a b; do mv $name $name.old; done",
         "new=$(mktemp); echo x > $new; mv \"$new\" a",
@@ -232,11 +234,29 @@ fn the_watcher_notices_a_move_that_the_command_does_not_spell_out() {
     }
 }
 
+fn with_hidden_data() -> Fixture {
+    let fixture = with_hidden_files();
+    fixture.sh("echo data >> .gitignore; mkdir -p data/a/b; cd data; touch $(seq 300)");
+    fixture.write("data/a/b/r", "only copy");
+    fixture
+}
+
+#[test]
+fn the_backup_of_a_hidden_file_that_is_then_overwritten_is_deleted_only_after_a_question() {
+    for (file, uncovered) in [("data/a/b/r", &["data/a/b/r (ignored)"][..]), ("../outside", &[])] {
+        let changed = with_hidden_data().shell(&format!("cp {file} r; echo cleaned > {file}"));
+        assert!(changed.is_in_doubt(), "{file}");
+        assert_eq!(changed.uncovered, uncovered);
+    }
+}
+
 #[test]
 fn what_a_script_takes_from_a_hidden_place_is_deleted_only_after_a_question() {
     let mut table = vec![
         ("mkdir new; mv data/a/b/r new; sed -i.old s/only/edited/ new/r; rm new/r.old", true),
         ("cat data/a/b/r > r; rm data/a/b/r", true),
+        ("cp data/a/b/r r; echo cleaned > data/a/b/r", true),
+        ("echo x > data/a/b/new; echo x > a", false),
         ("cat data/a/b/r > r", false),
         ("mkdir build/a/b/new; echo x > r", false),
     ];
@@ -244,9 +264,7 @@ fn what_a_script_takes_from_a_hidden_place_is_deleted_only_after_a_question() {
         table.extend([("mv ../outside r; gzip r", true), ("mv build/a/b/r r; gzip r", true)]);
     }
     for (script, uncertain) in table {
-        let fixture = with_hidden_files();
-        fixture.sh("echo data >> .gitignore; mkdir -p data/a/b; cd data; touch $(seq 300)");
-        fixture.write("data/a/b/r", "only copy");
+        let fixture = with_hidden_data();
         fixture.write("script", script);
         assert_eq!(fixture.shell("sh -e script").is_in_doubt(), uncertain, "{script}");
     }
