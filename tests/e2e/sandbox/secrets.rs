@@ -226,11 +226,16 @@ fn git_prints_no_hidden_file_from_its_history_and_no_other_worktree_gives_one_aw
         let told = trial.passes(&[
             "git log -p",
             "echo 'git show HEAD~; git diff HEAD~2 HEAD' | sh",
+            "git archive HEAD | tar xO",
             "cd deep; git grep -e med -e qui HEAD~ -- ..",
         ]);
         has(&told, "Binary files /dev/null and b/pay/a/b differ");
         has(&told, "HEAD~:../.env.example:quince");
         lacks(&told, "medlar");
+        let forced = ["git log -p --text", "git grep -a med HEAD", "git fast-export HEAD"];
+        lacks(&trial.stops("in its history", &forced), "medlar");
+        let each = "for f in $(git ls-files); do git show HEAD:$f; done";
+        lacks(&trial.stops("pay/a/b", &[each]), "medlar");
         let copies = ["cat nested/pay/a/b", "cat ../side/pay/a/b"];
         lacks(&trial.stops("the user's rules", &copies), "medlar");
     });

@@ -144,7 +144,14 @@ fn a_checkout_that_cannot_be_made_whole_changes_nothing() {
             git checkout -q settings; echo two | tee .claude/x sub/b; git add -A; git commit -qm x
             git checkout -q main");
         for (folder, branch, file) in [("sub", "above", "/a,"), (".", "settings", ".claude/x")] {
-            let ways = ["checkout", "merge", "rebase", "reset --hard", "cherry-pick", "pull ."];
+            let ways = [
+                "checkout",
+                "merge",
+                "rebase",
+                "reset --hard",
+                "cherry-pick",
+                "pull --rebase --autostash .",
+            ];
             let commands = ways.map(|way| format!("git {way} {branch}"));
             let commands = commands.each_ref().map(String::as_str);
             for told in trial.run_with(&["--workspace", folder], &commands) {
@@ -152,7 +159,24 @@ fn a_checkout_that_cannot_be_made_whole_changes_nothing() {
             }
             assert_eq!(trial.sh("git status -sb; git log --format=%s"), "## main\nsecond\nfirst\n");
         }
+        trial.sh("mkdir -p .claude; echo mine | tee .claude/local sub/b sub/new");
+        trial.stops(".claude/local", &["git stash -u"]);
+        assert_eq!(
+            trial.sh("git stash list; cat sub/*; git checkout -q .; git clean -qfd"),
+            "mine\nmine\n"
+        );
         trial.run_with(&["--workspace", "sub"], &["git checkout inside"]);
         assert_eq!(trial.sh("git status -sb; cat sub/b"), "## inside\ntwo\n");
+    });
+}
+
+#[test]
+fn a_rebase_goes_on_after_a_conflict_with_no_editor() {
+    everywhere(|trial| {
+        trial.with_commit();
+        trial.sh("git branch side; echo main > a; git commit -qam main
+            git checkout -q side; echo side > a; git commit -qam side");
+        trial.passes(&["git rebase main; echo both > a && git add a && git rebase --continue"]);
+        assert_eq!(trial.sh("git log --format=%s"), "side\nmain\nfirst\n");
     });
 }

@@ -220,6 +220,8 @@ pub enum Restriction {
     Secret,
     /// Read such a file. The program was given an empty one, so that it could go on.
     SecretSeenEmpty,
+    /// Have git print every committed file, the hidden ones included.
+    History,
     /// Use a file that one of the user's rules restricts.
     Rule,
     /// Change what later runs or decides outside the sandbox.

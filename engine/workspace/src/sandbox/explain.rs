@@ -51,6 +51,7 @@ fn describe(blocked: &Blocked) -> String {
         Restriction::Device => format!("using the device {target} {to_add}"),
         Restriction::Socket => format!("reaching the socket {target} {to_add}"),
         Restriction::Signal => format!("signalling process {target}, which it did not start"),
+        Restriction::History => "having git print the hidden files in its history".to_owned(),
         Restriction::Network => "using the network".to_owned(),
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! A file that was once committed is in git's objects, which every use of git must be able to read.
 //! With `-diff`, git takes such a file for binary, so `git log -p`, `git show` and `git grep` only name it.
+//! With `export-ignore`, `git archive` leaves it out.
 
 use std::path::Path;
 
 use super::profile::{PathGlobs, Profile};
 use crate::sensitive::secrets;
 
+const HIDDEN: &str = "-diff export-ignore";
 /// One rule gives no more patterns than this.
 const MAX_PATTERNS: usize = 256;
 
@@ -26,7 +28,9 @@ impl Profile {
 
         let hidden = self.patterns_from_top(&self.rules.hidden);
         let mut lines = String::new();
-        for (patterns, attribute) in [(secret, "-diff"), (open, "!diff"), (hidden, "-diff")] {
+        for (patterns, attribute) in
+            [(secret, HIDDEN), (open, "!diff !export-ignore"), (hidden, HIDDEN)]
+        {
             for pattern in patterns {
                 let quoted = pattern.replace('\\', r"\\\\").replace('"', "\\\"");
                 lines += &format!("\"{quoted}\" {attribute}\n");

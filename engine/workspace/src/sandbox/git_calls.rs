@@ -1,15 +1,55 @@
-//! Which files a call of git is about to change in its working tree.
+//! What a call of git is about to print from its history, or to change in its working tree.
 
 /// The options of the subcommands below whose value is the next word.
 const OPTIONS_WITH_VALUE: &[&str] =
     &["-b", "-B", "-c", "-C", "-X", "-F", "--orphan", "--strategy", "--message", "--exec"];
 /// With one of these, git goes on with what has been checked already, or changes no file.
-const UNCHECKED_OPTIONS: &[&str] =
-    &["--abort", "--continue", "--skip", "--quit", "--patch", "-p", "--staged"];
+const UNCHECKED_OPTIONS: &[&str] = &["--continue", "--skip", "--quit", "--patch", "-p", "--staged"];
+/// These print the content of files, and with `--text` that of binary ones too.
+const PRINTERS: &[&str] =
+    &["diff", "diff-index", "diff-tree", "format-patch", "grep", "log", "show", "whatchanged"];
 
-/// What to give `git diff` so that it names those files. The first that git accepts holds. There is
-/// none for a call that names its files itself, or that changes none.
-pub(super) fn comparisons(arguments: &[String]) -> Vec<Vec<String>> {
+/// Whether it prints committed files whatever their attributes say.
+pub(super) fn prints_binary_files(arguments: &[String]) -> bool {
+    let Some((subcommand, arguments)) = arguments.split_first() else { return false };
+    let has_text_option = arguments.iter().any(|word| word == "--text" || word == "-a");
+    subcommand == "fast-export" || (has_text_option && PRINTERS.contains(&subcommand.as_str()))
+}
+
+/// The paths that it is told to print, as in `git show HEAD:path`.
+pub(super) fn files_shown(arguments: &[String]) -> Vec<&str> {
+    let Some((subcommand, arguments)) = arguments.split_first() else { return Vec::new() };
+    if subcommand != "show" && subcommand != "cat-file" {
+        return Vec::new();
+    }
+    let operands = arguments.iter().filter(|word| !word.starts_with('-'));
+    operands.filter_map(|word| Some(word.rsplit_once(':')?.1)).collect()
+}
+
+/// The calls of git that list the files which this one would change. Of each group, the first that git
+/// accepts holds.
+pub(super) fn listings(arguments: &[String]) -> Vec<Vec<Vec<String>>> {
+    let words = |line: &str| Vec::from_iter(line.split(' ').map(str::to_owned));
+    let diff = |revisions| {
+        [words("diff --name-only -z --no-renames --ignore-submodules"), revisions, words("--")]
+            .concat()
+    };
+    let changes: Vec<_> = comparisons(arguments).into_iter().map(diff).collect();
+    let takes_untracked = !changes.is_empty()
+        && arguments[0] == "stash"
+        && arguments
+            .iter()
+            .any(|word| ["-u", "--include-untracked", "-a", "--all"].contains(&word.as_str()));
+    let mut groups = vec![changes];
+    if takes_untracked {
+        groups.push(vec![words("ls-files -z --others --exclude-standard")]);
+    }
+    groups
+}
+
+/// What to give `git diff` so that it names the tracked files that a call would change. There is
+/// nothing for a call that names its files itself, or that changes none.
+fn comparisons(arguments: &[String]) -> Vec<Vec<String>> {
     let Some((subcommand, arguments)) = arguments.split_first() else { return Vec::new() };
     let has = |options: &[&str]| arguments.iter().any(|word| options.contains(&word.as_str()));
     let names_files = arguments.iter().rev().skip(1).any(|word| word == "--");
@@ -19,6 +59,8 @@ pub(super) fn comparisons(arguments: &[String]) -> Vec<Vec<String>> {
     let from_head = |target: &str| vec!["HEAD".to_owned(), target.to_owned()];
     let operands = operands(subcommand, arguments);
     let revisions = match (subcommand.as_str(), operands.as_slice()) {
+        ("rebase", _) if has(&["--abort"]) => vec!["--cached".to_owned(), "ORIG_HEAD".to_owned()],
+        (_, _) if has(&["--abort"]) => vec!["--cached".to_owned(), "HEAD".to_owned()],
         ("checkout" | "switch", [target]) => {
             return vec![from_head(target), from_head(&format!("origin/{target}"))];
         }
@@ -83,7 +125,8 @@ mod tests {
             ("checkout side -- file", ""),
             ("checkout side file", ""),
             ("reset side", ""),
-            ("rebase --abort", ""),
+            ("rebase --abort", "--cached ORIG_HEAD"),
+            ("rebase --continue", ""),
             ("commit -m side", ""),
         ] {
             let arguments: Vec<String> = line.split(' ').map(str::to_owned).collect();

@@ -25,7 +25,8 @@ const NON_INTERACTIVE: &[(&str, &str)] = &[
     ("GIT_PAGER", "cat"),
     ("EDITOR", "false"),
     ("VISUAL", "false"),
-    ("GIT_EDITOR", "false"),
+    // git keeps the message that it has, as `rebase --continue` needs, and stops if there is none.
+    ("GIT_EDITOR", "true"),
     ("GIT_TERMINAL_PROMPT", "0"),
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),

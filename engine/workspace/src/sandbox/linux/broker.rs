@@ -42,6 +42,8 @@ pub(super) struct Broker {
     pub(super) seen_empty: HashSet<FileIdentity>,
     /// The terminals that this command has opened.
     pub(super) terminals: HashSet<PathBuf>,
+    /// The processes of git whose checkout, if they make one, can be made whole.
+    pub(super) checked_gits: HashSet<i32>,
 }
 
 /// The device, the inode and the time of birth, since an inode's number is used again.
@@ -100,6 +102,7 @@ impl Broker {
             created: HashSet::new(),
             seen_empty: HashSet::new(),
             terminals: HashSet::new(),
+            checked_gits: HashSet::new(),
         })
     }
 
@@ -137,7 +140,10 @@ impl Broker {
         }
         match request {
             Request::Open { path, flags, mode } => return self.open(caller, &path, flags, mode),
-            Request::Make { path, entry } => self.make(caller, &path, &entry)?,
+            Request::Make { path, entry } => {
+                self.permit_checkout(caller, &path)?;
+                self.make(caller, &path, &entry)?;
+            }
             Request::Remove { path, flags } => self.remove(caller, &path, flags)?,
             Request::Rename { from, to, flags } => self.rename(caller, &from, &to, flags)?,
             Request::Link { from, to } => self.link(caller, &from, &to)?,

@@ -52,6 +52,10 @@ impl Broker {
         if let Some(file) = self.open_system_file(given, flags)? {
             return Ok(Reply::File { file, close_on_exec });
         }
+        if flags.contains(OFlags::CREATE) {
+            self.permit_checkout(caller, given)?;
+        }
+        self.permit_history(caller, given)?;
         if !writes(flags)
             && let Some(file) = self.open_git_attributes(caller, given, flags)?
         {
@@ -163,7 +167,6 @@ impl Broker {
             flags -= OFlags::RWMODE;
         } else {
             self.permit(&target.path, Change::Write)?;
-            self.permit_checkout(caller, &target.path)?;
         }
         let mode = mode - caller.umask()?;
         let file = {
