@@ -47,6 +47,7 @@ pub struct Assignment {
     /// In place of the session's.
     pub model: Option<String>,
     /// Whether it may change nothing.
+    #[serde(default)]
     pub read_only: bool,
 }
 

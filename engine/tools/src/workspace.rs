@@ -43,6 +43,11 @@ impl Workspace {
         Self { work_dir: self.work_dir.confined_as(shown), ..self }
     }
 
+    /// See [`WorkDir::confined_to`].
+    pub fn confined_to(self, top: &Path, shown: &str) -> Self {
+        Self { work_dir: self.work_dir.confined_to(top, shown), ..self }
+    }
+
     /// The repository map of a folder.
     pub fn map(&self, path: &str, cancel: &CancellationToken) -> Result<String, MapError> {
         self.tag_cache.map(&self.work_dir, path, cancel)

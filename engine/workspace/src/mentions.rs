@@ -7,6 +7,7 @@ use praisonai_state::Attachment;
 use praisonai_state::words::head;
 
 use crate::attachment::{AttachmentError, LineRange, attach_path};
+use crate::lazy_files::Extent;
 use crate::path::ResolvedPath;
 use crate::work_dir::WorkDir;
 
@@ -96,6 +97,7 @@ impl WorkDir {
                 mentioned.warnings.push(MentionWarning::TooMany);
                 break;
             }
+            self.fetch(&resolved.real, Extent::Listing);
             match attach_path(reading.path, &resolved, reading.lines) {
                 Ok(attachment) => mentioned.attachments.push(attachment),
                 Err(reason) => {

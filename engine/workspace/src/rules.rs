@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use parking_lot::Mutex;
@@ -153,6 +154,9 @@ impl Rule {
     }
 }
 
+/// Hears of the rules that are met.
+pub type RuleObserver = Arc<dyn Fn(&Rule) + Send + Sync>;
+
 /// The rules of one project: those from the config, and those that the user has saved.
 #[derive(Default)]
 pub struct Rules {
@@ -165,6 +169,8 @@ pub struct Rules {
     /// Rules that were saved before the workspace became part of this project. They hold and can be
     /// removed like the others, but none is added to them.
     pub earlier_files: Vec<PathBuf>,
+    /// Is told of each rule that a call or a file is found to come under.
+    pub observer: Option<RuleObserver>,
     /// The saved rules, when there is no file.
     in_memory: Mutex<Vec<Rule>>,
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::files;
+use crate::lazy_files::{Extent, LazyFiles};
 use crate::opened_root::OpenedRoot;
 use crate::path::{PathError, ResolvedPath, resolve_links};
 use crate::project::{Project, project_of};
@@ -21,7 +22,10 @@ pub struct WorkDir {
     root: PathBuf,
     shown_root: PathBuf,
     pub(crate) opened_root: OpenedRoot,
-    confined: bool,
+    /// If set, every path outside this real folder is refused. It is the root, or one above it.
+    confined_to: Option<PathBuf>,
+    /// Fills the workspace, if it is not whole from the start.
+    pub lazy_files: Option<Arc<dyn LazyFiles>>,
     /// What `~` means.
     pub user_home: Option<PathBuf>,
     /// The agent's own folder. Without one, nothing is kept between launches.
@@ -58,7 +62,8 @@ impl WorkDir {
             project: Project::by_path(project_of(&root)),
             cache_folder: None,
             root,
-            confined: false,
+            confined_to: None,
+            lazy_files: None,
             user_home: None,
             home: None,
             shell,
@@ -74,8 +79,23 @@ impl WorkDir {
     /// Refuses every path outside the root, and has the root appear as `shown`. What a temporary
     /// workspace logs is then the same wherever it lies.
     pub fn confined_as(self, shown: &str) -> Self {
+        let root = self.root.clone();
+        self.confined_to(&root, shown)
+    }
+
+    /// The same for a project whose real `top` is the root or a folder above it.
+    pub fn confined_to(self, top: &Path, shown: &str) -> Self {
         let project = Project::by_path(Path::new(shown));
-        Self { shown_root: shown.into(), project, confined: true, ..self }
+        let below = self.root.strip_prefix(top).unwrap_or(Path::new(""));
+        let shown_root = Path::new(shown).iter().chain(below).collect();
+        Self { shown_root, project, confined_to: Some(top.to_owned()), ..self }
+    }
+
+    /// Has what is at an absolute path put in place, before it is looked at.
+    pub fn fetch(&self, path: &Path, extent: Extent) {
+        if let Some(files) = &self.lazy_files {
+            files.fetch(path, extent);
+        }
     }
 
     /// The real path of the folder.
@@ -90,7 +110,7 @@ impl WorkDir {
 
     /// Whether paths outside the root are refused altogether.
     pub fn is_confined(&self) -> bool {
-        self.confined
+        self.confined_to.is_some()
     }
 
     /// The [shown root](Self::shown_root) as text.
@@ -113,11 +133,12 @@ impl WorkDir {
             return Err(PathError::WorkspaceGone { root: self.name() });
         }
         let named = self.absolute(Path::new(path));
+        self.fetch(&named, Extent::Entry);
         let Some(real) = resolve_links(&named) else {
             return Err(PathError::LinkLoop { path: path.to_owned() });
         };
         let resolved = ResolvedPath { named, ..self.resolved_path(real) };
-        if self.confined && !resolved.inside {
+        if self.confined_to.as_ref().is_some_and(|top| !resolved.real.starts_with(top)) {
             return Err(PathError::Outside { path: path.to_owned() });
         }
         Ok(resolved)
@@ -130,6 +151,7 @@ impl WorkDir {
         let Some(parent) = given.parent().and_then(Path::to_str) else { return self.locate(path) };
         let folder = self.locate(parent)?;
         let entry = self.resolved_path(folder.real.join(name));
+        self.fetch(&entry.real, Extent::Entry);
         Ok(ResolvedPath { named: folder.named.join(name), ..entry })
     }
 
@@ -137,10 +159,12 @@ impl WorkDir {
     pub fn resolved_path(&self, real: PathBuf) -> ResolvedPath {
         let relative = real.strip_prefix(&self.root);
         let inside = relative.is_ok();
-        let shown = match relative {
-            Ok(relative) if relative.as_os_str().is_empty() => Path::new("."),
-            Ok(relative) => relative,
-            Err(_) => &real,
+        let in_project = self.confined_to.as_ref().and_then(|top| real.strip_prefix(top).ok());
+        let shown = match (relative, in_project) {
+            (Ok(relative), _) if relative.as_os_str().is_empty() => Path::new("."),
+            (Ok(relative), _) => relative,
+            (Err(_), Some(in_project)) => &self.project.root().join(in_project),
+            (Err(_), None) => &real,
         };
         ResolvedPath { shown: shown.display().to_string(), inside, named: real.clone(), real }
     }
@@ -151,11 +175,15 @@ impl WorkDir {
         {
             return home.join(in_home);
         }
-        self.root.join(path.strip_prefix(&self.shown_root).unwrap_or(path))
+        match (&self.confined_to, path.strip_prefix(self.project.root())) {
+            (Some(top), Ok(in_project)) => top.join(in_project),
+            _ => self.root.join(path),
+        }
     }
 
     /// The relative paths of all that is under a folder. The path of a folder ends in a slash.
     pub fn names_under(&self, folder: &ResolvedPath) -> impl Iterator<Item = String> {
+        self.fetch(&folder.real, Extent::Tree);
         files::readable_entries(&files::walk(&folder.real)).skip(1).filter_map(|entry| {
             let relative = entry.path().strip_prefix(&folder.real).ok()?.to_str()?;
             let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
@@ -165,6 +193,7 @@ impl WorkDir {
 
     /// The regular files under a folder, in name order. Links are not followed.
     pub fn files_under(&self, folder: &ResolvedPath) -> impl Iterator<Item = ResolvedPath> {
+        self.fetch(&folder.real, Extent::Tree);
         files::readable_entries(&files::walk(&folder.real))
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
             .map(|entry| self.resolved_path(entry.into_path()))

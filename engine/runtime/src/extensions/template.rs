@@ -76,6 +76,30 @@ impl Template {
         commands.map(|command| command.as_str().to_owned()).collect()
     }
 
+    /// Each shell command that a call with these arguments runs, with the output that it must have had
+    /// for the call to give `message`. That is empty if the template cannot have given it.
+    pub fn shell_outputs(
+        &self,
+        arguments: &str,
+        session: &str,
+        message: &str,
+    ) -> Vec<(String, String)> {
+        let mut commands = Vec::new();
+        let mut pattern = "(?s)^".to_owned();
+        for piece in self.expand(arguments, session).unwrap_or_default() {
+            match piece {
+                Piece::Text(text) => pattern += &regex::escape(&text),
+                Piece::Shell(command) => {
+                    commands.push(command);
+                    pattern += "(.*?)";
+                }
+            }
+        }
+        let found = Regex::new(&(pattern + "$")).ok().and_then(|it| it.captures(message));
+        let output = |index: usize| found.as_ref().map_or("", |found| &found[index + 1]).to_owned();
+        commands.into_iter().enumerate().map(|(index, command)| (command, output(index))).collect()
+    }
+
     /// Fills in the placeholders. Arguments that none of them takes are added at the end.
     pub(crate) fn expand(
         &self,

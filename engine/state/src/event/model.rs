@@ -40,6 +40,13 @@ pub struct Fact {
     pub text: String,
 }
 
+impl Fact {
+    /// The rule file that it comes from, if any.
+    pub fn rule_file(&self) -> Option<&str> {
+        self.name.strip_prefix("rules:")
+    }
+}
+
 /// The data of `request_sent`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RequestSent {

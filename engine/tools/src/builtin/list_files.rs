@@ -3,7 +3,7 @@
 use globset::{GlobBuilder, GlobMatcher};
 use praisonai_state::event::{Preview, ToolResult};
 use praisonai_state::words::counted;
-use praisonai_workspace::{Access, Effect, ResolvedPath, Running, ToolError, files};
+use praisonai_workspace::{Access, Effect, Extent, ResolvedPath, Running, ToolError, files};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -30,6 +30,8 @@ pub(super) fn tool() -> DeclaredTool {
 fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
     let folder = planning.workspace.locate(&arguments.path)?;
     let glob = glob(&arguments.pattern)?;
+    let extent = if glob.is_some() { Extent::Tree } else { Extent::Listing };
+    planning.workspace.fetch(&folder.real, extent);
     let access = Access::Read(folder.clone());
     Ok(Plan::blocking(access, Preview::None, move |running| list(&folder, glob.as_ref(), &running)))
 }

@@ -29,8 +29,20 @@ pub(super) struct ServerConfig {
 }
 
 /// Whether to start the server. One that is turned off need not have valid settings.
-pub(super) fn is_enabled(settings: &Value) -> bool {
+pub fn is_enabled(settings: &Value) -> bool {
     settings["enabled"] != false && settings["disabled"] != true
+}
+
+/// Why a server that is turned on could not even be started, as far as its settings tell.
+pub fn why_unusable(settings: &Value) -> Option<impl std::error::Error + use<>> {
+    if !is_enabled(settings) {
+        return None;
+    }
+    match ServerConfig::parse(settings) {
+        Ok(config) if config.url.is_some() => None,
+        Ok(config) => config.command_line().err(),
+        Err(error) => Some(error),
+    }
 }
 
 impl ServerConfig {

@@ -70,7 +70,7 @@ impl Connection {
     pub(super) async fn open(
         server: &str,
         settings: &Value,
-        launcher: Option<&Launcher>,
+        launcher: &Launcher,
     ) -> Result<Self, StartError> {
         let config = ServerConfig::parse(settings)?;
         match timeout(config.timeout(), Self::connect(server, &config, launcher)).await {
@@ -82,7 +82,7 @@ impl Connection {
     async fn connect(
         server: &str,
         config: &ServerConfig,
-        launcher: Option<&Launcher>,
+        launcher: &Launcher,
     ) -> Result<Self, StartError> {
         let mut process = None;
         let client = match &config.url {
@@ -226,8 +226,8 @@ async fn over_pipes(process: &mut PipedProcess) -> Result<Client, StartError> {
     })
 }
 
-fn launch(config: &ServerConfig, launcher: Option<&Launcher>) -> Result<PipedProcess, StartError> {
-    let Launcher { system, root } = launcher.ok_or(StartError::NoLauncher)?;
+fn launch(config: &ServerConfig, launcher: &Launcher) -> Result<PipedProcess, StartError> {
+    let Launcher { system, root } = launcher;
     let (program, arguments) = config.command_line()?;
     let mut command = system.command(program.as_ref());
     command.args(arguments).envs(config.environment()).current_dir(root);

@@ -15,8 +15,6 @@ pub(super) enum StartError {
     SseTransport,
     #[error("it has neither a `command` nor a `url`")]
     NoCommand,
-    #[error("no program can be started here")]
-    NoLauncher,
     #[error("`{program}` did not start: {source}")]
     Spawn { program: String, source: io::Error },
     #[error("its pipes cannot be used: {0}")]

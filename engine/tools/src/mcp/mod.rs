@@ -19,16 +19,33 @@ use praisonai_workspace::shell::SystemShell;
 use serde_json::Value;
 use tokio::time::Instant;
 
+pub use self::config::{is_enabled, why_unusable};
 pub use self::connection::Prompt;
 use self::connection::{Connection, Launcher};
 pub use self::error::McpError;
 use self::error::StartError;
 use self::tool::McpTool;
-use crate::Tool;
+pub use self::tool::access_of;
+use crate::{Tool, mcp_name};
 
 /// How long after the start a request still waits for servers.
 const SETTLING: Duration = Duration::from_secs(5);
 const SETTLING_POLL: Duration = Duration::from_millis(10);
+
+/// Whether a tool's name is that of some server's.
+pub fn is_server_tool(tool: &str) -> bool {
+    tool.starts_with(mcp_name::PREFIX)
+}
+
+/// Whether a tool's name may be that of one of this server's.
+pub fn is_tool_of(server: &str, tool: &str) -> bool {
+    mcp_name::may_belong_to(tool, server)
+}
+
+/// The server that a tool's name says it is from.
+pub fn server_of(tool: &str) -> &str {
+    mcp_name::server_part(tool)
+}
 
 /// The configured MCP servers. Clones share their connections.
 #[derive(Clone, Default)]
@@ -73,21 +90,27 @@ impl Mcp {
         Self { settings, launcher: Some(Launcher { system, root }), servers: Arc::default() }
     }
 
+    /// Servers that are never started. Rules may name them all the same.
+    pub fn unstarted(settings: BTreeMap<String, Value>) -> Self {
+        Self { settings, ..Self::default() }
+    }
+
     /// Connects in the background, on the current runtime.
     pub fn start(&self) {
+        let Some(launcher) = &self.launcher else { return };
         self.servers.lock().started = Some(Instant::now());
         for (name, settings) in &self.settings {
-            if !config::is_enabled(settings) {
+            if !is_enabled(settings) {
                 tracing::debug!(server = name, "MCP server skipped: its settings turn it off");
                 continue;
             }
             self.servers.lock().states.insert(name.clone(), ServerState::Starting);
-            tokio::spawn(self.clone().connect(name.clone()));
+            tokio::spawn(self.clone().connect(name.clone(), launcher.clone()));
         }
     }
 
-    async fn connect(self, name: String) {
-        let opened = Connection::open(&name, &self.settings[&name], self.launcher.as_ref()).await;
+    async fn connect(self, name: String, launcher: Launcher) {
+        let opened = Connection::open(&name, &self.settings[&name], &launcher).await;
         let mut servers = self.servers.lock();
         let state = match opened {
             Ok(connection) => ServerState::Ready(Arc::new(connection)),

@@ -58,7 +58,7 @@ impl Tool for McpTool {
     }
 
     fn plan(&self, arguments: &Map<String, Value>, _: &Planning) -> Result<Plan, ToolError> {
-        let access = Access::Other(Value::Object(arguments.clone()).to_string());
+        let access = access_of(arguments);
         let name = self.origin.tool.clone();
         let arguments = arguments.clone();
         let connection = self.connection.clone();
@@ -69,6 +69,11 @@ impl Tool for McpTool {
             }
         }))
     }
+}
+
+/// What a call of a server's tool needs permission for.
+pub fn access_of(arguments: &Map<String, Value>) -> Access {
+    Access::Other(Value::Object(arguments.clone()).to_string())
 }
 
 fn result_of(answer: &ToolAnswer) -> ToolResult {

@@ -10,7 +10,7 @@ use super::tools::{GlobScope, KnownTools, RuledTool};
 use crate::git_folder::working_trees;
 use crate::path::ResolvedPath;
 use crate::project::project_of;
-use crate::rules::{AccessKind, Rule, RuleError, Verdict};
+use crate::rules::{AccessKind, Rule, RuleError, RuleObserver, Verdict};
 use crate::sandbox::{PathGlobs, PathRules};
 use crate::work_dir::WorkDir;
 
@@ -30,6 +30,7 @@ pub(super) struct CompiledRule {
     path_patterns: Vec<String>,
     /// For a rule that restricts commands, the same globs starting at any word.
     globs_from_any_word: Option<GlobSet>,
+    observer: Option<RuleObserver>,
 }
 
 impl RuleSet {
@@ -148,6 +149,7 @@ impl CompiledRule {
             globs,
             path_patterns,
             globs_from_any_word,
+            observer: work_dir.rules.observer.clone(),
         })
     }
 
@@ -171,13 +173,20 @@ impl CompiledRule {
 
     fn covers(&self, tool: &(impl RuledTool + ?Sized), subject: &Subject) -> bool {
         if self.tool.as_deref().is_some_and(|name| tool.answers_to(name)) {
-            return self.is_blanket() || self.matches(subject);
+            return self.observed(self.is_blanket() || self.matches(subject));
         }
         self.covers_for_any_tool(subject)
     }
 
     fn covers_for_any_tool(&self, subject: &Subject) -> bool {
-        self.holds_for_any_tool() && self.matches(subject)
+        self.observed(self.holds_for_any_tool() && self.matches(subject))
+    }
+
+    fn observed(&self, is_met: bool) -> bool {
+        if is_met && let Some(observer) = &self.observer {
+            observer(&self.rule);
+        }
+        is_met
     }
 
     fn matches(&self, subject: &Subject) -> bool {

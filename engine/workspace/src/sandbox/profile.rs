@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use globset::GlobSet;
+use globset::{Glob, GlobSet};
 
 use super::places::Places;
 use super::repository::Repository;
@@ -66,6 +66,15 @@ impl Profile {
     /// The same limits, in other places.
     pub fn in_places(&self, places: Arc<Places>) -> Self {
         Self { places, repository: OnceLock::new(), ..self.clone() }
+    }
+
+    /// The same, but nothing under `folder` may be changed, even if it is a temporary one.
+    pub fn sparing(mut self, folder: &Path) -> Self {
+        let pattern = format!("{}/*", globset::escape(&folder.to_string_lossy()));
+        // An escaped path is always a valid glob.
+        let compiled = GlobSet::new(Glob::new(&pattern)).unwrap_or_default();
+        self.rules.locked.push(PathGlobs { patterns: vec![pattern], compiled });
+        self
     }
 
     pub(super) fn repository(&self) -> &Repository {
