@@ -27,6 +27,22 @@ impl Entry {
         }
     }
 
+    /// The settings in a mapping that is written as a config file would be. An unknown key is an error.
+    pub fn all_in(mapping: &Value, source: &str) -> Result<Vec<Self>, ConfigError> {
+        let mut warnings = Vec::new();
+        let mut entries = crate::layers::yaml_entries(source, &mapping.to_string(), &mut warnings)?;
+        if !warnings.is_empty() {
+            // The mapping was given as one line, which is no line of the source.
+            let warnings = warnings.iter().map(|it| it.replacen(":1: ", ": ", 1)).collect();
+            return Err(ConfigError::UnknownKeys { warnings });
+        }
+        for entry in &mut entries {
+            source.clone_into(&mut entry.source);
+            entry.typed_value()?;
+        }
+        Ok(entries)
+    }
+
     /// The dotted key.
     pub fn key(&self) -> String {
         self.path.join(".")

@@ -38,8 +38,8 @@ pub enum ConfigError {
     UnknownTool { origin: String, key: &'static str, source: NameError },
     #[error("{origin}: permissions: {source}")]
     Rule { origin: String, source: RuleCheckError },
-    #[error("skills: {} is not a folder", path.display())]
-    SkillFolder { path: PathBuf },
+    #[error("{}: {} is not a folder", setting(origin, "skills"), path.display())]
+    SkillFolder { origin: String, path: PathBuf },
 }
 
 /// Why a file of settings cannot be read.
@@ -63,6 +63,15 @@ pub enum ReferenceError {
     /// The file cannot be read.
     #[error(transparent)]
     File(#[from] ReadError),
+}
+
+impl ReferenceError {
+    /// Whether the `written` value could be filled in on a user's own machine.
+    pub(crate) fn depends_on_machine(&self, written: &serde_json::Value) -> bool {
+        let is_outside = |path: &String| path.starts_with(['~', '/']);
+        matches!(self, Self::Unset(_))
+            || crate::layers::referenced_files(&written.to_string()).iter().any(is_outside)
+    }
 }
 
 /// Where a setting was written. A flag stands for its key, which the user has not typed.

@@ -10,7 +10,8 @@
 //!    the user. A caller differs from the terminal only in the effects that it hands in.
 //!
 //! Commands, skills and rule files are read later still, when the engine first asks for them, so
-//! they never delay the prompt. [`packs`] and [`team`] handle the other files that users bring.
+//! they never delay the prompt. A [`Setup`] lists them, and says what is wrong with them.
+//! [`packs`] and [`team`] handle the other files that users bring.
 //!
 //! This crate must not know the command line or any frontend. It prints nothing, it reads variables
 //! only from the `Environment` that it is given, and it never asks whether it serves a simulation.
@@ -28,6 +29,7 @@ mod routing;
 pub mod schema;
 mod scope;
 mod secrets;
+mod setup;
 pub mod team;
 mod trust;
 pub mod values;
@@ -36,6 +38,8 @@ pub use self::builder::{Agent, Builder, CheckpointStorage, Services};
 pub use self::entry::Entry;
 pub use self::environment::Environment;
 pub use self::error::{ConfigError, ReadError, ReferenceError};
+pub use self::files::body_of;
 pub use self::loaded::{Confinement, LoadedConfig};
 pub use self::schema::Config;
+pub use self::setup::{Part, Problem, Setup};
 pub use self::trust::{NamedFile, Trust};

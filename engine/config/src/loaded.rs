@@ -1,12 +1,12 @@
 //! The config of one workspace, and what follows from it without an engine.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use praisonai_providers::HttpProvider;
 use praisonai_runtime::sessions::CheckpointStores;
-use praisonai_workspace::Project;
 use praisonai_workspace::shell::SystemShell;
+use praisonai_workspace::{LazyFiles, Project};
 
 use crate::layers::{Layers, TrustedBy};
 use crate::scope::Scope;
@@ -14,13 +14,19 @@ use crate::secrets::{self, key_variables};
 use crate::{Config, ConfigError, Entry, Environment, Trust, routing};
 
 /// Shuts a launch in its workspace, as a script needs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Confinement {
     /// What the workspace is called, such as `/workspace`. Its real path is never logged or sent.
     pub shown_as: String,
     /// Whether the workspace's files count as after `praisonai trust`. Even then they reach nothing
     /// outside it.
     pub trusted: bool,
+    /// The folder in it that the launch is in. By default it is the top.
+    pub folder: PathBuf,
+    /// Whether its config file and its `.mcp.json` are files like any other.
+    pub ignores_config: bool,
+    /// Fills it, if it is not whole from the start.
+    pub lazy_files: Option<Arc<dyn LazyFiles>>,
 }
 
 /// The config of one workspace, with all its layers read. A clone is cheap, and reads nothing again.
@@ -66,11 +72,26 @@ impl LoadedConfig {
         overrides: &[Entry],
     ) -> Result<Self, ConfigError> {
         let environment = Environment::default();
-        let scope = Scope { confined_as: Some(confinement.shown_as), ..Scope::alone(workspace)? };
-        let trusted_by = if confinement.trusted { TrustedBy::Caller } else { TrustedBy::Record };
+        let Confinement { shown_as, trusted, folder, ignores_config, lazy_files } = confinement;
+        let scope = Scope {
+            root: Scope::alone(&workspace.join(folder))?.root,
+            confined_as: Some(shown_as),
+            lazy_files,
+            ignores_config,
+            ..Scope::alone(workspace)?
+        };
+        let trusted_by = if trusted { TrustedBy::Caller } else { TrustedBy::Record };
         let project = Project::by_path(&scope.root);
         let layers = Layers::load(&environment, &scope, &project, overrides, trusted_by)?;
         Self::new(environment, scope, project, layers)
+    }
+
+    /// Reads the user's config, for a launch in no project.
+    pub(crate) fn load_users_own(environment: &Environment) -> Result<Self, ConfigError> {
+        let scope = Scope { ignores_config: true, ..Scope::alone(Path::new("/"))? };
+        let project = Project::by_path(&scope.root);
+        let layers = Layers::load(environment, &scope, &project, &[], TrustedBy::Record)?;
+        Self::new(environment.clone(), scope, project, layers)
     }
 
     fn new(
@@ -260,7 +281,8 @@ mod tests {
     fn a_confined_config_reaches_no_file_outside_even_when_trusted() {
         let folder = folder("", "agent: {instructions: '{file:../home/config.yaml}'}");
         let load = |trusted| {
-            let confinement = Confinement { shown_as: "/w".to_owned(), trusted };
+            let confinement =
+                Confinement { shown_as: "/w".to_owned(), trusted, ..Confinement::default() };
             LoadedConfig::load_confined(&folder.path().join("work"), confinement, &[])
         };
         assert_eq!(load(false).unwrap().values().agent.instructions, None);

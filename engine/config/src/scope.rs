@@ -2,8 +2,9 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use praisonai_workspace::{project_of, read_at_most};
+use praisonai_workspace::{Extent, LazyFiles, project_of, read_at_most};
 
 use crate::{ConfigError, ReadError};
 
@@ -16,8 +17,11 @@ pub(crate) struct Scope {
     pub(crate) root: PathBuf,
     /// The highest folder whose files count as the project's.
     pub(crate) project: PathBuf,
-    /// If set, nothing outside the root is read, and the root goes by this name.
+    /// If set, nothing outside the project is read, and the project goes by this name.
     pub(crate) confined_as: Option<String>,
+    pub(crate) lazy_files: Option<Arc<dyn LazyFiles>>,
+    /// Whether the project's config file and `.mcp.json` are passed over.
+    pub(crate) ignores_config: bool,
 }
 
 impl Scope {
@@ -32,7 +36,13 @@ impl Scope {
         let root = workspace
             .canonicalize()
             .map_err(|source| ConfigError::Workspace { path: workspace.to_owned(), source })?;
-        Ok(Self { project: root.clone(), root, confined_as: None })
+        Ok(Self {
+            project: root.clone(),
+            root,
+            confined_as: None,
+            lazy_files: None,
+            ignores_config: false,
+        })
     }
 
     /// The folders from the project's root down to the workspace.
@@ -45,7 +55,7 @@ impl Scope {
 
     /// A path as the user, the model and the log know it.
     pub(crate) fn show(&self, path: &Path) -> PathBuf {
-        match (&self.confined_as, path.strip_prefix(&self.root)) {
+        match (&self.confined_as, path.strip_prefix(&self.project)) {
             (Some(name), Ok(rest)) => Path::new(name).join(rest),
             _ => path.to_owned(),
         }
@@ -54,8 +64,21 @@ impl Scope {
     /// Whether confinement allows a look at this path. One that is missing counts as outside, so
     /// that a confined launch cannot tell which files exist out there.
     pub(crate) fn reaches(&self, path: &Path) -> bool {
+        self.fetch(path, Extent::Entry);
         self.confined_as.is_none()
-            || path.canonicalize().is_ok_and(|real| real.starts_with(&self.root))
+            || path.canonicalize().is_ok_and(|real| real.starts_with(&self.project))
+    }
+
+    /// Whether there is anything at a path.
+    pub(crate) fn has(&self, path: &Path) -> bool {
+        self.fetch(path, Extent::Entry);
+        path.exists()
+    }
+
+    pub(crate) fn fetch(&self, path: &Path, extent: Extent) {
+        if let Some(files) = &self.lazy_files {
+            files.fetch(path, extent);
+        }
     }
 
     /// Whether a path is in the project, as it is written or once its links are resolved.
@@ -72,6 +95,11 @@ impl Scope {
         }
         read_text(path, shown)
     }
+}
+
+/// The number of the first line that has `part` in it, or else 1.
+pub(crate) fn line_with(text: &str, part: &str) -> usize {
+    text.lines().position(|line| line.contains(part)).unwrap_or(0) + 1
 }
 
 /// Reads a text file of up to 1 MiB. Errors call it `shown`.

@@ -21,7 +21,7 @@ impl Builder {
         scope: Scope,
         workspace: Arc<Workspace>,
         tools: &Toolbox,
-    ) -> Result<Extensions, ConfigError> {
+    ) -> Result<(Extensions, Arc<FilesOnDisk>), ConfigError> {
         let config = self.config.values();
         let mut extensions = Extensions::new();
         extensions.sources = self.command_sources.clone();
@@ -31,7 +31,7 @@ impl Builder {
         }
         let trust = self.config.trust();
         let rule_chars = config.rules.max_chars.unwrap_or(DEFAULT_RULE_CHARS);
-        extensions.files = Arc::new(FilesOnDisk::new(Locations {
+        let files = Arc::new(FilesOnDisk::new(Locations {
             environment: self.config.environment().clone(),
             workspace,
             tools: tools.clone(),
@@ -45,7 +45,8 @@ impl Builder {
             rule_chars: if config.rules.auto.0 { rule_chars } else { 0 },
             scope,
         }));
-        Ok(extensions)
+        extensions.files = files.clone();
+        Ok((extensions, files))
     }
 
     fn mcp(&self, scope: &Scope) -> Mcp {
@@ -56,20 +57,25 @@ impl Builder {
         for name in servers.keys() {
             tracing::debug!("Did not start the MCP server {name}: this launch starts none");
         }
-        Mcp::default()
+        Mcp::unstarted(servers.clone())
     }
 
     /// A relative path starts from the current folder, or in a confined launch from the workspace.
     fn skill_folders(&self, scope: &Scope) -> Result<Vec<PathBuf>, ConfigError> {
         let mut folders = Vec::new();
         for written in &self.config.values().skills {
+            if scope.confined_as.is_some() && written.starts_with(['~', '/']) {
+                tracing::debug!("Ignored {written} in skills: the launch is confined");
+                continue;
+            }
             let named = self.config.environment().expand_tilde(written);
             let folder = match scope.confined_as {
                 Some(_) => scope.root.join(named),
                 None => std::path::absolute(&named).unwrap_or(named),
             };
             if !scope.reaches(&folder) || !folder.is_dir() {
-                return Err(ConfigError::SkillFolder { path: scope.show(&folder) });
+                let origin = self.config.source("skills").unwrap_or_default().to_owned();
+                return Err(ConfigError::SkillFolder { origin, path: scope.show(&folder) });
             }
             folders.push(folder);
         }

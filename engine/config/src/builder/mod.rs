@@ -14,11 +14,11 @@ use praisonai_runtime::{Clock, CommandSource, Effects, Engine, Ids, OpenError, R
 use praisonai_state::event::{Level, Notice};
 use praisonai_state::{Secrets, Update};
 use praisonai_tools::{Tool, Toolbox};
-use praisonai_workspace::permissions::Rule;
+use praisonai_workspace::permissions::{Rule, RuleObserver};
 use praisonai_workspace::shell::Shell;
 
 use crate::scope::Scope;
-use crate::{ConfigError, Environment, LoadedConfig};
+use crate::{ConfigError, Environment, LoadedConfig, Setup};
 
 /// Builds an agent from a config. Whatever is not handed in is as the terminal has it.
 ///
@@ -37,6 +37,8 @@ pub struct Builder {
     tool_wrapper: Option<Arc<dyn Fn(Toolbox) -> Toolbox + Send + Sync>>,
     command_sources: Vec<Arc<dyn CommandSource>>,
     extra_rules: Vec<Rule>,
+    dropped_rules: Vec<Rule>,
+    rule_observer: Option<RuleObserver>,
     checkpoints: CheckpointStorage,
     services: Services,
     allows_memory: bool,
@@ -93,6 +95,8 @@ impl Builder {
             tool_wrapper: None,
             command_sources: Vec::new(),
             extra_rules: Vec::new(),
+            dropped_rules: Vec::new(),
+            rule_observer: None,
             checkpoints: CheckpointStorage::Configured,
             services: Services::ALL,
             allows_memory: true,
@@ -163,6 +167,17 @@ impl Builder {
         self
     }
 
+    /// Leaves out one of the config's permission rules.
+    pub fn without_rule(mut self, rule: Rule) -> Self {
+        self.dropped_rules.push(rule);
+        self
+    }
+
+    /// Tells `observer` of each permission rule that a call or a file is found to come under.
+    pub fn observe_rules(self, observer: impl Fn(&Rule) + Send + Sync + 'static) -> Self {
+        Self { rule_observer: Some(Arc::new(observer)), ..self }
+    }
+
     /// Says where checkpoints go.
     pub fn checkpoints(self, checkpoints: CheckpointStorage) -> Self {
         Self { checkpoints, ..self }
@@ -180,17 +195,21 @@ impl Builder {
 
     /// Puts the agent together. No program is started, and no rule file, command or skill is read.
     pub fn build(&self) -> Result<Agent, ConfigError> {
-        let effects = self.effects()?;
+        let (effects, setup) = self.effects_and_setup()?;
         let mut warnings = self.config.warnings();
-        warnings.extend(self.check_names(&effects.tools)?);
+        warnings.extend_from_slice(&setup.name_warnings);
         if self.wants_memory() && effects.extensions.memory.is_none() {
             warnings.push("Memory is off: there is no home folder to keep it in.".to_owned());
         }
-        Ok(Agent { settings: self.settings(), effects, warnings })
+        Ok(Agent { settings: self.settings(), effects, warnings, setup })
     }
 
     /// The effects alone, for work on sessions, rules or commands that needs no model.
     pub fn effects(&self) -> Result<Effects, ConfigError> {
+        Ok(self.effects_and_setup()?.0)
+    }
+
+    pub(crate) fn effects_and_setup(&self) -> Result<(Effects, Setup), ConfigError> {
         let scope = self.scope()?;
         let tools = self.tools()?;
         let workspace = Arc::new(self.workspace(&scope)?);
@@ -209,14 +228,16 @@ impl Builder {
         if self.store.is_none() {
             effects.checkpoint_stores = Some(self.config.checkpoint_stores()?);
         }
-        effects.extensions = Arc::new(self.extensions(scope, workspace, &effects.tools)?);
+        let (extensions, files) = self.extensions(scope, workspace, &effects.tools)?;
+        effects.extensions = Arc::new(extensions);
         if let Some(clock) = &self.clock {
             effects.clock = clock.clone();
         }
         if let Some(ids) = &self.ids {
             effects.ids = ids.clone();
         }
-        Ok(effects)
+        let name_warnings = self.check_names(&effects.tools)?;
+        Ok((effects, Setup { config: self.config.clone(), files, name_warnings }))
     }
 
     /// Where the agent works.
@@ -244,6 +265,8 @@ pub struct Agent {
     pub effects: Effects,
     /// What the user should know before the first message.
     pub warnings: Vec<String>,
+    /// The parts that it was built from.
+    pub setup: Setup,
 }
 
 impl Agent {

@@ -1,6 +1,6 @@
 //! Which tools there are, and whether the names that the config gives them are right.
 
-use praisonai_tools::{RuleCheckError, Selection, Toolbox};
+use praisonai_tools::{NameError, RuleCheckError, Selection, Toolbox};
 use praisonai_workspace::permissions::Verdict;
 
 use super::Builder;
@@ -31,6 +31,9 @@ impl Builder {
     /// project, and a project's serves every user.
     pub(super) fn check_names(&self, tools: &Toolbox) -> Result<Vec<String>, ConfigError> {
         let config = self.config.values();
+        let may_be_absent = |error: &NameError, restricts: bool| {
+            error.is_absent_server() && (restricts || self.config.layers.has_unread_servers)
+        };
         let mut absent = Vec::new();
         for (key, names, restricts) in [
             ("agent.tools", config.agent.tools.as_deref().unwrap_or_default(), false),
@@ -39,7 +42,7 @@ impl Builder {
             for name in names {
                 let Err(source) = tools.resolve(name) else { continue };
                 let origin = self.config.source(key).unwrap_or_default().to_owned();
-                if !(restricts && source.is_absent_server()) {
+                if !may_be_absent(&source, restricts) {
                     return Err(ConfigError::UnknownTool { origin, key, source });
                 }
                 absent.push((origin, source));
@@ -49,7 +52,7 @@ impl Builder {
             match tools.check_rule(rule) {
                 Ok(()) => {}
                 Err(RuleCheckError::Name(error))
-                    if rule.action != Verdict::Allow && error.is_absent_server() =>
+                    if may_be_absent(&error, rule.action != Verdict::Allow) =>
                 {
                     absent.push((origin.clone(), error));
                 }

@@ -26,7 +26,8 @@ impl Builder {
         let mut workspace = Workspace::open(&scope.root, shell)
             .map_err(|source| ConfigError::Workspace { path: scope.show(&scope.root), source })?;
         if let Some(name) = &scope.confined_as {
-            workspace = workspace.confined_as(name);
+            workspace = workspace.confined_to(&scope.project, name);
+            workspace.lazy_files = scope.lazy_files.clone();
         } else if self.working_copy.is_none() {
             workspace.project = self.config.project().clone();
         }
@@ -43,6 +44,7 @@ impl Builder {
         workspace.rules.earlier_files =
             self.config.project().earlier_rules_files(self.config.workspace());
         workspace.rules.configured = self.permission_rules();
+        workspace.rules.observer = self.rule_observer.clone();
         workspace.rules.origins = self.rule_origins(&workspace.rules.configured);
         workspace.checkpoints = self.checkpoint_store(workspace.project.id())?;
         if self.services.web_search {
@@ -81,6 +83,7 @@ impl Builder {
     fn permission_rules(&self) -> Vec<Rule> {
         let mut rules = self.config.values().permissions.rules();
         rules.retain(|rule| self.extra_rules.iter().all(|extra| extra.pattern != rule.pattern));
+        rules.retain(|rule| !self.dropped_rules.contains(rule));
         rules.extend_from_slice(&self.extra_rules);
         rules
     }

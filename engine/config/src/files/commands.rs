@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use praisonai_runtime::{CustomCommand, Origin, Template, builtin_name};
 use praisonai_state::words::{excerpt, head};
+use praisonai_workspace::MentionWarning;
 
 use super::document::Document;
-use super::finder::{Finder, Owner, SkipReason};
+use super::finder::{Finder, Locations, Owner, SkipReason, is_incidental};
 
 /// The folders at each level of a project that hold `commands/` and `skills/`.
 const PROJECT_FOLDERS: [&str; 3] = [".claude", ".agents", ".praisonai"];
@@ -37,14 +38,19 @@ pub(super) fn find_all(finder: &Finder) -> Vec<CustomCommand> {
     for root in &roots {
         for path in finder.entries(&root.folder.join("commands")) {
             if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
-                tracing::debug!(
-                    "Skipped {}: a command is a .md file",
-                    finder.show(&path).display()
-                );
+                if !is_incidental(&path) {
+                    finder.pass_over(&path, "", "a command is a .md file");
+                }
                 continue;
             }
             match read_command(finder, &path, root) {
-                Ok(command) => found.push(command),
+                Ok(command) => {
+                    let is_shadowed = |earlier: &&CustomCommand| earlier.name == command.name;
+                    for shadowed in found.iter().filter(is_shadowed) {
+                        note_shadowed(finder, shadowed, &path);
+                    }
+                    found.push(command);
+                }
                 Err(reason) => finder.skip(&path, &reason),
             }
         }
@@ -99,25 +105,54 @@ fn add_skills(finder: &Finder, folder: &Path, root: &Root, found: &mut Vec<Custo
     candidates.push(folder.to_owned());
     for candidate in candidates {
         let path = candidate.join("SKILL.md");
-        if !path.exists() {
-            if candidate != folder {
-                tracing::debug!(
-                    "Skipped {}: it has no SKILL.md",
-                    finder.show(&candidate).display()
-                );
+        if !finder.locations.scope.has(&path) {
+            if candidate != folder
+                && !is_incidental(&candidate)
+                && !folder.join("SKILL.md").exists()
+            {
+                finder.pass_over(&candidate, "", "it has no SKILL.md");
             }
             continue;
         }
         match read_skill(finder, &path, &candidate, root) {
             Ok(skill) => {
                 for shadowed in found.extract_if(.., |earlier| earlier.name == skill.name) {
-                    let winner = finder.show(&path);
-                    let CustomCommand { name, source, .. } = shadowed;
-                    tracing::debug!("Skipped /{name} ({source}): {} shadows it", winner.display());
+                    note_shadowed(finder, &shadowed, &path);
                 }
                 found.push(skill);
             }
             Err(reason) => finder.skip(&path, &reason),
+        }
+    }
+}
+
+/// A project may replace the user's own command, and a link may give one file two names.
+fn note_shadowed(finder: &Finder, shadowed: &CustomCommand, winner: &Path) {
+    let reason = format!("{} shadows it", finder.show(winner).display());
+    let file = shadowed.template().and_then(|template| template.foreign_file.as_ref());
+    match file.map(|file| finder.locations.scope.project.join(file)) {
+        Some(file) if file.canonicalize().ok() != winner.canonicalize().ok() => {
+            finder.pass_over(&file, "", reason);
+        }
+        _ => tracing::debug!("Skipped /{} ({}): {reason}", shadowed.name, shadowed.source),
+    }
+}
+
+/// Notes each file that a template would attach, and that is not there.
+pub(super) fn check_mentions(finder: &Finder, commands: &[CustomCommand]) {
+    let Locations { workspace, scope, .. } = &finder.locations;
+    for template in commands.iter().filter_map(CustomCommand::template) {
+        let Some(file) = &template.foreign_file else { continue };
+        for warning in workspace.mentioned(&template.text, |_| true).warnings {
+            if let MentionWarning::NotFound { path } = warning
+                && !path.contains(['$', '{'])
+            {
+                finder.pass_over(
+                    &scope.project.join(file),
+                    &format!("@{path}"),
+                    format!("there is no file {path} to attach"),
+                );
+            }
         }
     }
 }

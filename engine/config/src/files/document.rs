@@ -5,11 +5,35 @@ use serde_json::{Map, Value};
 use crate::values::parse_switch;
 
 const FENCE: &str = "---";
+/// The keys that mean something in a command, a skill or a rule file.
+const KEYS: &[&str] = &[
+    "activation",
+    "allow-shell",
+    "alwaysapply",
+    "argument-hint",
+    "description",
+    "disable-model-invocation",
+    "globs",
+    "model",
+    "name",
+    "paths",
+    "user-invocable",
+    "when-to-use",
+];
+/// The keys that do something in Claude Code, and nothing here.
+const FOREIGN_KEYS: &[&str] = &["allowed-tools", "hooks"];
+
+/// The text of a Markdown file without its front matter.
+pub fn body_of(text: &str) -> String {
+    Document::parse(text).body
+}
 
 pub(super) struct Document {
     /// The front matter. Keys are in lower case, with `-` for `_`.
     fields: Map<String, Value>,
     pub(super) body: String,
+    /// What has no effect in the front matter: text on its line, and why.
+    pub(super) ignored: Vec<(String, String)>,
 }
 
 impl Document {
@@ -23,9 +47,17 @@ impl Document {
             && let Some(end) = rest.iter().position(is_fence)
         {
             let body = rest[end + 1..].join("\n").trim().to_owned();
-            return Self { fields: parse_front_matter(&rest[..end]), body };
+            let (fields, ignored) = parse_front_matter(&rest[..end]);
+            return Self { fields, body, ignored };
         }
-        Self { fields: Map::new(), body: text.trim().to_owned() }
+        let mut ignored = Vec::new();
+        if let [first, second, ..] = lines.as_slice()
+            && is_fence(first)
+            && second.contains(": ")
+        {
+            ignored.push((FENCE.to_owned(), "its front matter has no closing `---`".to_owned()));
+        }
+        Self { fields: Map::new(), body: text.trim().to_owned(), ignored }
     }
 
     /// A field as text, unless it is missing or blank. A list is given as `[a, b]`.
@@ -47,10 +79,44 @@ impl Document {
     }
 }
 
-fn parse_front_matter(lines: &[&str]) -> Map<String, Value> {
+/// Also gives what has no effect.
+fn parse_front_matter(lines: &[&str]) -> (Map<String, Value>, Vec<(String, String)>) {
+    let mut ignored = Vec::new();
     let written: Map<String, Value> =
-        serde_saphyr::from_str(&lines.join("\n")).unwrap_or_else(|_| parse_loosely(lines));
-    written.into_iter().map(|(key, value)| (key.to_lowercase().replace('_', "-"), value)).collect()
+        serde_saphyr::from_str(&lines.join("\n")).unwrap_or_else(|_| {
+            for line in lines.iter().filter(|line| !is_whole_field(line)) {
+                ignored.push((
+                    (*line).to_owned(),
+                    "this line of its front matter is not `key: value`".to_owned(),
+                ));
+            }
+            parse_loosely(lines)
+        });
+    let mut fields = Map::new();
+    for (written, value) in written {
+        let key = written.to_lowercase().replace('_', "-");
+        if FOREIGN_KEYS.contains(&key.as_str()) {
+            ignored.push((written.clone(), format!("`{written}` is ignored")));
+        } else if !KEYS.contains(&key.as_str())
+            && let Some(meant) = KEYS
+                .iter()
+                .find(|known| strsim::damerau_levenshtein(&key, known) <= known.len() / 5)
+        {
+            ignored.push((
+                written.clone(),
+                format!("unknown key `{written}`. Did you mean `{meant}`?"),
+            ));
+        }
+        fields.insert(key, value);
+    }
+    (fields, ignored)
+}
+
+fn is_whole_field(line: &str) -> bool {
+    let is_blank = line.trim().is_empty() || line.starts_with('#');
+    let is_balanced = line.matches('[').count() == line.matches(']').count()
+        && line.matches('"').count().is_multiple_of(2);
+    is_blank || (line.contains(':') && is_balanced)
 }
 
 /// `description: Use when: …` and `argument-hint: [a] [b]` are common, and are not YAML.

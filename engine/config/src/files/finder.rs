@@ -1,5 +1,7 @@
 //! Opens the user's Markdown files safely, and keeps note of those that were skipped.
 
+use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -9,12 +11,12 @@ use praisonai_runtime::SkippedFiles;
 use praisonai_state::ApprovalMode;
 use praisonai_tools::{Toolbox, Workspace};
 use praisonai_workspace::permissions::RuleError;
-use praisonai_workspace::{PathError, Policy};
+use praisonai_workspace::{Extent, PathError, Policy};
 
 use super::document::Document;
-use crate::Environment;
-use crate::scope::Scope;
+use crate::scope::{Scope, line_with};
 use crate::trust::TrustedTemplates;
+use crate::{Environment, Problem};
 
 const MAX_BYTES: u64 = 1 << 20;
 
@@ -81,16 +83,32 @@ pub(super) enum SkipReason {
     NoDescription,
 }
 
+/// What is wrong with a file. Its line is looked for only if someone asks.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Finding {
+    file: PathBuf,
+    /// Text on the line at fault. If it is empty, the fault is with the whole file.
+    near: String,
+    message: String,
+    is_broken: bool,
+}
+
 pub(super) struct Finder {
     pub(super) locations: Locations,
     skipped: SkippedFiles,
+    findings: Mutex<BTreeSet<Finding>>,
     /// The permission rules, which are compiled once for all the files of a turn.
     policy: Mutex<Option<Arc<Policy>>>,
 }
 
 impl Finder {
     pub(super) fn new(locations: Locations) -> Self {
-        Self { locations, skipped: SkippedFiles::default(), policy: Mutex::default() }
+        Self {
+            locations,
+            skipped: SkippedFiles::default(),
+            findings: Mutex::default(),
+            policy: Mutex::default(),
+        }
     }
 
     /// Has the permission rules read anew at their next use.
@@ -135,7 +153,11 @@ impl Finder {
         if text.contains('\0') {
             return Err(SkipReason::NotText);
         }
-        Ok(Document::parse(&text))
+        let document = Document::parse(&text);
+        for (near, reason) in &document.ignored {
+            self.pass_over(path, near, reason);
+        }
+        Ok(document)
     }
 
     /// The entries of a folder, in name order. Most of the folders that are tried do not exist.
@@ -143,6 +165,7 @@ impl Finder {
         if !self.locations.scope.reaches(folder) {
             return Vec::new();
         }
+        self.locations.scope.fetch(folder, Extent::Listing);
         let listing = match fs::read_dir(folder) {
             Ok(listing) => listing,
             Err(error) => {
@@ -158,10 +181,66 @@ impl Finder {
     }
 
     pub(super) fn skip(&self, path: &Path, reason: &SkipReason) {
+        self.skip_named_in(path, "", path, reason);
+    }
+
+    /// Skips a file, for which the line with `near` in the file `source` is at fault.
+    pub(super) fn skip_named_in(
+        &self,
+        source: &Path,
+        near: &str,
+        path: &Path,
+        reason: &SkipReason,
+    ) {
         self.skipped.add(&self.show(path), reason);
+        let message = match reason {
+            SkipReason::MissingImport(_) => format!("{near}: there is no such file"),
+            SkipReason::DeepImport(_, levels) => {
+                format!("{near}: imports are followed only {levels} levels deep")
+            }
+            _ => reason.to_string(),
+        };
+        // A file that a rule keeps from the model is meant to be left out.
+        let is_broken = !matches!(reason, SkipReason::Denied(_));
+        self.findings.lock().insert(Finding {
+            file: source.to_owned(),
+            near: near.to_owned(),
+            message,
+            is_broken,
+        });
+    }
+
+    /// Notes that a file, or its line with `near`, has no effect. A launch does not warn of that.
+    pub(super) fn pass_over(&self, path: &Path, near: &str, reason: impl Display) {
+        tracing::debug!("Skipped {}: {reason}", self.show(path).display());
+        let (near, message) = (near.to_owned(), reason.to_string());
+        self.findings.lock().insert(Finding {
+            file: path.to_owned(),
+            near,
+            message,
+            is_broken: false,
+        });
+    }
+
+    /// All that has been skipped or passed over so far.
+    pub(super) fn problems(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        for Finding { file, near, message, is_broken } in &*self.findings.lock() {
+            let text = if near.is_empty() { None } else { self.locations.scope.read(file).ok() };
+            let line = line_with(&text.unwrap_or_default(), near);
+            let text = format!("{}:{line}: {message}", self.show(file).display());
+            problems.push(Problem { text, is_broken: *is_broken });
+        }
+        problems
     }
 
     pub(super) fn take_problems(&self) -> Vec<String> {
         self.skipped.take_new()
     }
+}
+
+/// Whether a file is one such as `.gitkeep` or a README, which nobody takes for a part of the setup.
+pub(super) fn is_incidental(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    name.starts_with(b".") || name.starts_with(b"README")
 }

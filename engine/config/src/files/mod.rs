@@ -12,8 +12,10 @@ use parking_lot::Mutex;
 use praisonai_runtime::{CustomCommand, TrustRequest, UserFiles};
 use praisonai_state::event::Fact;
 
+pub use self::document::body_of;
 use self::finder::Finder;
 pub(crate) use self::finder::Locations;
+use crate::Problem;
 
 /// Reads nothing until it is asked.
 pub(crate) struct FilesOnDisk {
@@ -25,6 +27,23 @@ pub(crate) struct FilesOnDisk {
 impl FilesOnDisk {
     pub(crate) fn new(locations: Locations) -> Self {
         Self { finder: Finder::new(locations), commands: Mutex::default() }
+    }
+
+    /// What is wrong with the commands, the skills, and the rule files that have applied so far.
+    pub(crate) fn problems(&self) -> Vec<Problem> {
+        self.commands();
+        rules::facts(&self.finder, &[]);
+        self.finder.problems()
+    }
+
+    /// Has [`problems`](Self::problems) cover the files that a launch reads only when it needs them.
+    pub(crate) fn check_everything(&self) {
+        self.all_rule_files();
+        commands::check_mentions(&self.finder, &self.commands());
+    }
+
+    pub(crate) fn all_rule_files(&self) -> Vec<String> {
+        rules::all_files(&self.finder)
     }
 
     /// Tells the model which skills it may load, if there are any.

@@ -3,11 +3,12 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use globset::Glob;
 use praisonai_state::event::Fact;
 use praisonai_state::words::head;
 
 use super::document::Document;
-use super::finder::{Finder, Owner, SkipReason};
+use super::finder::{Finder, Locations, Owner, SkipReason, is_incidental};
 
 const FILES: &[&str] = &[
     "AGENTS.md",
@@ -33,12 +34,40 @@ pub(super) fn facts(finder: &Finder, touched: &[String]) -> Vec<Fact> {
         tracing::debug!("No rule file is read: rules are off");
         return Vec::new();
     }
+    collect(finder, Some(touched), project_folders(finder, touched), room)
+}
+
+/// The name of every rule file that applies once some file or other has been worked on.
+pub(super) fn all_files(finder: &Finder) -> Vec<String> {
+    let Locations { workspace, scope, rule_chars, .. } = &finder.locations;
+    if *rule_chars == 0 {
+        return Vec::new();
+    }
+    let mut folders = project_folders(finder, &[]);
+    for name in workspace.names_under(&workspace.resolved_path(scope.root.clone())) {
+        let path = scope.root.join(name);
+        if FILES.iter().any(|file| path.ends_with(file)) {
+            folders.extend(path.parent().map(Path::to_owned));
+        } else if FOLDERS.iter().any(|folder| path.ends_with(folder)) {
+            folders.extend(path.ancestors().nth(2).map(Path::to_owned));
+        }
+    }
+    let facts = collect(finder, None, folders, usize::MAX);
+    facts.iter().filter_map(|fact| Some(fact.rule_file()?.to_owned())).collect()
+}
+
+fn collect(
+    finder: &Finder,
+    touched: Option<&[String]>,
+    folders: Vec<PathBuf>,
+    room: usize,
+) -> Vec<Fact> {
     let mut collector =
         Collector { finder, touched, seen: HashSet::new(), room, facts: Vec::new() };
     for path in user_files(finder) {
         collector.add(&path, Owner::User, 0);
     }
-    for folder in project_folders(finder, touched) {
+    for folder in folders {
         for path in files_in(finder, &folder, FOLDERS) {
             collector.add(&path, Owner::Project, 0);
         }
@@ -75,9 +104,8 @@ fn files_in(finder: &Finder, folder: &Path, subfolders: &[&str]) -> Vec<PathBuf>
         for path in finder.entries(&folder.join(subfolder)) {
             if has_rule_extension(&path) {
                 paths.push(path);
-            } else {
-                let shown = finder.show(&path);
-                tracing::debug!("Skipped {}: it is no .md, .mdc or .txt file", shown.display());
+            } else if !is_incidental(&path) {
+                finder.pass_over(&path, "", "it is no .md, .mdc or .txt file");
             }
         }
     }
@@ -90,7 +118,8 @@ fn has_rule_extension(path: &Path) -> bool {
 
 struct Collector<'a> {
     finder: &'a Finder,
-    touched: &'a [String],
+    /// `None` stands for any file.
+    touched: Option<&'a [String]>,
     /// The real paths so far. A file that is linked or imported under two names counts once.
     seen: HashSet<PathBuf>,
     /// How many more characters the model may be given.
@@ -108,17 +137,22 @@ impl Collector<'_> {
         let name = self.name(path);
         let mut text = format!("Follow these instructions, from {name}:\n{kept}");
         if kept.len() < body.len() {
-            tracing::debug!("Cut {name} short, after {} characters", kept.chars().count());
+            let line = body[kept.rfind('\n').map_or(0, |end| end + 1)..].lines().next();
+            let reason = format!("it is cut short, after {} characters", kept.chars().count());
+            self.finder.pass_over(path, line.unwrap_or_default(), reason);
             text += "\n[Cut short. Read the file for the rest.]";
         }
         self.facts.push(Fact { name: format!("rules:{name}"), text });
 
         for import in imports(kept) {
             let imported = self.resolve_import(import, path);
-            if !self.exists(&imported) {
+            if self.is_users_own(import, &imported) {
+                tracing::debug!("Skipped @{import} in {name}: it is outside the project");
+            } else if !self.exists(&imported) {
                 // In prose, `@` also starts the names of decorators, packages and people.
                 if has_rule_extension(&imported) {
-                    self.finder.skip(&imported, &SkipReason::MissingImport(name.clone()));
+                    let reason = SkipReason::MissingImport(name.clone());
+                    self.finder.skip_named_in(path, &format!("@{import}"), &imported, &reason);
                 } else {
                     tracing::debug!("Skipped @{import} in {name}: there is no such file");
                 }
@@ -126,14 +160,21 @@ impl Collector<'_> {
                 self.add(&imported, owner, depth + 1);
             } else if imported.canonicalize().is_ok_and(|real| !self.seen.contains(&real)) {
                 let reason = SkipReason::DeepImport(name.clone(), MAX_IMPORT_DEPTH);
-                self.finder.skip(&imported, &reason);
+                self.finder.skip_named_in(path, &format!("@{import}"), &imported, &reason);
             }
         }
     }
 
+    /// Whether an import leads out of a confined launch, which cannot tell if that file exists.
+    fn is_users_own(&self, import: &str, imported: &Path) -> bool {
+        let workspace = &self.finder.locations.workspace;
+        workspace.is_confined()
+            && (import.starts_with("~/") || workspace.locate(&imported.to_string_lossy()).is_err())
+    }
+
     fn exists(&self, path: &Path) -> bool {
         // Most of the paths do not exist, which one call finds out and resolving takes many.
-        path.exists() && self.finder.locations.scope.reaches(path)
+        self.finder.locations.scope.has(path) && self.finder.locations.scope.reaches(path)
     }
 
     fn read_if_it_applies(&mut self, path: &Path, owner: Owner, depth: usize) -> Option<String> {
@@ -144,7 +185,7 @@ impl Collector<'_> {
             return None;
         }
         if self.room == 0 {
-            tracing::debug!("Skipped {}: rules.max_chars is used up", self.name(path));
+            self.finder.pass_over(path, "", "rules.max_chars is used up");
             return None;
         }
         // In prose, `@src/` points at a folder and imports nothing.
@@ -158,11 +199,18 @@ impl Collector<'_> {
                 return None;
             }
         };
-        if let Err(reason) = check_applies(&document, self.touched) {
-            tracing::debug!("Skipped {}: {reason}", self.name(path));
-            return None;
+        match check_applies(&document, self.touched.unwrap_or_default()) {
+            Ok(()) => return Some(document.body),
+            Err(Inactive::NoMatch(globs)) if globs_in(&globs).is_empty() => {
+                self.finder.pass_over(path, "globs", format!("{globs} is no pattern"));
+            }
+            Err(Inactive::NoMatch(_)) if self.touched.is_none() => return Some(document.body),
+            Err(reason @ Inactive::NoMatch(_)) => {
+                tracing::debug!("Skipped {}: {reason}", self.name(path));
+            }
+            Err(reason) => self.finder.pass_over(path, "", reason),
         }
-        Some(document.body)
+        None
     }
 
     /// A project's file is named from the project's root, and any other by its whole path.
@@ -221,16 +269,15 @@ fn check_applies(document: &Document, touched: &[String]) -> Result<(), Inactive
 }
 
 fn matches_any(globs: &str, touched: &[String]) -> bool {
-    let globs = globs.trim_matches(['[', ']']);
+    let mut matchers = globs_in(globs).into_iter().map(|glob| glob.compile_matcher());
+    matchers.any(|matcher| touched.iter().any(|path| matcher.is_match(path)))
+}
+
+fn globs_in(list: &str) -> Vec<Glob> {
+    let list = list.trim_matches(['[', ']']);
     // A comma parts two globs in `a,b` but not in `*.{ts,tsx}`, so both readings are tried.
-    for written in globs.split(", ").chain(globs.split(',')) {
-        let Ok(glob) = globset::Glob::new(written.trim_matches([' ', '"', '\''])) else { continue };
-        let matcher = glob.compile_matcher();
-        if touched.iter().any(|path| matcher.is_match(path)) {
-            return true;
-        }
-    }
-    false
+    let written = list.split(", ").chain(list.split(','));
+    written.flat_map(|glob| Glob::new(glob.trim_matches([' ', '"', '\'']))).collect()
 }
 
 #[cfg(test)]

@@ -13,8 +13,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::sources::{ConfigFile, ConfigFiles};
+pub(crate) use self::sources::{DEFAULT_PROJECT_FILE, project_files};
 use self::variables::Expander;
 pub(crate) use self::variables::{has_reference, referenced_files};
+pub(crate) use self::yaml::entries as yaml_entries;
 use crate::entry::{all_paths, lookup};
 use crate::scope::Scope;
 use crate::trust::{harmless, named_files};
@@ -47,6 +49,8 @@ pub(crate) struct Layers {
     /// Every MCP server that a file names, even one that is left out for want of trust or a token.
     /// A rule that names one of these is not wrong.
     pub(crate) server_names: BTreeSet<String>,
+    /// Whether `.mcp.json` is broken, so that a name may be that of a server in it.
+    pub(crate) has_unread_servers: bool,
     /// The entries that count, as they were written, with the winning one last.
     entries: Vec<Entry>,
 }
@@ -61,7 +65,7 @@ impl Layers {
         trusted_by: TrustedBy,
     ) -> Result<Self, ConfigError> {
         let mut warnings = Vec::new();
-        let ConfigFiles { user, mut project } =
+        let ConfigFiles { user, mut project, has_unread_servers } =
             ConfigFiles::read(environment, scope, &mut warnings)?;
 
         let server_names =
@@ -98,7 +102,7 @@ impl Layers {
         let config = merger.config()?;
         warnings.extend(merger.warnings);
         let Merger { entries, rules, .. } = merger;
-        Ok(Self { config, trust, warnings, rules, server_names, entries })
+        Ok(Self { config, trust, warnings, rules, server_names, has_unread_servers, entries })
     }
 
     /// Where a key's value came from, unless it is the default.
@@ -199,6 +203,13 @@ impl Merger {
         for written in &file.entries {
             let mut expanded = written.clone();
             if let Err(source) = expander.expand(&mut expanded.value) {
+                // A confined launch has neither variables nor a home, and reaches no server.
+                if scope.confined_as.is_some() && source.depends_on_machine(&written.value) {
+                    if written.section() == "mcp" {
+                        self.add(written.clone(), written.typed_value()?);
+                    }
+                    continue;
+                }
                 let error =
                     ConfigError::Reference { key: expanded.key(), origin: expanded.source, source };
                 // A server that lacks its token is no reason to do without everything else.

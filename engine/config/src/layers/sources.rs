@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::yaml;
-use crate::scope::Scope;
+use crate::scope::{Scope, line_with};
 use crate::{ConfigError, Entry, Environment};
 
 const USER_FILES: &[&str] = &["config.yaml", "config.yml"];
+pub(crate) const DEFAULT_PROJECT_FILE: &str = ".praisonai/config.yaml";
 const PROJECT_FILES: &[&str] = &[
-    ".praisonai/config.yaml",
+    DEFAULT_PROJECT_FILE,
     ".praisonai/config.yml",
     "praisonai.yaml",
     "praisonai.yml",
@@ -30,6 +31,8 @@ pub(super) struct ConfigFile {
 pub(super) struct ConfigFiles {
     pub(super) user: ConfigFile,
     pub(super) project: ConfigFile,
+    /// Whether there is a `.mcp.json` that cannot be read.
+    pub(super) has_unread_servers: bool,
 }
 
 impl ConfigFiles {
@@ -40,7 +43,7 @@ impl ConfigFiles {
         warnings: &mut Vec<String>,
     ) -> Result<Self, ConfigError> {
         let empty = || ConfigFile { folder: scope.root.clone(), entries: Vec::new() };
-        let mut files = Self { user: empty(), project: empty() };
+        let mut files = Self { user: empty(), project: empty(), has_unread_servers: false };
         if let Some(text) = environment.get("PRAISONAI_CONFIG_CONTENT") {
             files.user.entries = yaml::entries("PRAISONAI_CONFIG_CONTENT", text, warnings)?;
         } else if let Some(path) = environment.get("PRAISONAI_CONFIG") {
@@ -57,7 +60,13 @@ impl ConfigFiles {
         if environment.is_on("PRAISONAI_STRICT_CONFIG") && !warnings.is_empty() {
             return Err(ConfigError::UnknownKeys { warnings: warnings.clone() });
         }
-        files.project.entries.splice(..0, mcp_json_servers(scope, warnings));
+        match mcp_json_servers(scope) {
+            Ok(servers) => drop(files.project.entries.splice(..0, servers)),
+            Err(error) => {
+                warnings.push(format!("Skipped {error}"));
+                files.has_unread_servers = true;
+            }
+        }
         Ok(files)
     }
 }
@@ -67,19 +76,20 @@ fn find_user_file(environment: &Environment) -> Option<PathBuf> {
     USER_FILES.iter().map(|name| home.join(name)).find(|path| path.exists())
 }
 
-/// The nearest file from the workspace upwards. In the user's home that could be the user's own
-/// file, which is not read twice.
+/// In the user's home the nearest file could be the user's own, which is not read twice.
 fn find_project_file(scope: &Scope, user_file: Option<&Path>) -> Option<PathBuf> {
     let user_file = user_file.and_then(|path| path.canonicalize().ok());
+    project_files(scope).into_iter().find(|path| path.canonicalize().ok() != user_file)
+}
+
+/// The config files from the workspace upwards, the nearest first.
+pub(crate) fn project_files(scope: &Scope) -> Vec<PathBuf> {
+    let mut files = Vec::new();
     for folder in scope.levels().into_iter().rev() {
-        for name in PROJECT_FILES {
-            let path = folder.join(name);
-            if path.exists() && path.canonicalize().ok() != user_file {
-                return Some(path);
-            }
-        }
+        files.extend(PROJECT_FILES.iter().map(|name| folder.join(name)));
     }
-    None
+    files.retain(|path| !scope.ignores_config && scope.has(path));
+    files
 }
 
 fn read_file(
@@ -93,27 +103,31 @@ fn read_file(
 }
 
 /// The servers in `.mcp.json`, as settings of the project, so that they need trust like any other.
-fn mcp_json_servers(scope: &Scope, warnings: &mut Vec<String>) -> Vec<Entry> {
+fn mcp_json_servers(scope: &Scope) -> Result<Vec<Entry>, ConfigError> {
     let path = scope.project.join(".mcp.json");
-    if !path.exists() {
-        return Vec::new();
+    if scope.ignores_config || !scope.has(&path) {
+        return Ok(Vec::new());
     }
-    let source = scope.show(&path).display().to_string();
-    let file = match scope.read(&path).map(|text| serde_json::from_str::<Value>(&text)) {
-        Ok(Ok(file)) => file,
-        Ok(Err(error)) => {
-            warnings.push(format!("Skipped {source}: {error}"));
-            return Vec::new();
-        }
-        Err(error) => {
-            warnings.push(format!("Skipped {error}"));
-            return Vec::new();
-        }
+    let name = scope.show(&path).display().to_string();
+    let at =
+        |line: usize, message| ConfigError::Syntax { origin: format!("{name}:{line}"), message };
+    let text = scope.read(&path)?;
+    let servers = match serde_json::from_str::<Value>(&text) {
+        Ok(Value::Object(file)) if file.is_empty() => return Ok(Vec::new()),
+        Ok(file) => match file.get("mcpServers") {
+            Some(Value::Object(servers)) => servers.clone(),
+            _ => return Err(at(1, "it has no mapping `mcpServers`".to_owned())),
+        },
+        Err(error) => return Err(at(error.line(), error.to_string())),
     };
     let mut entries = Vec::new();
-    for (name, server) in file["mcpServers"].as_object().into_iter().flatten() {
-        let path = vec!["mcp".to_owned(), "servers".to_owned(), name.clone()];
-        entries.push(Entry { path, value: server.clone(), source: source.clone() });
+    for (server, value) in servers {
+        let source = format!("{name}:{}", line_with(&text, &format!("\"{server}\"")));
+        entries.push(Entry {
+            path: vec!["mcp".to_owned(), "servers".to_owned(), server],
+            value,
+            source,
+        });
     }
-    entries
+    Ok(entries)
 }

@@ -21,7 +21,7 @@ enum Node {
 }
 
 /// The settings in the file called `name`. Each unknown key adds to `warnings`.
-pub(super) fn entries(
+pub(crate) fn entries(
     name: &str,
     text: &str,
     warnings: &mut Vec<String>,
