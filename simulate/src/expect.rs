@@ -1,32 +1,20 @@
 //! One key of a step's `expected`: what it looks at, and the words for a value that does not match.
 
-use std::sync::LazyLock;
-
+use praisonai_state::UnknownName;
 use praisonai_state::diff::Hunk;
 use praisonai_state::words::{excerpt, head};
-use praisonai_state::{UIStateModel, UnknownName};
 use praisonai_workspace::files;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::files::{OutsideWorkspace, check_inside_workspace};
 use crate::matcher::{Matcher, Mismatch, PatternError, Syntax, Wanted};
+use crate::shape::{KEYS, ShapeError, admit_event_data};
 
 /// How much of a value a failure quotes. A longer text is shown as a diff.
 const SHOWN_CHARS: usize = 300;
 const DIFF_CHARS: usize = 6000;
 /// How much of a file's hash stands for its content, as the `version` of a call under `tools`.
 pub(crate) const VERSION_CHARS: usize = 12;
-
-/// The keys that `expected` accepts: those of a snapshot, and then one for each other [`Subject`].
-pub(crate) static KEYS: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let mut keys = Vec::new();
-    if let Value::Object(snapshot) = json!(UIStateModel::default().report()) {
-        keys.extend(snapshot.keys().cloned());
-    }
-    let others = ["events", "tools", "reply", "output", "request", "files", "screen"];
-    keys.extend(others.map(str::to_owned));
-    keys
-});
 
 /// What an expectation looks at.
 #[derive(Debug, PartialEq, Eq)]
@@ -41,12 +29,16 @@ pub(crate) enum Subject {
     Reply,
     /// The latest request to the model.
     Request,
-    /// The content of these files.
-    Files(Vec<String>),
+    /// The content of the files that it names.
+    Files,
     /// The full screen, as text.
     Screen,
-    /// The field of the snapshot that has the name of the key.
-    Snapshot,
+    /// What each file of the setup has given the model or decided, since the script began.
+    Setup,
+    /// What is broken in the setup.
+    Warnings,
+    /// The field of the state that has the name of the key.
+    State,
 }
 
 /// Why a key of `expected` cannot be used.
@@ -60,6 +52,10 @@ pub enum ExpectationError {
     Path(#[from] OutsideWorkspace),
     #[error(transparent)]
     Pattern(#[from] PatternError),
+    #[error(transparent)]
+    Shape(#[from] ShapeError),
+    #[error("the snapshot `{0}` is named twice")]
+    SnapshotTwice(String),
 }
 
 /// One assertion on the state after a step.
@@ -80,46 +76,105 @@ impl Expectation {
             Some((key, rest)) => (key, Some(rest)),
             None => (written, None),
         };
+        let Some((_, shape)) = KEYS.iter().find(|(known, _)| *known == key) else {
+            return Err(UnknownName::new(
+                "`expected` key",
+                key,
+                KEYS.iter().map(|(known, _)| *known),
+            )
+            .into());
+        };
+        let matcher = match (key, rest, &pattern) {
+            ("files", None, Value::Object(files)) if !files.is_empty() => {
+                Matcher::parse_fields(files)?
+            }
+            ("files", None, _) => return Err(ExpectationError::NoPaths),
+            ("files" | "setup", Some(path), _) => {
+                Matcher::parse_fields(&Map::from_iter([(path.to_owned(), pattern)]))?
+            }
+            ("events", None, _) => Matcher::parse(&pattern, Syntax::Events)?,
+            _ => {
+                let mut matcher = Matcher::parse(&pattern, Syntax::Plain)?;
+                for field in rest.into_iter().flat_map(|rest| rest.rsplit('.')) {
+                    matcher = Matcher::Fields(vec![(field.to_owned(), matcher)]);
+                }
+                matcher
+            }
+        };
+        shape.admit(&matcher, key)?;
         let subject = match key {
-            "files" => return Self::of_files(rest, pattern, line),
             "events" => Subject::Events,
             "tools" => Subject::Tools,
             "output" => Subject::Output,
             "reply" => Subject::Reply,
             "request" => Subject::Request,
+            "files" => Subject::Files,
             "screen" => Subject::Screen,
-            key if KEYS.iter().any(|known| known == key) => Subject::Snapshot,
-            key => return Err(UnknownName::new("`expected` key", key, KEYS.iter()).into()),
+            "setup" => Subject::Setup,
+            "warnings" => Subject::Warnings,
+            _ => Subject::State,
         };
-        let syntax = if written == "events" { Syntax::Events } else { Syntax::Plain };
-        let mut matcher = Matcher::parse(&pattern, syntax)?;
-        if let Some(rest) = rest {
-            for field in rest.rsplit('.') {
-                matcher = Matcher::Fields(vec![(field.to_owned(), matcher)]);
-            }
+        let expectation = Self { key: key.to_owned(), subject, line, matcher };
+        if expectation.subject == Subject::Files {
+            expectation.fields().try_for_each(check_inside_workspace)?;
         }
-        Ok(Self { key: key.to_owned(), subject, line, matcher })
+        Ok(expectation)
     }
 
-    fn of_files(path: Option<&str>, pattern: Value, line: u64) -> Result<Self, ExpectationError> {
-        let files = match (path, pattern) {
-            (Some(path), content) => Map::from_iter([(path.to_owned(), content)]),
-            (None, Value::Object(files)) if !files.is_empty() => files,
-            (None, _) => return Err(ExpectationError::NoPaths),
+    /// The keys that it names in its subject, such as the paths under `files`.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = &str> {
+        let fields = match &self.matcher {
+            Matcher::Fields(fields) => fields.as_slice(),
+            _ => &[],
         };
-        for path in files.keys() {
-            check_inside_workspace(path)?;
-        }
-        Ok(Self {
-            key: "files".to_owned(),
-            subject: Subject::Files(files.keys().cloned().collect()),
-            line,
-            matcher: Matcher::parse_fields(&files)?,
+        fields.iter().map(|(key, _)| key.as_str())
+    }
+
+    /// The name of each of its snapshots.
+    pub(crate) fn snapshot_names(&self) -> Vec<&str> {
+        let parts = self.matcher.all_parts().into_iter();
+        parts
+            .filter_map(
+                |part| if let Matcher::Snapshot(name) = part { Some(name.as_str()) } else { None },
+            )
+            .collect()
+    }
+
+    /// Each snapshot's name, with its place in the value of the subject and the part that is there.
+    pub(crate) fn snapshots<'a>(
+        &'a self,
+        observed: &'a Value,
+    ) -> Vec<(&'a str, String, &'a Value)> {
+        self.matcher.snapshots(observed, self.key.clone())
+    }
+
+    /// Whether it looks at more of an event than its type.
+    pub(crate) fn looks_at_data(&self) -> bool {
+        self.matcher.all_parts().iter().any(|part| {
+            part.field("data").is_some()
+                || matches!(part, Matcher::Snapshot(_) | Matcher::Matches(_))
+        })
+    }
+
+    /// Whether it asks for something that is in `message`, or for one of `names`.
+    pub(crate) fn speaks_of(&self, message: &str, names: &[&str]) -> bool {
+        self.matcher.affirmed_parts().into_iter().any(|part| match part {
+            Matcher::Snapshot(_) => true,
+            Matcher::Matches(regex) => regex.is_match(message),
+            Matcher::Equals(Value::String(text)) if !text.trim().is_empty() => {
+                names.contains(&text.as_str()) || message.contains(text) || text.contains(message)
+            }
+            _ => false,
         })
     }
 
     /// Says how the value of the subject differs from the pattern, or gives `None` if it matches.
     pub(crate) fn failure(&self, observed: &Value) -> Option<String> {
+        if let (Subject::Events, Value::Array(events)) = (&self.subject, observed)
+            && let Err(error) = admit_event_data(&self.matcher, events)
+        {
+            return Some(error.to_string());
+        }
         let Mismatch { path, wanted, got } = *self.matcher.check(observed).err()?;
         let place = format!("{}{path}", self.key);
         let wanted = match (wanted, &got) {
@@ -142,9 +197,17 @@ fn describe_different_texts(place: &str, wanted: &str, got: &str) -> String {
     if fits_on_a_line {
         return format!("Expected {place}={wanted}, got {got}");
     }
+    format!("{place} differs\n--- expected\n+++ got\n{}", difference(wanted, got))
+}
+
+/// The hunks of a unified diff, up to a limit.
+pub(crate) fn difference(wanted: &str, got: &str) -> String {
     let diff = files::diff("", Some(wanted.as_bytes()), Some(got.as_bytes()));
     let hunks: String = diff.hunks.iter().map(Hunk::to_string).collect();
-    format!("{place} differs\n--- expected\n+++ got\n{}", head(&hunks, DIFF_CHARS))
+    match head(&hunks, DIFF_CHARS) {
+        shown if shown.len() < hunks.len() => format!("{shown}…\n"),
+        _ => hunks,
+    }
 }
 
 /// Lists the types of the events, and names a run of the same type once.
@@ -157,6 +220,8 @@ fn event_types(events: &[Value]) -> String {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
     #[test]
@@ -164,7 +229,7 @@ mod tests {
         let chunk = json!({"event_type": "output_chunk"});
         let cases = [
             ("model", json!("b"), json!("a"), "Expected model=b, got a"),
-            ("queued_count", json!("1"), json!(1), "Expected queued_count=\"1\", got 1"),
+            ("queued_count", json!(2), json!(1), "Expected queued_count=2, got 1"),
             (
                 "last_messages.-1.content",
                 json!({"contains": "x"}),
@@ -194,7 +259,7 @@ mod tests {
     #[test]
     fn a_file_may_have_the_name_of_an_operator() {
         let expectation = Expectation::new("files", json!({"min": "1"}), 1).unwrap();
-        assert_eq!(expectation.subject, Subject::Files(vec!["min".to_owned()]));
+        assert_eq!(Vec::from_iter(expectation.fields()), ["min"]);
         assert_eq!(expectation.failure(&json!({"min": "1"})), None);
     }
 }

@@ -5,7 +5,7 @@ use regex::{Regex, RegexBuilder};
 use serde_json::{Map, Value};
 
 const OPERATORS: &[&str] =
-    &["equals", "contains", "matches", "min", "max", "not", "in_order", "length"];
+    &["equals", "contains", "matches", "min", "max", "not", "in_order", "length", "snapshot"];
 
 /// A pattern that has been checked and is ready to be compared with values.
 #[derive(Debug)]
@@ -16,7 +16,7 @@ pub(crate) enum Matcher {
     /// A mapping that has at least these keys.
     Fields(Vec<(String, Matcher)>),
     All(Vec<Matcher>),
-    /// A text that has this part, or a list that has such an item.
+    /// A value with this text somewhere in it, or a list that has such an item.
     Contains(Box<Matcher>),
     Matches(Regex),
     Min(f64),
@@ -25,6 +25,8 @@ pub(crate) enum Matcher {
     /// A list that has these items in this order, with anything between them.
     InOrder(Vec<Matcher>),
     Length(Box<Matcher>),
+    /// The value that the snapshot of this name holds. [`check`](Self::check) does not compare it.
+    Snapshot(String),
 }
 
 /// Which short forms a pattern may use.
@@ -43,6 +45,8 @@ pub enum PatternError {
     EventType(#[from] UnknownName),
     #[error("`{operator}` needs {needs}, and not {found}")]
     Operand { operator: String, needs: &'static str, found: Value },
+    #[error("a snapshot cannot stand under `{0}`")]
+    NestedSnapshot(String),
     #[error("`{pattern}` is not a regular expression: {}", last_line(source))]
     Regex { pattern: String, source: regex::Error },
 }
@@ -87,7 +91,7 @@ impl Matcher {
                 Ok(Self::Fields(vec![("event_type".to_owned(), Self::Equals(pattern.clone()))]))
             }
             Value::Array(items) if syntax == Syntax::Events && !items.is_empty() => {
-                Ok(Self::InOrder(Self::parse_each(items, syntax)?))
+                Self::parse_operator("in_order", pattern, syntax)
             }
             Value::Array(items) => Ok(Self::Items(Self::parse_each(items, syntax)?)),
             Value::Object(fields) if !fields.is_empty() => Self::parse_mapping(fields, syntax),
@@ -130,7 +134,15 @@ impl Matcher {
             needs,
             found: operand.clone(),
         };
-        Ok(match name {
+        let matcher = match name {
+            "snapshot" => {
+                let is_allowed = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
+                let name =
+                    operand.as_str().filter(|it| !it.is_empty() && it.chars().all(is_allowed));
+                return Ok(Self::Snapshot(
+                    name.ok_or_else(|| needs("a name of letters, digits, - _ and ."))?.to_owned(),
+                ));
+            }
             "contains" => Self::Contains(Box::new(Self::parse(operand, syntax)?)),
             "not" => Self::Not(Box::new(Self::parse(operand, syntax)?)),
             "length" => Self::Length(Box::new(Self::parse(operand, Syntax::Plain)?)),
@@ -142,13 +154,93 @@ impl Matcher {
                 Self::InOrder(Self::parse_each(items, syntax)?)
             }
             _ => Self::Equals(operand.clone()),
-        })
+        };
+        if matcher.all_parts().iter().any(|part| matches!(part, Self::Snapshot(_))) {
+            return Err(PatternError::NestedSnapshot(name.to_owned()));
+        }
+        Ok(matcher)
+    }
+
+    /// The patterns directly in this one.
+    fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Items(parts) | Self::All(parts) | Self::InOrder(parts) => parts.iter().collect(),
+            Self::Fields(fields) => fields.iter().map(|(_, part)| part).collect(),
+            Self::Contains(part) | Self::Not(part) | Self::Length(part) => vec![part],
+            _ => Vec::new(),
+        }
+    }
+
+    /// This pattern, and every one in it.
+    pub(crate) fn all_parts(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.parts().into_iter().flat_map(Self::all_parts)).collect()
+    }
+
+    /// Those that stand under a `not`.
+    pub(crate) fn negated_parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Not(inner) => inner.all_parts(),
+            _ => self.parts().into_iter().flat_map(Self::negated_parts).collect(),
+        }
+    }
+
+    /// The others.
+    pub(crate) fn affirmed_parts(&self) -> Vec<&Self> {
+        if matches!(self, Self::Not(_)) {
+            return Vec::new();
+        }
+        std::iter::once(self)
+            .chain(self.parts().into_iter().flat_map(Self::affirmed_parts))
+            .collect()
+    }
+
+    /// The pattern for one key of a mapping.
+    pub(crate) fn field(&self, name: &str) -> Option<&Self> {
+        let Self::Fields(fields) = self else { return None };
+        fields.iter().find(|(key, _)| key == name).map(|(_, pattern)| pattern)
+    }
+
+    /// The text that it stands for, if it is a plain one. YAML reads `contains: 42` as a number.
+    pub(crate) fn as_text(&self) -> Option<String> {
+        match self {
+            Self::Equals(Value::String(text)) => Some(text.clone()),
+            Self::Equals(plain @ (Value::Number(_) | Value::Bool(_))) => Some(plain.to_string()),
+            _ => None,
+        }
+    }
+
+    /// Each snapshot's name, with the way to its value and that value.
+    pub(crate) fn snapshots<'a>(
+        &'a self,
+        value: &'a Value,
+        place: String,
+    ) -> Vec<(&'a str, String, &'a Value)> {
+        let within = |key: &str, pattern: &'a Self| match field(value, key) {
+            Some(part) => pattern.snapshots(part, format!("{place}.{key}")),
+            None => Vec::new(),
+        };
+        match self {
+            Self::Snapshot(name) => vec![(name, place, value)],
+            Self::All(parts) => {
+                parts.iter().flat_map(|part| part.snapshots(value, place.clone())).collect()
+            }
+            Self::Fields(fields) => {
+                fields.iter().flat_map(|(key, part)| within(key, part)).collect()
+            }
+            Self::Items(items) => items
+                .iter()
+                .enumerate()
+                .flat_map(|(index, part)| within(&index.to_string(), part))
+                .collect(),
+            _ => Vec::new(),
+        }
     }
 
     pub(crate) fn check(&self, value: &Value) -> Result<(), Box<Mismatch>> {
         match self {
             Self::Equals(wanted) if are_equal(wanted, value) => Ok(()),
             Self::Equals(wanted) => Err(Mismatch::new(Wanted::Equal(wanted.clone()), value)),
+            Self::Snapshot(_) => Ok(()),
             Self::All(matchers) => matchers.iter().try_for_each(|matcher| matcher.check(value)),
             Self::Items(matchers) => self.check_items(matchers, value),
             Self::Fields(fields) => {
@@ -166,7 +258,7 @@ impl Matcher {
             Self::Contains(part) => self.require(contains(value, part), value),
             Self::InOrder(matchers) => self.require(has_in_order(value, matchers), value),
             Self::Matches(regex) => {
-                self.require(value.as_str().map(|text| regex.is_match(text)), value)
+                self.require(has_text(value, &|text| regex.is_match(text)), value)
             }
             Self::Min(least) => self.require(value.as_f64().map(|number| number >= *least), value),
             Self::Max(most) => self.require(value.as_f64().map(|number| number <= *most), value),
@@ -208,7 +300,7 @@ impl Matcher {
         })
     }
 
-    fn describe(&self) -> String {
+    pub(crate) fn describe(&self) -> String {
         let join = |matchers: &[Self], separator: &str| {
             matchers.iter().map(Self::describe).collect::<Vec<_>>().join(separator)
         };
@@ -223,6 +315,7 @@ impl Matcher {
             Self::Max(most) => format!("to be at most {most}"),
             Self::Not(inner) => format!("not {}", inner.describe()),
             Self::InOrder(items) => format!("to have {}", join(items, ", then ")),
+            Self::Snapshot(name) => format!("to be as the snapshot {name}"),
             Self::Length(inner) => format!("of length {}", inner.describe()),
         }
     }
@@ -256,11 +349,20 @@ fn compile(pattern: &str, builder: &mut RegexBuilder) -> Result<Regex, PatternEr
 }
 
 fn contains(value: &Value, part: &Matcher) -> Option<bool> {
-    match (value, part) {
-        (Value::Array(items), _) => Some(items.iter().any(|item| part.check(item).is_ok())),
-        (Value::String(text), Matcher::Equals(Value::String(part))) => Some(text.contains(part)),
-        // YAML reads `contains: 42` as a number.
-        (Value::String(text), Matcher::Equals(part)) => Some(text.contains(&part.to_string())),
+    let has_item = value.as_array().map(|items| items.iter().any(|item| part.check(item).is_ok()));
+    match part.as_text() {
+        Some(part) if has_item != Some(true) => has_text(value, &|text| text.contains(&part)),
+        _ => has_item,
+    }
+}
+
+/// Whether a text passes `test`, or any text in a list or a mapping does.
+fn has_text(value: &Value, test: &dyn Fn(&str) -> bool) -> Option<bool> {
+    let passes = |inner| has_text(inner, test) == Some(true);
+    match value {
+        Value::String(text) => Some(test(text)),
+        Value::Array(items) => Some(items.iter().any(passes)),
+        Value::Object(fields) => Some(fields.values().any(passes)),
         _ => None,
     }
 }
@@ -337,7 +439,11 @@ mod tests {
                 (json!({"contains": "b"}), json!("abc"), true),
                 (json!({"contains": 42}), json!("is 42"), true),
                 (json!({"contains": {"a": 1}}), json!([{"a": 2}, {"a": 1}]), true),
-                (json!({"contains": "b"}), json!(["abc"]), false),
+                (json!({"contains": "b"}), json!(["abc"]), true),
+                (json!({"contains": "b"}), json!([{"a": [{"c": "abc"}]}]), true),
+                (json!({"contains": "b"}), json!([{"b": 1}]), false),
+                (json!({"contains": 2}), json!([1, 2]), true),
+                (json!({"matches": "^a"}), json!([{"key": "abc"}]), true),
                 (json!({"matches": "^b.c$"}), json!("a\nb\nc"), true),
                 (json!({"matches": "B"}), json!("b"), false),
                 (json!({"min": 1, "max": 2}), json!(2), true),
@@ -363,6 +469,42 @@ mod tests {
                 (json!({"not": {"kye": 1}}), json!({"key": 2}), false),
             ],
         );
+    }
+
+    fn random_value(random: &mut fastrand::Rng, depth: usize, keys: &[&str]) -> Value {
+        let count = random.usize(0..3);
+        match random.usize(0..if depth == 0 { 4 } else { 7 }) {
+            0 => Value::Null,
+            1 => random.u8(0..3).into(),
+            2 | 3 => ["", "a", "ab", "1"][random.usize(0..4)].into(),
+            4 => (0..count).map(|_| random_value(random, depth - 1, keys)).collect(),
+            _ => {
+                let field =
+                    |_| (keys[random.usize(..keys.len())], random_value(random, depth - 1, keys));
+                (0..count).map(field).collect()
+            }
+        }
+    }
+
+    #[test]
+    fn a_pattern_and_its_negation_never_both_hold_and_nothing_that_is_there_is_absent() {
+        let mut random = fastrand::Rng::with_seed(16);
+        let pattern_keys = [&OPERATORS[..OPERATORS.len() - 1], &["a", "0"]].concat();
+        let holds = |pattern: &Value, value: &Value| {
+            Matcher::parse(pattern, Syntax::Plain).is_ok_and(|it| it.check(value).is_ok())
+        };
+        let mut decided = [0; 2];
+        for _ in 0..20_000 {
+            let value = random_value(&mut random, 3, &["a", "c"]);
+            let pattern = random_value(&mut random, 3, &pattern_keys);
+            let verdicts = [holds(&pattern, &value), holds(&json!({"not": pattern}), &value)];
+            assert_ne!(verdicts, [true, true], "{pattern} against {value}");
+            decided = [0, 1].map(|side| decided[side] + usize::from(verdicts[side]));
+            if value.to_string().contains('b') {
+                assert!(!holds(&json!({"not": {"contains": "b"}}), &value), "{value}");
+            }
+        }
+        assert!(decided.iter().all(|count| *count > 1000), "{decided:?}");
     }
 
     #[test]

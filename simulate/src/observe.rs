@@ -10,6 +10,20 @@ use serde_json::{Map, Value, json};
 
 use crate::expect::{Expectation, Subject, VERSION_CHARS};
 use crate::harness::Harness;
+use crate::script::Script;
+use crate::values::rewrite_texts;
+
+/// These events hold the modes of files, which follow the user's umask.
+const BOOKKEEPING: &[&str] = &[
+    "baseline_taken",
+    "checkpoint_taken",
+    "files_changed",
+    "turns_undone",
+    "turns_redone",
+    "undo_completed",
+];
+/// These fields of an event change whenever a step is added before it.
+const NUMBERING: &[&str] = &["seq", "timestamp", "trace_id", "session_id", "command_seq"];
 
 /// `events` are those since the latest line was sent. They are seen as `--jsonl` prints them.
 pub(crate) fn observe(expectation: &Expectation, harness: &Harness, events: &[Event]) -> Value {
@@ -26,10 +40,38 @@ pub(crate) fn observe(expectation: &Expectation, harness: &Harness, events: &[Ev
             Some(request) => request.body(None),
             None => Value::Null,
         },
-        Subject::Files(paths) => files(harness, paths),
+        Subject::Files => files(harness, expectation.fields()),
         Subject::Screen => json!(harness.screen.as_ref().map(|screen| screen.text(harness.now()))),
-        Subject::Snapshot => json!(harness.ui.report())[&expectation.key].take(),
+        // The checker has these.
+        Subject::Setup | Subject::Warnings => Value::Null,
+        Subject::State => json!(harness.ui.report())[&expectation.key].take(),
     }
+}
+
+/// A value as a snapshot holds it: without what depends on the machine, our version or the script's text,
+/// and with a mark where a file ends otherwise than in one line break, which insta would not keep.
+pub(crate) fn steady(subject: &Subject, value: &Value, script: &Script) -> Value {
+    let mut value = value.clone();
+    match (subject, &mut value) {
+        (Subject::Events, Value::Array(events)) => {
+            events.retain(|event| !BOOKKEEPING.iter().any(|name| event["event_type"] == *name));
+            for event in events.iter_mut().filter_map(Value::as_object_mut) {
+                event.retain(|key, field| !NUMBERING.contains(&key.as_str()) && !field.is_null());
+            }
+        }
+        (Subject::Screen, Value::String(text)) => {
+            *text = text.replace(concat!("PraisonAI ", env!("CARGO_PKG_VERSION")), "PraisonAI");
+        }
+        (Subject::Files, Value::Null) => value = "[no such file]".into(),
+        (Subject::Files, Value::String(text)) if *text != text.trim_end().to_owned() + "\n" => {
+            text.push_str("[end of file]");
+        }
+        _ => {}
+    }
+    if script.is_named_by_hash {
+        rewrite_texts(&mut value, &|text| text.replace(script.session_id.as_str(), "<script>"));
+    }
+    value
 }
 
 fn tool_calls(events: &[Event]) -> Value {
@@ -71,14 +113,12 @@ fn output(events: &[Event]) -> String {
 }
 
 /// A file that does not exist is `null`.
-fn files(harness: &Harness, paths: &[String]) -> Value {
+fn files<'a>(harness: &Harness, paths: impl Iterator<Item = &'a str>) -> Value {
     let mut files = Map::new();
     for path in paths {
-        let content = match fs::read(harness.root().join(path)) {
-            Ok(bytes) => String::from_utf8_lossy(&bytes).into(),
-            Err(_) => Value::Null,
-        };
-        files.insert(path.clone(), content);
+        let file = harness.agent.effects.workspace.locate(path).ok();
+        let content = file.and_then(|file| fs::read(file.real).ok());
+        files.insert(path.to_owned(), json!(content.as_deref().map(String::from_utf8_lossy)));
     }
     files.into()
 }

@@ -4,17 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_runtime::OpenError;
-use praisonai_state::words::{counted, excerpt};
-use praisonai_state::{Answer, Attachment, Command, Event, RunId, UnknownName};
+use praisonai_state::words::counted;
+use praisonai_state::{Answer, Attachment, Command, Input, RunId, UnknownName};
+use praisonai_workspace::Extent;
 
+use crate::checker::Checker;
 use crate::effects::ScriptedShell;
 use crate::files::{WriteError, set_file};
+use crate::given::Given;
 use crate::harness::{Harness, SETTLE};
 use crate::invariants::Violation;
 use crate::mock::{MockProvider, Refusal};
-use crate::observe::observe;
+use crate::mutate::Met;
 use crate::outcome::{Observation, Outcome};
-use crate::script::{Action, Always, Condition, Script, Step};
+use crate::script::{Action, Always, Condition, Script};
 use crate::values::{Scalar, Seconds};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(30);
@@ -23,8 +26,6 @@ const DEFAULT_SLEEP: Duration = Duration::from_secs(1);
 const TIME_TO_READ_QUESTION: Duration = Duration::from_millis(500);
 /// How long the runs that are left at the end may take, on the virtual clock.
 pub(crate) const LAST_WAIT: Duration = Duration::from_secs(86_400);
-/// How many of the latest events a failure lists.
-const EVENTS_SHOWN: usize = 6;
 
 /// Why a script cannot go on.
 #[derive(Debug, thiserror::Error)]
@@ -82,6 +83,7 @@ pub(crate) struct Player<'a> {
     pub(crate) default_model: &'a str,
     pub(crate) observer: &'a mut dyn FnMut(Observation<'_>),
     pub(crate) harness: Harness,
+    pub(crate) checker: Checker<'a>,
     pub(crate) shell: Arc<ScriptedShell>,
     /// This is `None` when a real model answers.
     pub(crate) mock: Option<Arc<MockProvider>>,
@@ -105,7 +107,7 @@ impl Player<'_> {
                 return self.halt(&format!("Step {index} ({})", step.name), step.line, &halt);
             }
             if self.assert {
-                self.check(index, step);
+                self.checker.check(step, &self.harness, self.events_before_line, &mut self.outcome);
             }
         }
         if let Err(halt) = self.check_end().await {
@@ -115,11 +117,26 @@ impl Player<'_> {
     }
 
     /// Shuts the engine down. The outcome has the state from before that.
-    pub(crate) async fn finish(mut self) -> Outcome {
+    pub(crate) async fn finish(mut self, has_project: bool) -> Outcome {
         self.outcome.state = self.harness.ui.clone();
+        if self.assert {
+            self.outcome.failures.splice(..0, self.checker.unexpected(&self.harness));
+        }
+        if has_project {
+            let parts = self.harness.agent.setup.parts_besides_rule_files();
+            let rules = self.checker.met_rules.lock().clone();
+            self.outcome.met = Met { given: Given::of(&self.harness.events, &parts), rules };
+        }
         self.harness.close().await;
         self.show_events();
-        self.outcome
+        let Self { mut outcome, mut harness, checker, .. } = self;
+        harness.events.retain(|event| !outcome.store.contains(&event.session_id));
+        outcome.unsaved = harness.events;
+        match checker.snapshots.save(outcome.is_success()) {
+            Ok(updated) => outcome.updated = updated,
+            Err(error) => outcome.errors.push(format!("A snapshot cannot be written: {error}")),
+        }
+        outcome
     }
 
     async fn perform(&mut self, action: &Action) -> Result<(), Halt> {
@@ -129,7 +146,17 @@ impl Player<'_> {
                 self.send_line(Command::Submit { content: content.0, agent });
             }
             Action::Input { content } => self.send_line(Command::Input { text: content.0 }),
+            Action::Steer { content } => {
+                self.harness.send(Command::Input { text: format!("/steer {}", content.0) });
+            }
+            Action::Team { content, agents } => {
+                let input = Input { assignments: agents, ..Input::new(content.0) };
+                self.send_line(Command::Assign { input: Box::new(input) });
+            }
             Action::Retry { run_id } => {
+                let errors = &mut self.checker.expected_errors;
+                errors.note_all(&self.harness.events, self.events_before_line);
+                errors.note_retry(self.harness.events.len());
                 self.send_line(Command::Retry { run_id: named_run(run_id) });
             }
             Action::Attach { name, content } => {
@@ -221,6 +248,7 @@ impl Player<'_> {
         if let Some(invariants) = &mut self.harness.invariants {
             invariants.user_changed(path);
         }
+        self.harness.agent.effects.workspace.fetch(&self.harness.root().join(path), Extent::Entry);
         set_file(self.harness.root(), path, content)
     }
 
@@ -244,7 +272,11 @@ impl Player<'_> {
             let events = harness.events[start..].iter();
             events.filter(|event| event.kind.name() == event_type).count() >= count
         };
-        self.wait(event_type, timeout, is_met).await
+        let waited = self.wait(event_type, timeout, is_met).await;
+        if event_type == "error_occurred" || event_type == "run_failed" {
+            self.checker.expected_errors.note_all(&self.harness.events, start);
+        }
+        waited
     }
 
     async fn wait_for_condition(
@@ -312,16 +344,6 @@ impl Player<'_> {
         Ok(())
     }
 
-    fn check(&mut self, index: usize, step: &Step) {
-        for expectation in &step.expected {
-            let events = &self.harness.events[self.events_before_line..];
-            match expectation.failure(&observe(expectation, &self.harness, events)) {
-                None => self.outcome.passed += 1,
-                Some(why) => self.fail(&format!("Step {index}"), expectation.line, &why),
-            }
-        }
-    }
-
     /// Checks that every run ends if it is approved, and that a strict mock has no reply left.
     async fn check_end(&mut self) -> Result<(), Halt> {
         while self.script.invariants && self.harness.ui.is_processing() {
@@ -351,24 +373,13 @@ impl Player<'_> {
             let path = self.script.path.display();
             self.outcome.errors.push(format!("{step}: {halt} ({path}:{line})"));
         } else {
-            self.fail(step, line, &halt.to_string());
+            let failure = self.checker.failure(step, line, &halt.to_string(), &self.harness.events);
+            self.outcome.failures.push(failure);
+        }
+        if self.assert {
+            self.outcome.failures.splice(..0, self.checker.explain_halt(&self.harness));
         }
         self.outcome.halted_by = Some(halt.kind());
-    }
-
-    /// Adds a failure. The place follows the first line of `why`, and the latest events come last.
-    fn fail(&mut self, step: &str, line: u64, why: &str) {
-        let (summary, details) = why.split_once('\n').unwrap_or((why, ""));
-        let mut text = format!("{step}: {summary} ({}:{line})", self.script.path.display());
-        for detail in details.lines() {
-            text += &format!("\n      {detail}");
-        }
-        text += "\n    Last events:";
-        for event in latest_events(&self.harness.events) {
-            let data = excerpt(&event.kind.to_json().unwrap_or_default()["data"].to_string(), 80);
-            text += &format!("\n      {:>3} {} {data}", event.seq, event.kind.name());
-        }
-        self.outcome.failures.push(text);
     }
 }
 
@@ -382,12 +393,4 @@ fn named_run(id: Option<Scalar>) -> Option<RunId> {
         "current" | "last" => None,
         id => Some(RunId::new(id)),
     }
-}
-
-/// Pieces of streams are left out, because they would crowd out everything else.
-fn latest_events(events: &[Event]) -> Vec<&Event> {
-    let whole = events.iter().rev().filter(|event| !event.kind.is_streamed());
-    let mut latest: Vec<_> = whole.take(EVENTS_SHOWN).collect();
-    latest.reverse();
-    latest
 }

@@ -87,3 +87,22 @@ impl<'de, K: Deserialize<'de>, V: Deserialize<'de>> Visitor<'de> for OrderedVisi
         Ok(Ordered(entries))
     }
 }
+
+/// Changes every text in a value, keys included.
+pub(crate) fn rewrite_texts(value: &mut Value, change: &impl Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = change(text),
+        Value::Array(items) => {
+            for item in items {
+                rewrite_texts(item, change);
+            }
+        }
+        Value::Object(fields) => {
+            for (key, mut field) in std::mem::take(fields) {
+                rewrite_texts(&mut field, change);
+                fields.insert(change(&key), field);
+            }
+        }
+        _ => {}
+    }
+}

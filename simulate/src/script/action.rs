@@ -1,7 +1,7 @@
 //! What a step can do, with its arguments.
 
 use praisonai_state::ui::{Screen, Widget};
-use praisonai_state::{ApprovalMode, EventKind, UnknownName};
+use praisonai_state::{ApprovalMode, Assignment, EventKind, UnknownName};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -36,6 +36,15 @@ pub(crate) enum Action {
     },
     /// Sends a message, and does not wait for the answer.
     Submit { content: Scalar, agent: Option<Scalar> },
+    /// Tells the running turn something, as `/steer` does. Expectations still count from the line before.
+    Steer { content: Scalar },
+    /// Sends a message that its `agents` work on one after another, as a team's file does.
+    Team {
+        content: Scalar,
+        /// Each has an `agent`, its `instructions` and a `task`, and may have a `model`.
+        #[schemars(with = "Vec<Value>")]
+        agents: Vec<Assignment>,
+    },
     /// Waits for a condition, or for an event.
     Wait {
         #[serde(default)]

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use praisonai_config::ConfigError;
 use praisonai_log::LogError;
 use praisonai_state::UnknownName;
 use praisonai_tools::RuleCheckError;
@@ -52,6 +53,10 @@ pub enum Problem {
     Path(#[from] OutsideWorkspace),
     #[error(transparent)]
     Rule(#[from] RuleCheckError),
+    #[error(transparent)]
+    Config(ConfigError),
+    #[error("`server_tools`: {0}")]
+    ServerTools(serde_json::Error),
     #[error("Step {index} ({action}): {source}")]
     Step { index: usize, action: String, source: StepProblem },
 }

@@ -8,8 +8,9 @@ mod source;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use praisonai_config::Entry;
 use praisonai_log::LogError;
-use praisonai_state::{ApprovalMode, SessionId};
+use praisonai_state::{ApprovalMode, SessionId, ToolSpec};
 use praisonai_tools::Toolbox;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use schemars::JsonSchema;
@@ -23,7 +24,7 @@ use self::error::{Problem, StepProblem};
 pub use self::schema::schema;
 use self::source::Source;
 use crate::effects::{ReplayedCall, ScriptedCommand};
-use crate::expect::{Expectation, Subject};
+use crate::expect::{Expectation, ExpectationError, Subject};
 use crate::files::{check_inside_workspace, read_text};
 use crate::mock::{MockConfig, short_hash};
 use crate::values::Ordered;
@@ -36,6 +37,17 @@ pub(crate) const WORKSPACE_NAME: &str = "/workspace";
 pub struct Script {
     pub(crate) path: PathBuf,
     pub(crate) session_id: SessionId,
+    /// Whether it has no id of its own.
+    pub(crate) is_named_by_hash: bool,
+    /// The project that it starts from.
+    pub(crate) project: Option<PathBuf>,
+    /// The folder that the agent works in, from the project's top.
+    pub(crate) workspace: PathBuf,
+    /// Settings that win over the project's.
+    pub(crate) config: Vec<Entry>,
+    pub(crate) server_tools: Vec<ToolSpec>,
+    /// Whether an error that no step expects is no failure.
+    pub(crate) allows_errors: bool,
     pub(crate) model: Option<String>,
     pub(crate) approval: Option<ApprovalMode>,
     pub(crate) max_steps: Option<u32>,
@@ -44,7 +56,7 @@ pub struct Script {
     pub(crate) files: Vec<(String, String)>,
     pub(crate) project_config: Option<ProjectConfig>,
     pub(crate) commands: BTreeMap<String, ScriptedCommand>,
-    pub(crate) unasked_reads: bool,
+    pub(crate) unasked_reads: Option<bool>,
     pub(crate) calls: Vec<ReplayedCall>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) invariants: bool,
@@ -79,6 +91,20 @@ struct WrittenScript {
     /// The name under which the run can be inspected.
     #[schemars(with = "Option<String>")]
     session_id: Option<Spanned<String>>,
+    /// The project to start from, as a path from the script's folder.
+    project: Option<String>,
+    /// The folder in the project that the agent works in. Default: its top.
+    #[schemars(with = "Option<String>")]
+    workspace: Option<Spanned<String>>,
+    /// Settings, written as in a config file, that win over the project's.
+    #[schemars(with = "Option<Map<String, Value>>")]
+    config: Option<Spanned<Value>>,
+    /// The `name`, `description` and `parameters` of MCP servers' tools, which no script starts.
+    #[schemars(with = "Option<Vec<Value>>")]
+    server_tools: Option<Spanned<Value>>,
+    /// Whether an error that no step expects is no failure.
+    #[serde(default)]
+    allow_errors: bool,
     /// The model's name.
     model: Option<String>,
     /// The approval mode.
@@ -93,14 +119,13 @@ struct WrittenScript {
     /// The path and content of each file in the workspace.
     #[schemars(with = "Option<BTreeMap<String, Option<String>>>")]
     files: Option<Ordered<Spanned<String>, Option<String>>>,
-    /// How a config file among `files` is treated. Default: `untrusted`.
+    /// How the config file is treated. Default: `trusted` with a project, and else `untrusted`.
     project_config: Option<ProjectConfig>,
     /// The result of each shell command.
     commands: Option<BTreeMap<String, ScriptedCommand>>,
-    /// Whether a command that only reads runs unasked, as in a real launch. Default: it is asked
-    /// about like any other.
-    #[serde(default)]
-    unasked_reads: bool,
+    /// Whether a command that only reads runs unasked, as in a real launch. Default: only with a
+    /// project.
+    unasked_reads: Option<bool>,
     /// Tool calls that are played back, each once, and not run.
     calls: Option<Vec<ReplayedCall>>,
     /// Whether to check what `tui explore` checks, after each step.
@@ -142,12 +167,46 @@ impl Script {
         Self::from_source(&Source { path: Path::new(name), text })
     }
 
+    pub(crate) fn expectations(&self) -> impl Iterator<Item = &Expectation> {
+        self.steps.iter().flat_map(|step| &step.expected)
+    }
+
+    fn looks_at(&self, subject: &Subject) -> bool {
+        self.expectations().any(|expected| expected.subject == *subject)
+    }
+
     /// Whether some step types into the full screen or looks at it.
     pub(crate) fn uses_screen(&self) -> bool {
-        self.steps.iter().any(|step| {
-            matches!(step.action, Action::Keys { .. })
-                || step.expected.iter().any(|expected| expected.subject == Subject::Screen)
-        })
+        self.looks_at(&Subject::Screen)
+            || self.steps.iter().any(|step| matches!(step.action, Action::Keys { .. }))
+    }
+
+    /// Whether it checks what slash commands print.
+    pub(crate) fn sees_output(&self) -> bool {
+        self.looks_at(&Subject::Output) || self.looks_at(&Subject::Screen)
+    }
+
+    /// Whether what it checks could depend on the system prompt.
+    pub(crate) fn sees_prompt(&self) -> bool {
+        self.looks_at(&Subject::Request)
+            || self.sees_output()
+            || self.expectations().any(|it| it.subject == Subject::Events && it.looks_at_data())
+    }
+
+    pub(crate) fn sees_setup(&self) -> bool {
+        self.looks_at(&Subject::Setup)
+    }
+
+    /// Whether it may compare the workspace with how that was. A file that was copied in meanwhile
+    /// would look new.
+    pub(crate) fn looks_back(&self) -> bool {
+        self.invariants
+            || self.steps.iter().any(|step| match &step.action {
+                Action::Input { content: line } | Action::Keys { keys: line } => {
+                    ["/diff", "/undo", "/revert"].iter().any(|command| line.0.contains(command))
+                }
+                _ => false,
+            })
     }
 
     fn from_source(source: &Source<'_>) -> Result<Self, ScriptError> {
@@ -161,6 +220,13 @@ impl Script {
         }
         Ok(Self {
             path: source.path.to_owned(),
+            is_named_by_hash: written.session_id.is_none(),
+            project: written.project.map(|path| source.path.with_file_name(".").join(path)),
+            workspace: check_workspace(written.workspace, source)?,
+            config: check_config(written.config, source)?,
+            server_tools: check_server_tools(written.server_tools, source)?,
+            // Random faults and the search for faults are there to cause errors.
+            allows_errors: written.allow_errors || written.invariants || mock.simulate_errors,
             session_id: check_session_id(written.session_id, source)?,
             model: written.model,
             approval: check_approval(written.approval, source)?,
@@ -189,6 +255,34 @@ fn check_session_id(
         return Err(source.error_at(&written, Problem::SessionId(LogError::BadId(id))));
     }
     Ok(id)
+}
+
+fn check_workspace(
+    written: Option<Spanned<String>>,
+    source: &Source<'_>,
+) -> Result<PathBuf, ScriptError> {
+    let Some(written) = written else { return Ok(PathBuf::new()) };
+    check_inside_workspace(&written.value)
+        .map_err(|error| source.error_at(&written, error.into()))?;
+    Ok(Path::new(&written.value).iter().filter(|name| *name != ".").collect())
+}
+
+fn check_config(
+    written: Option<Spanned<Value>>,
+    source: &Source<'_>,
+) -> Result<Vec<Entry>, ScriptError> {
+    let Some(written) = written else { return Ok(Vec::new()) };
+    Entry::all_in(&written.value, "config")
+        .map_err(|error| source.error_at(&written, Problem::Config(error)))
+}
+
+fn check_server_tools(
+    written: Option<Spanned<Value>>,
+    source: &Source<'_>,
+) -> Result<Vec<ToolSpec>, ScriptError> {
+    let Some(written) = written else { return Ok(Vec::new()) };
+    Vec::deserialize(&written.value)
+        .map_err(|error| source.error_at(&written, Problem::ServerTools(error)))
 }
 
 fn check_approval(
@@ -234,11 +328,22 @@ fn check_rules(
 }
 
 fn check_steps(written: Vec<WrittenStep>, source: &Source<'_>) -> Result<Vec<Step>, ScriptError> {
-    written.into_iter().enumerate().map(|(index, step)| step.check(index, source)).collect()
+    let mut snapshots = Vec::new();
+    written
+        .into_iter()
+        .enumerate()
+        .map(|(index, step)| step.check(index, &mut snapshots, source))
+        .collect()
 }
 
 impl WrittenStep {
-    fn check(self, index: usize, source: &Source<'_>) -> Result<Step, ScriptError> {
+    /// `snapshots` are the names that the steps so far have used.
+    fn check(
+        self,
+        index: usize,
+        snapshots: &mut Vec<String>,
+        source: &Source<'_>,
+    ) -> Result<Step, ScriptError> {
         let name = self.action.value.trim().to_lowercase();
         let error_at = |place: &Spanned<String>, problem: StepProblem| {
             source.error_at(place, Problem::Step { index, action: name.clone(), source: problem })
@@ -256,7 +361,14 @@ impl WrittenStep {
         let mut expected = Vec::new();
         for (key, pattern) in self.expected.unwrap_or_default().0 {
             let expectation = Expectation::new(&key.value, pattern, key.referenced.line());
-            expected.push(expectation.map_err(|error| error_at(&key, error.into()))?);
+            let expectation = expectation.map_err(|error| error_at(&key, error.into()))?;
+            for name in expectation.snapshot_names().into_iter().map(str::to_owned) {
+                if snapshots.contains(&name) {
+                    return Err(error_at(&key, ExpectationError::SnapshotTwice(name).into()));
+                }
+                snapshots.push(name);
+            }
+            expected.push(expectation);
         }
         Ok(Step { line: self.action.referenced.line(), name, action, expected })
     }

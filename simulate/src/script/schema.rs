@@ -4,7 +4,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::WrittenScript;
-use crate::expect;
+use crate::shape::KEYS;
 
 /// The JSON Schema that a script must satisfy.
 pub fn schema() -> Value {
@@ -29,7 +29,7 @@ fn make_step(action: &mut Value) {
     if !needs_arguments {
         action["required"] = json!(["action"]);
     }
-    let keys = format!("^({})($|\\.)", expect::KEYS.join("|"));
+    let keys = format!("^({})($|\\.)", Vec::from_iter(KEYS.iter().map(|(key, _)| *key)).join("|"));
     action["properties"]["expected"] =
         json!({"type": "object", "propertyNames": {"pattern": keys}});
     action["properties"]["description"] = json!({"type": "string"});
