@@ -1,11 +1,12 @@
 //! Sets up the world that a script asks for, and runs the script there.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
-use std::{fs, io};
 
-use praisonai_config::ConfigError;
+use parking_lot::Mutex;
+use praisonai_config::{ConfigError, Entry};
 use praisonai_providers::Provider;
 use praisonai_runtime::OpenError;
 use praisonai_state::Secrets;
@@ -15,14 +16,18 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 
 use crate::agent::ScriptAgent;
+use crate::checker::Checker;
 use crate::effects::{RealShell, ScriptedShell};
-use crate::files::{WriteError, set_file};
 use crate::harness::{Harness, Time, block_on};
 use crate::invariants::Invariants;
 use crate::mock::{MockError, MockProvider};
+use crate::mutate::Mutation;
 use crate::outcome::{Observation, Outcome};
 use crate::player::{LAST_WAIT, Player};
 use crate::script::Script;
+use crate::snapshot::{SnapshotMode, Snapshots};
+use crate::unexpected::ExpectedErrors;
+use crate::world::{World, WorldError};
 
 /// How a script is run. The default checks every expectation against the mock model.
 #[derive(Clone)]
@@ -41,6 +46,18 @@ pub struct Options {
     pub model: String,
     /// A seed that replaces the mock's own.
     pub seed: Option<u64>,
+    /// A project to start from, in place of any that the script names.
+    pub project: Option<PathBuf>,
+    /// Settings that win over the project's and the script's, as flags do.
+    pub overrides: Vec<Entry>,
+    /// What is done about a snapshot that is missing, or differs.
+    pub snapshots: SnapshotMode,
+}
+
+impl Options {
+    pub(crate) fn project_of<'a>(&'a self, script: &'a Script) -> Option<&'a Path> {
+        self.project.as_deref().or(script.project.as_deref())
+    }
 }
 
 impl Default for Options {
@@ -53,6 +70,9 @@ impl Default for Options {
             secrets: Secrets::default(),
             model: "gpt-4o-mini".to_owned(),
             seed: None,
+            project: None,
+            overrides: Vec::new(),
+            snapshots: SnapshotMode::Check,
         }
     }
 }
@@ -69,10 +89,8 @@ pub struct SimulationError {
 enum StartError {
     #[error("cannot start the runtime: {0}")]
     Runtime(#[source] io::Error),
-    #[error("cannot make the workspace: {0}")]
-    Workspace(#[from] io::Error),
     #[error(transparent)]
-    File(#[from] WriteError),
+    World(#[from] WorldError),
     #[error(transparent)]
     Mock(#[from] MockError),
     #[error(transparent)]
@@ -89,8 +107,18 @@ pub fn simulate(
     options: &Options,
     observer: &mut dyn FnMut(Observation<'_>),
 ) -> Result<Outcome, SimulationError> {
+    simulate_changed(script, options, None, observer)
+}
+
+/// The same, with one change to the project's setup.
+pub(crate) fn simulate_changed(
+    script: &Script,
+    options: &Options,
+    mutation: Option<&Mutation>,
+    observer: &mut dyn FnMut(Observation<'_>),
+) -> Result<Outcome, SimulationError> {
     let time = if options.provider.is_some() { Time::Real } else { Time::Virtual };
-    let mut run_to_end = || block_on(time, run(script, options, observer));
+    let mut run_to_end = || block_on(time, run(script, options, mutation, observer));
     // Threads finish in any order, which would show in the events once several runs are live.
     let is_repeatable = options.provider.is_none() && options.shell.is_none();
     let result = if is_repeatable { with_inline_blocking(run_to_end) } else { run_to_end() };
@@ -103,28 +131,45 @@ pub fn simulate(
 async fn run(
     script: &Script,
     options: &Options,
+    mutation: Option<&Mutation>,
     observer: &mut dyn FnMut(Observation<'_>),
 ) -> Result<Outcome, StartError> {
-    let folder = tempfile::Builder::new().prefix("praisonai-simulation-").tempdir()?;
-    let workspace = create_workspace(script, folder.path())?;
-    let scratch = folder.path().join("scratch");
-    fs::create_dir(&scratch)?;
+    let world = World::new(script, options.project_of(script), options.shell.is_some())?;
+    if let Some(mutation) = mutation
+        && let Some(file) = mutation.part.own_file()
+        // What a script lays on top is there whatever the project has.
+        && script.files.iter().all(|(own, _)| script.workspace.join(own) != Path::new(file))
+    {
+        world.lay(Path::new(file), mutation.content.as_deref()).map_err(WorldError::from)?;
+    }
 
     let mut mock_config = script.mock.clone();
     mock_config.seed = options.seed.unwrap_or(mock_config.seed);
     let mock = Arc::new(MockProvider::new(mock_config)?);
-    let real_shell = options.shell.as_ref().map(|shell| RealShell::new(shell, &workspace));
+    let real_shell = options.shell.as_ref().map(|shell| RealShell::new(shell, &world));
     let shell = Arc::new(ScriptedShell::new(script.commands.clone(), real_shell));
+    let met_rules = Arc::<Mutex<_>>::default();
     let agent = ScriptAgent {
         script,
-        workspace: &workspace,
-        scratch: &scratch,
+        options,
+        world: &world,
         provider: options.provider.clone().unwrap_or(mock.clone()),
         shell: shell.clone(),
-        default_model: &options.model,
+        met_rules: met_rules.clone(),
+        without: mutation.map(|mutation| &mutation.part),
     };
-    let mut agent = agent.build()?;
+    let (mut agent, config_problem) = agent.build()?;
     agent.effects.secrets = options.secrets.clone();
+    let checker = Checker {
+        script,
+        top: &world.top,
+        snapshots: Snapshots::new(&script.path, options.snapshots, &options.secrets),
+        met_rules,
+        config_problem,
+        expected_errors: ExpectedErrors::default(),
+        step_ends: Vec::new(),
+        events_listed: 0.into(),
+    };
 
     let outcome = Outcome::new(&agent);
     let mut harness = Harness::open(agent)?;
@@ -140,6 +185,7 @@ async fn run(
         default_model: &options.model,
         observer,
         harness,
+        checker,
         shell,
         mock: if options.provider.is_none() { Some(mock) } else { None },
         events_shown: 0,
@@ -158,22 +204,12 @@ async fn run(
         let seconds = options.timeout.as_secs_f64();
         player.outcome.failures.push(format!("Simulation timed out after {seconds}s"));
     }
-    let mut outcome = player.finish().await;
+    let mut outcome = player.finish(world.original.is_some()).await;
     // A failure can quote a file, which no event has carried.
     for text in outcome.failures.iter_mut().chain(&mut outcome.errors) {
         *text = options.secrets.redact(text).into_owned();
     }
     Ok(outcome)
-}
-
-/// Writes the script's files to a new folder in `parent`, and gives its path without links.
-fn create_workspace(script: &Script, parent: &Path) -> Result<PathBuf, StartError> {
-    let root = parent.canonicalize()?.join("workspace");
-    fs::create_dir(&root)?;
-    for (path, content) in &script.files {
-        set_file(&root, path, Some(content))?;
-    }
-    Ok(root)
 }
 
 /// Real time goes on while the virtual clock stands still, so this waits on a thread of its own.

@@ -35,17 +35,21 @@ impl Artifacts {
     }
 }
 
-/// A folder in `parent` that is named for the case, and does not exist yet.
-pub(super) fn unused_folder(parent: &Path, case_id: &str) -> PathBuf {
+/// Makes a new folder in `parent` that is named for the case. Runs side by side get different ones.
+pub(super) fn new_folder(parent: &Path, case_id: &str) -> io::Result<PathBuf> {
     let is_unsafe = |letter: char| !letter.is_alphanumeric() && !"-_".contains(letter);
     let name = case_id.replace(is_unsafe, "_");
+    fs::create_dir_all(parent)?;
     let mut folder = parent.join(&name);
     let mut number = 1;
-    while folder.exists() {
+    loop {
+        match fs::create_dir(&folder) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            made => return made.map(|()| folder),
+        }
         number += 1;
         folder = parent.join(format!("{name}.{number}"));
     }
-    folder
 }
 
 /// Copies files and folders. Links, which could lead anywhere, are left out.

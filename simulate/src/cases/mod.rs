@@ -18,7 +18,7 @@ mod sheet;
 
 pub use self::case::Case;
 pub use self::report::{Report, Summary};
-pub use self::runner::Runner;
+pub use self::runner::{Model, Runner};
 pub use self::sheet::{Malformed, SheetError, load, parse};
 
 /// A set of cases that is built into the program.

@@ -14,6 +14,10 @@ pub struct Report {
     pub test_id: String,
     /// The case's name.
     pub test_name: String,
+    /// The model that it was run with.
+    pub model: String,
+    /// What all its attempts cost in US dollars, if that is known.
+    pub cost: Option<f64>,
     /// How its last attempt went.
     pub status: Status,
     /// The seconds that all its attempts took.
@@ -47,6 +51,8 @@ impl Report {
         Self {
             test_id: id.to_owned(),
             test_name: name.to_owned(),
+            model: String::new(),
+            cost: None,
             status,
             duration: 0.0,
             tool_calls: Vec::new(),

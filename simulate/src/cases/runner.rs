@@ -6,12 +6,13 @@ use std::time::Instant;
 
 use praisonai_config::{Agent, Builder, CheckpointStorage};
 use praisonai_log::{Memory, Store};
+use praisonai_providers::Provider;
 use praisonai_runtime::Persona;
 use praisonai_runtime::custom_commands;
 use praisonai_state::{ApprovalMode, Command};
 use serde_json::json;
 
-use super::artifacts::{Artifacts, copy_tree, unused_folder};
+use super::artifacts::{Artifacts, copy_tree, new_folder};
 use super::case::{Case, CaseAgent};
 use super::checks::Checks;
 use super::conversation::Conversation;
@@ -44,21 +45,29 @@ pub struct Runner {
     pub artifacts: Option<PathBuf>,
 }
 
+/// The model that one run of a case is with.
+pub struct Model<'a> {
+    /// Its name, as `--model` takes it.
+    pub name: &'a str,
+    /// Where its requests go, and the judge's.
+    pub provider: Arc<dyn Provider>,
+}
+
 impl Runner {
     /// Runs a case, and runs it again after a failure as often as its `retries` allow.
-    pub fn run(&self, case: &Case) -> Report {
+    pub fn run(&self, case: &Case, model: &Model<'_>) -> Report {
         if let Some(reason) = self.skip_reason(case) {
             let mut report = Report::new(&case.id, &case.name, Status::Skipped);
             report.skip_reason = Some(reason);
             return report;
         }
         let began = Instant::now();
-        let mut report = self.run_once(case);
+        let mut report = self.run_once(case, model);
         for _ in 0..case.retries {
             if report.status == Status::Passed {
                 break;
             }
-            report = self.run_once(case);
+            report = self.run_once(case, model);
         }
         report.duration = began.elapsed().as_secs_f64();
         report
@@ -71,9 +80,9 @@ impl Runner {
         case.skip_if.iter().find(|condition| self.conditions.contains(&condition.as_str())).cloned()
     }
 
-    fn run_once(&self, case: &Case) -> Report {
+    fn run_once(&self, case: &Case, model: &Model<'_>) -> Report {
         let mut report = Report::new(&case.id, &case.name, Status::Passed);
-        let result = block_on(Time::Real, self.attempt(case, &mut report));
+        let result = block_on(Time::Real, self.attempt(case, model, &mut report));
         if let Err(error) = result.map_err(CaseError::Runtime).flatten() {
             report.status = Status::Error;
             report.error = Some(error.to_string());
@@ -81,7 +90,12 @@ impl Runner {
         report
     }
 
-    async fn attempt(&self, case: &Case, report: &mut Report) -> Result<(), CaseError> {
+    async fn attempt(
+        &self,
+        case: &Case,
+        model: &Model<'_>,
+        report: &mut Report,
+    ) -> Result<(), CaseError> {
         let began = Instant::now();
         let folder = tempfile::Builder::new().prefix("praisonai-test-").tempdir()?;
         let root = folder.path().canonicalize()?;
@@ -93,7 +107,7 @@ impl Runner {
             copy_tree(seed, &root)?;
         }
 
-        let mut harness = self.open_agent(case, &root, checkpoints.path())?;
+        let mut harness = self.open_agent(case, model, &root, checkpoints.path())?;
         let in_time = tokio::time::timeout(case.timeout, send_prompts(case, &mut harness)).await;
         harness.close().await;
         let conversation = Conversation::from_events(&harness.events);
@@ -135,7 +149,7 @@ impl Runner {
                 "assertions": report.assertions,
             });
             artifacts.add_json("result.json", &summary);
-            let folder = report.artifacts_path.insert(unused_folder(parent, &case.id));
+            let folder = report.artifacts_path.insert(new_folder(parent, &case.id)?);
             artifacts.save(&root, folder)?;
         }
         result
@@ -144,6 +158,7 @@ impl Runner {
     fn open_agent(
         &self,
         case: &Case,
+        model: &Model<'_>,
         root: &Path,
         checkpoints: &Path,
     ) -> Result<Harness, CaseError> {
@@ -153,6 +168,7 @@ impl Runner {
             .working_copy(root)
             .store(Store::in_memory(Memory::default()))
             .checkpoints(CheckpointStorage::Temporary(checkpoints.to_owned()))
+            .provider(model.provider.clone())
             .without_memory();
         if self.mock {
             builder = builder.provider(Arc::new(MockProvider::new(MockConfig {
@@ -162,6 +178,7 @@ impl Runner {
             })?));
         }
         let mut agent = builder.build()?;
+        model.name.clone_into(&mut agent.settings.model);
         // Nobody watches a case, so a call that would need an answer is denied.
         agent.settings.approval = ApprovalMode::Auto;
         agent.settings.approval_is_remembered = false;
@@ -177,7 +194,7 @@ impl Runner {
         }
         let chosen_model = self.judge_model.as_deref().or(case.judge_model.as_deref());
         Some(Judge {
-            provider: self.builder.config().provider(),
+            provider: agent.effects.provider.as_ref(),
             secrets: &agent.effects.secrets,
             model: chosen_model.unwrap_or(&agent.settings.model),
             rubric: case.rubric.as_ref()?,

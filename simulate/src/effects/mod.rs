@@ -6,4 +6,4 @@ mod tools;
 
 pub(crate) use self::clock::{CountedIds, VirtualClock};
 pub(crate) use self::shell::{RealShell, ScriptedCommand, ScriptedShell};
-pub(crate) use self::tools::{ReplayedCall, acts_for_another, with_replayed_calls};
+pub(crate) use self::tools::{Playback, ReplayedCall, acts_for_another, is_path, path_argument};

@@ -1,7 +1,7 @@
 //! Answers shell commands from the script, so that none runs for real.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -17,6 +17,7 @@ use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
 use crate::values::Seconds;
+use crate::world::World;
 
 /// How long the virtual clock waits, in real time, for a real command in the background.
 const HEAD_START: Duration = Duration::from_millis(500);
@@ -49,24 +50,30 @@ pub(crate) struct ScriptedShell {
 pub(crate) struct RealShell {
     shell: SystemShell,
     places: Arc<Places>,
+    /// The real project, which stays as it is even if it lies in a temporary folder.
+    spared: Option<PathBuf>,
 }
 
 impl RealShell {
-    pub(crate) fn new(shell: &SystemShell, workspace: &Path) -> Self {
+    pub(crate) fn new(shell: &SystemShell, world: &World) -> Self {
         // A script's agent has no home, but its commands run beside the user's real one.
         let variable = |name: &str| shell.variable(name);
         let user_home = variable("HOME").map(Path::new);
         let agent_home = user_home.map(|home| home.join(".praisonai"));
         let agent_home = variable("PRAISONAI_HOME").map(Path::new).or(agent_home.as_deref());
-        let places = Places::new(workspace, user_home, variable).hiding(agent_home);
-        Self { shell: shell.clone(), places: Arc::new(places) }
+        let places = Places::new(&world.root, user_home, variable).hiding(agent_home);
+        let spared = world.original.clone().filter(|project| !world.top.starts_with(project));
+        Self { shell: shell.clone(), places: Arc::new(places), spared }
     }
 
     fn confine(&self, job: Job) -> Job {
-        let profile = match &job.sandbox {
+        let mut profile = match &job.sandbox {
             Some(profile) => profile.in_places(self.places.clone()),
             None => Profile::new(self.places.clone()),
         };
+        if let Some(project) = &self.spared {
+            profile = profile.sparing(project);
+        }
         Job { sandbox: Some(Arc::new(profile)), ..job }
     }
 }

@@ -8,12 +8,16 @@ use futures_util::FutureExt;
 use parking_lot::Mutex;
 use praisonai_state::event::{Outcome, Preview, ToolResult};
 use praisonai_state::{Call, ToolSpec};
-use praisonai_tools::{Action, Condition, Host, Plan, Planning, Relation, Tool, Toolbox, Traits};
-use praisonai_workspace::{Access, Effect, Running, ToolError};
+use praisonai_tools::{
+    Action, Condition, Host, Plan, Planning, Relation, Tool, Toolbox, Traits, mcp,
+};
+use praisonai_workspace::{Access, Effect, Extent, ResolvedPath, Running, ToolError};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::files::set_file;
+
+const NO_RESULT: &str = "the script has no result for this call";
 
 /// A tool call that is played back once, and not run.
 #[derive(Clone, Debug, PartialEq, Deserialize, schemars::JsonSchema)]
@@ -51,30 +55,85 @@ struct ReplayedTool {
     remaining: Arc<Mutex<Vec<ReplayedCall>>>,
 }
 
-/// Puts a [`ReplayedTool`] in the place of each tool that `calls` names.
-pub(crate) fn with_replayed_calls(real: &Toolbox, calls: &[ReplayedCall]) -> Toolbox {
-    let remaining = Arc::new(Mutex::new(calls.to_vec()));
-    let mut tools = real.clone();
-    for call in calls {
-        let mut real = real.get(&call.tool).ok().cloned();
-        let spec = match &real {
-            Some(real) => real.spec(),
-            None => ToolSpec {
-                name: call.tool.clone(),
+/// What a script says of tools that do not really run.
+pub(crate) struct Playback {
+    pub(crate) calls: Vec<ReplayedCall>,
+    pub(crate) server_tools: Vec<ToolSpec>,
+    /// The project's MCP servers. Without a project, any server's tool is on offer.
+    pub(crate) servers: Option<Vec<String>>,
+}
+
+impl Playback {
+    /// Puts a [`ReplayedTool`] in the place of each tool that the script names.
+    pub(crate) fn apply_to(&self, real: &Toolbox) -> Toolbox {
+        let remaining = Arc::new(Mutex::new(self.calls.clone()));
+        let mut tools = real.clone();
+        let described = self.server_tools.iter().map(|spec| &spec.name);
+        for name in described.chain(self.calls.iter().map(|call| &call.tool)) {
+            let mut real = real.get(name).ok().cloned();
+            let spec = real.as_ref().map_or_else(|| self.spec_of(name), |real| real.spec());
+            // Recordings of 0.1.0 have no answer for a background command or a server's tool, so no
+            // rule may ask about one.
+            let needs_approval = self.servers.is_some()
+                || self.server_tools.iter().any(|spec| spec.name == *name)
+                || self
+                    .calls
+                    .iter()
+                    .any(|call| call.tool == *name && call.needs_approval.is_some());
+            if !needs_approval && real.as_deref().is_some_and(acts_for_another) {
+                real = None;
+            } else if needs_approval && mcp::is_server_tool(name) {
+                let has_server =
+                    |servers: &Vec<String>| servers.iter().any(|it| mcp::is_tool_of(it, name));
+                if !self.servers.as_ref().is_none_or(has_server) {
+                    continue;
+                }
+                real = Some(Arc::new(ServerTool(spec.clone())));
+            }
+            tools.add(Arc::new(ReplayedTool { spec, real, remaining: remaining.clone() }));
+        }
+        tools
+    }
+
+    fn spec_of(&self, name: &str) -> ToolSpec {
+        self.server_tools.iter().find(|spec| spec.name == name).cloned().unwrap_or_else(|| {
+            ToolSpec {
+                name: name.to_owned(),
                 description: String::new(),
                 parameters: serde_json::json!({"type": "object"}),
-            },
-        };
-        // Recordings of 0.1.0 have no answer for a background command, so no rule may ask about
-        // one.
-        let mentions_approval =
-            calls.iter().any(|other| other.tool == call.tool && other.needs_approval.is_some());
-        if !mentions_approval && real.as_deref().is_some_and(acts_for_another) {
-            real = None;
-        }
-        tools.add(Arc::new(ReplayedTool { spec, real, remaining: remaining.clone() }));
+            }
+        })
     }
-    tools
+}
+
+/// A tool of a server that is not started. It needs the permission that the real one would.
+struct ServerTool(ToolSpec);
+
+impl Tool for ServerTool {
+    fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    fn spec(&self) -> ToolSpec {
+        self.0.clone()
+    }
+
+    fn effect(&self) -> Effect {
+        Effect::Execute
+    }
+
+    fn plan(&self, arguments: &Map<String, Value>, _: &Planning) -> Result<Plan, ToolError> {
+        Ok(Plan::ready(mcp::access_of(arguments), ToolResult::error(NO_RESULT)))
+    }
+}
+
+/// Whether an argument of a file tool names its file.
+pub(crate) fn is_path(argument: &str) -> bool {
+    argument.contains("path") || argument == "file"
+}
+
+pub(crate) fn path_argument(arguments: &Map<String, Value>) -> Option<&str> {
+    arguments.iter().find(|(name, _)| is_path(name))?.1.as_str()
 }
 
 /// Whether a tool does another's work, as a background command does. The played calls of such a
@@ -133,14 +192,27 @@ impl ReplayedTool {
         };
         let by_default = self.effect() == Effect::Execute && call.outcome != Some(Outcome::Denied);
         let needs_approval = call.needs_approval.unwrap_or(by_default);
+        // What it changes must be in place before its checkpoint is taken.
+        for path in call.files.keys() {
+            planning.workspace.fetch(&planning.workspace.root().join(path), Extent::Entry);
+        }
         let action = self.action(call, planning.workspace.root().to_owned());
         if needs_approval && let Ok(plan) = self.real_plan(arguments, planning, host) {
             return Ok(Plan { action, ..plan });
         }
-        // Every mode allows a read of the workspace, and the path that is shown becomes the target.
-        let mut root = planning.workspace.locate(".")?;
-        root.shown = Call { arguments: arguments.clone(), ..Call::default() }.subject();
-        Ok(Plan { access: Access::Read(root), preview: Preview::None, action })
+        let subject = Call { arguments: arguments.clone(), ..Call::default() }.subject();
+        let workspace = &planning.workspace;
+        let access = if needs_approval && self.traits().targets_one_file {
+            // The real tool cannot plan without its file, but the rules go by the path alone.
+            let path = path_argument(arguments).unwrap_or_default();
+            let file =
+                workspace.locate(path).unwrap_or_else(|_| workspace.resolved_path(path.into()));
+            if self.effect().mutates() { Access::Write(file) } else { Access::Read(file) }
+        } else {
+            // Every mode allows a read of the workspace, and the path that is shown becomes the target.
+            Access::Read(ResolvedPath { shown: subject, ..workspace.locate(".")? })
+        };
+        Ok(Plan { access, preview: Preview::None, action })
     }
 
     /// The script's call that answers this one, unless this one is to run.
@@ -160,7 +232,7 @@ impl ReplayedTool {
         planning: &Planning,
         host: Option<&Arc<dyn Host>>,
     ) -> Result<Plan, ToolError> {
-        let real = self.real.as_ref().ok_or("the script has no result for this call")?;
+        let real = self.real.as_ref().ok_or(NO_RESULT)?;
         match host {
             Some(host) => real.plan_with_host(arguments, planning, host),
             None => real.plan(arguments, planning),

@@ -1,0 +1,155 @@
+//! What a project's setup has given the model and decided so far, file by file. This is the value of
+//! `setup` in `expected`, and what `tui mutate` knows a script to have met.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
+
+use praisonai_config::{Part, Setup};
+use praisonai_state::event::{Outcome, ToolCompleted};
+use praisonai_state::{Attachment, Call, Event, EventKind, Input};
+use praisonai_tools::mcp;
+use praisonai_workspace::permissions::Rule;
+use serde_json::Value;
+
+/// The tool with which the model reads a skill.
+pub(crate) const SKILL_TOOL: &str = "load_skill";
+
+/// A text for each file of the setup that has had a part in a conversation.
+#[derive(Clone, Default)]
+pub(crate) struct Given {
+    /// The texts of rule files, commands and skills.
+    pub(crate) files: BTreeMap<String, String>,
+    /// The tools that were called while they were on offer.
+    pub(crate) tools: BTreeSet<String>,
+}
+
+/// The name of the command in a typed line, and its arguments.
+pub(crate) fn split_command(typed: &str) -> Option<(&str, &str)> {
+    let line = typed.trim().strip_prefix('/')?;
+    let (name, arguments) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    Some((name, arguments.trim()))
+}
+
+impl Given {
+    /// `parts` say which file each command and skill is in.
+    pub(crate) fn of(events: &[Event], parts: &[Part]) -> Self {
+        let mut given = Self::default();
+        let mut offered = BTreeSet::new();
+        let mut calls = HashMap::new();
+        for event in events {
+            let mut facts = &[][..];
+            match &event.kind {
+                EventKind::PromptFrozen(prompt) => {
+                    facts = &prompt.facts;
+                    offered.extend(prompt.tools.iter().map(|tool| tool.name.as_str()));
+                }
+                EventKind::FactChanged(fact) => facts = std::slice::from_ref(fact),
+                EventKind::MessageSubmitted(input) => given.add_command(input, parts),
+                EventKind::ReplyReceived(reply) => {
+                    calls.extend(reply.calls().map(|call| ((&event.run_id, &call.id), call)));
+                }
+                EventKind::ToolCallCompleted(done) if offered.contains(done.tool.as_str()) => {
+                    given.tools.insert(done.tool.clone());
+                    if let Some(call) = calls.get(&(&event.run_id, &done.call_id)) {
+                        given.add_skill(call, done, parts);
+                    }
+                }
+                _ => {}
+            }
+            for fact in facts {
+                if let Some(file) = fact.rule_file() {
+                    given.add(file, &fact.text);
+                }
+            }
+        }
+        given
+    }
+
+    fn add_command(&mut self, input: &Input, parts: &[Part]) {
+        let Some(typed) = &input.typed else { return };
+        let Some((typed_name, _)) = split_command(typed) else { return };
+        for part in parts {
+            if let Part::Command { name, file } | Part::Skill { name, file, .. } = part
+                && name.eq_ignore_ascii_case(typed_name)
+            {
+                let mut text = format!("{typed} sends:\n{}", input.text);
+                for attachment in &input.attachments {
+                    if let Attachment::Text { name, .. } | Attachment::Listing { name, .. } =
+                        attachment
+                    {
+                        text += &format!("\n[with {name}]");
+                    }
+                }
+                if let Some(model) = &input.model {
+                    text += &format!("\n[to {model}]");
+                }
+                self.add(file, &text);
+            }
+        }
+    }
+
+    fn add_skill(&mut self, call: &Call, done: &ToolCompleted, parts: &[Part]) {
+        if done.tool != SKILL_TOOL || done.result.outcome != Outcome::Ok {
+            return;
+        }
+        for part in parts {
+            if let Part::Skill { name, file, description } = part
+                && *name == done.target
+            {
+                self.add(file, &format!("description: {description}"));
+                let read = match call.arguments.get("path").and_then(Value::as_str) {
+                    None | Some("") => Path::new(file).to_owned(),
+                    Some(other) => Path::new(file).with_file_name(other),
+                };
+                self.add(&read.to_string_lossy(), &done.result.content);
+            }
+        }
+    }
+
+    /// A file that is given again in the same words is listed once.
+    fn add(&mut self, file: &str, text: &str) {
+        let (known, lines) = (self.files.entry(file.to_owned()).or_default(), format!("{text}\n"));
+        if !known.contains(&lines) {
+            known.push_str(&lines);
+        }
+    }
+
+    pub(crate) fn has_used_server(&self, server: &str) -> bool {
+        self.tools.iter().any(|tool| mcp::is_tool_of(server, tool))
+    }
+
+    /// The texts, with those of the config and the servers. `met` are the rules that have been met.
+    pub(crate) fn with_settings(mut self, setup: &Setup, parts: &[Part], met: &[Rule]) -> Value {
+        let config = setup.config_file();
+        self.add(&config, &format!("approval mode: {}", setup.values().approval_mode));
+        if let Some(instructions) = &setup.values().agent.instructions {
+            self.add(&config, &format!("instructions: {instructions}"));
+        }
+        for part in parts {
+            match part {
+                Part::Permission { rule, .. } if met.contains(rule) => {
+                    self.add(&config, &format!("rule met: {} {}", rule.action, rule.pattern));
+                }
+                Part::Server { name, file, settings } if self.has_used_server(name) => {
+                    self.add(file, &format!("server used: {name}, {}", address(settings)));
+                }
+                _ => {}
+            }
+        }
+        for tool in std::mem::take(&mut self.tools) {
+            self.add(&config, &format!("tool used: {tool}"));
+        }
+        self.files.into_iter().collect()
+    }
+}
+
+/// What a server is, without the places in which it could have a token.
+fn address(settings: &Value) -> String {
+    let Some(url) = settings["url"].as_str() else {
+        let words =
+            [&settings["command"], &settings["args"]].into_iter().filter(|it| !it.is_null());
+        return words.map(Value::to_string).collect::<Vec<_>>().join(" ");
+    };
+    let without_query = url.split('?').next().unwrap_or_default();
+    without_query.rsplit('@').next().unwrap_or_default().to_owned()
+}
