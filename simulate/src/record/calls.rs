@@ -2,9 +2,10 @@
 
 use praisonai_state::event::{Denial, Outcome, QuestionAnswered, ToolCompleted};
 use praisonai_state::words::head;
-use praisonai_state::{Answer, ApprovalMode, Call};
-use praisonai_tools::Tool;
+use praisonai_state::{Answer, ApprovalMode, Call, Event};
+use praisonai_tools::{Condition, Tool};
 use praisonai_workspace::Effect;
+use praisonai_workspace::permissions::{Rule, Verdict};
 use serde_json::{Value, json};
 
 use super::files::{Content, Preparation};
@@ -12,6 +13,9 @@ use super::script::{LEFT_OUT, step, without_empty_fields};
 use super::session::Recorder;
 use crate::effects::acts_for_another;
 use crate::expect::VERSION_CHARS;
+use crate::given::SKILL_TOOL;
+
+const NOT_DENIED: &str = "This call was denied in the session.";
 
 /// How the replay treats the calls of a tool.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,10 +62,10 @@ impl Recorder<'_> {
                 step("approve", json!({"always": "pattern"}))
             }
             Answer::AlwaysTool => {
-                if let Some(question) = question
-                    && let Ok(tool) = self.tools.get(&question.tool)
-                {
-                    self.granted.push(format!("{}:*", tool.rule_name()));
+                if let Some(question) = question {
+                    let tool = self.tools.get(&question.tool);
+                    self.granted
+                        .push(format!("{}:*", tool.map_or(&*question.tool, |it| it.rule_name())));
                 }
                 step("approve", json!({"always": "tool"}))
             }
@@ -73,13 +77,27 @@ impl Recorder<'_> {
     }
 
     /// Decides whether a call runs in the replay or is played back, and notes what to expect of it.
-    /// `seq` is that of the event with its result.
-    pub(super) fn record_call(&mut self, seq: u64, done: &ToolCompleted) {
+    /// `event` is the one with its result.
+    pub(super) fn record_call(&mut self, event: &Event, done: &ToolCompleted) {
+        let is_decided_again = self.is_denied_again(done);
         let Some(turn) = &mut self.turn else { return };
-        let Some(call) = turn.calls.get(&done.call_id).cloned() else { return };
+        let Some(call) = turn.calls.get(&(event.run_id.clone(), done.call_id.clone())).cloned()
+        else {
+            return;
+        };
         let mut answer = turn.answers.remove(&done.call_id);
         let ran_as_read = turn.reads.remove(&done.call_id);
-        let kind = self.tools.get(&call.name).map_or(ToolKind::Other, |tool| ToolKind::of(&**tool));
+        self.called_tools.insert(call.name.clone());
+        let tool = self.tools.get(&call.name).ok();
+        let kind = match tool {
+            Some(tool) => ToolKind::of(&**tool),
+            None if self.server_tools.contains_key(&call.name) => ToolKind::Command,
+            None => ToolKind::Other,
+        };
+        let has_delegated = tool.is_some_and(|tool| tool.traits().condition == Condition::Autonomy)
+            && done.result.outcome == Outcome::Ok
+            && done.result.task_id.is_none()
+            && std::mem::take(&mut turn.has_delegated);
         let outcome = done.result.outcome;
         let was_planned = outcome != Outcome::NotRun || turn.is_waiting_for(&done.call_id);
         // Whatever denied it, such as a launch in which nobody could be asked, may not hold in the
@@ -88,22 +106,34 @@ impl Recorder<'_> {
         let was_denied_by_plan_mode = done.result.denial == Some(Denial::ReadOnly)
             && self.state.ui.effective_mode() == ApprovalMode::Plan;
 
-        let may_be_asked = self.tools.get(&call.name).is_ok_and(|tool| tool.effect().mutates());
+        let may_be_asked =
+            kind == ToolKind::Command || tool.is_some_and(|tool| tool.effect().mutates());
         if may_be_asked && !was_denied_unasked && !turn.held_changes.is_empty() {
             self.steps.append(&mut turn.held_changes);
             // What is expected counts from the latest line.
             turn.expected_tools.clear();
+            turn.requests_before_line = self.replies.requests();
         }
 
         let mut expected = json!({"tool": call.name, "outcome": outcome});
         let may_run = kind.is_file_tool() && was_planned && !was_denied_unasked;
-        if may_run && let Some(preparation) = self.files.prepare(seq, done) {
+        if outcome != Outcome::Denied {
+            self.drop_stand_in(&call);
+        }
+        if is_decided_again && answer.is_none() && !was_denied_by_plan_mode {
+            answer = self.record_denial(&call, done, &mut expected);
+        } else if has_delegated || (outcome == Outcome::Ok && self.reads_setup(done, kind)) {
+            self.real_calls.push(call);
+        } else if may_run && let Some(preparation) = self.files.prepare(event.seq, done) {
             self.record_real_call(done, kind, preparation, &mut expected);
             self.real_calls.push(call);
         } else if outcome == Outcome::NotRun || call.malformed.is_some() || was_denied_by_plan_mode
         {
             // The engine gives this result by itself, once it has planned the call.
             self.add_folder_of(&call);
+            if was_denied_by_plan_mode {
+                expected["denial"] = json!(done.result.denial);
+            }
         } else if ran_as_read {
             // In the replay, a command that was allowed as a read is neither asked about nor denied.
             self.play_back(&call, done, &done.result.content);
@@ -133,6 +163,59 @@ impl Recorder<'_> {
         if let Some(turn) = &mut self.turn {
             turn.expected_tools.push(expected);
         }
+    }
+
+    /// Whether the replay's own mode and rules can be left to deny a call as the session's did.
+    fn is_denied_again(&self, done: &ToolCompleted) -> bool {
+        // A change of the rules during a turn comes too late in the replay.
+        let is_unchanged = self.turn.as_ref().is_some_and(|turn| turn.held_changes.is_empty());
+        let is_decided_alike = match &done.result.denial {
+            // A script has no home.
+            Some(Denial::Rule { pattern }) => !pattern.contains('~'),
+            Some(Denial::RejectMode | Denial::Unattended) => true,
+            Some(Denial::ReadOnly | Denial::User { .. }) | None => false,
+        };
+        self.pins_denials && is_unchanged && is_decided_alike
+    }
+
+    /// Expects the same reason for the denial. Gives the step that answers, if the replay will ask.
+    fn record_denial(
+        &mut self,
+        call: &Call,
+        done: &ToolCompleted,
+        expected: &mut Value,
+    ) -> Option<Value> {
+        self.add_folder_of(call);
+        // Should the call be let through, this is played, and the expectation fails.
+        let stand_in = stand_in_for(call);
+        let is_equal = |real: &Call| real.name == call.name && real.arguments == call.arguments;
+        if !self.real_calls.iter().any(is_equal) && !self.replayed_calls.contains(&stand_in) {
+            self.replayed_calls.push(stand_in);
+        }
+        match &done.result.denial {
+            Some(Denial::Unattended) => return Some(step("deny", Value::Null)),
+            Some(Denial::Rule { pattern }) => {
+                self.denying.push(Rule { pattern: pattern.clone(), action: Verdict::Deny });
+            }
+            _ => {}
+        }
+        expected["denial"] = json!(done.result.denial);
+        None
+    }
+
+    /// A call that was denied once and is let through now must not be answered by the stand-in.
+    fn drop_stand_in(&mut self, call: &Call) {
+        let stand_in = stand_in_for(call);
+        if let Some(replayed) = self.replayed_calls.iter_mut().find(|it| **it == stand_in) {
+            *replayed = Value::Null;
+        }
+    }
+
+    /// Whether a call reads a part of the project's setup, which the replay reads as it then is.
+    fn reads_setup(&self, done: &ToolCompleted, kind: ToolKind) -> bool {
+        let loads_skill =
+            done.tool == SKILL_TOOL && self.project.is_some_and(|it| it.has_skill(&done.target));
+        loads_skill || (kind == ToolKind::ReadsFile && self.files.is_setup_file(&done.target))
     }
 
     fn record_real_call(
@@ -190,10 +273,17 @@ impl Recorder<'_> {
         if self.tools.get(&call.name).is_ok_and(|tool| acts_for_another(&**tool)) {
             replayed["needs_approval"] = (done.result.outcome != Outcome::Denied).into();
         }
+        if done.result.outcome == Outcome::Denied && self.server_tools.contains_key(&call.name) {
+            replayed["needs_approval"] = false.into();
+        }
         replayed["exit_code"] = json!(done.result.exit_code);
         replayed["content"] = content.into();
         self.replayed_calls.push(without_empty_fields(replayed));
     }
+}
+
+fn stand_in_for(call: &Call) -> Value {
+    json!({"tool": call.name, "arguments": call.arguments, "needs_approval": true, "content": NOT_DENIED})
 }
 
 fn users_change(path: &str, content: Content) -> Value {

@@ -11,7 +11,9 @@ use praisonai_tools::Workspace;
 use regex::Regex;
 use serde_json::{Map, Value};
 
+use super::project::Project;
 use super::script::LEFT_OUT;
+use crate::effects::{is_path, path_argument};
 use crate::files::check_inside_workspace;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -44,6 +46,7 @@ enum Replayed {
 
 pub(super) struct Files<'a> {
     workspace: &'a Workspace,
+    project: Option<&'a Project>,
     secret: Regex,
     /// The sightings of each path, oldest first.
     sightings: HashMap<&'a str, Vec<Sighting<'a>>>,
@@ -57,9 +60,15 @@ pub(super) struct Files<'a> {
 
 impl<'a> Files<'a> {
     /// Content in which `secret` matches is never taken.
-    pub(super) fn new(events: &'a [Event], workspace: &'a Workspace, secret: Regex) -> Self {
+    pub(super) fn new(
+        events: &'a [Event],
+        workspace: &'a Workspace,
+        project: Option<&'a Project>,
+        secret: Regex,
+    ) -> Self {
         Self {
             workspace,
+            project,
             secret,
             sightings: find_sightings(events),
             replayed: HashMap::new(),
@@ -81,11 +90,7 @@ impl<'a> Files<'a> {
 
     /// Blanks the other arguments of a call on a secret file, because those of an edit quote it.
     pub(super) fn censor(&self, call: &mut Call) {
-        let is_path = |name: &str| name.contains("path") || name == "file";
-        let names_secret_file = call.arguments.iter().any(|(name, value)| {
-            is_path(name) && value.as_str().is_some_and(|path| self.is_secret(path))
-        });
-        if !names_secret_file {
+        if !path_argument(&call.arguments).is_some_and(|path| self.is_secret(path)) {
             return;
         }
         for (name, value) in &mut call.arguments {
@@ -99,7 +104,7 @@ impl<'a> Files<'a> {
     /// cannot be had, so that the call must be played back.
     pub(super) fn prepare(&mut self, seq: u64, done: &ToolCompleted) -> Option<Preparation> {
         let path = &done.target;
-        if check_inside_workspace(path).is_err() || !self.quote(path) {
+        if check_inside_workspace(path).is_err() || self.is_setup_file(path) || !self.quote(path) {
             return None;
         }
         let Some(found) = self.content_found_by(seq, done) else {
@@ -109,6 +114,8 @@ impl<'a> Files<'a> {
         match self.replayed.insert(path.clone(), Replayed::Holds(found.clone())) {
             Some(Replayed::Holds(held)) if held == found => Some(Preparation::Nothing),
             Some(_) => Some(Preparation::Change(found)),
+            // The project may have the file by now, if only because the session made it.
+            None if found.is_none() && self.project.is_some() => Some(Preparation::Change(None)),
             None => {
                 if let Some(content) = found {
                     self.initial.insert(path.clone(), content.into());
@@ -204,9 +211,20 @@ impl<'a> Files<'a> {
         let text = String::from_utf8(bytes).ok()?;
         let is_unfit = text.len() > MAX_BYTES
             || text.contains('\0')
-            || text.contains(&self.workspace.name())
+            || text.contains(&self.shown_top())
             || self.secret.is_match(&text);
         if is_unfit { None } else { Some(text) }
+    }
+
+    /// The path that the script calls `/workspace`.
+    pub(super) fn shown_top(&self) -> String {
+        self.project.map_or_else(|| self.workspace.name(), |it| it.top.display().to_string())
+    }
+
+    /// Whether the replay takes a file from the project, as it then is.
+    pub(super) fn is_setup_file(&self, path: &str) -> bool {
+        let Some(project) = self.project else { return false };
+        self.workspace.locate(path).is_ok_and(|file| project.is_setup_file(&file.real))
     }
 
     fn is_secret(&self, path: &str) -> bool {

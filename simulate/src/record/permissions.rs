@@ -66,7 +66,7 @@ impl Recorder<'_> {
 
     /// A replayed turn stops only for a question. So a change during a turn is held back until a
     /// call would be asked about without it, or else until the turn is over.
-    fn add_change(&mut self, line: &str) {
+    pub(super) fn add_change(&mut self, line: &str) {
         match &mut self.turn {
             Some(turn) => turn.held_changes.push(input_step(line)),
             None => self.steps.push(input_step(line)),

@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use super::script::{failed_reply, mock_reply, unfinished_reply};
 
+/// In seconds. Each step takes a millisecond.
+const TIME_TO_STEER: f64 = 0.02;
+
 #[derive(Default)]
 pub(super) struct Replies {
     finished: Vec<Value>,
@@ -15,6 +18,8 @@ pub(super) struct Replies {
     is_retrying: bool,
     /// How many replies there were when the latest request was first sent.
     before_request: usize,
+    /// Whether steps must come between the latest request and its reply.
+    pub(super) is_steered: bool,
 }
 
 impl Replies {
@@ -50,7 +55,11 @@ impl Replies {
 
     pub(super) fn received(&mut self, reply: &Reply) {
         self.pending = None;
-        self.finished.push(mock_reply(reply));
+        let mut written = mock_reply(reply);
+        if std::mem::take(&mut self.is_steered) {
+            written["delay_per_chunk"] = TIME_TO_STEER.into();
+        }
+        self.finished.push(written);
     }
 
     pub(super) fn failed(&mut self, failed: &RunFailed) {

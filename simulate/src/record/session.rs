@@ -1,16 +1,19 @@
 //! Sorts a session's events: what the user did becomes a step, and the rest goes to its turn.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use praisonai_state::event::{Purpose, RunKind};
+use praisonai_state::event::{Purpose, RunKind, Switch};
 use praisonai_state::ui::Run;
-use praisonai_state::{Attachment, Call, Event, EventKind, RunId, State};
+use praisonai_state::{Attachment, Call, Event, EventKind, RunId, State, ToolSpec};
 use praisonai_tools::Toolbox;
 use praisonai_workspace::permissions::Rule;
 use serde_json::{Map, Value, json};
 
+use super::Session;
 use super::files::Files;
+use super::outline::Outline;
 use super::permissions::saving_line;
+use super::project::Project;
 use super::replies::Replies;
 use super::script::{LEFT_OUT, input_step, step, without_empty_fields};
 use super::turn::RecordedTurn;
@@ -21,8 +24,24 @@ pub(super) struct Recorder<'a> {
     pub(super) files: Files<'a>,
     /// The fold of the events before the one in hand.
     pub(super) state: State,
-    /// The runs that changed the conversation or put files back.
-    history_runs: HashSet<RunId>,
+    pub(super) outline: &'a Outline,
+    pub(super) project: Option<&'a Project>,
+    /// Whether the replay's own rules are left to deny what the session's did.
+    pub(super) pins_denials: bool,
+    /// The rules that denied a call.
+    pub(super) denying: Vec<Rule>,
+    /// What the model was told of each MCP server's tool.
+    pub(super) server_tools: BTreeMap<String, ToolSpec>,
+    /// Those that it called.
+    pub(super) called_tools: BTreeSet<String>,
+    /// The script's `config`.
+    pub(super) config: Map<String, Value>,
+    /// The script's `commands`, which the project's templates run.
+    pub(super) commands: Map<String, Value>,
+    /// What shaped the session, and is not in the script.
+    pub(super) left_out: BTreeSet<String>,
+    /// Whether autonomy is on in the replay.
+    has_autonomy: bool,
     /// The script's `model`, `approval` and `max_steps`.
     pub(super) settings: Map<String, Value>,
     pub(super) steps: Vec<Value>,
@@ -40,12 +59,22 @@ pub(super) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub(super) fn run(events: &[Event], tools: &'a Toolbox, files: Files<'a>) -> Self {
+    pub(super) fn run(session: &'a Session<'a>, pins_denials: bool) -> Self {
+        let Session { events, effects, project, outline, secret } = session;
         let mut recorder = Self {
-            tools,
-            files,
+            tools: &effects.tools,
+            files: Files::new(events, &effects.workspace, *project, secret.clone()),
             state: State::default(),
-            history_runs: runs_that_change_history(events),
+            outline,
+            project: *project,
+            pins_denials,
+            denying: Vec::new(),
+            server_tools: BTreeMap::new(),
+            called_tools: BTreeSet::new(),
+            config: Map::new(),
+            commands: Map::new(),
+            left_out: BTreeSet::new(),
+            has_autonomy: false,
             settings: Map::new(),
             steps: Vec::new(),
             replies: Replies::default(),
@@ -55,8 +84,9 @@ impl<'a> Recorder<'a> {
             removed: Vec::new(),
             turn: None,
         };
-        for event in events {
+        for event in *events {
             recorder.record_setting(&event.kind);
+            recorder.record_briefing(event);
             recorder.record_permissions(event);
             recorder.record_run_event(event);
             let allowed = recorder.state.ui.allowed.clone();
@@ -70,22 +100,37 @@ impl<'a> Recorder<'a> {
     }
 
     /// `rules` are those that hold now. The ones that the session granted are granted again by its
-    /// steps.
-    pub(super) fn into_script(self, rules: Vec<Rule>) -> Value {
+    /// steps, and the project's own come from the project.
+    pub(super) fn into_script(mut self, rules: &[Rule]) -> Value {
         let mut permissions = Map::new();
-        for rule in rules {
-            if !self.granted.contains(&rule.pattern) {
-                permissions.insert(rule.pattern, json!(rule.action));
+        for rule in rules.iter().chain(&self.denying) {
+            if !self.granted.contains(&rule.pattern)
+                && !self.project.is_some_and(|it| it.has_rule(rule))
+            {
+                permissions.insert(rule.pattern.clone(), json!(rule.action));
             }
         }
         let mut script = json!({"name": self.state.ui.title});
+        if let Some(project) = self.project {
+            script["project"] = project.from_script.to_string_lossy().into();
+            script["workspace"] = project.folder.to_string_lossy().into();
+            if self.settings.get("approval") == Some(&json!(project.setup.values().approval_mode)) {
+                self.settings.shift_remove("approval");
+            }
+            self.steps
+                .push(json!({"action": "wait", "expected": {"setup": {"snapshot": "setup"}}}));
+        }
+        let server_tools = self.called_server_tools();
         for (key, value) in self.settings {
             script[key] = value;
         }
         script["permissions"] = permissions.into();
-        // What the config did to the session is in the keys above. A config file among the files is
-        // there because a tool read it, and may have said something else at the launch.
-        script["project_config"] = "ignored".into();
+        script["config"] = self.config.into();
+        if self.project.is_none() {
+            // What the config did to the session is in the keys above. A config file among the files
+            // is there because a tool read it, and may have said something else at the launch.
+            script["project_config"] = "ignored".into();
+        }
         let saved_before = self.removed.iter().map(|rule| input_step(&saving_line(rule)));
         script["steps"] = saved_before.chain(self.steps).collect();
         script["mock"] = without_empty_fields(json!({
@@ -94,7 +139,9 @@ impl<'a> Recorder<'a> {
             "window": self.state.ui.window.map(|window| window.tokens),
             "replies": self.replies.into_list(),
         }));
-        script["calls"] = self.replayed_calls.into();
+        script["server_tools"] = server_tools;
+        script["commands"] = self.commands.into();
+        script["calls"] = self.replayed_calls.into_iter().filter(|call| !call.is_null()).collect();
         script["files"] = self.files.initial.into();
         without_empty_fields(script)
     }
@@ -111,6 +158,10 @@ impl<'a> Recorder<'a> {
             EventKind::PlanChanged { on } if *on != self.state.ui.plan => {
                 self.add_input(if *on { "/plan" } else { "/plan off" });
             }
+            EventKind::Switched { switch: Switch::Autonomy, on } if *on != self.has_autonomy => {
+                self.has_autonomy = *on;
+                self.add_change("/auto");
+            }
             EventKind::ConversationCleared {} => self.add_input("/clear"),
             _ => {}
         }
@@ -120,6 +171,9 @@ impl<'a> Recorder<'a> {
         let Some(run) = event.run_id.as_ref().and_then(|id| self.state.ui.run(id)).cloned() else {
             return;
         };
+        if event.kind == (EventKind::RunStarted {}) {
+            self.note_if_left_out(&run);
+        }
         let Some(turn) = &self.turn else {
             if event.kind == (EventKind::RunStarted {}) {
                 self.begin_turn(&run);
@@ -140,8 +194,8 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// Whether the replay of `turn` makes this run's requests and calls. A sub-agent that the model
-    /// called makes none, because that call is played back, and of a team only the report is kept.
+    /// Whether the replay of `turn` makes this run's requests and calls. A sub-agent that ran
+    /// beside another makes none, because the call that started it is played back.
     fn runs_in_replay(&self, run: &Run, turn: &RunId) -> bool {
         if run.id == *turn {
             return true;
@@ -149,7 +203,9 @@ impl<'a> Recorder<'a> {
         let Some(parent) = run.parent.as_ref().and_then(|id| self.state.ui.run(id)) else {
             return false;
         };
-        let is_started_again = run.purpose == Some(Purpose::Summary) || is_handoff(parent);
+        let is_started_again = run.purpose == Some(Purpose::Summary)
+            || is_handoff(parent)
+            || self.outline.lone_agents.contains(&run.id);
         is_started_again && self.runs_in_replay(parent, turn)
     }
 
@@ -158,19 +214,38 @@ impl<'a> Recorder<'a> {
         let first_step = self.steps.len();
         match run.kind {
             RunKind::Turn if run.retry_of.is_some() => self.steps.push(step("retry", Value::Null)),
-            RunKind::Turn if is_handoff(run) => self.add_input(run.input.shown()),
-            RunKind::Turn => {
-                for attachment in &run.input.attachments {
-                    self.add_attachment(attachment);
-                }
-                self.steps.push(step("submit", json!({"content": run.input.text})));
-            }
+            RunKind::Turn => self.add_message(run),
             // The engine starts a recovery by itself.
             RunKind::Job if run.purpose == Some(Purpose::Recovery) => return,
-            RunKind::Job if self.history_runs.contains(&run.id) => self.add_input(&run.input.text),
+            RunKind::Job if self.outline.history_runs.contains(&run.id) => {
+                self.add_input(&run.input.text);
+            }
             RunKind::Job | RunKind::Side | RunKind::Task => return,
         }
         self.turn = Some(RecordedTurn::new(run.id.clone(), first_step, self.replies.requests()));
+    }
+
+    fn add_message(&mut self, run: &Run) {
+        let input = &run.input;
+        let command = input.typed.as_deref().and_then(|typed| self.project?.command(typed));
+        // A template attaches its own files again.
+        let attachments =
+            if command.is_some() { &run.added_attachments } else { &input.attachments };
+        for attachment in attachments {
+            self.add_attachment(attachment);
+        }
+        if let Some((command, arguments)) = command {
+            self.add_outputs_of(&command, arguments, &input.text);
+            self.add_input(input.shown());
+        } else if is_handoff(run) && input.typed.is_some() {
+            self.add_input(input.shown());
+        } else if is_handoff(run) {
+            let agents =
+                Vec::from_iter(input.assignments.iter().map(|it| without_empty_fields(json!(it))));
+            self.steps.push(step("team", json!({"content": input.text, "agents": agents})));
+        } else {
+            self.steps.push(step("submit", json!({"content": input.text})));
+        }
     }
 
     fn add_input(&mut self, line: &str) {
@@ -184,34 +259,16 @@ impl<'a> Recorder<'a> {
             }
             Attachment::Listing { name, content, .. } => (name, &**content),
             Attachment::Shell { command, output } => (command, &**output),
-            Attachment::Image { name, .. } => (name, "[an image]"),
+            Attachment::Image { name, .. } => {
+                self.left_out.insert(format!("the image {name}"));
+                (name, "[an image]")
+            }
         };
         self.steps.push(step("attach", json!({"name": name, "content": content})));
     }
 }
 
-/// The runs that compacted the conversation or began to, and those that undid or redid turns.
-fn runs_that_change_history(events: &[Event]) -> HashSet<RunId> {
-    let mut runs = HashSet::new();
-    for event in events {
-        let run = match &event.kind {
-            EventKind::Compacted(_) | EventKind::TurnsUndone(_) | EventKind::TurnsRedone { .. } => {
-                &event.run_id
-            }
-            EventKind::RunQueued(queued) if queued.purpose == Some(Purpose::Summary) => {
-                &queued.parent
-            }
-            _ => continue,
-        };
-        if let Some(run) = run {
-            runs.insert(run.clone());
-        }
-    }
-    runs
-}
-
-/// A team has assignments too, but they come from a file and not from a line that can be typed
-/// again.
-fn is_handoff(run: &Run) -> bool {
-    !run.input.assignments.is_empty() && run.input.typed.is_some()
+/// Whether a turn is that of other agents, as with `/handoff` or a team.
+pub(super) fn is_handoff(run: &Run) -> bool {
+    !run.input.assignments.is_empty()
 }

@@ -16,8 +16,13 @@ pub(super) struct RecordedTurn {
     pub(super) first_step: usize,
     /// How many requests the replay makes before it.
     earlier_requests: usize,
-    /// The calls that the model has asked for.
-    pub(super) calls: HashMap<CallId, Call>,
+    /// How many it makes before the turn's latest line, from which a wait counts.
+    pub(super) requests_before_line: usize,
+    /// The calls that the model has asked for, in this run or in one of its children.
+    pub(super) calls: HashMap<(Option<RunId>, CallId), Call>,
+    /// Whether a sub-agent that the replay starts again has run since the last `delegate` call.
+    pub(super) has_delegated: bool,
+    is_steered: bool,
     /// The step that answers each question. It is added once its call is known to be asked about
     /// again.
     pub(super) answers: HashMap<CallId, Value>,
@@ -47,7 +52,10 @@ impl RecordedTurn {
             run,
             first_step,
             earlier_requests,
+            requests_before_line: earlier_requests,
             calls: HashMap::new(),
+            has_delegated: false,
+            is_steered: false,
             answers: HashMap::new(),
             held_changes: Vec::new(),
             reads: HashSet::new(),
@@ -63,6 +71,10 @@ impl RecordedTurn {
     }
 }
 
+fn wait_for_request(count: usize) -> Value {
+    step("wait", json!({"event": "request_sent", "count": count}))
+}
+
 impl Recorder<'_> {
     /// Takes an event of the turn, or of a run that the turn's replay starts again.
     pub(super) fn follow_turn(&mut self, event: &Event) {
@@ -71,6 +83,20 @@ impl Recorder<'_> {
             EventKind::RequestSent(_) => {
                 self.replies.request_sent();
                 turn.waiting_for = Some(Wait::Reply);
+                if let Some(messages) = self.outline.steering.get(&event.seq) {
+                    turn.is_steered = true;
+                    self.replies.is_steered = true;
+                    self.steps.push(wait_for_request(
+                        self.replies.requests() - turn.requests_before_line,
+                    ));
+                    self.steps.extend(
+                        messages.iter().map(|text| step("steer", json!({"content": text}))),
+                    );
+                }
+            }
+            EventKind::RunStarted {} => {
+                turn.has_delegated |=
+                    self.outline.lone_agents.iter().any(|it| Some(it) == event.run_id.as_ref());
             }
             EventKind::OutputChunk(chunk) => self.replies.add_chunk(&chunk.content),
             EventKind::RetryScheduled(_) | EventKind::ReasoningDropped {} => {
@@ -80,7 +106,7 @@ impl Recorder<'_> {
             EventKind::RunFailed(failed) if failed.cause != Cause::Crash => {
                 self.replies.failed(failed);
             }
-            EventKind::ReplyReceived(reply) => self.record_reply(reply.clone()),
+            EventKind::ReplyReceived(reply) => self.record_reply(event, reply.clone()),
             EventKind::ToolApprovalRequired(question) => {
                 turn.waiting_for = Some(Wait::Answer(question.call_id.clone()));
             }
@@ -91,17 +117,17 @@ impl Recorder<'_> {
                 turn.waiting_for = Some(Wait::Result(call.call_id.clone()));
             }
             EventKind::ToolApprovalAnswered(answered) => self.record_answer(answered),
-            EventKind::ToolCallCompleted(done) => self.record_call(event.seq, done),
+            EventKind::ToolCallCompleted(done) => self.record_call(event, done),
             _ => {}
         }
     }
 
-    fn record_reply(&mut self, mut reply: Reply) {
+    fn record_reply(&mut self, event: &Event, mut reply: Reply) {
         let Some(turn) = &mut self.turn else { return };
         for part in &mut reply.parts {
             if let Part::Call(call) = part {
                 self.files.censor(call);
-                turn.calls.insert(call.id.clone(), call.clone());
+                turn.calls.insert((event.run_id.clone(), call.id.clone()), call.clone());
             }
         }
         self.replies.received(&reply);
@@ -114,8 +140,7 @@ impl Recorder<'_> {
         self.steps.push(match turn.waiting_for {
             Some(Wait::Answer(_)) => step("wait", json!({"condition": "approval"})),
             Some(Wait::Reply) => {
-                let count = self.replies.requests() - turn.earlier_requests;
-                step("wait", json!({"event": "request_sent", "count": count}))
+                wait_for_request(self.replies.requests() - turn.requests_before_line)
             }
             Some(Wait::Result(_)) | None => step("sleep", json!({"seconds": 0.1})),
         });
@@ -134,8 +159,12 @@ impl Recorder<'_> {
         }
         self.replies.end_turn();
         let Some(turn) = self.turn.take() else { return };
+        let mut events = vec![ending.name()];
+        if turn.is_steered && turn.requests_before_line == turn.earlier_requests {
+            events.insert(0, "run_merged");
+        }
         let mut expected = json!({
-            "events": [ending.name()],
+            "events": events,
             "tools": turn.expected_tools,
             "files": turn.expected_files,
         });
