@@ -6,6 +6,8 @@
 //! [`Effects`] itself, and call [`Engine::open`].
 #![warn(missing_docs)]
 
+mod testing;
+
 pub use praisonai_checkpoints::Checkpoints;
 pub use praisonai_code::lsp;
 /// The config's keys and layers, trust, packs and teams' files.
@@ -25,7 +27,7 @@ pub use praisonai_runtime::{
     Resume, Settings, TrustRequest, UserFiles,
 };
 pub use praisonai_simulate::{
-    MockConfig, MockProvider, MockReply, Options, Outcome, Script, simulate,
+    MockConfig, MockProvider, MockReply, Options, Outcome, Script, SnapshotMode, simulate,
 };
 /// Every type that a command, an event or a snapshot holds.
 pub use praisonai_state as state;
@@ -41,3 +43,5 @@ pub use praisonai_tools::{
 };
 pub use praisonai_workspace::shell::{Shell, SystemShell};
 pub use praisonai_workspace::{Access, Effect, Policy, Running, ToolError};
+
+pub use self::testing::{assert_script, snapshot_mode};

@@ -1,8 +1,10 @@
 //! `praisonai doctor`: what is set up, and how to fix what is not.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use praisonai::config::{Problem, Setup};
 use praisonai::state::words::{counted, nearest};
 use praisonai::{Builder, Environment, LoadedConfig};
 use praisonai_frontends::view::sandbox_level_name;
@@ -10,6 +12,7 @@ use praisonai_providers::{ListedModel, Route};
 use praisonai_workspace::sandbox;
 
 use self::Finding::{Bad, Good, Note};
+use super::flags::Flags;
 use super::{block_on, console};
 
 enum Finding {
@@ -46,12 +49,77 @@ impl Report {
     }
 }
 
-pub fn run(config: &LoadedConfig) -> anyhow::Result<ExitCode> {
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    /// Read every file of the setup, and exit with 1 if any is broken or ignored
+    #[arg(long)]
+    strict: bool,
+    /// Reach no server and start no program, so that no key is needed
+    #[arg(long)]
+    offline: bool,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(arguments: &Arguments, environment: &Environment) -> anyhow::Result<ExitCode> {
     let mut report = Report::default();
-    for warning in config.warnings() {
-        report.add("Config", Note(warning));
+    if arguments.strict || arguments.offline {
+        check_setup(arguments, environment, &mut report)?;
     }
-    check_provider(config, &mut report)?;
+    if !arguments.offline {
+        match arguments.flags.load(environment) {
+            Ok(config) => check_launch(&config, !arguments.strict, &mut report)?,
+            // The lint has named the fault.
+            Err(_) if report.has_fault() => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    // A reader that stops early must not turn a failure into a pass.
+    report.print().ok();
+    Ok(console::exit_code(!report.has_fault()))
+}
+
+fn check_setup(
+    arguments: &Arguments,
+    environment: &Environment,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let named = arguments
+        .flags
+        .workspace
+        .as_deref()
+        .or(environment.get("PRAISONAI_WORKSPACE").map(Path::new));
+    let named = named.unwrap_or(Path::new("."));
+    let workspace = named.canonicalize().with_context(|| named.display().to_string())?;
+    let top = praisonai_workspace::project_of(&workspace);
+    let folder = workspace.strip_prefix(top)?;
+    let problems = Setup::lint(top, folder, environment)?;
+    if problems.is_empty() {
+        let parts = counted(Setup::of_project(top, folder)?.parts().len(), "part");
+        report.add(
+            "Setup",
+            Good(format!("the project has {parts}, and nothing is broken or ignored")),
+        );
+    }
+    for Problem { text, .. } in problems {
+        report.add("Setup", if arguments.strict { Bad(text) } else { Note(text) });
+    }
+    Ok(())
+}
+
+/// Checks all that a launch needs from this machine and beyond.
+fn check_launch(
+    config: &LoadedConfig,
+    shows_warnings: bool,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    if shows_warnings {
+        for warning in config.warnings() {
+            report.add("Config", Note(warning));
+        }
+    }
+    check_provider(config, report)?;
     match check_store(config.environment()) {
         Ok(finding) => report.add("Store", finding),
         Err(error) => {
@@ -71,8 +139,7 @@ pub fn run(config: &LoadedConfig) -> anyhow::Result<ExitCode> {
         };
         report.add(&format!("LSP {}", check.language), finding);
     }
-    report.print()?;
-    Ok(console::exit_code(!report.has_fault()))
+    Ok(())
 }
 
 /// Checks the key, the endpoint and the model in turn, as far as each allows a check of the next.

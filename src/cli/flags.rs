@@ -37,7 +37,7 @@ pub struct Flags {
     max_steps: Option<u32>,
     /// Stop a turn once it has cost this many US dollars
     #[arg(long, value_name = "DOLLARS")]
-    max_cost: Option<String>,
+    pub max_cost: Option<String>,
     /// How hard the model thinks: low, medium or high
     #[arg(long, value_name = "EFFORT")]
     reasoning: Option<String>,

@@ -10,6 +10,7 @@ mod diagnostics;
 mod doctor;
 mod flags;
 mod manual;
+mod matrix;
 mod permissions;
 mod session;
 mod test;
@@ -20,11 +21,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use praisonai::Environment;
 
 use self::chat::Form;
-use self::flags::Flags;
 
 const EXAMPLES: &str = "Examples:
   praisonai                                 Talk in the terminal
@@ -43,6 +44,30 @@ const SESSION_EXAMPLES: &str = "Examples:
   praisonai session search \"token refresh\"
   praisonai session export 3f2a -o notes.md";
 
+/// The flags of the top level that hold for the agent in a test.
+const FLAGS_FOR_TESTS: &[&str] = &[
+    "model",
+    "workspace",
+    "approval",
+    "safe",
+    "no-safe",
+    "dangerously-skip-approval",
+    "tools",
+    "append-system-prompt",
+    "max-steps",
+    "max-cost",
+    "reasoning",
+    "debug",
+    "lsp",
+    "no-lsp",
+    "acp",
+    "no-acp",
+    "no-checkpoints",
+    "skills",
+    "no-rules",
+    "no-color",
+];
+
 /// A terminal coding agent on an event log
 #[derive(Parser)]
 #[command(name = "praisonai", version, after_help = EXAMPLES, arg = flags::debug_flag())]
@@ -51,6 +76,9 @@ pub struct Cli {
     pub action: Option<Action>,
     #[command(flatten)]
     pub chat: chat::Arguments,
+    /// The long name of each flag that was typed before the subcommand.
+    #[arg(skip)]
+    leading_flags: Vec<String>,
 }
 
 impl Cli {
@@ -58,7 +86,15 @@ impl Cli {
     pub fn read() -> Self {
         let mut words: Vec<_> = std::env::args_os().collect();
         move_subcommand_first(&mut words);
-        Self::parse_from(words)
+        let mut command = Self::command();
+        let matches = command.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit());
+        let mut cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        for flag in command.get_arguments() {
+            if matches.value_source(flag.get_id().as_str()) == Some(ValueSource::CommandLine) {
+                cli.leading_flags.extend(flag.get_long().map(str::to_owned));
+            }
+        }
+        cli
     }
 }
 
@@ -110,8 +146,8 @@ pub enum Action {
     Background(background::Action),
     /// Show every setting, and where its value came from
     Config(config::Arguments),
-    /// Check the key, endpoint, model, store and language servers
-    Doctor(Flags),
+    /// Check the key, endpoint, model, store and language servers, or lint the setup
+    Doctor(doctor::Arguments),
     /// Show and change this project's permission rules
     #[command(subcommand)]
     Permissions(permissions::Action),
@@ -136,6 +172,17 @@ pub enum Action {
     },
 }
 
+impl Action {
+    /// Whether it runs tests, whose result must not rest on a flag that was passed over.
+    fn runs_tests(&self) -> bool {
+        match self {
+            Self::Tui(arguments) => arguments.runs_scripts(),
+            Self::Test(_) => true,
+            _ => false,
+        }
+    }
+}
+
 /// Runs the subcommand, or else a conversation.
 pub fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
     let flags = &cli.chat.flags;
@@ -144,6 +191,15 @@ pub fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
     if let Some(word) = cli.chat.prompt.first() {
         anyhow::bail!("`{word}` is not a command. If this is a prompt, put all of it in quotes.");
     }
+    if action.runs_tests()
+        && let Some(flag) =
+            cli.leading_flags.iter().find(|flag| !FLAGS_FOR_TESTS.contains(&flag.as_str()))
+    {
+        console::note(&format!(
+            "Error: --{flag} before this command would do nothing. Its --help lists the flags that it takes."
+        ));
+        return Ok(ExitCode::from(tui::BROKEN));
+    }
     match action {
         Action::Chat(arguments) => chat::run(&arguments, Form::Any, environment),
         Action::Run(arguments) => chat::run(&arguments, Form::OneShot, environment),
@@ -151,7 +207,7 @@ pub fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
         Action::Command(action) => command::run(action, &flags.load(environment)?),
         Action::Background(action) => background::run(action, &flags.load(environment)?),
         Action::Config(arguments) => config::run(&arguments, environment),
-        Action::Doctor(flags) => doctor::run(&flags.load(environment)?),
+        Action::Doctor(arguments) => doctor::run(&arguments, environment),
         Action::Permissions(action) => permissions::run(action, &flags.load(environment)?),
         Action::Trust(arguments) => trust::run(&arguments, flags, environment),
         Action::Tui(arguments) => tui::run(arguments, flags, environment),

@@ -1,5 +1,6 @@
 //! `praisonai test interactive`: runs the cases of a CSV file, and reports on them.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -7,16 +8,18 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
+use parking_lot::Mutex;
 use praisonai::state::UnknownName;
 use praisonai::{Agent, Builder, Environment, LoadedConfig};
 use praisonai_frontends::view::inspect;
-use praisonai_simulate::cases::{self, Report, Runner, SUITES, Summary};
+use praisonai_simulate::cases::{self, Case, Malformed, Model, Report, Runner, SUITES, Summary};
 use praisonai_simulate::junit::{self, Status};
 use praisonai_workspace::permissions::{Rule, Verdict};
 use praisonai_workspace::sandbox;
 
 use super::console;
 use super::flags::Flags;
+use super::matrix::{self, Matrix};
 
 const TEMPLATE_FILE: &str = "interactive_tests_template.csv";
 
@@ -70,6 +73,8 @@ pub struct Arguments {
     /// Write interactive_tests_template.csv
     #[arg(long)]
     generate_template: bool,
+    #[command(flatten)]
+    matrix: matrix::Arguments,
 }
 
 pub fn run(
@@ -94,35 +99,56 @@ pub fn run(
         (None, Some(name)) => (name.clone(), cases::parse(name, built_in_suite(name)?)?),
         (None, None) => bail!("Name the tests with --csv or --suite. --list shows the suites."),
     };
-    let runner = arguments.runner(flags, environment)?;
-    let mut reports = Vec::new();
-    for row in rows {
-        let report = match row {
-            Ok(case) => runner.run(&case),
+    let (mut flags, mut table) = (flags.clone(), arguments.matrix.clone());
+    table.take_over(&mut flags, arguments.model.as_ref(), true)?;
+    ensure!(!arguments.mock || table.models.is_empty(), "--models does nothing with --mock");
+    if let Some(flag) = flags.overrides().iter().find(|entry| entry.key() == "approval_mode") {
+        bail!("{} does nothing here: cases run in `auto`, and nobody is asked", flag.source);
+    }
+    let (runner, agent) = arguments.runner(&flags, environment)?;
+    let name_of = |row: &Result<Case, Malformed>| match row {
+        Ok(case) => format!("{} {}", case.id, case.name),
+        Err(malformed) => format!("{} (malformed)", malformed.id),
+    };
+    let names = rows.iter().map(name_of).collect();
+    let matrix = Matrix::new(
+        &table,
+        names,
+        &agent.settings.model,
+        agent.effects.provider,
+        arguments.fail_fast,
+    )?;
+    let reports = Mutex::new(BTreeMap::new());
+    let (finished, is_whole) = matrix.run(|trial| {
+        let report = match &rows[trial.case] {
+            Ok(case) => {
+                runner.run(case, &Model { name: trial.model, provider: trial.meter.clone() })
+            }
             Err(malformed) => Report {
                 error: Some(malformed.to_string()),
                 ..Report::new(&malformed.id, "(malformed)", Status::Error)
             },
         };
-        // A reader that stops early must not turn a failure into a pass.
-        console::say(&describe(&report, arguments.verbose)).ok();
-        let has_failed = matches!(report.status, Status::Failed | Status::Error);
-        reports.push(report);
-        if has_failed && arguments.fail_fast {
-            break;
+        let report = Report { model: trial.model.to_owned(), cost: trial.meter.cost(), ..report };
+        let result = (junit_test(&report), describe(&report, arguments.verbose));
+        if !trial.meter.was_refused() {
+            reports.lock().insert(trial.number, report);
         }
-    }
+        result
+    });
+    matrix.tabulate(&finished)?;
 
+    let reports = Vec::from_iter(reports.into_inner().into_values());
     let summary = Summary::new(&reports);
     if let Some(folder) = &runner.artifacts {
         write_summary(folder, &summary).with_context(|| folder.display().to_string())?;
     }
     if let Some(path) = &arguments.junit {
-        let tests: Vec<_> = reports.iter().map(junit_test).collect();
+        let tests: Vec<_> = finished.into_iter().map(|it| it.test).collect();
         junit::write(path, &name, &tests).with_context(|| path.display().to_string())?;
     }
-    console::say(&conclusion(&summary, &runner)).ok();
-    Ok(console::exit_code(summary.failed == 0 && summary.errors == 0))
+    table.report(&conclusion(&summary, &runner));
+    Ok(console::exit_code(is_whole && summary.failed == 0 && summary.errors == 0))
 }
 
 /// The text of a suite. In its name, `-` and `_` are the same.
@@ -134,11 +160,7 @@ fn built_in_suite(name: &str) -> Result<&'static str, UnknownName> {
 }
 
 impl Arguments {
-    fn runner(&self, flags: &Flags, environment: &Environment) -> anyhow::Result<Runner> {
-        let mut flags = flags.clone();
-        if self.model.is_some() {
-            flags.model = self.model.clone();
-        }
+    fn runner(&self, flags: &Flags, environment: &Environment) -> anyhow::Result<(Runner, Agent)> {
         let config = flags.load(environment)?;
         let mut builder = Builder::new(config.clone());
         // A fault in the config is reported once, and not by every case.
@@ -155,7 +177,7 @@ impl Arguments {
             ensure!(folder.is_dir(), "--workspace is not a folder");
             builder = builder.rules(denials_of(folder, environment)?);
         }
-        Ok(Runner {
+        let runner = Runner {
             builder,
             mock: self.mock,
             judge_model: self.judge_model.clone(),
@@ -164,7 +186,8 @@ impl Arguments {
             live_network: environment.is_on("PRAISON_LIVE_NETWORK"),
             seed_folder: self.workspace.clone(),
             artifacts: self.artifacts_folder(),
-        })
+        };
+        Ok((runner, agent))
     }
 
     /// The conditions of `skip_if` that hold. The mock needs neither a key nor a model.
@@ -182,7 +205,10 @@ impl Arguments {
         if environment.get("ANTHROPIC_API_KEY").is_none() {
             conditions.push("no_anthropic_key");
         }
-        if agent.effects.provider.check(&agent.settings.model).is_err() {
+        let models = self.matrix.models.iter().chain([&agent.settings.model]);
+        let mut checks =
+            models.take(self.matrix.models.len().max(1)).map(|it| agent.effects.provider.check(it));
+        if checks.all(|check| check.is_err()) {
             conditions.push("no_model");
         }
         conditions

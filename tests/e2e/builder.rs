@@ -79,7 +79,7 @@ async fn a_confined_launch_reads_its_own_files_and_never_names_their_real_place(
     sandbox.write("inner/.mcp.json", "{");
     sandbox.write("inner/.claude/skills/tidy/SKILL.md", SKILL);
     sandbox.write("inner/.claude/skills/broken/SKILL.md", "No description.");
-    let confinement = Confinement { shown_as: "/workspace".to_owned(), trusted: false };
+    let confinement = Confinement { shown_as: "/workspace".to_owned(), ..Confinement::default() };
     let overrides = [Entry::new("approval_mode", "auto", "the test")];
     let config = LoadedConfig::load_confined(&sandbox.work.join("inner"), confinement, &overrides);
     let load = |path| json!({"name": "load_skill", "arguments": {"name": "tidy", "path": path}});

@@ -87,6 +87,7 @@ fn a_script_reads_its_own_files_and_gives_the_same_output_on_any_machine() {
             {"content": "Three."},
         ],
         "reply": "Done.",
+        "warnings": ["/workspace/.praisonai/commands/empty.md:1: it is empty"],
     });
     let lines = ["/auto", "/help", "/status", "/tools", "/greet Ada"];
     let script = script(written, &lines, expected);
@@ -172,11 +173,13 @@ fn a_config_among_a_scripts_files_counts_as_in_a_fresh_clone_and_the_scripts_key
 }
 
 #[test]
-fn a_broken_config_stops_only_a_script_that_asks_for_it() {
+fn a_broken_config_fails_a_script_that_does_not_expect_it() {
     let sandbox = Sandbox::new();
     let mut written = json!({"files": {"praisonai.yaml": "agent: ["}});
-    let done = simulate(&sandbox, &script(written.clone(), &["hello"], json!({}))).ok();
-    has(&done.stderr, "Ignoring the project's config. /workspace/praisonai.yaml");
+    let done = simulate(&sandbox, &script(written.clone(), &["hello"], json!({})));
+    assert_eq!(done.fails_with("The setup is broken: praisonai.yaml:1").code, 1);
+    let expected = json!({"warnings": {"contains": "praisonai.yaml"}});
+    simulate(&sandbox, &script(written.clone(), &["hello"], expected)).ok();
     written["project_config"] = "trusted".into();
     assert_eq!(simulate(&sandbox, &script(written, &["hello"], json!({}))).code, 2);
 }

@@ -14,7 +14,8 @@ fn each_kind_of_pattern_can_fail_and_says_how() {
         ("reply: {matches: '^\\d'}", "to match /^\\d/"),
         ("total_tokens: {min: 1, max: 5}", "total_tokens to be at most 5, got 20"),
         ("last_messages.0.role: assistant", "last_messages.0.role=assistant, got user"),
-        ("last_messages.0.rol: {not: user}", "last_messages.0.rol to exist"),
+        ("last_messages.9.role: {not: user}", "last_messages.9 to exist"),
+        ("request.messages: {not: {contains: hello}}", "not to contain \"hello\""),
         ("files.none: {not: {contains: x}}", "Expected files.none to contain"),
         ("events: [run_completed, run_started]", "to have \"run_completed\", then \"run_started\""),
         ("request.messages: {length: 9}", "request.messages.length=9, got 2"),
@@ -34,6 +35,11 @@ fn a_pattern_that_cannot_work_is_a_broken_script() {
     for (expected, cause) in [
         ("events: [run_complete]", "run_completed"),
         ("reply: {matches: '('}", "not a regular expression"),
+        ("last_messages.0.rol: {not: user}", "role"),
+        ("tools: {not: {contains: {name: grep}}}", "name"),
+        ("reply: {not: {min: 1}}", "never"),
+        ("total_tokens: {not: {contains: x}}", "never"),
+        ("reply: {not: {snapshot: x}}", "snapshot"),
         ("files: {../x: a}", "inside the workspace"),
         (&deep, "s.yaml:1"),
     ] {

@@ -28,7 +28,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let end = arguments.seed.saturating_add(arguments.runs);
-    let Some((seed, finding)) = super::in_parallel(|| first_fault(arguments.seed, end))? else {
+    let Some((seed, finding)) = super::in_parallel(None, || first_fault(arguments.seed, end))?
+    else {
         let runs = counted(arguments.runs as usize, "run");
         console::note(&format!("No fault in {runs}, from seed {}.", arguments.seed));
         return Ok(ExitCode::SUCCESS);

@@ -2,23 +2,29 @@
 
 mod explore;
 mod lookup;
+mod mutate;
 mod record;
+mod running;
 mod simulate;
 mod snapshot;
 mod suite;
 mod trace;
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use praisonai::Environment;
 
+pub use self::running::BROKEN;
 use super::chat::{self, Form};
 use super::console;
 use super::flags::Flags;
 
 const SIMULATE_EXAMPLES: &str = "Examples:
   praisonai tui simulate flow.yaml --assert
-  praisonai tui simulate flows/ --assert --junit report.xml --shard 1/4";
+  praisonai tui simulate flows/ --assert --junit report.xml --shard 1/4
+  praisonai tui simulate flows/ --update
+  praisonai tui simulate flows/ --real-llm --models A,B --repeat 5 --max-cost 2";
 
 const TRACE_EXAMPLES: &str = "Examples:
   praisonai tui trace 3f2a --follow
@@ -36,13 +42,14 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
-#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 enum Action {
     /// Talk in the full screen (the default)
     Launch(chat::Arguments),
     /// Run a YAML or JSON script against the engine, with a mock model
     #[command(after_help = SIMULATE_EXAMPLES)]
     Simulate(simulate::Arguments),
+    /// Break each part of a project's setup in turn, and name what no script notices
+    Mutate(mutate::Arguments),
     /// Show the state of a session
     Snapshot(snapshot::Arguments),
     /// Show the events of a session or a run
@@ -56,6 +63,12 @@ enum Action {
     Schema,
 }
 
+impl Arguments {
+    pub fn runs_scripts(&self) -> bool {
+        matches!(self.action, Some(Action::Simulate(_) | Action::Mutate(_)))
+    }
+}
+
 pub fn run(
     arguments: Arguments,
     flags: &Flags,
@@ -63,7 +76,8 @@ pub fn run(
 ) -> anyhow::Result<ExitCode> {
     match arguments.action.unwrap_or(Action::Launch(arguments.launch)) {
         Action::Launch(arguments) => chat::run(&arguments, Form::FullScreen, environment),
-        Action::Simulate(arguments) => simulate::run(&arguments, flags, environment),
+        Action::Simulate(arguments) => Ok(simulate::run(&arguments, flags, environment)),
+        Action::Mutate(arguments) => Ok(mutate::run(&arguments, flags, environment)),
         Action::Snapshot(arguments) => snapshot::run(&arguments, flags, environment),
         Action::Trace(arguments) => trace::run(&arguments, environment),
         Action::Record(arguments) => record::run(&arguments, flags, environment),
@@ -76,6 +90,12 @@ pub fn run(
 }
 
 /// Scripts run in a pool of their own. In the global one they would wait for their own scans, for ever.
-fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> anyhow::Result<T> {
-    Ok(rayon::ThreadPoolBuilder::new().build()?.install(work))
+fn in_parallel<T: Send>(
+    jobs: Option<NonZeroUsize>,
+    work: impl FnOnce() -> T + Send,
+) -> anyhow::Result<T> {
+    Ok(rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs.map_or(0, NonZeroUsize::get))
+        .build()?
+        .install(work))
 }

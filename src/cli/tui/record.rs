@@ -4,20 +4,23 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Error;
+use anyhow::{Context, Error};
 use praisonai::state::words::counted;
 use praisonai::{Builder, Environment};
 use praisonai_runtime::sessions::Export;
-use praisonai_simulate::record::record;
-use praisonai_simulate::{Options, Script, simulate};
+use praisonai_simulate::record::{Project, Recording, record};
+use praisonai_simulate::{Options, Script, SnapshotMode, simulate};
 
 use crate::cli::console;
 use crate::cli::flags::Flags;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The session, by id or prefix
-    session: String,
+    /// The session, by id or prefix [default: this project's latest]
+    session: Option<String>,
+    /// Have the script run on the project's own setup, and pin what that gave the model
+    #[arg(long)]
+    project: bool,
     /// Where to write the script [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -31,7 +34,11 @@ pub fn run(
     flags: &Flags,
     environment: &Environment,
 ) -> anyhow::Result<ExitCode> {
-    let log = super::lookup::find(&arguments.session, environment)?.log;
+    let log = match &arguments.session {
+        Some(id) => super::lookup::find(id, environment)?.log,
+        None => super::snapshot::latest(&flags.load(environment)?)?
+            .context("This project has no session to record.")?,
+    };
     let events = log.events(0).collect::<Result<Vec<_>, _>>()?;
     // The session's files are read where it ran, if that folder is still there.
     let ran_in = PathBuf::from(log.state()?.ui.workspace);
@@ -41,32 +48,65 @@ pub fn run(
     }
     let config = flags.load(environment)?;
     let effects = Builder::new(config.clone()).effects()?;
-    let recording = record(&events, &effects, &config.secrets())?;
-    match &arguments.output {
-        Some(path) => Export::write(&recording.yaml, path, arguments.force).map_err(Error::msg)?,
-        None => std::io::stdout().write_all(recording.yaml.as_bytes())?,
+    let path = arguments.output.as_deref().unwrap_or(Path::new("script"));
+    let folder = path.with_file_name(".");
+    std::fs::create_dir_all(folder.components().collect::<PathBuf>())
+        .with_context(|| folder.display().to_string())?;
+    let mut project = None;
+    if arguments.project {
+        project = Some(Project::around(config.workspace(), &folder.canonicalize()?)?);
+    }
+    let recording = record(&events, &effects, &config.secrets(), project.as_ref())?;
+    let mut options =
+        Options { secrets: effects.secrets, snapshots: SnapshotMode::Ignore, ..Options::default() };
+    if arguments.output.is_some() {
+        Export::write(&recording.yaml, path, arguments.force).map_err(Error::msg)?;
+        options.snapshots = SnapshotMode::Update;
+    } else {
+        std::io::stdout().write_all(recording.yaml.as_bytes())?;
     }
 
-    let files = counted(recording.files.len(), "file");
-    console::note(&format!(
-        "It holds the conversation, the output of commands and searches, and content of {files}."
-    ));
-    for path in &recording.files {
-        console::note(&format!("  {path}"));
+    describe(&recording);
+    if arguments.project && arguments.output.is_none() {
+        console::note(
+            "Save it in this folder, and write its snapshot with `praisonai tui simulate FILE --update`.",
+        );
     }
-    let name = arguments.output.as_deref().unwrap_or(Path::new("script")).display().to_string();
-    try_replay(&name, &recording.yaml)
+    try_replay(&path.display().to_string(), &recording.yaml, &options)
 }
 
-fn try_replay(name: &str, yaml: &str) -> anyhow::Result<ExitCode> {
-    let outcome = simulate(&Script::parse(name, yaml)?, &Options::default(), &mut |_| {})?;
+fn describe(recording: &Recording) {
+    let files = counted(recording.files.len(), "file");
+    let holds = format!(
+        "It holds the conversation, the output of commands and searches, and content of {files}."
+    );
+    console::note(&[std::slice::from_ref(&holds), &recording.files].concat().join("\n  "));
+    for (title, items) in [
+        ("It leaves out:", &recording.left_out),
+        (
+            "The session did not have these as they are now, which is how they are pinned:",
+            &recording.changed,
+        ),
+    ] {
+        if !items.is_empty() {
+            console::note(&format!("{title}\n  {}", items.join("\n  ")));
+        }
+    }
+}
+
+fn try_replay(name: &str, yaml: &str, options: &Options) -> anyhow::Result<ExitCode> {
+    let outcome = simulate(&Script::parse(name, yaml)?, options, &mut |_| {})?;
     if let Some(problem) = outcome.failures.first().or(outcome.errors.first()) {
         console::note(&format!(
             "✗ Recorded {name}, but it does not replay as the session went:\n  {problem}"
         ));
         return Ok(ExitCode::FAILURE);
     }
+    let mut files = name.to_owned();
+    for update in outcome.updated.iter().filter(|update| update.path.exists()) {
+        files += &format!(" and {}", update.path.display());
+    }
     let assertions = counted(outcome.passed, "assertion");
-    console::note(&format!("✓ Recorded {name}. It replays, with {assertions}."));
+    console::note(&format!("✓ Recorded {files}. It replays, with {assertions}."));
     Ok(ExitCode::SUCCESS)
 }

@@ -6,19 +6,23 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
-use praisonai::Environment;
-use praisonai::state::{Event, Secrets, State};
+use anyhow::{Context, ensure};
+use praisonai::config::Entry;
+use praisonai::state::diff::ChangeKind;
+use praisonai::state::{Event, SessionId, State};
+use praisonai::{Environment, Provider, snapshot_mode};
 use praisonai_frontends::view::{self, inspect};
-use praisonai_log::Store;
 use praisonai_simulate::junit::{self, Status, Test};
-use praisonai_simulate::{Observation, Options, Outcome, Script, simulate};
-use praisonai_workspace::sandbox;
+use praisonai_simulate::{
+    Observation, Options, Outcome, Script, SnapshotMode, SnapshotUpdate, simulate,
+};
 use rayon::prelude::*;
 
+use super::running::{self, BROKEN, Running};
 use super::suite::{self, Shard};
 use crate::cli::console;
 use crate::cli::flags::Flags;
+use crate::cli::matrix::{self, Matrix};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -52,70 +56,31 @@ pub struct Arguments {
     /// Print events as JSON lines; everything else goes to stderr
     #[arg(long, overrides_with = "pretty")]
     jsonl: bool,
-    /// Really run, in the sandbox, the shell commands that the script has no result for
+    /// Accept the snapshots that are new or have changed, and list them. Implies --assert
     #[arg(long)]
-    run_commands: bool,
-    /// The limit for the whole script
-    #[arg(long, default_value_t = 60.0, value_name = "SECONDS")]
-    timeout: f64,
+    update: bool,
+    /// The model, in place of each script's
+    #[arg(short, long, value_name = "NAME")]
+    model: Option<String>,
+    #[command(flatten)]
+    running: Running,
+    #[command(flatten, next_help_heading = "With --real-llm")]
+    matrix: matrix::Arguments,
 }
 
-/// A failed assertion exits with 1, and anything that keeps a script from running with this.
-const BROKEN: u8 = 2;
-
-pub fn run(
-    arguments: &Arguments,
-    flags: &Flags,
-    environment: &Environment,
-) -> anyhow::Result<ExitCode> {
-    let runner = Runner {
-        arguments,
-        environment,
-        options: arguments.options(flags, environment)?,
-        has_failed: AtomicBool::new(false),
-    };
-    let tests = match runner.run_all() {
-        Ok(tests) => tests,
-        Err(error) => {
-            console::note(&format!("Error: {}", console::describe(&error)));
-            return Ok(ExitCode::from(BROKEN));
-        }
-    };
-    if count(&tests, Status::Error) > 0 {
-        return Ok(ExitCode::from(BROKEN));
+pub fn run(arguments: &Arguments, flags: &Flags, environment: &Environment) -> ExitCode {
+    if arguments.real_llm && !environment.is_on("PRAISONAI_REAL_LLM") {
+        console::note("Error: Real LLM mode requires PRAISONAI_REAL_LLM=1 environment variable");
+        return ExitCode::FAILURE;
     }
-    Ok(console::exit_code(count(&tests, Status::Failed) == 0))
+    match Runner::new(arguments, flags, environment).and_then(|runner| runner.run_all()) {
+        Ok((tests, _)) if count(&tests, Status::Error) > 0 => ExitCode::from(BROKEN),
+        Ok((tests, is_whole)) => console::exit_code(is_whole && count(&tests, Status::Failed) == 0),
+        Err(error) => running::broken(&error),
+    }
 }
 
 impl Arguments {
-    fn options(&self, flags: &Flags, environment: &Environment) -> anyhow::Result<Options> {
-        let timeout = Duration::try_from_secs_f64(self.timeout).unwrap_or_default();
-        ensure!(!timeout.is_zero(), "--timeout must be a number of seconds above zero");
-        let mut options =
-            Options { assert: self.assert, timeout, seed: self.seed, ..Options::default() };
-        // The user's config is read only to lend a script the real model or the real shell.
-        if !self.real_llm && !self.run_commands {
-            return Ok(options);
-        }
-        if self.real_llm && !environment.is_on("PRAISONAI_REAL_LLM") {
-            bail!("Real LLM mode requires PRAISONAI_REAL_LLM=1 environment variable");
-        }
-        let config = flags.load(environment)?;
-        options.secrets = Secrets::new(config.secrets());
-        if self.real_llm {
-            options.provider = Some(Arc::new(config.provider().clone()));
-            options.model = config.model();
-        }
-        if self.run_commands {
-            ensure!(
-                sandbox::level().is_some(),
-                "--run-commands needs a sandbox, and this system has none"
-            );
-            options.shell = Some(config.system_shell());
-        }
-        Ok(options)
-    }
-
     /// One script is shown event by event, and a suite with a line for each script.
     fn is_one_script(&self) -> bool {
         matches!(self.scripts.as_slice(), [path] if !path.is_dir())
@@ -127,21 +92,106 @@ struct Runner<'a> {
     arguments: &'a Arguments,
     environment: &'a Environment,
     options: Options,
+    matrix: matrix::Arguments,
     has_failed: AtomicBool,
 }
 
-impl Runner<'_> {
-    fn run_all(&self) -> anyhow::Result<Vec<Test>> {
+impl<'a> Runner<'a> {
+    fn new(
+        arguments: &'a Arguments,
+        flags: &Flags,
+        environment: &'a Environment,
+    ) -> anyhow::Result<Self> {
+        let mut flags = flags.clone();
+        let mut matrix = arguments.matrix.clone();
+        matrix.take_over(&mut flags, arguments.model.as_ref(), arguments.real_llm)?;
+        if let Some(flag) = matrix.table_flag() {
+            ensure!(
+                arguments.real_llm,
+                "{flag} needs --real-llm: the mock gives the same result each time"
+            );
+            ensure!(
+                !arguments.jsonl && !arguments.update,
+                "{flag} goes with neither --jsonl nor --update"
+            );
+        }
+        ensure!(
+            !arguments.real_llm || arguments.seed.is_none(),
+            "--seed is the mock's, and does nothing with --real-llm"
+        );
+        let options = Options {
+            assert: arguments.assert || arguments.update || matrix.table_flag().is_some(),
+            seed: arguments.seed,
+            snapshots: if arguments.update {
+                SnapshotMode::Update
+            } else {
+                snapshot_mode(environment)
+            },
+            ..arguments.running.options(&flags, environment, arguments.real_llm)?
+        };
+        Ok(Self { arguments, environment, options, matrix, has_failed: AtomicBool::new(false) })
+    }
+
+    /// Also gives whether all was run that should have been.
+    fn run_all(&self) -> anyhow::Result<(Vec<Test>, bool)> {
         let scripts = suite::scripts(&self.arguments.scripts, self.arguments.shard)?;
-        let tests = if self.arguments.is_one_script() {
-            scripts.iter().map(|path| self.run_alone(path)).collect()
-        } else {
-            self.run_suite(&scripts)?
+        let (tests, is_whole) = match &self.options.provider {
+            Some(provider) if self.matrix.table_flag().is_some() => {
+                self.run_matrix(&scripts, provider)?
+            }
+            _ if self.arguments.is_one_script() => {
+                (scripts.iter().map(|path| self.run_alone(path)).collect(), true)
+            }
+            _ => (self.run_suite(&scripts)?, true),
         };
         if let Some(path) = &self.arguments.junit {
             junit::write(path, "simulate", &tests).with_context(|| path.display().to_string())?;
         }
-        Ok(tests)
+        Ok((tests, is_whole))
+    }
+
+    fn run_matrix(
+        &self,
+        scripts: &[PathBuf],
+        provider: &Arc<dyn Provider>,
+    ) -> anyhow::Result<(Vec<Test>, bool)> {
+        // No money is spent on a suite that cannot be read.
+        let loaded =
+            scripts.iter().map(|path| Script::load(path)).collect::<Result<Vec<_>, _>>()?;
+        let names = scripts.iter().map(|path| path.display().to_string()).collect();
+        let matrix = Matrix::new(
+            &self.matrix,
+            names,
+            &self.options.model,
+            provider.clone(),
+            self.arguments.fail_fast,
+        )?;
+        let (finished, is_whole) = matrix.run(|trial| {
+            let mut options = Options {
+                provider: Some(trial.meter.clone()),
+                snapshots: SnapshotMode::Check,
+                ..self.options.clone()
+            };
+            options.overrides.push(Entry::new("agent.model", trial.model, "--models"));
+            let began = Instant::now();
+            let outcome = simulate(&loaded[trial.case], &options, &mut |_| {}).map_err(Into::into);
+            let mut test = as_test(&scripts[trial.case], &outcome, began.elapsed());
+            let cause = test.message.lines().next().unwrap_or_default();
+            let mut words = format!(
+                "{} {} ({:.1} s) {cause}",
+                console::mark(test.status),
+                test.name,
+                test.duration.as_secs_f64()
+            );
+            if let (Ok(outcome), false) = (&outcome, test.status == Status::Passed) {
+                let hint = self.keep(outcome, &format!("-{}", trial.number));
+                words += &hint;
+                test.message += &hint;
+            }
+            (test, words)
+        });
+        matrix.tabulate(&finished)?;
+        Ok((finished.into_iter().map(|it| it.test).collect(), is_whole))
     }
 
     fn run_alone(&self, path: &Path) -> Test {
@@ -149,8 +199,13 @@ impl Runner<'_> {
         let outcome = self.play(path, &mut |observation| self.show(&observation));
         match &outcome {
             Ok(outcome) => {
-                self.keep(&outcome.store);
-                self.report(&summary(outcome, self.arguments.assert));
+                let hint = self.keep(outcome, "");
+                let hint = if outcome.is_success() { "" } else { &hint };
+                self.report(&format!(
+                    "{}{}{hint}",
+                    summary(outcome, self.options.assert),
+                    updates(outcome)
+                ));
             }
             Err(error) => console::note(&format!("Error: {error}")),
         }
@@ -158,7 +213,7 @@ impl Runner<'_> {
     }
 
     fn run_suite(&self, scripts: &[PathBuf]) -> anyhow::Result<Vec<Test>> {
-        let tests: Vec<_> = super::in_parallel(|| {
+        let tests: Vec<_> = super::in_parallel(self.matrix.jobs, || {
             scripts.par_iter().with_max_len(1).map(|path| self.run_in_suite(path)).collect()
         })?;
         let mut text = format!(
@@ -168,7 +223,7 @@ impl Runner<'_> {
             count(&tests, Status::Error),
             count(&tests, Status::Skipped),
         );
-        if !self.arguments.assert {
+        if !self.options.assert {
             text += "\nNothing was checked: --assert does that.";
         }
         self.report(&text);
@@ -196,17 +251,20 @@ impl Runner<'_> {
             }
         });
         let test = as_test(path, &outcome, began.elapsed());
+        let mut text = format!("{} {}", console::mark(test.status), test.name);
         if test.status != Status::Passed {
             self.has_failed.store(true, Ordering::Relaxed);
-            if let Ok(outcome) = &outcome {
-                self.keep(&outcome.store);
-            }
+            text += &format!("\n  {}", test.message);
+        }
+        match &outcome {
+            Ok(outcome) if outcome.is_success() => text += &updates(outcome),
+            Ok(outcome) => text += &self.keep(outcome, ""),
+            Err(_) => {}
         }
         if !lines.is_empty() {
             console::say(&lines.join("\n")).ok();
         }
-        let mark = console::mark(test.status);
-        self.report(format!("{mark} {}\n  {}", test.name, test.message).trim_end());
+        self.report(&text);
         test
     }
 
@@ -242,23 +300,54 @@ impl Runner<'_> {
         }
     }
 
-    /// Stores a run's sessions for `tui trace` and `tui snapshot`.
-    fn keep(&self, store: &Store) {
-        if let Err(error) = copy_sessions(store, self.environment) {
-            console::warn(format!(
-                "this run cannot be inspected later. {}",
-                console::describe(&error)
-            ));
+    /// Stores a run's sessions for `tui trace` and `tui snapshot`, with `suffix` after their ids.
+    /// Gives a line that says how to look at it.
+    fn keep(&self, outcome: &Outcome, suffix: &str) -> String {
+        match store_sessions(outcome, suffix, self.environment) {
+            Ok(()) => format!(
+                "\n  To see the run: praisonai tui trace {}{suffix}",
+                outcome.state.session_id
+            ),
+            Err(error) => {
+                console::warn(format!(
+                    "this run cannot be inspected later. {}",
+                    console::describe(&error)
+                ));
+                String::new()
+            }
         }
     }
 }
 
-fn copy_sessions(store: &Store, environment: &Environment) -> anyhow::Result<()> {
-    for id in store.ids()? {
-        let events = store.read(&id)?.events(0).collect::<Result<Vec<_>, _>>()?;
+fn store_sessions(
+    outcome: &Outcome,
+    suffix: &str,
+    environment: &Environment,
+) -> anyhow::Result<()> {
+    for mut events in outcome.sessions()? {
+        for event in &mut events {
+            event.session_id = SessionId::new(format!("{}{suffix}", event.session_id));
+        }
         environment.simulations()?.replace(&events, &State::fold(&events))?;
     }
     Ok(())
+}
+
+/// A line for each snapshot that was written or removed.
+fn updates(outcome: &Outcome) -> String {
+    let mut text = String::new();
+    for SnapshotUpdate { path, change, keys } in &outcome.updated {
+        let verb = match change {
+            ChangeKind::Created => "Wrote",
+            ChangeKind::Modified => "Updated",
+            ChangeKind::Deleted => "Removed",
+        };
+        text += &format!("\n  {verb} {}", path.display());
+        if !keys.is_empty() {
+            text += &format!(", for {}", keys.join(", "));
+        }
+    }
+    text
 }
 
 /// The time is in UTC, so that a script prints the same everywhere.

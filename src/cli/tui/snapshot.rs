@@ -122,7 +122,7 @@ fn note_no_session(environment: &Environment) -> anyhow::Result<()> {
 }
 
 /// The latest session of this project, or else of any.
-fn latest(config: &LoadedConfig) -> anyhow::Result<Option<Log>> {
+pub(super) fn latest(config: &LoadedConfig) -> anyhow::Result<Option<Log>> {
     let store = config.environment().sessions()?;
     let checkouts = config.project().all_checkouts();
     for project in [Some(checkouts.as_slice()), None] {

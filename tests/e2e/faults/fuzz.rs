@@ -164,7 +164,11 @@ async fn a_template_drops_no_argument_and_expands_none() {
             );
         }
         let mut effects = effects(&sandbox, mock(json!({})), &Memory::default());
-        let confinement = Confinement { shown_as: effects.workspace.name(), trusted: true };
+        let confinement = Confinement {
+            shown_as: effects.workspace.name(),
+            trusted: true,
+            ..Confinement::default()
+        };
         let config = LoadedConfig::load_confined(effects.workspace.root(), confinement, &[]);
         let builder = Builder::new(config.unwrap()).checkpoints(CheckpointStorage::Off);
         effects.extensions = builder.store(effects.store.clone()).effects().unwrap().extensions;
