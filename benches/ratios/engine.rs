@@ -89,27 +89,3 @@ pub fn reply() {
     };
     report("A reply of 200,000 chunks, against 20,000", time(200_000), time(20_000), "ms", 12.0);
 }
-
-pub fn suite() {
-    let sandbox = Sandbox::new();
-    for script in 0..1000 {
-        let turn = |turn: usize| {
-            format!(
-                "- {{action: submit, args: {{content: turn {script}}}}}\n- {{action: wait, expected: {{message_count: {}}}}}\n",
-                2 * turn
-            )
-        };
-        sandbox.write(
-            format!("{script}.yaml"),
-            format!("steps:\n{}", (1..=5).map(turn).collect::<String>()),
-        );
-    }
-    let suite = timed(3, || sandbox.run(&["tui", "simulate", ".", "--assert"]).ok());
-    report(
-        "1,000 five-turn scripts, against 1,000 runs of `--version`",
-        suite,
-        1000.0 * timed(101, || sandbox.run(&["--version"]).ok()),
-        "ms",
-        1.0,
-    );
-}

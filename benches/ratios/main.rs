@@ -5,6 +5,7 @@ mod engine;
 mod peers;
 mod sandbox;
 mod scale;
+mod scripts;
 mod sessions;
 #[path = "../../tests/e2e/support/mod.rs"]
 #[allow(dead_code, reason = "the tests use more of it")]
@@ -28,7 +29,9 @@ const GROUPS: &[(&str, fn())] = &[
     ("files", workspace::files),
     ("scale", scale::step),
     ("memory", scale::memory),
-    ("suite", engine::suite),
+    ("suite", scripts::suite),
+    ("project", scripts::on_project),
+    ("mutate", scripts::mutate),
     ("resume", sessions::resume),
     ("growth", sessions::growth),
     ("listing", sessions::listing),
