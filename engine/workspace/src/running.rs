@@ -1,5 +1,6 @@
 //! What a tool has while it runs, and how its failure reaches the model.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::sync::Arc;
 
@@ -89,6 +90,14 @@ pub fn with_inline_blocking<T>(body: impl FnOnce() -> T) -> T {
 
 /// Runs real I/O off the engine's thread. A simulation's clock stands still meanwhile.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let result = blocking_boxed(Box::new(move || Box::new(work()))).await;
+    *result.downcast().expect("the box holds what `work` returned")
+}
+
+type AnyResult = Box<dyn Any + Send>;
+
+/// With the types erased, tokio's code for a task is compiled once, and not for each caller.
+async fn blocking_boxed(work: Box<dyn FnOnce() -> AnyResult + Send>) -> AnyResult {
     if BLOCKS_INLINE.get() {
         // Other tasks get their turn here, as they would while another thread did the work.
         tokio::task::yield_now().await;
