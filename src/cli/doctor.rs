@@ -94,7 +94,7 @@ fn check_setup(
     let workspace = named.canonicalize().with_context(|| named.display().to_string())?;
     let top = praisonai_workspace::project_of(&workspace);
     let folder = workspace.strip_prefix(top)?;
-    let problems = Setup::lint(top, folder, environment)?;
+    let problems = Setup::lint(top, environment)?;
     if problems.is_empty() {
         let parts = counted(Setup::of_project(top, folder)?.parts().len(), "part");
         report.add(

@@ -11,6 +11,9 @@ fn a_sound_setup_passes_with_no_key_or_trust_and_starts_nothing() {
     sandbox.write("tools/tickets.sh", "touch ran");
     sandbox.write("CLAUDE.md", "See @AGENTS.md, ask @someone, and add your own in @~/notes.md");
     sandbox.write(".claude/commands/.gitkeep", "");
+    sandbox.write(".gitignore", "dist");
+    sandbox.write("sub/praisonai.yaml", "mcp: {servers: {built: {command: [node, dist/a.js]}, remote: {url: '${ADDRESS}'}, package: {command: npx, args: ['@a/b.js', c.js]}}}");
+    sandbox.sh("git init -q other; echo [ > other/praisonai.yaml");
     has(&sandbox.run(&LINT).ok().stdout, "nothing is broken or ignored");
     assert!(!sandbox.has("ran") && !sandbox.home.exists());
 }
@@ -31,6 +34,15 @@ fn all_that_is_broken_or_ignored_is_named_with_its_file_and_line() {
         (".claude/commands/a.md", "", "a.md:1"),
         (".claude/skills/a/SKILL.md", "No front matter", "SKILL.md:1"),
         (".claude/skills/a/skill.txt", "Misnamed", ".claude/skills/a"),
+        (".mcp.json", r#"{"mcpServers": {"a": {"command": "./gone"}}}"#, "no file ./gone"),
+        (".mcp.json", r#"{"mcpServers": {"a": {"command": ["sh", "b/c.sh"]}}}"#, "no file b/c.sh"),
+        (".mcp.json", r#"{"mcpServers": {"a": {"command": "sh", "arg": []}}}"#, "`arg` is ignored"),
+        (".mcp.json", r#"{"mcpServers": {"a": {"url": "not a url"}}}"#, "no http or https address"),
+        ("praisonai.yaml", "model_allowlist: [a]\nagent: {model: b}", "praisonai.yaml:2: b is not"),
+        (".claude/commands/a.md", "One.\nSee !`ls`", "a.md:2: it has a shell command"),
+        ("sub/.praisonai/config.yaml", "approval_mode: [", "sub/.praisonai/config.yaml:1"),
+        ("sub/.claude/commands/a.md", "", "sub/.claude/commands/a.md:1"),
+        ("sub/.mcp.json", "{}", "sub/.mcp.json:1"),
         (".claude/settings.json", "{\n\"permissions\": {}}", "settings.json:2"),
     ] {
         let sandbox = Sandbox::new().with_git();
@@ -49,4 +61,14 @@ fn a_broken_file_of_servers_is_blamed_and_not_the_rule_that_names_one() {
     let report = sandbox.run(&LINT).stdout;
     has(&report, ".mcp.json:1");
     lacks(&report, "config.yaml");
+}
+
+#[test]
+fn what_one_user_ignores_everywhere_is_linted_all_the_same() {
+    let sandbox = team();
+    sandbox.write(sandbox.user_home.join(".config/git/ignore"), "billing/");
+    sandbox.sh("ln -sf gone.md billing/AGENTS.md; echo @gone.md > billing/CLAUDE.md");
+    let report = sandbox.run(&LINT).stdout;
+    has(&report, "billing/AGENTS.md:1: it is a link to nothing");
+    has(&report, "billing/CLAUDE.md:1: @gone.md");
 }

@@ -39,4 +39,4 @@ pub use extensions::{
 };
 pub use rules::{RuleChangeError, names_mcp_server};
 pub use sessions::{OpenError, Resume};
-pub use settings::{Persona, Settings};
+pub use settings::{ModelError, Persona, Settings};

@@ -92,7 +92,8 @@ impl Default for Settings {
 
 /// Why a model may not be used.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum ModelError {
+#[expect(missing_docs, reason = "each message says what its fields are")]
+pub enum ModelError {
     #[error("`{0}` is not a model's name: a name is one word.")]
     NotAName(String),
     #[error("{model} is not in model_allowlist ({}).", allowed.join(", "))]
@@ -100,7 +101,8 @@ pub(crate) enum ModelError {
 }
 
 impl Settings {
-    pub(crate) fn check_model(&self, model: &str) -> Result<(), ModelError> {
+    /// Fails for a name that is no model's, or that `allowed_models` leaves out.
+    pub fn check_model(&self, model: &str) -> Result<(), ModelError> {
         if model.is_empty() || model.contains(char::is_whitespace) {
             return Err(ModelError::NotAName(model.to_owned()));
         }

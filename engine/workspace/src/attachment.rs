@@ -10,6 +10,7 @@ use praisonai_state::words::thousands;
 
 use crate::files::{self, FileError};
 use crate::path::ResolvedPath;
+use crate::work_dir::WorkDir;
 
 /// The most text that is attached from one file in the workspace.
 const MAX_TEXT_BYTES: usize = 50_000;
@@ -100,12 +101,13 @@ fn image_type(bytes: &[u8]) -> Option<&'static str> {
 
 /// Attaches a folder's listing, an image, or the start of a text or of a range of its lines.
 pub(crate) fn attach_path(
+    work_dir: &WorkDir,
     name: &str,
     path: &ResolvedPath,
     lines: Option<LineRange>,
 ) -> Result<Attachment, AttachmentError> {
     if path.real.is_dir() {
-        return Ok(listing(name, path));
+        return Ok(listing(name, work_dir.walk(path)));
     }
     let (file, _) = files::open(path)?;
     // One byte more than an image may have is enough to tell that it is too large.
@@ -129,8 +131,7 @@ fn shortened_text(name: String, text: &str) -> Attachment {
     Attachment::Text { name, content: content.into() }
 }
 
-fn listing(name: &str, folder: &ResolvedPath) -> Attachment {
-    let mut walk = files::walk(&folder.real);
+fn listing(name: &str, mut walk: ignore::WalkBuilder) -> Attachment {
     walk.max_depth(Some(1)).hidden(true);
     let mut lines = Vec::new();
     for entry in files::readable_entries(&walk) {

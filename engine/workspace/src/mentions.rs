@@ -98,7 +98,7 @@ impl WorkDir {
                 break;
             }
             self.fetch(&resolved.real, Extent::Listing);
-            match attach_path(reading.path, &resolved, reading.lines) {
+            match attach_path(self, reading.path, &resolved, reading.lines) {
                 Ok(attachment) => mentioned.attachments.push(attachment),
                 Err(reason) => {
                     let path = reading.path.to_owned();

@@ -181,10 +181,19 @@ impl WorkDir {
         }
     }
 
+    /// Walks a folder, leaving out what is ignored. A confined workspace reads nothing in the home.
+    pub fn walk(&self, folder: &ResolvedPath) -> ignore::WalkBuilder {
+        if self.is_confined() {
+            files::walk_as_shared(&folder.real)
+        } else {
+            files::walk(&folder.real)
+        }
+    }
+
     /// The relative paths of all that is under a folder. The path of a folder ends in a slash.
     pub fn names_under(&self, folder: &ResolvedPath) -> impl Iterator<Item = String> {
         self.fetch(&folder.real, Extent::Tree);
-        files::readable_entries(&files::walk(&folder.real)).skip(1).filter_map(|entry| {
+        files::readable_entries(&self.walk(folder)).skip(1).filter_map(|entry| {
             let relative = entry.path().strip_prefix(&folder.real).ok()?.to_str()?;
             let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
             Some(format!("{relative}{slash}"))
@@ -194,7 +203,7 @@ impl WorkDir {
     /// The regular files under a folder, in name order. Links are not followed.
     pub fn files_under(&self, folder: &ResolvedPath) -> impl Iterator<Item = ResolvedPath> {
         self.fetch(&folder.real, Extent::Tree);
-        files::readable_entries(&files::walk(&folder.real))
+        files::readable_entries(&self.walk(folder))
             .filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()))
             .map(|entry| self.resolved_path(entry.into_path()))
     }

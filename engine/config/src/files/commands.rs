@@ -10,7 +10,7 @@ use super::document::Document;
 use super::finder::{Finder, Locations, Owner, SkipReason, is_incidental};
 
 /// The folders at each level of a project that hold `commands/` and `skills/`.
-const PROJECT_FOLDERS: [&str; 3] = [".claude", ".agents", ".praisonai"];
+pub(crate) const PROJECT_FOLDERS: [&str; 3] = [".claude", ".agents", ".praisonai"];
 /// Claude Code's short names for models, which name no model here.
 const FOREIGN_MODELS: [&str; 4] = ["haiku", "sonnet", "opus", "inherit"];
 const MAX_NAME_BYTES: usize = 64;

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use praisonai_runtime::{CustomCommand, TrustRequest, UserFiles};
 use praisonai_state::event::Fact;
 
+pub(crate) use self::commands::PROJECT_FOLDERS;
 pub use self::document::body_of;
 use self::finder::Finder;
 pub(crate) use self::finder::Locations;

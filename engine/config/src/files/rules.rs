@@ -179,6 +179,9 @@ impl Collector<'_> {
 
     fn read_if_it_applies(&mut self, path: &Path, owner: Owner, depth: usize) -> Option<String> {
         if !self.exists(path) {
+            if self.touched.is_none() && path.is_symlink() && !path.exists() {
+                self.finder.pass_over(path, "", "it is a link to nothing");
+            }
             return None;
         }
         if !self.seen.insert(path.canonicalize().ok()?) {

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::sources::{ConfigFile, ConfigFiles};
-pub(crate) use self::sources::{DEFAULT_PROJECT_FILE, project_files};
+pub(crate) use self::sources::{DEFAULT_PROJECT_FILE, PROJECT_FILES, SERVERS_FILE, project_files};
 use self::variables::Expander;
 pub(crate) use self::variables::{has_reference, referenced_files};
 pub(crate) use self::yaml::entries as yaml_entries;
@@ -49,6 +49,8 @@ pub(crate) struct Layers {
     /// Every MCP server that a file names, even one that is left out for want of trust or a token.
     /// A rule that names one of these is not wrong.
     pub(crate) server_names: BTreeSet<String>,
+    /// The project's settings that count, as they were written.
+    pub(crate) of_project: Vec<Entry>,
     /// Whether `.mcp.json` is broken, so that a name may be that of a server in it.
     pub(crate) has_unread_servers: bool,
     /// The entries that count, as they were written, with the winning one last.
@@ -102,7 +104,17 @@ impl Layers {
         let config = merger.config()?;
         warnings.extend(merger.warnings);
         let Merger { entries, rules, .. } = merger;
-        Ok(Self { config, trust, warnings, rules, server_names, has_unread_servers, entries })
+        let of_project = project.entries;
+        Ok(Self {
+            config,
+            trust,
+            warnings,
+            rules,
+            server_names,
+            of_project,
+            has_unread_servers,
+            entries,
+        })
     }
 
     /// Where a key's value came from, unless it is the default.

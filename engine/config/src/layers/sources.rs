@@ -10,7 +10,8 @@ use crate::{ConfigError, Entry, Environment};
 
 const USER_FILES: &[&str] = &["config.yaml", "config.yml"];
 pub(crate) const DEFAULT_PROJECT_FILE: &str = ".praisonai/config.yaml";
-const PROJECT_FILES: &[&str] = &[
+pub(crate) const SERVERS_FILE: &str = ".mcp.json";
+pub(crate) const PROJECT_FILES: &[&str] = &[
     DEFAULT_PROJECT_FILE,
     ".praisonai/config.yml",
     "praisonai.yaml",
@@ -104,7 +105,7 @@ fn read_file(
 
 /// The servers in `.mcp.json`, as settings of the project, so that they need trust like any other.
 fn mcp_json_servers(scope: &Scope) -> Result<Vec<Entry>, ConfigError> {
-    let path = scope.project.join(".mcp.json");
+    let path = scope.project.join(SERVERS_FILE);
     if scope.ignores_config || !scope.has(&path) {
         return Ok(Vec::new());
     }

@@ -29,5 +29,5 @@ pub(super) fn problems(scope: &Scope) -> Vec<Problem> {
             texts.push(format!("{AGENTS_FOLDER}/{}:1: agents' files are ignored", name.display()));
         }
     }
-    texts.into_iter().map(|text| Problem { text, is_broken: false }).collect()
+    texts.into_iter().map(Problem::unnoticed).collect()
 }

@@ -1,6 +1,7 @@
 //! What a project's setup is made of, and what is wrong with it. Nothing of it is started.
 
 mod foreign;
+mod lint;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -15,8 +16,7 @@ use serde_json::Value;
 use crate::files::FilesOnDisk;
 use crate::layers::{DEFAULT_PROJECT_FILE, project_files};
 use crate::{
-    Builder, CheckpointStorage, Config, ConfigError, Confinement, Environment, LoadedConfig,
-    Services,
+    Builder, CheckpointStorage, Config, ConfigError, Confinement, Entry, LoadedConfig, Services,
 };
 
 /// The config, rule files, commands, skills and servers of one agent.
@@ -83,6 +83,10 @@ impl Problem {
     fn broken(text: impl ToString) -> Self {
         Self { text: text.to_string(), is_broken: true }
     }
+
+    fn unnoticed(text: String) -> Self {
+        Self { text, is_broken: false }
+    }
 }
 
 impl Setup {
@@ -107,40 +111,6 @@ impl Setup {
         Ok(builder.effects_and_setup()?.1)
     }
 
-    /// All that is broken or ignored in the project at `top`, in whichever folder a launch would meet
-    /// it, and in the user's own files.
-    pub fn lint(
-        top: &Path,
-        folder: &Path,
-        environment: &Environment,
-    ) -> Result<Vec<Problem>, ConfigError> {
-        let mut problems = Vec::new();
-        match LoadedConfig::load_users_own(environment).and_then(Self::of) {
-            Ok(users) => problems.extend(users.problems()),
-            Err(error) => problems.push(Problem::broken(error)),
-        }
-        let project = Self::confined(top, folder, false).or_else(|error| {
-            problems.push(Problem::broken(error));
-            Self::confined(top, folder, true)
-        })?;
-        project.files.check_everything();
-        problems.extend(project.problems());
-        problems.extend(foreign::problems(&project.config.scope));
-        if let [used, unused @ ..] = project_files(&project.config.scope).as_slice() {
-            for file in unused {
-                let text = format!(
-                    "{}:1: it is ignored, since {} comes first",
-                    project.name(file),
-                    project.name(used)
-                );
-                problems.push(Problem { text, is_broken: false });
-            }
-        }
-        problems.sort();
-        problems.dedup();
-        Ok(problems)
-    }
-
     /// What is wrong with the config, the servers, the commands, the skills, and the rule files that
     /// have applied so far.
     pub fn problems(&self) -> Vec<Problem> {
@@ -160,6 +130,11 @@ impl Setup {
     /// The value of every setting.
     pub fn values(&self) -> &Config {
         self.config.values()
+    }
+
+    /// The settings in the project's own files that count, as they were written.
+    pub fn written_settings(&self) -> &[Entry] {
+        &self.config.layers.of_project
     }
 
     /// The project's config file, or the one that it would usually have.

@@ -201,6 +201,9 @@ pub struct ToolResult {
     /// What the sandbox kept a command from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocked: Vec<Blocked>,
+    /// The pattern of each deny rule that kept a file from a search.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_by: Vec<String>,
 }
 
 /// One thing that a command tried, and the sandbox refused.
@@ -314,6 +317,7 @@ impl ToolResult {
             task_id: None,
             denial: None,
             blocked: Vec::new(),
+            hidden_by: Vec::new(),
         }
     }
 

@@ -64,6 +64,7 @@ struct Findings {
     /// One more than [`MAX_MATCHES`] is kept, to show that there are more.
     lines: Vec<String>,
     hidden_files: usize,
+    hidden_by: Vec<String>,
     unreadable_files: usize,
 }
 
@@ -104,6 +105,11 @@ impl Search {
                     "not searched: it is sensitive, or a rule hides it"
                 );
                 findings.hidden_files += 1;
+                if let Some(rule) = self.planning.policy.rule_denying_read(file)
+                    && !findings.hidden_by.contains(&rule.pattern)
+                {
+                    findings.hidden_by.push(rule.pattern.clone());
+                }
                 return;
             }
         }
@@ -123,7 +129,7 @@ impl Search {
 
 impl Findings {
     fn into_result(self, pattern: &str) -> ToolResult {
-        let Self { mut lines, hidden_files, unreadable_files } = self;
+        let Self { mut lines, hidden_files, hidden_by, unreadable_files } = self;
         let matches = counted(lines.len().min(MAX_MATCHES), "match");
         if lines.len() > MAX_MATCHES {
             lines.truncate(MAX_MATCHES);
@@ -143,6 +149,7 @@ impl Findings {
             let files = counted(unreadable_files, "file");
             lines.push(format!("[Not searched: {files} that cannot be read.]"));
         }
-        ToolResult::ok(lines.join("\n"), format!("{matches} of {}", head(pattern, PATTERN_CHARS)))
+        let summary = format!("{matches} of {}", head(pattern, PATTERN_CHARS));
+        ToolResult { hidden_by, ..ToolResult::ok(lines.join("\n"), summary) }
     }
 }

@@ -3,7 +3,9 @@
 use globset::{GlobBuilder, GlobMatcher};
 use praisonai_state::event::{Preview, ToolResult};
 use praisonai_state::words::counted;
-use praisonai_workspace::{Access, Effect, Extent, ResolvedPath, Running, ToolError, files};
+use praisonai_workspace::{
+    Access, Effect, Extent, ResolvedPath, Running, ToolError, WorkDir, files,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -33,7 +35,10 @@ fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
     let extent = if glob.is_some() { Extent::Tree } else { Extent::Listing };
     planning.workspace.fetch(&folder.real, extent);
     let access = Access::Read(folder.clone());
-    Ok(Plan::blocking(access, Preview::None, move |running| list(&folder, glob.as_ref(), &running)))
+    let workspace = planning.workspace.clone();
+    Ok(Plan::blocking(access, Preview::None, move |running| {
+        list(&workspace, &folder, glob.as_ref(), &running)
+    }))
 }
 
 /// As in an ignore file, a pattern without a slash matches a name at any depth.
@@ -48,6 +53,7 @@ pub(super) fn glob(pattern: &str) -> Result<Option<GlobMatcher>, ToolError> {
 }
 
 fn list(
+    workspace: &WorkDir,
     folder: &ResolvedPath,
     glob: Option<&GlobMatcher>,
     running: &Running,
@@ -57,7 +63,7 @@ fn list(
     let depth = if glob.is_some() { None } else { Some(1) };
     let mut lines = Vec::new();
     // The first entry is the folder itself.
-    for entry in files::walk(&folder.real).max_depth(depth).build().skip(1) {
+    for entry in workspace.walk(folder).max_depth(depth).build().skip(1) {
         if running.cancel.is_cancelled() {
             return Ok(ToolResult::interrupted());
         }

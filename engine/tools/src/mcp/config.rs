@@ -3,12 +3,27 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use reqwest::Url;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::error::StartError;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+/// The fields of [`ServerConfig`], with `disabled`, and a `description` for the reader.
+const KEYS: &[&str] = &[
+    "type",
+    "command",
+    "args",
+    "env",
+    "environment",
+    "url",
+    "headers",
+    "enabled",
+    "disabled",
+    "timeout",
+    "description",
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -39,9 +54,26 @@ pub fn why_unusable(settings: &Value) -> Option<impl std::error::Error + use<>> 
         return None;
     }
     match ServerConfig::parse(settings) {
-        Ok(config) if config.url.is_some() => None,
+        Ok(ServerConfig { url: Some(url), .. }) => {
+            let is_web = Url::parse(&url).is_ok_and(|url| url.scheme().starts_with("http"));
+            // A reference is left as it is where its variable or its file is out of reach.
+            if is_web || url.contains('{') { None } else { Some(StartError::NoWebAddress) }
+        }
         Ok(config) => config.command_line().err(),
         Err(error) => Some(error),
+    }
+}
+
+/// The keys of a server's settings that mean nothing here.
+pub fn unknown_keys(settings: &Value) -> impl Iterator<Item = &String> {
+    settings.as_object().into_iter().flat_map(Map::keys).filter(|key| !KEYS.contains(&key.as_str()))
+}
+
+/// The program of a local server, and its arguments.
+pub fn command_words(settings: &Value) -> Vec<String> {
+    match ServerConfig::parse(settings).and_then(|config| config.command_line()) {
+        Ok((program, arguments)) => [vec![program], arguments].concat(),
+        Err(_) => Vec::new(),
     }
 }
 

@@ -15,6 +15,8 @@ pub(super) enum StartError {
     SseTransport,
     #[error("it has neither a `command` nor a `url`")]
     NoCommand,
+    #[error("its `url` is no http or https address")]
+    NoWebAddress,
     #[error("`{program}` did not start: {source}")]
     Spawn { program: String, source: io::Error },
     #[error("its pipes cannot be used: {0}")]

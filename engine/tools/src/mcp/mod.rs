@@ -19,7 +19,7 @@ use praisonai_workspace::shell::SystemShell;
 use serde_json::Value;
 use tokio::time::Instant;
 
-pub use self::config::{is_enabled, why_unusable};
+pub use self::config::{command_words, is_enabled, unknown_keys, why_unusable};
 pub use self::connection::Prompt;
 use self::connection::{Connection, Launcher};
 pub use self::error::McpError;

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ignore::gitignore::Gitignore;
 use ignore::{DirEntry, WalkBuilder};
 
 /// Walks a folder in name order, leaving out `.git` and whatever ignore files exclude.
@@ -10,6 +11,19 @@ pub fn walk(folder: &Path) -> WalkBuilder {
     walk.hidden(false).require_git(false).sort_by_file_name(Ord::cmp);
     walk.filter_entry(|entry| entry.file_name() != ".git");
     walk
+}
+
+/// The same, without what this user ignores everywhere, which differs from one machine to the next.
+pub fn walk_as_shared(folder: &Path) -> WalkBuilder {
+    let mut walk = walk(folder);
+    walk.git_global(false).git_exclude(false);
+    walk
+}
+
+/// Whether the `.gitignore` at the `top` of a project leaves out a file, which need not exist.
+pub fn is_ignored(top: &Path, relative: &Path) -> bool {
+    let (rules, _unreadable) = Gitignore::new(top.join(".gitignore"));
+    relative.is_relative() && rules.matched_path_or_any_parents(relative, false).is_ignore()
 }
 
 /// The entries of a walk, without those that cannot be read.

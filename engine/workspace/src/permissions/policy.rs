@@ -157,6 +157,11 @@ impl Policy {
         self.rules.denying(&Subject::path(AccessKind::Read, path))
     }
 
+    /// The rule that denies changing a path, whichever tool tries.
+    pub fn rule_denying_write(&self, path: &ResolvedPath) -> Option<&Rule> {
+        self.rules.denying(&Subject::path(AccessKind::Write, path))
+    }
+
     /// The rule that denies running a command outside any call, as a command's template does.
     pub fn rule_denying_command(&self, command: &str, cwd: ResolvedPath) -> Option<&Rule> {
         let access = Access::Command { command: command.to_owned(), cwd, unsandboxed: false };
