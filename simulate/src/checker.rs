@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use praisonai_config::Problem;
 use praisonai_state::Event;
 use praisonai_state::words::excerpt;
+use praisonai_tools::mcp;
 use praisonai_workspace::Extent;
 use praisonai_workspace::permissions::Rule;
 use serde_json::Value;
@@ -57,6 +58,19 @@ impl Checker<'_> {
             let mut failures = Vec::new();
             if let Some(why) = expectation.failure(&value) {
                 failures.push(self.failure(&name, expectation.line, &why, &harness.events));
+            }
+            for tool in expectation.tools_ruled_out() {
+                // No server is started, so its tools cannot be known.
+                if !mcp::is_server_tool(&tool)
+                    && let Err(error) = harness.agent.effects.tools.resolve(&tool)
+                {
+                    failures.push(self.failure(
+                        &name,
+                        expectation.line,
+                        &error.to_string(),
+                        &harness.events,
+                    ));
+                }
             }
             for (snapshot, place, part) in expectation.snapshots(&value) {
                 let part = steady(&expectation.subject, part, self.script);

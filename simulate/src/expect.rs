@@ -148,6 +148,13 @@ impl Expectation {
         self.matcher.snapshots(observed, self.key.clone())
     }
 
+    /// The tools that it says were not called.
+    pub(crate) fn tools_ruled_out(&self) -> Vec<String> {
+        let parts =
+            if self.subject == Subject::Tools { self.matcher.negated_parts() } else { vec![] };
+        parts.into_iter().filter_map(|part| part.field("tool")?.as_text()).collect()
+    }
+
     /// Whether it looks at more of an event than its type.
     pub(crate) fn looks_at_data(&self) -> bool {
         self.matcher.all_parts().iter().any(|part| {

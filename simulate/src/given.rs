@@ -4,12 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use praisonai_config::{Part, Setup};
+use praisonai_config::{Entry, Part, Setup};
 use praisonai_state::event::{Outcome, ToolCompleted};
 use praisonai_state::{Attachment, Call, Event, EventKind, Input};
 use praisonai_tools::mcp;
 use praisonai_workspace::permissions::Rule;
 use serde_json::Value;
+
+use crate::effects::path_argument;
 
 /// The tool with which the model reads a skill.
 pub(crate) const SKILL_TOOL: &str = "load_skill";
@@ -97,7 +99,7 @@ impl Given {
                 && *name == done.target
             {
                 self.add(file, &format!("description: {description}"));
-                let read = match call.arguments.get("path").and_then(Value::as_str) {
+                let read = match path_argument(&call.arguments) {
                     None | Some("") => Path::new(file).to_owned(),
                     Some(other) => Path::new(file).with_file_name(other),
                 };
@@ -106,9 +108,10 @@ impl Given {
         }
     }
 
-    /// A file that is given again in the same words is listed once.
+    /// A file that is given again in the same words is listed once, whatever its line endings.
     fn add(&mut self, file: &str, text: &str) {
-        let (known, lines) = (self.files.entry(file.to_owned()).or_default(), format!("{text}\n"));
+        let known = self.files.entry(file.to_owned()).or_default();
+        let lines = format!("{text}\n").replace("\r\n", "\n");
         if !known.contains(&lines) {
             known.push_str(&lines);
         }
@@ -122,8 +125,13 @@ impl Given {
     pub(crate) fn with_settings(mut self, setup: &Setup, parts: &[Part], met: &[Rule]) -> Value {
         let config = setup.config_file();
         self.add(&config, &format!("approval mode: {}", setup.values().approval_mode));
-        if let Some(instructions) = &setup.values().agent.instructions {
-            self.add(&config, &format!("instructions: {instructions}"));
+        for entry in setup.written_settings().iter().filter(|entry| is_pinned(entry)) {
+            // Instructions may come from a file, whose words are what counts.
+            let value = match (entry.key().as_str(), &setup.values().agent.instructions) {
+                ("agent.instructions", Some(text)) => text.clone(),
+                _ => entry.value.as_str().map_or_else(|| entry.value.to_string(), str::to_owned),
+            };
+            self.add(&config, &format!("{}: {value}", entry.key()));
         }
         for part in parts {
             match part {
@@ -131,7 +139,9 @@ impl Given {
                     self.add(&config, &format!("rule met: {} {}", rule.action, rule.pattern));
                 }
                 Part::Server { name, file, settings } if self.has_used_server(name) => {
-                    self.add(file, &format!("server used: {name}, {}", address(settings)));
+                    // Its address, arguments and variables may hold a token.
+                    let hash = blake3::hash(settings.to_string().as_bytes()).to_hex();
+                    self.add(file, &format!("server used: {name}, with settings {hash:.8}"));
                 }
                 _ => {}
             }
@@ -143,13 +153,7 @@ impl Given {
     }
 }
 
-/// What a server is, without the places in which it could have a token.
-fn address(settings: &Value) -> String {
-    let Some(url) = settings["url"].as_str() else {
-        let words =
-            [&settings["command"], &settings["args"]].into_iter().filter(|it| !it.is_null());
-        return words.map(Value::to_string).collect::<Vec<_>>().join(" ");
-    };
-    let without_query = url.split('?').next().unwrap_or_default();
-    without_query.rsplit('@').next().unwrap_or_default().to_owned()
+/// Whether a setting shapes every request, or every command. An address may hold a token.
+fn is_pinned(entry: &Entry) -> bool {
+    ["agent", "sandbox", "commands"].contains(&entry.section()) && entry.key() != "agent.base_url"
 }

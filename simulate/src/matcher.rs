@@ -45,6 +45,8 @@ pub enum PatternError {
     EventType(#[from] UnknownName),
     #[error("`{operator}` needs {needs}, and not {found}")]
     Operand { operator: String, needs: &'static str, found: Value },
+    #[error("`min` is above `max`, so the pattern can never match")]
+    EmptyRange,
     #[error("a snapshot cannot stand under `{0}`")]
     NestedSnapshot(String),
     #[error("`{pattern}` is not a regular expression: {}", last_line(source))]
@@ -117,6 +119,12 @@ impl Matcher {
             let mut matchers = Vec::new();
             for (operator, operand) in fields {
                 matchers.push(Self::parse_operator(operator, operand, syntax)?);
+            }
+            let bound = |name| fields.get(name).and_then(Value::as_f64);
+            if let (Some(min), Some(max)) = (bound("min"), bound("max"))
+                && min > max
+            {
+                return Err(PatternError::EmptyRange);
             }
             return Ok(Self::All(matchers));
         }
@@ -309,7 +317,10 @@ impl Matcher {
             Self::Items(items) => format!("to be [{}]", join(items, ", ")),
             Self::Fields(fields) => describe_fields(fields),
             Self::All(matchers) => join(matchers, " and "),
-            Self::Contains(part) => format!("to contain {}", part.describe()),
+            Self::Contains(part) => {
+                let part = part.describe();
+                format!("to contain {}", part.strip_prefix("to be ").unwrap_or(&part))
+            }
             Self::Matches(regex) => format!("to match /{regex}/"),
             Self::Min(least) => format!("to be at least {least}"),
             Self::Max(most) => format!("to be at most {most}"),

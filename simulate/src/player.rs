@@ -20,7 +20,7 @@ use crate::outcome::{Observation, Outcome};
 use crate::script::{Action, Always, Condition, Script};
 use crate::values::{Scalar, Seconds};
 
-const DEFAULT_WAIT: Duration = Duration::from_secs(30);
+pub(crate) const DEFAULT_WAIT: Duration = Duration::from_secs(30);
 const DEFAULT_SLEEP: Duration = Duration::from_secs(1);
 /// The full screen ignores keys for a moment after it shows a question.
 const TIME_TO_READ_QUESTION: Duration = Duration::from_millis(500);
@@ -81,6 +81,8 @@ pub(crate) struct Player<'a> {
     pub(crate) assert: bool,
     /// The model that a `model` step means if it names none.
     pub(crate) default_model: &'a str,
+    /// How long a step waits if it does not say.
+    pub(crate) default_wait: Duration,
     pub(crate) observer: &'a mut dyn FnMut(Observation<'_>),
     pub(crate) harness: Harness,
     pub(crate) checker: Checker<'a>,
@@ -304,7 +306,7 @@ impl Player<'_> {
         timeout: Option<Seconds>,
         is_met: impl Fn(&Harness) -> bool,
     ) -> Result<(), Halt> {
-        let limit = timeout.map_or(DEFAULT_WAIT, |seconds| seconds.0);
+        let limit = timeout.map_or(self.default_wait, |seconds| seconds.0);
         let in_time = self.harness.wait_until(limit, is_met).await;
         if in_time || !self.assert {
             Ok(())
@@ -318,7 +320,7 @@ impl Player<'_> {
     /// Answers the first question. An `optional` answer neither waits for one nor needs one.
     async fn answer(&mut self, answer: Answer, optional: bool) -> Result<(), Halt> {
         if !optional {
-            self.harness.wait_until(DEFAULT_WAIT, is_asking_or_idle).await;
+            self.harness.wait_until(self.default_wait, is_asking_or_idle).await;
         }
         let Some(approval) = self.harness.ui.approvals.first() else {
             return if optional { Ok(()) } else { Err(Halt::NoQuestion) };

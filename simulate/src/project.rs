@@ -103,10 +103,7 @@ impl ProjectCopy {
         if self.whole.lock().iter().any(|above| folder.starts_with(above)) {
             return;
         }
-        let mut walk = files::walk(&self.original.join(&folder));
-        // What the user ignores everywhere differs from one machine to the next.
-        walk.git_global(false).git_exclude(false);
-        for entry in walk.build().flatten() {
+        for entry in files::walk_as_shared(&self.original.join(&folder)).build().flatten() {
             if let Ok(path) = entry.path().strip_prefix(&self.original)
                 && !entry.path().starts_with(&self.top)
             {

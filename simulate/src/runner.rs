@@ -23,7 +23,7 @@ use crate::invariants::Invariants;
 use crate::mock::{MockError, MockProvider};
 use crate::mutate::Mutation;
 use crate::outcome::{Observation, Outcome};
-use crate::player::{LAST_WAIT, Player};
+use crate::player::{DEFAULT_WAIT, LAST_WAIT, Player};
 use crate::script::Script;
 use crate::snapshot::{SnapshotMode, Snapshots};
 use crate::unexpected::ExpectedErrors;
@@ -183,6 +183,8 @@ async fn run(
         script,
         assert: options.assert,
         default_model: &options.model,
+        // A real model takes as long as it takes.
+        default_wait: if options.provider.is_some() { options.timeout } else { DEFAULT_WAIT },
         observer,
         harness,
         checker,

@@ -121,6 +121,8 @@ pub enum ShapeError {
     Name { place: String, source: UnknownName },
     #[error("`{place}` is {found}, so the pattern {pattern} can never match it")]
     Kind { place: String, found: &'static str, pattern: String },
+    #[error("`{0}` is a list, so one event can never match it. Put the event in a list")]
+    BareEvent(String),
     #[error("`{0}`: name the `event_type` whose `data` is meant")]
     NoEventType(String),
     #[error("`{place}`: no {event_type} event has the field `{field}`")]
@@ -149,6 +151,9 @@ impl Shape {
             (Matcher::Equals(value), _) => self.is_kind_of(value),
             (Matcher::Items(items) | Matcher::InOrder(items), List(item)) => {
                 return items.iter().try_for_each(|it| item.admit(it, &format!("{place}[]")));
+            }
+            (Matcher::Fields(_), List(_)) if pattern.field("event_type").is_some() => {
+                return Err(ShapeError::BareEvent(place.to_owned()));
             }
             (Matcher::Fields(fields), Map(_) | List(_) | Texts) => {
                 for (key, inner) in fields {

@@ -2,10 +2,13 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::{fs, io};
 
 use praisonai_state::Secrets;
 use praisonai_state::diff::ChangeKind;
+use praisonai_state::words::{REDACTED, TOKEN_PATTERN};
+use regex::Regex;
 use serde_json::{Map, Value};
 
 use crate::expect::difference;
@@ -85,7 +88,7 @@ impl<'a> Snapshots<'a> {
         }
         let path = self.path_of(name);
         self.used.push(path.clone());
-        let text = self.secrets.redact(&render(value)).trim_end().to_owned() + "\n";
+        let text = self.text_of(value);
         let file = path.display();
         let mut keys = Vec::new();
         let (change, failure) = match read_content(&path) {
@@ -117,11 +120,19 @@ impl<'a> Snapshots<'a> {
         if self.mode == SnapshotMode::Update { None } else { Some(failure) }
     }
 
+    /// A value as its snapshot holds it, without keys or anything that looks like a well-known token.
+    fn text_of(&self, value: &Value) -> String {
+        static TOKEN: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(TOKEN_PATTERN).expect("the pattern is valid"));
+        TOKEN.replace_all(&self.secrets.redact(&render(value)), REDACTED).trim_end().to_owned()
+            + "\n"
+    }
+
     /// How a mapping differs from its snapshot. Nothing is noted to be written.
     pub(crate) fn changed_keys(&self, name: &str, value: &Value) -> Vec<ChangedKey> {
         match read_content(&self.path_of(name)) {
             Ok(stored) if self.mode != SnapshotMode::Ignore => {
-                changed_keys(&stored, &render(value))
+                changed_keys(&stored, &self.text_of(value))
             }
             _ => Vec::new(),
         }

@@ -173,12 +173,13 @@ pub enum Action {
 }
 
 impl Action {
-    /// Whether it runs tests, whose result must not rest on a flag that was passed over.
-    fn runs_tests(&self) -> bool {
+    /// The flags of the top level that it uses, if it makes or runs tests. Their result must not rest
+    /// on a flag that was passed over.
+    fn flags_for_tests(&self) -> Option<&'static [&'static str]> {
         match self {
-            Self::Tui(arguments) => arguments.runs_scripts(),
-            Self::Test(_) => true,
-            _ => false,
+            Self::Tui(arguments) => arguments.flags_for_tests(),
+            Self::Test(_) => Some(FLAGS_FOR_TESTS),
+            _ => None,
         }
     }
 }
@@ -191,9 +192,8 @@ pub fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
     if let Some(word) = cli.chat.prompt.first() {
         anyhow::bail!("`{word}` is not a command. If this is a prompt, put all of it in quotes.");
     }
-    if action.runs_tests()
-        && let Some(flag) =
-            cli.leading_flags.iter().find(|flag| !FLAGS_FOR_TESTS.contains(&flag.as_str()))
+    if let Some(used) = action.flags_for_tests()
+        && let Some(flag) = cli.leading_flags.iter().find(|flag| !used.contains(&flag.as_str()))
     {
         console::note(&format!(
             "Error: --{flag} before this command would do nothing. Its --help lists the flags that it takes."

@@ -74,6 +74,8 @@ fn a_flag_is_used_or_refused() {
         ("tui simulate s.yaml --real-llm --repeat 2 --update", "--update"),
         ("-m a tui simulate s.yaml --real-llm --models b", "named twice"),
         ("--continue tui simulate s.yaml", "--continue"),
+        ("-m a tui record", "--model"),
+        ("--skills a tui simulate s.yaml", "--skills"),
         ("--continue test interactive --csv c.csv", "--continue"),
     ] {
         let arguments: Vec<_> = arguments.split(' ').collect();

@@ -37,6 +37,9 @@ const BREAKS: &[(&str, &str, &str)] = &[
     ("git show HEAD:$C | sed s/accept-edits/prompt/ > $C", CONFIG, "+approval mode: prompt"),
     ("echo 'tools: {disable: [read_file]}' >> $C", CONFIG, "-tool used: read_file"),
     ("echo 'tools: {disable: [mcp__tickets]}' >> $C", CONFIG, "-tool used: mcp__tickets__read"),
+    ("echo 'agent: {max_tokens: 1}' >> $C", CONFIG, "+agent.max_tokens: 1"),
+    ("echo 'agent: {model: typo}' >> $C", CONFIG, "+agent.model: typo"),
+    ("git show HEAD:.mcp.json | sed s/tools/other/ > .mcp.json", ".mcp.json has", "+server used"),
     ("echo 'x: [' >> $C", "broken: .praisonai/config.yaml:6", "-approval mode"),
     ("echo , >> .mcp.json", "broken: Skipped .mcp.json:2", "-server used: tickets"),
 ];
@@ -99,6 +102,51 @@ fn a_session_in_a_subfolder_is_recorded_with_the_rules_above_it() {
     has(&check(&sandbox, "new").stdout, "+Other words.");
 }
 
+#[test]
+fn a_deny_rule_that_kept_files_from_a_search_or_a_command_is_pinned() {
+    let mut calls = vec![Response::call("grep", json!({"pattern": "pay"}))];
+    if praisonai_workspace::sandbox::level().is_some() && cfg!(target_os = "linux") {
+        calls.push(Response::call("execute_command", json!({"command": "sh show.sh"})));
+    }
+    for call in calls {
+        let (sandbox, _server) = Sandbox::serving([call, Response::text("Nothing.")]);
+        let sandbox = sandbox.with_git();
+        sandbox.write("private/a", "pay");
+        sandbox.write("show.sh", "cat private/a");
+        sandbox.write(CONFIG, "permissions: {'read:private/**': deny}");
+        sandbox.run(&["go", "--approval", "auto"]).ok();
+        sandbox.run(&["tui", "record", "--project", "-o", "s.yaml"]).ok();
+        sandbox.run(&["tui", "mutate", "s.yaml"]).ok();
+        sandbox.write(CONFIG, "{}");
+        has(&check(&sandbox, "s.yaml").stdout, "-rule met: deny read:private/**");
+        assert_eq!(sandbox.run(&["tui", "simulate", "s.yaml", "--update"]).code, 1);
+    }
+}
+
+#[test]
+fn a_recording_copies_no_setting_or_token_and_names_what_a_clone_lacks() {
+    let (sandbox, _server) = Sandbox::serving([Response::text("Yes.")]);
+    let sandbox =
+        sandbox.with_git().with("WORD", "hunter2").with("OPENAI_API_KEY", "none-is-needed");
+    let config = "agent: {model: gpt-4o, instructions: 'Never deploy. ${WORD}'}";
+    sandbox.write(CONFIG, config);
+    sandbox.write("CLAUDE.md", "The key is none-is-needed, and not ghp_0123456789abcdefghij.");
+    sandbox.write(".gitignore", "CLAUDE.md");
+    sandbox.write(sandbox.home.join("commands/mine.md"), "Hello");
+    sandbox.run(&["trust"]).ok();
+    sandbox.run(&["/mine"]).ok();
+    let notes = sandbox.run(&["tui", "record", "--project", "-o", "s.yaml"]).ok().stderr;
+    for part in ["the command /mine", "the instructions", "fail in a clone:\n  CLAUDE.md"] {
+        has(&notes, part);
+    }
+    lacks(&sandbox.read("s.yaml"), "gpt-4o");
+    let both = sandbox.read("s.yaml") + &sandbox.read("s__setup.snap");
+    ["hunter2", "ghp_"].iter().for_each(|secret| lacks(&both, secret));
+    check(&sandbox, "s.yaml").ok();
+    sandbox.write(CONFIG, config.replace("Never", "Always"));
+    has(&check(&sandbox, "s.yaml").stdout, "+agent.instructions: Always deploy. ${WORD}");
+}
+
 fn calling(calls: &[(&str, serde_json::Value)], expected: serde_json::Value) -> String {
     let calls: Vec<_> = calls
         .iter()
@@ -121,6 +169,7 @@ fn the_project_is_only_read_and_nothing_of_the_users_home_is() {
     let sandbox = team();
     sandbox.configure("tools: {disable: [grep]}");
     sandbox.write(sandbox.home.join("AGENTS.md"), "My own rule.");
+    sandbox.write(sandbox.user_home.join(".config/git/ignore"), "vault/README.txt");
     sandbox.sh("ln -s \"$PWD/vault/README.txt\" link; echo 'touch ran' > tools/tickets.sh");
     sandbox.sh("git add -A; git commit -qm b");
     let calls = [

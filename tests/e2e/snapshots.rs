@@ -54,8 +54,9 @@ fn a_snapshot_is_missing_then_written_then_the_same_anywhere() {
 
 #[test]
 fn a_change_is_proposed_for_review_and_an_unused_snapshot_is_removed() {
-    let sandbox = Sandbox::new();
+    let sandbox = Sandbox::new().with("INSTA_UPDATE", "always");
     sandbox.write("s.yaml", SCRIPT);
+    assert_eq!(simulate(&sandbox, "--junit=../j.xml").code, 1);
     simulate(&sandbox, "--update").ok();
     sandbox.write("s.yaml", SCRIPT.replace("Be brief.", "Be kind."));
     assert_eq!(simulate(&sandbox, "--assert").code, 1);

@@ -18,6 +18,7 @@ fn each_kind_of_pattern_can_fail_and_says_how() {
         ("request.messages: {not: {contains: hello}}", "not to contain \"hello\""),
         ("files.none: {not: {contains: x}}", "Expected files.none to contain"),
         ("events: [run_completed, run_started]", "to have \"run_completed\", then \"run_started\""),
+        ("tools: {not: {contains: {tool: read_fil}}}", "read_file"),
         ("request.messages: {length: 9}", "request.messages.length=9, got 2"),
         ("files: {a: \"1\\n3\\n\"}", "-3\n      +2"),
     ] {
@@ -38,6 +39,8 @@ fn a_pattern_that_cannot_work_is_a_broken_script() {
         ("last_messages.0.rol: {not: user}", "role"),
         ("tools: {not: {contains: {name: grep}}}", "name"),
         ("reply: {not: {min: 1}}", "never"),
+        ("total_tokens: {not: {min: 5, max: 1}}", "never"),
+        ("events: {not: run_completed}", "Put the event in a list"),
         ("total_tokens: {not: {contains: x}}", "never"),
         ("reply: {not: {snapshot: x}}", "snapshot"),
         ("files: {../x: a}", "inside the workspace"),

@@ -11,6 +11,7 @@ use praisonai_state::{Call, ToolSpec};
 use praisonai_tools::{
     Action, Condition, Host, Plan, Planning, Relation, Tool, Toolbox, Traits, mcp,
 };
+use praisonai_workspace::permissions::{Rule, Rules, Verdict};
 use praisonai_workspace::{Access, Effect, Extent, ResolvedPath, Running, ToolError};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -41,6 +42,9 @@ pub(crate) struct ReplayedCall {
     /// Whether it needs the permission that it would need to run. By default, only a command that
     /// is not run in the background does.
     needs_approval: Option<bool>,
+    /// The deny rules that kept files from it. It is an error if one of them no longer holds.
+    #[serde(default)]
+    hidden_by: Vec<String>,
     /// What it leaves in the workspace. `null` deletes a file.
     #[serde(default)]
     files: BTreeMap<String, Option<String>>,
@@ -190,6 +194,7 @@ impl ReplayedTool {
         let Some(call) = self.call_to_play(arguments) else {
             return self.real_plan(arguments, planning, host);
         };
+        call.meet_rules(&planning.workspace.rules)?;
         let by_default = self.effect() == Effect::Execute && call.outcome != Some(Outcome::Denied);
         let needs_approval = call.needs_approval.unwrap_or(by_default);
         // What it changes must be in place before its checkpoint is taken.
@@ -258,6 +263,20 @@ impl ReplayedTool {
 impl ReplayedCall {
     fn is_for(&self, tool: &str, arguments: &Map<String, Value>) -> bool {
         self.tool == tool && self.arguments == *arguments
+    }
+
+    /// The recorded result is true only for as long as the rules that shaped it hold.
+    fn meet_rules(&self, rules: &Rules) -> Result<(), ToolError> {
+        for pattern in &self.hidden_by {
+            let rule = Rule { pattern: pattern.clone(), action: Verdict::Deny };
+            if !rules.all().is_ok_and(|all| all.contains(&rule)) {
+                return Err(format!("the deny rule `{pattern}` no longer holds").into());
+            }
+            if let Some(observer) = &rules.observer {
+                observer(&rule);
+            }
+        }
+        Ok(())
     }
 
     async fn play(self, root: PathBuf, running: Running) -> Result<ToolResult, ToolError> {

@@ -45,10 +45,10 @@ impl Recorder<'_> {
             ("memory", _) => "the facts that you had it remember".to_owned(),
             ("instructions", _) => {
                 let own = self.project.and_then(|it| it.setup.values().agent.instructions.as_ref());
-                if own != Some(&fact.text) {
-                    self.config.insert("agent.instructions".to_owned(), fact.text.clone().into());
+                if own == Some(&fact.text) {
+                    return;
                 }
-                return;
+                "the instructions that came from a flag, a variable or your own config".to_owned()
             }
             _ => return,
         };

@@ -1,11 +1,13 @@
 //! Records a tool call: the answer that it got, and whether the replay runs it or plays it back.
 
-use praisonai_state::event::{Denial, Outcome, QuestionAnswered, ToolCompleted};
+use praisonai_state::event::{
+    Denial, Outcome, QuestionAnswered, Restriction, ToolCompleted, ToolResult,
+};
 use praisonai_state::words::head;
 use praisonai_state::{Answer, ApprovalMode, Call, Event};
 use praisonai_tools::{Condition, Tool};
 use praisonai_workspace::Effect;
-use praisonai_workspace::permissions::{Rule, Verdict};
+use praisonai_workspace::permissions::{Policy, Rule, Verdict};
 use serde_json::{Value, json};
 
 use super::files::{Content, Preparation};
@@ -116,6 +118,10 @@ impl Recorder<'_> {
         }
 
         let mut expected = json!({"tool": call.name, "outcome": outcome});
+        if !done.result.blocked.is_empty() {
+            // This tells the recorded failure from the error of a rule that is gone.
+            expected["exit_code"] = json!(done.result.exit_code);
+        }
         let may_run = kind.is_file_tool() && was_planned && !was_denied_unasked;
         if outcome != Outcome::Denied {
             self.drop_stand_in(&call);
@@ -259,6 +265,22 @@ impl Recorder<'_> {
         }
     }
 
+    /// The deny rules that kept files from a search, or through the sandbox from a command.
+    fn rules_that_hid_files(&self, result: &ToolResult) -> Vec<String> {
+        let mut patterns = result.hidden_by.clone();
+        for blocked in result.blocked.iter().filter(|it| it.restriction == Restriction::Rule) {
+            let policy = Policy::new(ApprovalMode::Prompt, self.workspace.clone(), self.tools);
+            if let (Ok(policy), Ok(path)) = (policy, self.workspace.locate(&blocked.target))
+                && let Some(rule) =
+                    policy.rule_denying_read(&path).or(policy.rule_denying_write(&path))
+                && !patterns.contains(&rule.pattern)
+            {
+                patterns.push(rule.pattern.clone());
+            }
+        }
+        patterns
+    }
+
     /// Adds an item to the script's `calls`.
     fn play_back(&mut self, call: &Call, done: &ToolCompleted, content: &str) {
         let mut replayed = json!({"tool": call.name, "arguments": call.arguments});
@@ -275,6 +297,9 @@ impl Recorder<'_> {
         }
         if done.result.outcome == Outcome::Denied && self.server_tools.contains_key(&call.name) {
             replayed["needs_approval"] = false.into();
+        }
+        if self.pins_denials {
+            replayed["hidden_by"] = self.rules_that_hid_files(&done.result).into();
         }
         replayed["exit_code"] = json!(done.result.exit_code);
         replayed["content"] = content.into();

@@ -17,10 +17,12 @@ mod session;
 mod turn;
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use praisonai_runtime::Effects;
 use praisonai_state::Event;
 use praisonai_state::words::{REDACTED, TOKEN_PATTERN};
+use praisonai_workspace::files::is_ignored;
 use praisonai_workspace::permissions::RuleError;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -47,6 +49,8 @@ pub struct Recording {
     pub left_out: Vec<String>,
     /// The files of the project's setup that give the model something else now than in the session.
     pub changed: Vec<String>,
+    /// The files of the project's setup that it needs, and that git ignores.
+    pub ignored: Vec<String>,
 }
 
 /// Why a session cannot be recorded.
@@ -107,7 +111,7 @@ pub fn record(
     let replays =
         drafts.iter().enumerate().find_map(|(index, draft)| Some((index, session.replay(draft)?)));
     let mut draft = drafts.swap_remove(replays.as_ref().map_or(0, |(index, _)| *index));
-    let mut changed = Vec::new();
+    let (mut changed, mut ignored) = (Vec::new(), Vec::new());
     if let (Some(project), Some((_, met))) = (project, replays) {
         // The team needs only those of the user's own rules that made a difference.
         if let Some(rules) = draft.script.get_mut("permissions").and_then(Value::as_object_mut) {
@@ -115,6 +119,8 @@ pub fn record(
         }
         let mut had = json!(Given::of(events, &project.parts).files);
         session.clean(&mut had, &project.top.to_string_lossy());
+        let is_lacking = |file: &&String| is_ignored(&project.top, Path::new(file));
+        ignored.extend(met.given.files.keys().filter(is_lacking).cloned());
         changed.extend(
             met.given
                 .files
@@ -129,6 +135,7 @@ pub fn record(
         files: Vec::from_iter(draft.quoted),
         left_out: Vec::from_iter(draft.left_out),
         changed,
+        ignored,
     })
 }
 

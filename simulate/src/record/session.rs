@@ -1,11 +1,12 @@
 //! Sorts a session's events: what the user did becomes a step, and the rest goes to its turn.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use praisonai_state::event::{Purpose, RunKind, Switch};
 use praisonai_state::ui::Run;
 use praisonai_state::{Attachment, Call, Event, EventKind, RunId, State, ToolSpec};
-use praisonai_tools::Toolbox;
+use praisonai_tools::{Toolbox, Workspace};
 use praisonai_workspace::permissions::Rule;
 use serde_json::{Map, Value, json};
 
@@ -17,10 +18,12 @@ use super::project::Project;
 use super::replies::Replies;
 use super::script::{LEFT_OUT, input_step, step, without_empty_fields};
 use super::turn::RecordedTurn;
+use crate::given::split_command;
 
 /// The script so far.
 pub(super) struct Recorder<'a> {
     pub(super) tools: &'a Toolbox,
+    pub(super) workspace: &'a Arc<Workspace>,
     pub(super) files: Files<'a>,
     /// The fold of the events before the one in hand.
     pub(super) state: State,
@@ -63,6 +66,7 @@ impl<'a> Recorder<'a> {
         let Session { events, effects, project, outline, secret } = session;
         let mut recorder = Self {
             tools: &effects.tools,
+            workspace: &effects.workspace,
             files: Files::new(events, &effects.workspace, *project, secret.clone()),
             state: State::default(),
             outline,
@@ -114,9 +118,10 @@ impl<'a> Recorder<'a> {
         if let Some(project) = self.project {
             script["project"] = project.from_script.to_string_lossy().into();
             script["workspace"] = project.folder.to_string_lossy().into();
-            if self.settings.get("approval") == Some(&json!(project.setup.values().approval_mode)) {
-                self.settings.shift_remove("approval");
-            }
+            // What the project says is left for it to say, so that a change there counts.
+            let values = project.setup.values();
+            let of_project = json!({"approval": values.approval_mode, "model": values.agent.model});
+            self.settings.retain(|key, value| of_project[key] != *value);
             self.steps
                 .push(json!({"action": "wait", "expected": {"setup": {"snapshot": "setup"}}}));
         }
@@ -244,6 +249,10 @@ impl<'a> Recorder<'a> {
                 Vec::from_iter(input.assignments.iter().map(|it| without_empty_fields(json!(it))));
             self.steps.push(step("team", json!({"content": input.text, "agents": agents})));
         } else {
+            if let Some((name, _)) = input.typed.as_deref().and_then(split_command) {
+                self.left_out
+                    .insert(format!("the command /{name}. The message that it made is kept"));
+            }
             self.steps.push(step("submit", json!({"content": input.text})));
         }
     }

@@ -64,8 +64,15 @@ enum Action {
 }
 
 impl Arguments {
-    pub fn runs_scripts(&self) -> bool {
-        matches!(self.action, Some(Action::Simulate(_) | Action::Mutate(_)))
+    /// The flags of the top level that it uses, if it makes or runs tests.
+    pub fn flags_for_tests(&self) -> Option<&'static [&'static str]> {
+        match self.action {
+            Some(Action::Simulate(_) | Action::Mutate(_)) => Some(super::FLAGS_FOR_TESTS),
+            Some(Action::Record(_) | Action::Explore(_)) => {
+                Some(&["workspace", "debug", "no-color"])
+            }
+            _ => None,
+        }
     }
 }
 

@@ -57,8 +57,8 @@ pub fn run(
         project = Some(Project::around(config.workspace(), &folder.canonicalize()?)?);
     }
     let recording = record(&events, &effects, &config.secrets(), project.as_ref())?;
-    let mut options =
-        Options { secrets: effects.secrets, snapshots: SnapshotMode::Ignore, ..Options::default() };
+    // It is tried as in CI, where none of the user's keys is known.
+    let mut options = Options { snapshots: SnapshotMode::Ignore, ..Options::default() };
     if arguments.output.is_some() {
         Export::write(&recording.yaml, path, arguments.force).map_err(Error::msg)?;
         options.snapshots = SnapshotMode::Update;
@@ -87,6 +87,7 @@ fn describe(recording: &Recording) {
             "The session did not have these as they are now, which is how they are pinned:",
             &recording.changed,
         ),
+        ("git ignores these, so the script will fail in a clone:", &recording.ignored),
     ] {
         if !items.is_empty() {
             console::note(&format!("{title}\n  {}", items.join("\n  ")));

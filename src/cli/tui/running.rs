@@ -46,6 +46,10 @@ impl Running {
         let timeout = Duration::try_from_secs_f64(self.timeout).unwrap_or_default();
         ensure!(!timeout.is_zero(), "--timeout must be a number of seconds above zero");
         let mut overrides = flags.overrides();
+        ensure!(
+            overrides.iter().all(|entry| entry.source != "--skills"),
+            "--skills does nothing here. Name the folder in the script, as `config: {{skills: [PATH]}}`"
+        );
         // These say how we print, and a script's events must not depend on that.
         overrides.retain(|entry| !["--debug", "--no-color"].contains(&entry.source.as_str()));
         let mut options =

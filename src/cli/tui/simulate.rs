@@ -29,7 +29,7 @@ pub struct Arguments {
     /// Scripts, or folders of them
     #[arg(required = true, value_name = "SCRIPT")]
     scripts: Vec<PathBuf>,
-    /// Write the results as JUnit XML
+    /// Write the results as JUnit XML. Implies --assert
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
     /// Run only part I of N
@@ -120,12 +120,19 @@ impl<'a> Runner<'a> {
             "--seed is the mock's, and does nothing with --real-llm"
         );
         let options = Options {
-            assert: arguments.assert || arguments.update || matrix.table_flag().is_some(),
+            assert: arguments.assert
+                || arguments.update
+                || arguments.junit.is_some()
+                || matrix.table_flag().is_some(),
             seed: arguments.seed,
             snapshots: if arguments.update {
                 SnapshotMode::Update
             } else {
-                snapshot_mode(environment)
+                // On the command line, only `--update` accepts a change.
+                match snapshot_mode(environment) {
+                    SnapshotMode::Update => SnapshotMode::Propose,
+                    mode => mode,
+                }
             },
             ..arguments.running.options(&flags, environment, arguments.real_llm)?
         };
