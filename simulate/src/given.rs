@@ -139,9 +139,10 @@ impl Given {
                     self.add(&config, &format!("rule met: {} {}", rule.action, rule.pattern));
                 }
                 Part::Server { name, file, settings } if self.has_used_server(name) => {
-                    // Its address, arguments and variables may hold a token.
-                    let hash = blake3::hash(settings.to_string().as_bytes()).to_hex();
-                    self.add(file, &format!("server used: {name}, with settings {hash:.8}"));
+                    self.add(
+                        file,
+                        &format!("server used: {name}, with settings {}", digest(settings)),
+                    );
                 }
                 _ => {}
             }
@@ -156,4 +157,11 @@ impl Given {
 /// Whether a setting shapes every request, or every command. An address may hold a token.
 fn is_pinned(entry: &Entry) -> bool {
     ["agent", "sandbox", "commands"].contains(&entry.section()) && entry.key() != "agent.base_url"
+}
+
+/// Stands for a server's settings, in whichever order, since they may hold a token.
+fn digest(settings: &Value) -> String {
+    let mut sorted = settings.clone();
+    sorted.sort_all_objects();
+    format!("{:.8}", blake3::hash(sorted.to_string().as_bytes()).to_hex())
 }

@@ -47,6 +47,10 @@ const BREAKS: &[(&str, &str, &str)] = &[
 #[test]
 fn each_break_of_the_setup_fails_with_its_file_and_a_diff() {
     let sandbox = team().with("C", CONFIG);
+    // Another order of keys, and other line endings, are no change.
+    let server = json!({"args": ["tools/tickets.sh"], "command": "sh"});
+    sandbox.write(".mcp.json", json!({"mcpServers": {"tickets": server}}).to_string());
+    sandbox.write("AGENTS.md", sandbox.read("AGENTS.md").replace('\n', "\r\n"));
     has(&check(&sandbox, "agent-tests").ok().stdout, "2 passed");
     for (command, file, line) in BREAKS {
         sandbox.sh(command);
