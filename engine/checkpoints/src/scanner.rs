@@ -333,6 +333,7 @@ impl Scanner {
         }
         let mut excluded = vec![request.store.folder.as_path()];
         excluded.extend(request.work_dir.home.as_deref());
+        excluded.extend(request.work_dir.trace_file.as_deref());
         let walk = Walk {
             objects: &request.store.objects,
             sources: &self.sources,

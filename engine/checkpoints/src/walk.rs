@@ -220,8 +220,8 @@ impl Walk<'_> {
         }
         let path = parent.path.join(name);
         let entry = match path.symlink_metadata() {
-            Ok(metadata) if metadata.is_dir() && self.excluded.contains(&path.as_path()) => {
-                tracing::debug!(?path, "left the agent's own folder out of the scan");
+            Ok(_) if self.excluded.contains(&path.as_path()) => {
+                tracing::debug!(?path, "left the agent's own folder or trace out of the scan");
                 return None;
             }
             // Only its coming and going is noted. For the workspace's own, the log has git's state.

@@ -30,6 +30,8 @@ pub struct WorkDir {
     pub user_home: Option<PathBuf>,
     /// The agent's own folder. Without one, nothing is kept between launches.
     pub home: Option<PathBuf>,
+    /// The real path of the file that events are copied to. Its growth is no command's work.
+    pub trace_file: Option<PathBuf>,
     /// The project that this folder belongs to.
     pub project: Project,
     /// Where what can be worked out again is kept for later launches, if it is kept at all.
@@ -66,6 +68,7 @@ impl WorkDir {
             lazy_files: None,
             user_home: None,
             home: None,
+            trace_file: None,
             shell,
             system: None,
             timeout: DEFAULT_TIMEOUT,

@@ -36,6 +36,12 @@ impl Builder {
         }
         workspace.home =
             environment.optional_home().map(|home| home.canonicalize().unwrap_or(home));
+        workspace.trace_file = config.trace_file.as_ref().and_then(|named| {
+            let path = environment.expand_tilde(named);
+            let real =
+                || Some(path.with_file_name(".").canonicalize().ok()?.join(path.file_name()?));
+            path.canonicalize().ok().or_else(real)
+        });
         workspace.user_home = environment.user_home().map(PathBuf::from);
         workspace.timeout = config.timeout.0;
         workspace.also_writable = self.also_writable(scope);
