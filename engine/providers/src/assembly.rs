@@ -156,7 +156,7 @@ impl ReplyBuilder {
             let may_be_cut = index + 1 == count && finish != Finish::Complete;
             parts.push(part.into_part(may_be_cut));
         }
-        Ok(Reply { parts, finish, usage: self.usage, cost: self.cost })
+        Ok(Reply { parts, finish, usage: self.usage, cost: self.cost, ..Reply::default() })
     }
 }
 

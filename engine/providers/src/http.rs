@@ -187,6 +187,7 @@ impl HttpProvider {
         let reply = decode(route.api, body).map_ok(move |mut delta| {
             if let Delta::Done(reply) = &mut delta {
                 reply.cost = reply.cost.or_else(|| facts.cost(reply.usage));
+                reply.rates = facts.rates();
             }
             delta
         });

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU64;
 
-use praisonai_state::Usage;
+use praisonai_state::{Rates, Usage};
 use serde::{Deserialize, Serialize};
 
 /// When the table was last checked.
@@ -150,19 +150,28 @@ impl ModelFacts {
         facts
     }
 
+    pub(crate) fn rates(&self) -> Option<Rates> {
+        let input = self.input?;
+        Some(Rates {
+            input: input.0,
+            output: self.output?.0,
+            cache_read: self.cache_read.unwrap_or(input).0,
+            cache_write: self.cache_write.unwrap_or(input).0,
+        })
+    }
+
     /// In dollars. `None` if the price is unknown, or the provider did not say what was used.
     pub(crate) fn cost(&self, usage: Usage) -> Option<f64> {
         if usage.total() == 0 {
             return None;
         }
-        let input_price = self.input?;
-        let charge = |tokens: u64, price: Price| tokens as f64 * price.0;
+        let rates = self.rates()?;
         let uncached =
             usage.input.saturating_sub(usage.cache_read).saturating_sub(usage.cache_write);
-        let mut input = charge(uncached, input_price)
-            + charge(usage.cache_read, self.cache_read.unwrap_or(input_price))
-            + charge(usage.cache_write, self.cache_write.unwrap_or(input_price));
-        let mut output = charge(usage.output, self.output?);
+        let mut input = uncached as f64 * rates.input
+            + usage.cache_read as f64 * rates.cache_read
+            + usage.cache_write as f64 * rates.cache_write;
+        let mut output = usage.output as f64 * rates.output;
         if let Some(surcharge) = self.surcharge
             && usage.input > surcharge.above_tokens
         {

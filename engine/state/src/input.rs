@@ -89,6 +89,25 @@ pub enum Attachment {
     },
 }
 
+impl Attachment {
+    /// What the user called it, or the command.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Text { name, .. } | Self::Listing { name, .. } | Self::Image { name, .. } => name,
+            Self::Shell { command, .. } => command,
+        }
+    }
+
+    /// Its text, which a picture does not have.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Text { content, .. } | Self::Listing { content, .. } => content,
+            Self::Shell { output, .. } => output,
+            Self::Image { .. } => "",
+        }
+    }
+}
+
 impl Input {
     /// A message with nothing attached.
     pub fn new(text: impl Into<String>) -> Self {

@@ -7,6 +7,8 @@
 //! - the [`Conversation`], from which every request to the model is made;
 //! - the [`timeline`] of turns that can be undone and redone.
 //!
+//! The same events also fold into a [`story`], for those who look into a run.
+//!
 //! Events hold facts, such as an exit code or a [`report`], and the frontends put them into words.
 //! Each event names the run, call, turn or command that it belongs to.
 //!
@@ -29,6 +31,7 @@ mod reducer;
 mod reply;
 pub mod report;
 mod secrets;
+pub mod story;
 mod summary;
 mod text;
 mod time;
@@ -40,7 +43,10 @@ pub mod words;
 pub use byte_path::BytePath;
 pub use catalog::{Catalog, Suggestion};
 pub use command::{Answer, Command};
-pub use conversation::{Breakdown, CallProgress, Conversation, Entry, Message, Step, UserMessage};
+pub use conversation::{
+    Breakdown, CallProgress, Conversation, Droppable, Entry, Item, Kept, Message, Source,
+    SourceKind, Step, UserMessage,
+};
 pub use event::{Event, EventKind};
 pub use ids::{CallId, RunId, SessionId, TraceId};
 pub use input::{Assignment, Attachment, Input, MessageTooLarge};
@@ -48,7 +54,7 @@ pub use mode::{ApprovalMode, Risk, Verdict};
 pub use names::UnknownName;
 pub use preferences::{Preferences, Theme};
 pub use reducer::State;
-pub use reply::{Call, Finish, MAX_CALLS, Opaque, Part, Reply, ToolSpec, Usage};
+pub use reply::{Call, Finish, MAX_CALLS, Opaque, Part, Rates, Reply, ToolSpec, Usage};
 pub use secrets::{RedactedStream, Secrets};
 pub use summary::{Activity, Summary};
 pub use text::Text;

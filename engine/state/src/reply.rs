@@ -33,6 +33,31 @@ pub struct Reply {
     pub usage: Usage,
     /// In US dollars. `None` when the price is unknown.
     pub cost: Option<f64>,
+    /// What each kind of token cost, if that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rates: Option<Rates>,
+    /// Milliseconds until it began, if it began with a call. Words are timed by their first chunk.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_token: Option<u64>,
+}
+
+/// A model's prices, in US dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rates {
+    /// Of the prompt.
+    pub input: f64,
+    /// Of the reply.
+    pub output: f64,
+    /// Of the prompt, where it is read from the cache.
+    pub cache_read: f64,
+    /// Of the prompt, where it is written to the cache.
+    pub cache_write: f64,
+}
+
+impl Rates {
+    /// How the prices mostly stand to each other. It splits a cost whose rates are unknown.
+    pub(crate) const USUAL: Self =
+        Self { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
 }
 
 /// One piece of a reply.
@@ -125,6 +150,15 @@ impl Call {
     /// What the call seems to be about, for showing one that never got a plan.
     pub fn subject(&self) -> String {
         crate::words::excerpt(self.arguments.values().find_map(Value::as_str).unwrap_or(""), 80)
+    }
+
+    /// Each argument as `name: value`, on lines of its own.
+    pub fn arguments_in_words(&self) -> String {
+        let line = |(name, value): (&String, &Value)| match value {
+            Value::String(text) => format!("{name}: {text}"),
+            other => format!("{name}: {other}"),
+        };
+        self.arguments.iter().map(line).collect::<Vec<_>>().join("\n")
     }
 }
 

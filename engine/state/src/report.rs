@@ -4,8 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::diff::FileDiff;
 use crate::event::{ChecklistItem, DoubtfulFile, GitState, Retry, RunKind, Scope};
+use crate::story::Spending;
 use crate::ui::{Role, Spend, Task, Timing};
-use crate::{ApprovalMode, Breakdown, BytePath, RunId, SessionId, Summary, Timestamp, Verdict};
+use crate::{
+    ApprovalMode, Breakdown, BytePath, Droppable, RunId, SessionId, Summary, Timestamp, Verdict,
+};
 
 /// The content of a notice that is more than a sentence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +18,13 @@ pub enum Report {
     Stats(Stats),
     /// From `/context`.
     Context(ContextUsage),
+    /// From `/cost`, after the statistics. It has only the first of each list.
+    Spending(Spending),
+    /// From `/drop`.
+    Dropped {
+        /// What was dropped.
+        items: Vec<Droppable>,
+    },
     /// Where a turn's time went. It follows each turn while `/profile` is on.
     Timings {
         /// The time by phase.
@@ -195,6 +205,9 @@ pub struct ContextUsage {
     pub parts: Breakdown,
     /// The size at which the conversation is compacted.
     pub compacts_at: u64,
+    /// The largest of the items that can be dropped. `/drop` numbers them from 1.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub items: Vec<Droppable>,
 }
 
 /// A conversation's size before and after a compaction.

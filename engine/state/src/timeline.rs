@@ -213,6 +213,12 @@ impl Undone {
 }
 
 impl Timeline {
+    /// What the turns that can still be undone have changed, oldest first.
+    pub fn changes(&self) -> impl DoubleEndedIterator<Item = &FileChange> {
+        let files = self.turns.iter().flat_map(|turn| &turn.files);
+        files.flat_map(|files| &files.calls).flat_map(|call| &call.changed.changes)
+    }
+
     /// The turns that have something in `scope` left to undo, oldest first.
     pub fn undoable(&self, scope: Scope) -> Vec<&Turn> {
         self.turns.iter().filter(|turn| turn.has(scope)).collect()

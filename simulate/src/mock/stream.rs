@@ -79,6 +79,8 @@ fn whole_reply(reply: MockReply, text: String) -> Reply {
         parts.push(Part::Call(call));
     }
     Reply {
+        rates: None,
+        first_token: None,
         parts,
         finish: if reply.fault == Some(Fault::Length) { Finish::Length } else { Finish::Complete },
         usage: Usage { input: reply.input_tokens, output, ..Usage::default() },

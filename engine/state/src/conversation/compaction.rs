@@ -20,6 +20,7 @@ const SHORTEST_MESSAGE: usize = 4000;
 const WORTH_OMITTING: usize = 100;
 
 const SUMMARY_FACT: &str = "summary";
+const KEPT_FACT: &str = "kept";
 const SUMMARY_LEAD: &str = "[Previous conversation summary]: ";
 
 /// The start and the end of a long text.
@@ -74,6 +75,8 @@ impl Entry {
             Self::User(input) => {
                 format!("User: {}", shortened_input(input, SUMMARISED_CHARS).for_model())
             }
+            // The next compaction keeps that again, as it is.
+            Self::Note(note) if note.name == KEPT_FACT => String::new(),
             Self::Note(note) => note.text.clone(),
             Self::Step(step) | Self::Unfinished(step) => {
                 let said = shortened(&step.text(), 4 * SUMMARISED_CHARS);
@@ -135,7 +138,7 @@ impl Conversation {
             return None;
         }
         let keep_from = if summarises { cut } else { 0 };
-        Some(Compacted { summary: String::new(), keep_from, shorten_to })
+        Some(Compacted { keep_from, shorten_to, ..Compacted::default() })
     }
 
     /// The earliest of the last few messages from which the rest fits in `room`, or else the last.
@@ -156,7 +159,7 @@ impl Conversation {
     }
 
     /// The user's message that the entries from `index` on are still answering, if it lies before them.
-    fn open_question(&self, index: usize) -> Option<&Arc<Input>> {
+    pub fn open_question(&self, index: usize) -> Option<&Arc<Input>> {
         if matches!(self.entries[index], Entry::User(_)) {
             return None;
         }
@@ -188,6 +191,12 @@ impl Conversation {
             let text = format!("{SUMMARY_LEAD}{}", compaction.summary);
             entries.push(Entry::Note(Fact { name: SUMMARY_FACT.to_owned(), text }));
         }
+        if !compaction.kept.is_empty() {
+            entries.push(Entry::Note(Fact {
+                name: KEPT_FACT.to_owned(),
+                text: compaction.kept.text(),
+            }));
+        }
         if let Some(question) = self.open_question(keep_from) {
             entries.push(Entry::User(question.clone()));
         }
@@ -209,7 +218,11 @@ impl Conversation {
             measured: None,
             prompt: self.prompt.clone(),
             seen_earlier: self.seen_files(),
+            size: Breakdown::default(),
+            kept: if keep_from > 0 { Arc::new(compaction.kept.clone()) } else { self.kept.clone() },
+            is_cut: true,
         };
+        compacted.recount();
         compacted.mark_rebased();
         compacted
     }

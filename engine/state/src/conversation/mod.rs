@@ -1,6 +1,8 @@
 //! The model's memory, and the one place where it becomes the messages of a request.
 
 mod compaction;
+mod items;
+mod kept;
 mod size;
 #[cfg(test)]
 mod tests;
@@ -11,6 +13,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::items::{Droppable, Item, Source, SourceKind};
+pub use self::kept::Kept;
 pub use self::size::Breakdown;
 use crate::event::{Fact, FileVersion, Outcome, Prompt, ToolResult};
 use crate::{Call, CallId, Input, Part};
@@ -27,6 +31,12 @@ pub struct Conversation {
     entries: Vec<Entry>,
     /// The provider's last count of its tokens, and what the estimate was then.
     measured: Option<Measurement>,
+    /// The estimated size of the prompt and the entries. Every change keeps it true.
+    size: Breakdown,
+    /// What the last compaction kept beside its summary.
+    kept: Arc<Kept>,
+    /// Whether anything has been compacted away or dropped.
+    is_cut: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -189,7 +199,25 @@ impl Conversation {
 
     /// The conversation as it was when it had this many entries.
     pub(crate) fn truncated(&self, length: usize) -> Self {
-        Self { entries: self.entries.iter().take(length).cloned().collect(), ..self.clone() }
+        let mut truncated = self.clone();
+        truncated.entries.truncate(length);
+        truncated.recount();
+        truncated
+    }
+
+    /// Whether the model no longer has all that was said.
+    pub fn is_cut(&self) -> bool {
+        self.is_cut
+    }
+
+    /// What the last compaction kept beside its summary.
+    pub fn kept(&self) -> &Kept {
+        &self.kept
+    }
+
+    fn push(&mut self, entry: Entry) {
+        self.size.add(&entry);
+        self.entries.push(entry);
     }
 
     /// How many items it has.
@@ -236,6 +264,7 @@ impl Conversation {
 
     pub(crate) fn freeze(&mut self, prompt: &Prompt) {
         self.prompt = Some(Arc::new(prompt.clone()));
+        self.recount();
         self.mark_rebased();
     }
 
@@ -262,17 +291,17 @@ impl Conversation {
     }
 
     pub(crate) fn tell(&mut self, fact: &Fact) {
-        self.entries.push(Entry::Note(fact.clone()));
+        self.push(Entry::Note(fact.clone()));
     }
 
     pub(crate) fn push_user(&mut self, input: Arc<Input>) {
-        self.entries.push(Entry::User(input));
+        self.push(Entry::User(input));
     }
 
     /// A step with neither words nor calls is left out: providers reject a blank message.
     pub(crate) fn push_step(&mut self, step: Step) {
         if !step.progress.is_empty() || !step.text().trim().is_empty() {
-            self.entries.push(Entry::Step(Arc::new(step)));
+            self.push(Entry::Step(Arc::new(step)));
         }
     }
 
@@ -284,7 +313,9 @@ impl Conversation {
         let Some(step) = latest else { return };
         let index = step.calls().position(|(call, _)| call.id == *id);
         if let Some(index) = index {
+            self.size.results -= step.result_tokens();
             Arc::make_mut(step).progress[index] = progress;
+            self.size.results += step.result_tokens();
         }
     }
 
@@ -298,12 +329,14 @@ impl Conversation {
         }
         let text = if blank { NO_REPLY } else { partial };
         let step = Step::new(String::new(), vec![Part::text(text)]);
-        self.entries.push(Entry::Unfinished(Arc::new(step)));
+        self.push(Entry::Unfinished(Arc::new(step)));
     }
 
     /// Takes back the ending of an unfinished turn, so that a retry goes on from its last step.
     pub(crate) fn reopen_turn(&mut self) -> bool {
-        self.entries.pop_if(|entry| matches!(entry, Entry::Unfinished(_))).is_some()
+        let ending = self.entries.pop_if(|entry| matches!(entry, Entry::Unfinished(_)));
+        self.recount();
+        ending.is_some()
     }
 
     /// Takes back the latest message, if the model never answered it.
@@ -311,6 +344,7 @@ impl Conversation {
         match self.entries.iter().rposition(|entry| !matches!(entry, Entry::Note(_))) {
             Some(last) if matches!(self.entries[last], Entry::User(_)) => {
                 self.entries.remove(last);
+                self.recount();
                 true
             }
             _ => false,

@@ -3,14 +3,14 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Conversation, Entry, Measurement};
+use super::{Conversation, Entry, Measurement, Step};
 use crate::{Attachment, Input, Part};
 
 /// About right for English and for code. The provider's own count corrects it after each reply.
 pub(super) const BYTES_PER_TOKEN: u64 = 4;
 /// What each message costs besides its text.
 const FRAMING_TOKENS: u64 = 4;
-const IMAGE_TOKENS: u64 = 1200;
+pub(super) const IMAGE_TOKENS: u64 = 1200;
 
 /// Estimated tokens, by what they are spent on.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -52,22 +52,30 @@ impl Breakdown {
     pub(super) fn of(entries: &[Entry]) -> Self {
         let mut sum = Self::default();
         for entry in entries {
-            match entry {
-                Entry::User(input) => sum.user += input_tokens(input),
-                Entry::Note(note) => sum.notes += tokens(note.text.len()),
-                Entry::Step(step) | Entry::Unfinished(step) => {
-                    sum.assistant += step.parts.iter().map(part_tokens).sum::<u64>();
-                    for (_, _, content) in step.results() {
-                        sum.results += tokens(content.len());
-                    }
-                }
-            }
+            sum.add(entry);
         }
         sum
     }
+
+    pub(super) fn add(&mut self, entry: &Entry) {
+        match entry {
+            Entry::User(input) => self.user += input_tokens(input),
+            Entry::Note(note) => self.notes += tokens(note.text.len()),
+            Entry::Step(step) | Entry::Unfinished(step) => {
+                self.assistant += step.parts.iter().map(part_tokens).sum::<u64>();
+                self.results += step.result_tokens();
+            }
+        }
+    }
 }
 
-fn tokens(bytes: usize) -> u64 {
+impl Step {
+    pub(super) fn result_tokens(&self) -> u64 {
+        self.results().map(|(.., content)| tokens(content.len())).sum()
+    }
+}
+
+pub(super) fn tokens(bytes: usize) -> u64 {
     bytes as u64 / BYTES_PER_TOKEN + FRAMING_TOKENS
 }
 
@@ -81,7 +89,7 @@ pub(super) fn input_tokens(input: &Input) -> u64 {
     tokens(input.text.len()) + attached.sum::<u64>()
 }
 
-fn part_tokens(part: &Part) -> u64 {
+pub(super) fn part_tokens(part: &Part) -> u64 {
     match part {
         Part::Text { text, .. } | Part::Reasoning { text, .. } => tokens(text.len()),
         Part::Call(call) => {
@@ -101,13 +109,16 @@ fn part_tokens(part: &Part) -> u64 {
 impl Conversation {
     /// The estimated size of the next request, by part.
     pub fn breakdown(&self) -> Breakdown {
-        let mut breakdown = Breakdown::of(&self.entries);
-        if let Some(prompt) = &self.prompt {
-            let tools = serde_json::to_string(&prompt.tools).unwrap_or_default();
-            breakdown.system = tokens(prompt.system().len());
-            breakdown.tools = tokens(tools.len());
+        self.size
+    }
+
+    /// Works the size out anew, after a change that did more than add to the end.
+    pub(super) fn recount(&mut self) {
+        self.size = Breakdown::of(&self.entries);
+        if let [tools, system] = self.prompt_items().as_slice() {
+            self.size.tools = tools.tokens;
+            self.size.system = system.tokens;
         }
-        breakdown
     }
 
     /// The size of the next request: the provider's last count, and an estimate of what came since.

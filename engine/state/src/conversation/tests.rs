@@ -41,7 +41,12 @@ fn a_cut_inside_a_turn_keeps_the_question_that_is_being_answered() {
     conversation.push_user(Arc::new(Input::new("the task")));
     add_call(&mut conversation, "a", Some("old".into()));
     add_call(&mut conversation, "b", Some("new".into()));
-    let compaction = Compacted { summary: "notes".into(), keep_from: 4, shorten_to: None };
+    let compaction = Compacted {
+        summary: "notes".into(),
+        keep_from: 4,
+        shorten_to: None,
+        ..Compacted::default()
+    };
     let messages = conversation.compacted(&compaction).messages();
     let [Message::User(user), Message::Assistant(step)] = messages.as_slice() else {
         panic!("{messages:?}");
@@ -93,7 +98,12 @@ fn the_providers_count_corrects_the_estimate_unless_it_is_far_too_low() {
 
 #[test]
 fn an_outline_carries_an_earlier_summary_on() {
-    let compaction = Compacted { summary: "earlier".into(), keep_from: 2, shorten_to: None };
+    let compaction = Compacted {
+        summary: "earlier".into(),
+        keep_from: 2,
+        shorten_to: None,
+        ..Compacted::default()
+    };
     let outline = turns(2).compacted(&compaction).outline(2, 1000);
     assert_eq!(outline, "earlier\n- The user asked: question 1");
 }

@@ -191,6 +191,11 @@ pub enum EventKind {
     WindowLearnt(Window),
     /// The older part of a conversation has given way to a summary.
     Compacted(Compacted),
+    /// Items of the main conversation have given way to a short note each.
+    ItemsDropped {
+        /// Which.
+        items: Vec<crate::Droppable>,
+    },
 
     /// A call waits for a person's answer.
     ToolApprovalRequired(Question),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Timestamp, ToolSpec};
+use crate::{Kept, Timestamp, ToolSpec};
 
 /// The start of every request in a conversation. It changes only when the tool set does.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -112,7 +112,7 @@ pub struct Window {
 }
 
 /// The older part of a conversation gives way to a summary. The log keeps it all.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Compacted {
     /// What stands in for the entries before `keep_from`.
     pub summary: String,
@@ -120,6 +120,12 @@ pub struct Compacted {
     pub keep_from: usize,
     /// If what stays is still too large, how many characters each result in it keeps.
     pub shorten_to: Option<usize>,
+    /// What stays of those entries beside the summary.
+    #[serde(default, skip_serializing_if = "Kept::is_empty")]
+    pub kept: Kept,
+    /// What the user has said that the summary must keep. `/undo` then takes it back by itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub focus: Option<String>,
 }
 
 /// A piece of a reply that is streaming in.

@@ -9,7 +9,7 @@ use crate::ApprovalMode;
 use crate::report::Report;
 
 /// The data of `session_started`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionStarted {
     /// The folder that tools work in.
     pub workspace: String,

@@ -18,7 +18,7 @@ use crate::event::{Fact, Level, Notice, SessionStarted};
 use crate::report::Report;
 use crate::timeline::{OpenCall, Timeline};
 use crate::ui::{Body, Run};
-use crate::{Conversation, Event, EventKind, RunId, UIStateModel, Usage, words};
+use crate::{Conversation, Droppable, Event, EventKind, RunId, UIStateModel, Usage, words};
 
 const LONGEST_TITLE: usize = 200;
 
@@ -38,12 +38,14 @@ pub struct State {
     /// The run whose turn is the last in the main conversation.
     last_turn: Option<RunId>,
     launches: Launches,
+    /// What `/context` last listed, whose numbers `/drop` takes.
+    pub listed_items: Vec<Droppable>,
 }
 
 impl State {
     /// Raise this when stored events come to fold differently, or this type changes its shape. States
     /// that were saved under another number are then ignored.
-    pub const VERSION: u32 = 5;
+    pub const VERSION: u32 = 6;
 
     /// The state after these events.
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
@@ -75,6 +77,14 @@ impl State {
     pub fn can_apply(&self, event: &Event) -> bool {
         let undoes_chat = matches!(&event.kind, EventKind::TurnsUndone(undo) if undo.scope.chat);
         !undoes_chat || !self.timeline.lacks_conversations()
+    }
+
+    /// Folds in the next event as if nothing were ever compacted or dropped. The conversations then
+    /// have all that was said, and was not undone or cleared.
+    pub fn apply_uncut(&mut self, event: &Event) {
+        if !matches!(event.kind, EventKind::Compacted(_) | EventKind::ItemsDropped { .. }) {
+            self.apply(event);
+        }
     }
 
     /// Folds in the next event.
@@ -149,6 +159,7 @@ impl State {
             }
             E::WindowLearnt(window) => ui.window = Some(*window),
             E::Compacted(compaction) => self.compact(event, compaction),
+            E::ItemsDropped { items } => self.drop_items(event, items),
 
             E::ToolApprovalRequired(question) => self.ask(event, question),
             E::ToolApprovalAnswered(answered) => self.drop_question(event, &answered.call_id),
@@ -201,6 +212,9 @@ impl State {
     }
 
     fn show(&mut self, event: &Event, notice: Notice) {
+        if let Some(Report::Context(context)) = notice.report.as_deref() {
+            self.listed_items.clone_from(&context.items);
+        }
         self.ui.transcript.push_closed(event, Body::Notice(notice));
     }
 

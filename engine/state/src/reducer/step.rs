@@ -8,7 +8,7 @@ use crate::event::{
 };
 use crate::report::Report;
 use crate::ui::{Approval, Block, Body, Phase, ToolBlock};
-use crate::{CallId, CallProgress, Event, EventKind, Reply, Step, Text};
+use crate::{CallId, CallProgress, Droppable, Event, EventKind, Reply, Step, Text};
 
 impl State {
     pub(super) fn begin_attempt(&mut self, event: &Event, request: &RequestSent) {
@@ -37,6 +37,9 @@ impl State {
         let is_side = event.run_id.as_ref().is_some_and(|run| self.side.contains_key(run));
         if !is_side {
             self.invalidate_redo();
+            if compaction.focus.is_some() {
+                self.mark_command(event);
+            }
             self.keep_uncompacted();
         }
         match event.run_id {
@@ -45,6 +48,14 @@ impl State {
             }),
             None => self.main = self.main.compacted(compaction),
         }
+        self.ui.context_tokens = self.main.tokens();
+    }
+
+    pub(super) fn drop_items(&mut self, event: &Event, items: &[Droppable]) {
+        self.invalidate_redo();
+        self.mark_command(event);
+        self.keep_uncompacted();
+        self.main.drop_items(items);
         self.ui.context_tokens = self.main.tokens();
     }
 

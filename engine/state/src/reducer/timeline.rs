@@ -19,6 +19,25 @@ const LABEL_CHARS: usize = 60;
 impl State {
     /// Notes where everything stands, just before a turn's message is added.
     pub(super) fn mark_turn(&mut self, run: &Run) {
+        let turn = self.turn_from_here(run);
+        self.ui.turn_count += 1;
+        self.push_turn(Turn {
+            number: self.ui.turn_count,
+            files: Some(TurnFiles::default()),
+            ..turn
+        });
+    }
+
+    /// Gives the slash command that is about to change the conversation a place of its own among the
+    /// turns, so that an undo takes back that alone.
+    pub(super) fn mark_command(&mut self, event: &Event) {
+        let is_own = |run: &&Run| run.command_seq == event.command_seq && run.parent.is_none();
+        if let Some(job) = self.ui.running.iter().find(is_own) {
+            self.push_turn(self.turn_from_here(job));
+        }
+    }
+
+    fn turn_from_here(&self, run: &Run) -> Turn {
         let chat = ChatMark {
             entries: self.main.entry_count(),
             uncompacted: None,
@@ -26,15 +45,14 @@ impl State {
             message_count: self.ui.message_count,
             turn_count: self.ui.turn_count,
         };
-        self.ui.turn_count += 1;
-        self.push_turn(Turn {
+        Turn {
             run: run.id.clone(),
             number: self.ui.turn_count,
             began: self.ui.seq,
             label: words::excerpt(run.input.shown(), LABEL_CHARS),
-            files: Some(TurnFiles::default()),
+            files: None,
             chat: Some(chat),
-        });
+        }
     }
 
     fn push_turn(&mut self, turn: Turn) {

@@ -141,6 +141,21 @@ pub struct Spend {
 }
 
 impl Spend {
+    /// Adds what others have used.
+    pub fn add(&mut self, more: Self) {
+        self.sent += more.sent;
+        self.requests += more.requests;
+        self.usage.add(more.usage);
+        self.cost += more.cost;
+        self.unpriced += more.unpriced;
+    }
+
+    /// Adds what one reply has used.
+    pub fn add_reply(&mut self, reply: &crate::Reply) {
+        let (cost, unpriced) = (reply.cost.unwrap_or(0.0), u64::from(reply.cost.is_none()));
+        self.add(Self { sent: 0, requests: 1, usage: reply.usage, cost, unpriced });
+    }
+
     /// The cost, unless some request has no price.
     pub fn known_cost(&self) -> Option<f64> {
         if self.unpriced == 0 { Some(self.cost) } else { None }
