@@ -85,7 +85,7 @@ fn compact_keeps_the_newest_turns_is_one_small_event_and_survives_a_resume() {
     let (sandbox, server) = cramped(usize::MAX, |_| Response::text("ok"));
     let done = sandbox.pipe(&[], format!("/compact\n{}/compact\n", long_messages(6))).ok();
     has(&done.stdout, "Nothing to compact");
-    has(&done.stdout, "tokens (12 → 5 messages)");
+    has(&done.stdout, "tokens (12 → 6 messages)");
     has(&server.last().raw, "message-0");
     sandbox.run(&["-c", "next"]).ok();
     let history = server.last().history();
@@ -94,10 +94,10 @@ fn compact_keeps_the_newest_turns_is_one_small_event_and_survives_a_resume() {
             && history[0].contains("[Previous conversation summary]: THE NOTES")
             && history[0].contains("message-4")
     );
-    assert_eq!(
-        sandbox.logged("compacted"),
-        [json!({"summary": "THE NOTES", "keep_from": 8, "shorten_to": null})]
-    );
+    let [compacted] = sandbox.logged("compacted").try_into().unwrap();
+    assert_eq!((&compacted["summary"], &compacted["keep_from"]), (&json!("THE NOTES"), &json!(8)));
+    // Of the four messages that are cut, a quarter may stay word for word.
+    assert_eq!(compacted["kept"]["messages"].as_array().unwrap().len(), 1);
     assert_eq!(sandbox.logged("message_submitted").len(), 7);
 }
 

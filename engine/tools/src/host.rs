@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use futures_util::future::BoxFuture;
-use praisonai_state::RunId;
+use praisonai_state::{Item, RunId};
 use praisonai_workspace::ToolError;
 use praisonai_workspace::shell::Job;
 
@@ -38,6 +38,9 @@ pub trait Host: Send + Sync {
 
     /// Keeps a fact for later sessions. It may block.
     fn remember(&self, fact: &str) -> Result<(), ToolError>;
+
+    /// The run's conversation, with nothing compacted or dropped. It may block.
+    fn all_that_was_said(&self) -> Result<Vec<Item>, ToolError>;
 }
 
 /// How a background task stands.

@@ -96,6 +96,8 @@ pub enum Condition {
     Skills,
     /// When memory is on.
     Memory,
+    /// Once something has been compacted away or dropped, which can be in the middle of a turn.
+    Cut,
     /// When one of these tools is on offer.
     Beside(&'static [&'static str]),
 }

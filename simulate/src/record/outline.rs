@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use praisonai_state::event::{Purpose, RunKind};
+use praisonai_state::report::Report;
 use praisonai_state::{Event, EventKind, RunId};
 
 #[derive(Default)]
@@ -30,7 +31,16 @@ impl Outline {
         for event in events {
             let Some(run) = &event.run_id else { continue };
             match &event.kind {
-                EventKind::Compacted(_) | EventKind::TurnsUndone(_) | EventKind::TurnsRedone(_) => {
+                EventKind::Compacted(_)
+                | EventKind::ItemsDropped { .. }
+                | EventKind::TurnsUndone(_)
+                | EventKind::TurnsRedone(_) => {
+                    outline.history_runs.insert(run.clone());
+                }
+                // `/drop` goes by the numbers of this listing.
+                EventKind::NoticeShown(notice)
+                    if matches!(notice.report.as_deref(), Some(Report::Context(_))) =>
+                {
                     outline.history_runs.insert(run.clone());
                 }
                 EventKind::RunQueued(queued) if queued.purpose == Some(Purpose::Summary) => {

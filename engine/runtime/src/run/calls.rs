@@ -76,7 +76,8 @@ impl Agent {
 
     /// Works out what a call would do. One that gets no plan gets its result instead.
     pub(super) async fn plan(&self, call: &Call) -> Result<(PlannedCall, Action), Box<ToolResult>> {
-        let tool = self.tools.get(&call.name).map_err(ToolResult::error)?.clone();
+        let tools = self.tools.for_conversation(self.conversation(Conversation::is_cut));
+        let tool = tools.get(&call.name).map_err(ToolResult::error)?.clone();
         if let Some(reason) = &call.malformed {
             return Err(ToolResult::error(format!("the call was not run: {reason}")).into());
         }

@@ -30,20 +30,22 @@ pub(crate) fn compaction_threshold(window: u64) -> u64 {
 
 /// What a compaction is to reach, and for whom.
 #[derive(Clone, Copy)]
-struct Target {
+struct Target<'a> {
     /// The conversation is to end well below this many tokens.
     threshold: u64,
     /// The newest step stays whole if the request is then within this many.
     keep_newest_within: u64,
     /// Whether `/compact` asked for it. Otherwise a turn needs it, and cannot wait.
     on_request: bool,
+    /// What the user has said that the summary must keep.
+    focus: Option<&'a str>,
 }
 
 fn size(conversation: &Conversation) -> u64 {
     conversation.breakdown().total()
 }
 
-impl Target {
+impl Target<'_> {
     /// How many tokens a compaction would free, before its summary is added.
     fn saving(self, conversation: &Conversation) -> u64 {
         match conversation.plan_compaction(self.threshold / 4, self.keep_newest_within) {
@@ -90,7 +92,12 @@ impl Agent {
             return Ok(());
         }
         // What the model has yet to see may use the margin for error.
-        let target = Target { threshold, keep_newest_within: threshold * 5 / 4, on_request: false };
+        let target = Target {
+            threshold,
+            keep_newest_within: threshold * 5 / 4,
+            on_request: false,
+            focus: None,
+        };
         let conversation = self.conversation(Conversation::clone);
         if target.saving(&conversation) > threshold / 10 {
             self.compact(&conversation, target).await?;
@@ -117,19 +124,19 @@ impl Agent {
         let known = compaction_threshold(self.window(true).await?);
         // The estimate has just proved too low, so the room is measured by what was refused as well.
         let threshold = known.min(size(&conversation)) >> (round - 1);
-        let target = Target { threshold, keep_newest_within: 0, on_request: false };
+        let target = Target { threshold, keep_newest_within: 0, on_request: false, focus: None };
         self.compact(&conversation, target).await
     }
 
     /// Compacts the main conversation at the user's request, and says whether there was anything to do.
-    pub(crate) async fn compact_on_request(&self) -> Result<bool, RunError> {
+    pub(crate) async fn compact_on_request(&self, focus: Option<&str>) -> Result<bool, RunError> {
         let conversation = self.state(|state| state.main.clone());
         let threshold = compaction_threshold(self.window(true).await?);
-        let target = Target { threshold, keep_newest_within: 0, on_request: true };
+        let target = Target { threshold, keep_newest_within: 0, on_request: true, focus };
         self.compact(&conversation, target).await
     }
 
-    async fn compact(&self, before: &Conversation, target: Target) -> Result<bool, RunError> {
+    async fn compact(&self, before: &Conversation, target: Target<'_>) -> Result<bool, RunError> {
         let plan = before.plan_compaction(target.threshold / 4, target.keep_newest_within);
         let Some(mut plan) = plan else { return Ok(false) };
         if size(&before.compacted(&plan)) >= size(before) {
@@ -137,7 +144,10 @@ impl Agent {
         }
         if plan.keep_from > 0 {
             plan.summary = self.summary_or_outline(before, plan.keep_from, target).await?;
+            // In bytes, this is an eighth of the threshold.
+            plan.kept = self.keep(before, plan.keep_from, (target.threshold / 2) as usize);
         }
+        plan.focus = target.focus.map(str::to_owned);
         let after = before.compacted(&plan);
         let tokens_before = before.tokens();
         let report = Report::Compaction(Compaction {
@@ -163,7 +173,7 @@ impl Agent {
         &self,
         conversation: &Conversation,
         end: usize,
-        target: Target,
+        target: Target<'_>,
     ) -> Result<String, RunError> {
         let longest = target.longest_summary();
         let error = match self.summarise(conversation, end, target).await {
@@ -184,7 +194,7 @@ impl Agent {
         &self,
         conversation: &Conversation,
         end: usize,
-        target: Target,
+        target: Target<'_>,
     ) -> Result<String, RunError> {
         let entries = conversation.retell(end);
         let window = self.window(true).await?;
@@ -194,10 +204,13 @@ impl Agent {
         let mut notes = conversation.outline(next, longest);
         while next < entries.len() {
             let (piece, taken) = next_piece(&entries[next..], piece_bytes);
-            let task = format!(
+            let mut task = format!(
                 "Notes so far:\n{}\n\nTranscript:\n{piece}Now write the notes.",
                 head(&notes, longest)
             );
+            if let Some(focus) = target.focus {
+                task += &format!(" The user wants them to keep this above all, in full: {focus}");
+            }
             let mut request = Delegation::internal("Summariser", Purpose::Summary, SUMMARISE, task);
             request.profile.model = self.profile.model.clone();
             if window < SMALL_WINDOW {

@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use praisonai_state::event::{Purpose, RunKind, ToolResult};
 use praisonai_state::ui::Task;
-use praisonai_state::{CallId, EventKind, RunId, UnknownName};
+use praisonai_state::{CallId, Entry, EventKind, Item, RunId, State, UnknownName};
 use praisonai_tools::{Host, Skill, TaskReport};
 use praisonai_workspace::shell::{Ending, Job, Leftovers};
 use praisonai_workspace::{Access, Running, ToolError};
@@ -107,6 +107,16 @@ impl Host for Agent {
         let file = self.effects.extensions.memory.as_ref().ok_or("memory is off")?;
         memory::add(file, &self.effects.secrets.redact(fact))
             .map_err(|error| format!("the memory cannot be written: {error}").into())
+    }
+
+    fn all_that_was_said(&self) -> Result<Vec<Item>, ToolError> {
+        // All that came before a call is in the log by the time that it runs.
+        let log = self.effects.store.read(&self.recorder.journal.session_id).map_err(for_model)?;
+        let mut state = State::default();
+        for event in log.events(0) {
+            state.apply_uncut(&event.map_err(for_model)?);
+        }
+        Ok(state.conversation(&self.run).entries().iter().flat_map(Entry::items).collect())
     }
 }
 

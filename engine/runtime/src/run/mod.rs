@@ -16,6 +16,7 @@ mod ending;
 mod error;
 mod guard;
 mod host;
+mod keep;
 mod leftovers;
 mod offer;
 mod periods;

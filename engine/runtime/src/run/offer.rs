@@ -63,7 +63,8 @@ pub(crate) fn offered_tools(
     effects: &Effects,
     settings: &Settings,
     ui: &UIStateModel,
+    is_cut: bool,
 ) -> OfferedTools {
     let tools = effects.tools.clone().with_servers(&effects.extensions.mcp);
-    tools.offer(turn_facts(effects, settings, ui))
+    tools.offer(turn_facts(effects, settings, ui)).for_conversation(is_cut)
 }

@@ -1,13 +1,12 @@
 //! One step's request to the model: its retries, and the streaming of its reply into the log.
 
-use std::sync::Arc;
-
 use futures_util::StreamExt;
 use praisonai_providers::{Delta, ErrorKind, ProviderError, Request};
 use praisonai_state::event::{Fact, Level, RequestSent, Retry};
 use praisonai_state::words::thousands;
-use praisonai_state::{Conversation, EventKind, Finish, Reply, ToolSpec};
+use praisonai_state::{Conversation, EventKind, Finish, Reply};
 
+use super::briefing::ToolSpecs;
 use super::{Agent, RunError};
 use crate::journal::ChunkRecorder;
 
@@ -28,7 +27,7 @@ impl Agent {
     pub(super) async fn ask_model(
         &self,
         step: u32,
-        tools: &Arc<[ToolSpec]>,
+        tools: &ToolSpecs,
         user_facts: &[Fact],
     ) -> Result<Reply, RunError> {
         self.check_cost()?;
@@ -119,6 +118,9 @@ impl Agent {
         drop(self.recorder.journal.commit());
         self.prepare_baseline();
 
+        let sent_at = self.effects.clock.now();
+        let mut has_begun = false;
+        let mut first_token = None;
         let mut deltas = self.effects.provider.stream(request);
         let mut chunks = ChunkRecorder::new(&self.recorder, attempt);
         let patience = self.settings.stall_timeout;
@@ -129,7 +131,12 @@ impl Agent {
                 return Err(ProviderError::new(ErrorKind::Stalled, message));
             };
             let Some(delta) = delta else { break };
-            match delta? {
+            let delta = delta?;
+            if delta == Delta::Progress && !has_begun {
+                first_token = Some(self.effects.clock.now().since(sent_at).as_millis() as u64);
+            }
+            has_begun |= matches!(delta, Delta::Text(_) | Delta::Reasoning(_) | Delta::Progress);
+            match delta {
                 Delta::Text(text) => chunks.answer(&text),
                 Delta::Reasoning(text) => chunks.reasoning(&text),
                 Delta::Note(text) => self.recorder.notify(Level::Warning, text),
@@ -139,7 +146,7 @@ impl Agent {
                 Delta::Progress => {}
                 // After tool results, a model may rightly have nothing to add.
                 Delta::Done(reply) if step == 1 && is_blank(&reply) => break,
-                Delta::Done(reply) => return Ok(reply),
+                Delta::Done(reply) => return Ok(Reply { first_token, ..reply }),
             }
         }
         Err(ProviderError::new(ErrorKind::Transient, "The model sent an empty reply."))

@@ -9,6 +9,7 @@ use praisonai_state::ui::RunState;
 use praisonai_state::{Call, Conversation, EventKind, Finish, Reply};
 use praisonai_workspace::blocking;
 
+use super::briefing::ToolSpecs;
 use super::guard::RepeatGuard;
 use super::{Agent, RunError};
 
@@ -48,7 +49,7 @@ impl Agent {
     }
 
     async fn take_steps(&self) -> Result<(), RunError> {
-        let tools = self.tools.specs();
+        let tools = ToolSpecs::of(&self.tools);
         let mut guard = RepeatGuard::default();
         let mut user_facts = UserFacts::default();
         for step in 1..=self.settings.max_steps {

@@ -41,4 +41,5 @@ tools! {
     load_skill,
     remember,
     delegate,
+    recall,
 }

@@ -55,6 +55,12 @@ impl OfferedTools {
         self.iter().any(|tool| tool.name() == name)
     }
 
+    /// Those of them that are of use to a conversation that `is_cut`, or that is not.
+    pub fn for_conversation(&self, is_cut: bool) -> Self {
+        let is_of_use = |tool: &&Arc<dyn Tool>| is_cut || tool.traits().condition != Condition::Cut;
+        Self(self.iter().filter(is_of_use).cloned().collect())
+    }
+
     /// What the model is told about them.
     pub fn specs(&self) -> Arc<[ToolSpec]> {
         self.iter().map(|tool| tool.spec()).collect()

@@ -6,6 +6,7 @@ mod help;
 mod permissions;
 mod run;
 mod session;
+mod spending;
 mod tasks;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,8 @@ use std::borrow::Cow;
 use praisonai_state::event::Notice;
 use praisonai_state::report::Report;
 
+pub(crate) use self::spending::item_name;
+pub use self::spending::spending_text;
 pub use self::tasks::task_table;
 pub use self::workspace::sandbox_level_name;
 use super::diff;
@@ -34,7 +37,9 @@ pub fn notice_text(notice: &Notice) -> Cow<'_, str> {
 pub fn report_text(report: &Report) -> String {
     match report {
         Report::Stats(stats) => usage::stats(stats),
-        Report::Context(context) => usage::context(context),
+        Report::Context(context) => usage::context(context) + &spending::droppable(&context.items),
+        Report::Spending(spending) => spending_text(spending, usize::MAX),
+        Report::Dropped { items } => spending::dropped(items),
         Report::Timings { timing, total } => usage::timings(timing, *total),
         Report::Compaction(compaction) => usage::compaction(compaction),
         Report::Status(status) => workspace::status(status),

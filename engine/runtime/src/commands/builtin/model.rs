@@ -37,7 +37,8 @@ fn model(context: &CommandContext, name: &str) -> CommandResult {
 
 fn tools(context: &CommandContext, _: &str) -> CommandResult {
     Ok(context.compute_after_servers(|context| {
-        let offered = offered_tools(&context.effects, &context.settings, &context.ui());
+        let is_cut = context.recorder.journal.read(|state| state.main.is_cut());
+        let offered = offered_tools(&context.effects, &context.settings, &context.ui(), is_cut);
         let names = offered.iter().map(|tool| tool.name().to_owned()).collect();
         Ok(CommandOutcome::report(Report::Tools { names }))
     }))
