@@ -30,12 +30,15 @@ pub enum Action {
         #[arg(long)]
         transcript: bool,
     },
-    /// Copy a session into a new one
+    /// Copy a session, or a file of events, into a new one
     Fork {
         id: String,
         /// Keep only the turns up to this message. From 0, a turn counts two: yours and the answer
         #[arg(long, value_name = "I")]
         at_message: Option<u64>,
+        /// Keep only the events through this one, which `tui trace` numbers
+        #[arg(long, value_name = "SEQ", conflicts_with = "at_message")]
+        at: Option<u64>,
         #[arg(long)]
         title: Option<String>,
     },
@@ -50,7 +53,7 @@ pub enum Action {
         #[arg(short, long)]
         yes: bool,
     },
-    /// Write a session as Markdown or JSON
+    /// Write a session as Markdown, as JSON, or in Harbor's trajectory format
     Export(Export),
     /// Make a new session from a JSON export or a list of messages
     Import { file: PathBuf },
@@ -68,7 +71,7 @@ pub enum Action {
 pub struct Export {
     pub(super) id: String,
     /// Default: by the output's extension, or else md
-    #[arg(short, long, value_parser = ["md", "json"])]
+    #[arg(short, long, value_parser = ["md", "json", "atif"])]
     pub(super) format: Option<String>,
     /// Default: stdout
     #[arg(short, long, value_name = "FILE")]

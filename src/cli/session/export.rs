@@ -3,21 +3,31 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::anyhow;
-use praisonai::state::words::TOKEN_PATTERN;
-use praisonai_runtime::sessions::{Export, Format};
-use regex::Regex;
+use praisonai::state::story;
+use praisonai_log::Log;
+use praisonai_runtime::sessions::{Export, Format, trajectory};
 use serde_json::{Value, json};
 
 use super::{Sessions, arguments};
 use crate::cli::console;
+use crate::cli::sanitise::Sanitiser;
 
 impl Sessions<'_> {
     pub(super) fn export(&self, options: &arguments::Export) -> anyhow::Result<()> {
-        let id = self.effects.store.resolve(&options.id)?;
-        let export = Export::of(&self.effects.store.read(&id)?)?;
-        let format = self.format(options);
-        let text =
-            if options.sanitise { self.sanitised(export, format)? } else { export.render(format) };
+        let log = self.open(&options.id)?;
+        let mut text = if options.format.as_deref() == Some("atif") {
+            atif(&log, options.sanitise)?
+        } else {
+            let mut export = Export::of(&log)?;
+            if options.sanitise {
+                leave_out_results(&mut export);
+            }
+            export.render(self.format(options))
+        };
+        if options.sanitise {
+            text =
+                Sanitiser::new(&log.summary()?.workspace, self.config.environment())?.clean(&text);
+        }
         // The log may be from a launch that did not know the key.
         let text = self.effects.secrets.redact(&text);
         if let Some(path) = &options.output {
@@ -43,24 +53,25 @@ impl Sessions<'_> {
             (None, None) => Format::Markdown,
         }
     }
+}
 
-    /// The export without tool results, attachments, the user's paths and what looks like a token.
-    fn sanitised(&self, mut export: Export, format: Format) -> anyhow::Result<String> {
-        for message in export.messages.iter_mut().filter_map(Value::as_object_mut) {
-            message.retain(|field, _| field != "attachments" && field != "parts");
-            if message["role"] == "tool" {
-                message["content"] = "[left out]".into();
-            }
+fn leave_out_results(export: &mut Export) {
+    for message in export.messages.iter_mut().filter_map(Value::as_object_mut) {
+        message.retain(|field, _| field != "attachments" && field != "parts");
+        if message["role"] == "tool" {
+            message["content"] = "[left out]".into();
         }
-        let mut text = shorten_path(export.render(format), &export.ui.workspace, ".");
-        if let Some(user_home) = self.config.environment().user_home() {
-            text = shorten_path(text, &user_home.display().to_string(), "~");
-        }
-        Ok(Regex::new(TOKEN_PATTERN)?.replace_all(&text, "[token]").into_owned())
     }
 }
 
-/// The path `/` is left alone, since it would match every slash.
-fn shorten_path(text: String, path: &str, short: &str) -> String {
-    if path.len() > 1 { text.replace(path, short) } else { text }
+fn atif(log: &Log, sanitise: bool) -> anyhow::Result<String> {
+    let mut events = Vec::new();
+    for event in log.events(0) {
+        let mut event = event?;
+        if sanitise {
+            story::sanitise(&mut event.kind);
+        }
+        events.push(event);
+    }
+    Ok(format!("{:#}\n", trajectory(&events)))
 }

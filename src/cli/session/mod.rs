@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use praisonai::state::Summary;
 use praisonai::{Builder, Effects, Environment, LoadedConfig};
-use praisonai_log::Listing;
+use praisonai_log::{Listing, Log};
 use praisonai_runtime::sessions::Extent;
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ pub use self::arguments::Arguments;
 use self::arguments::{Action, Projects};
 use self::show::Detail;
 use super::chat::{self, Form};
-use super::console;
+use super::{console, tui};
 
 /// `outer` holds the flags that came before the subcommand.
 pub fn run(
@@ -58,11 +58,18 @@ impl Sessions<'_> {
             Action::Show { id, recap: false } | Action::Resume { id, .. } => {
                 self.show(&resolve(&id)?, Detail::Transcript)
             }
-            Action::Fork { id, at_message, title } => {
-                let parent = resolve(&id)?;
-                let extent = at_message.map_or(Extent::Whole, Extent::ThroughMessage);
-                let fork = self.effects.fork(&parent, extent, title)?;
-                let text = format!("Forked session: {parent} -> {fork}");
+            Action::Fork { id, at_message, at, title } => {
+                let log = self.open(&id)?;
+                let parent = log.id();
+                let extent =
+                    at.map(Extent::ThroughEvent).or(at_message.map(Extent::ThroughMessage));
+                let fork = self.effects.fork_log(&log, extent.unwrap_or(Extent::Whole), title)?;
+                let mut text = format!("Forked session: {parent} -> {fork}");
+                if at.is_some() {
+                    text += &format!(
+                        "\nNo file was changed. To ask for the next step again: praisonai -s {fork} [-m MODEL] /retry\nOr go on with a message: praisonai -s {fork} \"MESSAGE\""
+                    );
+                }
                 self.say(&json!({"session_id": fork, "parent_id": parent}), &text)
             }
             Action::Repair { id } => self.repair(&resolve(&id)?),
@@ -82,6 +89,14 @@ impl Sessions<'_> {
             }
             Action::Search { text, selection } => self.search(&text, &selection),
             Action::Prune(options) => self.prune(&options),
+        }
+    }
+
+    /// The log of a session, or of a file of events.
+    fn open(&self, id: &str) -> anyhow::Result<Log> {
+        match tui::file_named(id, self.config.environment()) {
+            Some((path, session)) => tui::open_run_file(path, session),
+            None => Ok(self.effects.store.read(&self.effects.store.resolve(id)?)?),
         }
     }
 

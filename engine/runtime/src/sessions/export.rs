@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use praisonai_log::{Log, LogError};
-use praisonai_state::{Entry, EventKind, Part, State, Step, Timestamp, UIStateModel};
+use praisonai_state::{Entry, Part, State, Step, Timestamp, UIStateModel};
 use serde_json::{Value, json};
 
 use super::SessionError;
@@ -44,10 +44,7 @@ impl Export {
     pub fn of(log: &Log) -> Result<Self, LogError> {
         let mut state = State::default();
         for event in log.events(0) {
-            let event = event?;
-            if !matches!(event.kind, EventKind::Compacted(_)) {
-                state.apply(&event);
-            }
+            state.apply_uncut(&event?);
         }
         Ok(Self {
             messages: state.main.entries().iter().flat_map(messages).collect(),
@@ -116,7 +113,7 @@ impl Export {
     }
 }
 
-fn iso_8601(time: Timestamp) -> String {
+pub(super) fn iso_8601(time: Timestamp) -> String {
     let time = chrono::DateTime::from_timestamp_millis(time.0.cast_signed()).unwrap_or_default();
     time.to_rfc3339_opts(chrono::SecondsFormat::Millis, true)
 }

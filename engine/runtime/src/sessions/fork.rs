@@ -1,11 +1,16 @@
 //! Copies a session, or the start of one.
 
 use praisonai_log::Log;
-use praisonai_state::event::RunKind;
-use praisonai_state::{EventKind, SessionId, State};
+use praisonai_state::event::{
+    CallChanges, Cause, FilesChanged, RunFailed, RunKind, ToolCompleted, ToolResult,
+};
+use praisonai_state::timeline::OpenCall;
+use praisonai_state::{CallProgress, EventKind, SessionId, State};
 
 use super::{SessionBuilder, SessionError};
 use crate::effects::Effects;
+
+const FORKED_HERE: &str = "The session was forked at this step. /retry goes on from it.";
 
 /// How much of a session a fork takes.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +21,8 @@ pub enum Extent {
     TurnsBack(u64),
     /// Through the turn that holds this message, counted from 0.
     ThroughMessage(u64),
+    /// Through this event, even in the middle of a turn. A retry then goes on from its last step.
+    ThroughEvent(u64),
 }
 
 impl Effects {
@@ -26,11 +33,24 @@ impl Effects {
         extent: Extent,
         title: Option<String>,
     ) -> Result<SessionId, SessionError> {
-        let log = self.store.read(parent)?;
-        let end = last_to_copy(&log, extent, self.store.has_owner(parent))?;
+        self.fork_log(&self.store.read(parent)?, extent, title)
+    }
+
+    /// The same, of a log from any store.
+    pub fn fork_log(
+        &self,
+        log: &Log,
+        extent: Extent,
+        title: Option<String>,
+    ) -> Result<SessionId, SessionError> {
+        let parent = log.id();
+        let end = last_to_copy(log, extent, self.store.has_owner(parent))?;
         let mut fork = SessionBuilder::new(self, self.unused_session_id());
         for event in log.events(0).take(end as usize) {
             fork.copy(event?);
+        }
+        if matches!(extent, Extent::ThroughEvent(_)) {
+            close_all(&mut fork);
         }
         for waiting in fork.state.ui.queue.clone() {
             fork.add(Some(&waiting.id), EventKind::RunCancelled {});
@@ -40,6 +60,39 @@ impl Effects {
             fork.add(None, EventKind::SessionRenamed { title });
         }
         fork.save(&self.store)
+    }
+}
+
+/// Ends all that was under way. What the parent went on to do to files is not the fork's to undo.
+fn close_all(fork: &mut SessionBuilder) {
+    for OpenCall { run, owner, .. } in fork.state.timeline.open.clone() {
+        let changed = FilesChanged::default();
+        let nothing =
+            CallChanges { changed, git: None, git_before: vec![], shared_with: vec![], owner };
+        fork.add(Some(&run), EventKind::FilesChanged(nothing));
+    }
+    if fork.state.timeline.restoring.is_some() {
+        fork.add(None, EventKind::FilesRestored { failed: Vec::new() });
+    }
+    for run in fork.state.ui.running.clone().iter().rev() {
+        let step =
+            fork.state.conversation(&run.id).steps().next_back().cloned().unwrap_or_default();
+        for (call, progress) in step.calls() {
+            let result = match progress {
+                CallProgress::Waiting => ToolResult::not_run(),
+                CallProgress::Started { .. } => ToolResult::interrupted(),
+                CallProgress::Done { .. } => continue,
+            };
+            let (call_id, tool) = (call.id.clone(), call.name.clone());
+            let done = ToolCompleted { call_id, tool, target: call.subject(), result };
+            fork.add(Some(&run.id), EventKind::ToolCallCompleted(done));
+        }
+        let ending = if run.kind == RunKind::Turn {
+            EventKind::RunFailed(RunFailed::new(FORKED_HERE.to_owned(), Cause::Crash))
+        } else {
+            EventKind::RunCancelled {}
+        };
+        fork.add(Some(&run.id), ending);
     }
 }
 
@@ -75,6 +128,8 @@ fn last_to_copy(log: &Log, extent: Extent, is_live: bool) -> Result<u64, Session
     let whole = if is_live { last_idle } else { state.ui.seq };
     match extent {
         Extent::Whole => Ok(whole),
+        Extent::ThroughEvent(seq) if (1..=state.ui.seq).contains(&seq) => Ok(seq),
+        Extent::ThroughEvent(seq) => Err(SessionError::NoSuchEvent { seq, last: state.ui.seq }),
         Extent::TurnsBack(back) => {
             if back == 0 || back > starts.len() as u64 {
                 return Err(SessionError::TooFewTurns(starts.len()));

@@ -1,5 +1,6 @@
 //! What can be done to stored sessions, alike from a slash command and from the command line.
 
+mod atif;
 mod builder;
 mod delete;
 mod export;
@@ -16,6 +17,7 @@ use std::path::PathBuf;
 use praisonai_log::{Log, LogError};
 use praisonai_state::{EventKind, SessionId, words};
 
+pub use self::atif::trajectory;
 use self::builder::SessionBuilder;
 pub use self::delete::{Pruning, Spared};
 pub use self::export::{Export, Format};
@@ -63,6 +65,14 @@ pub enum SessionError {
          `praisonai session delete {0}` deletes it."
     )]
     NothingSound(SessionId),
+    /// A fork is to end at an event that the session does not have.
+    #[error("There is no event {seq}: the session has 1 to {last}.")]
+    NoSuchEvent {
+        /// The one that was asked for.
+        seq: u64,
+        /// The session's last.
+        last: u64,
+    },
     /// A new title is blank.
     #[error("The title is empty.")]
     EmptyTitle,

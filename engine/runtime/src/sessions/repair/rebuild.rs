@@ -147,6 +147,8 @@ impl<'a> Rebuild<'a> {
                     return;
                 }
             }
+            // Their places may now be those of other items. Keeping them all loses nothing.
+            EventKind::ItemsDropped { .. } if self.has_gap => return,
             EventKind::ConversationCleared {} => self.alignment.restart(),
             // The next launch would take all that has changed since for the work of this call.
             EventKind::CheckpointTaken(_) if self.outlook.unsettled_checkpoints.contains(&seq) => {
