@@ -31,6 +31,8 @@ pub(crate) enum Subject {
     Request,
     /// The content of the files that it names.
     Files,
+    /// The tree that `tui trace` draws of those events.
+    Trace,
     /// The full screen, as text.
     Screen,
     /// What each file of the setup has given the model or decided, since the script began.
@@ -110,6 +112,7 @@ impl Expectation {
             "request" => Subject::Request,
             "files" => Subject::Files,
             "screen" => Subject::Screen,
+            "trace" => Subject::Trace,
             "setup" => Subject::Setup,
             "warnings" => Subject::Warnings,
             _ => Subject::State,
@@ -208,7 +211,7 @@ fn describe_different_texts(place: &str, wanted: &str, got: &str) -> String {
 }
 
 /// The hunks of a unified diff, up to a limit.
-pub(crate) fn difference(wanted: &str, got: &str) -> String {
+pub fn difference(wanted: &str, got: &str) -> String {
     let diff = files::diff("", Some(wanted.as_bytes()), Some(got.as_bytes()));
     let hunks: String = diff.hunks.iter().map(Hunk::to_string).collect();
     match head(&hunks, DIFF_CHARS) {

@@ -45,6 +45,7 @@ mod unexpected;
 mod values;
 mod world;
 
+pub use self::expect::difference;
 pub use self::files::ReadError;
 pub use self::mock::{Fault, MockCall, MockConfig, MockError, MockProvider, MockReply};
 pub use self::outcome::{Observation, Outcome};

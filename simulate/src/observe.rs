@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use praisonai_frontends::view::trace::tree_of;
 use praisonai_frontends::view::{event_value, notice_text};
 use praisonai_state::event::{RunKind, ToolCompleted};
 use praisonai_state::words::head;
@@ -30,6 +31,7 @@ pub(crate) fn observe(expectation: &Expectation, harness: &Harness, events: &[Ev
     match &expectation.subject {
         Subject::Events => events.iter().flat_map(event_value).collect(),
         Subject::Tools => tool_calls(events),
+        Subject::Trace => tree_of(events).into(),
         Subject::Output => output(events).into(),
         Subject::Reply => {
             let mut runs = harness.ui.runs();

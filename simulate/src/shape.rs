@@ -110,6 +110,7 @@ pub(crate) const KEYS: &[(&str, Shape)] = &[
     ("request", REQUEST),
     ("files", Texts),
     ("screen", Text),
+    ("trace", Text),
     ("setup", Texts),
     ("warnings", List(&Text)),
 ];

@@ -27,7 +27,7 @@ impl ExpectedErrors {
     /// Notes the errors that an expectation speaks of. The latest line was sent at `line_start`.
     pub(crate) fn note(&mut self, expectation: &Expectation, events: &[Event], line_start: usize) {
         let from = match expectation.subject {
-            Subject::Events | Subject::Output => line_start,
+            Subject::Events | Subject::Output | Subject::Trace => line_start,
             Subject::Screen => 0,
             Subject::State if expectation.key == "recent_runs" => 0,
             _ => return,

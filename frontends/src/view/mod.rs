@@ -3,8 +3,8 @@
 //!
 //! `feed` works out what is new in a snapshot. `printer` renders that for the two interactive
 //! frontends, using `markdown` for answers and `blocks`, `diff` and `report` for the rest. The
-//! result is made of `line`s, whose tones `theme` turns into colours. [`inspect`] and [`timeline`]
-//! give plain text for the subcommands that look into a session.
+//! result is made of `line`s, whose tones `theme` turns into colours. [`inspect`], [`trace`] and
+//! [`timeline`] give plain text for the subcommands that look into a session.
 
 pub(crate) mod approval;
 pub(crate) mod blocks;
@@ -21,7 +21,8 @@ mod report;
 pub(crate) mod status;
 pub(crate) mod theme;
 pub mod timeline;
+pub mod trace;
 
 pub use escape::{json, printable};
 pub use event::{event_json, event_value};
-pub use report::{notice_text, report_text, sandbox_level_name, task_table};
+pub use report::{notice_text, report_text, sandbox_level_name, spending_text, task_table};
