@@ -12,6 +12,7 @@ mod flags;
 mod manual;
 mod matrix;
 mod permissions;
+mod sanitise;
 mod session;
 mod test;
 mod trust;

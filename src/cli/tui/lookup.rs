@@ -1,10 +1,13 @@
 //! Finds a session, a run or a moment in the stored logs.
 
-use anyhow::{anyhow, bail};
+use std::path::Path;
+
+use anyhow::bail;
 use praisonai::Environment;
 use praisonai::state::{RunId, SessionId, State};
 use praisonai_log::{Log, LogError};
 
+use super::run_file;
 use crate::cli::console;
 
 /// A session, or one run in it.
@@ -13,8 +16,17 @@ pub(super) struct Found {
     pub(super) run: Option<RunId>,
 }
 
-/// Looks for a session and then for a run, by id or prefix: among real sessions, then simulations.
+/// An id that names nothing, or nothing yet.
+#[derive(Debug, thiserror::Error)]
+#[error("No session or run found for: {0}")]
+pub(super) struct NotFound(String);
+
+/// Opens a file of events. Or else it looks for a session and then for a run, by id or prefix: among
+/// real sessions, then simulations.
 pub(super) fn find(id: &str, environment: &Environment) -> anyhow::Result<Found> {
+    if let Some((path, session)) = file_named(id, environment) {
+        return Ok(Found { log: run_file::open_and_tell(path, session)?, run: None });
+    }
     let stores = [environment.sessions()?, environment.simulations()?];
     // A simulation's whole id counts for more than the start of a real session's.
     let exact = stores.iter().find(|store| store.contains(&SessionId::new(id)));
@@ -64,7 +76,16 @@ fn only_run(matches: Vec<(RunId, u64)>, prefix: &str) -> anyhow::Result<Option<R
 }
 
 fn not_found(id: &str) -> anyhow::Error {
-    anyhow!("No session or run found for: {id}")
+    NotFound(id.to_owned()).into()
+}
+
+/// A session's whole id counts for more than a file of that name.
+pub(crate) fn file_named<'a>(
+    id: &'a str,
+    environment: &Environment,
+) -> Option<(&'a Path, &'a str)> {
+    let mut stores = [environment.sessions(), environment.simulations()].into_iter().flatten();
+    run_file::named(id).filter(|_| !stores.any(|store| store.contains(&SessionId::new(id))))
 }
 
 /// The state just after the event `seq`.

@@ -1,9 +1,11 @@
 //! `praisonai tui …`: the full screen, and the commands that simulate and inspect sessions.
 
+mod diff;
 mod explore;
 mod lookup;
 mod mutate;
 mod record;
+mod run_file;
 mod running;
 mod simulate;
 mod snapshot;
@@ -15,6 +17,8 @@ use std::process::ExitCode;
 
 use praisonai::Environment;
 
+pub(super) use self::lookup::file_named;
+pub(super) use self::run_file::open_and_tell as open_run_file;
 pub use self::running::BROKEN;
 use super::chat::{self, Form};
 use super::console;
@@ -27,7 +31,10 @@ const SIMULATE_EXAMPLES: &str = "Examples:
   praisonai tui simulate flows/ --real-llm --models A,B --repeat 5 --max-cost 2";
 
 const TRACE_EXAMPLES: &str = "Examples:
-  praisonai tui trace 3f2a --follow
+  praisonai tui trace --follow
+  praisonai tui trace run.jsonl --errors
+  praisonai tui trace 3f2a --cost
+  praisonai tui trace 3f2a --html run.html
   praisonai tui trace 3f2a --type tool_call_completed --jsonl";
 
 #[derive(clap::Args)]
@@ -52,9 +59,11 @@ enum Action {
     Mutate(mutate::Arguments),
     /// Show the state of a session
     Snapshot(snapshot::Arguments),
-    /// Show the events of a session or a run
+    /// Show what happened in a session or a run, and what it cost
     #[command(after_help = TRACE_EXAMPLES)]
     Trace(trace::Arguments),
+    /// Show where two runs first part, and their files, cost and time
+    Diff(diff::Arguments),
     /// Turn a session into a script that replays it offline
     Record(record::Arguments),
     /// Search for faults in the engine with random scripts
@@ -86,7 +95,8 @@ pub fn run(
         Action::Simulate(arguments) => Ok(simulate::run(&arguments, flags, environment)),
         Action::Mutate(arguments) => Ok(mutate::run(&arguments, flags, environment)),
         Action::Snapshot(arguments) => snapshot::run(&arguments, flags, environment),
-        Action::Trace(arguments) => trace::run(&arguments, environment),
+        Action::Trace(arguments) => trace::run(&arguments, flags, environment),
+        Action::Diff(arguments) => diff::run(&arguments, environment),
         Action::Record(arguments) => record::run(&arguments, flags, environment),
         Action::Explore(arguments) => explore::run(&arguments),
         Action::Schema => {

@@ -16,7 +16,7 @@ use crate::cli::flags::Flags;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The session, by id or prefix [default: this project's latest]
+    /// The session, by id or prefix, or a file of events [default: this project's latest]
     session: Option<String>,
     /// Have the script run on the project's own setup, and pin what that gave the model
     #[arg(long)]

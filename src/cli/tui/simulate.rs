@@ -307,37 +307,50 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// Stores a run's sessions for `tui trace` and `tui snapshot`, with `suffix` after their ids.
-    /// Gives a line that says how to look at it.
+    /// Stores a run's sessions for `tui trace` and `tui snapshot`, with `suffix` after their ids. One
+    /// that failed also gets a file. Gives the lines that say how to look at it.
     fn keep(&self, outcome: &Outcome, suffix: &str) -> String {
-        match store_sessions(outcome, suffix, self.environment) {
-            Ok(()) => format!(
-                "\n  To see the run: praisonai tui trace {}{suffix}",
-                outcome.state.session_id
-            ),
-            Err(error) => {
-                console::warn(format!(
-                    "this run cannot be inspected later. {}",
-                    console::describe(&error)
-                ));
-                String::new()
+        let id = format!("{}{suffix}", outcome.state.session_id);
+        let mut hint = String::new();
+        let mut store = || -> anyhow::Result<()> {
+            let mut sessions = outcome.sessions()?;
+            for event in sessions.iter_mut().flatten() {
+                event.session_id = SessionId::new(format!("{}{suffix}", event.session_id));
             }
+            if !outcome.is_success() {
+                hint = format!("\n  Its file: {}", self.write_run_file(&id, &sessions)?.display());
+            }
+            for events in &sessions {
+                self.environment.simulations()?.replace(events, &State::fold(events))?;
+            }
+            hint.insert_str(0, &format!("\n  To see the run: praisonai tui trace {id}"));
+            Ok(())
+        };
+        if let Err(error) = store() {
+            console::warn(format!(
+                "this run is not stored in the home. {}",
+                console::describe(&error)
+            ));
         }
+        hint
     }
-}
 
-fn store_sessions(
-    outcome: &Outcome,
-    suffix: &str,
-    environment: &Environment,
-) -> anyhow::Result<()> {
-    for mut events in outcome.sessions()? {
-        for event in &mut events {
-            event.session_id = SessionId::new(format!("{}{suffix}", event.session_id));
+    /// The file goes beside the JUnit report, which a CI job keeps, or else into the home.
+    fn write_run_file(&self, id: &str, sessions: &[Vec<Event>]) -> anyhow::Result<PathBuf> {
+        let folder = match &self.arguments.junit {
+            Some(report) => report.with_file_name("failed-runs"),
+            None => self.environment.home()?.join("failed-runs"),
+        };
+        let path = folder.join(format!("{id}.jsonl"));
+        let mut text = String::new();
+        for event in sessions.iter().flatten() {
+            text += &view::event_json(event)?;
+            text.push('\n');
         }
-        environment.simulations()?.replace(&events, &State::fold(&events))?;
+        praisonai_workspace::write_private(&path, text.as_bytes())
+            .with_context(|| path.display().to_string())?;
+        Ok(path)
     }
-    Ok(())
 }
 
 /// A line for each snapshot that was written or removed.

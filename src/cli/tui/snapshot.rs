@@ -16,7 +16,7 @@ use crate::cli::flags::Flags;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The session, by id or prefix [default: the latest]
+    /// The session, by id or prefix, or a file of events [default: the latest]
     #[arg(short, long, value_name = "ID")]
     session: Option<String>,
     /// Also show this run in detail
