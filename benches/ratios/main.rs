@@ -11,6 +11,7 @@ mod sessions;
 #[allow(dead_code, reason = "the tests use more of it")]
 mod support;
 mod terminal;
+mod trace;
 mod workspace;
 
 use std::process::Command;
@@ -36,6 +37,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("growth", sessions::growth),
     ("listing", sessions::listing),
     ("trace", sessions::trace),
+    ("story", trace::growth),
     ("commands", terminal::commands),
     ("painting", terminal::painting),
     ("echo", terminal::echo),

@@ -121,8 +121,22 @@ pub fn trace() {
             events[..1].iter().chain(round.iter().copied().cycle()).take(count).cloned(),
         );
         let time = |arguments: &[&str]| timed(15, || Done::ok(sandbox.run(arguments)));
-        (time(&["tui", "trace", &id, "--limit", "20"]), time(&["tui", "snapshot", "-s", &id]))
+        let events = time(&["tui", "trace", &id, "--events", "--limit", "20"]);
+        (events, time(&["tui", "snapshot", "-s", &id]), time(&["tui", "trace", &id]))
     });
-    report("`tui trace --limit 20` on a million events, against 100", long.0, short.0, "ms", 3.0);
+    report(
+        "The tree of the last turns among a million events, against 100",
+        long.2,
+        short.2,
+        "ms",
+        3.0,
+    );
+    report(
+        "`tui trace --events --limit 20` on a million events, against 100",
+        long.0,
+        short.0,
+        "ms",
+        3.0,
+    );
     report("`tui snapshot` on a million events, against 100", long.1, short.1, "ms", 3.0);
 }

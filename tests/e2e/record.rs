@@ -132,7 +132,7 @@ fn any_moment_can_be_looked_at_and_each_request_is_printed_as_it_was_sent() {
     assert_eq!(trace(&["--since", &seq, "-t", "request_sent", "--jsonl"]).lines(), sent[2..]);
     assert_eq!(trace(&["--run", run, "-t", "request_sent", "--jsonl"]).lines(), sent[2..]);
     assert_eq!(trace(&["-n", "2", "-t", "request_sent", "--jsonl"]).lines(), sent[1..]);
-    has(&trace(&[]).ok().stdout, "\"ab\" [");
+    has(&trace(&["--events"]).ok().stdout, "\"ab\" [");
     trace(&["--request", "1"]).fails_with("is not a request");
     trace(&["--type", "request"]).fails_with("request_sent");
     sandbox.run(&["tui", "snapshot", "--at", "999"]).fails_with("There is no event 999");
