@@ -50,6 +50,6 @@ pub use self::files::ReadError;
 pub use self::mock::{Fault, MockCall, MockConfig, MockError, MockProvider, MockReply};
 pub use self::outcome::{Observation, Outcome};
 pub use self::runner::{Options, SimulationError, simulate};
-pub use self::script::{Script, ScriptError, schema};
+pub use self::script::{SCHEMA, Script, ScriptError};
 pub use self::snapshot::{SnapshotMode, SnapshotUpdate};
 pub use self::values::{InvalidSeconds, Ordered, Seconds};

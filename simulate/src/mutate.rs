@@ -119,7 +119,7 @@ pub fn mutations(suite: &[Baseline]) -> Result<Vec<Mutation>, MutateError> {
         launches
             .extend(baseline.project.iter().map(|top| (top, baseline.script.workspace.as_path())));
     }
-    launches.sort();
+    launches.sort_unstable();
     launches.dedup();
     if launches.is_empty() {
         return Err(MutateError::NoProject);

@@ -154,7 +154,7 @@ impl Cleaner {
                 secrets.push(value);
             }
         }
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets.sort_by_cached_key(|secret| std::cmp::Reverse(secret.len() as u64));
         Ok(Self { secrets, tokens: Regex::new(TOKEN_PATTERN)? })
     }
 

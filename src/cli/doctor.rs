@@ -210,7 +210,7 @@ fn check_store(environment: &Environment) -> anyhow::Result<Finding> {
         .with_context(|| format!("{} cannot be written", home.display()))?;
     let store = environment.sessions()?;
     let mut ids = store.ids()?;
-    ids.sort();
+    ids.sort_unstable();
     let errors: Vec<_> = ids.iter().filter_map(|id| store.verify(id).err()).collect();
     let mut text =
         format!("{} holds {}", home.display(), counted(ids.len() - errors.len(), "session"));

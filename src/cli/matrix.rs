@@ -200,7 +200,7 @@ impl<'a> Matrix<'a> {
             take_trials();
         });
         let mut finished = finished.into_inner();
-        finished.sort_unstable_by_key(|(index, _)| *index);
+        finished.sort_by_cached_key(|(index, _)| *index);
         (finished.into_iter().map(|(_, it)| it).collect(), is_whole.into_inner())
     }
 

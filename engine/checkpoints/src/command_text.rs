@@ -147,7 +147,7 @@ impl Reader<'_> {
             Some(target) if self.folders.len() < MAX_FOLDERS && !is_pattern(&target) => {
                 let reached: Vec<_> = self.folders.iter().map(|from| from.join(&target)).collect();
                 self.folders.extend(reached);
-                self.folders.sort();
+                self.folders.sort_unstable();
                 self.folders.dedup();
             }
             _ => self.is_lost = true,

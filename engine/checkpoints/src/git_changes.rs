@@ -63,7 +63,7 @@ impl Tracker<'_> {
         let own = self.work_dir.git_top();
         let mut tops = self.scanner.lock().repositories();
         tops.retain(|top| top != own && top.starts_with(self.work_dir.root()));
-        tops.sort();
+        tops.sort_unstable();
         tops
     }
 

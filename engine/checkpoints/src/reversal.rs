@@ -178,7 +178,7 @@ impl Planner<'_> {
     ) -> (Vec<Move>, Vec<Move>) {
         let mut ends: Vec<PathBuf> =
             moves.iter().flat_map(|it| [it.from.clone(), it.to.clone()]).collect();
-        ends.sort();
+        ends.sort_unstable();
         // The order of writes would matter if anything else were written at an end, or in it.
         let is_alone = |end: &PathBuf| {
             let next_end = ends.get(ends.partition_point(|other| other < end) + 1);

@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn entries_sort_by_time_whatever_its_number_of_digits() {
         let mut entries = [entry("a", u64::MAX), entry("b", 1000), entry("c", 999)];
-        entries.sort();
+        entries.sort_unstable();
         assert_eq!(entries.each_ref().map(IndexEntry::session_id), ["c", "b", "a"]);
     }
 

@@ -87,7 +87,7 @@ impl Store {
         }
         let mut matches = self.ids()?;
         matches.retain(|id| !prefix.is_empty() && id.as_str().starts_with(prefix));
-        matches.sort();
+        matches.sort_unstable();
         match matches.as_slice() {
             [] => Err(LogError::NotFound(prefix.to_owned())),
             [only] => Ok(only.clone()),
@@ -111,7 +111,7 @@ impl Store {
         entries.retain(|entry| entry.began_in(checkouts).is_some());
         if !entries.is_empty() {
             entries.extend(unplaced);
-            entries.sort_by(|a, b| b.cmp(a));
+            entries.sort_unstable_by(|a, b| b.cmp(a));
         }
         let mut sessions = Vec::new();
         for entry in entries {

@@ -91,7 +91,7 @@ impl EngineCatalog {
                 workspace.names_under(&resolved).take_while(|_| began.elapsed() < WALK_TIME),
             );
         }
-        paths.sort_by_key(|path| path.trim_end_matches('/').matches('/').count());
+        paths.sort_by_cached_key(|path| path.trim_end_matches('/').matches('/').count());
         Walk { folder: folder.to_owned(), began, paths }
     }
 

@@ -198,7 +198,7 @@ impl Secrets {
         for key in self.0.iter() {
             key.find(text, &mut found);
         }
-        found.sort_by_key(|place| place.start);
+        found.sort_by_cached_key(|place| place.start);
         let mut places: Vec<Range<usize>> = Vec::new();
         for place in found {
             match places.last_mut() {

@@ -195,7 +195,7 @@ impl From<&Turn> for TurnLabel {
 /// the turns, since a background agent goes on writing for its turn during later ones.
 pub fn calls_in_order<'a>(turns: impl IntoIterator<Item = &'a Turn>) -> Vec<Arc<RecordedCall>> {
     let mut calls: Vec<_> = turns.into_iter().flat_map(Turn::calls).cloned().collect();
-    calls.sort_by_key(|call| call.seq);
+    calls.sort_by_cached_key(|call| call.seq);
     // Several of the turns may share a call's changes.
     calls.dedup_by_key(|call| call.seq);
     calls

@@ -2,6 +2,7 @@
 
 mod action;
 mod error;
+#[cfg(test)]
 mod schema;
 mod source;
 
@@ -21,7 +22,6 @@ use serde_saphyr::Spanned;
 pub(crate) use self::action::{Action, Always, Condition};
 pub use self::error::ScriptError;
 use self::error::{Problem, StepProblem};
-pub use self::schema::schema;
 use self::source::Source;
 use crate::effects::{ReplayedCall, ScriptedCommand};
 use crate::expect::{Expectation, ExpectationError, Subject};
@@ -31,6 +31,9 @@ use crate::values::Ordered;
 
 /// What the model and the log call the workspace of a script, wherever it really is.
 pub(crate) const WORKSPACE_NAME: &str = "/workspace";
+
+/// The JSON Schema that a script must satisfy, for editors.
+pub const SCHEMA: &str = include_str!("schema.json");
 
 /// The steps of a simulation, with the workspace and the mock model that they need.
 #[derive(Debug)]

@@ -1,4 +1,5 @@
-//! The JSON Schema of a script, for editors.
+//! Derives the JSON Schema of a script, and keeps `schema.json` up to date. The program has only that
+//! file, which is a quarter of the size of the code that makes it.
 
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
@@ -6,8 +7,17 @@ use serde_json::{Value, json};
 use super::WrittenScript;
 use crate::shape::KEYS;
 
-/// The JSON Schema that a script must satisfy.
-pub fn schema() -> Value {
+#[test]
+fn the_stored_schema_is_the_derived_one() -> std::io::Result<()> {
+    let derived = format!("{:#}\n", schema());
+    if derived != super::SCHEMA {
+        std::fs::write(concat!(env!("CARGO_MANIFEST_DIR"), "/src/script/schema.json"), derived)?;
+        panic!("schema.json was out of date, and has been written anew");
+    }
+    Ok(())
+}
+
+fn schema() -> Value {
     let generator = SchemaSettings::draft07().into_generator();
     let mut schema = generator.into_root_schema_for::<WrittenScript>().to_value();
     schema["title"] = "praisonai simulation script".into();

@@ -100,7 +100,7 @@ pub fn run(
         Action::Record(arguments) => record::run(&arguments, flags, environment),
         Action::Explore(arguments) => explore::run(&arguments),
         Action::Schema => {
-            console::say_json(&praisonai_simulate::schema())?;
+            console::say(praisonai_simulate::SCHEMA.trim_end())?;
             Ok(ExitCode::SUCCESS)
         }
     }

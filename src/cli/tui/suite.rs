@@ -36,7 +36,7 @@ pub fn scripts(paths: &[PathBuf], shard: Option<Shard>) -> anyhow::Result<Vec<Pa
             found.push(path.clone());
         }
     }
-    found.sort();
+    found.sort_unstable();
     found.dedup();
     let Shard { index, count } = shard.unwrap_or(Shard { index: 1, count: 1 });
     let total = found.len();

@@ -46,7 +46,7 @@ impl Comparison<'_> {
                 None => changed.lost.extend(times.map(|time| timestamp_of(time?))),
             }
         }
-        changed.lost.sort();
+        changed.lost.sort_unstable();
         changed.lost.dedup();
         changed.renewed = may_have_moved || named.has_replaced_any();
         changed.uncertain |= may_have_moved && !changed.new_contents().is_empty();
@@ -69,7 +69,7 @@ impl Comparison<'_> {
             let shown = self.work_dir.resolved_path(real).shown;
             changed.uncovered.push(format!("{shown} ({})", SkipReason::Ignored));
         }
-        changed.uncovered.sort();
+        changed.uncovered.sort_unstable();
         changed.uncovered.dedup();
     }
 

@@ -84,7 +84,7 @@ pub(super) fn symbols(result: Value) -> Vec<Symbol> {
             add_flat_symbol(flat, &mut symbols);
         }
     }
-    symbols.sort();
+    symbols.sort_unstable();
     symbols
 }
 

@@ -24,7 +24,7 @@ pub fn errors(path: &Path, text: &str) -> Option<Vec<Diagnostic>> {
             to_visit.extend(node.children(&mut node.walk()));
         }
     }
-    errors.sort_by_key(|error| error.line);
+    errors.sort_by_cached_key(|error| error.line);
     Some(errors)
 }
 

@@ -176,7 +176,7 @@ impl Finder {
             }
         };
         let mut paths: Vec<_> = listing.flatten().map(|entry| entry.path()).collect();
-        paths.sort();
+        paths.sort_unstable();
         paths
     }
 

@@ -36,7 +36,7 @@ impl Setup {
                 [launch.unused_files(), launch.server_faults(), launch.unusable_settings()];
             problems.extend(unnoticed.concat().into_iter().map(Problem::unnoticed));
         }
-        problems.sort();
+        problems.sort_unstable();
         problems.dedup();
         Ok(problems)
     }

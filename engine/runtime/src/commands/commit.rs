@@ -154,7 +154,7 @@ async fn write_message(
 /// left out are added to the unread files.
 fn fit_diff(changes: &mut Changes) -> String {
     let mut patches = std::mem::take(&mut changes.patches);
-    patches.sort_by_key(|patch| patch.text.len());
+    patches.sort_by_cached_key(|patch| patch.text.len());
     let mut diff = String::new();
     let mut room = MESSAGE_DIFF_CHARS;
     let mut waiting = patches.len();

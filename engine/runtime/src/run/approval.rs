@@ -239,7 +239,7 @@ impl Agent {
                 patterns.push(any_use_of(other.as_ref()));
             }
         }
-        patterns.sort();
+        patterns.sort_unstable();
         patterns.dedup();
         Some(SimilarCalls { kind: Similarity::Edits, patterns })
     }

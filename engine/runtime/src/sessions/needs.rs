@@ -102,7 +102,7 @@ impl<'a> Needs<'a> {
     pub(super) fn of_projects(&self, ids: &[String]) -> Vec<SessionObjects> {
         let mut sessions: Vec<_> = self.sessions.values().collect();
         sessions.retain(|session| ids.iter().any(|id| session.projects.contains(id)));
-        sessions.sort_by_key(|session| Reverse(session.active_at));
+        sessions.sort_by_cached_key(|session| Reverse(session.active_at.0));
         sessions.into_iter().map(|session| session.objects.clone()).collect()
     }
 

@@ -308,7 +308,7 @@ impl State {
             }
             kept.push(turn);
         }
-        self.timeline.turns.sort_by_key(|turn| turn.began);
+        self.timeline.turns.sort_by_cached_key(|turn| turn.began);
     }
 
     fn restore_chat(&mut self, chat: RemovedChat) {

@@ -169,7 +169,7 @@ impl Transcript {
     /// Puts back what was cut. The session then has `turns` turns.
     pub(crate) fn restore(&mut self, blocks: Vec<Arc<Block>>, turns: u64) {
         self.blocks.extend(blocks);
-        self.blocks.make_contiguous().sort_by_key(|block| block.id);
+        self.blocks.make_contiguous().sort_by_cached_key(|block| block.id);
         self.recount(turns);
     }
 

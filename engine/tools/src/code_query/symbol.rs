@@ -139,7 +139,7 @@ impl SymbolSearch<'_> {
 
     /// `path:line: text` for each line that holds one of the positions.
     fn quote(&self, mut positions: Vec<Position>) -> Vec<String> {
-        positions.sort();
+        positions.sort_unstable();
         positions.dedup_by(|a, b| a.file == b.file && a.line == b.line);
         let mut quotes = Vec::new();
         for in_one_file in positions.chunk_by(|a, b| a.file == b.file) {

@@ -208,7 +208,7 @@ impl Context<'_> {
         let mut folders: Vec<_> =
             script.operations.iter().flat_map(|one| folders_of(one, cwd)).collect();
         folders.push(cwd.real.clone());
-        folders.sort();
+        folders.sort_unstable();
         folders.dedup();
         let mut found = folders.iter().filter_map(|folder| self.locate_from(folder, "").ok());
         found.any(|folder| self.could_be_bare_repository(&folder))

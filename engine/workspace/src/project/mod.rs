@@ -120,7 +120,7 @@ impl Project {
             ids.extend(main.worktrees);
             ids.extend(main.absorbed.into_keys());
         }
-        ids.sort();
+        ids.sort_unstable();
         ids.dedup();
         ids
     }

@@ -52,7 +52,7 @@ impl Outline {
         }
         // Whole seconds come from an archive, and all that was unpacked from it shares them.
         times.retain(|(_, nanoseconds, _)| *nanoseconds != 0);
-        times.sort();
+        times.sort_unstable();
         times.truncate(MARKED_ENTRIES);
         let mark =
             if times.is_empty() { None } else { Some(short_hash(format!("{times:?}").as_bytes())) };

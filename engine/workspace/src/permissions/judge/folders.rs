@@ -35,7 +35,7 @@ impl Folders {
             // `cd link/..` goes back to where it came from, or else to the parent of the link's target.
             self.ahead.extend([without_steps_back(&path), path]);
         }
-        self.ahead.sort();
+        self.ahead.sort_unstable();
         self.ahead.dedup();
         self.is_certain = !matches!(previous, "||" | "|" | "|&" | "!");
         true
@@ -59,7 +59,7 @@ impl Folders {
     pub(super) fn pass(&mut self, operator: &str) {
         let ahead = std::mem::take(&mut self.ahead);
         self.visited.extend_from_slice(&ahead);
-        self.visited.sort();
+        self.visited.sort_unstable();
         self.visited.dedup();
         match operator {
             "&&" | "|" | "|&" if ahead.is_empty() => {}

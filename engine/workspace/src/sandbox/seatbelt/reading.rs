@@ -33,7 +33,7 @@ pub(super) fn harmless_files(profile: &Profile) -> Vec<PathBuf> {
         let entries = fs::read_dir(folder).into_iter().flatten().flatten();
         files.extend(entries.map(|entry| entry.path()));
     }
-    files.sort();
+    files.sort_unstable();
     files.dedup();
     files.retain(|path| {
         profile.sight_by_name(path) != Sight::Whole
