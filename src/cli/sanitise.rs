@@ -1,9 +1,28 @@
-//! Takes the user's paths, and what looks like a token, out of a text that is to be shared.
+//! What `--sanitise` takes out of a session that is to be shared.
 
 use praisonai::Environment;
 use praisonai::state::words::TOKEN_PATTERN;
+use praisonai::state::{Event, story};
+use praisonai_log::Log;
 use regex::Regex;
 
+/// Gives each event of a log to `take`, which are first [cleaned](story::Sanitiser) if `sanitise` is set.
+pub fn each_event(log: &Log, sanitise: bool, take: &mut dyn FnMut(Event)) -> anyhow::Result<()> {
+    let mut sanitiser = story::Sanitiser::default();
+    for event in log.events(0).take_while(|_| sanitise) {
+        sanitiser.preview(&event?);
+    }
+    for event in log.events(0) {
+        let mut event = event?;
+        if sanitise {
+            sanitiser.clean(&mut event);
+        }
+        take(event);
+    }
+    Ok(())
+}
+
+/// Takes the user's paths, and what looks like a token, out of a text.
 pub struct Sanitiser {
     /// Each path, with what stands for it.
     paths: Vec<(String, &'static str)>,

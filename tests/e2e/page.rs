@@ -25,6 +25,24 @@ fn a_page_stands_alone_and_can_do_without_results() {
     has(&sanitised, "exit 41");
 }
 
+#[test]
+fn nothing_that_was_read_or_undone_is_left_in_what_is_sanitised() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let sandbox = sandbox.with_git();
+    sandbox.write("a.txt", "hunter2");
+    sandbox.sh("git add -A");
+    let filler = "word ".repeat(500);
+    let lines = "sh cat a.txt\nsee @a.txt\nsh echo undone\n/undo\n/code-review\n/git-commit";
+    sandbox.say(&format!("{filler}\n{lines}\none\ntwo\n/compact\nlast\n"));
+    assert_eq!(sandbox.logged("compacted").len(), 1);
+    let id = &sandbox.session_ids()[0];
+    let export = |format| sandbox.run(&["session", "export", id, "-f", format, "--sanitise"]).ok();
+    for text in [page(&sandbox, &["--sanitise"]), export("atif").stdout, export("json").stdout] {
+        has(&text, "cat a.txt");
+        ["hunter2", "echo undone"].iter().for_each(|part| lacks(&text, part));
+    }
+}
+
 /// Presses keys in the page, and notes after each group the chosen row, the details and the count.
 const DRIVER: &str = r#"<script>
 const press = (key) => document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));

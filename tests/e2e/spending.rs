@@ -150,7 +150,10 @@ fn a_compaction_keeps_what_the_model_cannot_do_without_however_often_it_happens(
 #[test]
 fn a_compaction_that_was_told_what_to_keep_is_undone_by_itself() {
     let (sandbox, server) = caching();
-    sandbox.say(&format!("{READS}a\nlast\n/compact ports\n/undo\nnext\n"));
+    sandbox.write("small.txt", format!("{0}in the middle\n{0}", "some words\n".repeat(300)));
+    sandbox.say(&format!("{READS}a\nlast\n/compact ports\n"));
+    has(&server.last().raw, "in the middle");
+    sandbox.say("/undo\nnext\n");
     let history = server.last().history().concat();
     ["8443", "user: last"].iter().for_each(|part| has(&history, part));
 }

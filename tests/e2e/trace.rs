@@ -69,6 +69,7 @@ fn the_latest_session_reads_as_a_tree() {
             "├ ✓ delegate",
             "└ ✓ done",
             "6 requests",
+            "2 calls failed or denied",
             "❯ Thanks",
         ],
     );
@@ -104,6 +105,8 @@ fn errors_and_a_search_keep_their_rows_and_those_around_them() {
 fn only_the_last_turns_are_shown_unless_more_are_asked_for() {
     let (sandbox, _server) = Sandbox::obeying();
     sandbox.say("one\ntwo\nthree\nfour\nfive\nsix\n");
+    has(&trace(&sandbox, &[]), "❯ one");
+    sandbox.say(&("more\n".repeat(130) + "six\n"));
     let tree = trace(&sandbox, &[]);
     has_in_order(&tree, &["Earlier events are left out", "❯ six"]);
     lacks(&tree, "❯ one");
@@ -169,6 +172,9 @@ fn a_file_may_hold_several_sessions_and_lack_their_start() {
     let earlier = sandbox.run(&["tui", "trace", &resumed]).ok();
     has(&earlier.stdout, "❯ two");
     has(&earlier.stderr, "The file lacks");
+    let request = seq_of(&earlier.stdout, "step 1");
+    sandbox.run(&["tui", "trace", &resumed, "--request", &request]).fails_with("cannot be rebuilt");
+    has(&trace(&sandbox, &[&resumed, "--cost"]), "what came before the events in this file");
 }
 
 #[test]

@@ -3,14 +3,13 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::anyhow;
-use praisonai::state::story;
 use praisonai_log::Log;
 use praisonai_runtime::sessions::{Export, Format, trajectory};
 use serde_json::{Value, json};
 
 use super::{Sessions, arguments};
 use crate::cli::console;
-use crate::cli::sanitise::Sanitiser;
+use crate::cli::sanitise::{Sanitiser, each_event};
 
 impl Sessions<'_> {
     pub(super) fn export(&self, options: &arguments::Export) -> anyhow::Result<()> {
@@ -58,6 +57,10 @@ impl Sessions<'_> {
 fn leave_out_results(export: &mut Export) {
     for message in export.messages.iter_mut().filter_map(Value::as_object_mut) {
         message.retain(|field, _| field != "attachments" && field != "parts");
+        // A command's message may hold a diff, or the output of a shell command.
+        if let Some(typed) = message.get("typed").cloned() {
+            message["content"] = typed;
+        }
         if message["role"] == "tool" {
             message["content"] = "[left out]".into();
         }
@@ -66,12 +69,6 @@ fn leave_out_results(export: &mut Export) {
 
 fn atif(log: &Log, sanitise: bool) -> anyhow::Result<String> {
     let mut events = Vec::new();
-    for event in log.events(0) {
-        let mut event = event?;
-        if sanitise {
-            story::sanitise(&mut event.kind);
-        }
-        events.push(event);
-    }
+    each_event(log, sanitise, &mut |event| events.push(event))?;
     Ok(format!("{:#}\n", trajectory(&events)))
 }

@@ -13,6 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use praisonai::state::Summary;
+use praisonai::state::event::RunKind;
 use praisonai::{Builder, Effects, Environment, LoadedConfig};
 use praisonai_log::{Listing, Log};
 use praisonai_runtime::sessions::Extent;
@@ -67,8 +68,18 @@ impl Sessions<'_> {
                 let mut text = format!("Forked session: {parent} -> {fork}");
                 if at.is_some() {
                     text += &format!(
-                        "\nNo file was changed. To ask for the next step again: praisonai -s {fork} [-m MODEL] /retry\nOr go on with a message: praisonai -s {fork} \"MESSAGE\""
+                        "\nNo file was changed. To go on: praisonai -s {fork} \"MESSAGE\""
                     );
+                    let ui = self.effects.store.read(&fork)?.state()?.ui;
+                    if ui
+                        .runs()
+                        .find(|run| run.kind == RunKind::Turn)
+                        .is_some_and(|turn| turn.error.is_some())
+                    {
+                        text += &format!(
+                            "\nTo ask for the next step again: praisonai -s {fork} [-m MODEL] /retry"
+                        );
+                    }
                 }
                 self.say(&json!({"session_id": fork, "parent_id": parent}), &text)
             }

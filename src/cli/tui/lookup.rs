@@ -18,7 +18,7 @@ pub(super) struct Found {
 
 /// An id that names nothing, or nothing yet.
 #[derive(Debug, thiserror::Error)]
-#[error("No session or run found for: {0}")]
+#[error("No session or run found for: {0}{file}", file = if .0.contains(['.', '/']) { ". There is no such file either" } else { "" })]
 pub(super) struct NotFound(String);
 
 /// Opens a file of events. Or else it looks for a session and then for a run, by id or prefix: among

@@ -115,6 +115,7 @@ fn numbered_from_one(events: Events, notes: &mut Vec<String>) -> Vec<Event> {
         });
         let kind = EventKind::SessionStarted(SessionStarted {
             model: model.unwrap_or_default(),
+            workspace: "a folder that the file does not name".to_owned(),
             ..SessionStarted::default()
         });
         let start = Event {

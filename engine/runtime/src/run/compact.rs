@@ -196,7 +196,9 @@ impl Agent {
         end: usize,
         target: Target<'_>,
     ) -> Result<String, RunError> {
-        let entries = conversation.retell(end);
+        // What the user wants kept may be anywhere in a result.
+        let room = if target.focus.is_some() { target.threshold as usize } else { 0 };
+        let entries = conversation.retell(end, room);
         let window = self.window(true).await?;
         let longest = target.longest_summary();
         let mut piece_bytes = (target.threshold as usize * 2).max(SMALLEST_PIECE);

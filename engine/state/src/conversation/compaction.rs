@@ -69,22 +69,22 @@ impl Step {
 }
 
 impl Entry {
-    /// The entry as the summariser reads it.
-    fn retold(&self) -> String {
+    /// The entry as the summariser reads it, with up to `limit` characters of each long text.
+    fn retold(&self, limit: usize) -> String {
         match self {
             Self::User(input) => {
-                format!("User: {}", shortened_input(input, SUMMARISED_CHARS).for_model())
+                format!("User: {}", shortened_input(input, limit).for_model())
             }
             // The next compaction keeps that again, as it is.
             Self::Note(note) if note.name == KEPT_FACT => String::new(),
             Self::Note(note) => note.text.clone(),
             Self::Step(step) | Self::Unfinished(step) => {
-                let said = shortened(&step.text(), 4 * SUMMARISED_CHARS);
+                let said = shortened(&step.text(), 4 * limit);
                 let mut text = format!("Assistant: {said}");
                 for (call, _, result) in step.results() {
                     let arguments = serde_json::json!(call.arguments).to_string();
-                    let arguments = shortened(&arguments, SHORTEST_RESULT);
-                    let result = shortened(&result, SUMMARISED_CHARS);
+                    let arguments = shortened(&arguments, SHORTEST_RESULT.max(limit / 4));
+                    let result = shortened(&result, limit);
                     text += &format!("\nCalled {} {arguments}\nResult: {result}", call.name);
                 }
                 text
@@ -169,9 +169,14 @@ impl Conversation {
         })
     }
 
-    /// The entries before `end` as text, one piece each.
-    pub fn retell(&self, end: usize) -> Vec<String> {
-        self.entries.iter().take(end).map(Entry::retold).collect()
+    /// The entries before `end` as text, one piece each. A result has only its start and its end,
+    /// unless there is `room` for more of it, in characters.
+    pub fn retell(&self, end: usize, room: usize) -> Vec<String> {
+        self.entries
+            .iter()
+            .take(end)
+            .map(|entry| entry.retold(room.max(SUMMARISED_CHARS)))
+            .collect()
     }
 
     /// A summary that needs no model: the earlier summary, and the start of each message before `end`.

@@ -52,6 +52,8 @@ pub enum SourceKind {
     Output,
     /// What an imported session had cost. No request carries this.
     Imported,
+    /// What requests carried from before the first event at hand.
+    Unknown,
 }
 
 /// One part of a request.

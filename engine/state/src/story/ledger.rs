@@ -104,6 +104,8 @@ struct Line {
 #[derive(Default)]
 struct Tab {
     lines: Vec<Line>,
+    /// Whether they begin with the tools and the system prompt.
+    has_prompt: bool,
     /// The request that awaits its reply: its `seq`, step and model.
     request: Option<(u64, u32, String)>,
     /// The last reply's time, model and prompt tokens.
@@ -235,6 +237,8 @@ impl Books {
     /// Has the lines of a tab be those of a new request.
     fn follow(&mut self, tab: &mut Tab, carried: &Carried<'_>) {
         self.settle(tab, carried.kept);
+        tab.has_prompt =
+            carried.items.first().is_some_and(|it| it.source.kind == SourceKind::Tools);
         for item in &carried.items[tab.lines.len()..] {
             let of_call = item.call.as_ref().and_then(|call| self.by_call.get(call)).copied();
             tab.lines.push(Line {
@@ -266,10 +270,23 @@ impl Books {
         let Reply { usage, cost, rates, .. } = *reply;
         let Parts { output, mut cached, mut fresh, extra } =
             Parts::of(usage, cost.unwrap_or(0.0), rates);
-        let (Some((seq, step, model)), Some(last)) = (tab.request.take(), tab.lines.last()) else {
-            return self.charge_whole(SourceKind::Output, usage.total(), cost.unwrap_or(0.0));
-        };
         self.charge_whole(SourceKind::Output, usage.output, output);
+        let (Some((seq, step, model)), Some(last)) = (tab.request.take(), tab.lines.last()) else {
+            return self.charge_whole(SourceKind::Unknown, usage.input, cached + fresh);
+        };
+        let mut known_input = usage.input;
+        if !tab.has_prompt && last.end < usage.input {
+            // The events begin in the middle of a conversation.
+            known_input = last.end;
+            let known = known_input as f64 / usage.input as f64;
+            self.charge_whole(
+                SourceKind::Unknown,
+                usage.input - known_input,
+                (cached + fresh) * (1.0 - known),
+            );
+            cached *= known;
+            fresh *= known;
+        }
 
         let size = last.end as f64;
         let cached_size = size * usage.cache_read as f64 / usage.input.max(1) as f64;
@@ -286,7 +303,7 @@ impl Books {
             line.owed.cost += cached / hit_size - fresh_rate;
         }
         if let Some(line) = tab.lines.last_mut() {
-            line.owed.add(Rate { tokens: usage.input as f64 / size, cost: fresh_rate, times: 1 });
+            line.owed.add(Rate { tokens: known_input as f64 / size, cost: fresh_rate, times: 1 });
         }
 
         let rewritten = tab.cause.take();

@@ -7,6 +7,7 @@ mod course;
 mod ledger;
 mod requests;
 mod row;
+mod sanitise;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,7 +16,8 @@ pub use self::course::{Course, Moment, MomentKind};
 pub use self::ledger::{BreakCause, CacheBreak, Charge, Ledger, Spending};
 pub use self::requests::{Carried, Requests};
 use self::row::millis;
-pub use self::row::{Attempt, CallRow, Ending, Row, What, sanitise};
+pub use self::row::{Attempt, CallRow, Ending, Row, What};
+pub use self::sanitise::Sanitiser;
 use crate::event::{Level, Purpose, RunFailed, RunKind, RunQueued, ToolCompleted};
 use crate::ui::Spend;
 use crate::{Call, CallId, Event, EventKind, Input, RunId, Timestamp};
@@ -30,6 +32,7 @@ struct OpenRun {
     /// The `parents` of its rows.
     place: Vec<u64>,
     spend: Spend,
+    failed_calls: usize,
     output: String,
     request: Option<Row>,
     /// The calls of its last reply that have no result, each with its row once it has begun.
@@ -150,7 +153,11 @@ impl Story {
         }
         let is_shell = run.queued.purpose == Some(Purpose::Shell);
         let output = if is_shell { run.output } else { String::new() };
-        let row = Row::of(event, &run.place, What::Ended { ending, spend: run.spend, output });
+        let row = Row::of(
+            event,
+            &run.place,
+            What::Ended { ending, spend: run.spend, failed_calls: run.failed_calls, output },
+        );
         let began = run.began.unwrap_or(event.timestamp);
         self.rows.push(Row { began, agent: run.agent, ..row }.until(event.timestamp));
     }
@@ -295,6 +302,7 @@ impl OpenRun {
         if let What::Call(call) = &mut row.what {
             call.result = Some(done.result.clone());
         }
+        self.failed_calls += usize::from(row.is_fault());
         Some(row)
     }
 }

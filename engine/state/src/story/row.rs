@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::event::{Outcome, RequestSent, Retry, RunFailed, RunQueued, ToolCompleted, ToolResult};
+use crate::event::{Outcome, RequestSent, Retry, RunFailed, RunQueued, ToolResult};
 use crate::ui::Spend;
-use crate::{Call, Event, EventKind, Finish, Input, Part, Reply, RunId, Timestamp};
-
-/// Stands for what a story that is to be shared does without.
-const LEFT_OUT: &str = "[left out]";
+use crate::{Call, Event, EventKind, Finish, Input, Reply, RunId, Timestamp};
 
 /// One thing that happened.
 #[derive(Clone, Debug)]
@@ -44,6 +41,8 @@ pub enum What {
         ending: Ending,
         /// What it used, with the runs under it.
         spend: Spend,
+        /// How many of its own calls failed, or were denied.
+        failed_calls: usize,
         /// The last output of a background command.
         output: String,
     },
@@ -138,23 +137,4 @@ impl Row {
 
 pub(super) fn millis(from: Timestamp, to: Timestamp) -> u64 {
     to.since(from).as_millis() as u64
-}
-
-/// Takes out of an event what tools have read and printed, what was attached, and the reasoning.
-pub fn sanitise(kind: &mut EventKind) {
-    match kind {
-        EventKind::MessageSubmitted(input) => input.attachments.clear(),
-        EventKind::AttachmentAdded(_) => *kind = EventKind::StatusUpdated { status: String::new() },
-        EventKind::ReplyReceived(reply) => {
-            reply.parts.retain(|part| !matches!(part, Part::Reasoning { .. }));
-        }
-        EventKind::ToolCallCompleted(ToolCompleted { result, .. }) => {
-            LEFT_OUT.clone_into(&mut result.content);
-            result.summary.clear();
-            result.diff = None;
-        }
-        EventKind::TaskOutput { content } => LEFT_OUT.clone_into(content),
-        EventKind::Compacted(compaction) => compaction.kept.skills.clear(),
-        _ => {}
-    }
 }

@@ -18,6 +18,7 @@ pub(crate) fn item_name(source: &Source) -> String {
             format!("{tool} {name}").trim_end().to_owned()
         }
         SourceKind::Output => "the model's output".to_owned(),
+        SourceKind::Unknown => "what came before the events in this file".to_owned(),
         SourceKind::Imported => "what it had cost before its import".to_owned(),
     }
 }

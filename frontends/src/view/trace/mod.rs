@@ -43,7 +43,7 @@ pub fn heading(summary: &Summary) -> String {
     if let Some(cost) = summary.cost {
         text += &format!(" · {}", dollars(cost));
     }
-    text
+    format!("{text} · in {}", summary.workspace)
 }
 
 /// The whole tree of these events, as `tui trace` draws it.

@@ -16,6 +16,7 @@ const rows = packedRows.map(([seq, depth, kind, fault, began, millis, headline, 
 const requests = new Map(rows.filter((row) => row.carried).map((row) => [row.seq, row]));
 const replies = rows.filter((row) => row.usage).sort((a, b) => a.seq - b.seq);
 const timed = rows.filter((row) => row.kind === "request" || row.kind === "call").sort((a, b) => a.began - b.began);
+const inDetails = new Set(packedRows.flatMap((row) => row[7].filter((_, at) => at % 3 === 1)));
 let shown = rows;
 let chosen = rows[0];
 
@@ -115,11 +116,17 @@ function choose(row) {
   drawCharts();
 }
 
+// Of what a request added, only that counts which no other row has, such as the system prompt.
+function searchable(row) {
+  const added = (row.carried?.[2] ?? []).filter((text, at) => at % 2 && !inDetails.has(text));
+  return [row.headline, ...row.details.map((it) => it.text), ...added.map((text) => texts[text])];
+}
+
 function filter() {
   const pattern = searchPattern();
   const has = (text) => text.search(pattern) >= 0;
   const onlyFaults = byId("errors").ariaPressed === "true";
-  shown = rows.filter((row) => (row.fault || !onlyFaults) && (has(row.headline) || row.details.some((it) => has(it.text))));
+  shown = rows.filter((row) => (row.fault || !onlyFaults) && searchable(row).some(has));
   byId("count").textContent = `${shown.length} of ${rows.length} rows`;
   choose(shown.includes(chosen) ? chosen : shown[0]);
 }

@@ -10,6 +10,7 @@ use praisonai_state::{Event, RunId, SourceKind};
 use serde_json::{Value, json};
 
 use super::words::{Shown, Told, totals};
+use crate::view::printable;
 use crate::view::report::{item_name, spending_text};
 
 const TEMPLATE: &str = include_str!("page.html");
@@ -95,7 +96,7 @@ impl Page {
         let heading = heading.map(|text| self.texts.number(&text));
         let mut texts = self.texts.into_list();
         for text in &mut texts {
-            *text = clean(text.as_str().unwrap_or_default()).into();
+            *text = printable(&clean(text.as_str().unwrap_or_default())).into();
         }
         let data = Value::from(vec![json!(heading), rows.into(), texts.into()]).to_string();
         // These two are all that can end a script's element, or keep it from ending.

@@ -130,7 +130,12 @@ impl Told {
         let mut told = Self { headline: String::new(), details: Vec::new(), holds_others: false };
         match &row.what {
             What::Began { queued, input } => told.began(row, queued, input),
-            What::Ended { ending, spend, output } => told.ended(row, ending, *spend, output),
+            What::Ended { ending, spend, failed_calls, output } => {
+                told.ended(row, ending, *spend, output);
+                if *failed_calls > 0 {
+                    told.say(format!("{} failed or denied", counted(*failed_calls, "call")));
+                }
+            }
             What::Steered(input) => told.message("↳ steered:", input),
             What::Request(attempt) => told.request(row, attempt),
             What::Call(call) => told.call(row, call),
@@ -282,12 +287,6 @@ impl Told {
             EventKind::NoticeShown(notice) => self.remark("!", &notice_text(notice)),
             EventKind::Compacted(compaction) => {
                 self.say("≡ compacted");
-                if compaction.keep_from > 0 {
-                    self.say(format!(
-                        "a summary replaces {}",
-                        counted(compaction.keep_from, "message")
-                    ));
-                }
                 if let Some(limit) = compaction.shorten_to {
                     self.say(format!("results are cut to {} characters", thousands(limit as u64)));
                 }

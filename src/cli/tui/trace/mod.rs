@@ -26,6 +26,8 @@ const POLL: Duration = Duration::from_millis(15);
 const POLLS_TO_A_LOOK: u64 = 16;
 const DEFAULT_EVENTS: usize = 50;
 const DEFAULT_TURNS: usize = 5;
+/// A session of up to this many events is drawn whole.
+const SHORT_SESSION: u64 = 1000;
 const FILTERS: [&str; 8] = ["follow", "limit", "types", "run", "since", "errors", "grep", "events"];
 
 #[derive(clap::Args)]
@@ -47,7 +49,7 @@ pub struct Arguments {
     /// A row for each event, in place of the tree
     #[arg(long)]
     events: bool,
-    /// Only the last N events; 0 shows all [default: 5 turns of the tree, or 50 events]
+    /// Only the last N events; 0 shows all [default: 50 events, or 5 turns of a long tree]
     #[arg(short = 'n', long, value_name = "N")]
     limit: Option<usize>,
     /// Only events of these types, a row each
@@ -139,6 +141,7 @@ impl Trace<'_> {
             Some(0) => None,
             Some(limit) => window::last_left_out(log, since, limit, &filter)?,
             None if shows_all => None,
+            None if is_tree && log.last_seq()? <= SHORT_SESSION => None,
             None if is_tree => window::before_last_turns(log, DEFAULT_TURNS)?,
             None => window::last_left_out(log, since, DEFAULT_EVENTS, &filter)?,
         };
@@ -161,7 +164,8 @@ impl Trace<'_> {
             Form::Events(Box::default())
         };
         if left_out.is_some() {
-            console::say("(Earlier events are left out. --limit 0 shows all.)")?;
+            let errors = if is_tree { ", and --errors what went wrong in them" } else { "" };
+            console::say(&format!("(Earlier events are left out. --limit 0 shows all{errors}.)"))?;
         }
         Ok(Printer::new(filter, form, after))
     }

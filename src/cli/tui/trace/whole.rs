@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::bail;
 use praisonai::LoadedConfig;
-use praisonai::state::story::{self, Ledger};
+use praisonai::state::story::Ledger;
 use praisonai::state::{Event, EventKind, Secrets};
 use praisonai_frontends::view::spending_text;
 use praisonai_frontends::view::trace::Page;
@@ -13,7 +13,7 @@ use praisonai_providers::Request;
 use praisonai_runtime::sessions::Export;
 
 use crate::cli::console;
-use crate::cli::sanitise::Sanitiser;
+use crate::cli::sanitise::{Sanitiser, each_event};
 use crate::cli::tui::lookup::state_at;
 
 const LISTED_CHARGES: usize = 15;
@@ -40,13 +40,7 @@ pub(super) fn write_page(
     config: &LoadedConfig,
 ) -> anyhow::Result<()> {
     let mut page = Page::default();
-    for event in log.events(0) {
-        let mut event = event?;
-        if sanitise {
-            story::sanitise(&mut event.kind);
-        }
-        page.add(event);
-    }
+    each_event(log, sanitise, &mut |event| page.add(event))?;
     // The log may be from a launch that did not know the key.
     let secrets = Secrets::new(config.secrets());
     let sanitiser = Sanitiser::new(&log.summary()?.workspace, config.environment())?;
@@ -75,6 +69,11 @@ pub(super) fn request(log: &Log, seq: u64) -> anyhow::Result<serde_json::Value> 
     else {
         bail!("Event {seq} is not a request. `--type request_sent` lists those that are");
     };
+    if state.conversation(&run).prompt().is_none() {
+        bail!(
+            "The request at event {seq} cannot be rebuilt: the events lack the prompt that it began with"
+        );
+    }
     let next = log.events(seq).flatten().find(|event| event.run_id.as_ref() == Some(&run));
     let encoding = match next.map(|event| event.kind) {
         Some(EventKind::RequestEncoded { encoding }) => Some(encoding),
