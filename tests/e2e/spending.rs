@@ -69,7 +69,7 @@ fn each_item_is_charged_for_each_request_and_the_parts_add_up() {
     let text = sandbox.run(&["tui", "trace", "--cost"]).ok().stdout;
     has(text.lines().nth(1).unwrap(), "read_file huge.log, at step 1 (event ");
     for part in [
-        "went out 8 times",
+        "went out 6 times",
         "read_file, 2 calls",
         "were hits",
         "by a change of the model",

@@ -90,6 +90,11 @@ impl Source {
 }
 
 impl Item {
+    /// Whether it is only the note that stands for something that was dropped.
+    pub fn is_dropped(&self) -> bool {
+        self.text == DROPPED
+    }
+
     fn new(kind: SourceKind, name: &str, text: &str) -> Self {
         let (source, tokens) = (Source::new(kind, name), tokens(text.len()));
         Self { source, call: None, tokens, text: text.to_owned() }

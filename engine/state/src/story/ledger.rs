@@ -243,7 +243,8 @@ impl Books {
             let of_call = item.call.as_ref().and_then(|call| self.by_call.get(call)).copied();
             tab.lines.push(Line {
                 account: of_call.unwrap_or_else(|| self.account_of(&item.source)),
-                counts: !matches!(item.source.kind, SourceKind::Arguments | SourceKind::Reply),
+                counts: !item.is_dropped()
+                    && !matches!(item.source.kind, SourceKind::Arguments | SourceKind::Reply),
                 tokens: item.tokens,
                 end: tab.lines.last().map_or(0, |line| line.end) + item.tokens,
                 owed: Rate::default(),
