@@ -7,14 +7,11 @@ use std::path::Path;
 use praisonai_config::{Entry, Part, Setup};
 use praisonai_state::event::{Outcome, ToolCompleted};
 use praisonai_state::{Attachment, Call, Event, EventKind, Input};
-use praisonai_tools::mcp;
+use praisonai_tools::{SKILL_TOOL, mcp};
 use praisonai_workspace::permissions::Rule;
 use serde_json::Value;
 
 use crate::effects::path_argument;
-
-/// The tool with which the model reads a skill.
-pub(crate) const SKILL_TOOL: &str = "load_skill";
 
 /// A text for each file of the setup that has had a part in a conversation.
 #[derive(Clone, Default)]

@@ -54,6 +54,9 @@ pub struct TaskReport {
     pub details: String,
 }
 
+/// The tool with which the model reads a skill.
+pub const SKILL_TOOL: &str = "load_skill";
+
 /// Instructions that the model can load, with the folder that holds their other files.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skill {

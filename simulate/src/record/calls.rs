@@ -5,7 +5,7 @@ use praisonai_state::event::{
 };
 use praisonai_state::words::head;
 use praisonai_state::{Answer, ApprovalMode, Call, Event};
-use praisonai_tools::{Condition, Tool};
+use praisonai_tools::{Condition, SKILL_TOOL, Tool};
 use praisonai_workspace::Effect;
 use praisonai_workspace::permissions::{Policy, Rule, Verdict};
 use serde_json::{Value, json};
@@ -15,7 +15,6 @@ use super::script::{LEFT_OUT, step, without_empty_fields};
 use super::session::Recorder;
 use crate::effects::acts_for_another;
 use crate::expect::VERSION_CHARS;
-use crate::given::SKILL_TOOL;
 
 const NOT_DENIED: &str = "This call was denied in the session.";
 

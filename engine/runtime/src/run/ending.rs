@@ -35,7 +35,7 @@ pub(crate) fn end_run(recorder: &Recorder, id: &RunId, stop: Option<Stop>) {
 }
 
 /// A result for each call of the run's last step that has none.
-fn close_open_calls(state: &State, run: &RunId) -> Vec<ToolCompleted> {
+pub(crate) fn close_open_calls(state: &State, run: &RunId) -> Vec<ToolCompleted> {
     let Some(step) = state.conversation(run).steps().next_back() else { return Vec::new() };
     let mut results = Vec::new();
     for (call, progress) in step.calls() {

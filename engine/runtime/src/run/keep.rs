@@ -3,11 +3,11 @@
 use praisonai_state::event::{Fact, Outcome, RunKind, Version};
 use praisonai_state::words::excerpt;
 use praisonai_state::{CallProgress, Conversation, Entry, Kept, State};
+use praisonai_tools::SKILL_TOOL;
 use serde_json::Value;
 
 use super::Agent;
 
-const SKILL_TOOL: &str = "load_skill";
 const CHECKLIST_TOOL: &str = "todo";
 const MAX_FILES: usize = 100;
 /// However little is cut, this many bytes of the user's words may stay.
@@ -35,16 +35,13 @@ impl Agent {
                 _ => {}
             }
         }
+        // An instruction is mostly short, and a paste long.
+        let mut shortest_first: Vec<_> = kept.messages.iter_mut().collect();
+        shortest_first.sort_by_cached_key(|message| message.len());
         // A compaction must free most of what it cuts, even if that is all the user's own words.
-        fit(&mut kept.messages, (cut_bytes / 4).max(LEAST_FOR_MESSAGES).min(room));
+        fit(shortest_first, (cut_bytes / 4).max(LEAST_FOR_MESSAGES).min(room));
         kept.messages.retain(|message| !message.trim().is_empty());
-        let mut left = room;
-        for skill in kept.skills.iter_mut().rev() {
-            match left.checked_sub(skill.text.len()) {
-                Some(rest) => left = rest,
-                None => skill.text.clear(),
-            }
-        }
+        fit(kept.skills.iter_mut().rev().map(|skill| &mut skill.text).collect(), room);
         self.state(|state| keep_work(state, &mut kept));
         kept
     }
@@ -91,15 +88,12 @@ fn keep_work(state: &State, kept: &mut Kept) {
         tasks.map(|run| format!("{}: {}", run.id, excerpt(&run.input.text, 200))).collect();
 }
 
-/// Empties the longest messages until the rest fit. An instruction is mostly short, and a paste long.
-fn fit(messages: &mut [String], room: usize) {
-    let mut shortest_first: Vec<_> = messages.iter_mut().collect();
-    shortest_first.sort_by_cached_key(|message| message.len());
-    let mut left = room;
-    for message in shortest_first {
-        match left.checked_sub(message.len()) {
-            Some(rest) => left = rest,
-            None => message.clear(),
+/// Gives each text in turn what it needs of `room`, and empties one for which too little is left.
+fn fit(texts: Vec<&mut String>, mut room: usize) {
+    for text in texts {
+        match room.checked_sub(text.len()) {
+            Some(rest) => room = rest,
+            None => text.clear(),
         }
     }
 }

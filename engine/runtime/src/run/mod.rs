@@ -29,7 +29,7 @@ mod work;
 pub(crate) use self::agent::{Agent, AgentProfile, SharedServices};
 pub(crate) use self::compact::compaction_threshold;
 pub(crate) use self::delegate::Delegation;
-pub(crate) use self::ending::end_run;
+pub(crate) use self::ending::{close_open_calls, end_run};
 pub(crate) use self::error::{RunError, Stop};
 pub(crate) use self::offer::offered_tools;
 pub(crate) use self::specialists::{specialist, specialist_names};

@@ -1,14 +1,13 @@
 //! Copies a session, or the start of one.
 
 use praisonai_log::Log;
-use praisonai_state::event::{
-    CallChanges, Cause, FilesChanged, RunFailed, RunKind, ToolCompleted, ToolResult,
-};
+use praisonai_state::event::{CallChanges, Cause, FilesChanged, RunFailed, RunKind};
 use praisonai_state::timeline::OpenCall;
-use praisonai_state::{CallProgress, EventKind, SessionId, State};
+use praisonai_state::{EventKind, SessionId, State};
 
 use super::{SessionBuilder, SessionError};
 use crate::effects::Effects;
+use crate::run::close_open_calls;
 
 const FORKED_HERE: &str = "The session was forked at this step. /retry goes on from it.";
 
@@ -75,17 +74,8 @@ fn close_all(fork: &mut SessionBuilder) {
         fork.add(None, EventKind::FilesRestored { failed: Vec::new() });
     }
     for run in fork.state.ui.running.clone().iter().rev() {
-        let step =
-            fork.state.conversation(&run.id).steps().next_back().cloned().unwrap_or_default();
-        for (call, progress) in step.calls() {
-            let result = match progress {
-                CallProgress::Waiting => ToolResult::not_run(),
-                CallProgress::Started { .. } => ToolResult::interrupted(),
-                CallProgress::Done { .. } => continue,
-            };
-            let (call_id, tool) = (call.id.clone(), call.name.clone());
-            let done = ToolCompleted { call_id, tool, target: call.subject(), result };
-            fork.add(Some(&run.id), EventKind::ToolCallCompleted(done));
+        for completed in close_open_calls(&fork.state, &run.id) {
+            fork.add(Some(&run.id), EventKind::ToolCallCompleted(completed));
         }
         let ending = if run.kind == RunKind::Turn {
             EventKind::RunFailed(RunFailed::new(FORKED_HERE.to_owned(), Cause::Crash))

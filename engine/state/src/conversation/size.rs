@@ -82,9 +82,7 @@ pub(super) fn tokens(bytes: usize) -> u64 {
 pub(super) fn input_tokens(input: &Input) -> u64 {
     let attached = input.attachments.iter().map(|attachment| match attachment {
         Attachment::Image { .. } => IMAGE_TOKENS,
-        Attachment::Text { content, .. }
-        | Attachment::Listing { content, .. }
-        | Attachment::Shell { output: content, .. } => tokens(content.len()),
+        other => tokens(other.text().len()),
     });
     tokens(input.text.len()) + attached.sum::<u64>()
 }

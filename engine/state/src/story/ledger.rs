@@ -9,9 +9,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Carried, Requests};
+use super::requests::{Carried, Requests};
 use crate::ui::Spend;
-use crate::{CallId, Event, EventKind, Rates, Reply, RunId, Source, SourceKind, Timestamp, Usage};
+use crate::{
+    CallId, Event, EventKind, Rates, Reply, RunId, Source, SourceKind, State, Timestamp, Usage,
+};
 
 /// Most providers keep a prompt for at least this long.
 const CACHE_LIFE: Duration = Duration::from_secs(300);
@@ -140,19 +142,24 @@ impl Rate {
 }
 
 impl Ledger {
-    /// Folds in the next event.
-    pub fn add(&mut self, event: &Event) {
+    /// The state after the events so far.
+    pub fn state(&self) -> &State {
+        self.requests.state()
+    }
+
+    /// Folds in the next event. For `request_sent`, it gives what the request carried.
+    pub fn add(&mut self, event: &Event) -> Option<Carried<'_>> {
         use EventKind as E;
         let books = &mut self.books;
         let side = self.requests.side_of(event);
         let carried = self.requests.add(event);
         if event.kind.is_streamed() {
-            return;
+            return None;
         }
         let mut tab = books.tabs.remove(&side).unwrap_or_default();
-        match (&event.kind, carried) {
+        match (&event.kind, &carried) {
             (E::RequestSent(sent), Some(carried)) => {
-                books.follow(&mut tab, &carried);
+                books.follow(&mut tab, carried);
                 tab.request = Some((event.seq, sent.step, sent.model.clone()));
             }
             (E::ReplyReceived(reply), _) => books.charge(&mut tab, reply, event.timestamp),
@@ -177,6 +184,7 @@ impl Ledger {
             _ => {}
         }
         books.tabs.insert(side, tab);
+        carried
     }
 
     /// The result for all events so far.

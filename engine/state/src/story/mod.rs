@@ -1,7 +1,7 @@
 //! A log as a story: a tree of runs, each with its requests and calls.
 //!
-//! [`Story`] folds events into [`Row`]s, and can begin anywhere in a log. [`Requests`] follows what
-//! each request carried, and the [`Ledger`] charges that. [`Course`] lines up two runs.
+//! [`Story`] folds events into [`Row`]s, and can begin anywhere in a log. The [`Ledger`] follows what
+//! each request carried, and charges that. [`Course`] lines up two runs.
 
 mod course;
 mod ledger;
@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub use self::course::{Course, Moment, MomentKind};
 pub use self::ledger::{BreakCause, CacheBreak, Charge, Ledger, Spending};
-pub use self::requests::{Carried, Requests};
+pub use self::requests::Carried;
 use self::row::millis;
 pub use self::row::{Attempt, CallRow, Ending, Row, What};
 pub use self::sanitise::Sanitiser;

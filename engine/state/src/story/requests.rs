@@ -26,25 +26,25 @@ struct Last {
 
 /// Folds a log from its start. Between compactions and undos, a request costs only what it added.
 #[derive(Default)]
-pub struct Requests {
+pub(super) struct Requests {
     state: State,
     last: HashMap<Option<RunId>, Last>,
 }
 
 impl Requests {
     /// The state after the events so far.
-    pub fn state(&self) -> &State {
+    pub(super) fn state(&self) -> &State {
         &self.state
     }
 
     /// The run whose own conversation an event belongs to, or `None` for the main one.
-    pub fn side_of(&self, event: &Event) -> Option<RunId> {
+    pub(super) fn side_of(&self, event: &Event) -> Option<RunId> {
         let run = self.state.ui.run(event.run_id.as_ref()?)?;
         if matches!(run.kind, RunKind::Turn | RunKind::Job) { None } else { Some(run.id.clone()) }
     }
 
     /// Folds in the next event. For `request_sent`, it gives what the request carried.
-    pub fn add(&mut self, event: &Event) -> Option<Carried<'_>> {
+    pub(super) fn add(&mut self, event: &Event) -> Option<Carried<'_>> {
         use EventKind as E;
         self.state.apply(event);
         let side = self.side_of(event);

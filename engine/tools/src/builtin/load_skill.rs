@@ -8,7 +8,7 @@ use praisonai_workspace::{Access, Effect, ResolvedPath, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Condition, DeclaredTool, Host, Plan, Planning, Skill};
+use crate::{Condition, DeclaredTool, Host, Plan, Planning, SKILL_TOOL, Skill};
 
 const MAX_FILE_BYTES: u64 = 100_000;
 
@@ -22,7 +22,7 @@ struct Arguments {
 
 pub(super) fn tool() -> DeclaredTool {
     let description = "Get a skill's instructions, or another of its files.";
-    DeclaredTool::with_host("load_skill", description, Effect::Read, plan)
+    DeclaredTool::with_host(SKILL_TOOL, description, Effect::Read, plan)
         .offered_when(Condition::Skills)
         .main_agent_only()
         .with_own_globs()

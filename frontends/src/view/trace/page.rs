@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use praisonai_state::story::{Ledger, Requests, Row, Story, What};
+use praisonai_state::story::{Ledger, Row, Story, What};
 use praisonai_state::{Event, RunId, SourceKind};
 use serde_json::{Value, json};
 
@@ -22,7 +22,6 @@ const LISTED_CHARGES: usize = 20;
 #[derive(Default)]
 pub struct Page {
     story: Story,
-    requests: Requests,
     ledger: Ledger,
     last_event: Option<Event>,
     texts: Texts,
@@ -64,8 +63,7 @@ impl Page {
     /// Folds in the next event.
     pub fn add(&mut self, event: Event) {
         self.story.add(&event);
-        self.ledger.add(&event);
-        if let Some(carried) = self.requests.add(&event) {
+        if let Some(carried) = self.ledger.add(&event) {
             let mut added = Vec::new();
             for item in &carried.items[carried.kept..] {
                 let role = match item.source.kind {
@@ -84,7 +82,7 @@ impl Page {
 
     /// The file. `clean` is given each text first.
     pub fn finish(mut self, clean: &dyn Fn(&str) -> String) -> String {
-        let ui = self.requests.state().ui.clone();
+        let ui = self.ledger.state().ui.clone();
         let story = std::mem::take(&mut self.story);
         let rows = self.last_event.take().map(|last| story.finish(&last)).unwrap_or_default();
         let rows: Vec<_> = rows.iter().map(|row| self.row(row, ui.created_at.0)).collect();
