@@ -73,14 +73,17 @@ fn the_step_limit_ends_a_runaway_turn() {
 }
 
 #[test]
-fn a_repeated_call_or_cycle_ends_the_turn() {
+fn a_repeated_call_or_cycle_earns_a_note_and_then_ends_the_turn() {
     for cycle in [1, 2] {
         let server = Server::answering(move |index, _| {
             Response::call("read_file", json!({"path": format!("f{}", index % cycle)}))
         });
         let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);
-        sandbox.run(&["go"]).fails_with("repeated the same call to read_file 3 times");
-        assert_eq!(server.requests().len(), 3 * cycle);
+        sandbox.run(&["go"]).fails_with("repeated the same call to read_file 6 times");
+        let requests = server.requests();
+        assert_eq!(requests.len(), 6 * cycle);
+        let note = "repeated the same calls 3 times";
+        assert_eq!(requests.iter().position(|request| request.raw.contains(note)), Some(3 * cycle));
     }
 }
 

@@ -9,6 +9,7 @@ mod code;
 mod commands;
 mod config;
 mod context;
+mod course;
 mod coverage;
 mod display;
 mod doctor;

@@ -112,6 +112,9 @@ pub enum Finish {
     Length,
     /// The provider withheld the rest.
     Filtered,
+    /// It is known to have nothing to add after its calls' results, as a script's model is. An empty
+    /// reply that is only `Complete` is asked for again.
+    Silent,
 }
 
 /// Token counts as the provider reported them.

@@ -44,7 +44,11 @@ pub struct DeclaredTool {
     schema: OnceLock<Value>,
     derive_schema: fn() -> Value,
     plan: Box<PlanFn>,
+    waits: WaitsFn,
 }
+
+/// Says whether a call waits, from its arguments under their proper names.
+type WaitsFn = fn(&Map<String, Value>, &dyn Host) -> bool;
 
 /// A plan function with the type of its arguments erased.
 type PlanFn = dyn Fn(Map<String, Value>, &Planning, Option<&Arc<dyn Host>>) -> Result<Plan, ToolError>
@@ -95,6 +99,7 @@ impl DeclaredTool {
             schema: OnceLock::new(),
             derive_schema,
             plan,
+            waits: |_, _| false,
         }
     }
 
@@ -155,6 +160,12 @@ impl DeclaredTool {
         self
     }
 
+    /// Says which calls [wait](Tool::waits).
+    #[must_use]
+    pub(crate) fn waiting_if(self, waits: WaitsFn) -> Self {
+        Self { waits, ..self }
+    }
+
     fn schema(&self) -> &Value {
         self.schema.get_or_init(self.derive_schema)
     }
@@ -179,6 +190,10 @@ impl Tool for DeclaredTool {
 
     fn traits(&self) -> Traits {
         self.traits
+    }
+
+    fn waits(&self, given: &Map<String, Value>, host: &dyn Host) -> bool {
+        arguments::normalize(given, self.schema()).is_ok_and(|call| (self.waits)(&call, host))
     }
 
     fn plan(&self, given: &Map<String, Value>, planning: &Planning) -> Result<Plan, ToolError> {

@@ -48,6 +48,8 @@ pub trait Host: Send + Sync {
 pub struct TaskReport {
     /// Its whole id.
     pub id: RunId,
+    /// Whether it has yet to end.
+    pub is_running: bool,
     /// Its state in a word or two, for the user.
     pub status: String,
     /// Its state and its latest output, for the model.

@@ -37,6 +37,11 @@ pub trait Tool: Send + Sync {
         self.plan(arguments, planning)
     }
 
+    /// Whether a call waits for something else to happen, so that repeating it is no loop.
+    fn waits(&self, _arguments: &Map<String, Value>, _host: &dyn Host) -> bool {
+        false
+    }
+
     /// Its groups, and when it is on offer. By default it is in no group, and always on offer.
     fn traits(&self) -> Traits {
         Traits::default()

@@ -170,6 +170,15 @@ impl Tool for ReplayedTool {
         self.real.as_ref().map_or(Effect::Read, |real| real.effect())
     }
 
+    /// A task that was only played back is unknown to the host, though the calls did wait for it.
+    fn waits(&self, arguments: &Map<String, Value>, host: &dyn Host) -> bool {
+        let reads_task = matches!(
+            self.real.as_ref().map(|real| real.traits().condition),
+            Some(Condition::Beside(_))
+        );
+        reads_task || self.real.as_ref().is_some_and(|real| real.waits(arguments, host))
+    }
+
     fn plan(&self, arguments: &Map<String, Value>, planning: &Planning) -> Result<Plan, ToolError> {
         self.replay_plan(arguments, planning, None)
     }

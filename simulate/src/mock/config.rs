@@ -118,6 +118,8 @@ pub enum Fault {
     Cut,
     /// The reply reaches the limit on output.
     Length,
+    /// The reply has no words and no calls, though the work is not done.
+    Empty,
     /// The arguments of each call are not JSON.
     BrokenArguments,
 }

@@ -50,7 +50,7 @@ fn failure(reply: &MockReply) -> Option<ProviderError> {
         Some(Fault::Cut) => (ErrorKind::Transient, "The stream ended before the reply did"),
         Some(Fault::Overflow) => (ErrorKind::Overflow(None), "400: The prompt is too long"),
         Some(Fault::Rejected) => (ErrorKind::Rejected, "400: The request was refused"),
-        Some(Fault::Stall | Fault::Length | Fault::BrokenArguments) | None => {
+        Some(Fault::Stall | Fault::Length | Fault::Empty | Fault::BrokenArguments) | None => {
             (ErrorKind::Other, reply.error.as_deref()?)
         }
     };
@@ -78,11 +78,16 @@ fn whole_reply(reply: MockReply, text: String) -> Reply {
         }
         parts.push(Part::Call(call));
     }
+    let finish = match reply.fault {
+        Some(Fault::Length) => Finish::Length,
+        None if parts.is_empty() => Finish::Silent,
+        _ => Finish::Complete,
+    };
     Reply {
         rates: None,
         first_token: None,
         parts,
-        finish: if reply.fault == Some(Fault::Length) { Finish::Length } else { Finish::Complete },
+        finish,
         usage: Usage { input: reply.input_tokens, output, ..Usage::default() },
         cost: Some(reply.cost),
     }

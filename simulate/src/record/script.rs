@@ -54,7 +54,10 @@ fn fault(reply: &Reply) -> Option<&'static str> {
     match reply.finish {
         Finish::Length => Some("length"),
         Finish::Filtered => Some("rejected"),
-        Finish::Complete => None,
+        Finish::Complete if reply.calls().next().is_none() && reply.text().trim().is_empty() => {
+            Some("empty")
+        }
+        Finish::Complete | Finish::Silent => None,
     }
 }
 

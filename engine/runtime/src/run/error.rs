@@ -28,8 +28,12 @@ pub(crate) enum RunError {
     DoesNotFit(#[source] ProviderError),
     #[error("The provider withheld the reply (content filter).")]
     Filtered,
-    #[error("The reply was cut off at the model's output limit. Ask it to continue.")]
+    #[error(
+        "The reply was cut off at the model's output limit again and again. Ask for less at once."
+    )]
     OutputLimit,
+    #[error("The model sent only empty replies. Send a message to go on.")]
+    EmptyReply,
     #[error("Stopped at the step limit ({0}). Send a message to go on, or raise --max-steps.")]
     StepLimit(u32),
     #[error(
@@ -74,7 +78,9 @@ impl RunError {
             {
                 Cause::Rejected
             }
-            Self::Provider(_) | Self::BrokeOff(_) | Self::Panic(_) => Cause::Provider,
+            Self::Provider(_) | Self::BrokeOff(_) | Self::EmptyReply | Self::Panic(_) => {
+                Cause::Provider
+            }
             Self::DoesNotFit(_) | Self::Filtered => Cause::Rejected,
             Self::OutputLimit
             | Self::StepLimit(_)

@@ -4,13 +4,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use praisonai_state::Step;
 
-use super::RunError;
-
 /// The longest cycle of steps that is looked for.
 const LONGEST_CYCLE: usize = 4;
-/// How often a cycle may run when its results are the same each time.
+/// How often a cycle may run before the model gets a note, if its results are the same each time.
+/// The turn stops at twice as many.
 const SAME_RESULTS: usize = 3;
-/// How often when they differ, as they do when a model polls for something.
+/// The same, if they differ.
 const ANY_RESULTS: usize = 10;
 
 /// A fingerprint of each step so far: of its calls, and of its calls with their results.
@@ -18,31 +17,56 @@ const ANY_RESULTS: usize = 10;
 pub(super) struct RepeatGuard {
     calls: Vec<u64>,
     exchanges: Vec<u64>,
+    /// Whether the model has had its note about the cycle that it is in.
+    has_warned: bool,
+}
+
+/// What to do about the steps so far.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    GoOn,
+    /// Tell the model that it has done the same so many times.
+    Warn(usize),
+    /// It has gone on regardless.
+    Stop(usize),
 }
 
 impl RepeatGuard {
-    /// Takes a finished step, and fails if the turn should stop.
-    pub(super) fn check(&mut self, step: &Step) -> Result<(), RunError> {
+    /// Takes a finished step that did not wait for anything.
+    pub(super) fn check(&mut self, step: &Step) -> Verdict {
         let mut hasher = DefaultHasher::new();
         for (call, _) in step.calls() {
             (&call.name, &call.arguments).hash(&mut hasher);
         }
-        self.calls.push(hasher.finish());
+        let calls = hasher.finish();
         for (_, _, content) in step.results() {
             content.hash(&mut hasher);
         }
-        self.exchanges.push(hasher.finish());
+        self.add(calls, hasher.finish())
+    }
 
-        let times = if ends_in_cycle(&self.exchanges, SAME_RESULTS) {
-            SAME_RESULTS
-        } else if ends_in_cycle(&self.calls, ANY_RESULTS) {
-            ANY_RESULTS
+    fn add(&mut self, calls: u64, exchange: u64) -> Verdict {
+        self.calls.push(calls);
+        self.exchanges.push(exchange);
+        if let Some(times) = self.repeats(2) {
+            return Verdict::Stop(times);
+        }
+        let repeats = self.repeats(1);
+        let had_warned = std::mem::replace(&mut self.has_warned, repeats.is_some());
+        match repeats {
+            Some(times) if !had_warned => Verdict::Warn(times),
+            _ => Verdict::GoOn,
+        }
+    }
+
+    /// How often the last steps have been made, if that is `factor` times what earns a note.
+    fn repeats(&self, factor: usize) -> Option<usize> {
+        if ends_in_cycle(&self.exchanges, SAME_RESULTS * factor) {
+            Some(SAME_RESULTS * factor)
+        } else if ends_in_cycle(&self.calls, ANY_RESULTS * factor) {
+            Some(ANY_RESULTS * factor)
         } else {
-            return Ok(());
-        };
-        match step.calls().next() {
-            Some((call, _)) => Err(RunError::Repeats { tool: call.name.clone(), times }),
-            None => Ok(()),
+            None
         }
     }
 }
@@ -71,5 +95,14 @@ mod tests {
         for (steps, expected) in table {
             assert_eq!(ends_in_cycle(steps, 3), expected, "{steps:?}");
         }
+    }
+
+    #[test]
+    fn each_cycle_earns_one_note_before_it_stops_the_turn() {
+        let mut guard = RepeatGuard::default();
+        let verdicts = [1, 1, 1, 1, 2, 2, 2, 2, 2, 2].map(|step| guard.add(step, step));
+        let acted: Vec<_> =
+            verdicts.iter().enumerate().filter(|(_, it)| **it != Verdict::GoOn).collect();
+        assert_eq!(acted, [(2, &Verdict::Warn(3)), (6, &Verdict::Warn(3)), (9, &Verdict::Stop(6))]);
     }
 }

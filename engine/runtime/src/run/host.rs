@@ -77,7 +77,12 @@ impl Host for Agent {
         let output = run.output().to_string();
         let error = run.error.unwrap_or_default();
         let details = format!("{id}  {status}  {seconds}s  {name}\n{}\n{error}", output.trim_end());
-        Ok(TaskReport { id, status: status.to_string(), details: details.trim_end().to_owned() })
+        Ok(TaskReport {
+            id,
+            is_running: run.ended_at.is_none(),
+            status: status.to_string(),
+            details: details.trim_end().to_owned(),
+        })
     }
 
     fn cancel_task(&self, id: &RunId) -> bool {

@@ -11,6 +11,7 @@ mod briefing;
 mod calls;
 mod checkpoint;
 mod compact;
+mod course;
 mod delegate;
 mod ending;
 mod error;

@@ -144,7 +144,7 @@ impl Agent {
                     self.recorder.record(EventKind::RequestEncoded { encoding });
                 }
                 Delta::Progress => {}
-                // After tool results, a model may rightly have nothing to add.
+                // After tool results, the same request would get the same reply, so that takes a note.
                 Delta::Done(reply) if step == 1 && is_blank(&reply) => break,
                 Delta::Done(reply) => return Ok(Reply { first_token, ..reply }),
             }
@@ -183,7 +183,7 @@ impl Agent {
 }
 
 fn is_blank(reply: &Reply) -> bool {
-    reply.finish == Finish::Complete
+    matches!(reply.finish, Finish::Complete | Finish::Silent)
         && reply.calls().next().is_none()
         && reply.text().trim().is_empty()
 }

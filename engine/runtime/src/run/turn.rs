@@ -6,11 +6,11 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use praisonai_state::event::Fact;
 use praisonai_state::ui::RunState;
-use praisonai_state::{Call, Conversation, EventKind, Finish, Reply};
+use praisonai_state::{Call, Conversation, EventKind};
 use praisonai_workspace::blocking;
 
 use super::briefing::ToolSpecs;
-use super::guard::RepeatGuard;
+use super::course::Course;
 use super::{Agent, RunError};
 
 /// What the user's rule files, skills and memory say, as last read.
@@ -28,7 +28,7 @@ impl Agent {
         let input = input.unwrap_or_default();
         let agent = self.with_tools().await?;
         let ended = if input.assignments.is_empty() {
-            agent.converse().await
+            agent.answer().await.map(drop)
         } else {
             agent.hand_off(&input).await
         };
@@ -36,52 +36,36 @@ impl Agent {
         ended
     }
 
-    /// Converses, and gives the last reply.
-    pub(crate) async fn answer(&self) -> Result<String, RunError> {
-        self.converse().await?;
-        let last = self.conversation(|conversation| conversation.steps().next_back().cloned());
-        Ok(last.map(|step| step.text()).unwrap_or_default())
-    }
-
-    /// It is boxed because a step can start a sub-agent, which converses too.
-    fn converse(&self) -> BoxFuture<'_, Result<(), RunError>> {
+    /// Converses, and gives the answer. It is boxed because a step can start a sub-agent, which
+    /// converses too.
+    pub(crate) fn answer(&self) -> BoxFuture<'_, Result<String, RunError>> {
         Box::pin(self.take_steps())
     }
 
-    async fn take_steps(&self) -> Result<(), RunError> {
+    async fn take_steps(&self) -> Result<String, RunError> {
         let tools = ToolSpecs::of(&self.tools);
-        let mut guard = RepeatGuard::default();
+        let mut course = Course::default();
         let mut user_facts = UserFacts::default();
         for step in 1..=self.settings.max_steps {
             self.merge_steering();
             self.update(&mut user_facts).await;
+            self.warn_of_step_limit(step);
             let reply = self.ask_model(step, &tools, &user_facts.facts).await?;
             let calls: Vec<Call> = reply.calls().cloned().collect();
             if calls.is_empty() {
-                return self.check_finish(&reply);
+                if self.is_answered(&reply, &mut course)? {
+                    return Ok(course.answer);
+                }
+                continue;
             }
             self.run_calls(&calls).await?;
             if !calls.iter().all(|call| self.only_reads(call)) {
                 // The calls may have written or deleted a rule file.
                 user_facts.for_files = None;
             }
-            self.conversation(|conversation| match conversation.steps().next_back() {
-                Some(step) => guard.check(step),
-                None => Ok(()),
-            })?;
+            self.check_calls(&calls, &mut course)?;
         }
         Err(RunError::StepLimit(self.settings.max_steps))
-    }
-
-    /// Fails if a reply without calls is not a whole answer.
-    fn check_finish(&self, reply: &Reply) -> Result<(), RunError> {
-        let is_capped = self.profile.max_tokens.is_some() && !reply.text().trim().is_empty();
-        match reply.finish {
-            Finish::Complete => Ok(()),
-            Finish::Length if is_capped => Ok(()),
-            Finish::Length => Err(RunError::OutputLimit),
-            Finish::Filtered => Err(RunError::Filtered),
-        }
     }
 
     /// Reads the user's files again if other rules may hold by now.

@@ -45,7 +45,7 @@ pub struct State {
 impl State {
     /// Raise this when stored events come to fold differently, or this type changes its shape. States
     /// that were saved under another number are then ignored.
-    pub const VERSION: u32 = 6;
+    pub const VERSION: u32 = 7;
 
     /// The state after these events.
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {

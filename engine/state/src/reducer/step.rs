@@ -8,28 +8,40 @@ use crate::event::{
 };
 use crate::report::Report;
 use crate::ui::{Approval, Block, Body, Phase, ToolBlock};
-use crate::{CallId, CallProgress, Droppable, Event, EventKind, Reply, Step, Text};
+use crate::{CallId, CallProgress, Droppable, Event, EventKind, Finish, Reply, Step, Text};
 
 impl State {
     pub(super) fn begin_attempt(&mut self, event: &Event, request: &RequestSent) {
+        self.retract_draft(event);
         self.with_run(event, |run, _| {
             run.model = request.model.clone();
-            run.draft = Text::default();
             run.retry = None;
         });
-        self.ui.transcript.retract(event);
         self.ui.spend.sent += 1;
     }
 
     pub(super) fn await_retry(&mut self, event: &Event, retry: &Retry) {
-        self.with_run(event, |run, _| {
-            run.draft = Text::default();
-            run.retry = Some(retry.clone());
-        });
-        let retracted = self.ui.transcript.retract(event);
+        let retracted = self.retract_draft(event);
+        self.with_run(event, |run, _| run.retry = Some(retry.clone()));
         let seconds = retry.at.since(event.timestamp).as_secs_f64().ceil() as u64;
         let report = Report::Retry { retry: retry.clone(), seconds, retracted };
         self.show_report(event, Level::Warning, report);
+    }
+
+    /// Takes back what a failed attempt has shown, and says whether there was any.
+    fn retract_draft(&mut self, event: &Event) -> bool {
+        let mut shows_only_cut_reply = false;
+        self.with_run(event, |run, _| {
+            shows_only_cut_reply = !run.cut_off.is_empty() && run.draft.is_empty();
+            run.draft = Text::default();
+        });
+        !shows_only_cut_reply && self.ui.transcript.retract(event)
+    }
+
+    /// What the event's run had said when it was cut off, if it was.
+    fn cut_off(&self, event: &Event) -> Text {
+        let run = event.run_id.as_ref().and_then(|run| self.ui.run(run));
+        run.map(|run| run.cut_off.clone()).unwrap_or_default()
     }
 
     /// Outside a run, it is the main conversation that is compacted.
@@ -82,24 +94,27 @@ impl State {
 
     pub(super) fn stream_answer(&mut self, event: &Event, content: &str) {
         self.with_run(event, |run, _| run.draft.push(content));
-        self.stream(event, Body::Answer(Text::default()), content);
+        self.stream(event, Body::Answer(self.cut_off(event)), content);
     }
 
     pub(super) fn stream_reasoning(&mut self, event: &Event, content: &str) {
-        self.stream(event, Body::Reasoning(Text::default()), content);
+        // Reasoning would split an answer that is being continued.
+        if self.cut_off(event).is_empty() {
+            self.stream(event, Body::Reasoning(Text::default()), content);
+        }
     }
 
-    /// Extends the run's open block if it is of the same kind as `empty`, or else opens that.
-    fn stream(&mut self, event: &Event, empty: Body, content: &str) {
+    /// Extends the run's open block if it is of the same kind as `start`, or else opens that.
+    fn stream(&mut self, event: &Event, start: Body, content: &str) {
         let run = event.run_id.as_ref().and_then(|run| self.ui.run(run));
         if run.is_none_or(|run| run.quiet) {
             return;
         }
         let transcript = &mut self.ui.transcript;
-        let kind = std::mem::discriminant(&empty);
+        let kind = std::mem::discriminant(&start);
         if transcript.open_block(event, |body| std::mem::discriminant(body) == kind).is_none() {
             transcript.close(event);
-            transcript.push_open(event, empty);
+            transcript.push_open(event, start);
         }
         if let Some(Block { body: Body::Answer(text) | Body::Reasoning(text), .. }) =
             transcript.open_block(event, |_| true)
@@ -118,8 +133,9 @@ impl State {
 
     pub(super) fn receive_reply(&mut self, event: &Event, reply: &Reply) {
         let mut context_tokens = self.ui.context_tokens;
+        let is_cut_off = reply.finish == Finish::Length && reply.calls().next().is_none();
         self.with_run(event, |run, conversation| {
-            run.finish_step(&reply.text());
+            run.finish_step(&reply.text(), is_cut_off);
             conversation.measure(reply.usage.input);
             conversation.push_step(Step::new(run.model.clone(), reply.parts.clone()));
             if run.kind == RunKind::Turn {
@@ -127,7 +143,9 @@ impl State {
             }
         });
         self.ui.context_tokens = context_tokens;
-        self.ui.transcript.close(event);
+        if self.cut_off(event).is_empty() {
+            self.ui.transcript.close(event);
+        }
         // A turn that was handed off sent no request of its own.
         let run = event.run_id.as_ref().and_then(|run| self.ui.run(run));
         let was_asked = run.is_none_or(|run| run.input.assignments.is_empty());

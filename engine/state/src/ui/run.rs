@@ -52,6 +52,9 @@ pub struct Run {
     pub answer: Text,
     /// The text of the reply that is streaming in.
     pub draft: Text,
+    /// The end of `answer`, if that was cut off at the output limit. The next reply goes on with it.
+    #[serde(default, skip_serializing_if = "Text::is_empty")]
+    pub cut_off: Text,
     /// Why it failed.
     pub error: Option<String>,
     /// When it was queued.
@@ -134,22 +137,30 @@ impl Run {
     /// Everything that it has said so far.
     pub fn output(&self) -> Text {
         let mut output = self.answer.clone();
-        append_paragraph(&mut output, &self.draft.to_string());
+        self.append(&mut output, &self.draft.to_string());
         output
     }
 
-    pub(crate) fn finish_step(&mut self, text: &str) {
+    pub(crate) fn finish_step(&mut self, text: &str, is_cut_off: bool) {
         self.draft = Text::default();
-        append_paragraph(&mut self.answer, text);
+        let mut answer = std::mem::take(&mut self.answer);
+        self.append(&mut answer, text);
+        self.answer = answer;
+        if !is_cut_off {
+            self.cut_off = Text::default();
+        } else if !text.trim().is_empty() {
+            self.cut_off.push(text);
+        }
     }
-}
 
-fn append_paragraph(text: &mut Text, paragraph: &str) {
-    if paragraph.trim().is_empty() {
-        return;
+    /// Adds a reply as a paragraph of its own, unless it goes on with the last.
+    fn append(&self, text: &mut Text, reply: &str) {
+        if reply.trim().is_empty() {
+            return;
+        }
+        if !text.is_empty() && self.cut_off.is_empty() {
+            text.push("\n\n");
+        }
+        text.push(reply);
     }
-    if !text.is_empty() {
-        text.push("\n\n");
-    }
-    text.push(paragraph);
 }

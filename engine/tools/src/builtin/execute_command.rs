@@ -37,6 +37,13 @@ pub(super) fn tool() -> DeclaredTool {
     DeclaredTool::new("execute_command", description, Effect::Execute, plan)
         .in_groups(&["basic"])
         .with_reading_calls()
+        .waiting_if(|call, _| call["command"].as_str().is_some_and(pauses))
+}
+
+/// Whether a command holds one of the usual ways to let time pass.
+fn pauses(command: &str) -> bool {
+    let mut words = command.split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.any(|word| ["sleep", "wait", "watch"].contains(&word))
 }
 
 fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {

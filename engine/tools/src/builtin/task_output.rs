@@ -27,6 +27,9 @@ pub(super) fn tool() -> DeclaredTool {
         .offered_when(Condition::Beside(&["execute_command", "run_in_background", "delegate"]))
         .main_agent_only()
         .with_own_globs()
+        .waiting_if(|call, host| {
+            host.task(call["id"].as_str().unwrap_or_default()).is_ok_and(|task| task.is_running)
+        })
 }
 
 fn plan(arguments: Arguments, _: &Planning, host: Arc<dyn Host>) -> Result<Plan, ToolError> {

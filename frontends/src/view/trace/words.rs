@@ -227,7 +227,7 @@ impl Told {
         self.say(tokens(reply.usage));
         self.say(reply.cost.map(dollars).unwrap_or_default());
         match reply.finish {
-            Finish::Complete => {}
+            Finish::Complete | Finish::Silent => {}
             Finish::Length => self.say("cut off at the output limit"),
             Finish::Filtered => self.say("withheld by the provider"),
         }
