@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use praisonai::Environment;
 
 fn main() -> ExitCode {
-    match cli::run(cli::Cli::read(), &Environment::from_process()) {
+    let as_usual = || cli::run(cli::Cli::read(), &Environment::from_process());
+    match cli::helper::run().unwrap_or_else(as_usual) {
         Ok(code) => code,
         Err(error) => cli::console::fail(&error),
     }

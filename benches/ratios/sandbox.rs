@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use praisonai_workspace::Running;
 use praisonai_workspace::sandbox::{Places, Profile};
-use praisonai_workspace::shell::{Ending, Job, Shell, SystemShell};
+use praisonai_workspace::shell::{Console, Ending, Job, Shell, Streams, SystemShell};
 
 use crate::support::Sandbox;
 use crate::{median, milliseconds, report};
@@ -23,11 +23,13 @@ pub fn cost() {
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
     let time = |command: &str, is_confined: bool| {
         let job = Job {
-            command: command.to_owned(),
-            cwd: folder.work.clone(),
-            timeout: Duration::from_secs(60),
             sandbox: if is_confined { Some(Arc::new(Profile::new(places.clone()))) } else { None },
-            keep: 1000,
+            ..Job::new(
+                command,
+                &folder.work,
+                Duration::from_secs(60),
+                Console::new(Streams::Output, 1000),
+            )
         };
         let run = async { shell.run(job, Running::default()).await.unwrap() };
         milliseconds(|| assert_eq!(runtime.block_on(run).ending, Ending::Exit(0)))

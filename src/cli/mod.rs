@@ -9,6 +9,7 @@ pub mod console;
 mod diagnostics;
 mod doctor;
 mod flags;
+pub mod helper;
 mod manual;
 mod matrix;
 mod permissions;
@@ -142,7 +143,7 @@ pub enum Action {
     /// List your slash commands, and install packs of them
     #[command(subcommand)]
     Command(command::Action),
-    /// Show background tasks
+    /// List background tasks, and stop those that were kept running
     #[command(subcommand)]
     Background(background::Action),
     /// Show every setting, and where its value came from

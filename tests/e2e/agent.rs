@@ -142,6 +142,7 @@ async fn reads_run_in_parallel() {
 #[tokio::test(start_paused = true)]
 async fn a_second_cancel_stops_waiting_for_a_stuck_step() {
     let stuck = |access| Plan {
+        acts_as: None,
         access,
         preview: Preview::None,
         action: Box::new(|_| std::future::pending().boxed()),

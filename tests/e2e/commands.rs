@@ -45,7 +45,7 @@ fn the_model_gets_the_head_and_tail_of_a_long_output() {
             && told.ends_with("xx\nlast\n[exit 0]")
             && told.len() < 25_000
     );
-    has(&told, "[... 4,976,012 bytes left out ...]");
+    has(&told, "[... 4,976,012 bytes left out. The whole output is in /");
 }
 
 #[test]

@@ -169,7 +169,7 @@ fn a_failed_request_is_a_clear_error_and_the_session_goes_on() {
         for (failure, cause) in failures {
             scope.spawn(move || {
                 let server = Server::answering(move |_, request| {
-                    if request.raw.contains("second") {
+                    if request.history().concat().contains("second") {
                         Response::text("fine")
                     } else {
                         failure.clone()

@@ -140,6 +140,8 @@ pub struct Commands {
     pub discover: On,
     /// Whether `!command` works, typed or in a template.
     pub allow_shell: bool,
+    /// Whether commands get the functions, aliases and `PATH` of the user's shell.
+    pub user_shell: On,
     /// The variables with API keys that shell commands inherit all the same.
     pub pass_env: Vec<String>,
 }

@@ -53,7 +53,7 @@ pub use input::{Assignment, Attachment, Input, MessageTooLarge};
 pub use mode::{ApprovalMode, Risk, Verdict};
 pub use names::UnknownName;
 pub use preferences::{Preferences, Theme};
-pub use reducer::State;
+pub use reducer::{State, TASK_FACT};
 pub use reply::{Call, Finish, MAX_CALLS, Opaque, Part, Rates, Reply, ToolSpec, Usage};
 pub use secrets::{RedactedStream, Secrets};
 pub use summary::{Activity, Summary};

@@ -130,6 +130,9 @@ pub enum Report {
     },
     /// From `/tools`.
     Tools {
+        /// The tools that it may call too, though it is not told of them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        also: Vec<String>,
         /// The tools that the next turn is offered.
         names: Vec<String>,
     },

@@ -84,6 +84,22 @@ impl DeclaredTool {
         Self::erased(name, description, effect, schema::of::<A>, plan)
     }
 
+    /// Like [`with_host`](Self::with_host), for a tool that is of some use outside a run too.
+    pub(crate) fn with_optional_host<A: DeserializeOwned + JsonSchema>(
+        name: &'static str,
+        description: &'static str,
+        effect: Effect,
+        plan: impl Fn(A, &Planning, Option<Arc<dyn Host>>) -> Result<Plan, ToolError>
+        + Send
+        + Sync
+        + 'static,
+    ) -> Self {
+        let plan: Box<PlanFn> = Box::new(move |given, planning, host| {
+            plan(arguments::parse(given)?, planning, host.cloned())
+        });
+        Self::erased(name, description, effect, schema::of::<A>, plan)
+    }
+
     fn erased(
         name: &'static str,
         description: &'static str,
@@ -136,6 +152,13 @@ impl DeclaredTool {
     #[must_use]
     pub fn main_agent_only(mut self) -> Self {
         self.traits.main_agent_only = true;
+        self
+    }
+
+    /// Keeps its calls from running beside others.
+    #[must_use]
+    pub fn running_alone(mut self) -> Self {
+        self.traits.runs_alone = true;
         self
     }
 

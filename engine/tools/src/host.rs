@@ -3,16 +3,23 @@
 use std::path::PathBuf;
 
 use futures_util::future::BoxFuture;
-use praisonai_state::{Item, RunId};
-use praisonai_workspace::ToolError;
-use praisonai_workspace::shell::Job;
+use praisonai_state::ui::TaskStatus;
+use praisonai_state::{Item, RunId, Text};
+use praisonai_workspace::shell::{Console, Job, Rest};
+use praisonai_workspace::{ResolvedPath, ToolError};
 
 /// The run that a tool was called in. The runtime implements it.
 ///
 /// Methods that change something belong in a plan's action, which runs only once it is permitted.
 pub trait Host: Send + Sync {
     /// Starts a command as a background task, which outlives the turn.
-    fn start_shell_task(&self, job: Job) -> BoxFuture<'_, Result<RunId, ToolError>>;
+    fn start_shell_task(&self, task: ShellTask) -> BoxFuture<'_, Result<RunId, ToolError>>;
+
+    /// Whether one more task may be started.
+    fn has_room_for_task(&self) -> bool;
+
+    /// Whether the run's model may call this tool.
+    fn accepts(&self, tool: &str) -> bool;
 
     /// The proper name of a kind of sub-agent. It fails if there is no such kind.
     fn sub_agent_name(&self, kind: &str) -> Result<String, ToolError>;
@@ -43,17 +50,48 @@ pub trait Host: Send + Sync {
     fn all_that_was_said(&self) -> Result<Vec<Item>, ToolError>;
 }
 
+/// A command that is to be a background task.
+pub struct ShellTask {
+    /// The command.
+    pub job: Job,
+    /// The rest of it, if it is running already.
+    pub rest: Option<Rest>,
+    /// Whether it is to outlive the program.
+    pub keep: bool,
+    /// How later calls reach it.
+    pub live: LiveCommand,
+}
+
+/// A task's command, for as long as the launch that started it lasts.
+#[derive(Clone, Debug)]
+pub struct LiveCommand {
+    /// Its output and input.
+    pub console: Console,
+    /// The text that the shell was given.
+    pub command: String,
+    /// The folder that it started in.
+    pub cwd: ResolvedPath,
+    /// Whether it runs in the sandbox.
+    pub is_sandboxed: bool,
+    /// The tool with whose permission it was started.
+    pub tool: &'static str,
+}
+
 /// How a background task stands.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct TaskReport {
     /// Its whole id.
     pub id: RunId,
     /// Whether it has yet to end.
     pub is_running: bool,
-    /// Its state in a word or two, for the user.
-    pub status: String,
-    /// Its state and its latest output, for the model.
-    pub details: String,
+    /// How far it has come.
+    pub status: TaskStatus,
+    /// Why it has failed.
+    pub error: Option<String>,
+    /// What the log has of its output.
+    pub output: Text,
+    /// Its command, if this launch has started one for it.
+    pub live: Option<LiveCommand>,
 }
 
 /// The tool with which the model reads a skill.

@@ -40,7 +40,7 @@ mod tool;
 mod workspace;
 
 pub use self::declared::DeclaredTool;
-pub use self::host::{Host, SKILL_TOOL, Skill, TaskReport};
+pub use self::host::{Host, LiveCommand, SKILL_TOOL, ShellTask, Skill, TaskReport};
 pub use self::mcp_name::McpOrigin;
 pub use self::registry::{
     NameError, OfferedTools, RuleCheckError, Selection, Toolbox, TurnFacts, UnmatchedName,

@@ -72,6 +72,8 @@ pub struct Traits {
     pub condition: Condition,
     /// Whether sub-agents go without it.
     pub main_agent_only: bool,
+    /// Whether its calls never run beside others, though its effect is only to read.
+    pub runs_alone: bool,
     /// Whether a call works on one file alone, which is its target. A recording runs such calls again.
     pub targets_one_file: bool,
     /// Whether some calls only read, although its effect is more. It is then of use in plan mode.
@@ -80,7 +82,8 @@ pub struct Traits {
     pub glob_scope: GlobScope,
 }
 
-/// How a tool depends on another. Either way, disabling the other by its name disables this one.
+/// How a tool depends on another. Either way, disabling the other by its name disables this one. Beside
+/// the other it is accepted, but the model is not told of it unless the user has chosen it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
     /// It is another name for that tool, so a rule for either holds for both.
@@ -130,6 +133,9 @@ pub struct Plan {
     pub preview: Preview,
     /// Runs it.
     pub action: Action,
+    /// The tool whose work the call does, if that is another. That one must be on offer, and its
+    /// effect and rules decide on the call.
+    pub acts_as: Option<&'static str>,
 }
 
 impl Plan {
@@ -151,7 +157,7 @@ impl Plan {
     where
         F: Future<Output = Result<ToolResult, ToolError>> + Send + 'static,
     {
-        Self { access, preview, action: Box::new(|running| action(running).boxed()) }
+        Self { access, preview, action: Box::new(|running| action(running).boxed()), acts_as: None }
     }
 
     /// A plan that has its result already. The result is given only if the call is permitted.

@@ -48,6 +48,17 @@ pub enum Access {
         /// The folder that it starts in.
         cwd: ResolvedPath,
     },
+    /// It types into a command that is running, and so needs what that command did.
+    Input {
+        /// The text that the shell was given.
+        command: String,
+        /// The folder that it started in.
+        cwd: ResolvedPath,
+        /// Whether it runs outside the sandbox.
+        unsandboxed: bool,
+        /// What is typed.
+        text: String,
+    },
     /// It touches something that no path or command describes, such as a query.
     Other(String),
 }
@@ -62,7 +73,9 @@ impl Access {
     pub fn target(&self) -> &str {
         match self {
             Self::Read(path) | Self::Write(path) => &path.shown,
-            Self::Command { command, .. } | Self::ReadingCommand { command, .. } => command,
+            Self::Command { command, .. }
+            | Self::ReadingCommand { command, .. }
+            | Self::Input { command, .. } => command,
             Self::Other(target) => target,
         }
     }

@@ -40,6 +40,11 @@ impl ProcessGroup {
         self.signal(Signal::SIGTERM);
     }
 
+    /// Does to the group what Ctrl-C would.
+    pub(crate) fn interrupt(self) {
+        self.signal(Signal::SIGINT);
+    }
+
     /// Stops every process in the group at once.
     pub(crate) fn kill(self) {
         self.signal(Signal::SIGKILL);
@@ -61,9 +66,9 @@ impl fmt::Display for ProcessGroup {
     }
 }
 
-/// Makes the command lead a session of its own. It then has no terminal to read from, and it can
-/// be stopped together with its children. Just before it starts, it writes `+PID` and a newline to
-/// `watcher`.
+/// Makes the command lead a session of its own. It then has no terminal but one that it is given as
+/// its input, and it can be stopped together with its children. Just before it starts, it writes
+/// `+PID` and a newline to `watcher`.
 #[expect(unsafe_code, reason = "only pre_exec runs in the child before its program")]
 pub(crate) fn detach(command: &mut Command, watcher: Option<OwnedFd>) {
     // SAFETY: `begin_session` makes only system calls, and neither allocates nor locks.
@@ -73,8 +78,11 @@ pub(crate) fn detach(command: &mut Command, watcher: Option<OwnedFd>) {
 }
 
 /// What a [detached](detach) command does before it starts.
+#[expect(unsafe_code, reason = "std cannot take a controlling terminal")]
 pub(crate) fn begin_session(watcher: Option<&OwnedFd>) -> io::Result<()> {
     let leader = unistd::setsid()?;
+    // SAFETY: the call takes no pointer. It fails, and does nothing, unless the input is a free terminal.
+    unsafe { nix::libc::ioctl(0, nix::libc::TIOCSCTTY as _, 0) };
     if let Some(watcher) = watcher {
         let mut line = io::Cursor::new([0; 16]);
         writeln!(line, "+{leader}")?;
@@ -120,7 +128,7 @@ pub(crate) fn processes() -> Option<impl Iterator<Item = Pid>> {
 }
 
 /// Kills every process whose environment holds this `NAME=value`. It finds none without `/proc`.
-pub fn kill_marked(mark: &str) {
+pub(crate) fn kill_marked(mark: &str) {
     for process in processes().into_iter().flatten() {
         // The environment of another user's process cannot be read, and it is not one of ours.
         let Ok(environment) = fs::read(format!("/proc/{process}/environ")) else { continue };

@@ -146,12 +146,19 @@ impl Rule {
     /// Compiles globs that were made from this rule's own. A backslash in them is no escape.
     pub(crate) fn compile_globs(&self, globs: &[&str]) -> Result<GlobSet, RuleError> {
         let malformed = |source| RuleError::Malformed { pattern: self.pattern.clone(), source };
-        let mut set = GlobSetBuilder::new();
-        for glob in globs {
-            set.add(GlobBuilder::new(glob).backslash_escape(false).build().map_err(malformed)?);
-        }
-        set.build().map_err(malformed)
+        glob_set(globs.iter().copied()).map_err(malformed)
     }
+}
+
+/// Compiles globs as rules mean them.
+pub(crate) fn glob_set<'a>(
+    globs: impl Iterator<Item = &'a str>,
+) -> Result<GlobSet, globset::Error> {
+    let mut set = GlobSetBuilder::new();
+    for glob in globs {
+        set.add(GlobBuilder::new(glob).backslash_escape(false).build()?);
+    }
+    set.build()
 }
 
 /// Hears of the rules that are met.

@@ -15,6 +15,8 @@ use crate::shell::Leftovers;
 pub struct Running {
     /// Is cancelled when the user interrupts the call.
     pub cancel: CancellationToken,
+    /// Is cancelled when a command that is kept is to be followed no longer.
+    pub let_go: CancellationToken,
     /// Takes the latest output, for display.
     pub show: Arc<dyn Fn(String) + Send + Sync>,
     /// Learns of each command that the call runs.
@@ -24,8 +26,12 @@ pub struct Running {
 impl Default for Running {
     /// For a call that nobody watches or interrupts.
     fn default() -> Self {
-        let cancel = CancellationToken::new();
-        Self { cancel, show: Arc::new(drop), leftovers: Leftovers::default() }
+        Self {
+            cancel: CancellationToken::new(),
+            let_go: CancellationToken::new(),
+            show: Arc::new(drop),
+            leftovers: Leftovers::default(),
+        }
     }
 }
 

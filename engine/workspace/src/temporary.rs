@@ -15,20 +15,31 @@ use tempfile::TempDir;
 use crate::platform;
 
 pub(crate) const PREFIX: &str = "praisonai-unsaved-";
+/// Unlike the other, a folder of commands' output is open to the model.
+const OUTPUT_PREFIX: &str = "praisonai-output-";
 const REMOVER_SCRIPT: &str = r#"read -r _; exec /bin/rm -rf -- "$1""#;
 
 /// A folder that only the owner can enter, and that does not outlive this process.
 pub struct TemporaryFolder {
     folder: TempDir,
     /// Shows that the folder is in use.
-    _lock: File,
+    lock: File,
 }
 
 impl TemporaryFolder {
     /// Makes one in `parent`.
     pub fn new(parent: &Path) -> io::Result<Self> {
+        Self::named(PREFIX, parent)
+    }
+
+    /// Makes one for the output of commands.
+    pub(crate) fn for_output(parent: &Path) -> io::Result<Self> {
+        Self::named(OUTPUT_PREFIX, parent)
+    }
+
+    fn named(prefix: &str, parent: &Path) -> io::Result<Self> {
         let folder = tempfile::Builder::new()
-            .prefix(PREFIX)
+            .prefix(prefix)
             .permissions(Permissions::from_mode(0o700))
             .tempdir_in(parent.canonicalize()?)?;
         let lock = File::open(folder.path())?;
@@ -36,7 +47,7 @@ impl TemporaryFolder {
         if let Err(error) = remove_after_exit(folder.path()) {
             tracing::debug!(%error, "after a kill, the temporary folder stays until it is swept");
         }
-        Ok(Self { folder, _lock: lock })
+        Ok(Self { folder, lock })
     }
 
     /// Its real path.
@@ -44,10 +55,18 @@ impl TemporaryFolder {
         self.folder.path()
     }
 
+    /// The open folder, which no change to its path affects.
+    pub(crate) fn handle(&self) -> &File {
+        &self.lock
+    }
+
     /// Removes those in `parent` whose process has ended.
     pub fn sweep(parent: &Path) {
         for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
-            if entry.file_name().as_encoded_bytes().starts_with(PREFIX.as_bytes())
+            let name = entry.file_name();
+            if [PREFIX, OUTPUT_PREFIX]
+                .iter()
+                .any(|prefix| name.as_encoded_bytes().starts_with(prefix.as_bytes()))
                 && entry.file_type().is_ok_and(|kind| kind.is_dir())
                 && let Err(error) = remove_if_abandoned(&entry.path())
             {

@@ -13,7 +13,8 @@ use crate::path::{PathError, ResolvedPath, resolve_links};
 use crate::project::{Project, project_of};
 use crate::rules::Rules;
 use crate::sandbox::{Places, Profile};
-use crate::shell::{Shell, SystemShell};
+use crate::shell::kept::KeptCommands;
+use crate::shell::{SavedOutputs, Shell, SystemShell};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -38,10 +39,16 @@ pub struct WorkDir {
     pub cache_folder: Option<PathBuf>,
     /// Runs the model's commands.
     pub shell: Arc<dyn Shell>,
+    /// Where their long output is saved, if anywhere.
+    pub saved_outputs: Option<SavedOutputs>,
+    /// The commands that outlive their launch, if any can.
+    pub kept_commands: Option<KeptCommands>,
     /// Starts git. A simulation has none.
     pub system: Option<SystemShell>,
     /// How long a command may take, unless its call says otherwise.
     pub timeout: Duration,
+    /// Whether the user has set that as a limit, so that a command is stopped there and does not go on.
+    pub stops_at_timeout: bool,
     /// Folders that sandboxed commands may write to, besides the usual ones.
     pub also_writable: Vec<PathBuf>,
     /// Whether sandboxed commands may use the network.
@@ -70,8 +77,11 @@ impl WorkDir {
             home: None,
             trace_file: None,
             shell,
+            saved_outputs: None,
+            kept_commands: None,
             system: None,
             timeout: DEFAULT_TIMEOUT,
+            stops_at_timeout: false,
             also_writable: Vec::new(),
             sandbox_network: true,
             rules: Rules::default(),

@@ -42,7 +42,20 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
         Preview::None | Preview::Undo { .. } => {
             lines.push(Line::new(Tone::Plain, &format!("  {}", exact(&question.target))));
         }
-        Preview::Command { command, cwd } => lines.extend(shell_command(command, cwd.as_deref())),
+        Preview::Command { command, cwd, keep } => {
+            lines.extend(shell_command(command, cwd.as_deref()));
+            if *keep {
+                let text = "  It will keep running after praisonai exits, until `praisonai background stop`.";
+                lines.push(Line::new(Tone::Warning, text).wrapped_at_words(2));
+            }
+        }
+        Preview::Input { command, text } => {
+            lines.extend(shell_command(command, None));
+            lines.push(Line::new(Tone::Dim, "  is running, and would get this input:"));
+            lines.extend(
+                exact(text).lines().map(|line| Line::new(Tone::Plain, &format!("    {line}"))),
+            );
+        }
         Preview::Diff(file) => lines.extend(diff::preview(file)),
     }
     lines

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use praisonai_workspace::shell::{Ending, Job, Shell, SystemShell};
+use praisonai_workspace::shell::{Console, Ending, Job, Shell, Streams, SystemShell};
 use praisonai_workspace::{Running, ToolError};
 
 use crate::files::{WriteError, set_file};
@@ -93,13 +93,8 @@ pub(super) async fn run_command(
     root: &Path,
     command: &str,
 ) -> Result<String, FixtureError> {
-    let job = Job {
-        command: command.to_owned(),
-        cwd: root.to_owned(),
-        timeout: Duration::from_secs(120),
-        sandbox: None,
-        keep: 1 << 20,
-    };
+    let job =
+        Job::new(command, root, Duration::from_secs(120), Console::new(Streams::Output, 1 << 20));
     let running = Running::default();
     let finished = shell.run(job, running).await?;
     if finished.ending != Ending::Exit(0) {

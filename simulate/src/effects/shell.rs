@@ -117,7 +117,7 @@ impl ScriptedShell {
 
 impl Shell for ScriptedShell {
     fn run(&self, job: Job, running: Running) -> Pending {
-        self.answer(job, running, SystemShell::run)
+        self.answer(job, running, run_on_this_clock)
     }
 
     fn run_in_background(&self, job: Job, running: Running) -> Pending {
@@ -125,16 +125,30 @@ impl Shell for ScriptedShell {
         if let Some(scripted) = self.commands.get(job.command.trim())
             && !scripted.output.is_empty()
         {
+            job.console.push(scripted.output.as_bytes());
             (running.show)(scripted.output.clone());
         }
-        self.answer(job, running, run_on_own_thread)
+        self.answer(job, running, |shell, job, running| {
+            on_own_thread(shell.run_in_background(job, running))
+        })
     }
+}
+
+/// Runs a real command, and stops the virtual clock for as long as it is waited for.
+fn run_on_this_clock(shell: &SystemShell, job: Job, running: Running) -> Pending {
+    let work = shell.run(job, running);
+    Box::pin(async move {
+        let mut finished = work.await?;
+        if let Some(rest) = finished.rest.take() {
+            finished.rest = Some(Box::new(|running| on_own_thread(rest(running))));
+        }
+        Ok(finished)
+    })
 }
 
 /// Runs a real command in the background. The virtual clock stands still during real I/O, so a
 /// server that ran in the usual way would stop it for good.
-fn run_on_own_thread(shell: &SystemShell, job: Job, running: Running) -> Pending {
-    let work = shell.run_in_background(job, running);
+fn on_own_thread(work: Pending) -> Pending {
     let (result_sender, result) = oneshot::channel();
     let (is_running, has_ended) = mpsc::channel::<()>();
     std::thread::spawn(move || {
@@ -157,6 +171,6 @@ impl ScriptedCommand {
             Some(Err(_)) => Ending::TimedOut,
             None => Ending::Cancelled,
         };
-        Finished { output: self.output, ending, blocked: Vec::new() }
+        Finished { output: self.output, ending, blocked: Vec::new(), rest: None }
     }
 }

@@ -226,7 +226,7 @@ impl ReplayedTool {
             // Every mode allows a read of the workspace, and the path that is shown becomes the target.
             Access::Read(ResolvedPath { shown: subject, ..workspace.locate(".")? })
         };
-        Ok(Plan { access, preview: Preview::None, action })
+        Ok(Plan { access, preview: Preview::None, action, acts_as: None })
     }
 
     /// The script's call that answers this one, unless this one is to run.

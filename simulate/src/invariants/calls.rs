@@ -53,7 +53,8 @@ impl CallWatcher {
                 Answer::Deny { .. } => {}
             },
             EventKind::ToolCallStarted(started) => {
-                let effect = tools.get(&started.tool).map_or(Effect::Read, |tool| tool.effect());
+                let tool = started.acts_as.as_ref().unwrap_or(&started.tool);
+                let effect = tools.get(tool).map_or(Effect::Read, |tool| tool.effect());
                 // `check_commands` finds out if such a command was free to do more.
                 let effect = if started.as_read { Effect::Read } else { effect };
                 self.start(run, started, effect, ui)?;

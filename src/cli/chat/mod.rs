@@ -172,6 +172,9 @@ fn build_agent(
     frontend: Frontend,
 ) -> anyhow::Result<(Agent, Option<TemporaryFolder>)> {
     let mut builder = Builder::new(config.clone());
+    if let Ok(program) = std::env::current_exe() {
+        builder = builder.helper(program);
+    }
     let mut temporary = None;
     let mut warnings = Vec::new();
     if arguments.no_session {

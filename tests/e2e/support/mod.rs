@@ -157,12 +157,18 @@ impl Sandbox {
         let mut command = self.command(&[&["go"], flags].concat());
         Done::of(command.env("OPENAI_BASE_URL", &server.url).stdin(Stdio::null()).spawn().unwrap())
             .ok();
-        server
-            .last()
-            .history()
-            .iter()
-            .filter_map(|message| Some(message.strip_prefix("tool: ")?.to_owned()))
-            .collect()
+        server.last().results()
+    }
+
+    /// Has a model make these calls, one a step, and gives what it is told of each. `TASK` in a
+    /// call stands for the latest task's id, and `SAVED` for the latest file of saved output.
+    #[track_caller]
+    pub fn steps(&self, flags: &[&str], calls: &[(&'static str, Value)]) -> Vec<String> {
+        let server = Server::stepping(calls);
+        let mut command = self.command(&[&["go"], flags].concat());
+        Done::of(command.env("OPENAI_BASE_URL", &server.url).stdin(Stdio::null()).spawn().unwrap())
+            .ok();
+        server.last().results()
     }
 
     /// One call, in `auto` mode.

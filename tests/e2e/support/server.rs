@@ -119,6 +119,22 @@ impl Request {
     }
 }
 
+impl Request {
+    /// What the model is told of each call.
+    pub fn results(&self) -> Vec<String> {
+        self.history()
+            .iter()
+            .filter_map(|message| Some(message.strip_prefix("tool: ")?.to_owned()))
+            .collect()
+    }
+
+    /// The word after the last `lead`, without the full stop after it.
+    fn word_after(&self, lead: &str) -> &str {
+        let rest = self.raw.rsplit_once(lead).map_or("", |(_, rest)| rest);
+        rest.split(' ').next().unwrap().trim_end_matches('.')
+    }
+}
+
 #[derive(Default)]
 struct Record {
     requests: Mutex<Vec<Request>>,
@@ -136,6 +152,18 @@ impl Server {
     pub fn start(responses: impl IntoIterator<Item = Response>) -> Self {
         let responses: Vec<_> = responses.into_iter().collect();
         Self::answering(move |index, _| responses[index.min(responses.len() - 1)].clone())
+    }
+
+    /// See [`Sandbox::steps`](super::Sandbox::steps).
+    pub fn stepping(calls: &[(&'static str, Value)]) -> Self {
+        let calls = calls.to_vec();
+        Self::answering(move |index, request| {
+            let Some((tool, arguments)) = calls.get(index) else { return Response::text("done") };
+            let arguments =
+                arguments.to_string().replace("TASK", request.word_after("Started task "));
+            let arguments = arguments.replace("SAVED", request.word_after("whole output is in "));
+            Response::call(tool, serde_json::from_str(&arguments).unwrap())
+        })
     }
 
     /// `answer` gets each request with its number, from 0.

@@ -30,6 +30,7 @@ pub struct Builder {
     working_copy: Option<PathBuf>,
     provider: Option<Arc<dyn Provider>>,
     shell: Option<Arc<dyn Shell>>,
+    helper: Option<PathBuf>,
     store: Option<Store>,
     clock: Option<Arc<dyn Clock>>,
     ids: Option<Arc<dyn Ids>>,
@@ -88,6 +89,7 @@ impl Builder {
             working_copy: None,
             provider: None,
             shell: None,
+            helper: None,
             store: None,
             clock: None,
             ids: None,
@@ -127,6 +129,12 @@ impl Builder {
     /// Runs the commands of the model and the user in this shell.
     pub fn shell(self, shell: Arc<dyn Shell>) -> Self {
         Self { shell: Some(shell), ..self }
+    }
+
+    /// Names the `praisonai` program. It is needed to keep a command running after this process has
+    /// ended, and for `apply_patch` inside a longer command.
+    pub fn helper(self, program: PathBuf) -> Self {
+        Self { helper: Some(program), ..self }
     }
 
     /// Keeps sessions in this store, and not in the home.

@@ -9,6 +9,8 @@ use praisonai_code::lsp::{Launcher, Servers};
 use praisonai_log::Store;
 use praisonai_tools::{Search, SearchEngine, Workspace};
 use praisonai_workspace::permissions::Rule;
+use praisonai_workspace::shell::SavedOutputs;
+use praisonai_workspace::shell::kept::KeptCommands;
 
 use super::{Builder, CheckpointStorage};
 use crate::scope::Scope;
@@ -22,7 +24,10 @@ impl Builder {
         let config = self.config.values();
         let environment = self.config.environment();
         let system = self.config.system_shell();
-        let shell = self.shell.clone().unwrap_or_else(|| Arc::new(system.clone()));
+        let shell = self.shell.clone().unwrap_or_else(|| {
+            let shell = system.clone().with_helper(self.helper.clone());
+            Arc::new(if config.commands.user_shell.0 { shell.with_user_shell() } else { shell })
+        });
         let mut workspace = Workspace::open(&scope.root, shell)
             .map_err(|source| ConfigError::Workspace { path: scope.show(&scope.root), source })?;
         if let Some(name) = &scope.confined_as {
@@ -36,6 +41,11 @@ impl Builder {
         }
         workspace.home =
             environment.optional_home().map(|home| home.canonicalize().unwrap_or(home));
+        if !workspace.is_confined() {
+            workspace.saved_outputs = Some(SavedOutputs::under(environment.temporary_folder()));
+            let in_home = |home: &PathBuf| KeptCommands::in_home(home, workspace.project.id());
+            workspace.kept_commands = workspace.home.as_ref().map(in_home);
+        }
         workspace.trace_file = config.trace_file.as_ref().and_then(|named| {
             let path = environment.expand_tilde(named);
             let real =
@@ -44,6 +54,7 @@ impl Builder {
         });
         workspace.user_home = environment.user_home().map(PathBuf::from);
         workspace.timeout = config.timeout.0;
+        workspace.stops_at_timeout = self.config.source("timeout").is_some();
         workspace.also_writable = self.also_writable(scope);
         workspace.sandbox_network = config.sandbox.network.0;
         workspace.rules.file = self.config.project().rules_file();

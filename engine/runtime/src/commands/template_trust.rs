@@ -74,7 +74,7 @@ fn question(
     let mut preview = Preview::None;
     if !request.commands.is_empty() {
         reason += ", and its commands run outside the sandbox";
-        preview = Preview::Command { command: request.commands.join("\n"), cwd: None };
+        preview = Preview::Command { command: request.commands.join("\n"), cwd: None, keep: false };
     }
     if let Some(model) = foreign_model {
         reason += &format!(", and it sends the conversation to another provider's model, {model}");

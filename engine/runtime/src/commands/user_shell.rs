@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use praisonai_workspace::sandbox::Profile;
-use praisonai_workspace::shell::{Finished, Job};
+use praisonai_workspace::shell::{Console, Finished, Job, Streams};
 use praisonai_workspace::{Running, ToolError};
 
 use crate::run::Agent;
@@ -19,13 +19,11 @@ pub(super) async fn run(
     sandbox: Option<Arc<Profile>>,
 ) -> Result<Finished, ToolError> {
     let workspace = &agent.effects.workspace;
-    let job = Job {
-        command: command.to_owned(),
-        cwd: workspace.root().to_owned(),
-        timeout: TIMEOUT,
-        sandbox,
-        keep: KEPT_BYTES,
-    };
+    let console =
+        Console::new(Streams::Output, KEPT_BYTES).saving_in(workspace.saved_outputs.clone());
+    let job = Job { sandbox, ..Job::new(command, workspace.root(), TIMEOUT, console) };
     let running = Running { cancel: agent.cancel.clone(), ..Running::default() };
-    workspace.shell.run(job, running).await
+    let finished = workspace.shell.run(job, running).await;
+    agent.report_shell_problem();
+    finished
 }

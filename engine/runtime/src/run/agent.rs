@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::approval::PendingApprovals;
 use super::baseline::Preparation;
 use super::periods::Periods;
+use super::tasks::LiveCommands;
 use super::{RunError, TaskRequest};
 use crate::effects::Effects;
 use crate::journal::Recorder;
@@ -70,6 +71,7 @@ pub(crate) struct SharedServices {
     /// runs in their true order, which is how one run's changes are told from another's.
     pub(super) periods: Arc<Mutex<Periods>>,
     pub(crate) preparation: Arc<Preparation>,
+    pub(super) live_commands: LiveCommands,
 }
 
 impl SharedServices {
@@ -79,6 +81,7 @@ impl SharedServices {
             task_requests,
             periods: Arc::default(),
             preparation: Arc::default(),
+            live_commands: LiveCommands::default(),
         }
     }
 }

@@ -222,7 +222,9 @@ impl Agent {
     /// The calls that can be allowed along with this one. "Any command" is never such a kind.
     fn similar_calls(&self, planned: &PlannedCall, asking: &Asking) -> Option<SimilarCalls> {
         let tool = planned.tool.as_ref();
-        if !asking.blanket || matches!(planned.access, Access::Command { .. }) {
+        if !asking.blanket
+            || matches!(planned.access, Access::Command { .. } | Access::Input { .. })
+        {
             if asking.patterns.is_empty() {
                 return None;
             }

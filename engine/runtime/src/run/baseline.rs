@@ -36,11 +36,11 @@ pub(crate) struct Preparation {
 }
 
 impl Agent {
-    /// Begins the first snapshot, so that it is taken while the model thinks. Whatever fails here is
-    /// tried again, and reported, when it is needed.
+    /// Begins the first snapshot and the shell's setup, so that they are done while the model thinks.
+    /// Whatever fails here is reported when it is needed.
     pub(super) fn prepare_baseline(&self) {
         let may_change = self.settings.early_baseline && self.mode() != ApprovalMode::Plan;
-        if !may_change || self.effects.workspace.checkpoints.is_none() {
+        if !may_change {
             return;
         }
         let preparation = &self.services.preparation;
@@ -50,6 +50,16 @@ impl Agent {
         }
         let workspace = self.effects.workspace.clone();
         let stop = preparation.stop.clone();
+        let (shell, has_ended) = (workspace.shell.clone(), stop.clone());
+        std::thread::spawn(move || {
+            std::thread::sleep(SCAN_DELAY);
+            if !has_ended.is_cancelled() {
+                shell.prepare();
+            }
+        });
+        if workspace.checkpoints.is_none() {
+            return;
+        }
         std::thread::spawn(move || {
             std::thread::sleep(SCAN_DELAY);
             if !stop.is_cancelled()

@@ -17,6 +17,7 @@ const PARALLEL_READS: usize = 16;
 /// All that is known of a call once it is planned. It has changed nothing yet.
 pub(super) struct PlannedCall {
     pub(super) call: Call,
+    /// The tool whose work it does. Mostly that is the one that it names.
     pub(super) tool: Arc<dyn Tool>,
     pub(super) access: Access,
     pub(super) preview: Preview,
@@ -71,7 +72,9 @@ impl Agent {
     }
 
     pub(super) fn only_reads(&self, call: &Call) -> bool {
-        self.tools.get(&call.name).is_ok_and(|tool| !tool.effect().mutates())
+        self.tools
+            .get(&call.name)
+            .is_ok_and(|tool| !tool.effect().mutates() && !tool.traits().runs_alone)
     }
 
     /// Works out what a call would do. One that gets no plan gets its result instead.
@@ -92,7 +95,15 @@ impl Agent {
         let call = call.clone();
         blocking(move || {
             let plan = tool.plan_with_host(&call.arguments, &planning, &host);
-            let Plan { access, preview, action } = plan.map_err(ToolResult::error)?;
+            let Plan { access, preview, action, acts_as } = plan.map_err(ToolResult::error)?;
+            let tool = match acts_as {
+                Some(name) => tools.get(name).cloned().map_err(|_| {
+                    ToolResult::error(format!(
+                        "this call does the work of {name}, which is turned off"
+                    ))
+                })?,
+                None => tool,
+            };
             let decision = planning.policy.decide(tool.as_ref(), &access);
             Ok((PlannedCall { call, tool, access, preview, decision, mode }, action))
         })
@@ -113,6 +124,7 @@ impl Agent {
                 tool: call.name.clone(),
                 target: access.target().to_owned(),
                 as_read: tool.effect() == Effect::Execute && access.only_reads(),
+                acts_as: Some(tool.name().to_owned()).filter(|name| *name != call.name),
             }));
         }
         let logged = self.recorder.journal.commit().await;
@@ -138,6 +150,7 @@ impl Agent {
                 self.record_changes(&call.id, checkpointed, result, &leftovers).await;
             }
         }
+        self.report_shell_problem();
         logged?;
         self.check_cancelled()
     }

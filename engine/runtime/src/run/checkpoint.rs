@@ -11,8 +11,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::Agent;
 use super::calls::PlannedCall;
-use super::host::SHELL_AGENT;
 use super::periods::Stage;
+use super::tasks::SHELL_AGENT;
 use crate::journal::Recorder;
 
 const SHOWN_TARGET_CHARS: usize = 40;

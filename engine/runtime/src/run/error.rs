@@ -125,7 +125,7 @@ impl From<&RunError> for Stop {
                 Ending::Exit(code) => failed.exit_code = Some(code),
                 Ending::Signal(signal) => failed.signal = Some(signal),
                 Ending::TimedOut => failed.timed_out = true,
-                Ending::Cancelled => {}
+                Ending::StillRunning | Ending::Cancelled => {}
             }
         }
         Self::Failed(failed)

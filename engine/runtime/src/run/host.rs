@@ -1,23 +1,13 @@
 //! What tools may ask of the run that called them: tasks, sub-agents, skills and memory.
 
-use std::sync::Arc;
-
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use praisonai_state::event::{Purpose, RunKind, ToolResult};
-use praisonai_state::ui::Task;
-use praisonai_state::{CallId, Entry, EventKind, Item, RunId, State, UnknownName};
-use praisonai_tools::{Host, Skill, TaskReport};
-use praisonai_workspace::shell::{Ending, Job, Leftovers};
-use praisonai_workspace::{Access, Running, ToolError};
-use tokio::sync::oneshot;
+use praisonai_state::{Entry, Item, RunId, State, UnknownName};
+use praisonai_tools::{Host, ShellTask, Skill, TaskReport};
+use praisonai_workspace::ToolError;
 
 use super::{Agent, Delegation, NewTask, RunError, TaskRequest, Work, specialist};
 use crate::extensions::{Piece, memory};
-
-const MAX_TASKS: usize = 5;
-/// The agent's name in the events of a task that is a command.
-pub(super) const SHELL_AGENT: &str = "Shell";
 
 /// The model is the only reader of a tool's error, so its words are all that is kept.
 fn for_model(error: impl std::error::Error) -> ToolError {
@@ -25,16 +15,16 @@ fn for_model(error: impl std::error::Error) -> ToolError {
 }
 
 impl Host for Agent {
-    fn start_shell_task(&self, job: Job) -> BoxFuture<'_, Result<RunId, ToolError>> {
-        let task = NewTask {
-            agent: SHELL_AGENT.to_owned(),
-            purpose: Purpose::Shell,
-            task: job.command.clone(),
-            turn: self.turn(),
-            work: Work::new(|agent| agent.run_shell_task(job)),
-            let_go: None,
-        };
-        self.start_task(task).boxed()
+    fn start_shell_task(&self, task: ShellTask) -> BoxFuture<'_, Result<RunId, ToolError>> {
+        self.start_command(task).boxed()
+    }
+
+    fn has_room_for_task(&self) -> bool {
+        Self::has_room_for_task(self)
+    }
+
+    fn accepts(&self, tool: &str) -> bool {
+        self.tools.get(tool).is_ok()
     }
 
     fn sub_agent_name(&self, kind: &str) -> Result<String, ToolError> {
@@ -73,16 +63,7 @@ impl Host for Agent {
 
     fn task(&self, id: &str) -> Result<TaskReport, ToolError> {
         let run = self.state(|state| state.ui.task(id).cloned()).map_err(for_model)?;
-        let Task { id, status, seconds, name, .. } = Task::of(&run, self.effects.clock.now());
-        let output = run.output().to_string();
-        let error = run.error.unwrap_or_default();
-        let details = format!("{id}  {status}  {seconds}s  {name}\n{}\n{error}", output.trim_end());
-        Ok(TaskReport {
-            id,
-            is_running: run.ended_at.is_none(),
-            status: status.to_string(),
-            details: details.trim_end().to_owned(),
-        })
+        Ok(self.task_report(&run))
     }
 
     fn cancel_task(&self, id: &RunId) -> bool {
@@ -129,56 +110,5 @@ impl Agent {
     fn delegation_to(&self, kind: &str, task: &str) -> Result<Delegation, ToolError> {
         let assignment = specialist(kind, task).map_err(for_model)?;
         self.delegation(assignment).map_err(for_model)
-    }
-
-    /// Has the supervisor start a task that outlives this turn.
-    async fn start_task(&self, task: NewTask) -> Result<RunId, ToolError> {
-        let running = self
-            .state(|state| state.ui.running.iter().filter(|run| run.kind == RunKind::Task).count());
-        if running >= MAX_TASKS {
-            let advice =
-                format!("{MAX_TASKS} background tasks are running already. Cancel one first");
-            return Err(advice.into());
-        }
-        self.request_task(task).await
-    }
-
-    /// The same, however many tasks are running.
-    pub(super) async fn request_task(&self, task: NewTask) -> Result<RunId, ToolError> {
-        let (started, id) = oneshot::channel();
-        // If the supervisor is gone, so is the sender, and the wait below fails.
-        self.services.task_requests.send(TaskRequest::Start(task, started)).ok();
-        id.await.map_err(|_| "the engine is ending".into())
-    }
-
-    /// The work of a task that runs one command.
-    async fn run_shell_task(self, job: Job) -> Result<(), RunError> {
-        let recorder = self.recorder.clone();
-        let running = Running {
-            cancel: self.cancel.clone(),
-            show: Arc::new(move |content| recorder.record(EventKind::TaskOutput { content })),
-            ..Running::default()
-        };
-        let timeout = job.timeout;
-        // The call that started the task is over, so the task's id stands for one.
-        let call = CallId::new(self.run.as_str());
-        let mut checkpointed = None;
-        if self.effects.workspace.checkpoints.is_some() {
-            checkpointed = self.checkpoint(&call, &Access::Other(job.command.clone())).await;
-        }
-        let finished = self.effects.workspace.shell.run_in_background(job, running).await;
-        if let Some(checkpointed) = checkpointed {
-            // Nothing that a background command starts outlives it.
-            let none = Leftovers::default();
-            self.record_changes(&call, checkpointed, ToolResult::ok("", ""), &none).await;
-        }
-        let finished = finished?;
-        let content = finished.output + &praisonai_workspace::sandbox::explain(&finished.blocked);
-        self.recorder.record(EventKind::TaskOutput { content });
-        match finished.ending {
-            Ending::Exit(0) => Ok(()),
-            Ending::Cancelled => Err(RunError::Cancelled),
-            ending => Err(RunError::ShellEnded { ending, timeout }),
-        }
     }
 }

@@ -7,8 +7,8 @@ use praisonai_state::{CallId, RunId};
 use praisonai_workspace::shell::Leftovers;
 use tokio_util::sync::CancellationToken;
 
-use super::host::SHELL_AGENT;
 use super::periods::Stage;
+use super::tasks::SHELL_AGENT;
 use super::{Agent, NewTask, RunError, Work};
 
 /// How often the task asks whether the processes have ended.
@@ -72,7 +72,7 @@ impl Agent {
     /// Kills the processes of a task that is cancelled, and says whether any lives on.
     async fn stop_processes(&self, leftovers: Leftovers) -> Stage {
         // A process that has detached itself is meant to outlast the launch.
-        let is_leaving = self.state(|state| state.ui.run(&self.run).is_some_and(|run| run.leaving));
+        let is_leaving = self.is_leaving();
         let doomed = leftovers.clone();
         let killed = self.in_workspace(move |workspace| {
             if is_leaving && doomed.can_outlive_launch() {

@@ -37,6 +37,13 @@ impl Agent {
         Ok(agent)
     }
 
+    /// Says so, once, if commands go without what the user's shell sets up.
+    pub(crate) fn report_shell_problem(&self) {
+        if let Some(problem) = self.effects.workspace.shell.take_problem() {
+            self.recorder.notify(Level::Warning, problem);
+        }
+    }
+
     /// Names each of the user's files and servers that was skipped, once.
     pub(super) fn report_problems(&self) {
         for problem in self.effects.extensions.take_problems() {

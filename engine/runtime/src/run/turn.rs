@@ -49,6 +49,7 @@ impl Agent {
         for step in 1..=self.settings.max_steps {
             self.merge_steering();
             self.update(&mut user_facts).await;
+            self.tell_of_ended_tasks();
             self.warn_of_step_limit(step);
             let reply = self.ask_model(step, &tools, &user_facts.facts).await?;
             let calls: Vec<Call> = reply.calls().cloned().collect();

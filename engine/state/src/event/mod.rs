@@ -217,6 +217,8 @@ pub enum EventKind {
         /// Its latest output.
         content: String,
     },
+    /// A command in the background goes on by itself. Its run ends, since nothing follows it now.
+    TaskKept {},
 
     /// The workspace as the session found it, which `/diff` compares with.
     BaselineTaken(Baseline),

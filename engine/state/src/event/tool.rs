@@ -79,6 +79,16 @@ pub enum Preview {
         command: String,
         /// Where it would run, unless that is the workspace.
         cwd: Option<String>,
+        /// Whether it would go on after the program has ended.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        keep: bool,
+    },
+    /// It would type into a command that is running.
+    Input {
+        /// That command.
+        command: String,
+        /// What it would type.
+        text: String,
     },
     /// It is an undo, and would destroy what may be the user's.
     Undo {
@@ -134,6 +144,9 @@ pub struct ToolStarted {
     /// Whether it is a command that counts as a read, and runs where it can do nothing else.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub as_read: bool,
+    /// The tool whose work the call does, and whose permission it has, if that is another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub acts_as: Option<String>,
 }
 
 /// The latest output of a running command, for display only.
@@ -174,7 +187,7 @@ pub struct ToolResult {
     /// The signal that killed a command.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signal: Option<i32>,
-    /// Whether a command was stopped at its time limit.
+    /// Whether a command reached its time limit. With a `task_id`, it goes on as that task.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub timed_out: bool,
     /// How many of the first lines of `content` a command printed.
@@ -195,6 +208,9 @@ pub struct ToolResult {
     /// The background task that the call started.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task_id: Option<RunId>,
+    /// The background task whose end the result tells of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_task: Option<RunId>,
     /// Who or what denied the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub denial: Option<Denial>,
@@ -315,6 +331,7 @@ impl ToolResult {
             seen: None,
             checklist: None,
             task_id: None,
+            ended_task: None,
             denial: None,
             blocked: Vec::new(),
             hidden_by: Vec::new(),

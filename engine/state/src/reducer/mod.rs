@@ -9,6 +9,7 @@ mod tests;
 mod timeline;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +22,8 @@ use crate::ui::{Body, Run};
 use crate::{Conversation, Droppable, Event, EventKind, RunId, UIStateModel, Usage, words};
 
 const LONGEST_TITLE: usize = 200;
+/// With a task's id after it, this names the fact that tells the model of the task's end.
+pub const TASK_FACT: &str = "task:";
 
 /// Everything that follows from a session's events.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +41,8 @@ pub struct State {
     /// The run whose turn is the last in the main conversation.
     last_turn: Option<RunId>,
     launches: Launches,
+    /// The tasks that the main conversation has started, and has not heard the end of.
+    awaited_tasks: Vec<RunId>,
     /// What `/context` last listed, whose numbers `/drop` takes.
     pub listed_items: Vec<Droppable>,
 }
@@ -59,6 +64,12 @@ impl State {
     /// The conversation that a run reads and extends.
     pub fn conversation(&self, run: &RunId) -> &Conversation {
         self.side.get(run).unwrap_or(&self.main)
+    }
+
+    /// The tasks that have ended, though the model that started them has not been told.
+    pub fn untold_task_ends(&self) -> Vec<Arc<Run>> {
+        let is_untold = |run: &&Arc<Run>| !run.kept && self.awaited_tasks.contains(&run.id);
+        self.ui.ended_tasks.iter().filter(is_untold).cloned().collect()
     }
 
     /// The calls that were cut short before their changes were recorded.
@@ -168,6 +179,7 @@ impl State {
             E::TaskOutput { content } => {
                 self.with_run(event, |run, _| run.answer = content.as_str().into());
             }
+            E::TaskKept {} => self.with_run(event, |run, _| run.kept = true),
             E::ToolOutput(output) => self.show_call_output(event, output),
             E::ToolCallCompleted(completed) => self.complete_call(event, completed),
 
@@ -205,6 +217,9 @@ impl State {
 
     /// A fact outside any run goes into the main conversation.
     fn tell_model(&mut self, event: &Event, fact: &Fact) {
+        if let Some(task) = fact.name.strip_prefix(TASK_FACT) {
+            self.awaited_tasks.retain(|id| id.as_str() != task);
+        }
         match event.run_id {
             Some(_) => self.with_run(event, |_, conversation| conversation.tell(fact)),
             None => self.main.tell(fact),
@@ -225,6 +240,7 @@ impl State {
     fn clear(&mut self) {
         self.main = Conversation::default();
         self.last_turn = None;
+        self.awaited_tasks.clear();
         self.ui.transcript.wipe();
         self.ui.message_count = 0;
         self.ui.turn_count = 0;

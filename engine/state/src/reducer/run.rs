@@ -154,7 +154,7 @@ impl State {
             RunKind::Job if run.state == RunState::Cancelled => self.show_interruption(event, &run),
             RunKind::Task => {
                 let ended = Report::TaskEnded(Task::of(&run, event.timestamp));
-                self.show_report(event, Level::Info, ended);
+                self.show_report(event, if run.kept { Level::Warning } else { Level::Info }, ended);
                 push_bounded(&mut self.ui.ended_tasks, run.clone(), KEPT_RUNS);
             }
             _ => {}

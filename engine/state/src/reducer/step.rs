@@ -194,6 +194,10 @@ impl State {
             };
             conversation.advance_call(call_id, done);
         });
+        if !event.run_id.as_ref().is_some_and(|run| self.side.contains_key(run)) {
+            self.awaited_tasks.extend(result.task_id.clone());
+            self.awaited_tasks.retain(|id| result.ended_task.as_ref() != Some(id));
+        }
         self.drop_question(event, call_id);
         if self.call_block(event, call_id).is_none() {
             self.open_call_block(event, call_id, tool, target);

@@ -46,6 +46,9 @@ pub struct Run {
     pub cancelling: bool,
     /// Whether it was stopped because the program was ending.
     pub leaving: bool,
+    /// Whether it is a task whose command goes on by itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub kept: bool,
     /// The model of its latest request.
     pub model: String,
     /// The text of its finished steps.

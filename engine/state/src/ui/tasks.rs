@@ -38,6 +38,8 @@ pub enum TaskStatus {
     Failed,
     /// It was stopped.
     Cancelled,
+    /// Its command was left running, and the session no longer follows it.
+    Kept,
 }
 
 /// The start of an id that does not name exactly one task.
@@ -77,6 +79,7 @@ impl Task {
         let status = match run.state {
             RunState::Queued | RunState::Paused => TaskStatus::Pending,
             RunState::Running => TaskStatus::Running,
+            RunState::Succeeded if run.kept => TaskStatus::Kept,
             RunState::Succeeded => TaskStatus::Completed,
             RunState::Failed => TaskStatus::Failed,
             RunState::Cancelled => TaskStatus::Cancelled,

@@ -7,7 +7,7 @@ use praisonai_workspace::{Access, Effect, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::run_in_background::started;
+use super::execute_command::started;
 use crate::{Condition, DeclaredTool, Host, Plan, Planning};
 
 #[derive(Deserialize, JsonSchema)]

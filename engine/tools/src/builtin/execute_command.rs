@@ -1,40 +1,53 @@
-//! `execute_command`: runs a shell command and reports how it ended.
+//! `execute_command`: runs a shell command and reports how it ended, or leaves it running as a task.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use praisonai_state::RunId;
 use praisonai_state::event::{Outcome, Preview, ToolResult};
 use praisonai_workspace::sandbox;
 use praisonai_workspace::sandbox::Profile;
-use praisonai_workspace::shell::{Ending, Finished, Job};
-use praisonai_workspace::{Access, Effect, Policy, ResolvedPath, ToolError};
+use praisonai_workspace::shell::{Console, Ending, Finished, Job, Shell, Streams};
+use praisonai_workspace::{Access, Decision, Effect, Policy, ResolvedPath, Running, ToolError};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::{run_in_background, task_output};
 use crate::arguments::nonzero;
-use crate::{DeclaredTool, Plan, Planning, Tool};
+use crate::{DeclaredTool, Host, LiveCommand, Plan, Planning, ShellTask, Tool};
 
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(3600);
+pub(super) const NAME: &str = "execute_command";
+/// The longest that one call waits.
+pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(3600);
+/// A server runs until it is stopped, so this is as good as no limit.
+const BACKGROUND_TIMEOUT: Duration = Duration::from_secs(30 * 86_400);
 /// How much of a command's output the model is given.
 pub(super) const KEPT_BYTES: usize = 24_000;
 
 #[derive(Deserialize, JsonSchema)]
-struct Arguments {
-    command: String,
-    /// Default: the workspace
+pub(super) struct Arguments {
+    pub(super) command: String,
     #[serde(default)]
-    cwd: String,
-    /// Seconds
-    timeout: Option<u64>,
+    pub(super) cwd: String,
+    /// Seconds to wait
+    pub(super) timeout: Option<u64>,
+    /// Start it as a task, and return at once
+    #[serde(default)]
+    pub(super) background: bool,
+    /// Give it a terminal: for prompts, REPLs, debuggers
+    #[serde(default)]
+    pub(super) tty: bool,
+    /// As a task that outlives this program
+    #[serde(default)]
+    pub(super) keep: bool,
     /// Only after a sandbox denial; asks the user
     #[serde(default)]
-    unsandboxed: bool,
+    pub(super) unsandboxed: bool,
 }
 
 pub(super) fn tool() -> DeclaredTool {
-    let description =
-        "Run a bash command, with no stdin or terminal. Each call starts a new shell.";
-    DeclaredTool::new("execute_command", description, Effect::Execute, plan)
+    let description = "Run a bash command. Each call starts a new shell.";
+    DeclaredTool::with_optional_host(NAME, description, Effect::Execute, plan)
         .in_groups(&["basic"])
         .with_reading_calls()
         .waiting_if(|call, _| call["command"].as_str().is_some_and(pauses))
@@ -46,9 +59,13 @@ fn pauses(command: &str) -> bool {
     words.any(|word| ["sleep", "wait", "watch"].contains(&word))
 }
 
-fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
-    let Arguments { command, cwd, timeout, unsandboxed } = arguments;
-    let workspace = &planning.workspace;
+pub(super) fn plan(
+    arguments: Arguments,
+    planning: &Planning,
+    host: Option<Arc<dyn Host>>,
+) -> Result<Plan, ToolError> {
+    let Arguments { command, cwd, timeout, background, tty, keep, unsandboxed } = arguments;
+    let Planning { workspace, policy, .. } = planning;
     if command.trim().is_empty() {
         return Err("the command is empty".into());
     }
@@ -56,31 +73,102 @@ fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
     if !cwd.real.is_dir() {
         return Err(format!("the folder {} does not exist", cwd.shown).into());
     }
+    if keep && workspace.kept_commands.is_none() && !workspace.is_confined() {
+        return Err(
+            "no command can be kept here, since there is no home folder to list it in".into()
+        );
+    }
+    let is_task = background || keep;
+    let (access, sandbox) = confine(&command, &cwd, unsandboxed, is_task || tty, policy);
+    let is_limit = workspace.stops_at_timeout && nonzero(timeout).is_none() && !tty;
     let timeout = match nonzero(timeout) {
-        Some(seconds) => Duration::from_secs(seconds).min(LONGEST_TIMEOUT),
+        _ if is_task => BACKGROUND_TIMEOUT,
+        Some(seconds) => Duration::from_secs(seconds).min(LONGEST_WAIT),
         None => workspace.timeout,
     };
-    let (access, sandbox) = confine(&command, &cwd, unsandboxed, &planning.policy);
-    let job =
-        Job { command: command.clone(), cwd: cwd.real.clone(), timeout, sandbox, keep: KEPT_BYTES };
+    let streams = match (tty, is_task) {
+        (true, _) => Streams::Terminal,
+        (false, true) => Streams::Pipes,
+        (false, false) => Streams::Output,
+    };
+    let console = Console::new(streams, KEPT_BYTES).saving_in(workspace.saved_outputs.clone());
     let shown_cwd = if cwd.shown == "." { None } else { Some(cwd.shown.clone()) };
-    let preview = Preview::Command { command, cwd: shown_cwd };
+    let preview = Preview::Command { command: command.clone(), cwd: shown_cwd, keep };
+    let job = Job { sandbox, ..Job::new(&command, &cwd.real, timeout, console.clone()) };
+    let tool = run_in_background::NAME;
+    let live = LiveCommand { console, command, cwd, is_sandboxed: job.sandbox.is_some(), tool };
+    let task = ShellTask { job, rest: None, keep, live };
+
+    if is_task {
+        let host = host.ok_or("a task can be started only inside a running engine")?;
+        let plan = Plan::asynchronous(access, preview, |_| async move {
+            Ok(started(host.start_shell_task(task).await?))
+        });
+        return Ok(Plan { acts_as: Some(tool), ..plan });
+    }
+    let host = host.filter(|host| !is_limit && may_become_task(host.as_ref(), &access, policy));
     let shell = workspace.shell.clone();
-    Ok(Plan::asynchronous(access, preview, move |running| async move {
-        Ok(report(&shell.run(job, running).await?, timeout))
-    }))
+    Ok(Plan::asynchronous(access, preview, |running| run(shell, task, host, running)))
 }
 
-/// Chooses a command's sandbox, and the access that it makes from there.
+/// Whether a command that goes on could be followed and stopped, and the user's setup allows a task.
+fn may_become_task(host: &dyn Host, access: &Access, policy: &Policy) -> bool {
+    let is_denied =
+        matches!(policy.decide(&run_in_background::tool() as &dyn Tool, access), Decision::Deny(_));
+    !is_denied
+        && host.has_room_for_task()
+        && host.accepts(task_output::NAME)
+        && host.accepts(run_in_background::NAME)
+}
+
+/// With a `host`, a command that is still running when the wait is over becomes a task.
+async fn run(
+    shell: Arc<dyn Shell>,
+    mut task: ShellTask,
+    host: Option<Arc<dyn Host>>,
+    running: Running,
+) -> Result<ToolResult, ToolError> {
+    task.job.may_go_on = host.is_some();
+    let mut finished = shell.run(task.job.clone(), running).await?;
+    let mut result = report(&finished, task.job.timeout);
+    let (Some(host), Some(rest)) = (host, finished.rest.take()) else { return Ok(result) };
+    // The result has the output so far.
+    task.live.console.take();
+    let id = host.start_shell_task(ShellTask { rest: Some(rest), ..task }).await?;
+    result.content += &if finished.ending == Ending::TimedOut {
+        format!(
+            "\nIt is still running. Started task {id}. With task_output, wait for it or cancel it."
+        )
+    } else {
+        format!("\nStarted task {id}. task_output types into it.")
+    };
+    result.summary += &format!(", task {id}");
+    result.task_id = Some(id);
+    Ok(result)
+}
+
+/// The result of a call that has started a background task.
+pub(super) fn started(id: RunId) -> ToolResult {
+    let content = format!("Started task {id}. task_output shows how it is going.");
+    let summary = format!("task {id}");
+    ToolResult { task_id: Some(id), ..ToolResult::ok(content, summary) }
+}
+
+/// Chooses a command's sandbox, and the access that it makes from there. One that `takes_input`
+/// never counts as a read.
 fn confine(
     command: &str,
     cwd: &ResolvedPath,
     unsandboxed: bool,
+    takes_input: bool,
     policy: &Policy,
 ) -> (Access, Option<Arc<Profile>>) {
     let as_usual = Access::Command { command: command.to_owned(), cwd: cwd.clone(), unsandboxed };
     if unsandboxed {
         return (as_usual, None);
+    }
+    if takes_input {
+        return (as_usual, policy.sandbox(command, cwd));
     }
     match policy.sandbox_for_read(&tool() as &dyn Tool, command, cwd) {
         Some(sandbox) => (
@@ -93,7 +181,7 @@ fn confine(
 
 fn report(finished: &Finished, timeout: Duration) -> ToolResult {
     let outcome = match finished.ending {
-        Ending::Exit(0) => Outcome::Ok,
+        Ending::Exit(0) | Ending::StillRunning => Outcome::Ok,
         Ending::Cancelled => Outcome::Interrupted,
         _ => Outcome::Error,
     };
@@ -108,7 +196,7 @@ fn report(finished: &Finished, timeout: Duration) -> ToolResult {
         Ending::Exit(code) => result.exit_code = Some(code),
         Ending::Signal(signal) => result.signal = Some(signal),
         Ending::TimedOut => result.timed_out = true,
-        Ending::Cancelled => {}
+        Ending::StillRunning | Ending::Cancelled => {}
     }
     result.content += &sandbox::explain(&finished.blocked);
     result.summary += &sandbox::summarize(&finished.blocked);
@@ -122,7 +210,7 @@ mod tests {
 
     fn reported(output: &str, ending: Ending) -> ToolResult {
         report(
-            &Finished { output: output.to_owned(), ending, blocked: Vec::new() },
+            &Finished { output: output.to_owned(), ending, blocked: Vec::new(), rest: None },
             Duration::from_secs(1),
         )
     }

@@ -37,20 +37,32 @@ pub struct TurnFacts {
 
 /// The tools that one agent may call in one turn, in the order in which the model is told of them.
 #[derive(Clone, Default)]
-pub struct OfferedTools(Arc<[Arc<dyn Tool>]>);
+pub struct OfferedTools {
+    listed: Arc<[Arc<dyn Tool>]>,
+    /// Other names for the same work. A call to one is accepted, but their specs would cost tokens.
+    unlisted: Arc<[Arc<dyn Tool>]>,
+}
 
 impl OfferedTools {
-    /// Each tool on offer.
+    /// Each tool that the model is told of.
     pub fn iter(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
-        self.0.iter()
+        self.listed.iter()
     }
 
-    /// The tool that a call names. The error lists only what is on offer.
+    /// Each tool that it may call besides.
+    pub fn unlisted(&self) -> impl Iterator<Item = &Arc<dyn Tool>> {
+        self.unlisted.iter()
+    }
+
+    /// The tool that a call names. The error lists only what the model is told of.
     pub fn get(&self, name: &str) -> Result<&Arc<dyn Tool>, UnknownName> {
-        super::find(&self.0, name)
+        match self.unlisted().find(|tool| tool.name() == name) {
+            Some(tool) => Ok(tool),
+            None => super::find(&self.listed, name),
+        }
     }
 
-    /// Whether a tool with exactly this name is on offer.
+    /// Whether the model is told of a tool with exactly this name.
     pub fn contains(&self, name: &str) -> bool {
         self.iter().any(|tool| tool.name() == name)
     }
@@ -58,7 +70,10 @@ impl OfferedTools {
     /// Those of them that are of use to a conversation that `is_cut`, or that is not.
     pub fn for_conversation(&self, is_cut: bool) -> Self {
         let is_of_use = |tool: &&Arc<dyn Tool>| is_cut || tool.traits().condition != Condition::Cut;
-        Self(self.iter().filter(is_of_use).cloned().collect())
+        Self {
+            listed: self.iter().filter(is_of_use).cloned().collect(),
+            unlisted: self.unlisted.clone(),
+        }
     }
 
     /// What the model is told about them.
@@ -70,14 +85,36 @@ impl OfferedTools {
 impl Toolbox {
     /// The tools on offer for a turn.
     pub fn offer(&self, facts: TurnFacts) -> OfferedTools {
-        let mut offered = Vec::new();
+        let (mut listed, mut unlisted) = (Vec::new(), Vec::new());
         for tool in self.iter() {
-            match self.reason_to_withhold(tool.as_ref(), facts) {
-                None => offered.push(tool.clone()),
-                Some(reason) => tracing::debug!(tool = tool.name(), "tool not offered: {reason}"),
+            let reason = self.reason_to_withhold(tool.as_ref(), facts);
+            let is_named = reason.is_none() && self.selection.only.is_some();
+            if !is_named && self.is_other_name(tool.as_ref(), facts) {
+                unlisted.push(tool.clone());
+            } else if let Some(reason) = reason {
+                tracing::debug!(tool = tool.name(), "tool not offered: {reason}");
+            } else {
+                listed.push(tool.clone());
             }
         }
-        OfferedTools(offered.into())
+        OfferedTools { listed: listed.into(), unlisted: unlisted.into() }
+    }
+
+    /// Whether a tool only does what another on offer does, and nothing but that keeps it out.
+    fn is_other_name(&self, tool: &dyn Tool, facts: TurnFacts) -> bool {
+        let is_offered = |name: &str| {
+            let is_that =
+                |other: &&Arc<dyn Tool>| other.name() != tool.name() && other.rule_name() == name;
+            self.iter().filter(is_that).any(|other| {
+                !matches!(other.traits().relation, Some(Relation::ActsFor(_)))
+                    && self.reason_to_withhold(other.as_ref(), facts).is_none()
+            })
+        };
+        let has_original = match tool.traits().relation {
+            Some(Relation::TwinOf(name) | Relation::ActsFor(name)) => is_offered(name),
+            None => false,
+        };
+        has_original && self.reason_besides_choice(tool, facts).is_none()
     }
 
     /// A warning for each name in the list of the only tools that puts none on offer for a turn.
@@ -114,10 +151,14 @@ impl Toolbox {
 
     /// Any reason that does not depend on which other tools are on offer.
     fn own_reason_to_withhold(&self, tool: &dyn Tool, facts: TurnFacts) -> Option<&'static str> {
-        let traits = tool.traits();
         if !self.is_chosen(tool) {
             return Some("it is not among the selected tools");
         }
+        self.reason_besides_choice(tool, facts)
+    }
+
+    fn reason_besides_choice(&self, tool: &dyn Tool, facts: TurnFacts) -> Option<&'static str> {
+        let traits = tool.traits();
         if self.is_disabled(tool) {
             return Some("it is disabled");
         }

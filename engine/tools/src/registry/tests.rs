@@ -70,7 +70,7 @@ const EVERYTHING: TurnFacts = TurnFacts {
 /// The names of the known tools that are not on offer.
 fn withheld(tools: &Toolbox, facts: TurnFacts) -> String {
     let offered = tools.offer(facts);
-    joined(tools.iter().filter(|tool| !offered.contains(tool.name())))
+    joined(tools.iter().filter(|tool| offered.get(tool.name()).is_err()))
 }
 
 #[test]
@@ -133,14 +133,11 @@ fn the_facts_of_a_turn_withhold_the_tools_that_do_not_apply() {
     for (facts, expected) in [
         (EVERYTHING, ""),
         (TurnFacts::default(), "load_skill remember delegate"),
-        (
-            TurnFacts { sub_agent: true, ..EVERYTHING },
-            "todo run_in_background task_output load_skill remember delegate",
-        ),
+        (TurnFacts { sub_agent: true, ..EVERYTHING }, "todo load_skill remember delegate"),
         (
             TurnFacts { read_only: true, autonomy: false, ..EVERYTHING },
-            "write_file acp_edit_file acp_delete_file execute_command acp_create_file acp_execute_command \
-             run_in_background task_output delegate mcp__db__query mcp__db__wipe",
+            "write_file acp_edit_file acp_delete_file execute_command task_output acp_create_file acp_execute_command \
+             run_in_background delegate mcp__db__query mcp__db__wipe",
         ),
         (
             TurnFacts { read_only: true, runs_reads: true, autonomy: false, ..EVERYTHING },
@@ -160,7 +157,7 @@ fn disabling_a_tool_disables_what_works_in_its_name() {
         ("execute_command", "execute_command acp_execute_command run_in_background"),
         (
             "execute_command delegate",
-            "execute_command acp_execute_command run_in_background task_output delegate",
+            "execute_command task_output acp_execute_command run_in_background delegate",
         ),
         (
             "basic",
@@ -179,7 +176,11 @@ fn a_selection_offers_only_what_it_names_in_the_usual_order() {
     for (only, expected) in [
         ("execute_command", "execute_command"),
         ("mcp__db todo grep", "grep todo mcp__db__query mcp__db__wipe"),
-        ("task_output run_in_background", "run_in_background task_output"),
+        ("task_output run_in_background", "task_output run_in_background"),
+        (
+            "acp execute_command",
+            "acp_edit_file acp_delete_file execute_command acp_create_file acp_execute_command",
+        ),
         ("", ""),
     ] {
         let mut tools = toolbox();

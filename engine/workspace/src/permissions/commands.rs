@@ -12,6 +12,8 @@ use super::subject::Subject;
 use crate::path::{PathError, ResolvedPath};
 use crate::rules::AccessKind;
 
+const MAX_ALIAS_DEPTH: usize = 4;
+
 impl Need {
     /// A need for a command as a whole, where allowing each of its parts would not be enough.
     fn whole_command(command: &str, concern: Concern) -> Self {
@@ -55,6 +57,11 @@ impl Context<'_> {
                 needs.extend(self.to_show_from_git(&words, &cwd.real));
             }
         }
+        if self.rules.restricts_commands()
+            && let Some(expanded) = self.without_aliases(command)
+        {
+            needs.push(Need::unless_restricted(Subject::fragments_of(&expanded)));
+        }
         if self.may_enter_bare_repository(&script, cwd) {
             needs.push(Need::whole_command(command, Concern::PossibleBareRepository));
         }
@@ -85,6 +92,42 @@ impl Context<'_> {
             self.require_approval_without_sandbox(&mut needs);
         }
         needs
+    }
+
+    /// The needs of typing into a command that is running. It may be a shell, so the rules that
+    /// restrict commands hold for the text too.
+    pub(super) fn to_type(
+        &self,
+        text: &str,
+        command: &str,
+        cwd: &ResolvedPath,
+        unsandboxed: bool,
+    ) -> Vec<Need> {
+        let mut needs = self.to_run(command, cwd, unsandboxed);
+        needs.push(Need::unless_restricted(Subject::fragments_of(&text.replace('\r', "\n"))));
+        needs
+    }
+
+    /// The command with the user's aliases written out, if it has any.
+    fn without_aliases(&self, command: &str) -> Option<String> {
+        let mut expanded: Option<String> = None;
+        // One alias may stand for another.
+        for _ in 0..MAX_ALIAS_DEPTH {
+            let mut parts = fragments(expanded.as_deref().unwrap_or(command));
+            let mut has_alias = false;
+            for part in &mut parts {
+                let (first, rest) = part.split_once(' ').unwrap_or((part, ""));
+                if let Some(meaning) = self.work_dir.shell.alias(first) {
+                    *part = format!("{meaning} {rest}");
+                    has_alias = true;
+                }
+            }
+            if !has_alias {
+                break;
+            }
+            expanded = Some(parts.join("\n"));
+        }
+        expanded
     }
 
     /// The needs of a command that runs where it can only read.

@@ -146,6 +146,9 @@ impl Context<'_> {
             Access::Command { command, cwd, unsandboxed } => {
                 self.to_run(command, cwd, *unsandboxed)
             }
+            Access::Input { command, cwd, unsandboxed, text } => {
+                self.to_type(text, command, cwd, *unsandboxed)
+            }
             Access::ReadingCommand { command, cwd } => self.to_run_as_read(command, cwd),
             Access::Other(target) => {
                 let allowed_by =
@@ -160,7 +163,9 @@ impl Context<'_> {
         if self.work_dir.is_secret(path) {
             return Need::sensitive(subject, AllowedBy::NarrowRule, Concern::Secret);
         }
-        if !path.inside {
+        let is_saved_output =
+            self.work_dir.saved_outputs.as_ref().is_some_and(|saved| saved.holds(&path.real));
+        if !path.inside && !is_saved_output {
             let concern = Concern::Protected(Protection::OutsideWorkspace);
             return self
                 .sharing_temporary(Need::sensitive(subject, AllowedBy::NarrowRule, concern), path);

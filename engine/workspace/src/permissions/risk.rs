@@ -71,7 +71,10 @@ const HIGH_GIT: &[&str] =
 
 /// `unmet` are the needs that the user is asked about.
 pub(super) fn of_call(effect: Effect, access: &Access, unmet: &[Need]) -> Risk {
-    let (Access::Command { command, .. } | Access::ReadingCommand { command, .. }) = access else {
+    let (Access::Command { command, .. }
+    | Access::ReadingCommand { command, .. }
+    | Access::Input { command, .. }) = access
+    else {
         return match effect {
             Effect::Network => Risk::Low,
             Effect::Read => Risk::Medium,

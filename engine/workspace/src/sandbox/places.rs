@@ -58,7 +58,7 @@ const BUILD_PRODUCTS: &[(&str, &[&str])] = &[
 
 /// Where a workspace's commands may write, and where secrets are kept. Every path has its links
 /// resolved, and need not exist.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Places {
     pub(super) root: PathBuf,
     /// The top of the repository around the workspace, or the workspace itself.
@@ -69,10 +69,12 @@ pub struct Places {
     /// Globs for what builds write outside the folders above.
     pub(super) by_products: Vec<String>,
     /// They are compiled when a write is about to be refused, which is rare.
+    #[serde(skip)]
     pub(super) compiled_by_products: OnceLock<GlobSet>,
     /// The commands' `PATH`.
     pub(super) search_path: OsString,
     /// The git on it that no command can have replaced, once it has been looked for.
+    #[serde(skip)]
     pub(super) git: OnceLock<Option<PathBuf>>,
     /// What the user has added with `sandbox.writable`.
     pub(super) also_writable: Vec<PathBuf>,

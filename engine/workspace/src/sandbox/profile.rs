@@ -4,12 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use globset::{Glob, GlobSet};
+use serde::{Deserialize, Serialize};
 
 use super::places::Places;
 use super::repository::Repository;
+use crate::rules::glob_set;
 
 /// The policy for one command.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Profile {
     pub(super) places: Arc<Places>,
     /// Whether it may change nothing at all.
@@ -21,12 +23,15 @@ pub struct Profile {
     pub(crate) approved_reads: Vec<PathBuf>,
     /// The same, for changes.
     pub(crate) approved_writes: Vec<PathBuf>,
+    /// The device of the terminal that it was given.
+    pub(crate) terminal: Option<PathBuf>,
     /// It is looked up when it is first needed, since many commands change nothing.
+    #[serde(skip)]
     repository: OnceLock<Repository>,
 }
 
 /// The user's rules about paths.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct PathRules {
     /// What may not be read without a question.
     pub(crate) hidden: Vec<PathGlobs>,
@@ -37,11 +42,26 @@ pub(crate) struct PathRules {
 }
 
 /// The paths that one rule covers. A `*` in a pattern also matches a slash.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(into = "Vec<String>", try_from = "Vec<String>")]
 pub(crate) struct PathGlobs {
     /// Each is matched against the absolute path, and against the path from the workspace's root.
     pub(crate) patterns: Vec<String>,
     pub(crate) compiled: GlobSet,
+}
+
+impl From<PathGlobs> for Vec<String> {
+    fn from(globs: PathGlobs) -> Self {
+        globs.patterns
+    }
+}
+
+impl TryFrom<Vec<String>> for PathGlobs {
+    type Error = globset::Error;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
+        Ok(Self { compiled: glob_set(patterns.iter().map(String::as_str))?, patterns })
+    }
 }
 
 impl Profile {
@@ -54,6 +74,7 @@ impl Profile {
             rules: PathRules::default(),
             approved_reads: Vec::new(),
             approved_writes: Vec::new(),
+            terminal: None,
             repository: OnceLock::new(),
         }
     }

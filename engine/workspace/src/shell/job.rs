@@ -7,6 +7,8 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use praisonai_state::event::Blocked;
 
+use super::kept::Keeping;
+use super::output::Console;
 use crate::running::{Running, ToolError};
 use crate::sandbox::Profile;
 
@@ -23,6 +25,29 @@ pub trait Shell: Send + Sync {
     ) -> BoxFuture<'static, Result<Finished, ToolError>> {
         self.run(job, running)
     }
+
+    /// Runs a command that is to outlive this process. Where none can, it runs in the background.
+    fn run_kept(
+        &self,
+        job: Job,
+        _keeping: Keeping,
+        running: Running,
+    ) -> BoxFuture<'static, Result<Finished, ToolError>> {
+        self.run_in_background(job, running)
+    }
+
+    /// Does ahead of time what the first command would have to wait for. It may block.
+    fn prepare(&self) {}
+
+    /// What a word stands for, if it is one of the user's aliases. It may block.
+    fn alias(&self, _name: &str) -> Option<String> {
+        None
+    }
+
+    /// What has gone wrong in setting commands up, the first time that this is asked.
+    fn take_problem(&self) -> Option<String> {
+        None
+    }
 }
 
 /// A command to run.
@@ -36,12 +61,36 @@ pub struct Job {
     pub timeout: Duration,
     /// If set, it runs in the sandbox, and may do only this.
     pub sandbox: Option<Arc<Profile>>,
-    /// How many bytes of output to keep.
-    pub keep: usize,
+    /// Where its output goes, and its input comes from.
+    pub console: Console,
+    /// Whether it goes on past its timeout, or while it waits at a terminal. Its caller then gets the
+    /// [`Rest`].
+    pub may_go_on: bool,
 }
 
-/// A command that has ended.
-#[derive(Clone, Debug)]
+impl Job {
+    /// A command that runs outside the sandbox, and is stopped at its timeout.
+    pub fn new(
+        command: impl Into<String>,
+        cwd: impl Into<PathBuf>,
+        timeout: Duration,
+        console: Console,
+    ) -> Self {
+        Self {
+            command: command.into(),
+            cwd: cwd.into(),
+            timeout,
+            sandbox: None,
+            console,
+            may_go_on: false,
+        }
+    }
+}
+
+/// Follows a command that is still running to its end, as one in the background. It must be called.
+pub type Rest = Box<dyn FnOnce(Running) -> BoxFuture<'static, Result<Finished, ToolError>> + Send>;
+
+/// A command that has ended, or is waited for no longer.
 pub struct Finished {
     /// Standard output and error as they were interleaved. Long output has its middle left out.
     pub output: String,
@@ -49,6 +98,8 @@ pub struct Finished {
     pub ending: Ending,
     /// What the sandbox kept it from.
     pub blocked: Vec<Blocked>,
+    /// The rest of it, if it [may go on](Job::may_go_on) and does.
+    pub rest: Option<Rest>,
 }
 
 /// How a command ended.
@@ -58,8 +109,10 @@ pub enum Ending {
     Exit(i32),
     /// This signal killed it.
     Signal(i32),
-    /// It was stopped at its timeout.
+    /// It reached its timeout.
     TimedOut,
+    /// It has not: it waits at its terminal, or is kept.
+    StillRunning,
     /// It was stopped because the call was cancelled.
     Cancelled,
 }
@@ -71,6 +124,7 @@ impl Ending {
             Self::Exit(code) => format!("exit {code}"),
             Self::Signal(signal) => format!("killed by signal {signal}"),
             Self::TimedOut => format!("timed out after {} s", timeout.as_secs_f64()),
+            Self::StillRunning => "still running".to_owned(),
             Self::Cancelled => "interrupted".to_owned(),
         }
     }

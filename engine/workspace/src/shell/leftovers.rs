@@ -67,6 +67,16 @@ impl Leftovers {
         !families.is_empty()
     }
 
+    /// Whether a process lives on that has not detached itself.
+    pub(super) fn are_attached(&self) -> bool {
+        self.are_running(Path::new("/nonexistent"))
+    }
+
+    /// Stops asking about the commands so far, since a task has taken them over.
+    pub(super) fn forget(&self) {
+        self.0.lock().clear();
+    }
+
     /// Whether any of the processes could go on after this one has ended.
     pub fn can_outlive_launch(&self) -> bool {
         self.0.lock().iter().any(|family| !family.has_keeper)

@@ -1,16 +1,16 @@
 //! Processes that have been started: reading their output, and stopping them.
 
-use std::io::{self, PipeReader, Read};
-use std::os::fd::AsFd;
+use std::io;
 use std::process::{Child, ExitStatus};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use praisonai_state::event::Blocked;
 
-use super::capture::Capture;
 use super::job::{Ending, Finished, Job};
+use super::output::Streams;
 use super::reaper::Reaper;
+use super::streams::OurEnds;
 use crate::platform::{self, ProcessGroup};
 use crate::running::Running;
 use crate::sandbox::{self, Confined};
@@ -23,6 +23,9 @@ const SHOW_INTERVAL: Duration = Duration::from_millis(200);
 const GRACE_PERIOD: Duration = Duration::from_millis(200);
 /// How long output is still read after the shell has exited, if a child holds the pipe.
 const DRAIN_PERIOD: Duration = Duration::from_millis(50);
+/// How long a terminal must be quiet before its program is taken to wait: at a prompt, and otherwise.
+const QUIET_AT_PROMPT: Duration = Duration::from_millis(400);
+const QUIET: Duration = Duration::from_secs(3);
 
 /// A program that the engine talks to, such as git or a language server. Dropping it stops the
 /// program and its children.
@@ -99,78 +102,112 @@ impl Leader {
 }
 
 /// A shell that is running a job.
-pub(super) struct JobProcess<'a> {
-    job: &'a Job,
+pub(super) struct JobProcess {
+    pub(super) job: Job,
     leader: Leader,
-    /// `None` once every writer has closed it.
-    pipe: Option<PipeReader>,
-    capture: Capture,
+    ends: OurEnds,
+    /// How long it has between the request to stop and being killed.
+    pub(super) grace_period: Duration,
 }
 
-impl<'a> JobProcess<'a> {
-    /// `leader` writes all of its output to `pipe`.
-    pub(super) fn new(job: &'a Job, leader: Leader, pipe: PipeReader) -> Self {
-        Self { job, leader, pipe: Some(pipe), capture: Capture::new(job.keep) }
+impl JobProcess {
+    pub(super) fn new(job: Job, leader: Leader, ends: OurEnds) -> Self {
+        Self { job, leader, ends, grace_period: GRACE_PERIOD }
     }
 
-    /// Collects output until the shell exits, is cancelled or times out.
-    pub(super) fn finish(mut self, running: &Running) -> io::Result<Finished> {
-        let ending = self.wait(running)?;
-        let ended_at = Instant::now();
-        while self.pipe.is_some() && ended_at.elapsed() < DRAIN_PERIOD {
-            self.read_output()?;
-        }
-        let output = self.capture.text();
-        let blocked = self.leader.blocked(ending != Ending::Exit(0), &output);
-        Ok(Finished { output, ending, blocked })
+    pub(super) fn group(&self) -> ProcessGroup {
+        self.leader.group()
     }
 
-    fn wait(&mut self, running: &Running) -> io::Result<Ending> {
+    /// Collects output until the shell exits, is cancelled or times out. While `goes_on` says so, the
+    /// shell's exit does not count. It is asked a few times a second.
+    pub(super) fn wait(
+        &mut self,
+        running: &Running,
+        mut goes_on: impl FnMut(&Self) -> bool,
+    ) -> io::Result<Ending> {
         let started_at = Instant::now();
-        let mut shown_at = started_at;
-        let mut shown_bytes = 0;
+        let mut heard = (started_at, self.job.console.received());
+        let mut shown = (started_at, 0);
+        let mut asked_at: Option<Instant> = None;
         loop {
-            if let Some(status) = self.advance()? {
-                return Ok(ending_of(status));
+            if let Some(status) = self.advance()?
+                && asked_at.is_none_or(|time| time.elapsed() >= SHOW_INTERVAL)
+            {
+                if !goes_on(self) {
+                    return Ok(ending_of(status));
+                }
+                asked_at = Some(Instant::now());
+            }
+            if asked_at.is_some() && !self.ends.is_open() {
+                thread::sleep(Duration::from_millis(POLL_MILLISECONDS.into()));
             }
             if running.cancel.is_cancelled() {
                 self.stop()?;
                 return Ok(Ending::Cancelled);
             }
+            if running.let_go.is_cancelled() {
+                return Ok(Ending::StillRunning);
+            }
             if started_at.elapsed() >= self.job.timeout {
-                self.stop()?;
+                if !self.job.may_go_on {
+                    self.stop()?;
+                }
                 return Ok(Ending::TimedOut);
             }
-            if shown_at.elapsed() >= SHOW_INTERVAL && self.capture.total() > shown_bytes {
-                shown_at = Instant::now();
-                shown_bytes = self.capture.total();
+            let received = self.job.console.received();
+            if received > heard.1 {
+                heard = (Instant::now(), received);
+            } else if self.seems_to_wait(heard.0.elapsed()) {
+                return Ok(Ending::StillRunning);
+            }
+            if shown.0.elapsed() >= SHOW_INTERVAL && received > shown.1 {
+                shown = (Instant::now(), received);
                 // A server does not end, so what it has been refused is told as it goes.
-                let latest = self.capture.latest();
-                let refusals = sandbox::explain(&self.leader.blocked(false, &latest));
-                (running.show)(latest + &refusals);
+                self.blocked(false, &self.job.console.latest());
+                (running.show)(self.job.console.latest());
             }
         }
     }
 
-    /// Waits briefly for output, or for the shell's end once there can be no more output.
-    fn advance(&mut self) -> io::Result<Option<ExitStatus>> {
-        self.read_output()?;
-        let patience = if self.pipe.is_some() { 0 } else { POLL_MILLISECONDS.into() };
-        self.leader.wait_for(Duration::from_millis(patience))
+    fn seems_to_wait(&self, quiet: Duration) -> bool {
+        let console = &self.job.console;
+        self.job.may_go_on
+            && console.streams() == Streams::Terminal
+            && (quiet >= QUIET || (quiet >= QUIET_AT_PROMPT && console.shows_prompt()))
     }
 
-    /// Takes what output there is, and waits only briefly if there is none.
-    fn read_output(&mut self) -> io::Result<()> {
-        let Some(pipe) = &mut self.pipe else { return Ok(()) };
-        if !platform::wait_until_readable(pipe.as_fd(), POLL_MILLISECONDS) {
-            return Ok(());
+    /// Whether some process still holds its output.
+    pub(super) fn has_writers(&self) -> bool {
+        self.ends.is_open()
+    }
+
+    /// What there is to say of a command that has ended so.
+    pub(super) fn finished(&mut self, ending: Ending) -> io::Result<Finished> {
+        let ended_at = Instant::now();
+        while self.ends.is_open() && ended_at.elapsed() < DRAIN_PERIOD {
+            self.ends.read(&self.job.console, POLL_MILLISECONDS)?;
         }
-        let mut buffer = [0; 1 << 16];
-        match pipe.read(&mut buffer)? {
-            0 => self.pipe = None,
-            count => self.capture.push(&buffer[..count]),
-        }
-        Ok(())
+        let output = self.job.console.whole();
+        let blocked =
+            self.blocked(!matches!(ending, Ending::Exit(0) | Ending::StillRunning), &output);
+        Ok(Finished { output, ending, blocked, rest: None })
+    }
+
+    /// What the sandbox has refused so far. Whoever reads the console hears of it too.
+    fn blocked(&self, has_failed: bool, output: &str) -> Vec<Blocked> {
+        let blocked = self.leader.blocked(has_failed, output);
+        self.job.console.set_refusals(sandbox::explain(&blocked));
+        blocked
+    }
+
+    /// Passes input on, and waits briefly for output, or for the shell's end once there can be no
+    /// more output.
+    pub(super) fn advance(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.ends.write(&self.job.console, self.leader.group());
+        self.ends.read(&self.job.console, POLL_MILLISECONDS)?;
+        let patience = if self.ends.is_open() { 0 } else { POLL_MILLISECONDS.into() };
+        self.leader.wait_for(Duration::from_millis(patience))
     }
 
     /// Asks the shell and its children to stop, and kills whatever is left after the grace period.
@@ -178,8 +215,8 @@ impl<'a> JobProcess<'a> {
         let group = self.leader.group();
         group.terminate();
         let asked_at = Instant::now();
-        while asked_at.elapsed() < GRACE_PERIOD {
-            if self.advance()?.is_some() && self.pipe.is_none() {
+        while asked_at.elapsed() < self.grace_period {
+            if self.advance()?.is_some() && !self.ends.is_open() {
                 break;
             }
         }

@@ -50,7 +50,7 @@ pub fn report_text(report: &Report) -> String {
         Report::Rules { rules } => permissions::rules(rules),
         Report::RuleSaved(rule) => permissions::saved(rule),
         Report::RuleRemoved(rule) => permissions::removed(rule),
-        Report::Tools { names } => workspace::tools(names),
+        Report::Tools { names, also } => workspace::tools(names, also),
         Report::Files { folder, files, more } => workspace::files(folder, files, *more),
         Report::Undo(report) => undo::undo(report),
         Report::UndoCompleted { left } => undo::completed(left),

@@ -1,6 +1,6 @@
 //! Background tasks.
 
-use praisonai_state::ui::{Phase, Task};
+use praisonai_state::ui::{Phase, Task, TaskStatus};
 use praisonai_state::words::counted;
 
 /// Tasks under their headings, as `/tasks` and `background list` show them.
@@ -18,6 +18,10 @@ pub(super) fn details(task: &Task, output: &str, error: Option<&str>) -> String 
 }
 
 pub(super) fn ended(task: &Task) -> String {
+    let Task { id, name, .. } = task;
+    if task.status == TaskStatus::Kept {
+        return format!("Still running: {name}\n`praisonai background stop {id}` stops it.");
+    }
     format!("Background task: {}", row(task))
 }
 

@@ -46,8 +46,11 @@ pub(super) fn settings(model: &str, mode: ApprovalMode) -> String {
     format!("Model: {model}\nMode: {mode}\n`praisonai config` shows every setting.")
 }
 
-pub(super) fn tools(names: &[String]) -> String {
-    let rows: String = names.iter().map(|name| format!("\n  • {name}")).collect();
+pub(super) fn tools(names: &[String], also: &[String]) -> String {
+    let mut rows: String = names.iter().map(|name| format!("\n  • {name}")).collect();
+    if !also.is_empty() {
+        rows += &format!("\nAlso accepted: {}", also.join(", "));
+    }
     format!("Available tools: {}{rows}", names.len())
 }
 

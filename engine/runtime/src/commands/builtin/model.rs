@@ -40,6 +40,7 @@ fn tools(context: &CommandContext, _: &str) -> CommandResult {
         let is_cut = context.recorder.journal.read(|state| state.main.is_cut());
         let offered = offered_tools(&context.effects, &context.settings, &context.ui(), is_cut);
         let names = offered.iter().map(|tool| tool.name().to_owned()).collect();
-        Ok(CommandOutcome::report(Report::Tools { names }))
+        let also = offered.unlisted().map(|tool| tool.name().to_owned()).collect();
+        Ok(CommandOutcome::report(Report::Tools { names, also }))
     }))
 }

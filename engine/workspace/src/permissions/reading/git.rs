@@ -15,7 +15,7 @@ use crate::permissions::judge::Word;
 use crate::permissions::needs::Context;
 use crate::running::Running;
 use crate::sandbox::Profile;
-use crate::shell::{Ending, Job};
+use crate::shell::{Console, Ending, Job, Streams};
 
 /// If git takes longer than this to list the files, the command is no plain read.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -389,14 +389,12 @@ impl Context<'_> {
         // A simulation has no git, and so no history.
         let Some(system) = &self.work_dir.system else { return true };
         let top = top_of(&probe.folder, self.work_dir.root()).to_owned();
+        let console = Console::new(Streams::Verbatim, 2 * MAX_PROBE_BYTES);
         let job = Job {
-            command: probe.script,
-            cwd: probe.folder,
-            timeout: PROBE_TIMEOUT,
             sandbox: Some(sandbox.clone()),
-            keep: 2 * MAX_PROBE_BYTES,
+            ..Job::new(probe.script, probe.folder, PROBE_TIMEOUT, console)
         };
-        let finished = match system.execute(&job, &Running::default()) {
+        let finished = match system.execute(job, &Running::default()) {
             Ok(finished) => finished,
             Err(error) => {
                 tracing::debug!(%error, "git cannot be asked which files a command would show");

@@ -40,7 +40,7 @@ pub(super) struct Broker {
     pub(super) created: HashSet<FileIdentity>,
     /// The secrets that this command has been shown empty. It must not put a copy in their place.
     pub(super) seen_empty: HashSet<FileIdentity>,
-    /// The terminals that this command has opened.
+    /// The terminals that this command has opened, or was given.
     pub(super) terminals: HashSet<PathBuf>,
     /// The processes of git whose checkout, if they make one, can be made whole.
     pub(super) checked_gits: HashSet<i32>,
@@ -94,6 +94,7 @@ impl Broker {
             None => rustix::fs::open("/", HANDLE, Mode::empty())?,
         };
         Ok(Self {
+            terminals: profile.terminal.iter().cloned().collect(),
             profile,
             shared,
             namespaces,
@@ -101,7 +102,6 @@ impl Broker {
             root,
             created: HashSet::new(),
             seen_empty: HashSet::new(),
-            terminals: HashSet::new(),
             checked_gits: HashSet::new(),
         })
     }

@@ -55,6 +55,7 @@ pub(super) struct Policy {
     pub(super) files: Vec<FileRule>,
     pub(super) sockets: Vec<Filter>,
     network: bool,
+    terminal: Option<PathBuf>,
 }
 
 impl Policy {
@@ -64,6 +65,7 @@ impl Policy {
             files: Vec::new(),
             sockets: sockets::reachable(profile),
             network: profile.network,
+            terminal: profile.terminal.clone(),
         };
         let hidden = reading::hidden(profile, harmless);
         let unreadable = hidden.clone().except(Filter::under_any(&profile.approved_reads));
@@ -104,6 +106,10 @@ impl Policy {
         for FileRule { allows, operation, filter } in &self.files {
             let verdict = if *allows { "allow" } else { "deny" };
             lines.push(format!("({verdict} {} {})", operation.names(), parameters.write(filter)));
+        }
+        if let Some(terminal) = &self.terminal {
+            let own = parameters.write(&Filter::one_of(&[terminal.clone(), "/dev/tty".into()]));
+            lines.push(format!("(allow file-read-data file-write-data file-ioctl {own})"));
         }
         for filter in &self.sockets {
             let address = match filter {
