@@ -2,7 +2,10 @@
 
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::Arc;
 
+use praisonai::state::event::Outcome;
+use praisonai::{ApprovalMode, Planning, Policy, SystemShell, Toolbox, Workspace};
 use praisonai_workspace::shell::{HELPER_FLAG, kept};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -15,6 +18,7 @@ pub fn run() -> Option<anyhow::Result<ExitCode>> {
     let work: OsString = arguments.next()?;
     match work.to_str()? {
         "keep" => Some(keep()),
+        "apply-patch" => Some(apply_patch(arguments.next())),
         _ => None,
     }
 }
@@ -32,4 +36,19 @@ fn keep() -> anyhow::Result<ExitCode> {
             praisonai_workspace::blocking(|| kept::host(std::env::vars_os(), running.cancel));
         Ok(ExitCode::from(status.await?))
     })?
+}
+
+/// Applies the patch in the argument, or else on stdin, for a shell command that does more besides.
+fn apply_patch(argument: Option<OsString>) -> anyhow::Result<ExitCode> {
+    let text = match argument {
+        Some(text) => text.to_string_lossy().into_owned(),
+        None => std::io::read_to_string(std::io::stdin())?,
+    };
+    let workspace = Arc::new(Workspace::open(".".as_ref(), Arc::new(SystemShell::new([])))?);
+    let policy =
+        Arc::new(Policy::new(ApprovalMode::Bypass, workspace.clone(), &Toolbox::default())?);
+    let planning = Planning { workspace, seen: Arc::default(), policy };
+    let result = super::block_on(praisonai_tools::patch::apply(&text, &planning))??;
+    super::console::say(&result.content)?;
+    Ok(if result.outcome == Outcome::Ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -15,7 +15,7 @@ fn edit(old: &str, new: &str) -> Value {
 fn the_first_request_offers_every_tool_in_under_8_kb() {
     let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
     sandbox.run(&["hi"]).ok();
-    assert_eq!(server.last().body["tools"].as_array().unwrap().len(), 14);
+    assert_eq!(server.last().body["tools"].as_array().unwrap().len(), 15);
     assert!(server.last().raw.len() < 8000, "{}", server.last().raw.len());
 }
 

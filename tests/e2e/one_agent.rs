@@ -34,6 +34,7 @@ fn run_case(sandbox: &Sandbox, prompt: &str, flags: &[&str]) -> Done {
 #[test]
 fn a_script_and_a_case_are_offered_the_tools_of_a_launch() {
     let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
+    let sandbox = sandbox.with("PRAISONAI_MODEL", "gpt-4o-mini");
     sandbox.say("hi\n");
     let plain = server.last().body["tools"].clone();
     run_case(&sandbox, "hi", &[]).ok();

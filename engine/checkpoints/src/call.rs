@@ -1,5 +1,6 @@
 //! Finds out what one tool call changed, by looking just before it and just after.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -8,10 +9,12 @@ use std::thread;
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::{RecvTimeoutError, Sender};
-use praisonai_state::event::{Checkpoint, FileChange, FilesChanged, Outcome, ToolResult, Version};
+use praisonai_state::event::{
+    Checkpoint, FileChange, FileVersion, FilesChanged, Outcome, ToolResult, Version,
+};
 use praisonai_state::{BytePath, RunId, Timestamp};
-use praisonai_workspace::Access;
 use praisonai_workspace::files::atomic;
+use praisonai_workspace::{Access, ResolvedPath};
 use tokio_util::sync::CancellationToken;
 
 use crate::attribution::OtherSessions;
@@ -100,7 +103,7 @@ impl Heartbeat {
 }
 
 impl Tracker<'_> {
-    /// Stores how things stand before a call: one file if that is all it writes, and otherwise the
+    /// Stores how things stand before a call: the files that it names if it writes no others, and otherwise the
     /// whole workspace.
     pub fn begin_call(
         &self,
@@ -113,8 +116,8 @@ impl Tracker<'_> {
         let began_at = scan::now();
         let mut scan = None;
         let ledger_entry;
-        let checkpoint = if let Access::Write(path) = access {
-            let mut versions = self.checkpoint_file(&path.real)?;
+        let checkpoint = if let Some(files) = access.written_files() {
+            let mut versions = self.checkpoint_files(&files)?;
             ledger_entry =
                 self.ledger.begin_write(root, versions.clone()).map_err(CheckpointError::Write)?;
             for (path, _) in &mut versions {
@@ -163,17 +166,24 @@ impl Tracker<'_> {
         })
     }
 
-    /// Notes, by their real paths, the file, its other hard links in the workspace, and the folders
-    /// above it that a write would create.
-    fn checkpoint_file(&self, file: &Path) -> Result<Vec<(BytePath, Version)>, CheckpointError> {
-        let other_names = hard_links::other_names(self.work_dir.root(), file);
-        let mut paths = vec![file];
-        paths.extend(other_names.iter().map(PathBuf::as_path));
-        paths.extend(file.ancestors().skip(1).take_while(|folder| !folder.exists()));
+    /// Notes, by their real paths, the files, their other hard links in the workspace, and the folders
+    /// above them that a write would create.
+    fn checkpoint_files(
+        &self,
+        files: &[&ResolvedPath],
+    ) -> Result<Vec<(BytePath, Version)>, CheckpointError> {
         let mut versions = Vec::new();
-        for path in paths {
-            let version = version::capture(&self.store.objects, path)?;
-            versions.push((path.into(), version));
+        let mut noted = HashSet::new();
+        for ResolvedPath { real: file, .. } in files {
+            let mut paths = vec![file.clone()];
+            paths.extend(hard_links::other_names(self.work_dir.root(), file));
+            paths.extend(
+                file.ancestors().skip(1).take_while(|folder| !folder.exists()).map(PathBuf::from),
+            );
+            for path in paths.into_iter().filter(|path| noted.insert(path.clone())) {
+                let version = version::capture(&self.store.objects, &path)?;
+                versions.push((path.as_path().into(), version));
+            }
         }
         self.store.flush()?;
         Ok(versions)
@@ -218,6 +228,18 @@ impl Tracker<'_> {
                 if let Version::File { hash, .. } = &mut change.after {
                     *hash = written.into();
                 }
+            }
+        }
+        for FileVersion { path, hash: written, .. } in result.patched.iter().map(|file| &file.seen)
+        {
+            let is_that =
+                |change: &&mut FileChange| log_path::to_shown(self.work_dir, &change.path) == *path;
+            if let Some(FileChange { after: Version::File { hash, .. }, .. }) =
+                changed.changes.iter_mut().find(is_that)
+                && let Some(written) =
+                    written.as_deref().filter(|written| self.store.objects.contains(written))
+            {
+                *hash = written.into();
             }
         }
         Ok(changed)
@@ -305,11 +327,10 @@ impl Tracker<'_> {
         let heartbeat =
             self.heartbeat_path(run).metadata().map_err(CheckpointError::MissingHeartbeat)?;
         let stopped_at = scan::modified_at(&heartbeat).saturating_add(HEARTBEAT_SLACK_NANOSECONDS);
-        if let Checkpoint::Paths(paths) = checkpoint
-            && let Some((file, _)) = paths.first()
-            && let Some(folder) = log_path::to_real(self.work_dir, file).parent()
-        {
-            atomic::remove_leftovers(folder);
+        if let Checkpoint::Paths(paths) = checkpoint {
+            for (file, _) in paths {
+                log_path::to_real(self.work_dir, file).parent().map(atomic::remove_leftovers);
+            }
         }
 
         let mut scan = None;

@@ -40,7 +40,7 @@ pub use self::decode::decode;
 pub use self::error::{ErrorKind, ProviderError};
 pub use self::http::HttpProvider;
 pub use self::listing::ListedModel;
-pub use self::models::{ModelFacts, PRICES_AS_OF, known_models};
+pub use self::models::{ModelFacts, PRICES_AS_OF, known_models, knows_patches};
 pub use self::provider::{Delta, DeltaStream, Provider, Request};
 pub use self::route::{Route, Routes, Routing};
 pub use self::vendors::{VENDORS, Vendor};

@@ -115,6 +115,14 @@ pub fn known_models() -> impl Iterator<Item = &'static str> {
     TABLE.iter().map(|row| row.name)
 }
 
+/// Whether a model was trained on the `apply_patch` format, as OpenAI's are from GPT-4.1 on.
+pub fn knows_patches(model: &str) -> bool {
+    let name = model.rsplit('/').next().unwrap_or(model);
+    let is_older = ["gpt-3", "gpt-4o", "gpt-4-"].iter().any(|start| name.starts_with(start))
+        || name == "gpt-4";
+    ["gpt-", "codex", "o3", "o4"].iter().any(|start| name.starts_with(start)) && !is_older
+}
+
 /// A dated snapshot such as `claude-haiku-4-5-20251001` is priced as its model. Any other suffix
 /// makes another model, whose price is unknown.
 fn is_same_model(name: &str, model: &str) -> bool {

@@ -134,6 +134,13 @@ impl DeclaredTool {
         self
     }
 
+    /// See [`Relation::StandsInFor`].
+    #[must_use]
+    pub(crate) fn standing_in_for(mut self, tools: &'static [&'static str]) -> Self {
+        self.traits.relation = Some(Relation::StandsInFor(tools));
+        self
+    }
+
     /// Lets these names stand for it in `--tools`, `tools.disable` and rules.
     #[must_use]
     pub fn in_groups(mut self, groups: &'static [&'static str]) -> Self {
@@ -203,7 +210,7 @@ impl Tool for DeclaredTool {
         ToolSpec {
             name: self.name.to_owned(),
             description: self.description.to_owned(),
-            parameters: self.schema().clone(),
+            parameters: schema::as_listed(self.schema()),
         }
     }
 

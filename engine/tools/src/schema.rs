@@ -22,6 +22,21 @@ pub(crate) fn of<A: JsonSchema>() -> Value {
     schema.to_value()
 }
 
+/// A schema as the model is told it: without the arguments that are only accepted.
+pub(crate) fn as_listed(schema: &Value) -> Value {
+    let mut listed = schema.clone();
+    if let Some(Value::Object(properties)) = listed.get_mut("properties") {
+        properties.retain(|_, property| property.get("x-unlisted").is_none());
+        for property in properties.values_mut() {
+            *property = as_listed(property);
+        }
+    }
+    if let Some(items) = listed.get_mut("items") {
+        *items = as_listed(items);
+    }
+    listed
+}
+
 fn compact(schema: &mut Schema) {
     let Some(schema) = schema.as_object_mut() else { return };
     drop_null(schema);

@@ -51,7 +51,7 @@ pub trait Tool: Send + Sync {
     fn rule_name(&self) -> &str {
         match self.traits().relation {
             Some(Relation::TwinOf(name) | Relation::ActsFor(name)) => name,
-            None => self.name(),
+            Some(Relation::StandsInFor(_)) | None => self.name(),
         }
     }
 
@@ -82,7 +82,7 @@ pub struct Traits {
     pub glob_scope: GlobScope,
 }
 
-/// How a tool depends on another. Either way, disabling the other by its name disables this one. Beside
+/// How a tool depends on another. Disabling the other by its name disables this one. Beside
 /// the other it is accepted, but the model is not told of it unless the user has chosen it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
@@ -90,6 +90,9 @@ pub enum Relation {
     TwinOf(&'static str),
     /// It does that tool's work in another way. That tool's rules hold for it, but not the reverse.
     ActsFor(&'static str),
+    /// It does the work of all these tools in a format that only some models know. Disabling any of
+    /// them disables it. A shell command may hold the same format, so it is accepted beside one.
+    StandsInFor(&'static [&'static str]),
 }
 
 /// When a tool is of any use. At other times it is not offered, since every spec costs tokens.

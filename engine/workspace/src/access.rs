@@ -31,6 +31,13 @@ pub enum Access {
     Read(ResolvedPath),
     /// It creates, edits or deletes this file.
     Write(ResolvedPath),
+    /// It creates, edits or deletes several files.
+    Patch {
+        /// Each of them, once.
+        files: Vec<PatchedPath>,
+        /// Their paths, as the user is shown them.
+        target: String,
+    },
     /// It runs a shell command.
     Command {
         /// The text that the shell is given.
@@ -63,7 +70,33 @@ pub enum Access {
     Other(String),
 }
 
+/// One of the files of a patch.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PatchedPath {
+    /// The file.
+    pub path: ResolvedPath,
+    /// Whether the patch deletes it.
+    pub is_deleted: bool,
+    /// The tool that would make this change alone, and whose rules hold for it too.
+    pub tool: &'static str,
+}
+
 impl Access {
+    /// The access of a patch to these files.
+    pub fn patch(files: Vec<PatchedPath>) -> Self {
+        let paths: Vec<_> = files.iter().map(|file| file.path.shown.as_str()).collect();
+        Self::Patch { target: paths.join(", "), files }
+    }
+
+    /// The files that the call changes, if it can change no others.
+    pub fn written_files(&self) -> Option<Vec<&ResolvedPath>> {
+        match self {
+            Self::Write(path) => Some(vec![path]),
+            Self::Patch { files, .. } => Some(files.iter().map(|file| &file.path).collect()),
+            _ => None,
+        }
+    }
+
     /// Whether the call changes nothing, whatever else its tool can do.
     pub fn only_reads(&self) -> bool {
         matches!(self, Self::Read(_) | Self::ReadingCommand { .. })
@@ -76,7 +109,7 @@ impl Access {
             Self::Command { command, .. }
             | Self::ReadingCommand { command, .. }
             | Self::Input { command, .. } => command,
-            Self::Other(target) => target,
+            Self::Patch { target, .. } | Self::Other(target) => target,
         }
     }
 }

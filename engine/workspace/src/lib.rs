@@ -40,7 +40,7 @@ mod temporary;
 mod testing;
 mod work_dir;
 
-pub use self::access::{Access, Effect};
+pub use self::access::{Access, Effect, PatchedPath};
 pub use self::attachment::{AttachmentError, attachment};
 pub use self::files::{FileError, read_at_most};
 pub use self::git::{Changes, CommitPlan, Git, GitError, LeftOut, Patch, StagedFile, Unread};

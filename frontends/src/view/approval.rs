@@ -56,6 +56,7 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
                 exact(text).lines().map(|line| Line::new(Tone::Plain, &format!("    {line}"))),
             );
         }
+        Preview::Patch { files } => lines.extend(files.iter().flat_map(diff::preview)),
         Preview::Diff(file) => lines.extend(diff::preview(file)),
     }
     lines

@@ -1,7 +1,7 @@
 //! How each kind of block in the transcript looks.
 
 use praisonai_state::diff::Hunk;
-use praisonai_state::event::{Level, Notice, Outcome, ToolResult};
+use praisonai_state::event::{Level, Notice, Outcome, PatchedFile, ToolResult};
 use praisonai_state::report::Report;
 use praisonai_state::ui::{Run, ToolBlock};
 use praisonai_state::words::{counted, excerpt};
@@ -111,6 +111,13 @@ pub(super) fn running_tool(call: &ToolBlock, columns: usize) -> Vec<Line> {
 /// What stands under a finished call: the start of its diff, or the end of a command's output.
 pub(super) fn tool_details(tool: &ToolBlock, columns: usize) -> Vec<Line> {
     let Some(result) = &tool.result else { return Vec::new() };
+    if !result.patched.is_empty() {
+        let of_file = |file: &PatchedFile| {
+            [vec![output_row(&file.diff.path, columns)], start_of_diff(&file.diff.hunks, columns)]
+                .concat()
+        };
+        return result.patched.iter().flat_map(of_file).collect();
+    }
     match &result.diff {
         Some(hunks) => start_of_diff(hunks, columns),
         None => end_of_output(result, columns),

@@ -303,7 +303,10 @@ impl Printer {
 
     fn print_tool(&mut self, tool: &ToolBlock) {
         self.print([blocks::tool(tool)]);
-        let has_diff = tool.result.as_ref().is_some_and(|result| result.diff.is_some());
+        let has_diff = tool
+            .result
+            .as_ref()
+            .is_some_and(|result| result.diff.is_some() || !result.patched.is_empty());
         let question_showed_diff = has_diff && self.last_asked.as_ref() == Some(&tool.call_id);
         if !self.is_on(Switch::Dense) && !question_showed_diff {
             self.print(blocks::tool_details(tool, self.columns));

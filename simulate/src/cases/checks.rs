@@ -145,7 +145,9 @@ fn counts_as(tools: &Toolbox, called: &str, named: &str) -> bool {
     };
     match named_tool.traits().relation {
         Some(Relation::ActsFor(_)) => called == named,
-        Some(Relation::TwinOf(_)) | None => called_tool.rule_name() == named_tool.rule_name(),
+        Some(Relation::TwinOf(_)) | Some(Relation::StandsInFor(_)) | None => {
+            called_tool.rule_name() == named_tool.rule_name()
+        }
     }
 }
 

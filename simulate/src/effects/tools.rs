@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use praisonai_state::event::{Outcome, Preview, ToolResult};
 use praisonai_state::{Call, ToolSpec};
 use praisonai_tools::{
-    Action, Condition, Host, Plan, Planning, Relation, Tool, Toolbox, Traits, mcp,
+    Action, Condition, Host, Plan, Planning, Relation, Tool, Toolbox, Traits, mcp, patch,
 };
 use praisonai_workspace::permissions::{Rule, Rules, Verdict};
 use praisonai_workspace::{Access, Effect, Extent, ResolvedPath, Running, ToolError};
@@ -211,6 +211,9 @@ impl ReplayedTool {
             planning.workspace.fetch(&planning.workspace.root().join(path), Extent::Entry);
         }
         let action = self.action(call, planning.workspace.root().to_owned());
+        if needs_approval && let Some(plan) = patch::plan_unread(arguments, planning) {
+            return Ok(Plan { action, ..plan });
+        }
         if needs_approval && let Ok(plan) = self.real_plan(arguments, planning, host) {
             return Ok(Plan { action, ..plan });
         }

@@ -62,7 +62,8 @@ impl CallWatcher {
             // An edit that cannot be made only reads, so for a file tool it is the change that
             // counts.
             EventKind::ToolCallCompleted(done) => {
-                let has_changed_file = done.result.change.is_some();
+                let has_changed_file =
+                    done.result.change.is_some() || !done.result.patched.is_empty();
                 if has_changed_file && !self.call(run, &done.call_id).is_allowed {
                     return Err(Violation::Unapproved(done.tool.clone()));
                 }

@@ -5,7 +5,7 @@ use praisonai_state::event::{
 };
 use praisonai_state::words::head;
 use praisonai_state::{Answer, ApprovalMode, Call, Event};
-use praisonai_tools::{Condition, SKILL_TOOL, Tool};
+use praisonai_tools::{Condition, Relation, SKILL_TOOL, Tool, patch};
 use praisonai_workspace::Effect;
 use praisonai_workspace::permissions::{Policy, Rule, Verdict};
 use serde_json::{Value, json};
@@ -35,6 +35,10 @@ impl ToolKind {
     fn of(tool: &dyn Tool) -> Self {
         match tool.effect() {
             Effect::Execute => Self::Command,
+            // What a patch did is played back, as for a command.
+            Effect::Write if matches!(tool.traits().relation, Some(Relation::StandsInFor(_))) => {
+                Self::Command
+            }
             Effect::Read if tool.traits().targets_one_file => Self::ReadsFile,
             _ if tool.traits().targets_one_file => Self::WritesFile,
             _ => Self::Other,
@@ -146,6 +150,15 @@ impl Recorder<'_> {
                 replayed["needs_approval"] = false.into();
             }
             answer = None;
+        } else if kind == ToolKind::Command
+            && !was_denied_unasked
+            && patch::patch_in(&call.arguments).is_some()
+        {
+            // The replay lacks the patch's files, and so cannot find out by itself whether it applies.
+            self.record_command(&call, done);
+            if let Some(replayed) = self.replayed_calls.last_mut() {
+                replayed["needs_approval"] = (outcome == Outcome::Ok || answer.is_some()).into();
+            }
         } else if kind == ToolKind::Command && !was_denied_unasked {
             // A command that the user denied is denied again, and needs no result.
             if outcome != Outcome::Denied {

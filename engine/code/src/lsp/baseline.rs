@@ -40,10 +40,17 @@ impl Servers {
 
 impl ErrorBaseline {
     /// A line for each error that the file has with these contents, and did not have before.
-    pub fn introduced(self, contents: &[u8], cancel: &CancellationToken) -> Vec<String> {
-        let after = self.diagnostics(contents, cancel).unwrap_or_default();
+    /// `None` if the server does not say.
+    pub fn introduced(self, contents: &[u8], cancel: &CancellationToken) -> Option<Vec<String>> {
+        let after = self.diagnostics(contents, cancel)?;
         let errors = new_errors(self.before, after);
-        errors.iter().take(MAX_REPORTED).map(|error| error.describe(&self.file.shown)).collect()
+        Some(
+            errors
+                .iter()
+                .take(MAX_REPORTED)
+                .map(|error| error.describe(&self.file.shown))
+                .collect(),
+        )
     }
 
     fn diagnostics(&self, contents: &[u8], cancel: &CancellationToken) -> Option<Vec<Diagnostic>> {

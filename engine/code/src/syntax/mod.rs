@@ -11,7 +11,7 @@ mod tags;
 use std::path::Path;
 
 pub use self::cache::{MapError, TagCache};
-pub use self::errors::errors;
+pub use self::errors::{errors, introduced};
 use self::grammar::Grammar;
 pub use self::mentions::{Mention, mentions};
 pub use self::tags::{Definition, Tags, tags};

@@ -231,11 +231,19 @@ impl Agent {
             let patterns = asking.patterns.clone();
             return Some(SimilarCalls { kind: Similarity::Pattern, patterns });
         }
+        let is_edit = match &planned.access {
+            Access::Write(_) => tool.effect() == Effect::Write,
+            Access::Patch { files, .. } => files.iter().all(|file| !file.is_deleted),
+            _ => false,
+        };
         let mut patterns = vec![any_use_of(tool)];
-        if tool.effect() != Effect::Write || !matches!(planned.access, Access::Write(_)) {
+        if !is_edit {
             return Some(SimilarCalls { kind: Similarity::Tool, patterns });
         }
-        // A rule for `write` would allow deleting too.
+        // A rule for `write` would allow deleting too, and so would one for the tool that patches.
+        if matches!(planned.access, Access::Patch { .. }) {
+            patterns.clear();
+        }
         for other in self.effects.tools.iter() {
             if other.effect() == Effect::Write && other.traits().targets_one_file {
                 patterns.push(any_use_of(other.as_ref()));

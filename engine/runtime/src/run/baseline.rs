@@ -103,7 +103,7 @@ impl Agent {
         {
             preparation.is_unscannable.store(true, Relaxed);
         }
-        if matches!(access, Access::Write(_)) {
+        if access.written_files().is_some() {
             // A file tool's checkpoint needs no scan. `/diff` tries again, and says so then.
             if let Err(error) = logged {
                 tracing::debug!("there is no baseline: {error}");
@@ -150,10 +150,7 @@ impl Agent {
 
     /// Tells the user, once for each cause, that a change is about to be made for good.
     pub(super) fn warn_of_no_undo(&self, access: &Access, why: &CheckpointError) {
-        let file = match access {
-            Access::Write(path) => Some(path.shown.clone()),
-            _ => None,
-        };
+        let file = access.written_files().map(|_| access.target().to_owned());
         let reason = why.to_string();
         if self.services.preparation.warnings.lock().insert((file.clone(), reason.clone())) {
             self.recorder.report(Level::Warning, Report::NoUndo { file, reason });

@@ -19,7 +19,7 @@ const SHOWN_TARGET_CHARS: usize = 40;
 
 /// A call that has a checkpoint.
 pub(super) enum Checkpointed {
-    /// It writes one file.
+    /// It writes only the files that it names.
     File(Box<TrackedCall>),
     /// It may write anywhere, so it is among the launch's [`Periods`](super::periods::Periods).
     Command(Access),
@@ -113,7 +113,7 @@ impl Agent {
     pub(super) async fn checkpoint(&self, call: &CallId, access: &Access) -> Option<Checkpointed> {
         let mut periods = self.unless_cancelled(self.services.periods.lock()).await.ok()?;
         let recorder = self.call_recorder(call);
-        let begun = if matches!(access, Access::Write(_)) {
+        let begun = if access.written_files().is_some() {
             // What a running command has done to the file so far is not this call's.
             periods.catch_up(self).await;
             let stored = self.store_checkpoint(&recorder, access, self.cancel.clone()).await;
@@ -218,9 +218,9 @@ impl Agent {
             let mut tracker = workspace.tracker()?;
             tracker.in_background = in_background;
             let tracked = tracker.begin_call(&run, &access, &cancel)?;
-            let git_snapshot = match access {
-                Access::Write(_) => GitSnapshot::default(),
-                _ => tracker.git_snapshot(),
+            let git_snapshot = match access.written_files() {
+                Some(_) => GitSnapshot::default(),
+                None => tracker.git_snapshot(),
             };
             Ok(StoredCheckpoint { tracked, git: workspace.git_state(), git_snapshot })
         });

@@ -57,11 +57,12 @@ impl Agent {
         {
             kept.skills.retain(|skill| skill.name != argument("name"));
             kept.skills.push(Fact { name: argument("name").to_owned(), text: content.clone() });
-        } else if let Some(seen) = seen
-            && self.effects.tools.get(&call.name).is_ok_and(|tool| tool.effect().mutates())
-            && !kept.files.contains(&seen.path)
-        {
-            kept.files.push(seen.path.clone());
+        } else if self.effects.tools.get(&call.name).is_ok_and(|tool| tool.effect().mutates()) {
+            for version in seen {
+                if !kept.files.contains(&version.path) {
+                    kept.files.push(version.path.clone());
+                }
+            }
         }
     }
 }

@@ -17,11 +17,12 @@ impl Agent {
     pub(super) async fn with_tools(mut self) -> Result<Self, RunError> {
         self.unless_cancelled(self.effects.extensions.mcp.settle()).await?;
         let ui = self.recorder.journal.ui();
+        let model = self.model();
         let (agent, checked) = blocking(move || {
             let effects = Arc::make_mut(&mut self.effects);
             effects.extensions.refresh();
             effects.tools = effects.tools.clone().with_servers(&effects.extensions.mcp);
-            self.turn_facts = turn_facts(effects, &self.settings, &ui);
+            self.turn_facts = turn_facts(effects, &self.settings, &ui, &model);
             self.tools = effects.tools.offer(self.turn_facts);
             let mut warnings = effects.tools.selection_warnings(self.turn_facts);
             warnings.extend(effects.tools.saved_rule_warnings(&effects.workspace.rules));
@@ -53,7 +54,7 @@ impl Agent {
 }
 
 /// It may read the skills' files.
-fn turn_facts(effects: &Effects, settings: &Settings, ui: &UIStateModel) -> TurnFacts {
+fn turn_facts(effects: &Effects, settings: &Settings, ui: &UIStateModel, model: &str) -> TurnFacts {
     TurnFacts {
         autonomy: ui.switches.contains(&Switch::Autonomy),
         has_skills: !effects.extensions.skills().is_empty(),
@@ -61,6 +62,7 @@ fn turn_facts(effects: &Effects, settings: &Settings, ui: &UIStateModel) -> Turn
         read_only: settings.read_only,
         // A launch that is read-only has been promised that nothing runs.
         runs_reads: !settings.read_only,
+        knows_patches: praisonai_providers::knows_patches(model),
         sub_agent: false,
     }
 }
@@ -73,5 +75,5 @@ pub(crate) fn offered_tools(
     is_cut: bool,
 ) -> OfferedTools {
     let tools = effects.tools.clone().with_servers(&effects.extensions.mcp);
-    tools.offer(turn_facts(effects, settings, ui)).for_conversation(is_cut)
+    tools.offer(turn_facts(effects, settings, ui, &ui.model)).for_conversation(is_cut)
 }

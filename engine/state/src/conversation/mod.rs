@@ -89,8 +89,8 @@ pub enum CallProgress {
         outcome: Outcome,
         /// What the model reads.
         content: String,
-        /// The version of a file that the model now knows.
-        seen: Option<FileVersion>,
+        /// The versions of files that the call has read or made.
+        seen: Vec<FileVersion>,
     },
 }
 
@@ -183,11 +183,13 @@ impl Conversation {
     pub fn seen_files(&self) -> Arc<BTreeMap<String, String>> {
         let mut files = (*self.seen_earlier).clone();
         for (_, progress) in self.steps().flat_map(|step| step.calls()) {
-            let CallProgress::Done { seen: Some(seen), .. } = progress else { continue };
-            match &seen.hash {
-                Some(hash) => files.insert(seen.path.clone(), hash.clone()),
-                None => files.remove(&seen.path),
-            };
+            let CallProgress::Done { seen, .. } = progress else { continue };
+            for version in seen.iter().filter(|version| !version.unread) {
+                match &version.hash {
+                    Some(hash) => files.insert(version.path.clone(), hash.clone()),
+                    None => files.remove(&version.path),
+                };
+            }
         }
         Arc::new(files)
     }

@@ -16,8 +16,10 @@ fn add_call(conversation: &mut Conversation, id: &str, result: Option<String>) {
     let call = Call { id: id.clone(), name: "read_file".into(), ..Call::default() };
     conversation.push_step(Step::new("m".into(), vec![Part::Call(call)]));
     if let Some(content) = result {
-        conversation
-            .advance_call(&id, CallProgress::Done { outcome: Outcome::Ok, content, seen: None });
+        conversation.advance_call(
+            &id,
+            CallProgress::Done { outcome: Outcome::Ok, content, seen: Vec::new() },
+        );
     }
 }
 

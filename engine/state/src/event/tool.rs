@@ -90,6 +90,11 @@ pub enum Preview {
         /// What it would type.
         text: String,
     },
+    /// It would change several files.
+    Patch {
+        /// In the patch's order.
+        files: Vec<FileDiff>,
+    },
     /// It is an undo, and would destroy what may be the user's.
     Undo {
         /// In the order of their paths.
@@ -202,6 +207,9 @@ pub struct ToolResult {
     /// The version of a file that the model now knows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<FileVersion>,
+    /// The files that a patch has changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub patched: Vec<PatchedFile>,
     /// The model's checklist, if the call has replaced it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub checklist: Option<Vec<ChecklistItem>>,
@@ -266,6 +274,18 @@ pub struct FileVersion {
     pub path: String,
     /// The hash of its bytes, or `None` once it is deleted.
     pub hash: Option<String>,
+    /// Whether the model made it by an edit of a version that it had not read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unread: bool,
+}
+
+/// One of the files that a patch has changed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PatchedFile {
+    /// What became of it.
+    pub diff: FileDiff,
+    /// The version that the patch has left.
+    pub seen: FileVersion,
 }
 
 /// One line of the model's checklist.
@@ -329,6 +349,7 @@ impl ToolResult {
             change: None,
             diff: None,
             seen: None,
+            patched: Vec::new(),
             checklist: None,
             task_id: None,
             ended_task: None,
@@ -336,6 +357,11 @@ impl ToolResult {
             blocked: Vec::new(),
             hidden_by: Vec::new(),
         }
+    }
+
+    /// Every version of a file that the call has read or made.
+    pub fn versions(&self) -> impl Iterator<Item = &FileVersion> {
+        self.seen.iter().chain(self.patched.iter().map(|file| &file.seen))
     }
 
     /// The result of a call that did what was asked.

@@ -190,7 +190,7 @@ impl State {
             let done = CallProgress::Done {
                 outcome: result.outcome,
                 content: result.content.clone(),
-                seen: result.seen.clone(),
+                seen: result.versions().cloned().collect(),
             };
             conversation.advance_call(call_id, done);
         });

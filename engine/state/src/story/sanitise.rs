@@ -67,6 +67,7 @@ impl Sanitiser {
                 leave_out(&mut done.result.content);
                 done.result.summary.clear();
                 done.result.diff = None;
+                done.result.patched.clear();
                 if is_hidden {
                     done.target.clear();
                 }

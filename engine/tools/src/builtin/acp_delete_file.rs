@@ -27,7 +27,8 @@ fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
         let access = Access::Write(entry.clone());
         return Ok(Plan::blocking(access, Preview::None, move |_| delete_link(&entry, target)));
     }
-    let change = Change::begin(&arguments.path, planning)?;
+    let change = Change::of_existing(&arguments.path, planning)?;
+    change.require_fresh()?;
     if change.before.is_none() {
         return Err(format!("{} does not exist", entry.shown).into());
     }

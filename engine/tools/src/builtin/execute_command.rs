@@ -1,5 +1,6 @@
 //! `execute_command`: runs a shell command and reports how it ended, or leaves it running as a task.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use serde::Deserialize;
 
 use super::{run_in_background, task_output};
 use crate::arguments::nonzero;
-use crate::{DeclaredTool, Host, LiveCommand, Plan, Planning, ShellTask, Tool};
+use crate::{DeclaredTool, Host, LiveCommand, Plan, Planning, ShellTask, Tool, nearest, patch};
 
 pub(super) const NAME: &str = "execute_command";
 /// The longest that one call waits.
@@ -69,9 +70,12 @@ pub(super) fn plan(
     if command.trim().is_empty() {
         return Err("the command is empty".into());
     }
-    let cwd = workspace.locate(&cwd)?;
+    if let Some((folder, patch)) = patch::in_command(&command) {
+        return patch::plan(&patch, &Path::new(&cwd).join(folder).to_string_lossy(), planning);
+    }
+    let cwd = nearest::locate(&cwd, planning)?;
     if !cwd.real.is_dir() {
-        return Err(format!("the folder {} does not exist", cwd.shown).into());
+        return Err(format!("{} is not a folder", cwd.shown).into());
     }
     if keep && workspace.kept_commands.is_none() && !workspace.is_confined() {
         return Err(

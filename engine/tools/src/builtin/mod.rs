@@ -27,6 +27,7 @@ tools! {
     write_file,
     acp_edit_file,
     acp_delete_file,
+    apply_patch,
     execute_command,
     task_output,
     lsp_list_symbols,

@@ -86,7 +86,7 @@ impl Page<'_> {
         } else {
             self.lines(&mut BufReader::new(start.as_slice().chain(decoded)), running)?
         };
-        result.seen = Some(FileVersion { path: name.clone(), hash });
+        result.seen = Some(FileVersion { path: name.clone(), hash, unread: false });
         Ok(result)
     }
 

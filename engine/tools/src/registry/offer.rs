@@ -31,6 +31,8 @@ pub struct TurnFacts {
     pub read_only: bool,
     /// Whether an agent that is read-only may still run the commands that only read.
     pub runs_reads: bool,
+    /// Whether its model was trained on the `apply_patch` format.
+    pub knows_patches: bool,
     /// Whether the agent works for another.
     pub sub_agent: bool,
 }
@@ -112,6 +114,8 @@ impl Toolbox {
         };
         let has_original = match tool.traits().relation {
             Some(Relation::TwinOf(name) | Relation::ActsFor(name)) => is_offered(name),
+            Some(Relation::StandsInFor(_)) if self.is_chosen(tool) => !facts.knows_patches,
+            Some(Relation::StandsInFor(_)) => is_offered("execute_command"),
             None => false,
         };
         has_original && self.reason_besides_choice(tool, facts).is_none()
@@ -192,6 +196,9 @@ impl Toolbox {
             Some(Relation::ActsFor(other)) => {
                 self.get(other).is_ok_and(|other| is_among(disabled, other.as_ref()))
             }
+            Some(Relation::StandsInFor(others)) => others
+                .iter()
+                .any(|other| self.get(other).is_ok_and(|other| self.is_disabled(other.as_ref()))),
             Some(Relation::TwinOf(_)) | None => false,
         }
     }

@@ -133,7 +133,7 @@ fn target_for(tool: &dyn Tool) -> RuleTarget {
     let traits = tool.traits();
     let name = match traits.relation {
         Some(Relation::ActsFor(_)) => tool.name(),
-        Some(Relation::TwinOf(_)) | None => tool.rule_name(),
+        Some(Relation::TwinOf(_) | Relation::StandsInFor(_)) | None => tool.rule_name(),
     };
     RuleTarget { name: name.to_owned(), effect: tool.effect(), scope: traits.glob_scope }
 }

@@ -64,6 +64,7 @@ const EVERYTHING: TurnFacts = TurnFacts {
     has_memory: true,
     read_only: false,
     runs_reads: false,
+    knows_patches: false,
     sub_agent: false,
 };
 
@@ -136,12 +137,12 @@ fn the_facts_of_a_turn_withhold_the_tools_that_do_not_apply() {
         (TurnFacts { sub_agent: true, ..EVERYTHING }, "todo load_skill remember delegate"),
         (
             TurnFacts { read_only: true, autonomy: false, ..EVERYTHING },
-            "write_file acp_edit_file acp_delete_file execute_command task_output acp_create_file acp_execute_command \
+            "write_file acp_edit_file acp_delete_file apply_patch execute_command task_output acp_create_file acp_execute_command \
              run_in_background delegate mcp__db__query mcp__db__wipe",
         ),
         (
             TurnFacts { read_only: true, runs_reads: true, autonomy: false, ..EVERYTHING },
-            "write_file acp_edit_file acp_delete_file acp_create_file run_in_background \
+            "write_file acp_edit_file acp_delete_file apply_patch acp_create_file run_in_background \
              delegate mcp__db__query mcp__db__wipe",
         ),
     ] {
@@ -152,7 +153,7 @@ fn the_facts_of_a_turn_withhold_the_tools_that_do_not_apply() {
 #[test]
 fn disabling_a_tool_disables_what_works_in_its_name() {
     for (disabled, expected) in [
-        ("write_file", "write_file acp_create_file"),
+        ("write_file", "write_file apply_patch acp_create_file"),
         ("acp_create_file", "acp_create_file"),
         ("execute_command", "execute_command acp_execute_command run_in_background"),
         (
@@ -161,7 +162,7 @@ fn disabling_a_tool_disables_what_works_in_its_name() {
         ),
         (
             "basic",
-            "read_file list_files write_file execute_command internet_search run_in_background",
+            "read_file list_files write_file apply_patch execute_command internet_search run_in_background",
         ),
         ("mcp__db", "mcp__db__query mcp__db__wipe"),
     ] {

@@ -22,6 +22,7 @@ impl Need {
             passes_in: ApprovalMode::Auto,
             allowed_by: AllowedBy::BlanketRule,
             concern: Some(concern),
+            also_ruled_as: None,
         }
     }
 

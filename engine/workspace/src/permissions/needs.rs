@@ -5,7 +5,7 @@ use praisonai_state::ApprovalMode;
 use super::matcher::RuleSet;
 use super::sensitive::Protection;
 use super::subject::Subject;
-use crate::access::{Access, Effect};
+use crate::access::{Access, Effect, PatchedPath};
 use crate::path::ResolvedPath;
 use crate::rules::AccessKind;
 use crate::sandbox;
@@ -19,6 +19,8 @@ pub(super) struct Need {
     pub(super) allowed_by: AllowedBy,
     /// What the user should know about it, if it is more than ordinary use of the tool.
     pub(super) concern: Option<Concern>,
+    /// Another tool whose rules hold for it, since the call does that tool's work here.
+    pub(super) also_ruled_as: Option<&'static str>,
 }
 
 /// Which allow rules can meet a need.
@@ -97,12 +99,18 @@ impl Need {
         passes_in: ApprovalMode,
         allowed_by: AllowedBy,
     ) -> Self {
-        Self { subject, passes_in, allowed_by, concern: None }
+        Self { subject, passes_in, allowed_by, concern: None, also_ruled_as: None }
     }
 
     /// A need that passes without a rule in no mode but `bypass`.
     pub(super) fn sensitive(subject: Subject, allowed_by: AllowedBy, concern: Concern) -> Self {
-        Self { subject, passes_in: ApprovalMode::Bypass, allowed_by, concern: Some(concern) }
+        Self {
+            subject,
+            passes_in: ApprovalMode::Bypass,
+            allowed_by,
+            concern: Some(concern),
+            also_ruled_as: None,
+        }
     }
 }
 
@@ -143,6 +151,9 @@ impl Context<'_> {
                 }
                 needs
             }
+            Access::Patch { files, .. } => {
+                files.iter().flat_map(|file| self.to_patch(file)).collect()
+            }
             Access::Command { command, cwd, unsandboxed } => {
                 self.to_run(command, cwd, *unsandboxed)
             }
@@ -156,6 +167,12 @@ impl Context<'_> {
                 vec![Need::ordinary(Subject::text(effect.into(), target), usual_mode, allowed_by)]
             }
         }
+    }
+
+    fn to_patch(&self, file: &PatchedPath) -> Vec<Need> {
+        let effect = if file.is_deleted { Effect::Delete } else { Effect::Write };
+        let needs = self.needs(effect, &Access::Write(file.path.clone()));
+        needs.into_iter().map(|need| Need { also_ruled_as: Some(file.tool), ..need }).collect()
     }
 
     pub(super) fn to_read(&self, path: &ResolvedPath) -> Need {

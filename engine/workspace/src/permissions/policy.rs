@@ -9,7 +9,7 @@ use super::matcher::RuleSet;
 use super::needs::{AllowedBy, Concern, Context, NamedFile, Need};
 use super::risk;
 use super::subject::Subject;
-use super::tools::{KnownTools, RuledTool};
+use super::tools::{Also, KnownTools, RuledTool};
 use crate::access::{Access, Effect};
 use crate::path::ResolvedPath;
 use crate::rules::{AccessKind, Rule, RuleError, Verdict};
@@ -185,6 +185,7 @@ impl Policy {
         }
         let mut unmet = Vec::new();
         for mut need in self.context().needs(tool.effect(), access) {
+            let tool = &Also { tool, other: need.also_ruled_as };
             if let Some(denying) = self.rules.covering(Verdict::Deny, tool, &need.subject).next() {
                 return Decision::Deny(Denial::Rule { pattern: denying.rule.pattern.clone() });
             }

@@ -40,3 +40,23 @@ pub enum GlobScope {
     /// It means something to the named tool alone, as the name of a skill does.
     NamedTool,
 }
+
+/// A tool that answers to another's name too.
+pub(super) struct Also<'a, T: ?Sized> {
+    pub(super) tool: &'a T,
+    pub(super) other: Option<&'static str>,
+}
+
+impl<T: RuledTool + ?Sized> RuledTool for Also<'_, T> {
+    fn answers_to(&self, name: &str) -> bool {
+        self.other == Some(name) || self.tool.answers_to(name)
+    }
+
+    fn effect(&self) -> Effect {
+        self.tool.effect()
+    }
+
+    fn has_reading_calls(&self) -> bool {
+        self.tool.has_reading_calls()
+    }
+}

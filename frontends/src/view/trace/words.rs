@@ -267,7 +267,8 @@ impl Told {
             let restriction = json_name(blocked.restriction).replace('_', " ");
             self.say(format!("the sandbox stopped {} ({restriction})", blocked.target));
         }
-        let hunks: String = result.diff.iter().flatten().map(ToString::to_string).collect();
+        let mut hunks: String = result.diff.iter().flatten().map(ToString::to_string).collect();
+        hunks.extend(result.patched.iter().map(|file| crate::view::diff::unified_text(&file.diff)));
         self.add("Diff", &hunks, Shown::Nothing);
         let has_failed = result.outcome == Outcome::Error;
         self.add(

@@ -37,6 +37,10 @@ fn expand(context: &CommandContext, number: &str) -> CommandResult {
         _ => None,
     });
     let (target, result) = newest_first.nth(number - 1).ok_or(CommandError::own(NoSuchCall))?;
+    if !result.patched.is_empty() {
+        let files = result.patched.iter().map(|file| file.diff.clone()).collect();
+        return Ok(CommandOutcome::Show(Notice::report(Level::Diff, Report::Diff { files })));
+    }
     let Some(hunks) = result.diff.clone() else {
         return Ok(CommandOutcome::Show(Notice::new(Level::Verbatim, &result.content)));
     };
