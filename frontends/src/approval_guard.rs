@@ -19,16 +19,21 @@ pub(crate) struct ApprovalGuard {
 
 struct ShownQuestion {
     call_id: CallId,
+    takes_reply: bool,
     /// The time from which the user is assumed to be reading the question.
     since: Timestamp,
 }
 
 impl ApprovalGuard {
-    /// Records which call's question is on screen, if any.
-    pub(crate) fn note_question(&mut self, call_id: Option<&CallId>, now: Timestamp) {
+    /// Records which call's question is on screen, if any, and whether it takes a reply in words.
+    pub(crate) fn note_question(&mut self, asked: Option<(&CallId, bool)>, now: Timestamp) {
         let shown_id = self.shown.as_ref().map(|shown| &shown.call_id);
-        if shown_id != call_id {
-            self.shown = call_id.map(|id| ShownQuestion { call_id: id.clone(), since: now });
+        if shown_id != asked.map(|(id, _)| id) {
+            self.shown = asked.map(|(id, takes_reply)| ShownQuestion {
+                call_id: id.clone(),
+                takes_reply,
+                since: now,
+            });
         }
     }
 
@@ -36,7 +41,13 @@ impl ApprovalGuard {
     pub(crate) fn note_key(&mut self, key: Key, intent: &Intent, draft: Draft<'_>, now: Timestamp) {
         let is_recall =
             matches!(intent, Intent::Recall(_) | Intent::StartSearch | Intent::Search(_));
-        if is_recall || key == Key::Paste {
+        // A reply in words grants nothing, so it may hold a paste.
+        let takes_reply = self.shown.as_ref().is_some_and(|shown| shown.takes_reply);
+        if key == Key::Paste && takes_reply {
+            if draft.is_empty() {
+                self.draft_may_answer = self.question_read_by(now);
+            }
+        } else if is_recall || key == Key::Paste {
             self.note_untyped_text();
         } else if draft.is_empty() {
             self.draft_may_answer = match key {
@@ -61,7 +72,7 @@ impl ApprovalGuard {
         if call_id != shown.call_id {
             return None;
         }
-        Some(Command::Answer { call_id, answer: read_answer(text)? })
+        Some(Command::Answer { call_id, answer: read_answer(text, shown.takes_reply)? })
     }
 
     /// The call whose question has been on screen long enough for a person to react to it.
@@ -84,7 +95,7 @@ mod tests {
     /// A guard that has shown the question about `call-1` since the time 1000.
     fn asking() -> ApprovalGuard {
         let mut guard = ApprovalGuard::default();
-        guard.note_question(Some(&CallId::new("call-1")), Timestamp(1000));
+        guard.note_question(Some((&CallId::new("call-1"), false)), Timestamp(1000));
         guard
     }
 
@@ -124,7 +135,7 @@ mod tests {
     fn a_line_begun_for_one_question_does_not_answer_the_next() {
         let mut guard = asking();
         press(&mut guard, "", Key::Char('y'), 2000);
-        guard.note_question(Some(&CallId::new("call-2")), Timestamp(2100));
+        guard.note_question(Some((&CallId::new("call-2"), false)), Timestamp(2100));
         press(&mut guard, "y", Key::Enter, 5000);
         assert_eq!(guard.take_answer("y", Timestamp(5000)), None);
     }

@@ -189,6 +189,7 @@ impl Player<'_> {
                 let reason = reason.map(|reason| reason.0);
                 self.answer(Answer::Deny { reason }, optional).await?;
             }
+            Action::Answer { text } => self.answer(Answer::Reply { text: text.0 }, false).await?,
             Action::Edit { path, content } => self.edit(&path.0, Some(&content.0))?,
             Action::Delete { path } => self.edit(&path.0, None)?,
             Action::Keys { keys } => self.press(&keys.0).await?,

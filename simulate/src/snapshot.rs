@@ -163,6 +163,7 @@ impl<'a> Snapshots<'a> {
             }
             for path in self.unused()? {
                 fs::remove_file(&path)?;
+                fs::remove_file(path.with_extension(PROPOSAL_EXTENSION)).ok();
                 updates.push(SnapshotUpdate {
                     path,
                     change: ChangeKind::Deleted,

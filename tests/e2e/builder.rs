@@ -50,7 +50,9 @@ async fn converse(agent: &Agent, line: &str) -> String {
 #[tokio::test]
 async fn an_embedder_sends_the_very_request_that_the_binary_sends() {
     let (sandbox, server) = Sandbox::obeying();
-    sandbox.configure("agent: {instructions: Be brief.}\ntools: {disable: [grep]}\nmisspelt: 1");
+    sandbox.configure(
+        "agent: {instructions: Be brief.}\ntools: {disable: [grep, ask_user]}\nmisspelt: 1",
+    );
     sandbox.write("AGENTS.md", "Use tabs.");
     sandbox.write(".claude/skills/tidy/SKILL.md", SKILL);
     sandbox.write(sandbox.home.join("commands/greet.md"), "Greet $1.");

@@ -92,3 +92,62 @@ fn a_real_server_answers_and_an_edit_reports_the_errors_that_it_introduced() {
         told[4]
     );
 }
+
+/// The diagnostics of `path` at first, and after each command.
+fn diagnostics_after(sandbox: &Sandbox, path: &str, commands: &[&str]) -> Vec<String> {
+    let check = ("lsp_get_diagnostics", json!({"path": path}));
+    let mut steps = vec![check.clone()];
+    for command in commands {
+        steps.extend([("execute_command", json!({"command": command})), check.clone()]);
+    }
+    sandbox.steps(&["--approval", "bypass"], &steps).into_iter().step_by(2).collect()
+}
+
+#[test]
+#[ignore = "needs pyright-langserver on PATH"]
+fn pyright_hears_of_what_a_command_has_done_to_a_file_that_is_not_open() {
+    let sandbox = Sandbox::new().with("PATH", &std::env::var("PATH").unwrap());
+    sandbox.write("app.py", "from lib import helper\nhelper(1)\n");
+    let commands = [
+        "echo 'def helper(): ...' > lib.py",
+        "echo 'def helper(a): ...' > lib.py",
+        "echo >> notes",
+        "rm lib.py",
+    ];
+    let expected = [
+        "not be resolved",
+        "Expected 0 positional",
+        "No problems",
+        "No problems",
+        "not be resolved",
+    ];
+    for (told, expected) in diagnostics_after(&sandbox, "app.py", &commands).iter().zip(expected) {
+        has(told, expected);
+        lacks(told, "tree-sitter");
+    }
+}
+
+#[test]
+#[ignore = "needs rust-analyzer and cargo on PATH"]
+fn rust_analyzer_gives_the_compilers_errors_after_each_change() {
+    let mut sandbox = Sandbox::new();
+    for name in ["PATH", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"] {
+        sandbox.env.extend(std::env::var(name).map(|value| (name.to_owned(), value)));
+    }
+    sandbox.write("Cargo.toml", "[package]\nname = \"a\"\nedition = \"2021\"\n");
+    sandbox.write(".gitignore", "target\n");
+    sandbox.write(
+        "src/main.rs",
+        "mod v;\nfn main() {\n    let a = v::make();\n    v::take(a);\n    v::take(a);\n}\n",
+    );
+    let module = |kind| {
+        format!(
+            "echo 'pub fn make() -> {kind} {{ Default::default() }} pub fn take(_: {kind}) {{}}' > src/v.rs"
+        )
+    };
+    sandbox.sh(&module("u8"));
+    sandbox.run(&["trust"]).ok();
+    let told = diagnostics_after(&sandbox, "src/main.rs", &[&module("String"), &module("u16")]);
+    assert_eq!([&told[0], &told[2]], ["No problems found."; 2]);
+    has(&told[1], "src/main.rs:5: error: use of moved value");
+}

@@ -15,7 +15,7 @@ fn edit(old: &str, new: &str) -> Value {
 fn the_first_request_offers_every_tool_in_under_8_kb() {
     let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
     sandbox.run(&["hi"]).ok();
-    assert_eq!(server.last().body["tools"].as_array().unwrap().len(), 15);
+    assert_eq!(server.last().body["tools"].as_array().unwrap().len(), 16);
     assert!(server.last().raw.len() < 8000, "{}", server.last().raw.len());
 }
 
@@ -24,7 +24,7 @@ fn a_read_is_paged_and_says_what_it_left_out() {
     let sandbox = Sandbox::new();
     sandbox.write("f", (1..=3000).map(|n| format!("line {n}\r\n")).collect::<String>());
     sandbox.write("wide", format!("\u{feff}{}\nend", "é".repeat(9000)));
-    sandbox.write("blob", b"\x89PNG\0\0");
+    sandbox.write("blob", b"\x7fELF\0\0");
     sandbox.sh("mkfifo pipe; : > empty");
     let reads = [
         json!({"path": "f"}),
@@ -47,7 +47,13 @@ fn a_read_is_paged_and_says_what_it_left_out() {
         "2000\tline 2000\n[Lines 1-2000 of 3000. The rest is left out: go on with offset=2001.]",
     );
     has(&told[1], "2999\tline 2999\n[Lines 2999-2999 of 3000.");
-    assert_eq!(told[3], format!("1\t{} [line cut at 2000 characters]\n2\tend\n", "é".repeat(2000)));
+    assert_eq!(
+        told[3],
+        format!(
+            "1\t{} [line cut at 2000 characters: go on with offset=1 column=2001]\n2\tend\n",
+            "é".repeat(2000)
+        )
+    );
     let rest = [
         "binary file of 6 bytes",
         "is empty",
@@ -188,7 +194,7 @@ fn a_bad_call_is_an_error_that_the_model_can_act_on() {
             ("read_fil", json!({})),
             ("write_file", json!({"path": "f"})),
             ("write_file", json!({"path": "f", "content": "x", "append": true})),
-            ("write_file", json!({"path": "f", "content": 3})),
+            ("write_file", json!({"path": [], "content": ""})),
             ("write_file", json!([1])),
         ],
     );

@@ -3,6 +3,7 @@
 
 mod agent;
 mod answers;
+mod asking;
 mod builder;
 mod cases;
 mod code;
@@ -21,6 +22,7 @@ mod faults;
 mod files;
 mod fullscreen;
 mod git;
+mod habits;
 mod headless;
 mod inspect;
 mod keys;
@@ -48,6 +50,7 @@ mod retries;
 mod sandbox;
 mod search;
 mod secrets;
+mod seeing;
 mod sessions;
 mod setup;
 mod simulate;
@@ -66,3 +69,4 @@ mod undo_doubt;
 mod undo_truth;
 mod user_files;
 mod user_shell;
+mod web;

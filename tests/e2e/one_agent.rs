@@ -39,8 +39,14 @@ fn a_script_and_a_case_are_offered_the_tools_of_a_launch() {
     let plain = server.last().body["tools"].clone();
     run_case(&sandbox, "hi", &[]).ok();
     assert_eq!(server.last().body["tools"], plain);
-    simulate(&sandbox, &script(json!({}), &["hi"], json!({"request.tools": {"equals": plain}})))
-        .ok();
+    // A script can answer a question, and so has one tool more than a pipe.
+    let unasked = json!({".praisonai/config.yaml": "tools: {disable: [ask_user]}"});
+    let mut setup = json!({"files": unasked, "project_config": "trusted"});
+    simulate(
+        &sandbox,
+        &script(setup.clone(), &["hi"], json!({"request.tools": {"equals": plain}})),
+    )
+    .ok();
 
     let path = ".praisonai/skills/tea/SKILL.md";
     sandbox.write(path, SKILL);
@@ -48,7 +54,8 @@ fn a_script_and_a_case_are_offered_the_tools_of_a_launch() {
     let more = server.last().body["tools"].clone();
     assert_ne!(more, plain);
     let expected = json!({"request.tools": {"equals": more}});
-    simulate(&sandbox, &script(json!({"files": {path: SKILL}}), &["/auto", "hi"], expected)).ok();
+    setup["files"][path] = SKILL.into();
+    simulate(&sandbox, &script(setup, &["/auto", "hi"], expected)).ok();
 }
 
 #[test]

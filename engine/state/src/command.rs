@@ -103,7 +103,7 @@ pub enum Command {
     Shutdown,
 }
 
-/// A person's answer to an approval.
+/// A person's answer to a question.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
@@ -117,6 +117,11 @@ pub enum Answer {
     Always,
     /// Yes, and save a rule for every use of the tool.
     AlwaysTool,
+    /// The answer to a question of the model's own.
+    Reply {
+        /// A choice, its number from 1, or the person's own words.
+        text: String,
+    },
     /// No.
     Deny {
         /// The model is told this.

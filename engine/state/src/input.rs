@@ -89,6 +89,15 @@ pub enum Attachment {
     },
 }
 
+/// A picture in a tool's result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Image {
+    /// Such as `image/png`.
+    pub media_type: String,
+    /// In base64.
+    pub data: Arc<str>,
+}
+
 impl Attachment {
     /// What the user called it, or the command.
     pub fn name(&self) -> &str {

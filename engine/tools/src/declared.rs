@@ -16,7 +16,7 @@ use crate::{Condition, Host, Plan, Planning, Relation, Tool, Traits, arguments, 
 /// Each field of the struct is an argument, and its doc comment is the argument's description. A
 /// field is optional if it is an `Option` or has `#[serde(default)]`. Calls are read leniently: a
 /// null counts as left out, a number or a boolean may be in quotes, and `file_path` means `path`.
-/// An unknown argument is an error.
+/// An unknown argument is an error, unless it is one such as `description` that changes nothing.
 ///
 /// ```
 /// # use praisonai_state::event::ToolResult;

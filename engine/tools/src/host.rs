@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use futures_util::future::BoxFuture;
+use praisonai_state::event::{Preview, ToolResult};
 use praisonai_state::ui::TaskStatus;
 use praisonai_state::{Item, RunId, Text};
 use praisonai_workspace::shell::{Console, Job, Rest};
-use praisonai_workspace::{ResolvedPath, ToolError};
+use praisonai_workspace::{Access, ResolvedPath, ToolError};
 
 /// The run that a tool was called in. The runtime implements it.
 ///
@@ -20,6 +21,18 @@ pub trait Host: Send + Sync {
 
     /// Whether the run's model may call this tool.
     fn accepts(&self, tool: &str) -> bool;
+
+    /// Gets permission for an access that a running call of `tool` has come to need. If it is not
+    /// given, this gives the call's result.
+    fn permit(
+        &self,
+        tool: &'static str,
+        access: Access,
+        preview: Preview,
+    ) -> BoxFuture<'_, Result<Option<ToolResult>, ToolError>>;
+
+    /// Puts a question to the user. `None` if they give no answer, or the run is cancelled.
+    fn ask_user(&self, question: String, choices: Vec<String>) -> BoxFuture<'_, Option<String>>;
 
     /// The proper name of a kind of sub-agent. It fails if there is no such kind.
     fn sub_agent_name(&self, kind: &str) -> Result<String, ToolError>;

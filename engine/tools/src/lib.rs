@@ -31,6 +31,7 @@ mod change;
 mod code_query;
 mod declared;
 mod edit;
+mod finder;
 mod host;
 pub mod mcp;
 mod mcp_name;
@@ -39,8 +40,8 @@ mod notebook;
 pub mod patch;
 mod registry;
 mod schema;
-mod search;
 mod tool;
+mod web;
 mod workspace;
 
 pub use self::declared::DeclaredTool;
@@ -49,6 +50,6 @@ pub use self::mcp_name::McpOrigin;
 pub use self::registry::{
     NameError, OfferedTools, RuleCheckError, Selection, Toolbox, TurnFacts, UnmatchedName,
 };
-pub use self::search::{Search, SearchEngine};
 pub use self::tool::{Action, Condition, Plan, Planning, Relation, Tool, Traits};
+pub use self::web::search::{Search, SearchEngine};
 pub use self::workspace::Workspace;

@@ -31,6 +31,9 @@ pub(crate) fn as_listed(schema: &Value) -> Value {
             *property = as_listed(property);
         }
     }
+    if let Value::Object(keywords) = &mut listed {
+        keywords.retain(|keyword, value| keyword != "required" || *value != json!([]));
+    }
     if let Some(items) = listed.get_mut("items") {
         *items = as_listed(items);
     }

@@ -103,6 +103,8 @@ pub enum Condition {
     Always,
     /// Once the user has turned autonomy on.
     Autonomy,
+    /// When someone can answer a question.
+    Attended,
     /// When there is a skill to load.
     Skills,
     /// When memory is on.

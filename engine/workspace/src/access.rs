@@ -66,6 +66,15 @@ pub enum Access {
         /// What is typed.
         text: String,
     },
+    /// It fetches a web page.
+    Fetch {
+        /// The whole address.
+        url: String,
+        /// Its host, with the port if that is not the usual one.
+        host: String,
+        /// Whether that is this machine, or on a private network.
+        is_private: bool,
+    },
     /// It touches something that no path or command describes, such as a query.
     Other(String),
 }
@@ -109,7 +118,9 @@ impl Access {
             Self::Command { command, .. }
             | Self::ReadingCommand { command, .. }
             | Self::Input { command, .. } => command,
-            Self::Patch { target, .. } | Self::Other(target) => target,
+            Self::Patch { target, .. } | Self::Fetch { url: target, .. } | Self::Other(target) => {
+                target
+            }
         }
     }
 }

@@ -3,12 +3,10 @@
 use std::fmt;
 use std::io::{self, Read};
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use praisonai_state::Attachment;
-use praisonai_state::words::thousands;
+use praisonai_state::{Attachment, Image};
 
 use crate::files::{self, FileError};
+use crate::image::{self, ImageError};
 use crate::path::ResolvedPath;
 use crate::work_dir::WorkDir;
 
@@ -16,8 +14,6 @@ use crate::work_dir::WorkDir;
 const MAX_TEXT_BYTES: usize = 50_000;
 /// The most that is read of a file to find a range of lines in it.
 const MAX_SEARCHED_BYTES: u64 = 16 << 20;
-/// Providers take 5 MB of base64.
-const MAX_IMAGE_BYTES: u64 = 3_750_000;
 const MAX_LISTED_ENTRIES: usize = 50;
 /// These are left out of a folder's listing even where no ignore file says so.
 const UNLISTED: &[&str] = &["node_modules", "__pycache__", "venv"];
@@ -28,9 +24,9 @@ pub enum AttachmentError {
     /// It is binary, and not an image that providers take.
     #[error("it is not text, nor a PNG, JPEG, GIF or WebP image")]
     Unsupported,
-    /// It is a larger image than providers take.
-    #[error("an image may be {} bytes at most", thousands(MAX_IMAGE_BYTES))]
-    ImageTooLarge,
+    /// It is an image that cannot be sent.
+    #[error(transparent)]
+    Image(#[from] ImageError),
     /// The range that was asked for holds none of its lines.
     #[error("it has no lines {first}-{last}")]
     NoSuchLines {
@@ -75,28 +71,15 @@ impl fmt::Display for LineRange {
 /// Makes an image or a text attachment. The bytes decide which, and not the name.
 pub fn attachment(name: &str, bytes: &[u8]) -> Result<Attachment, AttachmentError> {
     let name = name.to_owned();
-    let Some(media_type) = image_type(bytes) else {
-        let content = files::text(bytes);
-        if content.contains('\0') {
-            return Err(AttachmentError::Unsupported);
-        }
-        return Ok(Attachment::Text { name, content: content.into() });
-    };
-    if bytes.len() as u64 > MAX_IMAGE_BYTES {
-        return Err(AttachmentError::ImageTooLarge);
+    if image::is_image(bytes) {
+        let Image { media_type, data } = image::fit_or_pass(bytes)?;
+        return Ok(Attachment::Image { name, media_type, data });
     }
-    let data = BASE64_STANDARD.encode(bytes).into();
-    Ok(Attachment::Image { name, media_type: media_type.to_owned(), data })
-}
-
-fn image_type(bytes: &[u8]) -> Option<&'static str> {
-    match bytes {
-        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
-        [0xff, 0xd8, 0xff, ..] => Some("image/jpeg"),
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => Some("image/gif"),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
-        _ => None,
+    let content = files::text(bytes);
+    if content.contains('\0') {
+        return Err(AttachmentError::Unsupported);
     }
+    Ok(Attachment::Text { name, content: content.into() })
 }
 
 /// Attaches a folder's listing, an image, or the start of a text or of a range of its lines.
@@ -110,10 +93,13 @@ pub(crate) fn attach_path(
         return Ok(listing(name, work_dir.walk(path)));
     }
     let (file, _) = files::open(path)?;
-    // One byte more than an image may have is enough to tell that it is too large.
-    let limit = if lines.is_some() { MAX_SEARCHED_BYTES } else { MAX_IMAGE_BYTES + 1 };
     let mut bytes = Vec::new();
-    file.take(limit).read_to_end(&mut bytes)?;
+    // Any character of the text that is attached has at most four bytes.
+    let for_text = if lines.is_some() { MAX_SEARCHED_BYTES } else { 4 * MAX_TEXT_BYTES as u64 };
+    (&file).take(for_text).read_to_end(&mut bytes)?;
+    if image::is_image(&bytes) {
+        file.take(image::MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    }
 
     let whole = attachment(name, &bytes)?;
     let Attachment::Text { content, .. } = &whole else { return Ok(whole) };
@@ -154,25 +140,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_image_is_known_by_its_first_bytes() {
-        let cases: &[(&[u8], Option<&str>)] = &[
-            (b"\x89PNG\r\n", Some("image/png")),
-            (b"\xff\xd8\xff\xe0", Some("image/jpeg")),
-            (b"GIF89a", Some("image/gif")),
-            (b"RIFF\0\0\0\0WEBP", Some("image/webp")),
-            (b"RIFF\0\0\0\0WAVE", None),
-            (b"GIF is a format", None),
-        ];
-        for (bytes, expected) in cases {
-            assert_eq!(image_type(bytes), *expected);
-        }
-    }
-
-    #[test]
-    fn other_binary_content_and_large_images_are_refused() {
+    fn other_binary_content_and_large_damaged_images_are_refused() {
         assert!(matches!(attachment("a.png", b"a\0b"), Err(AttachmentError::Unsupported)));
         let mut image = b"\x89PNG".to_vec();
         image.resize(3_750_001, 0);
-        assert!(matches!(attachment("a.png", &image), Err(AttachmentError::ImageTooLarge)));
+        assert!(matches!(attachment("a", &image), Err(AttachmentError::Image(_))));
     }
 }

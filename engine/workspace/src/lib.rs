@@ -23,6 +23,7 @@ mod git;
 mod git_folder;
 mod git_state;
 mod home;
+pub mod image;
 mod lazy_files;
 mod mentions;
 mod opened_root;

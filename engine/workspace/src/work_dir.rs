@@ -131,14 +131,6 @@ impl WorkDir {
         self.shown_root.display().to_string()
     }
 
-    /// The project's name, followed by the path from there to the workspace. The model is told
-    /// this because small models that are given the whole path make up others like it.
-    pub fn label(&self) -> String {
-        let above_project = self.project.root().with_file_name("");
-        let label = self.shown_root.strip_prefix(above_project).unwrap_or(&self.shown_root);
-        label.display().to_string()
-    }
-
     /// Finds what a path from a model or a user really means. It need not exist.
     pub fn locate(&self, path: &str) -> Result<ResolvedPath, PathError> {
         // A write would create the root again, and hide that it was deleted.
@@ -201,6 +193,18 @@ impl WorkDir {
         } else {
             files::walk(&folder.real)
         }
+    }
+
+    /// Whether ignore files exclude a path inside the workspace, or a folder above it.
+    pub fn is_ignored(&self, path: &ResolvedPath) -> bool {
+        if !path.inside || path.real == self.root {
+            return false;
+        }
+        let goal = path.real.clone();
+        let mut walk = self.walk(&self.resolved_path(self.root.clone()));
+        walk.filter_entry(move |entry| goal.starts_with(entry.path()));
+        walk.max_depth(Some(Path::new(&path.shown).components().count()));
+        !files::readable_entries(&walk).any(|entry| entry.path() == path.real)
     }
 
     /// The relative paths of all that is under a folder. The path of a folder ends in a slash.

@@ -97,7 +97,8 @@ impl App {
         if asked.is_some() && asked != asked_before {
             self.chat.scroll_to_bottom();
         }
-        self.approval_guard.note_question(asked.as_ref(), now);
+        let question = self.printer.question();
+        self.approval_guard.note_question(question.map(|it| (&it.call_id, it.takes_reply())), now);
     }
 
     pub(super) fn ui(&self) -> &UIStateModel {

@@ -77,6 +77,7 @@ struct Driver<'a> {
 /// The question that the person at stdin has been asked.
 struct OpenQuestion {
     call_id: CallId,
+    takes_reply: bool,
     asked_at: Instant,
 }
 
@@ -151,12 +152,12 @@ impl Driver<'_> {
         }
         self.output
             .write_stderr(&[approval::question(question), approval::choices(question)].concat())?;
-        self.await_answer(question.call_id.clone());
+        self.await_answer(question.call_id.clone(), question.takes_reply());
         Ok(())
     }
 
-    fn await_answer(&mut self, call_id: CallId) {
-        self.open_question = Some(OpenQuestion { call_id, asked_at: Instant::now() });
+    fn await_answer(&mut self, call_id: CallId, takes_reply: bool) {
+        self.open_question = Some(OpenQuestion { call_id, takes_reply, asked_at: Instant::now() });
         self.stdin.request();
     }
 
@@ -165,14 +166,14 @@ impl Driver<'_> {
             self.send(Command::Input { text });
             return Ok(());
         };
-        let call_id = question.call_id.clone();
+        let (call_id, takes_reply) = (question.call_id.clone(), question.takes_reply);
         if question.asked_at.elapsed() >= approval::REACTION_TIME
-            && let Some(answer) = approval::read_answer(&text)
+            && let Some(answer) = approval::read_answer(&text, takes_reply)
         {
             self.send(Command::Answer { call_id, answer });
         } else {
             self.output.reject_answer()?;
-            self.await_answer(call_id);
+            self.await_answer(call_id, takes_reply);
         }
         Ok(())
     }

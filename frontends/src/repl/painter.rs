@@ -103,7 +103,8 @@ impl Painter {
         let finished = self.take_finished(size.columns);
         let frame = self.region.frame(&finished, live, size.columns, self.preferences.color_scheme);
 
-        let asked_call = self.printer.question().map(|question| &question.call_id);
+        let asked_call =
+            self.printer.question().map(|question| (&question.call_id, question.takes_reply()));
         self.shared.lock().approval_guard.note_question(asked_call, now());
 
         let wants_bell = self.printer.take_bell();

@@ -30,6 +30,12 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
     if let Preview::Undo { files } = &question.preview {
         return undo_question(files);
     }
+    if let Preview::Choices { .. } = &question.preview {
+        return exact(&question.target)
+            .lines()
+            .map(|line| Line::new(Tone::Strong, line).wrapped_at_words(0))
+            .collect();
+    }
     let title = Line::new(Tone::Warning, "🔒 Tool Approval Required: ")
         .and(Tone::Strong, &question.tool)
         .and(Tone::Warning, &format!(" (risk: {})", question.risk));
@@ -39,7 +45,7 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
         lines.push(reason.wrapped_at_words(2));
     }
     match &question.preview {
-        Preview::None | Preview::Undo { .. } => {
+        Preview::None | Preview::Undo { .. } | Preview::Fetch {} | Preview::Choices { .. } => {
             lines.push(Line::new(Tone::Plain, &format!("  {}", exact(&question.target))));
         }
         Preview::Command { command, cwd, keep } => {
@@ -104,8 +110,22 @@ pub(crate) fn choices(question: &Question) -> Vec<Line> {
             choice('n', "no, undo only the rest"),
         ];
     }
+    if let Preview::Choices { choices } = &question.preview {
+        let how = if choices.is_empty() {
+            "Type your answer, then Enter"
+        } else {
+            "Type a number or your own answer, then Enter"
+        };
+        let numbered = ('1'..).zip(choices).map(|(number, text)| {
+            choice(number, &exact(text).replace('\n', " ")).wrapped_at_words(5)
+        });
+        return numbered.chain([Line::new(Tone::Dim, how)]).collect();
+    }
     let mut lines = vec![heading(&format!("Allow {}?", question.tool)), choice('y', "yes, once")];
-    if let Some(similar) = &question.session {
+    if let Some(similar) = question.allowed_by(&Answer::Once) {
+        lines[1] =
+            choice('y', "yes, until you leave: ").and(Tone::Accent, &patterns(&similar.patterns));
+    } else if let Some(similar) = &question.session {
         let calls = match similar.kind {
             Similarity::Edits => "edits in the workspace".to_owned(),
             Similarity::Tool => format!("any use of {}", question.tool),
@@ -138,8 +158,17 @@ fn choice(letter: char, meaning: &str) -> Line {
 /// The answer that a typed line stands for, if any.
 ///
 /// A yes must stand alone, so that a message such as "yes and then…" never grants anything.
-pub(crate) fn read_answer(line: &str) -> Option<Answer> {
+/// A question that `takes_reply` takes any line but a slash command.
+pub(crate) fn read_answer(line: &str, takes_reply: bool) -> Option<Answer> {
     let line = line.trim();
+    if takes_reply {
+        let is_command = line.split(' ').next().is_some_and(|word| word.rfind('/') == Some(0));
+        return if line.is_empty() || is_command {
+            None
+        } else {
+            Some(Answer::Reply { text: line.to_owned() })
+        };
+    }
     let (word, rest) = line.split_once([' ', ',', ':']).unwrap_or((line, ""));
     match (word.to_lowercase().as_str(), rest.trim()) {
         ("y" | "yes", "") => Some(Answer::Once),
@@ -176,7 +205,7 @@ mod tests {
             ("", None),
         ];
         for (line, expected) in cases {
-            assert_eq!(read_answer(line), expected, "{line:?}");
+            assert_eq!(read_answer(line, false), expected, "{line:?}");
         }
     }
 

@@ -50,7 +50,7 @@ impl CallWatcher {
                     self.call(run, &answered.call_id).is_allowed = true;
                 }
                 Answer::Always | Answer::AlwaysTool => self.has_rules = true,
-                Answer::Deny { .. } => {}
+                Answer::Reply { .. } | Answer::Deny { .. } => {}
             },
             EventKind::ToolCallStarted(started) => {
                 let tool = started.acts_as.as_ref().unwrap_or(&started.tool);

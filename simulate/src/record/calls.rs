@@ -74,6 +74,7 @@ impl Recorder<'_> {
                 }
                 step("approve", json!({"always": "tool"}))
             }
+            Answer::Reply { text } => step("answer", json!({"text": text})),
             Answer::Deny { reason } => {
                 step("deny", without_empty_fields(json!({"reason": reason})))
             }
@@ -272,7 +273,9 @@ impl Recorder<'_> {
 
     /// A command can be planned only if its folder exists.
     fn add_folder_of(&mut self, call: &Call) {
-        if let Some(Value::String(folder)) = call.arguments.get("cwd") {
+        if let Some(Value::String(folder)) =
+            call.arguments.get("cwd").or(call.arguments.get("workdir"))
+        {
             self.files.add_folder(folder);
         }
     }

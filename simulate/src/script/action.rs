@@ -74,6 +74,11 @@ pub(crate) enum Action {
         #[serde(default)]
         optional: bool,
     },
+    /// Waits for a question of the model's own, and answers it.
+    Answer {
+        /// A choice, its number, or other words.
+        text: Scalar,
+    },
     /// Changes the screen.
     Navigate {
         #[serde(default)]

@@ -15,6 +15,9 @@ use serde_json::Value;
 
 pub use self::server::{Response, Server};
 
+/// One black pixel.
+pub const PNG: &[u8] = b"\x89PNG\x0d\x0a\x1a\x0a\0\0\0\x0dIHDR\0\0\0\x01\0\0\0\x01\x08\0\0\0\0\x3a\x7e\x9bU\0\0\0\x0aIDATx\x9cc\x60\0\0\0\x02\0\x01H\xaf\xa4q\0\0\0\0IEND\xaeB\x60\x82";
+
 /// `PRAISONAI_TEST_BINARY` puts another build to the test, such as an installed one.
 pub fn binary() -> PathBuf {
     std::env::var_os("PRAISONAI_TEST_BINARY")

@@ -9,11 +9,13 @@ use ls_types::request::{
     Request,
 };
 use ls_types::{
-    ClientCapabilities, DidChangeConfigurationParams, DocumentDiagnosticParams,
-    DocumentSymbolClientCapabilities, DocumentSymbolParams, GotoDefinitionParams, InitializeParams,
-    InitializedParams, PublishDiagnosticsClientCapabilities, ReferenceContext, ReferenceParams,
-    TextDocumentClientCapabilities, TextDocumentIdentifier, TextDocumentPositionParams, Uri,
-    WindowClientCapabilities, WorkspaceFolder,
+    ClientCapabilities, DidChangeConfigurationParams, DidChangeWatchedFilesClientCapabilities,
+    DocumentDiagnosticParams, DocumentSymbolClientCapabilities, DocumentSymbolParams,
+    GotoDefinitionParams, InitializeParams, InitializedParams,
+    PublishDiagnosticsClientCapabilities, ReferenceContext, ReferenceParams,
+    TextDocumentClientCapabilities, TextDocumentIdentifier, TextDocumentPositionParams,
+    TextDocumentSyncClientCapabilities, Uri, WindowClientCapabilities, WorkspaceClientCapabilities,
+    WorkspaceFolder,
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -24,7 +26,7 @@ use super::connection::Connection;
 use super::documents::OpenDocuments;
 use super::launcher::Candidate;
 use super::{Launcher, LspError, Symbol, responses, uri};
-use crate::{Diagnostic, Position};
+use crate::{Diagnostic, Position, Severity};
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a server may take to load the project, before it is asked all the same.
@@ -72,9 +74,10 @@ impl Client {
         let name = candidate.program.file_name().unwrap_or_default().to_string_lossy();
         let mut command = launcher.system.command(&candidate.program);
         command.args(&candidate.arguments).current_dir(&launcher.root);
+        let documents = Mutex::new(OpenDocuments::new(&launcher.root));
         let mut client = Self {
             connection: Connection::open(&launcher.system, &mut command, name.into_owned())?,
-            documents: Mutex::default(),
+            documents,
             pulls_diagnostics: false,
             timeout: launcher.timeout,
         };
@@ -87,7 +90,9 @@ impl Client {
         // Only two fields matter, and the parser for all of `InitializeResult` is a lot of code.
         let server = self.request::<Initialize>(params, Wait::Full, cancel)?;
         self.pulls_diagnostics = server["capabilities"]["diagnosticProvider"].is_object();
+        self.documents.get_mut().publishes_each_version = !self.pulls_diagnostics;
         if server["serverInfo"]["name"] == "rust-analyzer" {
+            self.documents.get_mut().is_rust_analyzer = true;
             // It answers at once, and wrongly, in the time before its first status.
             self.connection.state().is_loading = true;
         }
@@ -181,9 +186,23 @@ impl Client {
     ) -> Result<Vec<Diagnostic>, LspError> {
         let synced_at = Instant::now();
         let document = self.documents.lock().sync(&self.connection, file, text)?;
-        self.wait_until_idle(wait, cancel)?;
+        let is_idle = self.wait_until_idle(wait, cancel)?;
         if self.pulls_diagnostics {
-            return self.pull_diagnostics(document.uri, wait, cancel);
+            let mut found = self.pull_diagnostics(document.uri, wait, cancel)?;
+            // What the compiler says after a save is only ever pushed.
+            let state = self.connection.state();
+            for pushed in state.published.get(file).into_iter().flat_map(|it| &it.diagnostics) {
+                if !found.contains(pushed) {
+                    found.push(pushed.clone());
+                }
+            }
+            found.sort_by_key(|diagnostic| diagnostic.line);
+            if !is_idle {
+                let message =
+                    format!("{} is still at work, so these may be old or incomplete", self.name());
+                found.push(Diagnostic { line: 0, severity: Severity::Warning, message });
+            }
+            return Ok(found);
         }
         let deadline = self.deadline(wait, REQUEST_TIMEOUT);
         let settled = self.connection.wait_for(deadline, cancel, |state| {
@@ -218,16 +237,18 @@ impl Client {
         Ok(responses::diagnostics(items.unwrap_or_default()))
     }
 
-    /// Lets the server finish loading the project. It is no error if that takes too long.
-    fn wait_until_idle(&self, wait: Wait, cancel: &CancellationToken) -> Result<(), LspError> {
+    /// Lets the server finish loading the project and checking it, and says whether it has.
+    fn wait_until_idle(&self, wait: Wait, cancel: &CancellationToken) -> Result<bool, LspError> {
         let deadline = self.deadline(wait, LOADING_TIMEOUT);
-        let idle = self
-            .connection
-            .wait_for(deadline, cancel, |state| if state.is_busy() { None } else { Some(()) })?;
+        let idle = self.connection.wait_for(deadline, cancel, |state| {
+            // One piece of work follows another, or a save, only after a moment.
+            let has_settled = state.active_at.is_none_or(|time| time.elapsed() >= SETTLING_TIME);
+            if has_settled && !state.is_busy() { Some(()) } else { None }
+        })?;
         if idle.is_none() {
             debug!("{} is still busy, and is asked all the same", self.name());
         }
-        Ok(())
+        Ok(idle.is_some())
     }
 
     fn request<R: Request>(
@@ -262,8 +283,19 @@ fn initialize_params(root: Uri) -> InitializeParams {
             hierarchical_document_symbol_support: Some(true),
             ..Default::default()
         }),
+        synchronization: Some(TextDocumentSyncClientCapabilities {
+            did_save: Some(true),
+            ..Default::default()
+        }),
         publish_diagnostics: Some(PublishDiagnosticsClientCapabilities {
             version_support: Some(true),
+            ..Default::default()
+        }),
+        ..Default::default()
+    };
+    let workspace = WorkspaceClientCapabilities {
+        did_change_watched_files: Some(DidChangeWatchedFilesClientCapabilities {
+            dynamic_registration: Some(true),
             ..Default::default()
         }),
         ..Default::default()
@@ -276,6 +308,7 @@ fn initialize_params(root: Uri) -> InitializeParams {
         capabilities: ClientCapabilities {
             text_document: Some(text_document),
             window: Some(window),
+            workspace: Some(workspace),
             experimental: Some(json!({"serverStatusNotification": true})),
             ..Default::default()
         },

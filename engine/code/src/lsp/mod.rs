@@ -7,6 +7,7 @@
 mod baseline;
 mod client;
 mod connection;
+mod disk;
 mod documents;
 mod error;
 mod language;

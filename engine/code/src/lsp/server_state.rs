@@ -26,6 +26,8 @@ pub(super) struct ServerState {
     pub(super) is_loading: bool,
     /// The work that it has begun and not ended.
     in_progress: HashSet<ProgressToken>,
+    /// When it was last told of a save, or last reported on its work.
+    pub(super) active_at: Option<Instant>,
     /// Why it is of no more use.
     pub(super) failure: Option<LspError>,
 }
@@ -65,8 +67,9 @@ impl ServerState {
             Progress::METHOD => self.apply_progress(params),
             PublishDiagnostics::METHOD => self.apply_diagnostics(params),
             SERVER_STATUS => self.is_loading = params["quiescent"] != true,
-            _ => {}
+            _ => return,
         }
+        self.active_at = Some(Instant::now());
     }
 
     fn apply_progress(&mut self, params: Value) {

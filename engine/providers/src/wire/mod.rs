@@ -17,7 +17,7 @@ use reqwest::RequestBuilder;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-pub(crate) use self::outgoing::{Image, Outgoing};
+pub(crate) use self::outgoing::{CallResult, Image, Outgoing, RESULT_IMAGES};
 use crate::ProviderError;
 use crate::assembly::ReplyBuilder;
 use crate::frames::Framing;

@@ -8,7 +8,7 @@ use crate::ProviderError;
 use crate::assembly::{PartKind, ReplyBuilder};
 use crate::frames::Framing;
 use crate::wire::json::{check_error, list, number, parse, text};
-use crate::wire::{Api, Decoder, Outgoing, WindowQuery, WireFormat};
+use crate::wire::{Api, CallResult, Decoder, Outgoing, RESULT_IMAGES, WindowQuery, WireFormat};
 
 /// Ollama sets memory aside for the whole window, so only the config can ask for more than this.
 const LARGEST_WINDOW: u64 = 32_768;
@@ -95,9 +95,16 @@ fn messages(outgoing: Outgoing<'_>) -> Vec<Value> {
             }
             Message::Assistant(step) => {
                 messages.push(assistant_message(outgoing, step));
-                for (call, _, content) in step.results() {
+                let mut pictures = Vec::new();
+                for CallResult { call, content, images, .. } in outgoing.results(step) {
                     messages
                         .push(json!({"role": "tool", "tool_name": call.name, "content": content}));
+                    pictures.extend(images.iter().map(|image| image.base64));
+                }
+                if !pictures.is_empty() {
+                    messages.push(
+                        json!({"role": "user", "content": RESULT_IMAGES, "images": pictures}),
+                    );
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use praisonai_state::event::Effort;
+use praisonai_state::event::{Effort, Outcome};
 use praisonai_state::{Attachment, Call, Message, Step, ToolSpec, UserMessage};
 use serde_json::Value;
 
@@ -26,6 +26,17 @@ pub(crate) struct Image<'a> {
     pub(crate) media_type: &'a str,
     pub(crate) base64: &'a str,
 }
+
+/// What a model is told of one of its calls.
+pub(crate) struct CallResult<'a> {
+    pub(crate) call: &'a Call,
+    pub(crate) has_failed: bool,
+    pub(crate) content: Cow<'a, str>,
+    pub(crate) images: Vec<Image<'a>>,
+}
+
+/// The words of a message that carries the pictures of results, where those can hold only text.
+pub(crate) const RESULT_IMAGES: &str = "The images in the results above:";
 
 impl Image<'_> {
     pub(crate) fn data_url(&self) -> String {
@@ -63,6 +74,22 @@ impl Outgoing<'_> {
             }
         }
         images
+    }
+
+    /// Each call of a step with its result. A model that takes no images is told that they are missing.
+    pub(crate) fn results<'s>(&self, step: &'s Step) -> Vec<CallResult<'s>> {
+        let mut results = Vec::new();
+        for (call, outcome, mut content) in step.results() {
+            let images = step.images_of(call).iter();
+            let mut images: Vec<_> = images
+                .map(|image| Image { media_type: &image.media_type, base64: &image.data })
+                .collect();
+            if self.quirks.no_old_images && !std::mem::take(&mut images).is_empty() {
+                content += "\n[You cannot see it: this model takes no images.]";
+            }
+            results.push(CallResult { call, has_failed: outcome != Outcome::Ok, content, images });
+        }
+        results
     }
 
     fn is_latest(&self, message: &UserMessage) -> bool {

@@ -1,6 +1,7 @@
 //! A live run, with all that it can use.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use praisonai_state::ui::{Run, Spend};
 use praisonai_state::{ApprovalMode, Conversation, RunId, State};
@@ -72,6 +73,8 @@ pub(crate) struct SharedServices {
     pub(super) periods: Arc<Mutex<Periods>>,
     pub(crate) preparation: Arc<Preparation>,
     pub(super) live_commands: LiveCommands,
+    /// How many questions running calls have put.
+    pub(super) questions: Arc<AtomicU64>,
 }
 
 impl SharedServices {
@@ -82,6 +85,7 @@ impl SharedServices {
             periods: Arc::default(),
             preparation: Arc::default(),
             live_commands: LiveCommands::default(),
+            questions: Arc::default(),
         }
     }
 }

@@ -137,6 +137,9 @@ impl Agent {
             }
             // The supervisor has done what these ask for.
             Answer::Once | Answer::Session | Answer::Auto => {}
+            Answer::Reply { text } => {
+                return Ok(Some(denied(Denial::User { reason: Some(text) }, None)));
+            }
         }
         // Plan mode or a rule that denies may have come while the question stood.
         Ok(match self.decide_in(self.mode(), planned).await? {
@@ -160,7 +163,7 @@ impl Agent {
     }
 
     /// What would become of the call in a mode, with the rules as they are now.
-    async fn decide_in(
+    pub(super) async fn decide_in(
         &self,
         mode: ApprovalMode,
         planned: &PlannedCall,
@@ -223,7 +226,10 @@ impl Agent {
     fn similar_calls(&self, planned: &PlannedCall, asking: &Asking) -> Option<SimilarCalls> {
         let tool = planned.tool.as_ref();
         if !asking.blanket
-            || matches!(planned.access, Access::Command { .. } | Access::Input { .. })
+            || matches!(
+                planned.access,
+                Access::Command { .. } | Access::Input { .. } | Access::Fetch { .. }
+            )
         {
             if asking.patterns.is_empty() {
                 return None;

@@ -3,17 +3,40 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use praisonai_state::event::{Fact, Prompt};
+use praisonai_state::event::{Fact, GitHead, GitState, Prompt};
+use praisonai_state::words::excerpt;
 use praisonai_state::{ApprovalMode, Conversation, EventKind, ToolSpec};
 use praisonai_tools::OfferedTools;
 
 use super::Agent;
 
 const READ_ONLY: &str = "You are read-only for now: writes and edits are denied, and so are commands, except plain reads of the workspace such as git diff, git log, ls and grep. Read, then answer or plan.";
-const MAY_CHANGE: &str = "You may change files and run commands, subject to the user's approval.";
+const MAY_CHANGE: &str =
+    "You may change files and run commands, subject to the user's approval. There is no sandbox.";
+const SANDBOXED: &str = "You may change files and run commands unasked. Commands run in a sandbox: they write only to the workspace, temporary folders and package caches, and read no secrets.";
+const UNCHECKED: &str = "You may change files and run commands unasked. There is no sandbox.";
 
 fn fact(name: &str, text: impl Into<String>) -> Fact {
     Fact { name: name.to_owned(), text: text.into() }
+}
+
+/// Where git stands. It leaves out what changes with each commit or edit, since that would be a note
+/// each time.
+pub(super) fn git_fact(state: Option<GitState>) -> Option<Fact> {
+    let GitState::Head(GitHead { branch, unfinished, .. }) = state? else {
+        return Some(fact("git", "The workspace is in no git repository."));
+    };
+    let place = branch.map_or("with a detached HEAD".to_owned(), |branch| {
+        format!("on the branch `{}`", excerpt(&branch, 100))
+    });
+    let halfway =
+        unfinished.map(|command| format!(", in the middle of a {command}")).unwrap_or_default();
+    Some(fact(
+        "git",
+        format!(
+            "The workspace is in a git repository, {place}{halfway}. The user may have uncommitted work."
+        ),
+    ))
 }
 
 /// What a turn's model is told of its tools, before its conversation is cut and afterwards.
@@ -56,14 +79,25 @@ impl Agent {
 
     /// The facts that come from the launch and the agent, and not from the user's files.
     fn own_facts(&self) -> Vec<Fact> {
-        let project = self.effects.workspace.label();
-        let system = self.effects.clock.system();
-        let place =
-            format!("You work in the project `{project}`, on {system}. Use relative paths.");
+        let workspace = &self.effects.workspace;
+        let place = format!(
+            "The workspace is {}, on {}. Commands run in bash. They and relative paths start there.",
+            workspace.name(),
+            self.effects.clock.system()
+        );
+        let mode = match self.mode() {
+            ApprovalMode::Plan => READ_ONLY.to_owned(),
+            ApprovalMode::Auto => format!(
+                "{SANDBOXED} The network is {}.",
+                if workspace.sandbox_network { "open" } else { "closed" }
+            ),
+            ApprovalMode::Bypass => UNCHECKED.to_owned(),
+            _ => MAY_CHANGE.to_owned(),
+        };
         let mut facts = vec![
             fact("workspace", place),
             fact("date", format!("Today is {}.", self.effects.clock.today())),
-            fact("mode", if self.mode() == ApprovalMode::Plan { READ_ONLY } else { MAY_CHANGE }),
+            fact("mode", mode),
         ];
         if let Some(role) = &self.profile.role {
             facts.push(fact("role", role));

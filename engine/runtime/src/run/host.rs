@@ -1,11 +1,15 @@
 //! What tools may ask of the run that called them: tasks, sub-agents, skills and memory.
 
+use std::sync::atomic::Ordering;
+
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use praisonai_state::{Entry, Item, RunId, State, UnknownName};
+use praisonai_state::event::{Preview, Question, ToolResult};
+use praisonai_state::{Answer, Call, CallId, Entry, Item, Risk, RunId, State, UnknownName};
 use praisonai_tools::{Host, ShellTask, Skill, TaskReport};
-use praisonai_workspace::ToolError;
+use praisonai_workspace::{Access, Decision, ToolError};
 
+use super::calls::PlannedCall;
 use super::{Agent, Delegation, NewTask, RunError, TaskRequest, Work, specialist};
 use crate::extensions::{Piece, memory};
 
@@ -25,6 +29,50 @@ impl Host for Agent {
 
     fn accepts(&self, tool: &str) -> bool {
         self.tools.get(tool).is_ok()
+    }
+
+    fn permit(
+        &self,
+        tool: &'static str,
+        access: Access,
+        preview: Preview,
+    ) -> BoxFuture<'_, Result<Option<ToolResult>, ToolError>> {
+        Box::pin(async move {
+            let tool = self.tools.get(tool).map_err(for_model)?.clone();
+            let call =
+                Call { id: self.question_id(), name: tool.name().to_owned(), ..Call::default() };
+            let mut planned = PlannedCall {
+                call,
+                tool,
+                access,
+                preview,
+                decision: Decision::Allow,
+                mode: self.mode(),
+            };
+            planned.decision = self.decide_in(planned.mode, &planned).await.map_err(for_model)?;
+            Self::permit(self, &planned).await.map_err(for_model)
+        })
+    }
+
+    fn ask_user(&self, question: String, choices: Vec<String>) -> BoxFuture<'_, Option<String>> {
+        let question = Question {
+            call_id: self.question_id(),
+            tool: "ask_user".to_owned(),
+            target: question,
+            risk: Risk::Low,
+            preview: Preview::Choices { choices },
+            reason: None,
+            patterns: Vec::new(),
+            blanket: false,
+            session: None,
+            auto: false,
+        };
+        Box::pin(async move {
+            match self.ask(question).await.ok()? {
+                Answer::Reply { text } | Answer::Deny { reason: Some(text) } => Some(text),
+                _ => None,
+            }
+        })
     }
 
     fn sub_agent_name(&self, kind: &str) -> Result<String, ToolError> {
@@ -107,6 +155,12 @@ impl Host for Agent {
 }
 
 impl Agent {
+    /// An id for a question that a running call puts. Calls that run together each get their own.
+    fn question_id(&self) -> CallId {
+        let number = self.services.questions.fetch_add(1, Ordering::Relaxed) + 1;
+        CallId::new(format!("{}-q{number}", self.run))
+    }
+
     fn delegation_to(&self, kind: &str, task: &str) -> Result<Delegation, ToolError> {
         let assignment = specialist(kind, task).map_err(for_model)?;
         self.delegation(assignment).map_err(for_model)

@@ -47,7 +47,9 @@ impl Agent {
     }
 
     fn keep_call(&self, call: &praisonai_state::Call, progress: &CallProgress, kept: &mut Kept) {
-        let CallProgress::Done { outcome: Outcome::Ok, content, seen } = progress else { return };
+        let CallProgress::Done { outcome: Outcome::Ok, content, seen, .. } = progress else {
+            return;
+        };
         let argument = |name| call.arguments.get(name).and_then(Value::as_str).unwrap_or_default();
         if call.name == CHECKLIST_TOOL {
             argument("list").clone_into(&mut kept.checklist);

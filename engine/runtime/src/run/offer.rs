@@ -59,6 +59,7 @@ fn turn_facts(effects: &Effects, settings: &Settings, ui: &UIStateModel, model: 
         autonomy: ui.switches.contains(&Switch::Autonomy),
         has_skills: !effects.extensions.skills().is_empty(),
         has_memory: effects.extensions.memory.is_some(),
+        is_attended: settings.can_ask,
         read_only: settings.read_only,
         // A launch that is read-only has been promised that nothing runs.
         runs_reads: !settings.read_only,

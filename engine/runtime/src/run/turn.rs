@@ -7,13 +7,12 @@ use futures_util::future::BoxFuture;
 use praisonai_state::event::Fact;
 use praisonai_state::ui::RunState;
 use praisonai_state::{Call, Conversation, EventKind};
-use praisonai_workspace::blocking;
 
-use super::briefing::ToolSpecs;
+use super::briefing::{ToolSpecs, git_fact};
 use super::course::Course;
 use super::{Agent, RunError};
 
-/// What the user's rule files, skills and memory say, as last read.
+/// What the user's rule files, skills and memory say, and where git stands, as last read.
 #[derive(Default)]
 struct UserFacts {
     facts: Vec<Fact>,
@@ -80,7 +79,10 @@ impl Agent {
         }
         let touched: Vec<_> = files.keys().cloned().collect();
         let extensions = self.effects.extensions.clone();
-        user_facts.facts = blocking(move || extensions.facts(&touched)).await;
+        let read = self.in_workspace(move |workspace| {
+            git_fact(workspace.git_state()).into_iter().chain(extensions.facts(&touched)).collect()
+        });
+        user_facts.facts = read.await;
         user_facts.for_files = Some(files);
         self.report_problems();
     }

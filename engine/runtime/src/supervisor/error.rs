@@ -30,6 +30,8 @@ pub(super) enum DispatchError {
     NoRuleForTool,
     #[error("Auto mode would not allow this call. Allow it once, or deny it.")]
     AutoIsNotOffered,
+    #[error("This question asks for permission, and takes no reply in words.")]
+    TakesNoReply,
     #[error("This project will still start in auto mode, as that could not be taken back: {0}")]
     StillRemembered(#[source] std::io::Error),
     #[error("This session is open. Leave it first, with /new.")]

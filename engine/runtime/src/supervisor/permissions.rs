@@ -102,13 +102,14 @@ impl Supervisor {
         if !asked.question.offers(&answer) {
             return Err(match answer {
                 Answer::Auto => DispatchError::AutoIsNotOffered,
+                Answer::Reply { .. } => DispatchError::TakesNoReply,
                 Answer::AlwaysTool => DispatchError::NoRuleForTool,
                 _ => DispatchError::NoRuleForCall,
             });
         }
         let recorder = self.recorder().for_run(run);
         recorder.record(EventKind::ToolApprovalAnswered(answered));
-        if let (Answer::Session, Some(similar)) = (&answer, &asked.question.session) {
+        if let Some(similar) = asked.question.allowed_by(&answer) {
             self.allowed.retain(|pattern| !similar.patterns.contains(pattern));
             self.allowed.extend_from_slice(&similar.patterns);
         }

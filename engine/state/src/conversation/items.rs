@@ -131,7 +131,9 @@ impl Step {
                     let arguments = item(SourceKind::Arguments, &call.arguments_in_words());
                     items.push(Item { tokens: part_tokens(part), ..arguments });
                     let content = contents.next().map_or(Cow::Borrowed(""), |(.., text)| text);
-                    results.push(item(SourceKind::Result, &content));
+                    let mut result = item(SourceKind::Result, &content);
+                    result.tokens += self.images_of(call).len() as u64 * IMAGE_TOKENS;
+                    results.push(result);
                 }
             }
         }
@@ -141,9 +143,10 @@ impl Step {
 
     /// The call keeps a result, and its short arguments.
     fn drop_call(&mut self, index: usize) {
-        if let Some(CallProgress::Done { content, .. }) = self.progress.get_mut(index)
-            && content.len() > DROPPED.len()
+        if let Some(CallProgress::Done { content, images, .. }) = self.progress.get_mut(index)
+            && (content.len() > DROPPED.len() || !images.is_empty())
         {
+            images.clear();
             DROPPED.clone_into(content);
         }
         let mut calls = self.parts.iter_mut().filter_map(|part| match part {

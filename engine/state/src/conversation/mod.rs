@@ -17,7 +17,7 @@ pub use self::items::{Droppable, Item, Source, SourceKind};
 pub use self::kept::Kept;
 pub use self::size::Breakdown;
 use crate::event::{Fact, FileVersion, Outcome, Prompt, ToolResult};
-use crate::{Call, CallId, Input, Part};
+use crate::{Call, CallId, Image, Input, Part};
 
 /// Stands where a turn has no reply: strict providers want user and assistant to alternate.
 const NO_REPLY: &str = "(This turn ended without a reply.)";
@@ -91,6 +91,9 @@ pub enum CallProgress {
         content: String,
         /// The versions of files that the call has read or made.
         seen: Vec<FileVersion>,
+        /// What the model sees.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
     },
 }
 
@@ -140,6 +143,14 @@ impl Step {
     /// Each call with how far it has come.
     pub fn calls(&self) -> impl Iterator<Item = (&Call, &CallProgress)> {
         self.parts.iter().filter_map(Part::as_call).zip(&self.progress)
+    }
+
+    /// The pictures in the result of one of its calls.
+    pub fn images_of(&self, call: &Call) -> &[Image] {
+        match self.calls().find(|(own, _)| own.id == call.id) {
+            Some((_, CallProgress::Done { images, .. })) => images,
+            _ => &[],
+        }
     }
 
     /// Every call with its outcome and the text of its result, which is never blank.

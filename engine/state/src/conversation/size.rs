@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Conversation, Entry, Measurement, Step};
+use super::{CallProgress, Conversation, Entry, Measurement, Step};
 use crate::{Attachment, Input, Part};
 
 /// About right for English and for code. The provider's own count corrects it after each reply.
@@ -71,7 +71,14 @@ impl Breakdown {
 
 impl Step {
     pub(super) fn result_tokens(&self) -> u64 {
-        self.results().map(|(.., content)| tokens(content.len())).sum()
+        let images = |progress: &CallProgress| match progress {
+            CallProgress::Done { images, .. } => images.len() as u64 * IMAGE_TOKENS,
+            _ => 0,
+        };
+        self.results()
+            .map(|(.., content)| tokens(content.len()))
+            .chain(self.progress.iter().map(images))
+            .sum()
     }
 }
 

@@ -18,7 +18,12 @@ fn add_call(conversation: &mut Conversation, id: &str, result: Option<String>) {
     if let Some(content) = result {
         conversation.advance_call(
             &id,
-            CallProgress::Done { outcome: Outcome::Ok, content, seen: Vec::new() },
+            CallProgress::Done {
+                outcome: Outcome::Ok,
+                content,
+                seen: Vec::new(),
+                images: Vec::new(),
+            },
         );
     }
 }

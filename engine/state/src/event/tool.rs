@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::diff::{ChangeKind, FileDiff, Hunk};
-use crate::{Answer, CallId, Risk, RunId};
+use crate::{Answer, CallId, Image, Risk, RunId};
 
 /// What a person is asked before a call runs, or before an undo destroys what may be theirs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,7 +61,21 @@ impl Question {
             Answer::Auto => self.auto,
             Answer::Always => !self.patterns.is_empty(),
             Answer::AlwaysTool => self.blanket,
+            Answer::Reply { .. } => self.takes_reply(),
             Answer::Once | Answer::Deny { .. } => true,
+        }
+    }
+
+    /// Whether it is the model's own question, and not one about permission.
+    pub fn takes_reply(&self) -> bool {
+        matches!(self.preview, Preview::Choices { .. })
+    }
+
+    /// The calls that an answer allows until the user leaves. A host is asked about only once.
+    pub fn allowed_by(&self, answer: &Answer) -> Option<&SimilarCalls> {
+        match (answer, &self.preview) {
+            (Answer::Session, _) | (Answer::Once, Preview::Fetch {}) => self.session.as_ref(),
+            _ => None,
         }
     }
 }
@@ -94,6 +108,13 @@ pub enum Preview {
     Patch {
         /// In the patch's order.
         files: Vec<FileDiff>,
+    },
+    /// It would fetch the address that is its target.
+    Fetch {},
+    /// It is no call, but the model's own question. The target holds its words.
+    Choices {
+        /// The answers that the model suggests. The user may give another.
+        choices: Vec<String>,
     },
     /// It is an undo, and would destroy what may be the user's.
     Undo {
@@ -207,6 +228,9 @@ pub struct ToolResult {
     /// The version of a file that the model now knows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<FileVersion>,
+    /// The pictures that the model sees with `content`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
     /// The files that a patch has changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub patched: Vec<PatchedFile>,
@@ -349,6 +373,7 @@ impl ToolResult {
             change: None,
             diff: None,
             seen: None,
+            images: Vec::new(),
             patched: Vec::new(),
             checklist: None,
             task_id: None,

@@ -191,6 +191,7 @@ impl State {
                 outcome: result.outcome,
                 content: result.content.clone(),
                 seen: result.versions().cloned().collect(),
+                images: result.images.clone(),
             };
             conversation.advance_call(call_id, done);
         });

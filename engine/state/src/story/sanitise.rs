@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::event::{Purpose, RunKind};
-use crate::{Event, EventKind, Input, Kept, Part, RunId};
+use crate::{Answer, Event, EventKind, Input, Kept, Part, RunId};
 
 const LEFT_OUT: &str = "[left out]";
 
@@ -62,12 +62,18 @@ impl Sanitiser {
                 Part::Reasoning { .. } => false,
             }),
             E::ToolApprovalRequired(question) if is_hidden => question.target.clear(),
+            E::ToolApprovalAnswered(answered) if is_hidden => {
+                if let Answer::Reply { text } = &mut answered.answer {
+                    leave_out(text);
+                }
+            }
             E::ToolCallStarted(started) if is_hidden => started.target.clear(),
             E::ToolCallCompleted(done) => {
                 leave_out(&mut done.result.content);
                 done.result.summary.clear();
                 done.result.diff = None;
                 done.result.patched.clear();
+                done.result.images.clear();
                 if is_hidden {
                     done.target.clear();
                 }

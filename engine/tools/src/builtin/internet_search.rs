@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::arguments::nonzero;
-use crate::search::Hit;
+use crate::web::search::Hit;
 use crate::{DeclaredTool, Plan, Planning};
 
 const MAX_QUERY_BYTES: usize = 500;
@@ -19,11 +19,12 @@ const SNIPPET_CHARS: usize = 500;
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     query: String,
+    #[schemars(extend("x-unlisted" = true))]
     max_results: Option<u64>,
 }
 
 pub(super) fn tool() -> DeclaredTool {
-    let description = "Search the web. Gives titles, URLs and snippets.";
+    let description = "Search the web.";
     DeclaredTool::new("internet_search", description, Effect::Network, plan)
         .in_groups(&["basic", "search"])
 }

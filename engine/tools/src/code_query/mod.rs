@@ -40,7 +40,7 @@ impl Query {
         planning: &Planning,
         answer: impl FnOnce(&Self) -> Result<Answer, ToolError> + Send + 'static,
     ) -> Result<Plan, ToolError> {
-        let path = planning.workspace.locate(path)?;
+        let path = crate::nearest::locate(path, planning)?;
         let planning = planning.clone();
         Ok(Plan::blocking(Access::Read(path.clone()), Preview::None, move |running| {
             path.real.metadata().map_err(|error| files::FileError::from_io(&path, error))?;

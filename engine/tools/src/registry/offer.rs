@@ -24,6 +24,8 @@ pub struct TurnFacts {
     pub autonomy: bool,
     /// Whether there is a skill that the model may load.
     pub has_skills: bool,
+    /// Whether someone can answer a question.
+    pub is_attended: bool,
     /// Whether memory is on.
     pub has_memory: bool,
     /// Whether the launch or the agent can never change anything. Plan mode is not this: it can end
@@ -175,6 +177,7 @@ impl Toolbox {
         }
         match traits.condition {
             Condition::Autonomy if !facts.autonomy => Some("autonomy is off"),
+            Condition::Attended if !facts.is_attended => Some("nobody can answer here"),
             Condition::Skills if !facts.has_skills => Some("there are no skills"),
             Condition::Memory if !facts.has_memory => Some("memory is off"),
             _ => None,

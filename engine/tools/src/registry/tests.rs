@@ -65,6 +65,7 @@ const EVERYTHING: TurnFacts = TurnFacts {
     read_only: false,
     runs_reads: false,
     knows_patches: false,
+    is_attended: true,
     sub_agent: false,
 };
 
@@ -133,8 +134,8 @@ fn a_name_that_matches_nothing_is_an_error_with_a_suggestion() {
 fn the_facts_of_a_turn_withhold_the_tools_that_do_not_apply() {
     for (facts, expected) in [
         (EVERYTHING, ""),
-        (TurnFacts::default(), "load_skill remember delegate"),
-        (TurnFacts { sub_agent: true, ..EVERYTHING }, "todo load_skill remember delegate"),
+        (TurnFacts::default(), "ask_user load_skill remember delegate"),
+        (TurnFacts { sub_agent: true, ..EVERYTHING }, "todo ask_user load_skill remember delegate"),
         (
             TurnFacts { read_only: true, autonomy: false, ..EVERYTHING },
             "write_file acp_edit_file acp_delete_file apply_patch execute_command task_output acp_create_file acp_execute_command \

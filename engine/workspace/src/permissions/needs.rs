@@ -50,6 +50,7 @@ pub(super) enum Concern {
     Secret,
     Protected(Protection),
     AskRule,
+    PrivateAddress,
     OutsideSandbox,
     NoSandbox,
     UncheckableCommand,
@@ -79,6 +80,7 @@ impl Concern {
                 "it holds settings that act outside the sandbox"
             }
             Self::AskRule => "a rule says to ask",
+            Self::PrivateAddress => "it leads to this machine or a private network",
             Self::OutsideSandbox => "it would run outside the sandbox",
             Self::NoSandbox => "this system has no sandbox",
             Self::UncheckableCommand => "it cannot be checked against your rules",
@@ -161,6 +163,15 @@ impl Context<'_> {
                 self.to_type(text, command, cwd, *unsandboxed)
             }
             Access::ReadingCommand { command, cwd } => self.to_run_as_read(command, cwd),
+            Access::Fetch { url, host, is_private } => {
+                let subject = Subject::address(url, host);
+                vec![if *is_private {
+                    Need::sensitive(subject, AllowedBy::NarrowRule, Concern::PrivateAddress)
+                } else {
+                    // An address can carry anything that the model has read.
+                    Need::ordinary(subject, ApprovalMode::Bypass, AllowedBy::AnyRule)
+                }]
+            }
             Access::Other(target) => {
                 let allowed_by =
                     if effect.mutates() { AllowedBy::BlanketRule } else { AllowedBy::AnyRule };

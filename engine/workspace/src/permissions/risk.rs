@@ -76,6 +76,9 @@ pub(super) fn of_call(effect: Effect, access: &Access, unmet: &[Need]) -> Risk {
     | Access::Input { command, .. }) = access
     else {
         return match effect {
+            Effect::Network if matches!(access, Access::Fetch { is_private: true, .. }) => {
+                Risk::Medium
+            }
             Effect::Network => Risk::Low,
             Effect::Read => Risk::Medium,
             Effect::Write | Effect::Delete => Risk::High,

@@ -51,6 +51,17 @@ impl Subject {
         Self { readings, ..Self::text(kind, &path.shown) }
     }
 
+    /// A host is also read without its port, and as the whole address with and without its scheme.
+    pub(super) fn address(url: &str, host: &str) -> Self {
+        let name = host
+            .rsplit_once(':')
+            .filter(|(_, port)| !port.ends_with(']'))
+            .map_or(host, |(name, _)| name);
+        let without_scheme = url.split_once("://").map_or(url, |(_, rest)| rest);
+        let readings = [name, url, without_scheme].map(str::to_owned).into();
+        Self { readings, ..Self::text(AccessKind::Network, host) }
+    }
+
     /// A command is also read without its quotes, so `sudo /bin/"rm" x` is `sudo /bin/rm x`, with
     /// the values that its expansions show, and without git's own options.
     pub(super) fn command(invocation: &Invocation, has_risky_argument: bool) -> Self {

@@ -1,12 +1,11 @@
 //! Writes an Anthropic Messages request.
 
-use praisonai_state::event::Outcome;
 use praisonai_state::{Message, Opaque, Part, Step, ToolSpec, UserMessage};
 use serde_json::{Value, json};
 
 use super::{REDACTED, SIGNATURE};
 use crate::wire::json::push_merged;
-use crate::wire::{Image, Outgoing};
+use crate::wire::{CallResult, Image, Outgoing};
 
 /// The API demands a limit. A model that takes less says so, and is then sent that.
 const DEFAULT_MAX_TOKENS: u64 = 32_000;
@@ -86,26 +85,29 @@ fn messages(outgoing: Outgoing<'_>) -> Vec<Value> {
     messages
 }
 
+fn image_block(Image { media_type, base64 }: Image<'_>) -> Value {
+    json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": base64}})
+}
+
 fn user_blocks(outgoing: Outgoing<'_>, user: &UserMessage) -> Vec<Value> {
-    let mut blocks = Vec::new();
-    for Image { media_type, base64 } in outgoing.images(user) {
-        blocks.push(json!({
-            "type": "image",
-            "source": {"type": "base64", "media_type": media_type, "data": base64},
-        }));
-    }
+    let mut blocks: Vec<_> = outgoing.images(user).into_iter().map(image_block).collect();
     blocks.push(json!({"type": "text", "text": user.text}));
     blocks
 }
 
 fn result_blocks(outgoing: Outgoing<'_>, step: &Step) -> Vec<Value> {
     let mut blocks = Vec::new();
-    for (call, outcome, content) in step.results() {
+    for CallResult { call, has_failed, content, images } in outgoing.results(step) {
+        let mut content = Value::from(content);
+        if !images.is_empty() {
+            let text = json!({"type": "text", "text": content});
+            content = [text].into_iter().chain(images.into_iter().map(image_block)).collect();
+        }
         blocks.push(json!({
             "type": "tool_result",
             "tool_use_id": outgoing.call_id(step, call),
             "content": content,
-            "is_error": outcome != Outcome::Ok,
+            "is_error": has_failed,
         }));
     }
     blocks

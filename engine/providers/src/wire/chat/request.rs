@@ -1,10 +1,10 @@
 //! Writes a Chat Completions request.
 
-use praisonai_state::{Call, Message, Opaque, Part, Step, UserMessage};
+use praisonai_state::{Call, Message, Opaque, Part, Step};
 use serde_json::{Value, json};
 
 use super::{EXTRA_CONTENT, REASONING_DETAILS, REASONING_FIELD};
-use crate::wire::Outgoing;
+use crate::wire::{CallResult, Image, Outgoing, RESULT_IMAGES};
 
 pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
     let quirks = outgoing.quirks;
@@ -34,14 +34,24 @@ pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
 
 fn messages(outgoing: Outgoing<'_>) -> Vec<Value> {
     let mut messages = vec![json!({"role": "system", "content": outgoing.request.system})];
-    for message in &outgoing.request.messages {
+    let mut history = outgoing.request.messages.iter().peekable();
+    // A result holds only text, so its pictures go into the user's message after it.
+    let mut owed_images = Vec::new();
+    while let Some(message) = history.next() {
         match message {
-            Message::User(user) => messages.push(user_message(outgoing, user)),
+            Message::User(user) => {
+                owed_images.extend(outgoing.images(user));
+                messages.push(user_message(&user.text, std::mem::take(&mut owed_images)));
+            }
             Message::Assistant(step) => {
                 messages.push(assistant_message(outgoing, step));
-                for (call, _, content) in step.results() {
+                for CallResult { call, content, images, .. } in outgoing.results(step) {
                     let id = outgoing.call_id(step, call);
                     messages.push(json!({"role": "tool", "tool_call_id": id, "content": content}));
+                    owed_images.extend(images);
+                }
+                if !owed_images.is_empty() && !matches!(history.peek(), Some(Message::User(_))) {
+                    messages.push(user_message(RESULT_IMAGES, std::mem::take(&mut owed_images)));
                 }
             }
         }
@@ -49,12 +59,11 @@ fn messages(outgoing: Outgoing<'_>) -> Vec<Value> {
     messages
 }
 
-fn user_message(outgoing: Outgoing<'_>, user: &UserMessage) -> Value {
-    let images = outgoing.images(user);
+fn user_message(text: &str, images: Vec<Image<'_>>) -> Value {
     if images.is_empty() {
-        return json!({"role": "user", "content": user.text});
+        return json!({"role": "user", "content": text});
     }
-    let mut content = vec![json!({"type": "text", "text": user.text})];
+    let mut content = vec![json!({"type": "text", "text": text})];
     for image in images {
         content.push(json!({"type": "image_url", "image_url": {"url": image.data_url()}}));
     }

@@ -1,12 +1,11 @@
 //! Writes a Gemini request.
 
-use praisonai_state::event::Outcome;
 use praisonai_state::{Call, Message, Opaque, Part, Step, ToolSpec, UserMessage};
 use serde_json::{Value, json};
 
 use super::{CALL_ID, SIGNATURE};
 use crate::wire::json::push_merged;
-use crate::wire::{Image, Outgoing};
+use crate::wire::{CallResult, Image, Outgoing};
 
 /// What Gemini takes in place of a signature on a call that it did not make.
 const UNSIGNED: &str = "skip_thought_signature_validator";
@@ -58,11 +57,12 @@ fn contents(outgoing: Outgoing<'_>) -> Vec<Value> {
     contents
 }
 
+fn image_part(Image { media_type, base64 }: Image<'_>) -> Value {
+    json!({"inlineData": {"mimeType": media_type, "data": base64}})
+}
+
 fn user_parts(outgoing: Outgoing<'_>, user: &UserMessage) -> Vec<Value> {
-    let mut parts = Vec::new();
-    for Image { media_type, base64 } in outgoing.images(user) {
-        parts.push(json!({"inlineData": {"mimeType": media_type, "data": base64}}));
-    }
+    let mut parts: Vec<_> = outgoing.images(user).into_iter().map(image_part).collect();
     parts.push(json!({"text": user.text}));
     parts
 }
@@ -101,11 +101,14 @@ fn model_parts(outgoing: Outgoing<'_>, step: &Step) -> Vec<Value> {
 
 fn result_parts(outgoing: Outgoing<'_>, step: &Step) -> Vec<Value> {
     let mut parts = Vec::new();
-    for (call, outcome, content) in step.results() {
-        let field = if outcome == Outcome::Ok { "output" } else { "error" };
+    let mut pictures = Vec::new();
+    for CallResult { call, has_failed, content, images } in outgoing.results(step) {
+        pictures.extend(images.into_iter().map(image_part));
+        let field = if has_failed { "error" } else { "output" };
         let result = json!({"name": call.name, "response": {field: content}});
         parts.push(json!({"functionResponse": with_call_id(result, call, outgoing.is_own(step))}));
     }
+    parts.append(&mut pictures);
     parts
 }
 

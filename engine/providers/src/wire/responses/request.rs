@@ -4,8 +4,8 @@ use praisonai_state::{Message, Opaque, Part, Step, ToolSpec, UserMessage};
 use serde_json::{Value, json};
 
 use super::{KEPT_FIELDS, REASONING_ITEM};
-use crate::wire::Outgoing;
 use crate::wire::json::text;
+use crate::wire::{CallResult, Image, Outgoing};
 
 pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
     let Outgoing { request, quirks, .. } = outgoing;
@@ -46,7 +46,12 @@ fn input_items(outgoing: Outgoing<'_>) -> Vec<Value> {
             Message::User(user) => items.push(user_item(outgoing, user)),
             Message::Assistant(step) => {
                 items.extend(step_items(outgoing, step));
-                for (call, _, output) in step.results() {
+                for CallResult { call, content, images, .. } in outgoing.results(step) {
+                    let output = if images.is_empty() {
+                        content.into()
+                    } else {
+                        with_images(&content, images)
+                    };
                     items.push(json!({
                         "type": "function_call_output",
                         "call_id": outgoing.call_id(step, call),
@@ -60,12 +65,16 @@ fn input_items(outgoing: Outgoing<'_>) -> Vec<Value> {
 }
 
 fn user_item(outgoing: Outgoing<'_>, user: &UserMessage) -> Value {
-    let mut content = vec![json!({"type": "input_text", "text": user.text})];
-    for image in outgoing.images(user) {
-        let url = image.data_url();
-        content.push(json!({"type": "input_image", "detail": "auto", "image_url": url}));
+    json!({"type": "message", "role": "user", "content": with_images(&user.text, outgoing.images(user))})
+}
+
+fn with_images(text: &str, images: Vec<Image<'_>>) -> Value {
+    let mut content = vec![json!({"type": "input_text", "text": text})];
+    for image in images {
+        content
+            .push(json!({"type": "input_image", "detail": "auto", "image_url": image.data_url()}));
     }
-    json!({"type": "message", "role": "user", "content": content})
+    content.into()
 }
 
 /// How much of a step's opaque data goes back to the server.

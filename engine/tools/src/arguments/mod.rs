@@ -1,12 +1,11 @@
 //! Reads the arguments of a call, forgiving the slips that models make where the meaning is clear.
 
+mod habits;
+
 use praisonai_state::UnknownName;
 use praisonai_workspace::ToolError;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-
-/// Other names that models use for the argument `path`.
-const PATH_ALIASES: &[&str] = &["file", "filepath", "file_path", "directory"];
 
 /// Why the arguments of a call cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -29,7 +28,8 @@ impl From<ArgumentError> for ToolError {
 
 /// The arguments under their proper names and with their proper types, as `schema` gives them.
 ///
-/// An unknown argument is an error: ignoring one such as `append` would do the wrong thing.
+/// An unknown argument is an error unless it is known to be harmless: ignoring one such as `append`
+/// would do the wrong thing.
 pub(crate) fn normalize(
     given: &Map<String, Value>,
     schema: &Value,
@@ -37,27 +37,20 @@ pub(crate) fn normalize(
     let none = Map::new();
     let properties = schema["properties"].as_object().unwrap_or(&none);
     let mut normalized = Map::new();
-    for (key, value) in given {
-        if value.is_null() {
-            continue;
-        }
-        let is_alias = PATH_ALIASES.contains(&key.as_str()) && !properties.contains_key(key);
-        let name = if is_alias { "path" } else { key };
+    let translated = habits::translate(given, properties);
+    let path = translated.get("path").and_then(Value::as_str).unwrap_or_default();
+    for (name, value) in &translated {
         let Some(property) = properties.get(name) else {
             return Err(ArgumentError::Unknown(UnknownName::new(
                 "argument",
-                key,
+                name,
                 properties.keys(),
             )));
         };
-        let expected = property["type"].as_str().unwrap_or_default();
-        let Some(value) = coerce(value, expected) else {
-            return Err(ArgumentError::WrongType {
-                name: key.clone(),
-                expected: expected.to_owned(),
-            });
-        };
-        normalized.insert(name.to_owned(), value);
+        // Some models fill in every argument, with nothing if need be.
+        if *value != "" || property["type"] == "string" {
+            normalized.insert(name.clone(), coerce(name, value, property, path)?);
+        }
     }
     let required = schema["required"].as_array().into_iter().flatten();
     for name in required.filter_map(Value::as_str) {
@@ -75,15 +68,38 @@ pub(crate) fn parse<A: DeserializeOwned>(
     serde_path_to_error::deserialize(Value::Object(normalized)).map_err(ArgumentError::Invalid)
 }
 
-/// The value as the JSON type `expected`, if it can be read as one.
-fn coerce(value: &Value, expected: &str) -> Option<Value> {
-    match expected {
-        "string" => value.as_str().map(Value::from),
-        "boolean" => unquote(value).as_bool().map(Value::from),
-        "number" => unquote(value).as_number().cloned().map(Value::from),
-        "integer" => round_up(unquote(value)),
+/// The value of the argument `name` with the type that its `schema` gives, if it can be read so.
+fn coerce(name: &str, value: &Value, schema: &Value, path: &str) -> Result<Value, ArgumentError> {
+    let expected = schema["type"].as_str().unwrap_or_default();
+    let coerced = match (expected, value) {
+        ("string", Value::String(_)) => Some(value.clone()),
+        ("string", Value::Number(_) | Value::Bool(_)) => Some(value.to_string().into()),
+        ("string", _) => habits::as_text(name, value, path).map(Value::from),
+        ("boolean", _) => unquote(value).as_bool().map(Value::from),
+        ("number", _) => unquote(value).as_number().cloned().map(Value::from),
+        ("integer", _) => round_up(unquote(value)),
+        ("array", _) => {
+            let parsed = value.as_str().and_then(|text| serde_json::from_str(text).ok());
+            let items = match parsed.unwrap_or_else(|| value.clone()) {
+                Value::Array(items) => items,
+                only => vec![only],
+            };
+            Some(
+                items
+                    .iter()
+                    .map(|item| coerce(name, item, &schema["items"], path))
+                    .collect::<Result<_, _>>()?,
+            )
+        }
+        ("object", Value::Object(fields)) if schema["properties"].is_object() => {
+            Some(normalize(fields, schema)?.into())
+        }
         _ => Some(value.clone()),
-    }
+    };
+    coerced.ok_or_else(|| ArgumentError::WrongType {
+        name: name.to_owned(),
+        expected: expected.to_owned(),
+    })
 }
 
 /// Small models often put numbers and booleans in quotes.
@@ -137,6 +153,9 @@ mod tests {
         for (given, expected) in [
             (json!({"file_path": "a"}), at_a()),
             (json!({"path": "a", "limit": null, "other": null}), at_a()),
+            (json!({"filePath": "a", "description": "Look", "shift": ""}), at_a()),
+            (json!({"path": 7, "file": "b"}), Arguments { path: "7".to_owned(), ..at_a() }),
+            (json!({"path": "a", "end_line": "12"}), Arguments { limit: Some(12), ..at_a() }),
             (json!({"path": "a", "limit": "12"}), Arguments { limit: Some(12), ..at_a() }),
             (json!({"path": "a", "limit": 0.5}), Arguments { limit: Some(1), ..at_a() }),
             (json!({"path": "a", "shift": "-3"}), Arguments { shift: Some(-3), ..at_a() }),
@@ -151,7 +170,7 @@ mod tests {
         for (given, expected) in [
             (json!({}), "argument `path` is missing"),
             (json!({"path": null}), "argument `path` is missing"),
-            (json!({"file": 1}), "argument `file` must be of type string"),
+            (json!({"file": [1]}), "argument `path` must be of type string"),
             (json!({"path": "a", "all": "yes"}), "argument `all` must be of type boolean"),
             (json!({"path": "a", "limit": "few"}), "argument `limit` must be of type integer"),
             (

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use praisonai_workspace::{ToolError, files};
-use reqwest::{Client, RequestBuilder, Url, redirect};
+use reqwest::{RequestBuilder, Url};
 use scraper::{ElementRef, Html, Selector};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -134,10 +134,7 @@ impl Search {
             url.query_pairs_mut().append_pair("q", query);
         }
         // A redirect could take the key to another host.
-        let client = Client::builder()
-            .user_agent(concat!("praisonai/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirect::Policy::none())
-            .build()?;
+        let client = super::client().build()?;
         let key = self.key.as_deref().ok_or(Failure::NoKey);
         Ok(match self.engine {
             SearchEngine::DuckDuckGo => client.get(url),
@@ -156,18 +153,12 @@ impl Search {
 }
 
 async fn fetch(request: RequestBuilder) -> Result<String, Failure> {
-    let mut response = request.send().await?;
+    let response = request.send().await?;
     // Not every success will do: DuckDuckGo answers 202 when it wants a puzzle solved.
     if response.status() != 200 {
         return Err(Failure::Refused { status: response.status().as_u16() });
     }
-    let mut page = Vec::new();
-    while let Some(bytes) = response.chunk().await? {
-        page.extend_from_slice(&bytes);
-        if page.len() > MAX_PAGE_BYTES {
-            return Err(Failure::TooLarge);
-        }
-    }
+    let page = super::body(response, MAX_PAGE_BYTES).await?.ok_or(Failure::TooLarge)?;
     Ok(files::text(&page))
 }
 

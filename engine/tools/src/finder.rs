@@ -1,0 +1,210 @@
+//! Walks the entries that `list_files` and `grep` look at.
+//!
+//! What ignore files exclude is left out, unless the call's path or glob names it. A search that finds
+//! nothing can then look at some of the [ignored](Finder::ignored) entries, to say if they are why.
+
+use std::collections::{HashSet, VecDeque};
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+use praisonai_workspace::{Extent, ResolvedPath, ToolError, files};
+
+use crate::Planning;
+
+/// How many ignored entries are looked at to explain an empty result.
+const MAX_IGNORED: usize = 5000;
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
+/// One call's folder and glob.
+pub(crate) struct Finder {
+    pub(crate) planning: Planning,
+    /// The file or folder that the call named.
+    pub(crate) within: ResolvedPath,
+    glob: Option<GlobMatcher>,
+    /// The folder that the glob begins with, or else `within`.
+    start: ResolvedPath,
+    /// Whether the glob's last part names a kind of file, as `*.log` does and `*` does not.
+    names_files: bool,
+}
+
+/// A file, a folder or a link that the glob matches.
+pub(crate) struct Entry {
+    pub(crate) path: ResolvedPath,
+    pub(crate) kind: std::fs::FileType,
+}
+
+/// The ignored entries that the glob matches.
+#[derive(Default)]
+pub(crate) struct Ignored {
+    /// Those that the glob or the path names, since they lie in no ignored folder.
+    pub(crate) named: Vec<Entry>,
+    pub(crate) others: Vec<Entry>,
+    /// The ignored folders that were too large to look through.
+    pub(crate) unseen: Vec<String>,
+}
+
+/// As in an ignore file, a pattern without a slash matches a name at any depth.
+fn compile(pattern: &str) -> Result<Option<GlobMatcher>, ToolError> {
+    if pattern.is_empty() {
+        return Ok(None);
+    }
+    let depth = if pattern.contains('/') { "" } else { "**/" };
+    let pattern = format!("{depth}{}", pattern.trim_start_matches("./"));
+    let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
+    Ok(Some(glob.map_err(|error| error.to_string())?.compile_matcher()))
+}
+
+impl Finder {
+    pub(crate) fn new(path: &str, pattern: &str, planning: &Planning) -> Result<Self, ToolError> {
+        let within = crate::nearest::locate(path, planning)?;
+        // Models write a glob from the top as often as from the path.
+        let from_top = [&within.real.to_string_lossy(), within.shown.as_str()];
+        let relative = from_top.iter().find_map(|top| pattern.strip_prefix(top)?.strip_prefix('/'));
+        let pattern = match relative {
+            Some(rest) if !within.real.join(&within.shown).is_dir() || within.shown == "." => {
+                &format!("./{rest}")
+            }
+            _ => pattern,
+        };
+        let (folders, name) = pattern.rsplit_once('/').unwrap_or(("", pattern));
+        let literal: PathBuf =
+            folders.split('/').take_while(|part| !part.contains(WILDCARDS)).collect();
+        let start = planning.workspace.locate(&within.real.join(literal).to_string_lossy());
+        // A glob gives no way out of the folder that was permitted, by dots or by a link.
+        let start = start
+            .ok()
+            .filter(|start| start.real.starts_with(&within.real) && start.real == start.named);
+        Ok(Self {
+            glob: compile(pattern)?,
+            start: start.filter(|start| start.real.is_dir()).unwrap_or_else(|| within.clone()),
+            names_files: name.contains(|c: char| c.is_alphanumeric()),
+            planning: planning.clone(),
+            within,
+        })
+    }
+
+    pub(crate) fn has_glob(&self) -> bool {
+        self.glob.is_some()
+    }
+
+    /// The entries down to a depth, in name order. An error is for a folder that cannot be read.
+    pub(crate) fn entries(
+        &self,
+        depth: Option<usize>,
+    ) -> impl Iterator<Item = Result<Entry, String>> {
+        let workspace = &self.planning.workspace;
+        workspace
+            .fetch(&self.start.real, if depth.is_some() { Extent::Listing } else { Extent::Tree });
+        let mut walk = workspace.walk(&self.start);
+        if workspace.is_ignored(&self.start) {
+            walk.standard_filters(false);
+        }
+        walk.max_depth(depth).build().filter_map(|entry| match entry {
+            Ok(entry) if entry.depth() == 0 && entry.path().is_dir() => None,
+            Ok(entry) => self.matching(entry.path(), entry.file_type()?).map(Ok),
+            Err(error) => Some(Err(error.to_string())),
+        })
+    }
+
+    fn matching(&self, path: &Path, kind: std::fs::FileType) -> Option<Entry> {
+        let relative = path.strip_prefix(&self.within.real).ok()?;
+        // A file that the call named needs to match no glob.
+        let matches = path == self.within.real
+            || self.glob.as_ref().is_none_or(|glob| glob.is_match(relative));
+        if matches {
+            Some(Entry { path: self.planning.workspace.resolved_path(path.to_owned()), kind })
+        } else {
+            None
+        }
+    }
+
+    /// What [`entries`](Self::entries) has left out, nearest the top first.
+    pub(crate) fn ignored(&self, depth: Option<usize>) -> Ignored {
+        let workspace = &self.planning.workspace;
+        let mut ignored = Ignored::default();
+        if workspace.is_ignored(&self.start) {
+            return ignored;
+        }
+        let seen: Vec<_> = workspace.walk(&self.start).max_depth(depth).build().flatten().collect();
+        let visible: HashSet<_> = seen.iter().map(|entry| entry.path()).collect();
+        let is_named = self.names_files || self.start.real != workspace.root();
+        // Each folder, with the ignored one that it is or lies in.
+        let mut folders: VecDeque<(PathBuf, Option<PathBuf>)> = VecDeque::new();
+        for entry in seen
+            .iter()
+            .filter(|entry| entry.path().is_dir() && depth.is_none_or(|it| entry.depth() < it))
+        {
+            folders.push_back((entry.path().to_owned(), None));
+        }
+        let mut count = 0;
+        while let Some((folder, top)) = folders.pop_front() {
+            if let Some(top) = top.as_ref().filter(|_| count > MAX_IGNORED) {
+                let name = format!("{}/", workspace.resolved_path(top.clone()).shown);
+                if !ignored.unseen.contains(&name) {
+                    ignored.unseen.push(name);
+                }
+                continue;
+            }
+            let mut walk = files::walk(&folder);
+            for entry in walk.standard_filters(false).max_depth(Some(1)).build().skip(1).flatten() {
+                let Some(kind) = entry.file_type().filter(|_| !visible.contains(entry.path()))
+                else {
+                    continue;
+                };
+                count += 1;
+                if kind.is_dir() && depth.is_none() {
+                    folders.push_back((
+                        entry.path().to_owned(),
+                        top.clone().or(Some(entry.path().to_owned())),
+                    ));
+                }
+                let list = if top.is_none() && is_named {
+                    &mut ignored.named
+                } else {
+                    &mut ignored.others
+                };
+                list.extend(self.matching(entry.path(), kind));
+            }
+        }
+        ignored
+    }
+}
+
+impl Ignored {
+    /// Tells the model that ignoring is why it found nothing, or may be. `example` would have been found.
+    pub(crate) fn remark(&self, example: Option<&str>) -> Option<String> {
+        match example {
+            Some(path) => Some(format!(
+                "[Ignored files were left out, and {path} is one that matches. Name its folder as path.]"
+            )),
+            None if self.unseen.is_empty() => None,
+            None => Some(format!(
+                "[Ignored folders were left out: {}. Name one as path.]",
+                self.unseen[..self.unseen.len().min(5)].join(", ")
+            )),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_pattern_with_a_slash_is_tied_to_the_folder() -> Result<(), ToolError> {
+        for (pattern, path, expected) in [
+            ("*.rs", "src/deep/a.rs", true),
+            ("src/*.rs", "src/a.rs", true),
+            ("src/*.rs", "src/deep/a.rs", false),
+            ("./*.rs", "a.rs", true),
+            ("./*.rs", "src/a.rs", false),
+        ] {
+            assert_eq!(
+                compile(pattern)?.map(|glob| glob.is_match(path)),
+                Some(expected),
+                "{pattern} {path}"
+            );
+        }
+        Ok(())
+    }
+}
