@@ -36,7 +36,7 @@ impl Arguments {
             // Some models fill in every argument.
             (old, new) if !edits.is_empty() && old.iter().chain(&new).all(String::is_empty) => {}
             (Some(old_string), Some(new_string)) => {
-                edits.insert(0, Edit { old_string, new_string, replace_all })
+                edits.insert(0, Edit { old_string, new_string, replace_all });
             }
             (None, _) => return Err("argument `old_string` is missing".into()),
             (_, None) => return Err("argument `new_string` is missing".into()),

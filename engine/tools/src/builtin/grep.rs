@@ -121,7 +121,7 @@ impl Search {
                 remark = Some(
                     "[The pattern is no regular expression, so it was taken as plain text.]"
                         .to_owned(),
-                )
+                );
             }
             None => {}
         }
