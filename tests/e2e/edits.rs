@@ -98,10 +98,12 @@ fn a_notebook_is_edited_as_cells_and_keeps_its_outputs() {
             swap("n.ipynb", "\"old\"", "\"new\""),
             swap("n.ipynb", "\"new\"", "new"),
             write("n.ipynb", "a = 2"),
+            write("new.ipynb", "# %%"),
         ],
     );
     has(&told[2], "no longer be a notebook");
     has(&told[3], "no longer be a notebook");
+    has(&told[4], "would be no notebook");
     assert_eq!(
         sandbox.read("n.ipynb"),
         before.replace("= 1", "= 2").replace(r#"\"a\""#, r#"\"b\""#).replace("old", "new")
@@ -110,5 +112,8 @@ fn a_notebook_is_edited_as_cells_and_keeps_its_outputs() {
     let bare =
         json!({"cells": [{"cell_type": "code", "outputs": [], "source": "a = 2\nprint(\"b\")"}]});
     has(&sandbox.steps(AUTO, &[write("n.ipynb", &bare.to_string())])[0], "kept their outputs");
+    let patch = "*** Begin Patch\n*** Update File: n.ipynb\n-a = 2\n+a = 3\n*** End Patch";
+    has(&sandbox.steps(AUTO, &[("apply_patch", json!({"input": patch}))])[0], "Updated");
     has(&sandbox.read("n.ipynb"), r#""text":["1\n"]"#);
+    has(&sandbox.read("n.ipynb"), r"a = 3\nprint");
 }

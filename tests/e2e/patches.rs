@@ -125,3 +125,14 @@ fn only_a_model_that_was_trained_on_patches_is_told_of_the_tool() {
         assert_eq!(server.last().raw.contains("apply_patch"), is_told, "{model}");
     }
 }
+
+#[test]
+fn a_file_that_is_added_never_replaces_one_that_was_not_read() {
+    let sandbox = Sandbox::new();
+    sandbox.write("f", "precious\n");
+    let add = || tool("*** Add File: f\n+new\n");
+    let told = sandbox
+        .steps(&["--approval", "auto"], &[add(), ("read_file", json!({"path": "f"})), add()]);
+    has(&told[0], "f exists");
+    has(&told[2], "Updated f");
+}

@@ -235,3 +235,14 @@ fn the_question_says_that_a_command_is_kept_and_a_cancel_still_stops_it() {
     client.finish();
     has(&server.last().results()[1], "hello\n");
 }
+
+#[test]
+fn a_long_wait_for_more_output_lasts_through_short_pauses() {
+    let build = "echo 1; until [ -e go ]; do sleep 0.05; done; echo 2; sleep 0.8; echo 3";
+    let go = ("write_file", json!({"path": "go", "content": ""}));
+    let told = Sandbox::new().steps(
+        AUTO,
+        &[run(json!({"command": build, "background": true})), waiting(), go, waiting()],
+    );
+    assert!(told[3].starts_with("2\n3\n[task "), "{told:?}");
+}

@@ -106,7 +106,7 @@ fn an_ignored_file_is_found_when_it_is_named_and_is_otherwise_given_as_the_cause
     for path in ["dist/js/app.js", "out/b.js", "logs/run.log", "logs/.env"] {
         sandbox.write(path, "medlar");
     }
-    let hint = "[Ignored files were left out, and dist/js/app.js is one that matches. Name its folder as path.]";
+    let hint = "[Ignored files were left out, and dist/js/app.js is one that matches. Name it or its folder as path.]";
     assert_eq!(
         told(
             &sandbox,
@@ -118,6 +118,8 @@ fn an_ignored_file_is_found_when_it_is_named_and_is_otherwise_given_as_the_cause
                 json!({"pattern": "app.*"}),
                 json!({"pattern": "*.rs"}),
                 json!({"pattern": "../*"}),
+                json!({"pattern": "**/dist/**/*.js"}),
+                json!({"pattern": "**/app.js"}),
             ]
         ),
         [
@@ -126,7 +128,9 @@ fn an_ignored_file_is_found_when_it_is_named_and_is_otherwise_given_as_the_cause
             "logs/run.log",
             &format!("No files.\n{hint}"),
             "No files.",
-            "No files."
+            "No files.",
+            "dist/js/app.js",
+            "dist/js/app.js"
         ]
     );
     let found = told(

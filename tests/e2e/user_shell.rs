@@ -50,6 +50,13 @@ fn the_start_up_files_are_not_run_for_a_launch_that_needs_no_shell_or_turns_them
 }
 
 #[test]
+fn a_profile_that_loads_bashrc_counts_as_well() {
+    let sandbox = with_shell("/bin/bash", ".bashrc", BASHRC);
+    sandbox.write("../home/.bash_profile", ". ~/.bashrc\nbye() { echo bye; }\n");
+    assert_eq!(told(&sandbox, &["hi; bye"]), ["it's me\nbye\n[exit 0]"]);
+}
+
+#[test]
 fn a_rule_holds_for_what_an_alias_stands_for() {
     let sandbox = with_shell("/bin/bash", ".bashrc", BASHRC);
     sandbox.configure("permissions: {'command:shred *': deny}");
@@ -67,13 +74,15 @@ fn start_up_files_that_end_the_shell_are_named_and_commands_still_run() {
 #[test]
 #[ignore = "needs zsh and fish"]
 fn a_function_of_zsh_or_fish_runs_in_its_own_shell_and_changes_the_commands_path() {
-    let zshrc = "path=(~/tool/1 $path)\nuse() { path=(~/tool/$1 $path); print -l ${(U)2}; return 3 }\nalias hi='echo me'";
-    let fish = "set -x PATH ~/tool/1 $PATH\nfunction use; set -gx PATH ~/tool/$argv[1] $PATH; string upper $argv[2]; return 3; end\nalias hi 'echo me'";
+    let zshrc = "echo Welcome\npath=(~/tool/1 $path)\nuse() { path=(~/tool/$1 $path); print -l ${(U)2}; return 3 }\nsame() { true }\nalias hi='echo me'";
+    let fish = "echo Welcome\nset -x PATH ~/tool/1 $PATH\nfunction use; set -gx PATH ~/tool/$argv[1] $PATH; string upper $argv[2]; return 3; end\nfunction same; end\nalias hi 'echo me'";
     for (shell, file, setup) in
         [("/usr/bin/zsh", ".zshrc", zshrc), ("/usr/bin/fish", ".config/fish/config.fish", fish)]
     {
-        let told =
-            told(&with_shell(shell, file, setup), &["tool; hi", "use 2 'a b'; echo $?; tool"]);
+        let told = told(
+            &with_shell(shell, file, setup),
+            &["tool; hi", "use 2 'a b'; echo $?; same; tool"],
+        );
         assert_eq!(told, ["version 1\nme\n[exit 0]", "A B\n3\nversion 2\n[exit 0]"], "{shell}");
     }
 }

@@ -25,6 +25,8 @@ pub(crate) struct Finder {
     start: ResolvedPath,
     /// Whether the glob's last part names a kind of file, as `*.log` does and `*` does not.
     names_files: bool,
+    /// The parts of the glob that have no wildcard.
+    names: Vec<String>,
 }
 
 /// A file, a folder or a link that the glob matches.
@@ -36,7 +38,7 @@ pub(crate) struct Entry {
 /// The ignored entries that the glob matches.
 #[derive(Default)]
 pub(crate) struct Ignored {
-    /// Those that the glob or the path names, since they lie in no ignored folder.
+    /// Those that the glob or the path names.
     pub(crate) named: Vec<Entry>,
     pub(crate) others: Vec<Entry>,
     /// The ignored folders that were too large to look through.
@@ -78,6 +80,11 @@ impl Finder {
             glob: compile(pattern)?,
             start: start.filter(|start| start.real.is_dir()).unwrap_or_else(|| within.clone()),
             names_files: name.contains(|c: char| c.is_alphanumeric()),
+            names: pattern
+                .split('/')
+                .filter(|part| !part.contains(WILDCARDS))
+                .map(str::to_owned)
+                .collect(),
             planning: planning.clone(),
             within,
         })
@@ -158,7 +165,11 @@ impl Finder {
                         top.clone().or(Some(entry.path().to_owned())),
                     ));
                 }
-                let list = if top.is_none() && is_named {
+                let outright = [top.as_deref(), Some(entry.path())];
+                let is_named_outright = outright.iter().flatten().any(|path| {
+                    self.names.iter().any(|name| !name.is_empty() && path.ends_with(name))
+                });
+                let list = if is_named_outright || (top.is_none() && is_named) {
                     &mut ignored.named
                 } else {
                     &mut ignored.others
@@ -175,7 +186,7 @@ impl Ignored {
     pub(crate) fn remark(&self, example: Option<&str>) -> Option<String> {
         match example {
             Some(path) => Some(format!(
-                "[Ignored files were left out, and {path} is one that matches. Name its folder as path.]"
+                "[Ignored files were left out, and {path} is one that matches. Name it or its folder as path.]"
             )),
             None if self.unseen.is_empty() => None,
             None => Some(format!(

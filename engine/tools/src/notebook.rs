@@ -77,13 +77,30 @@ impl Notebook {
         (text, pictures)
     }
 
+    /// The cells' sources as one text.
+    pub(crate) fn sources(&self) -> String {
+        let sources: Vec<_> = self.cells().iter().map(|cell| text_of(&cell["source"])).collect();
+        sources.join(BOUNDARY)
+    }
+
     /// The notebook's JSON after an edit of its cells' sources.
-    pub(crate) fn edit(mut self, edit: &Edit, name: &str) -> Result<Edited, Miss> {
+    pub(crate) fn edit(self, edit: &Edit, name: &str) -> Result<Edited, Miss> {
+        let edit = Edit {
+            old_string: without_heading(&edit.old_string),
+            new_string: without_heading(&edit.new_string),
+            replace_all: edit.replace_all,
+        };
+        let all = Styled::new(self.sources().as_bytes());
+        let edited =
+            edit.apply(&format!("the cells of {name}"), &all).map_err(without_boundaries)?;
+        let json = self.with_sources(&String::from_utf8_lossy(&edited.bytes));
+        Ok(Edited { bytes: json.into_bytes(), ..edited })
+    }
+
+    /// The notebook's JSON once its [`sources`](Self::sources) have become `text`.
+    pub(crate) fn with_sources(mut self, text: &str) -> String {
         let sources: Vec<String> =
             self.cells().iter().map(|cell| text_of(&cell["source"])).collect();
-        let all = Styled::new(sources.join(BOUNDARY).as_bytes());
-        let edited = edit.apply(&format!("the cells of {name}"), &all)?;
-        let text = String::from_utf8_lossy(&edited.bytes);
         // An edit may have taken the newline on either side of a boundary.
         let parts = text.split(BOUNDARY.trim_matches('\n'));
         let mut cells = Vec::new();
@@ -100,7 +117,7 @@ impl Notebook {
             }
         }
         self.json["cells"] = cells.into();
-        Ok(Edited { bytes: self.to_json().into_bytes(), ..edited })
+        self.to_json()
     }
 
     /// Gives each cell without outputs those of the `old` cell with the same source, since the model
@@ -140,6 +157,25 @@ impl Notebook {
     }
 }
 
+fn without_boundaries(mut miss: Miss) -> Miss {
+    if let Miss::Absent { explanation, .. } = &mut miss {
+        *explanation = explanation.replace("\\u{1e}", "\u{1e}").replace('\u{1e}', "[next cell]");
+    }
+    miss
+}
+
+/// A quotation without the line that [`Notebook::show`] puts above a cell.
+fn without_heading(text: &str) -> String {
+    match text.split_once("]\n") {
+        Some((first, rest))
+            if first.starts_with("[cell ") && !first.contains('\n') && !rest.is_empty() =>
+        {
+            rest.to_owned()
+        }
+        _ => text.to_owned(),
+    }
+}
+
 /// An output that is no picture, without the colours of a traceback.
 fn words_of(output: &Value) -> String {
     let text = match (&output["traceback"], output.get("text"), output["data"].get("text/plain")) {
@@ -173,6 +209,13 @@ fn rewritten_cell(cell: &Value, source: &str) -> Vec<Value> {
         parts.push((new, String::new()));
     }
     let is_split = parts.len() > 1;
+    // If a cell was put in above, the id and the outputs go with the source that they belong to.
+    let is_as_before = |(new, text): &(Value, String)| {
+        new["cell_type"] == cell["cell_type"] && text.trim() == text_of(&cell["source"]).trim()
+    };
+    if let Some(index) = parts.iter().position(is_as_before) {
+        parts[0].0 = std::mem::replace(&mut parts[index].0, cell.clone());
+    }
     let mut cells = Vec::new();
     for (mut cell, text) in parts.into_iter().filter(|(_, text)| !text.trim().is_empty()) {
         let text = if is_split { text.trim_end_matches('\n') } else { &text };
@@ -202,12 +245,20 @@ mod tests {
     }
 
     #[test]
+    fn a_cell_that_is_put_in_above_leaves_the_outputs_with_their_source() {
+        let cell = json!({"cell_type": "code", "id": "k", "source": "a", "outputs": [1]});
+        let cells = rewritten_cell(&cell, "import os\n[new code cell]\na");
+        assert_eq!((&cells[0]["outputs"], &cells[1]), (&json!([]), &cell));
+    }
+
+    #[test]
     fn an_edit_changes_adds_or_removes_a_cell_and_leaves_the_others() {
         for (old, new, expected) in [
             ("1\nb = \"2\"", "\"one\"", json!(["a = \"one\"", "c\n", ""])),
             ("\"2\"\n", "3\n", json!(["a = 1\nb = 3", "c\n", ""])),
             ("\nb = \"2\"\n", "", json!(["a = 1", "c\n", ""])),
             ("c", "c\n[new markdown cell]\n# d", json!(["a = 1\nb = \"2\"", "c", "# d", ""])),
+            ("[cell 2: code]\nc", "[cell 2: code]\nd", json!(["a = 1\nb = \"2\"", "d\n", ""])),
             ("c\n", "", json!(["a = 1\nb = \"2\"", ""])),
         ] {
             assert_eq!(sources_after(old, new), expected, "{old:?}");

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use tree_sitter::Node;
+
 use super::MAX_SOURCE_BYTES;
 use super::grammar::Grammar;
 use crate::{Diagnostic, Severity};
@@ -11,6 +13,7 @@ const MAX_INTRODUCED: usize = 5;
 /// The syntax errors of a file with this text, in its order. `None` if there is no grammar for it.
 pub fn errors(path: &Path, text: &str) -> Option<Vec<Diagnostic>> {
     let tree = Grammar::of(path)?.parse(text)?;
+    let is_python = path.extension().is_some_and(|it| it == "py" || it == "pyi");
     let mut errors = Vec::new();
     let mut to_visit = vec![tree.root_node()];
     while let Some(node) = to_visit.pop() {
@@ -23,12 +26,39 @@ pub fn errors(path: &Path, text: &str) -> Option<Vec<Diagnostic>> {
             errors.push(error(format!("syntax error: missing {}", node.kind())));
         } else if node.is_error() {
             errors.push(error("syntax error".to_owned()));
-        } else if node.has_error() {
+        } else if node.has_error() || is_python {
             to_visit.extend(node.children(&mut node.walk()));
+        }
+        if is_python && !tree.root_node().has_error() {
+            errors.extend(indentation_error(node));
         }
     }
     errors.sort_by_cached_key(|error| error.line);
+    errors.dedup_by_key(|error| error.line);
     Some(errors)
+}
+
+/// Python's grammar lets a block be empty, or its statements be out of line.
+fn indentation_error(node: Node) -> Option<Diagnostic> {
+    if !["block", "module"].contains(&node.kind()) {
+        return None;
+    }
+    let error = |node: Node, what| Diagnostic {
+        line: node.start_position().row,
+        severity: Severity::Error,
+        message: format!("syntax error: {what}"),
+    };
+    let statements: Vec<_> =
+        node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect();
+    if statements.is_empty() && node.kind() == "block" {
+        return Some(error(node, "an indented block must follow"));
+    }
+    let column = statements.first()?.start_position().column;
+    let is_out_of_line = |pair: &&[Node]| {
+        let start = pair[1].start_position();
+        start.row > pair[0].end_position().row && start.column != column
+    };
+    statements.windows(2).find(is_out_of_line).map(|pair| error(pair[1], "unexpected indent"))
 }
 
 /// The syntax errors that a change has brought into a file. `before` is `None` for a new one.
@@ -99,6 +129,8 @@ mod tests {
                 vec![0],
             ),
             ("a.py", None, "x = 1\ndef f(:\n  pass\n", vec![1]),
+            ("a.py", None, "def f():\n    if a:\n    x()\n    y()\n", vec![1]),
+            ("a.py", None, "a = 1; b = 2\n  # c\nif a:\n  d\n    e\n", vec![4]),
             ("a.json", Some("[]"), "[\n1,\n]", vec![2]),
             ("a.json", None, "// settings\n[]", vec![]),
             ("a.txt", None, "(", vec![]),

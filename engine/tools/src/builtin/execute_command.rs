@@ -105,8 +105,16 @@ pub(super) fn plan(
 
     if is_task {
         let host = host.ok_or("a task can be started only inside a running engine")?;
-        let plan = Plan::asynchronous(access, preview, |_| async move {
-            Ok(started(host.start_shell_task(task).await?))
+        let is_server = keep && !workspace.is_confined();
+        let plan = Plan::asynchronous(access, preview, move |running| async move {
+            let id = host.start_shell_task(task).await?;
+            if is_server {
+                running
+                    .cancel
+                    .run_until_cancelled(task_output::let_start(host.as_ref(), &id))
+                    .await;
+            }
+            Ok(started(id))
         });
         return Ok(Plan { acts_as: Some(tool), ..plan });
     }

@@ -28,6 +28,10 @@ const PAUSE_AT_PROMPT: Duration = Duration::from_millis(150);
 const PAUSE: Duration = Duration::from_millis(500);
 /// News that never pauses is given after this long.
 const LONGEST_BURST: Duration = Duration::from_secs(3);
+/// A long wait for more of a task's output is a wait for its end, as of a build. It takes a longer pause.
+const PAUSE_IN_LONG_WAIT: Duration = Duration::from_secs(3);
+/// How long a server is given to say that it has started.
+const STARTING: Duration = Duration::from_secs(2);
 /// A terminal shows what is typed, with a few bytes more for each line. That is no news.
 const ECHO_BYTES_PER_LINE: usize = 16;
 
@@ -98,6 +102,28 @@ fn plan(arguments: Arguments, planning: &Planning, host: Arc<dyn Host>) -> Resul
     Ok(Plan { acts_as, ..plan })
 }
 
+/// Waits a moment for a task that is probably a server, so that the next call finds it listening.
+pub(super) async fn let_start(host: &dyn Host, id: &RunId) {
+    let Ok(task) = host.task(id.as_str()) else { return };
+    let console = task.live.as_ref().map(|live| live.console.clone());
+    Watched { host, task }.wait(console.as_ref(), 0, Patience::up_to(STARTING)).await;
+}
+
+/// When a wait is over.
+struct Patience {
+    /// News has paused for this long.
+    pause: Duration,
+    /// News has gone on for this long.
+    burst: Duration,
+    limit: Duration,
+}
+
+impl Patience {
+    fn up_to(limit: Duration) -> Self {
+        Self { pause: PAUSE, burst: LONGEST_BURST, limit }
+    }
+}
+
 struct Watched<'a> {
     host: &'a dyn Host,
     /// As it stood when the call was planned.
@@ -108,6 +134,12 @@ impl Watched<'_> {
     async fn talk(&self, input: String, wait: Duration, cancel: bool) {
         let console = self.task.live.as_ref().map(|live| &live.console);
         let mut old_bytes = console.map_or(0, Console::taken);
+        let is_for_the_end = old_bytes > 0 && input.is_empty() && wait > DEFAULT_WAIT;
+        let patience = if is_for_the_end {
+            Patience { pause: PAUSE_IN_LONG_WAIT, burst: wait, limit: wait }
+        } else {
+            Patience::up_to(wait)
+        };
         if let Some(console) = console.filter(|_| !input.is_empty()) {
             old_bytes = console.received();
             if console.streams() == Streams::Terminal {
@@ -115,19 +147,19 @@ impl Watched<'_> {
             }
             console.type_text(input);
         }
-        self.wait(console, old_bytes, wait).await;
+        self.wait(console, old_bytes, patience).await;
         if cancel && self.is_running() && self.host.cancel_task(&self.task.id) {
-            self.wait(None, 0, STOPPING).await;
+            self.wait(None, 0, Patience::up_to(STOPPING)).await;
         }
     }
 
     /// Waits until the task ends, the time is up, or `console` has had more than `old_bytes` and pauses.
-    async fn wait(&self, console: Option<&Console>, old_bytes: u64, limit: Duration) {
+    async fn wait(&self, console: Option<&Console>, old_bytes: u64, patience: Patience) {
         let began = Instant::now();
         let received_at_start = console.map_or(0, Console::received);
         let mut heard = (began, received_at_start);
         let mut news_since = None;
-        while self.is_running() && began.elapsed() < limit {
+        while self.is_running() && began.elapsed() < patience.limit {
             sleep(POLL_INTERVAL).await;
             let Some(console) = console else { continue };
             if console.received() > heard.1 {
@@ -140,7 +172,8 @@ impl Watched<'_> {
                 return;
             }
             if has_news
-                && (pause >= PAUSE || news_since.get_or_insert(heard.0).elapsed() >= LONGEST_BURST)
+                && (pause >= patience.pause
+                    || news_since.get_or_insert(heard.0).elapsed() >= patience.burst)
             {
                 return;
             }

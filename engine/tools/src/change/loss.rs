@@ -32,6 +32,8 @@ pub(crate) enum Loss {
     Encoding(String),
     #[error("{0} would no longer be a notebook. Change its cells with acp_edit_file")]
     Notebook(String),
+    #[error("{0} would be no notebook. Write it as JSON with a list of `cells`")]
+    NewNotebook(String),
 }
 
 /// Fails if the file that is shown as `name` would lose something unseen.
@@ -53,6 +55,14 @@ pub(super) fn check(name: &str, before: &[u8], after: &[u8]) -> Result<(), Loss>
     }
     if Notebook::parse(name, &before).is_some() && Notebook::parse(name, &after).is_none() {
         return Err(Loss::Notebook(name.to_owned()));
+    }
+    Ok(())
+}
+
+/// Fails if a new file could not be opened as what its name says.
+pub(super) fn check_new(name: &str, bytes: &[u8]) -> Result<(), Loss> {
+    if name.ends_with(".ipynb") && !bytes.is_empty() && Notebook::parse(name, bytes).is_none() {
+        return Err(Loss::NewNotebook(name.to_owned()));
     }
     Ok(())
 }

@@ -104,7 +104,10 @@ impl Change {
 
     /// Fails if these bytes would destroy what the model has not seen as it is.
     pub(crate) fn check(&self, after: &[u8]) -> Result<(), Loss> {
-        self.before.as_ref().map_or(Ok(()), |before| loss::check(&self.file.shown, before, after))
+        match &self.before {
+            Some(before) => loss::check(&self.file.shown, before, after),
+            None => loss::check_new(&self.file.shown, after),
+        }
     }
 
     /// The plan that leaves the file with these bytes.

@@ -1,11 +1,11 @@
 //! Finds lines that differ from their quotation only by a uniform indent, tabs, trailing space or
 //! curly quotes, and writes their replacement as the file would.
 
+use super::quotes::{self, straight};
+
 /// What a tab may stand for, the likeliest first.
 const TAB_WIDTHS: [usize; 4] = [4, 8, 2, 3];
 const BLANKS: [char; 2] = [' ', '\t'];
-/// Each straight quote, with the curly ones that open and close.
-const QUOTES: [(char, char, char); 2] = [('\'', '‘', '’'), ('"', '“', '”')];
 
 /// One place where a quotation fits.
 pub(crate) struct Match<'a> {
@@ -38,10 +38,6 @@ pub(crate) fn find<'a>(lines: &[&'a str], quoted: &'a [&'a str]) -> Vec<Match<'a
     let uses_tabs = lines.iter().any(|line| line.starts_with('\t'));
     let places = lines.windows(quoted.len()).enumerate();
     places.filter_map(|(first, window)| Match::at(first, window, quoted, uses_tabs)).collect()
-}
-
-fn straight(c: char) -> char {
-    QUOTES.iter().find(|(_, opens, closes)| c == *opens || c == *closes).map_or(c, |quote| quote.0)
 }
 
 fn indent(line: &str) -> &str {
@@ -151,11 +147,12 @@ impl<'a> Match<'a> {
     /// The whole lines that take the place of the matched ones. `None` if one of `new` has too little
     /// indent to be shifted.
     pub(crate) fn restyle(&self, new: &[&str]) -> Option<Vec<String>> {
-        let requoted = self.requote(&new.join("\n"));
+        let pairs: Vec<_> = self.pairs().map(|(line, real)| (line.trim(), real.trim())).collect();
         let had_trailing_space =
             self.pairs().any(|(line, real)| line.ends_with(BLANKS) && !real.ends_with(BLANKS));
         let mut lines = Vec::new();
-        for (index, (written, line)) in new.iter().zip(requoted.split('\n')).enumerate() {
+        for (index, written) in new.iter().enumerate() {
+            let line = &quotes::restyle(written, &pairs);
             let is_inside = index == 0 && self.starts_inside;
             let is_last = index + 1 == new.len();
             let mut alike = self.pairs().enumerate().filter(|(at, (quoted, _))| {
@@ -192,37 +189,6 @@ impl<'a> Match<'a> {
         let columns = usize::try_from(width(written, tab_width) + columns).ok()?;
         let tabs = if self.uses_tabs { columns / tab_width } else { 0 };
         Some("\t".repeat(tabs) + &" ".repeat(columns - tabs * tab_width))
-    }
-
-    /// `new` with the file's kind of quotes, where the quotation had another.
-    fn requote(&self, new: &str) -> String {
-        let mut text = new.to_owned();
-        for (plain, opens, closes) in QUOTES {
-            let quotes_in =
-                |text: &str| text.chars().filter(|c| straight(*c) == plain).collect::<Vec<_>>();
-            let real = quotes_in(&self.found.concat());
-            if real == quotes_in(&self.quoted.concat()) {
-                continue;
-            }
-            let is_one_for_one = real.len() == quotes_in(&text).len();
-            let plain_ones = real.iter().filter(|c| **c == plain).count();
-            let mut in_order = real.iter().copied();
-            let mut previous = ' ';
-            let restyled = text.chars().map(|c| {
-                let begins_word = previous.is_whitespace() || "([{".contains(previous);
-                previous = c;
-                match c {
-                    _ if straight(c) != plain => c,
-                    _ if is_one_for_one => in_order.next().unwrap_or(c),
-                    _ if plain_ones == real.len() => plain,
-                    _ if plain_ones > 0 || c != plain => c,
-                    _ if begins_word => opens,
-                    _ => closes,
-                }
-            });
-            text = restyled.collect();
-        }
-        text
     }
 
     /// Tells the model how its quotation, which it knows as `what`, differed.

@@ -6,6 +6,7 @@
 mod exact;
 pub(crate) mod loose;
 pub(crate) mod miss;
+mod quotes;
 
 use std::ops::Range;
 
@@ -166,6 +167,20 @@ mod tests {
                 "say(\"it’s “thus”\");\n",
             ),
             ("It’s here.\n", "It's here", "It's 'not' here", "It’s ‘not’ here.\n"),
+            (
+                "echo \"Don’t\"\n",
+                "echo \"Don't\"",
+                "echo \"Don't\"\ngrep 'a b'",
+                "echo \"Don’t\"\ngrep 'a b'\n",
+            ),
+            ("f(\"Don’t\")\n", "f(\"Don't\")", "f(\"Don't\", 'x')", "f(\"Don’t\", 'x')\n"),
+            (
+                "m = \"a “b”\"\n",
+                "m = \"a \"b\"\"",
+                "m = \"a \"b\"\" + \"c\"",
+                "m = \"a “b”\" + \"c\"\n",
+            ),
+            ("It’s so.\n", "It's so", "It's `'a'` so", "It’s `'a'` so.\n"),
             ("x = \"a\"\n", "x = “a”", "x = “a” + “b”", "x = \"a\" + \"b\"\n"),
             (
                 "        x = 1\n",

@@ -23,7 +23,11 @@ pub(super) fn apply(
     for (index, chunk) in chunks.iter().enumerate() {
         let current: Vec<&str> = lines.iter().map(String::as_str).collect();
         let Some(place) = Place::of(chunk, &current, position) else {
-            let explanation = miss::explain(&current, &chunk.old.join("\n"), &chunk.new.join("\n"));
+            let explanation = if below(&chunk.headings, &current, position).is_none() {
+                format!(" No line there begins with `{}`.", chunk.headings.join("` and then `"))
+            } else {
+                miss::explain(&current, &chunk.old.join("\n"), &chunk.new.join("\n"))
+            };
             let after =
                 if position > 0 { format!(" after line {position}") } else { String::new() };
             return Err(Mismatch { number: index + 1, after, explanation });
@@ -72,19 +76,28 @@ impl Place {
         // The last heading may be the chunk's own first line.
         let from =
             under_headings.map(|after| if chunk.headings.is_empty() { after } else { after - 1 });
-        if let Some(from) = from
-            && let Some(offset) = lines[from..].windows(old.len()).position(|window| window == old)
-        {
-            return Some(Self::exact(from + offset, &old, &new));
+        let is_exact = |first: &usize| lines[*first..].starts_with(&old);
+        let exact: Vec<_> = (from.unwrap_or(lines.len())..lines.len()).filter(is_exact).collect();
+        if chunk.headings.is_empty() && !exact.is_empty() {
+            return Some(Self::among(&exact, chunk.near_line, &old, &new));
         }
-        // With a wrong heading, out of order, or with other whitespace, it must fit in one place alone.
         let mut found = loose::find(lines, &old);
         found.retain(loose::Match::is_whole_lines);
         if found.len() > 1 {
             found.retain(|found| from.is_some_and(|from| found.first >= from));
         }
+        // What is nearest under a heading is meant, even if a later place fits better. With a wrong
+        // heading or none, it must fit in one place alone.
+        if !chunk.headings.is_empty() {
+            found.truncate(1);
+        }
+        if let Some(first) = exact.first()
+            && found.first().is_none_or(|found| found.first >= *first)
+        {
+            return Some(Self::exact(*first, &old, &new));
+        }
         let [only] = found.as_slice() else { return None };
-        if lines[only.first..].starts_with(&old) {
+        if is_exact(&only.first) {
             return Some(Self::exact(only.first, &old, &new));
         }
         let new = if new.is_empty() { Vec::new() } else { only.restyle(&new)? };
@@ -94,6 +107,19 @@ impl Place {
             new,
             remark: Some(only.remark("the patch")),
         })
+    }
+
+    /// The first of the places where a chunk without headings fits, or the nearest to its line.
+    fn among(places: &[usize], near_line: Option<usize>, old: &[&str], new: &[&str]) -> Self {
+        let distance = |first: &usize| (first + 1).abs_diff(near_line.unwrap_or(0));
+        let first = places.iter().copied().min_by_key(distance).unwrap_or_default();
+        let mut place = Self::exact(first, old, new);
+        if places.len() > 1 {
+            let (count, line) = (places.len(), first + 1);
+            place.remark =
+                Some(format!("A chunk fitted in {count} places, and went to line {line}."));
+        }
+        place
     }
 
     fn exact(first: usize, old: &[&str], new: &[&str]) -> Self {
@@ -110,9 +136,14 @@ impl Place {
 fn below(headings: &[String], lines: &[&str], mut position: usize) -> Option<usize> {
     for heading in headings {
         let rest = &lines[position..];
-        let whole = rest.iter().position(|line| line.trim() == heading);
-        position +=
-            whole.or_else(|| rest.iter().position(|line| line.trim().starts_with(heading)))? + 1;
+        // A whole line is better than whole words, and those are better than the start of a word.
+        let rank = |(index, line): (usize, &&str)| {
+            let after = line.trim().strip_prefix(heading)?;
+            let splits_word = after.starts_with(|c: char| c.is_alphanumeric() || c == '_');
+            Some((!after.is_empty(), splits_word, index))
+        };
+        let (.., index) = rest.iter().enumerate().filter_map(rank).min()?;
+        position += index + 1;
     }
     Some(position)
 }
@@ -143,6 +174,9 @@ mod tests {
             ("a", "+b", Some("a\nb")),
             ("", "+b", Some("b\n")),
             ("\tif a:\n\t\tb\n", " if a:\n-    b\n+    c", Some("\tif a:\n\t\tc\n")),
+            (twice, "@@ -4,1 +4,1 @@\n-  x\n+  y", Some("def a():\n  x\ndef b():\n  y\n")),
+            ("a:\n  x \nb:\n  x\n", "@@ a:\n-  x\n+  y", Some("a:\n  y\nb:\n  x\n")),
+            ("f_all():\n x\nf():\n x\n", "@@ f\n- x", Some("f_all():\n x\nf():\n")),
             ("abc\n", "-b\n+x", None),
         ] {
             assert_eq!(patched(text, chunks).as_deref(), expected, "{chunks}");

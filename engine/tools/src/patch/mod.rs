@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 use self::parse::Section;
 pub(crate) use self::parse::in_command;
 use crate::change::Change;
+use crate::notebook::Notebook;
 use crate::{Plan, Planning};
 
 pub(crate) const TOOL: &str = "apply_patch";
@@ -98,6 +99,12 @@ impl Patch {
             Section::Add { path, content } => {
                 let (change, after) = self.entry(&within(&path), false, planning)?;
                 change.require_fresh()?;
+                let name = &change.file.shown;
+                if after.as_ref().is_some_and(|old| !old.is_empty())
+                    && !planning.seen.contains_key(name)
+                {
+                    return Err(format!("{name} exists. Read it before you replace it").into());
+                }
                 *after = Some(change.rewritten(&content));
             }
             Section::Delete { path } => drop(self.remove(&within(&path), true, planning)?),
@@ -109,11 +116,14 @@ impl Patch {
                     return Err(format!("{name} is a binary file").into());
                 }
                 if !chunks.is_empty() {
-                    let text = chunks::apply(
-                        &String::from_utf8_lossy(&file.body),
-                        &chunks,
-                        &mut change.remarks,
-                    );
+                    let mut patched =
+                        |text: &str| chunks::apply(text, &chunks, &mut change.remarks);
+                    let text = match Notebook::parse(name, &file.body) {
+                        Some(notebook) => {
+                            patched(&notebook.sources()).map(|it| notebook.with_sources(&it))
+                        }
+                        None => patched(&String::from_utf8_lossy(&file.body)),
+                    };
                     let text =
                         text.map_err(|error| format!("{name}: {error}{}", change.staleness()))?;
                     let bytes = file.rewritten(&text);

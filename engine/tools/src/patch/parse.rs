@@ -17,6 +17,8 @@ pub(super) enum Section {
 pub(super) struct Chunk {
     /// Lines that come before it, in order, such as the head of its class and of its function.
     pub(super) headings: Vec<String>,
+    /// The line that a unified diff's heading names. It is seldom exact.
+    pub(super) near_line: Option<usize>,
     pub(super) old: Vec<String>,
     pub(super) new: Vec<String>,
     pub(super) is_at_end: bool,
@@ -88,7 +90,8 @@ fn extend_chunks(chunks: &mut Vec<Chunk>, line: &str) -> Result<(), &'static str
     }
     let Some(chunk) = chunks.last_mut() else { return Ok(()) };
     if let Some(heading) = heading {
-        // The numbers of a unified diff's heading are seldom right.
+        let number = heading.strip_prefix(" -").and_then(|rest| rest.split([',', ' ']).next());
+        chunk.near_line = number.and_then(|number| number.parse().ok()).or(chunk.near_line);
         let heading = heading.rsplit("@@").next().unwrap_or_default().trim();
         chunk.headings.extend(Some(heading.to_owned()).filter(|text| !text.is_empty()));
         return Ok(());

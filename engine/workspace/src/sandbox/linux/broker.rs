@@ -181,6 +181,7 @@ impl Broker {
         let is_routine = path.starts_with("/proc")
             || path.ends_with("index.lock")
             || path.ends_with(".netrc")
+            || is_history(path)
             || matches!(restriction, Restriction::Outside | Restriction::Device);
         let mut shown = self.profile.shown(path);
         // `ps` tries every process, which is one refusal and not hundreds.
@@ -190,4 +191,10 @@ impl Broker {
         self.refusals.add(restriction, shown, !is_routine);
         Errno::ACCESS
     }
+}
+
+/// Whether a program keeps what was typed into it there, as Python, less and vim do at their exit.
+fn is_history(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.starts_with('.') && ["history", "lesshs", "viminf"].iter().any(|word| name.contains(word))
 }

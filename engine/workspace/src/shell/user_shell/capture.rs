@@ -17,11 +17,13 @@ const ASK_BASH: &str = r#"\builtin printf '\0@variables\0'; \command env -0; \bu
 const ASK_ZSH: &str = r#"\builtin printf '\0@variables\0'; \command env -0; \builtin printf '@functions\0'; for n in ${(k)functions}; do \builtin printf '%s\0\0' "$n"; done; \builtin printf '@aliases\0'; for n in ${(k)aliases}; do \builtin printf 'alias %s=%s\0' "${(qq)n}" "${(qq)aliases[$n]}"; done; \builtin printf '@end\0'"#;
 const ASK_FISH: &str = r#"printf '\0@variables\0'; command env -0; printf '@functions\0'; for n in (functions -n); string match -q "$__fish_data_dir/*" -- (functions --details $n); or printf '%s\0\0' $n; end; printf '@aliases\0@end\0'"#;
 
-/// How each shell runs one of its functions, and then reports its environment.
-const CALL_IN_ZSH: &str = r#""$@" 3>&-; s=$?; \command env -0 >&3; exit $s"#;
-const CALL_IN_FISH: &str = r#"$argv 3>&-; set s $status; command env -0 >&3; exit $s"#;
+/// How each shell runs one of its functions, and then reports its environment. Its start-up files run
+/// first, so their output is thrown away and their changes to `PATH` are taken back.
+const CALL_IN_ZSH: &str =
+    r#"PATH=$1; shift; "$@" >&4 2>&7 3>&-; s=$?; \command env -0 >&3; exit $s"#;
+const CALL_IN_FISH: &str = r#"set PATH (string split : $argv[1]); $argv[2..] >&4 2>&7 3>&-; set s $status; command env -0 >&3; exit $s"#;
 /// Stands for a function of another shell. The last record is the function's status.
-const CALL_FROM_BASH: &str = r#"_praisonai_call() { local v s=1; { while IFS= read -r -d '' v <&5; do case $v in _=*|LC_*|SHLVL=*|PS1=*|OLDPWD=*|*KEY*=*|*TOKEN*=*|*SECRET*=*|*PASSW*=*) ;; PWD=*) cd -- "${v#*=}";; [A-Za-z_]*=*) export "$v";; *) s=$v;; esac; done 5< <(CALL "$@" 3>&1 1>&4 <&6; printf '%s\0' $?); } 4>&1 6<&0; return "$s"; }"#;
+const CALL_FROM_BASH: &str = r#"_praisonai_call() { local v s=1; { while IFS= read -r -d '' v <&5; do case $v in _=*|LC_*|SHLVL=*|PS1=*|OLDPWD=*|*KEY*=*|*TOKEN*=*|*SECRET*=*|*PASSW*=*) ;; PWD=*) cd -- "${v#*=}";; [A-Za-z_]*=*) export "$v";; *) s=$v;; esac; done 5< <(CALL "$PATH" "$@" 3>&1 7>&2 >/dev/null 2>&1 <&6; printf '%s\0' $?); } 4>&1 6<&0; return "$s"; }"#;
 
 /// The model relies on what these do. The user's versions, such as `rm -i`, are meant for a person.
 const STANDARD_COMMANDS: &[&str] = &[
@@ -133,7 +135,7 @@ impl Dialect {
     fn of(shell: &Path, home: &Path, system: &SystemShell) -> Option<Self> {
         let folder = |variable| system.variable(variable).map(PathBuf::from);
         let (file, flags, question, call) = match shell.file_name()?.to_str()? {
-            "bash" if home.join(".bashrc").exists() => {
+            "bash" if home.join(".bashrc").exists() && !profile_loads_bashrc(home) => {
                 (home.join(".bashrc"), "-ic", ASK_BASH, None)
             }
             "bash" => (home.join(".bash_profile"), "-lic", ASK_BASH, None),
@@ -149,6 +151,11 @@ impl Dialect {
         };
         if file.exists() { Some(Self { flags, question, call }) } else { None }
     }
+}
+
+/// If it does, a login shell has what both files set up.
+fn profile_loads_bashrc(home: &Path) -> bool {
+    std::fs::read_to_string(home.join(".bash_profile")).is_ok_and(|text| text.contains(".bashrc"))
 }
 
 pub(super) fn capture(system: &SystemShell) -> Result<UserShell, CaptureError> {
