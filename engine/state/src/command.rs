@@ -55,6 +55,11 @@ pub enum Command {
         /// Its name, as `--model` takes it.
         model: String,
     },
+    /// Changes how hard the model thinks, for the rest of the session.
+    SetEffort {
+        /// `None` goes back to the launch's setting.
+        effort: Option<crate::event::Effort>,
+    },
     /// Changes this launch's approval mode, for the running turn too.
     SetMode {
         /// The new mode. `plan` turns plan mode on, and any other turns it off.

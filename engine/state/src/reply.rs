@@ -19,6 +19,15 @@ pub struct ToolSpec {
     pub parameters: Value,
 }
 
+impl ToolSpec {
+    /// Roughly how many tokens it takes in a request.
+    pub fn tokens(&self) -> u64 {
+        crate::conversation::tokens(
+            self.name.len() + self.description.len() + self.parameters.to_string().len(),
+        )
+    }
+}
+
 /// Data that only the provider understands, such as a signature. It is sent back verbatim.
 pub type Opaque = Map<String, Value>;
 
@@ -29,6 +38,12 @@ pub struct Reply {
     pub parts: Vec<Part>,
     /// Why the model stopped.
     pub finish: Finish,
+    /// Whether it was cut off by the end of the model's window, and not by the limit on output.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fills_window: bool,
+    /// Why it was withheld, if the provider said.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
     /// The tokens of the request and the reply.
     pub usage: Usage,
     /// In US dollars. `None` when the price is unknown.

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use serde_json::Value;
 
@@ -26,12 +26,13 @@ const LONG_PIECE: usize = 16;
 /// A piece with fewer kinds of character belongs to a placeholder, such as `sk-000000000000`.
 const FEWEST_KINDS: usize = 5;
 
-/// Texts that must not be stored or sent, such as API keys. A clone is cheap.
+/// Texts that must not be stored or sent, such as API keys. A clone is cheap, and shares what is added.
 ///
 /// It is not `Debug`, because it holds them.
 #[derive(Clone, Default)]
-pub struct Secrets(Arc<[Key]>);
+pub struct Secrets(Arc<RwLock<Arc<[Key]>>>);
 
+#[derive(Clone)]
 struct Key {
     text: String,
     /// Where its shortest start that counts ends.
@@ -123,7 +124,26 @@ fn replace(text: &str, places: &[Range<usize>], mut from: usize) -> String {
 impl Secrets {
     /// An empty text is no secret.
     pub fn new(texts: impl IntoIterator<Item = String>) -> Self {
-        Self(texts.into_iter().filter(|text| !text.is_empty()).map(Key::new).collect())
+        let secrets = Self::default();
+        secrets.add(texts);
+        secrets
+    }
+
+    /// Hides these from now on, as for a key that has just been fetched.
+    pub fn add(&self, texts: impl IntoIterator<Item = String>) {
+        let mut keys = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let is_new = |text: &String| !text.is_empty() && keys.iter().all(|key| key.text != *text);
+        *keys =
+            keys.iter().cloned().chain(texts.into_iter().filter(is_new).map(Key::new)).collect();
+    }
+
+    /// The texts themselves.
+    pub fn texts(&self) -> Vec<String> {
+        self.keys().iter().map(|key| key.text.clone()).collect()
+    }
+
+    fn keys(&self) -> Arc<[Key]> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// Whether `text` holds a key, or a telling piece of one.
@@ -139,14 +159,15 @@ impl Secrets {
 
     /// Redacts every text in an event. A key can turn up in any: a file, an output or a paste.
     pub fn redact_event(&self, mut kind: EventKind) -> EventKind {
-        if self.0.is_empty() {
+        let keys = self.keys();
+        if keys.is_empty() {
             return kind;
         }
         if let EventKind::ReplyReceived(reply) = &mut kind {
             self.redact_across(&mut reply.parts);
         }
         let Ok(json) = serde_json::to_string(&kind) else { return kind };
-        if !self.0.iter().flat_map(|key| &key.in_json).any(|piece| json.contains(piece)) {
+        if !keys.iter().flat_map(|key| &key.in_json).any(|piece| json.contains(piece)) {
             return kind;
         }
         let Ok(mut value) = serde_json::from_str(&json) else { return kind };
@@ -195,7 +216,7 @@ impl Secrets {
     /// The places to redact, in order. Those that overlap are joined.
     fn find(&self, text: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
-        for key in self.0.iter() {
+        for key in self.keys().iter() {
             key.find(text, &mut found);
         }
         found.sort_by_cached_key(|place| place.start);
@@ -224,7 +245,8 @@ impl RedactedStream {
     pub fn push(&mut self, chunk: &str) -> String {
         let mut text = std::mem::take(&mut self.unfinished) + chunk;
         let mut places = self.secrets.find(&text);
-        let starts = self.secrets.0.iter().filter_map(|key| key.unfinished_in(&text));
+        let keys = self.secrets.keys();
+        let starts = keys.iter().filter_map(|key| key.unfinished_in(&text));
         let mut held_from = starts.min().unwrap_or(text.len());
         // The end of one key may look like the start of the next.
         if let Some(place) = places.iter().find(|place| place.contains(&held_from)) {

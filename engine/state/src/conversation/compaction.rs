@@ -226,6 +226,7 @@ impl Conversation {
             size: Breakdown::default(),
             kept: if keep_from > 0 { Arc::new(compaction.kept.clone()) } else { self.kept.clone() },
             is_cut: true,
+            loaded_tools: self.loaded_tools.clone(),
         };
         compacted.recount();
         compacted.mark_rebased();

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::items::{Droppable, Item, Source, SourceKind};
 pub use self::kept::Kept;
 pub use self::size::Breakdown;
+pub(crate) use self::size::tokens;
 use crate::event::{Fact, FileVersion, Outcome, Prompt, ToolResult};
 use crate::{Call, CallId, Image, Input, Part};
 
@@ -37,6 +38,8 @@ pub struct Conversation {
     kept: Arc<Kept>,
     /// Whether anything has been compacted away or dropped.
     is_cut: bool,
+    /// The tools that the model has asked for, the latest last.
+    loaded_tools: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -226,6 +229,16 @@ impl Conversation {
     /// What the last compaction kept beside its summary.
     pub fn kept(&self) -> &Kept {
         &self.kept
+    }
+
+    /// The tools that the model has asked for, the latest last.
+    pub fn loaded_tools(&self) -> &[String] {
+        &self.loaded_tools
+    }
+
+    pub(crate) fn load_tools(&mut self, names: &[String]) {
+        self.loaded_tools.retain(|name| !names.contains(name));
+        self.loaded_tools.extend(names.iter().rev().cloned());
     }
 
     fn push(&mut self, entry: Entry) {

@@ -82,7 +82,7 @@ impl Step {
     }
 }
 
-pub(super) fn tokens(bytes: usize) -> u64 {
+pub(crate) fn tokens(bytes: usize) -> u64 {
     bytes as u64 / BYTES_PER_TOKEN + FRAMING_TOKENS
 }
 

@@ -78,6 +78,11 @@ pub enum EventKind {
         /// The new model.
         model: String,
     },
+    /// Later requests ask for another effort.
+    EffortChanged {
+        /// `None` goes back to that of the launch's settings.
+        effort: Option<Effort>,
+    },
     /// The user has changed the approval mode, or a launch with another has taken over the session.
     ModeChanged {
         /// The new mode.
@@ -185,6 +190,18 @@ pub enum EventKind {
     ReplyReceived(Reply),
     /// The request failed, and will be made again.
     RetryScheduled(Retry),
+    /// The provider refused the request, which is written in another way and made again.
+    RequestChanged {
+        /// The first line of the refusal.
+        reason: String,
+    },
+    /// Later requests for a model are written as the one that has just been answered, or better.
+    QuirksLearnt {
+        /// The model.
+        model: String,
+        /// How they depart from the usual, in terms that only its provider reads.
+        quirks: serde_json::Value,
+    },
     /// The provider refused reasoning that it had signed, which is therefore no longer sent.
     ReasoningDropped {},
     /// The size of the model's window has become known.

@@ -77,16 +77,59 @@ pub struct Parameters {
     pub reasoning: Option<Effort>,
 }
 
-/// How hard a model thinks before it answers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// How hard a model thinks before it answers, from least to most.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Effort {
-    /// The quickest.
+    /// It does not think.
+    None,
+    /// It hardly thinks.
+    Minimal,
+    /// The least that every thinking model has.
     Low,
     /// Most providers' default.
     Medium,
-    /// The most thorough.
+    /// The most that every thinking model has.
     High,
+    /// More than high.
+    Xhigh,
+    /// As much as it can.
+    Max,
+}
+
+impl Effort {
+    /// Their names, from least to most.
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
+    /// The closest of the efforts that are `taken`, and of two the more moderate. If none is listed,
+    /// it is this one.
+    #[must_use]
+    pub fn nearest(self, taken: &[Self]) -> Self {
+        let distance = |one: Self, other: Self| (one as u8).abs_diff(other as u8);
+        // No thinking is a different thing from a little, so it is given only to those who ask.
+        let rank = |effort: &Self| {
+            (
+                *effort == Self::None && self != Self::None,
+                distance(*effort, self),
+                distance(*effort, Self::Medium),
+            )
+        };
+        taken.iter().copied().min_by_key(rank).unwrap_or(self)
+    }
 }
 
 /// An attempt failed, and whatever it had streamed is void.

@@ -243,6 +243,9 @@ pub struct ToolResult {
     /// The background task whose end the result tells of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ended_task: Option<RunId>,
+    /// The tools that the model is told of from now on, though there are too many to tell it of all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub loaded_tools: Vec<String>,
     /// Who or what denied the call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub denial: Option<Denial>,
@@ -378,6 +381,7 @@ impl ToolResult {
             checklist: None,
             task_id: None,
             ended_task: None,
+            loaded_tools: Vec::new(),
             denial: None,
             blocked: Vec::new(),
             hidden_by: Vec::new(),

@@ -45,12 +45,14 @@ pub struct State {
     awaited_tasks: Vec<RunId>,
     /// What `/context` last listed, whose numbers `/drop` takes.
     pub listed_items: Vec<Droppable>,
+    /// By model, what its provider has turned out to need. Choosing a model anew forgets it.
+    pub quirks: BTreeMap<String, serde_json::Value>,
 }
 
 impl State {
     /// Raise this when stored events come to fold differently, or this type changes its shape. States
     /// that were saved under another number are then ignored.
-    pub const VERSION: u32 = 7;
+    pub const VERSION: u32 = 8;
 
     /// The state after these events.
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
@@ -121,7 +123,9 @@ impl State {
             E::ModelChanged { model } => {
                 ui.model = model.clone();
                 ui.window = None;
+                self.quirks.remove(model);
             }
+            E::EffortChanged { effort } => ui.effort = *effort,
             E::Switched { switch, on: true } => {
                 ui.switches.insert(*switch);
             }
@@ -160,7 +164,10 @@ impl State {
             }
             E::FactChanged(fact) | E::FactWithdrawn(fact) => self.tell_model(event, fact),
             E::RequestSent(request) => self.begin_attempt(event, request),
-            E::RequestEncoded { .. } => {}
+            E::RequestEncoded { .. } | E::RequestChanged { .. } => {}
+            E::QuirksLearnt { model, quirks } => {
+                self.quirks.insert(model.clone(), quirks.clone());
+            }
             E::OutputChunk(chunk) => self.stream_answer(event, &chunk.content),
             E::ReasoningChunk(chunk) => self.stream_reasoning(event, &chunk.content),
             E::ReplyReceived(reply) => self.receive_reply(event, reply),

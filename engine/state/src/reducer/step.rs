@@ -194,6 +194,7 @@ impl State {
                 images: result.images.clone(),
             };
             conversation.advance_call(call_id, done);
+            conversation.load_tools(&result.loaded_tools);
         });
         if !event.run_id.as_ref().is_some_and(|run| self.side.contains_key(run)) {
             self.awaited_tasks.extend(result.task_id.clone());

@@ -180,6 +180,9 @@ impl Story {
                     | E::TurnsUndone(_)
                     | E::TurnsRedone(_)
                     | E::ModelChanged { .. }
+                    | E::EffortChanged { .. }
+                    | E::RequestChanged { .. }
+                    | E::QuirksLearnt { .. }
                     | E::ModeChanged { .. }
                     | E::FactChanged(_)
                     | E::FactWithdrawn(_)

@@ -41,6 +41,9 @@ pub struct UIStateModel {
     pub location: Option<WorkspaceRef>,
     /// The model that the next turn asks.
     pub model: String,
+    /// How hard it thinks, if that was chosen in the session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effort: Option<crate::event::Effort>,
     /// The approval mode, apart from plan mode.
     pub mode: ApprovalMode,
     /// Whether plan mode overrides `mode`.

@@ -304,6 +304,16 @@ impl Told {
             }
             EventKind::TurnsRedone(_) => self.say("↷ redone"),
             EventKind::ModelChanged { model } => self.say(format!("the model is now {model}")),
+            EventKind::EffortChanged { effort } => self.say(match effort {
+                Some(effort) => format!("the effort is now {effort}"),
+                None => "the effort is the usual one again".to_owned(),
+            }),
+            EventKind::RequestChanged { reason } => {
+                self.say(format!("the request is changed, since {reason}"));
+            }
+            EventKind::QuirksLearnt { model, quirks } => {
+                self.say(format!("learnt about {model}: {quirks}"));
+            }
             EventKind::ModeChanged { mode } => self.say(format!("the mode is now {mode}")),
             EventKind::FactChanged(fact) | EventKind::FactWithdrawn(fact) => {
                 self.say(format!("a note to the model: {}", fact.name));
