@@ -40,6 +40,10 @@ pub(crate) struct ReplyBuilder {
     pub(crate) cost: Option<f64>,
     /// Set once the provider has said why it stopped. A stream that ends without it was cut.
     pub(crate) finish: Option<Finish>,
+    /// Whether it stopped at the end of the model's window.
+    pub(crate) fills_window: bool,
+    /// Why the model or the provider refused. A reply that has any is withheld.
+    pub(crate) refusal: String,
     /// Set once the provider has said that nothing more will come.
     pub(crate) ended: bool,
     /// Roughly how much memory the parts take, so that an endless reply can be stopped.
@@ -121,6 +125,11 @@ impl ReplyBuilder {
         }
     }
 
+    /// Forgets the parts so far, since the provider has begun the reply anew.
+    pub(crate) fn restart(&mut self) {
+        *self = Self { usage: self.usage, bytes: self.bytes, ..Self::default() };
+    }
+
     pub(crate) fn part(&self, part: PartId) -> &PendingPart {
         &self.parts[part.0]
     }
@@ -149,14 +158,21 @@ impl ReplyBuilder {
         if self.finish.is_none() && !self.ended {
             return Err(ProviderError::transient("The reply was cut off: the stream ended early."));
         }
-        let finish = self.finish.unwrap_or_default();
+        let refusal = if self.refusal.trim().is_empty() {
+            None
+        } else {
+            Some(self.refusal.trim().to_owned())
+        };
+        let finish =
+            if refusal.is_some() { Finish::Filtered } else { self.finish.unwrap_or_default() };
         let count = self.parts.len();
         let mut parts = Vec::with_capacity(count);
         for (index, part) in self.parts.drain(..).enumerate() {
             let may_be_cut = index + 1 == count && finish != Finish::Complete;
             parts.push(part.into_part(may_be_cut));
         }
-        Ok(Reply { parts, finish, usage: self.usage, cost: self.cost, ..Reply::default() })
+        let Self { fills_window, usage, cost, .. } = *self;
+        Ok(Reply { parts, finish, fills_window, refusal, usage, cost, ..Reply::default() })
     }
 }
 

@@ -1,6 +1,8 @@
 //! Turns a response body into deltas and, at its end, a reply.
 
 use std::future::poll_fn;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -17,23 +19,27 @@ const FRAMES_PER_DELTA: usize = 2048;
 
 /// Decodes the body of a successful response. Frames that arrive together become one delta.
 pub fn decode(api: Api, body: Body) -> DeltaStream {
-    let deltas = async move {
-        let reader = ReplyReader {
-            frames: frames::split(body, api.format().framing()).await?,
-            decoder: api.format().decoder(),
-            reply: ReplyBuilder::default(),
-            state: ReaderState::Reading,
-        };
-        Ok(stream::unfold(reader, |mut reader| async {
-            let item = reader.next().await?;
-            Some((item, reader))
-        }))
+    let has_heard = Arc::new(AtomicBool::new(false));
+    let hearing = has_heard.clone();
+    let body = body.inspect(move |_| hearing.store(true, Ordering::Relaxed)).boxed();
+    let reader = ReplyReader {
+        frames: stream::once(frames::split(body, api.format().framing())).try_flatten().boxed(),
+        has_heard,
+        decoder: api.format().decoder(),
+        reply: ReplyBuilder::default(),
+        state: ReaderState::Reading,
     };
-    stream::once(deltas).try_flatten().boxed()
+    let deltas = stream::unfold(reader, |mut reader| async {
+        let item = reader.next().await?;
+        Some((item, reader))
+    });
+    deltas.boxed()
 }
 
 struct ReplyReader {
     frames: Frames,
+    /// Whether bytes have come since the last delta. A ping or a comment makes none of its own.
+    has_heard: Arc<AtomicBool>,
     decoder: Box<dyn Decoder>,
     reply: ReplyBuilder,
     state: ReaderState,
@@ -52,19 +58,31 @@ impl ReplyReader {
     async fn next(&mut self) -> Option<Result<Delta, ProviderError>> {
         loop {
             if let Some(delta) = self.reply.next_delta() {
+                self.has_heard.store(false, Ordering::Relaxed);
                 return Some(Ok(delta));
             }
             if let ReaderState::Ended(last) = &mut self.state {
                 return last.take();
             }
-            self.read_frames().await;
+            let Some(frame) = self.frame_or_sign_of_life().await else {
+                return Some(Ok(Delta::Alive));
+            };
+            self.read_frames(frame).await;
         }
     }
 
-    /// Waits for one frame, and then reads those that have arrived with it.
-    async fn read_frames(&mut self) {
-        let frame = self.frames.next().await;
-        self.handle(frame);
+    /// Waits for a frame. `None` if all that has come so far has added nothing to the reply.
+    async fn frame_or_sign_of_life(&mut self) -> Option<NextFrame> {
+        poll_fn(|context| match self.frames.poll_next_unpin(context) {
+            Poll::Pending if self.has_heard.swap(false, Ordering::Relaxed) => Poll::Ready(None),
+            polled => polled.map(Some),
+        })
+        .await
+    }
+
+    /// Reads one frame, and those that have arrived with it.
+    async fn read_frames(&mut self, first: NextFrame) {
+        self.handle(first);
         for _ in 0..FRAMES_PER_DELTA {
             if matches!(self.state, ReaderState::Ended(_)) {
                 break;
@@ -119,7 +137,7 @@ impl ReplyReader {
             let message = format!("The reply makes more than the limit of {MAX_CALLS} calls.");
             return Err(ProviderError::new(ErrorKind::Other, message));
         }
-        if self.reply.bytes > MAX_REPLY_BYTES {
+        if self.reply.bytes + self.reply.refusal.len() > MAX_REPLY_BYTES {
             return Err(frames::too_large());
         }
         Ok(())

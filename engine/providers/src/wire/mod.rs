@@ -4,12 +4,15 @@
 //! has. A format becomes known by being the `api` of a vendor: see `vendors/mod.rs`.
 
 mod anthropic;
+mod bedrock;
 mod chat;
 mod gemini;
+pub(crate) mod history;
 pub(crate) mod json;
 mod ollama;
 mod outgoing;
 mod responses;
+mod vertex;
 
 use std::fmt;
 
@@ -21,6 +24,7 @@ pub(crate) use self::outgoing::{CallResult, Image, Outgoing, RESULT_IMAGES};
 use crate::ProviderError;
 use crate::assembly::ReplyBuilder;
 use crate::frames::Framing;
+use crate::quirks::Quirks;
 
 /// A way of talking to a model over HTTP. The methods with a default follow OpenAI's conventions.
 pub(crate) trait WireFormat: Sync {
@@ -36,6 +40,11 @@ pub(crate) trait WireFormat: Sync {
 
     /// A decoder for one reply.
     fn decoder(&self) -> Box<dyn Decoder>;
+
+    /// What holds for every model in this format, until the table or a refusal says otherwise.
+    fn quirks(&self) -> Quirks {
+        Quirks { most_tools: Some(128), ..Quirks::default() }
+    }
 
     /// Other values of `agent.api` that pick this format.
     fn aliases(&self) -> &'static [&'static str] {
@@ -64,17 +73,6 @@ pub(crate) trait WireFormat: Sync {
     fn base_url_has_version(&self) -> bool {
         true
     }
-
-    /// Whether only servers that users run themselves speak this format.
-    fn is_self_hosted(&self) -> bool {
-        false
-    }
-
-    /// If a request in this format sets the model's window: how to find the size to set. The
-    /// result reaches `encode` as [`Outgoing::window`].
-    fn window_query(&self, _model: &str) -> Option<WindowQuery> {
-        None
-    }
 }
 
 /// Reads the frames of one reply, in order.
@@ -82,14 +80,6 @@ pub(crate) trait Decoder: Send {
     /// Adds what one frame holds to `reply`. Some frame must set the reply's `finish` or `ended`,
     /// or the stream counts as cut off. A reply that was not streamed comes as a single frame.
     fn read_frame(&mut self, json: &str, reply: &mut ReplyBuilder) -> Result<(), ProviderError>;
-}
-
-/// A POST that asks a server about a model.
-pub(crate) struct WindowQuery {
-    pub(crate) path: &'static str,
-    pub(crate) body: Value,
-    /// Is given the answer, or null if there was none.
-    pub(crate) choose_window: fn(&Value) -> u64,
 }
 
 /// A wire format, as the config's `agent.api` names it.

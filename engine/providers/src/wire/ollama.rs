@@ -1,17 +1,16 @@
 //! Ollama's own API. Unlike its OpenAI-style one, it lets a request set the window, and refuse to
 //! have the prompt cut.
 
+use praisonai_state::event::Effort;
 use praisonai_state::{Finish, Message, Part, Step};
 use serde_json::{Value, json};
 
 use crate::ProviderError;
 use crate::assembly::{PartKind, ReplyBuilder};
 use crate::frames::Framing;
+use crate::quirks::Quirks;
 use crate::wire::json::{check_error, list, number, parse, text};
-use crate::wire::{Api, CallResult, Decoder, Outgoing, RESULT_IMAGES, WindowQuery, WireFormat};
-
-/// Ollama sets memory aside for the whole window, so only the config can ask for more than this.
-const LARGEST_WINDOW: u64 = 32_768;
+use crate::wire::{Api, CallResult, Decoder, Outgoing, RESULT_IMAGES, WireFormat};
 
 impl Api {
     /// Ollama's own API.
@@ -35,7 +34,7 @@ impl WireFormat for Ollama {
             "stream": outgoing.streams(),
             "truncate": false,
             "shift": false,
-            "think": outgoing.effort(),
+            "think": think(outgoing),
             "options": {
                 "num_ctx": outgoing.window,
                 "num_predict": outgoing.max_tokens(),
@@ -64,34 +63,33 @@ impl WireFormat for Ollama {
         false
     }
 
-    fn is_self_hosted(&self) -> bool {
-        true
-    }
-
-    fn window_query(&self, model: &str) -> Option<WindowQuery> {
-        Some(WindowQuery {
-            path: "/api/show",
-            body: json!({"model": model}),
-            choose_window: |shown| trained_window(shown).unwrap_or(u64::MAX).min(LARGEST_WINDOW),
-        })
+    fn quirks(&self) -> Quirks {
+        Quirks {
+            efforts: vec![Effort::None, Effort::Low, Effort::Medium, Effort::High],
+            ..Quirks::default()
+        }
     }
 }
 
-/// The field is named after the model's architecture, as in `llama.context_length`.
-fn trained_window(shown: &Value) -> Option<u64> {
-    let facts = shown["model_info"].as_object()?;
-    let (_, length) = facts.iter().find(|(name, _)| name.ends_with(".context_length"))?;
-    length.as_u64()
+/// Only some models take a level. The others are told whether to think.
+fn think(outgoing: Outgoing<'_>) -> Option<Value> {
+    Some(match outgoing.effort()? {
+        Effort::None => false.into(),
+        _ if outgoing.quirks.reasoning_by_budget => true.into(),
+        level => json!(level),
+    })
 }
 
 fn messages(outgoing: Outgoing<'_>) -> Vec<Value> {
-    let mut messages = vec![json!({"role": "system", "content": outgoing.request.system})];
+    let mut messages = Vec::from_iter(
+        outgoing.system().map(|system| json!({"role": "system", "content": system})),
+    );
     for message in &outgoing.request.messages {
         match message {
             Message::User(user) => {
-                let images: Vec<_> =
-                    outgoing.images(user).iter().map(|image| image.base64).collect();
-                messages.push(json!({"role": "user", "content": user.text, "images": images}));
+                let (text, images) = outgoing.said(user);
+                let images: Vec<_> = images.iter().map(|image| image.base64).collect();
+                messages.push(json!({"role": "user", "content": text, "images": images}));
             }
             Message::Assistant(step) => {
                 messages.push(assistant_message(outgoing, step));

@@ -9,6 +9,9 @@ use serde_json::Value;
 
 use crate::Request;
 use crate::quirks::Quirks;
+use crate::schema::{self, Simplicity};
+
+const UNSEEN_IMAGE: &str = "\n[An image was here. You cannot see it: this model does not take it.]";
 
 /// A request on its way to one server. Its methods apply the quirks, so prefer them to the fields
 /// of `request`.
@@ -17,9 +20,19 @@ pub(crate) struct Outgoing<'a> {
     pub(crate) request: &'a Request,
     /// The name that the server knows the model by.
     pub(crate) model: &'a str,
-    pub(crate) quirks: Quirks,
+    pub(crate) quirks: &'a Quirks,
     /// The window to ask for, in a format whose requests set it.
     pub(crate) window: Option<u64>,
+    /// Whether the endpoint may have only Chat Completions, though it is asked for Responses.
+    pub(crate) may_leave_responses: bool,
+}
+
+/// The digests of a request's images.
+#[derive(Default)]
+pub(crate) struct ImageDigests {
+    /// Those of the last message that has any.
+    pub(crate) latest: Vec<u32>,
+    pub(crate) earlier: Vec<u32>,
 }
 
 pub(crate) struct Image<'a> {
@@ -44,7 +57,28 @@ impl Image<'_> {
     }
 }
 
-impl Outgoing<'_> {
+fn digest(base64: &str) -> u32 {
+    xxhash_rust::xxh3::xxh3_64(base64.as_bytes()) as u32
+}
+
+fn attached_images(message: &UserMessage) -> Vec<Image<'_>> {
+    let mut images = Vec::new();
+    for attachment in message.input.iter().flat_map(|input| &input.attachments) {
+        if let Attachment::Image { media_type, data, .. } = attachment {
+            images.push(Image { media_type, base64: data });
+        }
+    }
+    images
+}
+
+fn result_images<'s>(step: &'s Step, call: &Call) -> Vec<Image<'s>> {
+    step.images_of(call)
+        .iter()
+        .map(|image| Image { media_type: &image.media_type, base64: &image.data })
+        .collect()
+}
+
+impl<'a> Outgoing<'a> {
     /// Whether this model wrote the step. Reasoning and signatures mean nothing to any other.
     pub(crate) fn is_own(&self, step: &Step) -> bool {
         step.model == self.request.model
@@ -53,7 +87,7 @@ impl Outgoing<'_> {
     /// The id to send for a call. Another vendor's ids may be too long or hold odd characters, so
     /// they are replaced by nine hex digits, which suit every vendor.
     pub(crate) fn call_id<'c>(&self, step: &Step, call: &'c Call) -> Cow<'c, str> {
-        if self.is_own(step) {
+        if self.is_own(step) && !self.quirks.short_ids {
             return call.id.as_str().into();
         }
         let mut hasher = DefaultHasher::new();
@@ -61,50 +95,98 @@ impl Outgoing<'_> {
         format!("{:09x}", hasher.finish() >> 28).into()
     }
 
-    /// The images to send with one of the request's messages.
-    pub(crate) fn images<'m>(&self, message: &'m UserMessage) -> Vec<Image<'m>> {
-        let Some(input) = &message.input else { return Vec::new() };
-        if self.quirks.no_old_images && !self.is_latest(message) {
-            return Vec::new();
-        }
-        let mut images = Vec::new();
-        for attachment in &input.attachments {
-            if let Attachment::Image { media_type, data, .. } = attachment {
-                images.push(Image { media_type, base64: data });
-            }
-        }
-        images
+    /// The system prompt, unless it has gone into the first message.
+    pub(crate) fn system(&self) -> Option<&'a str> {
+        if self.quirks.no_system { None } else { Some(&self.request.system) }
     }
 
-    /// Each call of a step with its result. A model that takes no images is told that they are missing.
+    /// The words and the images to send for one of the user's messages.
+    pub(crate) fn said<'m>(&self, message: &'m UserMessage) -> (Cow<'m, str>, Vec<Image<'m>>) {
+        self.without_hidden(message.text.as_str().into(), attached_images(message))
+    }
+
+    /// Each call of a step with its result.
     pub(crate) fn results<'s>(&self, step: &'s Step) -> Vec<CallResult<'s>> {
         let mut results = Vec::new();
-        for (call, outcome, mut content) in step.results() {
-            let images = step.images_of(call).iter();
-            let mut images: Vec<_> = images
-                .map(|image| Image { media_type: &image.media_type, base64: &image.data })
-                .collect();
-            if self.quirks.no_old_images && !std::mem::take(&mut images).is_empty() {
-                content += "\n[You cannot see it: this model takes no images.]";
-            }
+        for (call, outcome, content) in step.results() {
+            let (content, images) = self.without_hidden(content, result_images(step, call));
             results.push(CallResult { call, has_failed: outcome != Outcome::Ok, content, images });
         }
         results
     }
 
-    fn is_latest(&self, message: &UserMessage) -> bool {
-        match self.request.messages.last() {
-            Some(Message::User(last)) => std::ptr::eq(last, message),
-            _ => false,
+    /// The model is told of an image that it does not get.
+    fn without_hidden<'m>(
+        &self,
+        mut text: Cow<'m, str>,
+        mut images: Vec<Image<'m>>,
+    ) -> (Cow<'m, str>, Vec<Image<'m>>) {
+        if images.extract_if(.., |image| self.hides(image.base64)).count() > 0 {
+            text += UNSEEN_IMAGE;
         }
+        (text, images)
+    }
+
+    pub(crate) fn hides_any_image(&self) -> bool {
+        self.quirks.no_images || !self.quirks.refused_images.is_empty()
+    }
+
+    pub(crate) fn hides(&self, base64: &str) -> bool {
+        self.hides_any_image()
+            && (self.quirks.no_images || self.quirks.refused_images.contains(&digest(base64)))
+    }
+
+    pub(crate) fn image_digests(&self) -> ImageDigests {
+        let mut digests = ImageDigests::default();
+        for message in &self.request.messages {
+            let images = match message {
+                Message::User(user) => attached_images(user),
+                Message::Assistant(step) => {
+                    step.calls().flat_map(|(call, _)| result_images(step, call)).collect()
+                }
+            };
+            if !images.is_empty() {
+                digests.earlier.append(&mut digests.latest);
+                digests.latest = images.iter().map(|image| digest(image.base64)).collect();
+            }
+        }
+        digests
+    }
+
+    /// How far a tool's schema is simplified.
+    pub(crate) fn simplicity(&self, tool: &str) -> Simplicity {
+        self.quirks.odd_tools.get(tool).copied().unwrap_or_default().max(self.quirks.schemas)
+    }
+
+    /// The tools that are sent, in their order.
+    pub(crate) fn tool_specs(&self) -> Vec<&'a ToolSpec> {
+        let is_sent = |tool: &&ToolSpec| {
+            !self.quirks.no_tools && self.simplicity(&tool.name) != Simplicity::LeftOut
+        };
+        self.request.tools.iter().filter(is_sent).collect()
     }
 
     /// The list of tools, each written by `encode`, or `None` if there are none to send.
     pub(crate) fn tools(&self, encode: impl Fn(&ToolSpec) -> Value) -> Option<Value> {
-        if self.request.tools.is_empty() || self.quirks.no_tools {
+        self.tools_with_names(|_| true, encode)
+    }
+
+    /// The same, for a format that allows only some names of arguments.
+    pub(crate) fn tools_with_names(
+        &self,
+        takes_name: fn(&str) -> bool,
+        encode: impl Fn(&ToolSpec) -> Value,
+    ) -> Option<Value> {
+        let tools = self.tool_specs();
+        if tools.is_empty() {
             return None;
         }
-        Some(self.request.tools.iter().map(encode).collect())
+        Some(
+            tools
+                .into_iter()
+                .map(|tool| encode(&schema::fit(tool, self.simplicity(&tool.name), takes_name)))
+                .collect(),
+        )
     }
 
     /// Whether to ask for the reply as a stream.
@@ -116,9 +198,15 @@ impl Outgoing<'_> {
         if self.quirks.no_temperature { None } else { self.request.parameters.temperature }
     }
 
-    /// How hard the model is to think.
+    /// How hard the model is to think: the nearest that it takes to what the user wants.
     pub(crate) fn effort(&self) -> Option<Effort> {
-        if self.quirks.no_reasoning { None } else { self.request.parameters.reasoning }
+        if self.quirks.no_reasoning {
+            return None;
+        }
+        if self.quirks.must_not_think {
+            return Some(Effort::None);
+        }
+        Some(self.request.parameters.reasoning?.nearest(&self.quirks.efforts))
     }
 
     /// The effort as a number of tokens, if the model wants it so.
@@ -127,14 +215,19 @@ impl Outgoing<'_> {
             return None;
         }
         Some(match self.effort()? {
+            Effort::None => 0,
+            Effort::Minimal => 1024,
             Effort::Low => 2048,
             Effort::Medium => 8192,
             Effort::High => 24_576,
+            Effort::Xhigh => 32_768,
+            Effort::Max => 48_000,
         })
     }
 
-    /// The user's limit on output tokens.
+    /// The limit on output tokens: the user's or our own, as far as the model takes it.
     pub(crate) fn max_tokens(&self) -> Option<u64> {
-        self.request.parameters.max_tokens
+        let wanted = self.request.parameters.max_tokens.or(self.quirks.usual_cap)?;
+        Some(wanted.min(self.quirks.highest_cap.unwrap_or(wanted)))
     }
 }

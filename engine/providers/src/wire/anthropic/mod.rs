@@ -3,9 +3,11 @@
 mod reply;
 mod request;
 
+use praisonai_state::event::Effort;
 use reqwest::RequestBuilder;
 use serde_json::Value;
 
+use crate::quirks::Quirks;
 use crate::wire::{Api, Decoder, Outgoing, WireFormat};
 
 /// In a reasoning part's opaque data: what signs a `thinking` block.
@@ -35,6 +37,22 @@ impl WireFormat for Anthropic {
 
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::<reply::AnthropicDecoder>::default()
+    }
+
+    fn quirks(&self) -> Quirks {
+        Quirks {
+            efforts: vec![
+                Effort::None,
+                Effort::Low,
+                Effort::Medium,
+                Effort::High,
+                Effort::Xhigh,
+                Effort::Max,
+            ],
+            usual_cap: Some(request::DEFAULT_MAX_TOKENS),
+            streams_arguments: true,
+            ..Quirks::default()
+        }
     }
 
     fn aliases(&self) -> &'static [&'static str] {

@@ -25,7 +25,12 @@ impl Decoder for AnthropicDecoder {
         let frame: Value = parse(json)?;
         check_error(&frame)?;
         match text(&frame, "type") {
-            "message_start" => self.read_usage(&frame["message"]["usage"], reply),
+            "message_start" => {
+                // A gateway that has retried sends a second one, and the first never ends.
+                self.parts.clear();
+                reply.restart();
+                self.read_usage(&frame["message"]["usage"], reply);
+            }
             "content_block_start" => {
                 if let Some(part) = open_block(&frame["content_block"], reply) {
                     self.parts.insert(number(&frame, "index"), part);
@@ -71,12 +76,19 @@ impl AnthropicDecoder {
 }
 
 fn read_stop_reason(message: &Value, reply: &mut ReplyBuilder) {
-    reply.finish = match text(message, "stop_reason") {
+    let reason = text(message, "stop_reason");
+    reply.finish = match reason {
         "" => return,
         "max_tokens" | "model_context_window_exceeded" | "pause_turn" => Some(Finish::Length),
-        "refusal" => Some(Finish::Filtered),
+        "refusal" | "schema_enforcement_failed" => Some(Finish::Filtered),
         _ => Some(Finish::Complete),
     };
+    reply.fills_window = reason == "model_context_window_exceeded";
+    if reply.finish == Some(Finish::Filtered) {
+        let details = &message["stop_details"];
+        let given = [text(details, "explanation"), text(details, "category"), reason];
+        reply.refusal.extend(given.into_iter().find(|words| !words.is_empty()));
+    }
 }
 
 /// Starts a part with all that the block already holds, unless the block is of an unknown type.

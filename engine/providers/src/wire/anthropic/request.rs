@@ -1,54 +1,89 @@
 //! Writes an Anthropic Messages request.
 
+use praisonai_state::event::Effort;
 use praisonai_state::{Message, Opaque, Part, Step, ToolSpec, UserMessage};
 use serde_json::{Value, json};
 
 use super::{REDACTED, SIGNATURE};
-use crate::wire::json::push_merged;
+use crate::wire::json::{push_merged, text};
 use crate::wire::{CallResult, Image, Outgoing};
 
-/// The API demands a limit. A model that takes less says so, and is then sent that.
-const DEFAULT_MAX_TOKENS: u64 = 32_000;
+/// The API demands a limit. This is for a model whose own is not known, and one that takes less says so.
+pub(super) const DEFAULT_MAX_TOKENS: u64 = 32_000;
 /// The API refuses a smaller budget for reasoning.
 const SMALLEST_BUDGET: u64 = 1024;
 
 pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
-    let mut max_tokens = outgoing.max_tokens().unwrap_or(DEFAULT_MAX_TOKENS);
-    if let Some(highest) = outgoing.quirks.highest_cap {
-        max_tokens = max_tokens.min(highest);
+    let quirks = outgoing.quirks;
+    let usual = DEFAULT_MAX_TOKENS.min(quirks.highest_cap.unwrap_or(u64::MAX));
+    let max_tokens = outgoing.max_tokens().unwrap_or(usual);
+    let effort =
+        outgoing.effort().filter(|effort| !quirks.reasoning_by_budget && *effort != Effort::None);
+    let mut messages = messages(outgoing);
+    let mut system = outgoing.system().map(|text| json!([{"type": "text", "text": text}]));
+    if !quirks.no_cache_hints {
+        mark_for_caching(&mut messages);
+        if let Some(system) = &mut system {
+            system[0]["cache_control"] = cache_marker();
+        }
     }
-    let effort = if outgoing.quirks.reasoning_by_budget { None } else { outgoing.effort() };
-    let system = &outgoing.request.system;
     let mut body = json!({
         "model": outgoing.model,
         "stream": outgoing.streams(),
         "max_tokens": max_tokens,
         "temperature": outgoing.temperature(),
-        "thinking": thinking(outgoing, max_tokens),
+        "thinking": thinking(outgoing, max_tokens, &messages),
         "output_config": {"effort": effort},
-        "system": [{"type": "text", "text": system, "cache_control": cache_marker()}],
-        "tools": outgoing.tools(tool),
+        "system": system,
+        "tools": outgoing.tools_with_names(takes_name, |spec| tool(spec, outgoing)),
     });
-    let mut messages = messages(outgoing);
-    mark_for_caching(&mut messages);
     body["messages"] = messages.into();
     body
 }
 
-fn tool(tool: &ToolSpec) -> Value {
-    json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
+fn takes_name(argument: &str) -> bool {
+    (1..=64).contains(&argument.len())
+        && argument.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
 }
 
-fn thinking(outgoing: Outgoing<'_>, max_tokens: u64) -> Option<Value> {
+fn tool(tool: &ToolSpec, outgoing: Outgoing<'_>) -> Value {
+    let mut encoded = json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters});
+    // Otherwise a long file is held back until it is whole, and the stream is silent for minutes.
+    if outgoing.quirks.streams_arguments && outgoing.streams() {
+        encoded["eager_input_streaming"] = true.into();
+    }
+    encoded
+}
+
+fn thinking(outgoing: Outgoing<'_>, max_tokens: u64, messages: &[Value]) -> Option<Value> {
+    let quirks = outgoing.quirks;
+    if outgoing.effort() == Some(Effort::None) {
+        return Some(json!({"type": "disabled"}));
+    }
     if let Some(budget) = outgoing.reasoning_budget() {
         // Reasoning counts towards the limit, so a quarter of that is kept for the answer.
-        let budget = budget.min(max_tokens.saturating_mul(3) / 4).max(SMALLEST_BUDGET);
-        Some(json!({"type": "enabled", "budget_tokens": budget}))
-    } else if outgoing.effort().is_some() {
-        Some(json!({"type": "adaptive", "display": "summarized"}))
-    } else {
-        None
+        let budget = budget.min(max_tokens.saturating_mul(3) / 4);
+        if budget < SMALLEST_BUDGET || began_without_thinking(messages) {
+            return None;
+        }
+        return Some(json!({"type": "enabled", "budget_tokens": budget}));
     }
+    let thinks_unasked = quirks.thinks && !quirks.no_reasoning && !quirks.reasoning_by_budget;
+    if outgoing.effort().is_some() || thinks_unasked {
+        return Some(json!({"type": "adaptive", "display": "summarized"}));
+    }
+    None
+}
+
+/// Whether the turn's first reply has no thinking. A model with a budget cannot start in mid-turn.
+fn began_without_thinking(messages: &[Value]) -> bool {
+    let kind = |message: &Value| text(&message["content"][0], "type").to_owned();
+    let start = messages
+        .iter()
+        .rposition(|message| message["role"] == "user" && kind(message) != "tool_result");
+    start
+        .and_then(|start| messages.get(start + 1))
+        .is_some_and(|first| !kind(first).ends_with("thinking"))
 }
 
 fn cache_marker() -> Value {
@@ -90,8 +125,9 @@ fn image_block(Image { media_type, base64 }: Image<'_>) -> Value {
 }
 
 fn user_blocks(outgoing: Outgoing<'_>, user: &UserMessage) -> Vec<Value> {
-    let mut blocks: Vec<_> = outgoing.images(user).into_iter().map(image_block).collect();
-    blocks.push(json!({"type": "text", "text": user.text}));
+    let (text, images) = outgoing.said(user);
+    let mut blocks: Vec<_> = images.into_iter().map(image_block).collect();
+    blocks.push(json!({"type": "text", "text": text}));
     blocks
 }
 

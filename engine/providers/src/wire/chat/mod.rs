@@ -9,6 +9,8 @@ use crate::wire::{Api, Decoder, Outgoing, WireFormat};
 
 /// In a reasoning part's opaque data: the field that the text came in, and goes back in.
 const REASONING_FIELD: &str = "field";
+/// In a reasoning part's opaque data: that it came as an item of the content, as Mistral's does.
+const IN_CONTENT: &str = "in_content";
 /// In a reasoning part's opaque data: OpenRouter's signed reasoning.
 const REASONING_DETAILS: &str = "reasoning_details";
 /// In a call's opaque data: Gemini's thought signature.

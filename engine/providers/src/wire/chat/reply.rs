@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use super::{EXTRA_CONTENT, REASONING_DETAILS, REASONING_FIELD};
+use super::{EXTRA_CONTENT, IN_CONTENT, REASONING_DETAILS, REASONING_FIELD};
 use crate::ProviderError;
 use crate::assembly::{PartId, PartKind, ReplyBuilder};
 use crate::wire::Decoder;
@@ -105,6 +105,7 @@ impl Decoder for ChatDecoder {
         let reason = choice.finish_reason.unwrap_or_default();
         if is_whole_reply || !reason.is_empty() {
             reply.finish = Some(finish(&reason)?);
+            reply.fills_window = reason == "model_length";
         }
         Ok(())
     }
@@ -124,7 +125,7 @@ impl ChatDecoder {
             read_content(content, PartKind::Text, reply);
         }
         if let Some(refusal) = &piece.refusal {
-            reply.write(PartKind::Text, refusal);
+            reply.refusal += refusal;
         }
         for call in piece.tool_calls.unwrap_or_default() {
             let continued = if is_whole_reply { None } else { self.continued_call(&call, reply) };
@@ -274,6 +275,8 @@ fn read_content(content: &Value, kind: PartKind, reply: &mut ReplyBuilder) {
         }
         Value::Object(item) => {
             if let Some(thinking) = item.get("thinking") {
+                let part = reply.continue_or_open(PartKind::Reasoning);
+                reply.part_mut(part).opaque.insert(IN_CONTENT.to_owned(), true.into());
                 read_content(thinking, PartKind::Reasoning, reply);
             } else if let Some(text) = item.get("text") {
                 read_content(text, kind, reply);
@@ -302,7 +305,7 @@ fn read_usage(counts: Counts, reply: &mut ReplyBuilder) {
 fn finish(reason: &str) -> Result<Finish, ProviderError> {
     match reason {
         "length" | "model_length" => Ok(Finish::Length),
-        "content_filter" => Ok(Finish::Filtered),
+        "content_filter" | "refusal" => Ok(Finish::Filtered),
         "error" | "abort" | "insufficient_system_resource" => Err(ProviderError::gave_up(reason)),
         _ => Ok(Finish::Complete),
     }

@@ -3,8 +3,11 @@
 use praisonai_state::{Call, Message, Opaque, Part, Step};
 use serde_json::{Value, json};
 
-use super::{EXTRA_CONTENT, REASONING_DETAILS, REASONING_FIELD};
+use super::{EXTRA_CONTENT, IN_CONTENT, REASONING_DETAILS, REASONING_FIELD};
 use crate::wire::{CallResult, Image, Outgoing, RESULT_IMAGES};
+
+/// What the model is made to say where the user may not follow a tool's result.
+const AFTER_RESULTS: &str = "I have the results.";
 
 pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
     let quirks = outgoing.quirks;
@@ -15,7 +18,7 @@ pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
     }
     // Claude caches only when asked, also behind a gateway.
     let mut cache_control = Value::Null;
-    if outgoing.model.starts_with("anthropic/") {
+    if outgoing.model.starts_with("anthropic/") && !quirks.no_cache_hints {
         cache_control = json!({"type": "ephemeral"});
     }
     let mut body = json!({
@@ -33,15 +36,26 @@ pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
 }
 
 fn messages(outgoing: Outgoing<'_>) -> Vec<Value> {
-    let mut messages = vec![json!({"role": "system", "content": outgoing.request.system})];
+    let mut messages = Vec::from_iter(
+        outgoing.system().map(|system| json!({"role": "system", "content": system})),
+    );
+    let push_user = |messages: &mut Vec<Value>, text: &str, images| {
+        if outgoing.quirks.no_user_after_tool
+            && messages.last().is_some_and(|last| last["role"] == "tool")
+        {
+            messages.push(json!({"role": "assistant", "content": AFTER_RESULTS}));
+        }
+        messages.push(user_message(text, images));
+    };
     let mut history = outgoing.request.messages.iter().peekable();
     // A result holds only text, so its pictures go into the user's message after it.
     let mut owed_images = Vec::new();
     while let Some(message) = history.next() {
         match message {
             Message::User(user) => {
-                owed_images.extend(outgoing.images(user));
-                messages.push(user_message(&user.text, std::mem::take(&mut owed_images)));
+                let (text, images) = outgoing.said(user);
+                owed_images.extend(images);
+                push_user(&mut messages, &text, std::mem::take(&mut owed_images));
             }
             Message::Assistant(step) => {
                 messages.push(assistant_message(outgoing, step));
@@ -51,7 +65,7 @@ fn messages(outgoing: Outgoing<'_>) -> Vec<Value> {
                     owed_images.extend(images);
                 }
                 if !owed_images.is_empty() && !matches!(history.peek(), Some(Message::User(_))) {
-                    messages.push(user_message(RESULT_IMAGES, std::mem::take(&mut owed_images)));
+                    push_user(&mut messages, RESULT_IMAGES, std::mem::take(&mut owed_images));
                 }
             }
         }
@@ -116,6 +130,19 @@ fn add_reasoning(message: &mut Value, text: &str, opaque: &Opaque) {
     if let Some(Value::String(field)) = opaque.get(REASONING_FIELD) {
         let earlier = message[field].as_str().unwrap_or("");
         message[field] = format!("{earlier}{text}").into();
+    }
+    if opaque.contains_key(IN_CONTENT) {
+        let mut content = match message["content"].take() {
+            Value::Array(items) => items,
+            Value::String(text) => vec![json!({"type": "text", "text": text})],
+            _ => Vec::new(),
+        };
+        let place = content.partition_point(|item| item["type"] == "thinking");
+        content.insert(
+            place,
+            json!({"type": "thinking", "thinking": [{"type": "text", "text": text}]}),
+        );
+        message["content"] = content.into();
     }
     if let Some(details) = opaque.get(REASONING_DETAILS) {
         message[REASONING_DETAILS] = details.clone();

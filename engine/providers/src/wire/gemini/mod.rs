@@ -3,9 +3,11 @@
 mod reply;
 mod request;
 
+use praisonai_state::event::Effort;
 use reqwest::RequestBuilder;
 use serde_json::Value;
 
+use crate::quirks::Quirks;
 use crate::wire::{Api, Decoder, Outgoing, WireFormat};
 
 /// What signs a part, on the wire and in the part's opaque data.
@@ -37,6 +39,21 @@ impl WireFormat for Gemini {
 
     fn decoder(&self) -> Box<dyn Decoder> {
         Box::new(reply::GeminiDecoder)
+    }
+
+    fn quirks(&self) -> Quirks {
+        Quirks {
+            efforts: vec![
+                Effort::None,
+                Effort::Minimal,
+                Effort::Low,
+                Effort::Medium,
+                Effort::High,
+                Effort::Xhigh,
+            ],
+            most_tools: Some(512),
+            ..Quirks::default()
+        }
     }
 
     fn add_headers(&self, request: RequestBuilder, key: Option<&str>) -> RequestBuilder {

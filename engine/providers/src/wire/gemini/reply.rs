@@ -31,10 +31,18 @@ fn read(frame: &Value, reply: &mut ReplyBuilder) -> Result<(), ProviderError> {
         read_part(part, reply);
     }
     let reason = text(candidate, "finishReason");
-    if frame["promptFeedback"]["blockReason"].is_string() {
+    let blocked = text(&frame["promptFeedback"], "blockReason");
+    if !blocked.is_empty() {
         reply.finish = Some(Finish::Filtered);
     } else if !reason.is_empty() {
         reply.finish = Some(finish(reason)?);
+    }
+    if reply.finish == Some(Finish::Filtered) && reply.refusal.is_empty() {
+        let details = [
+            text(&frame["promptFeedback"], "blockReasonMessage"),
+            text(candidate, "finishMessage"),
+        ];
+        reply.refusal = format!("{blocked}{reason} {}", details.concat());
     }
     Ok(())
 }

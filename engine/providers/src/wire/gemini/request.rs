@@ -1,9 +1,11 @@
 //! Writes a Gemini request.
 
+use praisonai_state::event::Effort;
 use praisonai_state::{Call, Message, Opaque, Part, Step, ToolSpec, UserMessage};
 use serde_json::{Value, json};
 
 use super::{CALL_ID, SIGNATURE};
+use crate::markup::FROM_TEXT;
 use crate::wire::json::push_merged;
 use crate::wire::{CallResult, Image, Outgoing};
 
@@ -18,7 +20,7 @@ pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
             "temperature": outgoing.temperature(),
             "thinkingConfig": thinking_config(outgoing),
         },
-        "systemInstruction": {"parts": [{"text": outgoing.request.system}]},
+        "systemInstruction": outgoing.system().map(|text| json!({"parts": [{"text": text}]})),
         "tools": declarations.map(|declarations| json!([{"functionDeclarations": declarations}])),
     });
     body["contents"] = contents(outgoing).into();
@@ -36,6 +38,7 @@ fn declaration(tool: &ToolSpec) -> Value {
 fn thinking_config(outgoing: Outgoing<'_>) -> Option<Value> {
     let effort = outgoing.effort()?;
     Some(match outgoing.reasoning_budget() {
+        _ if effort == Effort::None => json!({"thinkingBudget": 0}),
         Some(budget) => json!({"includeThoughts": true, "thinkingBudget": budget}),
         None => json!({"includeThoughts": true, "thinkingLevel": effort}),
     })
@@ -62,8 +65,9 @@ fn image_part(Image { media_type, base64 }: Image<'_>) -> Value {
 }
 
 fn user_parts(outgoing: Outgoing<'_>, user: &UserMessage) -> Vec<Value> {
-    let mut parts: Vec<_> = outgoing.images(user).into_iter().map(image_part).collect();
-    parts.push(json!({"text": user.text}));
+    let (text, images) = outgoing.said(user);
+    let mut parts: Vec<_> = images.into_iter().map(image_part).collect();
+    parts.push(json!({"text": text}));
     parts
 }
 
@@ -83,7 +87,10 @@ fn model_parts(outgoing: Outgoing<'_>, step: &Step) -> Vec<Value> {
             Part::Text { .. } | Part::Reasoning { .. } => continue,
             Part::Call(call) => {
                 // Gemini checks the signature of a step's first call only.
-                if is_first_call && !is_own {
+                if is_first_call
+                    && signature.is_none()
+                    && (!is_own || call.opaque.contains_key(FROM_TEXT))
+                {
                     signature = Some(UNSIGNED.into());
                 }
                 is_first_call = false;

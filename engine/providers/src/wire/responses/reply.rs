@@ -27,7 +27,7 @@ impl Decoder for ResponsesDecoder {
         let frame: Value = parse(json)?;
         check_error(&frame)?;
         match text(&frame, "type").trim_start_matches("response.") {
-            "output_text.delta" | "refusal.delta" => self.read_delta(PartKind::Text, &frame, reply),
+            "output_text.delta" => self.read_delta(PartKind::Text, &frame, reply),
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {
                 self.read_delta(PartKind::Reasoning, &frame, reply);
             }
@@ -88,6 +88,7 @@ impl ResponsesDecoder {
             debug!("an item of type `{}` in the reply is passed over", text(item, "type"));
             return;
         };
+        reply.refusal.extend(list(item, "content").iter().map(|piece| text(piece, "refusal")));
         let finished = self.start_item(kind, item, index, reply);
         let part = reply.part_mut(finished);
         if kind == PartKind::Reasoning {
@@ -140,8 +141,7 @@ fn kind_of(item: &Value) -> Option<PartKind> {
 /// All that the deltas of an item add up to.
 fn whole_text(item: &Value, kind: PartKind) -> String {
     let joined = |field, separator| {
-        let pieces = list(item, field).iter();
-        let texts = pieces.map(|piece| [text(piece, "text"), text(piece, "refusal")].concat());
+        let texts = list(item, field).iter().map(|piece| text(piece, "text"));
         texts.collect::<Vec<_>>().join(separator)
     };
     match kind {

@@ -1,5 +1,6 @@
 //! Writes a Responses request.
 
+use praisonai_state::event::Effort;
 use praisonai_state::{Message, Opaque, Part, Step, ToolSpec, UserMessage};
 use serde_json::{Value, json};
 
@@ -11,18 +12,20 @@ pub(super) fn encode(outgoing: Outgoing<'_>) -> Value {
     let Outgoing { request, quirks, .. } = outgoing;
     let include =
         if quirks.no_encrypted_reasoning { None } else { Some(["reasoning.encrypted_content"]) };
-    let wants_summary = outgoing.effort().is_some() && !quirks.no_reasoning_summary;
+    let wants_summary = outgoing.effort().is_some_and(|effort| effort != Effort::None)
+        && !quirks.no_reasoning_summary;
     let summary = if wants_summary { Some("auto") } else { None };
+    let cache_key = if quirks.no_cache_hints { None } else { Some(&request.session_id) };
     let mut body = json!({
         "model": outgoing.model,
         "stream": outgoing.streams(),
         "store": false,
         "include": include,
-        "prompt_cache_key": request.session_id,
+        "prompt_cache_key": cache_key,
         "max_output_tokens": outgoing.max_tokens(),
         "temperature": outgoing.temperature(),
         "reasoning": {"effort": outgoing.effort(), "summary": summary},
-        "instructions": request.system,
+        "instructions": outgoing.system(),
         "tools": outgoing.tools(tool),
     });
     body["input"] = input_items(outgoing).into();
@@ -65,7 +68,8 @@ fn input_items(outgoing: Outgoing<'_>) -> Vec<Value> {
 }
 
 fn user_item(outgoing: Outgoing<'_>, user: &UserMessage) -> Value {
-    json!({"type": "message", "role": "user", "content": with_images(&user.text, outgoing.images(user))})
+    let (text, images) = outgoing.said(user);
+    json!({"type": "message", "role": "user", "content": with_images(&text, images)})
 }
 
 fn with_images(text: &str, images: Vec<Image<'_>>) -> Value {
@@ -134,13 +138,15 @@ fn step_items(outgoing: Outgoing<'_>, step: &Step) -> Vec<Value> {
             }
             Part::Text { text, .. } if text.trim().is_empty() => {}
             Part::Text { text, opaque } => {
-                let item = json!({
-                    "type": "message",
-                    "role": "assistant",
-                    "status": "completed",
-                    "content": [{"type": "output_text", "text": text, "annotations": []}],
-                });
-                items.push(replay.add_kept_fields(item, opaque));
+                let plain = json!({"type": "message", "role": "assistant", "content": text});
+                let mut item = replay.add_kept_fields(plain, opaque);
+                // Only a message with its id may take the form in which it came.
+                if item.get("id").is_some() {
+                    item["status"] = "completed".into();
+                    item["content"] =
+                        json!([{"type": "output_text", "text": text, "annotations": []}]);
+                }
+                items.push(item);
             }
             Part::Call(call) => {
                 let item = json!({

@@ -1,5 +1,7 @@
 //! Cuts a response body into frames, each of which is one JSON text.
 
+mod aws;
+
 use std::error::Error;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -24,6 +26,7 @@ pub(crate) type Frames = BoxStream<'static, Result<String, ProviderError>>;
 pub(crate) enum Framing {
     ServerSentEvents,
     JsonLines,
+    AwsEvents,
 }
 
 pub(crate) fn too_large() -> ProviderError {
@@ -45,6 +48,7 @@ pub(crate) async fn split(mut body: Body, framing: Framing) -> Result<Frames, Pr
     let body = stream::iter([Ok(first_chunk)]).chain(body).boxed();
     match first_byte {
         Some(b'{') if framing == Framing::JsonLines => Ok(split_lines(body)),
+        Some(0) if framing == Framing::AwsEvents => Ok(aws::split(body)),
         Some(b'{' | b'[') => Ok(stream::once(read_to_string(body)).boxed()),
         Some(b'<') => {
             let page = words::excerpt(&read_to_string(body).await?, 120);
