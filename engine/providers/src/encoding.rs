@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use tracing::debug;
 
 use crate::quirks::Quirks;
-use crate::wire::Outgoing;
-use crate::{Api, Request};
+use crate::wire::{Outgoing, history};
+use crate::{Api, ProviderError, Request, workarounds};
 
 /// All that decides a request's path and body, besides the request.
 #[derive(Clone, Serialize, Deserialize)]
@@ -17,30 +17,70 @@ pub(crate) struct Encoding {
     pub(crate) quirks: Quirks,
     /// The window to ask for, in a format whose requests set it.
     pub(crate) window: Option<u64>,
+    /// Whether the endpoint may have only Chat Completions for this model, though `api` is Responses.
+    #[serde(skip)]
+    pub(crate) may_leave_responses: bool,
 }
 
 impl Encoding {
+    pub(crate) fn plain(api: Api, model: String) -> Self {
+        Self { api, model, quirks: Quirks::default(), window: None, may_leave_responses: false }
+    }
+
+    /// The wire format that is used, which is `api` unless the quirks say otherwise.
+    pub(crate) fn format(&self) -> Api {
+        match self.api {
+            api if api == Api::CHAT && self.quirks.needs_responses => Api::RESPONSES,
+            api if api == Api::RESPONSES && self.quirks.no_responses => Api::CHAT,
+            api => api,
+        }
+    }
+
     pub(crate) fn path(&self, request: &Request) -> String {
-        self.api.format().path(self.outgoing(request))
+        self.format().format().path(self.outgoing(request))
     }
 
     pub(crate) fn body(&self, request: &Request) -> Value {
-        let mut body = self.api.format().encode(self.outgoing(request));
+        let request = history::reshaped(request, &self.quirks);
+        let mut body = self.format().format().encode(self.outgoing(&request));
         remove_unset(&mut body);
         body
+    }
+
+    /// The quirks with which a request that has failed may succeed, the likeliest first. Each changes
+    /// what is sent, so the same request never goes twice.
+    pub(crate) fn changes(&self, error: &ProviderError, request: &Request) -> Vec<Quirks> {
+        let mut changes = workarounds::after_failure(error, self.outgoing(request));
+        changes.retain(|quirks| *quirks != self.quirks);
+        if changes.is_empty() {
+            return changes;
+        }
+        let sent = (self.path(request), self.body(request));
+        changes.retain(|quirks| {
+            let changed = Self { quirks: quirks.clone(), ..self.clone() };
+            // It is the caller who chooses which tools to send.
+            quirks.most_tools != self.quirks.most_tools
+                || (changed.path(request), changed.body(request)) != sent
+        });
+        changes
     }
 
     /// As it is logged, with only the quirks that are set.
     pub(crate) fn to_json(&self) -> Value {
         let mut json = json!(self);
-        if let Some(quirks) = json["quirks"].as_object_mut() {
-            quirks.retain(|_, value| !matches!(value, Value::Null | Value::Bool(false)));
-        }
+        json["quirks"] = self.quirks.difference_from(&Quirks::default()).into();
         json
     }
 
-    fn outgoing<'a>(&'a self, request: &'a Request) -> Outgoing<'a> {
-        Outgoing { request, model: &self.model, quirks: self.quirks, window: self.window }
+    pub(crate) fn outgoing<'a>(&'a self, request: &'a Request) -> Outgoing<'a> {
+        let Self { model, quirks, window, may_leave_responses, .. } = self;
+        Outgoing {
+            request,
+            model,
+            quirks,
+            window: *window,
+            may_leave_responses: *may_leave_responses,
+        }
     }
 }
 
@@ -53,8 +93,7 @@ impl Request {
             Some(Err(error)) => debug!("a logged encoding cannot be read: {error}"),
             None => {}
         }
-        let model = self.model.clone();
-        Encoding { api: Api::CHAT, model, quirks: Quirks::default(), window: None }.body(self)
+        Encoding::plain(Api::CHAT, self.model.clone()).body(self)
     }
 }
 
@@ -86,7 +125,7 @@ mod tests {
     #[test]
     fn a_logged_encoding_gives_the_same_body_again() {
         let quirks = Quirks { highest_cap: Some(4096), no_stream: true, ..Quirks::default() };
-        let encoding = Encoding { api: Api::ANTHROPIC, model: "m".into(), quirks, window: None };
+        let encoding = Encoding { quirks, ..Encoding::plain(Api::ANTHROPIC, "m".into()) };
         let logged = encoding.to_json();
         assert_eq!(
             logged.to_string(),

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 /// A failed request. Decide by its fields; the message is only for showing.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
@@ -14,8 +16,12 @@ pub struct ProviderError {
     pub retry_after: Option<Duration>,
     /// The HTTP status, if the server answered with one that is not a success.
     pub status: Option<u16>,
-    /// The environment variable to fix, if the cause is a key that is missing or wrong.
-    pub key_variable: Option<&'static str>,
+    /// Whether the cause is a key that is missing or wrong.
+    pub is_about_key: bool,
+    /// The [`quirks`](crate::Request::quirks) with which the request may succeed, the likeliest first.
+    pub changes: Box<[Value]>,
+    /// All that the provider said, in lower case, until `changes` has been worked out from it.
+    pub details: Box<str>,
 }
 
 /// The kinds of failure, as far as they call for different responses.
@@ -25,6 +31,8 @@ pub enum ErrorKind {
     Setup,
     /// The same request may well work later.
     Transient,
+    /// The provider is too busy, or a rate limit is reached. That can last for minutes.
+    Overloaded,
     /// The stream made no progress for too long.
     Stalled,
     /// The prompt is too long, for a window of this size if the provider said so.
@@ -40,11 +48,23 @@ pub enum ErrorKind {
 impl ProviderError {
     /// An error of which no more is known than its kind.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None, status: None, key_variable: None }
+        Self {
+            kind,
+            message: message.into(),
+            retry_after: None,
+            status: None,
+            is_about_key: false,
+            changes: Box::default(),
+            details: Box::default(),
+        }
     }
 
     pub(crate) fn setup(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Setup, message)
+    }
+
+    pub(crate) fn about_key(message: impl Into<String>) -> Self {
+        Self { is_about_key: true, ..Self::setup(message) }
     }
 
     pub(crate) fn transient(message: impl Into<String>) -> Self {

@@ -1,4 +1,5 @@
-//! The provider that sends requests over HTTP, adapts them to refusals, and prices the replies.
+//! The provider that sends requests over HTTP, says how a refused one might be changed, and prices
+//! the replies.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,23 +8,27 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
+use praisonai_state::{Finish, Message, Reply, Secrets, UserMessage};
 use serde_json::Value;
 use tracing::debug;
 
-use crate::client::{Clients, Failure};
+use crate::client::Clients;
 use crate::encoding::Encoding;
-use crate::frames::Body;
-use crate::quirks::{Quirks, Workaround};
+use crate::markup::Markup;
+use crate::ollama_server::{self, Shown};
+use crate::quirks::Quirks;
 use crate::wire::json::parse;
 use crate::{
-    Delta, DeltaStream, ErrorKind, ListedModel, ModelFacts, Provider, ProviderError, Request,
-    Route, Routes, decode, frames, listing,
+    Api, Delta, DeltaStream, ListedModel, ModelFacts, Provider, ProviderError, Request, Route,
+    Routes, decode, frames, listing, losses, workarounds,
 };
 
 /// How long a server has to answer a question about its models.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(5);
+/// The least limit on output tokens that every format takes.
+const TRIAL_TOKENS: u64 = 16;
 
-/// The provider for every vendor. Clones share their connections and what they have learnt.
+/// The provider for every vendor. Clones share their connections and the keys that they have fetched.
 #[derive(Clone)]
 pub struct HttpProvider {
     shared: Arc<Shared>,
@@ -32,29 +37,32 @@ pub struct HttpProvider {
 struct Shared {
     routes: Routes,
     clients: Clients,
-    /// By model, the quirks of the last request that was accepted.
-    quirks: Mutex<HashMap<String, Quirks>>,
-    /// By model, what the server said when it was asked for the window.
-    windows: Mutex<HashMap<String, Option<u64>>>,
+    /// By model, what the server said when it was asked.
+    shown: Mutex<HashMap<String, Shown>>,
 }
 
-/// A response that began well.
-struct Accepted {
-    body: Body,
-    /// What the user loses by the changes that got the request accepted.
-    notes: Vec<&'static str>,
+/// One request on its way, with all that its outcome is judged by.
+struct Attempt {
+    route: Route,
+    request: Request,
+    encoding: Encoding,
+    /// The quirks before anything was learnt.
+    known: Quirks,
+    facts: ModelFacts,
+    window: Option<u64>,
+    secrets: Secrets,
 }
 
 impl HttpProvider {
     /// Nothing is connected or loaded before the first request.
     pub fn new(routes: Routes) -> Self {
-        let shared = Shared {
-            routes,
-            clients: Clients::default(),
-            quirks: Mutex::default(),
-            windows: Mutex::default(),
-        };
-        Self { shared: Arc::new(shared) }
+        Self {
+            shared: Arc::new(Shared {
+                routes,
+                clients: Clients::default(),
+                shown: Mutex::default(),
+            }),
+        }
     }
 
     /// The routes that it sends requests along.
@@ -62,33 +70,57 @@ impl HttpProvider {
         &self.shared.routes
     }
 
+    /// The keys that it has fetched, and will fetch. Others can be added.
+    pub fn secrets(&self) -> &Secrets {
+        &self.shared.clients.credentials.secrets
+    }
+
+    /// Fetches a route's key now, if it has to be fetched, so that it is hidden from the start.
+    pub async fn fetch_key(&self, route: &Route) -> Result<(), ProviderError> {
+        let clients = &self.shared.clients;
+        clients.credentials.proof(route, None, clients).await.map(drop)
+    }
+
     /// Asks a route's endpoint which models it has.
     pub async fn list_models(&self, route: &Route) -> Result<Vec<ListedModel>, ProviderError> {
-        let answer = self.query(route, route.api.format().models_path(), None).await?;
-        Ok(listing::read(&answer))
+        self.fetch_key(route).await?;
+        Ok(listing::read(&self.query(route, route.api.format().models_path(), None, None).await?))
+    }
+
+    /// Makes the smallest request along a route. Unlike a list of models, it is never given without a key.
+    pub async fn try_out(&self, route: &Route) -> Result<(), ProviderError> {
+        let messages = vec![Message::User(UserMessage { text: "Say OK.".to_owned(), input: None })];
+        let mut request =
+            Request { system: "Be brief.".to_owned(), messages, ..Request::default() };
+        request.parameters.max_tokens = Some(TRIAL_TOKENS);
+        let encoding = Encoding::plain(route.api, route.model.clone());
+        let body = encoding.body(&request).to_string();
+        self.shared.clients.send(route, &encoding.path(&request), Some(body)).await.map(drop)
     }
 
     /// Sends a request whose answer is one small JSON value.
-    async fn query(
+    pub(crate) async fn query(
         &self,
         route: &Route,
         path: &str,
-        body: Option<String>,
+        body: Option<Value>,
+        timeout: Option<Duration>,
     ) -> Result<Value, ProviderError> {
         let answer = async {
-            let sent = self.shared.clients.send(route, path, body).await;
-            let response = sent.map_err(|failure| failure.error)?;
+            let response =
+                self.shared.clients.send(route, path, body.map(|body| body.to_string())).await?;
             parse(&frames::read_to_string(response).await?)
         };
-        match tokio::time::timeout(QUERY_TIMEOUT, answer).await {
-            Ok(answer) => answer,
-            Err(_) => {
-                Err(ProviderError::transient(format!("{} did not answer in time.", route.origin())))
-            }
-        }
+        let late =
+            |_| ProviderError::transient(format!("{} did not answer in time.", route.origin()));
+        let answer = tokio::time::timeout(timeout.unwrap_or(QUERY_TIMEOUT), answer)
+            .await
+            .map_err(late)
+            .flatten();
+        answer.inspect_err(|error| debug!("{path} was not answered: {error}"))
     }
 
-    /// What the config says of a model, by the name that the user gave it or else the vendor's.
+    /// What the config says of a model, by the name that the user gave it or else the provider's.
     fn configured_facts(&self, model: &str, route: &Route) -> ModelFacts {
         let models = &self.routes().routing.models;
         models.get(model).or(models.get(&route.model)).copied().unwrap_or_default()
@@ -96,114 +128,139 @@ impl HttpProvider {
 
     /// The window that the config gives, or else the server, or else the table. A vendor's own
     /// endpoint is not asked about a model in the table.
-    async fn find_window(&self, model: &str, may_ask: bool) -> Option<u64> {
-        let route = self.routes().resolve(model).ok()?;
-        let configured = self.configured_facts(model, &route);
-        if let Some(window) = configured.window {
+    async fn find_window(&self, model: &str, route: &Route, may_ask: bool) -> Option<u64> {
+        if let Some(window) = self.configured_facts(model, route).window {
             return Some(window.get());
         }
-        let in_table = configured.or_table(&route.model).window.map(u64::from);
+        let in_table = route.known_model().and_then(|row| row.facts.window).map(u64::from);
         if in_table.is_some() && !route.is_own_server() {
             return in_table;
         }
-        let was_asked = self.shared.windows.lock().contains_key(model);
-        if may_ask && !was_asked {
-            let window = self.ask_window(&route).await;
-            self.shared.windows.lock().insert(model.to_owned(), window);
-        }
-        let reported = self.shared.windows.lock().get(model).copied().flatten();
-        reported.or(in_table)
+        self.shown(model, route, may_ask).await.window.or(in_table)
     }
 
-    async fn ask_window(&self, route: &Route) -> Option<u64> {
-        let log = |error: &ProviderError| {
-            let reason = route.redact(&error.message);
-            debug!("the window of {} was not learnt from the server: {reason}", route.model);
+    /// What the server says of a model. It is asked once.
+    async fn shown(&self, model: &str, route: &Route, may_ask: bool) -> Shown {
+        let known = self.shared.shown.lock().get(model).copied();
+        if known.is_some() || !may_ask || !route.lists_models {
+            return known.unwrap_or_default();
+        }
+        let shown = if route.api == Api::OLLAMA {
+            ollama_server::ask(self, route).await
+        } else {
+            let window = match self.list_models(route).await.unwrap_or_default().as_slice() {
+                // A server with one model answers to any name.
+                [only] => only.window,
+                several => several
+                    .iter()
+                    .find(|listed| listed.name == route.model)
+                    .and_then(|listed| listed.window),
+            };
+            Shown { window, ..Shown::default() }
         };
-        if let Some(query) = route.api.format().window_query(&route.model) {
-            let answer = self.query(route, query.path, Some(query.body.to_string())).await;
-            return Some((query.choose_window)(&answer.inspect_err(log).unwrap_or_default()));
-        }
-        let models = self.list_models(route).await.inspect_err(log).ok()?;
-        match models.as_slice() {
-            // A server with one model answers to any name.
-            [only] => only.window,
-            several => several.iter().find(|listed| listed.name == route.model)?.window,
-        }
+        self.shared.shown.lock().insert(model.to_owned(), shown);
+        shown
     }
 
-    /// How the first try at a request is written, given what earlier ones have taught.
-    async fn initial_encoding(&self, route: &Route, model: &str) -> Encoding {
-        let sets_window = route.api.format().window_query(&route.model).is_some();
-        let window = if sets_window { self.find_window(model, true).await } else { None };
-        let mut quirks = self.shared.quirks.lock().get(model).copied().unwrap_or_default();
-        quirks.no_stream |= self.routes().routing.no_stream;
-        Encoding { api: route.api, model: route.model.clone(), quirks, window }
+    async fn prepare(&self, request: Request) -> Result<Attempt, ProviderError> {
+        let route = self.routes().resolve(&request.model)?;
+        let (row, configured) =
+            (route.known_model(), self.configured_facts(&request.model, &route));
+        let is_ollama = route.api == Api::OLLAMA;
+        let shown =
+            self.shown(&request.model, &route, is_ollama && configured.window.is_none()).await;
+        let mut known = Quirks::known(&route, row.as_ref());
+        known.no_stream = self.routes().routing.no_stream;
+        known.no_images |= shown.lacks_images;
+        known.no_tools |= shown.lacks_tools;
+        let window = self.find_window(&request.model, &route, false).await;
+        let encoding = Encoding {
+            api: route.api,
+            model: route.model.clone(),
+            quirks: known.with_learnt(&request.quirks, &route),
+            window: window
+                .filter(|_| is_ollama && (shown.asks_for_window || configured.window.is_some())),
+            may_leave_responses: route.may_leave_responses,
+        };
+        let facts = configured.or_table(row.as_ref());
+        Ok(Attempt {
+            route,
+            request,
+            encoding,
+            known,
+            facts,
+            window,
+            secrets: self.secrets().clone(),
+        })
     }
 
-    /// Sends the request, and again for as long as each refusal suggests a change to `encoding`.
-    async fn send_adapting(
-        &self,
-        route: &Route,
-        request: &Request,
-        encoding: &mut Encoding,
-    ) -> Result<Accepted, ProviderError> {
-        let mut notes = Vec::new();
-        loop {
-            let path = encoding.path(request);
-            let body = encoding.body(request).to_string();
-            let failure = match self.shared.clients.send(route, &path, Some(body)).await {
-                Ok(body) => {
-                    self.shared.quirks.lock().insert(request.model.clone(), encoding.quirks);
-                    return Ok(Accepted { body, notes });
-                }
-                Err(failure) => failure,
-            };
-            let Some(workaround) = find_workaround(&failure, request, encoding) else {
-                return Err(failure.error);
-            };
-            debug!("the request is changed and sent again, because {}", failure.error);
-            encoding.quirks = workaround.quirks;
-            if let Some(note) = workaround.note {
-                notes.push(note);
-            }
-        }
-    }
-
-    /// The encoding that was used, then any notes, and then the reply with its price.
-    async fn deltas(&self, route: &Route, request: &Request) -> DeltaStream {
-        let mut encoding = self.initial_encoding(route, &request.model).await;
-        let sent = self.send_adapting(route, request, &mut encoding).await;
+    /// The encoding that is used, then any notes, and then the reply with its price.
+    async fn deltas(self, request: Request) -> Result<DeltaStream, ProviderError> {
+        let attempt = self.prepare(request).await?;
+        let Attempt { route, request, encoding, .. } = &attempt;
+        let body = encoding.body(request).to_string();
+        let sent = self.shared.clients.send(route, &encoding.path(request), Some(body)).await;
         let mut opening = vec![Ok(Delta::Encoded(encoding.to_json()))];
-        let Accepted { body, notes } = match sent {
-            Ok(accepted) => accepted,
+        let body = match sent {
+            Ok(body) => body,
             Err(error) => {
-                opening.push(Err(error));
-                return stream::iter(opening).boxed();
+                opening.push(Err(attempt.explained(error)));
+                return Ok(stream::iter(opening).boxed());
             }
         };
-        opening.extend(notes.into_iter().map(|note| Ok(Delta::Note(note.to_owned()))));
-        let facts = self.configured_facts(&request.model, route).or_table(&route.model);
-        let reply = decode(route.api, body).map_ok(move |mut delta| {
-            if let Delta::Done(reply) = &mut delta {
-                reply.cost = reply.cost.or_else(|| facts.cost(reply.usage));
-                reply.rates = facts.rates();
-            }
-            delta
+        opening.extend(
+            losses::of(encoding.outgoing(request)).into_iter().map(|note| Ok(Delta::Note(note))),
+        );
+        let offered = if encoding.quirks.no_tools { Arc::default() } else { request.tools.clone() };
+        let mut markup = Markup::new(offered, encoding.quirks.begins_in_thought);
+        let reply = decode(encoding.format(), body).flat_map(move |delta| {
+            let deltas = match delta {
+                Ok(Delta::Done(reply)) => {
+                    attempt.finish(reply, &mut markup).into_iter().map(Ok).collect()
+                }
+                Ok(delta) => markup.read(delta).into_iter().map(Ok).collect(),
+                Err(error) => vec![Err(attempt.explained(error))],
+            };
+            stream::iter(deltas)
         });
-        stream::iter(opening).chain(reply).boxed()
+        Ok(stream::iter(opening).chain(reply).boxed())
     }
 }
 
-/// A workaround counts only if it changes what is sent, so that adapting comes to an end.
-fn find_workaround(failure: &Failure, request: &Request, used: &Encoding) -> Option<Workaround> {
-    if failure.error.kind != ErrorKind::Rejected {
-        return None;
+impl Attempt {
+    /// The error without keys, and with the changes that may get round it.
+    fn explained(&self, error: ProviderError) -> ProviderError {
+        let changes = self.encoding.changes(&error, &self.request);
+        ProviderError {
+            message: self.secrets.redact(&self.route.redact(&error.message)).into_owned(),
+            changes: changes
+                .iter()
+                .map(|quirks| quirks.learnt_since(&self.known, &self.route))
+                .collect(),
+            details: Box::default(),
+            ..error
+        }
     }
-    used.quirks.workarounds(&failure.body).into_iter().find(|workaround| {
-        let changed = Encoding { quirks: workaround.quirks, ..used.clone() };
-        changed.path(request) != used.path(request) || changed.body(request) != used.body(request)
-    })
+
+    /// The last deltas: what the reply has taught, and the reply itself.
+    fn finish(&self, mut reply: Reply, markup: &mut Markup) -> Vec<Delta> {
+        reply.cost = reply.cost.or_else(|| self.facts.cost(reply.usage));
+        reply.rates = self.facts.rates();
+        // Local servers give one reason for both limits.
+        let is_full =
+            self.window.is_some_and(|window| reply.usage.total() >= window - window / 100);
+        reply.fills_window |= reply.finish == Finish::Length && is_full;
+
+        let mut quirks = self.encoding.quirks.clone();
+        quirks.usual_cap = workarounds::raised_cap(&reply, self.encoding.outgoing(&self.request))
+            .or(quirks.usual_cap);
+        let mut deltas = markup.read(Delta::Done(reply));
+        quirks.begins_in_thought |= markup.began_in_thought() && self.route.is_own_server();
+        if quirks != self.encoding.quirks {
+            deltas.insert(0, Delta::Learnt(quirks.learnt_since(&self.known, &self.route)));
+        }
+        deltas
+    }
 }
 
 impl Provider for HttpProvider {
@@ -217,20 +274,16 @@ impl Provider for HttpProvider {
     }
 
     fn window<'a>(&'a self, model: &'a str, may_ask: bool) -> BoxFuture<'a, Option<u64>> {
-        self.find_window(model, may_ask).boxed()
+        async move { self.find_window(model, &self.routes().resolve(model).ok()?, may_ask).await }
+            .boxed()
+    }
+
+    fn most_tools(&self, model: &str, quirks: &Value) -> Option<usize> {
+        let route = self.routes().resolve(model).ok()?;
+        route.api.format().quirks().with_learnt(quirks, &route).most_tools
     }
 
     fn stream(&self, request: Request) -> DeltaStream {
-        let provider = self.clone();
-        let deltas = async move {
-            let route = provider.routes().resolve(&request.model)?;
-            let deltas = provider.deltas(&route, &request).await;
-            let redact = move |error: ProviderError| ProviderError {
-                message: route.redact(&error.message),
-                ..error
-            };
-            Ok::<_, ProviderError>(deltas.map_err(redact))
-        };
-        stream::once(deltas).try_flatten().boxed()
+        stream::once(self.clone().deltas(request)).try_flatten().boxed()
     }
 }

@@ -6,6 +6,7 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use praisonai_state::event::Parameters;
 use praisonai_state::{Conversation, Message, Reply, SessionId, ToolSpec};
+use serde_json::Value;
 
 use crate::ProviderError;
 
@@ -25,6 +26,11 @@ pub trait Provider: Send + Sync {
     /// How many tokens the model takes, if that is known. `may_ask` allows a request to find out.
     fn window<'a>(&'a self, _model: &'a str, _may_ask: bool) -> BoxFuture<'a, Option<u64>> {
         Box::pin(async { None })
+    }
+
+    /// The most tools that one request may have, given the [`quirks`](Request::quirks) so far.
+    fn most_tools(&self, _model: &str, _quirks: &Value) -> Option<usize> {
+        None
     }
 
     /// Makes one attempt. The stream ends with [`Delta::Done`] or an error; dropping it cancels.
@@ -49,6 +55,9 @@ pub struct Request {
     pub messages: Vec<Message>,
     /// How the model is asked to answer.
     pub parameters: Parameters,
+    /// What is known to get it accepted: one of an earlier error's [`changes`](ProviderError::changes), or
+    /// a [`Delta::Learnt`]. Only the provider reads it. At first it is null.
+    pub quirks: Value,
 }
 
 impl Request {
@@ -67,6 +76,7 @@ impl Request {
             tools: prompt.tools.clone(),
             messages: conversation.messages(),
             parameters,
+            quirks: Value::Null,
         }
     }
 }
@@ -80,10 +90,14 @@ pub enum Delta {
     Reasoning(String),
     /// The reply grew in a way that is not shown, such as a tool's arguments.
     Progress,
-    /// The request was changed to suit the server, in a way that the user should know of.
+    /// The server is still there, though the reply has not grown.
+    Alive,
+    /// The request was changed to suit the server, in a way that the user should be told of once.
     Note(String),
     /// How the request was written for the server. See [`Request::body`].
-    Encoded(serde_json::Value),
+    Encoded(Value),
+    /// The [`quirks`](Request::quirks) for later requests, if the reply itself has taught any.
+    Learnt(Value),
     /// The whole reply. Nothing follows it.
     Done(Reply),
 }

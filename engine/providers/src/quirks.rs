@@ -1,22 +1,51 @@
-//! What a server has turned out not to accept. It is learnt from refusals, never guessed from
-//! names.
+//! How the requests for one model depart from the usual.
+//!
+//! Some of that is known beforehand, from the vendor and the table of models. The rest is learnt from
+//! refusals (`workarounds`), and the caller keeps it in its log as a difference from what was known.
 
+use std::collections::BTreeMap;
+
+use praisonai_state::event::Effort;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
-use crate::classify::number_after;
+use crate::schema::Simplicity;
+use crate::{KnownModel, Route};
 
-/// The ways in which requests to one model depart from the usual. The fields' names are stored in
-/// logs, as part of each request's encoding.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What Anthropic advises as the limit on output tokens of a streamed reply.
+const USUAL_REQUIRED_CAP: u64 = 64_000;
+/// In what was learnt: the endpoint that it holds for.
+const ORIGIN: &str = "origin";
+
+/// The fields' names are stored in logs. With all at their defaults, a request is written as the first
+/// release wrote it, so that an old log gives its bodies again.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Quirks {
+    /// It needs Responses, where the route says Chat Completions.
+    pub(crate) needs_responses: bool,
+    /// It needs Chat Completions, where the route says Responses.
+    pub(crate) no_responses: bool,
     pub(crate) no_stream: bool,
     pub(crate) no_stream_options: bool,
+    /// It refuses the fields that steer a prompt cache.
+    pub(crate) no_cache_hints: bool,
     /// The limit on output tokens goes by the name `max_completion_tokens`.
     pub(crate) renamed_cap: bool,
+    /// The limit on output tokens when the user has set none.
+    pub(crate) usual_cap: Option<u64>,
     /// The highest limit on output tokens that it takes.
     pub(crate) highest_cap: Option<u64>,
     pub(crate) no_temperature: bool,
+
+    /// The efforts that it takes. If none is listed, any is sent.
+    pub(crate) efforts: Vec<Effort>,
+    /// It must be told not to think, whatever the user has chosen.
+    pub(crate) must_not_think: bool,
+    /// It thinks unasked, and shows nothing of that unless it is asked to.
+    pub(crate) thinks: bool,
+    /// Its template opens `<think>`, so that a reply holds only the closing tag.
+    pub(crate) begins_in_thought: bool,
     /// Reasoning is asked for by a number of tokens, and not by effort.
     pub(crate) reasoning_by_budget: bool,
     pub(crate) no_reasoning_summary: bool,
@@ -24,140 +53,78 @@ pub(crate) struct Quirks {
     pub(crate) no_reasoning: bool,
     /// It refuses its own reasoning in the history.
     pub(crate) no_reasoning_replay: bool,
-    /// Only the latest message's images are sent, so that an earlier one does not fail every turn.
-    pub(crate) no_old_images: bool,
+
+    #[serde(alias = "no_old_images")]
+    pub(crate) no_images: bool,
+    /// The digests of the images that it has refused, though it takes others.
+    pub(crate) refused_images: Vec<u32>,
+
     pub(crate) no_tools: bool,
-}
+    pub(crate) most_tools: Option<usize>,
+    /// It is asked to stream a call's arguments as they are written.
+    pub(crate) streams_arguments: bool,
+    /// By tool, how far its schema is simplified.
+    pub(crate) odd_tools: BTreeMap<String, Simplicity>,
+    /// How far every other schema is simplified.
+    pub(crate) schemas: Simplicity,
+    /// A call's id must be nine letters or digits.
+    pub(crate) short_ids: bool,
 
-/// A change to the quirks that may get a refused request accepted.
-pub(crate) struct Workaround {
-    /// The quirks after the change.
-    pub(crate) quirks: Quirks,
-    /// What the user is told, if they lose something by it.
-    pub(crate) note: Option<&'static str>,
+    /// The system prompt goes into the first message.
+    pub(crate) no_system: bool,
+    /// The model must speak between a tool's result and the user's next message.
+    pub(crate) no_user_after_tool: bool,
 }
-
-struct Rule {
-    /// The rule applies if the refusal holds any of these, in lower case.
-    phrases: &'static [&'static str],
-    /// Is given the refusal too.
-    apply: fn(&mut Quirks, &str),
-    note: Option<&'static str>,
-}
-
-/// A rule that loses less comes before one that matches the same refusal and loses more.
-const RULES: &[Rule] = &[
-    Rule {
-        phrases: &["stream_options"],
-        apply: |quirks, _| quirks.no_stream_options = true,
-        note: None,
-    },
-    Rule {
-        phrases: &["max_completion_tokens", "'max_tokens'", "\"param\":\"max_tokens\""],
-        apply: |quirks, _| quirks.renamed_cap = true,
-        note: None,
-    },
-    Rule {
-        phrases: &["max_tokens: "],
-        apply: |quirks, refusal| quirks.highest_cap = number_after(refusal, " > "),
-        note: None,
-    },
-    Rule {
-        phrases: &["temperature"],
-        apply: |quirks, _| quirks.no_temperature = true,
-        note: Some("This model takes no temperature, so none is sent."),
-    },
-    Rule {
-        phrases: &["encrypted content"],
-        apply: |quirks, _| quirks.no_encrypted_reasoning = true,
-        note: None,
-    },
-    Rule {
-        phrases: &["reasoning.summary", "reasoning summaries"],
-        apply: |quirks, _| quirks.no_reasoning_summary = true,
-        note: None,
-    },
-    Rule {
-        phrases: &["adaptive", "effort", "thinking level", "thinking_level"],
-        apply: |quirks, _| quirks.reasoning_by_budget = true,
-        note: None,
-    },
-    Rule {
-        phrases: &["property 'reasoning", "reasoning_content' is unsupported", "extra_forbidden"],
-        apply: |quirks, _| quirks.no_reasoning_replay = true,
-        note: None,
-    },
-    Rule {
-        phrases: &["reasoning", "thinking"],
-        apply: |quirks, _| quirks.no_reasoning = true,
-        note: Some("This model takes no reasoning effort, so none is sent."),
-    },
-    Rule {
-        phrases: &["image", "vision", "multimodal"],
-        apply: |quirks, _| quirks.no_old_images = true,
-        note: Some("This model takes no images, so earlier ones are left out."),
-    },
-    Rule {
-        phrases: &["does not support tools", "support tool use"],
-        apply: |quirks, _| quirks.no_tools = true,
-        note: Some("This model cannot use tools, so it can only talk."),
-    },
-    Rule {
-        phrases: &["streaming", "'stream'", "\"stream\"", " stream ", "`stream`"],
-        apply: |quirks, _| quirks.no_stream = true,
-        note: None,
-    },
-];
 
 impl Quirks {
-    /// Every single change that the body of a refusal suggests, the likeliest first.
-    pub(crate) fn workarounds(self, refusal: &str) -> Vec<Workaround> {
-        let refusal = refusal.to_lowercase();
-        let mut workarounds = Vec::new();
-        for rule in RULES {
-            if rule.phrases.iter().any(|phrase| refusal.contains(phrase)) {
-                let mut quirks = self;
-                (rule.apply)(&mut quirks, &refusal);
-                workarounds.push(Workaround { quirks, note: rule.note });
-            }
+    /// What is known before the first request.
+    pub(crate) fn known(route: &Route, row: Option<&KnownModel>) -> Self {
+        let mut quirks = route.api.format().quirks();
+        quirks.no_user_after_tool = route.vendor.no_user_after_tool;
+        let Some(row) = row else { return quirks };
+        if !row.efforts.is_empty() {
+            quirks.efforts.clone_from(&row.efforts);
         }
-        workarounds
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn suggested(known: Quirks, refusal: &str) -> Vec<Quirks> {
-        known.workarounds(refusal).iter().map(|workaround| workaround.quirks).collect()
-    }
-
-    #[test]
-    fn a_refusal_suggests_the_change_that_answers_it() {
-        let none = Quirks::default();
-        for (refusal, expected) in [
-            ("Unknown field: stream_options", Quirks { no_stream_options: true, ..none }),
-            ("Use 'max_completion_tokens' instead.", Quirks { renamed_cap: true, ..none }),
-            ("max_tokens: 32000 > 8192, the maximum", Quirks { highest_cap: Some(8192), ..none }),
-            ("Temperature is not supported", Quirks { no_temperature: true, ..none }),
-            ("gemma does not support tools", Quirks { no_tools: true, ..none }),
-            ("Unsupported value: 'stream'", Quirks { no_stream: true, ..none }),
-        ] {
-            assert_eq!(suggested(none, refusal), [expected], "{refusal}");
+        quirks.highest_cap = row.cap;
+        if quirks.usual_cap.is_some() && row.cap.is_some() {
+            quirks.usual_cap = Some(USUAL_REQUIRED_CAP);
         }
-        assert_eq!(suggested(none, "Bad request"), []);
+        quirks.needs_responses = row.has("responses_only") && !route.is_moved;
+        quirks.no_temperature = row.has("no_temperature");
+        quirks.thinks = row.has("thinks");
+        quirks.reasoning_by_budget = row.has("budget");
+        quirks.no_images = row.has("no_images");
+        quirks.no_tools = row.has("no_tools");
+        quirks
     }
 
-    #[test]
-    fn reasoning_is_asked_for_in_another_way_before_it_is_given_up() {
-        let known = Quirks { no_temperature: true, ..Quirks::default() };
-        let refusal = "adaptive thinking is not supported";
-        assert_eq!(
-            suggested(known, refusal),
-            [Quirks { reasoning_by_budget: true, ..known }, Quirks { no_reasoning: true, ..known }]
-        );
-        let notes: Vec<_> = known.workarounds(refusal).iter().map(|found| found.note).collect();
-        assert_eq!(notes, [None, Some("This model takes no reasoning effort, so none is sent.")]);
+    /// These quirks with what was `learnt`, unless that was about another endpoint.
+    pub(crate) fn with_learnt(&self, learnt: &Value, route: &Route) -> Self {
+        let Some(learnt) = learnt.as_object().filter(|_| learnt[ORIGIN] == route.origin()) else {
+            return self.clone();
+        };
+        let mut fields = self.fields();
+        fields.extend(learnt.clone());
+        Self::deserialize(&Value::from(fields)).unwrap_or_else(|_| self.clone())
+    }
+
+    /// What [`with_learnt`](Self::with_learnt) needs to make these out of the `known` ones.
+    pub(crate) fn learnt_since(&self, known: &Self, route: &Route) -> Value {
+        let mut learnt = self.difference_from(known);
+        learnt.insert(ORIGIN.to_owned(), route.origin().into());
+        learnt.into()
+    }
+
+    pub(crate) fn difference_from(&self, other: &Self) -> Map<String, Value> {
+        let (mut fields, other) = (self.fields(), other.fields());
+        fields.retain(|name, value| other.get(name) != Some(value));
+        fields
+    }
+
+    fn fields(&self) -> Map<String, Value> {
+        match json!(self) {
+            Value::Object(fields) => fields,
+            _ => Map::new(),
+        }
     }
 }

@@ -1,22 +1,39 @@
-//! When to try a failed request again.
+//! When to try a failed request again, and with which change.
 
 use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
+use serde_json::Value;
 
 use crate::{ErrorKind, ProviderError};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A provider that asks for more is not waited for.
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+
+/// A server that still refuses a request after this many changes is not being understood.
+const MAX_CHANGES: usize = 16;
+
+/// The changes that have been made to one request, so that none is tried twice.
+#[derive(Debug, Default)]
+pub struct Changes(Vec<Value>);
+
+impl Changes {
+    /// The [`quirks`](crate::Request::quirks) to try after this failure, if any are left.
+    pub fn next(&mut self, error: &ProviderError) -> Option<Value> {
+        let quirks = error.changes.iter().find(|quirks| !self.0.contains(quirks))?;
+        self.0.push(quirks.clone());
+        if self.0.len() <= MAX_CHANGES { Some(quirks.clone()) } else { None }
+    }
+}
 
 impl ProviderError {
     /// How long to wait before retry number `retry`, which counts from 1, or `None` if a retry is
     /// not worth it. `salt` is any number, and spreads the waits of clients that failed together.
     pub fn wait_before(&self, retry: u32, salt: u64) -> Option<Duration> {
         let is_worth_retrying = match self.kind {
-            ErrorKind::Transient => true,
+            ErrorKind::Transient | ErrorKind::Overloaded => true,
             ErrorKind::Stalled => retry == 1,
             _ => false,
         };
@@ -30,7 +47,9 @@ impl ProviderError {
             self.retry_after = Some(wait);
         }
         match (header(headers, "x-should-retry"), self.kind) {
-            (Some("false"), ErrorKind::Transient) => self.kind = ErrorKind::Other,
+            (Some("false"), ErrorKind::Transient | ErrorKind::Overloaded) => {
+                self.kind = ErrorKind::Other;
+            }
             (Some("true"), ErrorKind::Rejected) => self.kind = ErrorKind::Transient,
             _ => {}
         }
@@ -40,6 +59,33 @@ impl ProviderError {
             self.message += &format!("\nIt asks to wait {} min.", wait.as_secs().div_ceil(60));
         }
     }
+}
+
+/// The wait that an error's words ask for, as in `try again in 1m30s`. `text` is in lower case.
+pub(crate) fn named_wait(text: &str) -> Option<Duration> {
+    let leads =
+        ["\"retrydelay\":\"", "again in ", "again after ", "retry in ", "retry after ", "wait "];
+    leads.iter().find_map(|lead| duration_at(text.split_once(lead)?.1))
+}
+
+fn duration_at(mut text: &str) -> Option<Duration> {
+    let mut seconds = None;
+    loop {
+        let after_number = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let Ok(number) = text[..text.len() - after_number.len()].parse::<f64>() else { break };
+        let unit = after_number.trim_start();
+        text = unit.trim_start_matches(char::is_alphabetic);
+        let factor = match &unit[..unit.len() - text.len()] {
+            "ms" | "milliseconds" => 0.001,
+            "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
+            "m" | "min" | "minute" | "minutes" => 60.0,
+            "h" | "hour" | "hours" => 3600.0,
+            _ => break,
+        };
+        *seconds.get_or_insert(0.0) += number * factor;
+        text = text.trim_start();
+    }
+    Duration::try_from_secs_f64(seconds?).ok()
 }
 
 /// Doubles with each retry, less up to a quarter that `salt` decides.
@@ -121,8 +167,8 @@ mod tests {
             (&[("retry-after", "Sun, 06 Nov 1994 08:49:37 GMT")], Some(0)),
             (&[("retry-after", "-1")], Some(500)),
             (&[("retry-after", "soon")], Some(500)),
-            (&[("retry-after", "120")], Some(120_000)),
-            (&[("retry-after", "121")], None),
+            (&[("retry-after", "300")], Some(300_000)),
+            (&[("retry-after", "301")], None),
         ] {
             let error = with_headers(ErrorKind::Transient, headers);
             assert_eq!(millis(&error, 1, 0), wait, "{headers:?}");
