@@ -4,12 +4,17 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::time::Duration;
 
+use chrono::Utc;
 use futures_util::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Response, Url, redirect};
+use serde_json::Value;
 
+use crate::credentials::{Credentials, Proof};
 use crate::frames::{self, Body};
+use crate::route::without_key;
+use crate::wire::json::parse;
 use crate::{ErrorKind, ProviderError, Route};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -18,57 +23,132 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 #[derive(Default)]
 pub(crate) struct Clients {
     by_origin: Mutex<HashMap<String, Client>>,
-}
-
-/// A request that got no successful response.
-pub(crate) struct Failure {
-    pub(crate) error: ProviderError,
-    /// The whole body of the response, with the key hidden. Empty if there was no response.
-    pub(crate) body: String,
-}
-
-impl From<ProviderError> for Failure {
-    fn from(error: ProviderError) -> Self {
-        Self { error, body: String::new() }
-    }
+    pub(crate) credentials: Credentials,
 }
 
 impl Clients {
-    /// Sends a POST if there is a body, and otherwise a GET.
+    /// Sends a POST if there is a body, and otherwise a GET. If a key that was fetched is refused, it
+    /// is fetched again.
     pub(crate) async fn send(
         &self,
         route: &Route,
         path: &str,
         body: Option<String>,
-    ) -> Result<Body, Failure> {
-        let client = self.client(route)?;
+    ) -> Result<Body, ProviderError> {
+        let proof = self.credentials.proof(route, None, self).await?;
+        if !route.fetches_key() {
+            return self.send_with(route, &proof, path, body).await;
+        }
+        let error = match self.send_with(route, &proof, path, body.clone()).await {
+            Err(error) if error.is_about_key => error,
+            sent => return sent,
+        };
+        let fresh = self.credentials.proof(route, Some(&proof), self).await?;
+        if fresh == proof { Err(error) } else { self.send_with(route, &fresh, path, body).await }
+    }
+
+    async fn send_with(
+        &self,
+        route: &Route,
+        proof: &Proof,
+        path: &str,
+        body: Option<String>,
+    ) -> Result<Body, ProviderError> {
         let url = route.url(path);
+        let client = self.client(&url)?;
+        let mut headers = route.headers.clone();
+        let mut usual_key = None;
+        match (proof, route.key_header.as_deref()) {
+            (Proof::None, _) => {}
+            (Proof::Key(key), None) => usual_key = Some(key.as_str()),
+            (Proof::Key(key), Some(name)) => {
+                let scheme =
+                    if name.eq_ignore_ascii_case("authorization") { "Bearer " } else { "" };
+                headers.insert(0, (name.to_owned(), format!("{scheme}{key}")));
+            }
+            (Proof::Signature(keys), _) => {
+                headers.extend(keys.sign(&url, body.as_deref().unwrap_or_default(), Utc::now()));
+            }
+        }
         let request = match body {
             Some(body) => client.post(url).header(CONTENT_TYPE, "application/json").body(body),
             None => client.get(url),
         };
-        let request = route.api.format().add_headers(request, route.key.as_deref());
-        let response = request.send().await.map_err(|error| not_sent(route, &error))?;
+        let request = route
+            .api
+            .format()
+            .add_headers(request, usual_key)
+            .headers(header_map(route, &headers)?);
+        let response = request.send().await.map_err(|error| {
+            if error.is_builder() {
+                odd_character(route)
+            } else {
+                not_sent(&route.origin(), &route.endpoint_setting(), &error)
+            }
+        })?;
         if !response.status().is_success() {
-            return Err(refused(route, response).await);
+            return Err(refused(route, proof, response).await);
         }
         Ok(body_of(response))
     }
 
-    fn client(&self, route: &Route) -> Result<Client, ProviderError> {
+    /// Posts a form to a service that gives tokens, and reads its answer whatever the status.
+    pub(crate) async fn post_form(
+        &self,
+        url: &str,
+        form: &[(&str, &str)],
+    ) -> Result<Value, ProviderError> {
+        let url = Url::parse(url)
+            .map_err(|_| ProviderError::about_key("The credentials' token_uri is no URL."))?;
+        let origin = url.origin().ascii_serialization();
+        let body = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
+        let request = self
+            .client(&url)?
+            .post(url)
+            .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+            .body(body);
+        let response =
+            request.send().await.map_err(|error| not_sent(&origin, "your network", &error))?;
+        parse(&frames::read_to_string(body_of(response)).await?)
+    }
+
+    fn client(&self, url: &Url) -> Result<Client, ProviderError> {
+        let origin = url.origin().ascii_serialization();
         let mut clients = self.by_origin.lock();
-        if let Some(client) = clients.get(&route.origin()) {
+        if let Some(client) = clients.get(&origin) {
             return Ok(client.clone());
         }
-        let client = build_client(&route.base_url).map_err(|error| {
+        let client = build_client(url).map_err(|error| {
             let cause = root_cause(&error);
             let advice =
                 "If SSL_CERT_FILE or SSL_CERT_DIR is set, check that it names PEM certificates.";
             ProviderError::setup(format!("Cannot set up HTTPS: {cause}.\n{advice}"))
         })?;
-        clients.insert(route.origin(), client.clone());
+        clients.insert(origin, client.clone());
         Ok(client)
     }
+}
+
+fn header_map(route: &Route, headers: &[(String, String)]) -> Result<HeaderMap, ProviderError> {
+    let mut map = HeaderMap::new();
+    for (name, value) in headers {
+        match (HeaderName::try_from(name), HeaderValue::try_from(value)) {
+            (Ok(name), Ok(value)) => drop(map.insert(name, value)),
+            _ if route.key_header.as_ref() == Some(name) => return Err(odd_character(route)),
+            _ => {
+                let provider = &route.provider;
+                return Err(ProviderError::setup(format!(
+                    "The header `{name}` for {provider} holds a character that no header may have."
+                )));
+            }
+        }
+    }
+    Ok(map)
+}
+
+fn odd_character(route: &Route) -> ProviderError {
+    let source = route.key_source.as_deref().unwrap_or("The key");
+    ProviderError::about_key(format!("{source} holds a character that no key has."))
 }
 
 /// Redirects are not followed, so that a key reaches only the host that it was meant for.
@@ -95,19 +175,19 @@ fn body_of(response: Response) -> Body {
 }
 
 /// For a response whose status is not a success.
-async fn refused(route: &Route, response: Response) -> Failure {
+async fn refused(route: &Route, proof: &Proof, response: Response) -> ProviderError {
     let status = response.status().as_u16();
     let headers = response.headers().clone();
     // The status is enough to go on if the body cannot be read.
     let body = frames::read_to_string(body_of(response)).await.unwrap_or_default();
-    let body = route.redact(&body);
+    let body = proof.texts().into_iter().fold(body, |body, key| without_key(&body, key));
     let mut error = ProviderError::from_response(status, &body);
     error.apply_retry_headers(&headers);
     error.message = format!("{} answered {}", route.origin(), error.message);
     if error.kind == ErrorKind::Setup {
         add_setup_advice(&mut error, route);
     }
-    Failure { error, body }
+    error
 }
 
 fn add_setup_advice(error: &mut ProviderError, route: &Route) {
@@ -117,29 +197,26 @@ fn add_setup_advice(error: &mut ProviderError, route: &Route) {
                 "\nCheck the model's name and the endpoint: `praisonai doctor` does both.";
         }
         Some(400 | 401 | 403) => {
-            error.key_variable = route.key_variable.or(route.vendor.keys.first().copied());
-            if let Some(variable) = error.key_variable {
-                error.message += &format!("\nCheck {variable}.");
-            }
+            error.is_about_key = true;
+            error.message += &match route.key_source.as_deref().or(route.vendor.usual_key()) {
+                Some(source) => format!("\nCheck {source}."),
+                None => format!(
+                    "\nRun `praisonai login {}`, or give it a key_env or a key_command.",
+                    route.provider
+                ),
+            };
         }
         _ => {}
     }
 }
 
 /// For a request that did not reach the server. The TLS and proxy layers give their causes only
-/// as text.
-fn not_sent(route: &Route, error: &reqwest::Error) -> ProviderError {
-    if error.is_builder() {
-        // The key is the only header that comes from outside.
-        let variable = route.key_variable.unwrap_or("The key");
-        let message = format!("{variable} holds a character that no key has.");
-        return ProviderError { key_variable: route.key_variable, ..ProviderError::setup(message) };
-    }
+/// as text. `setting` is what the user should check.
+fn not_sent(origin: &str, setting: &str, error: &reqwest::Error) -> ProviderError {
     let cause = root_cause(error);
     let with_advice = |kind, advice: &str| {
-        ProviderError::new(kind, format!("Cannot reach {}: {cause}.\n{advice}.", route.origin()))
+        ProviderError::new(kind, format!("Cannot reach {origin}: {cause}.\n{advice}."))
     };
-    let setting = route.endpoint_setting();
     if cause.contains("CaUsedAsEndEntity") {
         let advice = "The server's own certificate is marked as a CA. \
                       Issue it with basicConstraints CA:FALSE";
@@ -179,11 +256,15 @@ mod tests {
             ("gemini-x", 401, Some("GOOGLE_API_KEY")),
             ("gemini-x", 404, None),
             ("local", 403, Some("OPENAI_API_KEY")),
-            ("ollama/qwen", 401, None),
+            ("ollama/qwen", 401, Some("OLLAMA_API_KEY")),
         ] {
             let mut error = ProviderError::from_response(status, "");
             add_setup_advice(&mut error, &routes.resolve(model).unwrap());
-            assert_eq!(error.key_variable, expected, "{model} {status}");
+            assert_eq!(error.is_about_key, expected.is_some(), "{model} {status}");
+            assert!(
+                expected.is_none_or(|name| error.message.ends_with(&format!("Check {name}."))),
+                "{error}"
+            );
         }
     }
 }
