@@ -4,13 +4,15 @@
 //! [`Delta`]s, both in its own terms. [`HttpProvider`] is the real implementation, and a request
 //! passes through it like this:
 //!
-//! 1. `route` picks the vendor, endpoint, key and wire format from the model's name.
-//! 2. The format, in `wire`, writes the body, and `client` sends it.
-//! 3. If the server refuses a parameter, `quirks` learns that, and the request is written again.
-//!    Any other failure is sorted by `classify`, and `retry` says how long to wait.
-//! 4. `frames` cuts the response into JSON texts, `decode` feeds them to the format's decoder, and
-//!    `assembly` collects the parts of the reply.
-//! 5. `models` puts a price on the reply.
+//! 1. `routes` picks the provider, endpoint, key and wire format from the model's name.
+//! 2. `quirks` says how this model's requests depart from the usual, going by the table in `models`
+//!    and by what the caller has kept from earlier requests.
+//! 3. The format, in `wire`, writes the body. `client` sends it, with a key from `credentials`.
+//! 4. A failure is sorted once, by `classify`. `retry` says how long to wait, and `workarounds` how
+//!    the request might be changed. The caller then chooses, and makes the next attempt.
+//! 5. `frames` cuts the response into JSON texts, `decode` feeds them to the format's decoder, and
+//!    `assembly` collects the parts of the reply. `markup` finds thoughts and calls in its text.
+//! 6. `models` puts a price on the reply.
 //!
 //! To add a vendor, with or without a wire format of its own, see `vendors/mod.rs`.
 //!
@@ -22,26 +24,38 @@
 mod assembly;
 mod classify;
 mod client;
+mod credentials;
 mod decode;
 mod encoding;
 mod error;
 mod frames;
 mod http;
 mod listing;
+mod local;
+mod losses;
+mod markup;
 mod models;
+mod ollama_server;
 mod provider;
 mod quirks;
 mod retry;
 mod route;
+mod routes;
+mod schema;
 mod vendors;
 mod wire;
+mod workarounds;
 
+pub use self::credentials::SHORTEST_KEY;
 pub use self::decode::decode;
 pub use self::error::{ErrorKind, ProviderError};
 pub use self::http::HttpProvider;
 pub use self::listing::ListedModel;
-pub use self::models::{ModelFacts, PRICES_AS_OF, known_models, knows_patches};
+pub use self::local::{LocalServer, local_servers};
+pub use self::models::{KnownModel, ModelFacts, known_models, knows_patches, prices_as_of};
 pub use self::provider::{Delta, DeltaStream, Provider, Request};
-pub use self::route::{Route, Routes, Routing};
-pub use self::vendors::{VENDORS, Vendor};
+pub use self::retry::Changes;
+pub use self::route::Route;
+pub use self::routes::{Endpoint, Login, Routes, Routing};
+pub use self::vendors::{Admits, VENDORS, Vendor};
 pub use self::wire::Api;

@@ -12,7 +12,9 @@ use std::sync::LazyLock;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
+use crate::routes::Variables;
 use crate::wire::Api;
+use crate::{ProviderError, Route};
 
 /// Declares each name as a module, and lists the `VENDOR` that the module defines.
 macro_rules! vendors {
@@ -39,6 +41,9 @@ vendors! {
     together_ai,
     perplexity,
     fireworks_ai,
+    azure,
+    vertex,
+    bedrock,
 }
 
 /// A company or a program that serves models.
@@ -50,8 +55,10 @@ pub struct Vendor {
     pub(crate) aliases: &'static [&'static str],
     /// How its models' names start, if that is enough to tell the vendor without a prefix.
     pub(crate) model_family: Option<&'static str>,
-    /// The variables that may hold its key, the usual one first. Empty if it needs no key.
+    /// The variables that may hold its key, the one that wins first.
     pub keys: &'static [&'static str],
+    /// Who may use it.
+    pub admits: Admits,
     /// Its own endpoint.
     pub(crate) base_url: &'static str,
     /// The variables that move its endpoint, the usual one first.
@@ -64,22 +71,55 @@ pub struct Vendor {
     pub(crate) api_when_moved: Option<Api>,
     /// The model to use when the user names none, without the vendor's prefix.
     pub(crate) default_model: Option<&'static str>,
+    /// Whether its models must speak between a tool's result and the user's next message.
+    pub(crate) no_user_after_tool: bool,
+    /// Besides its keys and endpoints, the variables which show that the user means to use it.
+    pub(crate) chosen_by: &'static [&'static str],
+    /// The variables that, when true, have it serve a family of models in place of their maker.
+    pub(crate) takes_over: Option<(&'static [&'static str], &'static str)>,
+    /// The other variables that `complete` reads.
+    pub(crate) other_variables: &'static [&'static str],
+    /// The other wire formats that `complete` may choose.
+    pub(crate) other_apis: &'static [Api],
+    /// Does to a route what the fields above cannot say.
+    pub(crate) complete: fn(&mut Route, &Variables) -> Result<(), ProviderError>,
 }
 
+/// Who may use a vendor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admits {
+    /// Whoever has a key.
+    KeyHolders,
+    /// Whoever is signed in to its cloud. A key is one way among others.
+    CloudAccounts,
+    /// Anyone, since users run it themselves.
+    Anyone,
+}
+
+/// What the endpoints under `providers` in the config have in common.
+pub(crate) static CUSTOM: Vendor = Vendor::new("", "https://llm.example.com/v1");
+
 impl Vendor {
-    /// A vendor that speaks Chat Completions and needs no key. Set the fields that differ.
+    /// A vendor that speaks Chat Completions. Set the fields that differ.
     const fn new(name: &'static str, base_url: &'static str) -> Self {
         Self {
             name,
             aliases: &[],
             model_family: None,
             keys: &[],
+            admits: Admits::KeyHolders,
             base_url,
             base_variables: &[],
             accepts_bare_host: false,
             api: Api::CHAT,
             api_when_moved: None,
             default_model: None,
+            no_user_after_tool: false,
+            chosen_by: &[],
+            takes_over: None,
+            other_variables: &[],
+            other_apis: &[],
+            complete: |_, _| Ok(()),
         }
     }
 
@@ -88,25 +128,27 @@ impl Vendor {
         &VENDORS[0]
     }
 
-    pub(crate) fn named(name: &str) -> Option<&'static Self> {
+    /// The vendor with this name or alias.
+    pub fn named(name: &str) -> Option<&'static Self> {
         VENDORS.iter().find(|vendor| vendor.name == name || vendor.aliases.contains(&name))
     }
 
-    /// The vendor that a model's name points to, and the name that the vendor knows it by.
-    pub(crate) fn of_model(model: &str) -> Option<(&'static Self, &str)> {
-        if let Some((prefix, rest)) = model.split_once('/')
-            && let Some(vendor) = Self::named(prefix)
-        {
-            return Some((vendor, rest));
-        }
-        let vendor = VENDORS
+    /// The variable to suggest to a user who has no key.
+    pub(crate) fn usual_key(&self) -> Option<&'static str> {
+        let own = self
+            .keys
             .iter()
-            .find(|vendor| vendor.model_family.is_some_and(|family| model.starts_with(family)))?;
-        Some((vendor, model))
+            .find(|name| name.to_lowercase().starts_with(self.name) && name.ends_with("_KEY"));
+        own.or(self.keys.first()).copied()
     }
 
-    pub(crate) fn needs_key(&self) -> bool {
-        !self.keys.is_empty()
+    /// Every variable that it reads.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = &'static str> {
+        let switches = self.takes_over.map_or(&[][..], |(switches, _)| switches);
+        [self.keys, self.base_variables, self.chosen_by, switches, self.other_variables]
+            .into_iter()
+            .flatten()
+            .copied()
     }
 }
 
@@ -121,7 +163,7 @@ impl Api {
     pub fn all() -> Vec<Self> {
         let mut all = Vec::new();
         for vendor in VENDORS {
-            for api in [vendor.api_when_moved, Some(vendor.api)].into_iter().flatten() {
+            for &api in vendor.api_when_moved.iter().chain([&vendor.api]).chain(vendor.other_apis) {
                 if !all.contains(&api) {
                     all.push(api);
                 }
