@@ -97,6 +97,10 @@ impl Provider for Meter {
         self.inner.window(model, may_ask)
     }
 
+    fn most_tools(&self, model: &str, quirks: &serde_json::Value) -> Option<usize> {
+        self.inner.most_tools(model, quirks)
+    }
+
     fn stream(&self, request: Request) -> DeltaStream {
         if let Err(exhausted) = self.budget.check() {
             self.was_refused.store(true, Ordering::Relaxed);

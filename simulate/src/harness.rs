@@ -82,6 +82,10 @@ impl Provider for WatchedProvider {
         self.inner.window(model, may_ask)
     }
 
+    fn most_tools(&self, model: &str, quirks: &serde_json::Value) -> Option<usize> {
+        self.inner.most_tools(model, quirks)
+    }
+
     fn stream(&self, request: Request) -> DeltaStream {
         *self.last_request.lock() = Some(request.clone());
         self.inner.stream(request)

@@ -167,7 +167,8 @@ impl EngineCatalog {
             Completion::Commands => self.commands(typed),
             Completion::Sessions => self.session_ids(typed),
             Completion::Models => {
-                let models = best_matches(typed, praisonai_providers::known_models());
+                let names = praisonai_providers::known_models().map(|model| model.short_name());
+                let models = best_matches(typed, names);
                 models.into_iter().map(Choice::bare).collect()
             }
         }

@@ -13,6 +13,8 @@ pub struct Settings {
     pub model: String,
     /// Whether `model` also replaces the one that a resumed session recorded.
     pub model_is_chosen: bool,
+    /// Whether the effort in `parameters` also replaces one that was chosen in a resumed session.
+    pub effort_is_chosen: bool,
     /// The approval mode at the start. It holds for resumed sessions too: a log never grants rights.
     pub approval: ApprovalMode,
     /// Whether `approval` is `auto` because of an answer in an earlier launch. The user is reminded.
@@ -35,6 +37,8 @@ pub struct Settings {
     pub parameters: Parameters,
     /// How often a request that failed for a passing reason is made again.
     pub retries: u32,
+    /// The same, while the provider is overloaded or limits the rate. The default lasts about four minutes.
+    pub overload_retries: u32,
     /// Whether text that was shown can be taken back. In a pipe it cannot, so a retry would double it.
     pub can_retract: bool,
     /// Whether to take the first snapshot while the model thinks, and not only before the first change.
@@ -65,8 +69,9 @@ pub struct Persona {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            model: "gpt-4o-mini".to_owned(),
+            model: "gpt-6-luna".to_owned(),
             model_is_chosen: false,
+            effort_is_chosen: false,
             approval: ApprovalMode::default(),
             approval_is_remembered: false,
             plan: false,
@@ -78,6 +83,7 @@ impl Default for Settings {
             max_cost: None,
             parameters: Parameters::default(),
             retries: 4,
+            overload_retries: 14,
             can_retract: true,
             early_baseline: false,
             prunes_at_start: false,

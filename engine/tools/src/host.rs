@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use futures_util::future::BoxFuture;
 use praisonai_state::event::{Preview, ToolResult};
 use praisonai_state::ui::TaskStatus;
-use praisonai_state::{Item, RunId, Text};
+use praisonai_state::{Item, RunId, Text, ToolSpec};
 use praisonai_workspace::shell::{Console, Job, Rest};
 use praisonai_workspace::{Access, ResolvedPath, ToolError};
 
@@ -21,6 +21,9 @@ pub trait Host: Send + Sync {
 
     /// Whether the run's model may call this tool.
     fn accepts(&self, tool: &str) -> bool;
+
+    /// The tools that it may call, and that there was no room to tell it of.
+    fn untold_tools(&self) -> Vec<ToolSpec>;
 
     /// Gets permission for an access that a running call of `tool` has come to need. If it is not
     /// given, this gives the call's result.

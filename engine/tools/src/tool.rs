@@ -111,6 +111,8 @@ pub enum Condition {
     Memory,
     /// Once something has been compacted away or dropped, which can be in the middle of a turn.
     Cut,
+    /// When the model cannot be told of all the others, whichever of them the user has selected.
+    Crowded,
     /// When one of these tools is on offer.
     Beside(&'static [&'static str]),
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use praisonai_providers::{Delta, Provider, ProviderError, Request};
+use praisonai_providers::{Changes, Delta, Provider, ProviderError, Request};
 use praisonai_state::words::{excerpt, tail};
 use praisonai_state::{Message, Secrets, UserMessage};
 use serde::Serialize;
@@ -63,12 +63,23 @@ impl Judge<'_> {
     async fn ask(&self, transcript: &str) -> Result<String, ProviderError> {
         let transcript = tail(transcript, TRANSCRIPT_CHARS);
         let text = format!("Rubric: {}\n\nTranscript:\n{transcript}", self.rubric);
-        let mut deltas = self.provider.stream(Request {
+        let mut request = Request {
             model: self.model.to_owned(),
             system: INSTRUCTIONS.to_owned(),
             messages: vec![Message::User(UserMessage { text, input: None })],
             ..Request::default()
-        });
+        };
+        let mut changes = Changes::default();
+        loop {
+            match self.attempt(request.clone()).await {
+                Ok(answer) => return Ok(answer),
+                Err(error) => request.quirks = changes.next(&error).ok_or(error)?,
+            }
+        }
+    }
+
+    async fn attempt(&self, request: Request) -> Result<String, ProviderError> {
+        let mut deltas = self.provider.stream(request);
         let mut answer = String::new();
         while let Some(delta) = deltas.next().await {
             if let Delta::Done(reply) = delta? {

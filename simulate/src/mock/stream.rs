@@ -84,12 +84,11 @@ fn whole_reply(reply: MockReply, text: String) -> Reply {
         _ => Finish::Complete,
     };
     Reply {
-        rates: None,
-        first_token: None,
         parts,
         finish,
         usage: Usage { input: reply.input_tokens, output, ..Usage::default() },
         cost: Some(reply.cost),
+        ..Reply::default()
     }
 }
 

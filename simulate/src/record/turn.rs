@@ -99,7 +99,9 @@ impl Recorder<'_> {
                     self.outline.lone_agents.iter().any(|it| Some(it) == event.run_id.as_ref());
             }
             EventKind::OutputChunk(chunk) => self.replies.add_chunk(&chunk.content),
-            EventKind::RetryScheduled(_) | EventKind::ReasoningDropped {} => {
+            EventKind::RetryScheduled(_)
+            | EventKind::RequestChanged { .. }
+            | EventKind::ReasoningDropped {} => {
                 self.replies.will_retry();
             }
             EventKind::Compacted(_) => self.replies.overflowed(),

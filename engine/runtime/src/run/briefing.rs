@@ -6,7 +6,6 @@ use std::sync::Arc;
 use praisonai_state::event::{Fact, GitHead, GitState, Prompt};
 use praisonai_state::words::excerpt;
 use praisonai_state::{ApprovalMode, Conversation, EventKind, ToolSpec};
-use praisonai_tools::OfferedTools;
 
 use super::Agent;
 
@@ -39,27 +38,10 @@ pub(super) fn git_fact(state: Option<GitState>) -> Option<Fact> {
     ))
 }
 
-/// What a turn's model is told of its tools, before its conversation is cut and afterwards.
-pub(super) struct ToolSpecs {
-    whole: Arc<[ToolSpec]>,
-    cut: Arc<[ToolSpec]>,
-}
-
-impl ToolSpecs {
-    pub(super) fn of(tools: &OfferedTools) -> Self {
-        let (cut, of_use) = (tools.specs(), tools.for_conversation(false));
-        Self {
-            whole: cut.iter().filter(|spec| of_use.contains(&spec.name)).cloned().collect(),
-            cut,
-        }
-    }
-}
-
 impl Agent {
     /// Brings the conversation up to date before a request. Only a change of tools touches what
     /// earlier requests began with.
-    pub(super) fn brief_model(&self, tools: &ToolSpecs, user_facts: &[Fact]) {
-        let tools = if self.conversation(Conversation::is_cut) { &tools.cut } else { &tools.whole };
+    pub(super) fn brief_model(&self, tools: &Arc<[ToolSpec]>, user_facts: &[Fact]) {
         let facts = [&self.own_facts(), user_facts].concat();
         let is_frozen = self.conversation(|conversation| {
             conversation.prompt().is_some_and(|prompt| prompt.tools == *tools)

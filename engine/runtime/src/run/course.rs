@@ -31,6 +31,10 @@ pub(super) struct Course {
     pub(super) answer: String,
 }
 
+fn cut_again(reply: &Reply) -> RunError {
+    if reply.fills_window { RunError::WindowFull } else { RunError::OutputLimit }
+}
+
 impl Agent {
     /// Tells the model something once.
     pub(super) fn tell_model(&self, name: &str, text: impl Into<String>) {
@@ -63,7 +67,7 @@ impl Agent {
         let is_blank = text.trim().is_empty();
         course.answer += &text;
         match reply.finish {
-            Finish::Filtered => Err(RunError::Filtered),
+            Finish::Filtered => Err(RunError::Filtered(reply.refusal.clone())),
             Finish::Silent => Ok(true),
             Finish::Complete if !course.answer.trim().is_empty() => Ok(true),
             Finish::Length if self.profile.max_tokens.is_some() && !is_blank => Ok(true),
@@ -71,7 +75,7 @@ impl Agent {
                 course.empty_replies += 1;
                 let is_cut = reply.finish == Finish::Length;
                 if course.empty_replies > MAX_EMPTY_REPLIES {
-                    return Err(if is_cut { RunError::OutputLimit } else { RunError::EmptyReply });
+                    return Err(if is_cut { cut_again(reply) } else { RunError::EmptyReply });
                 }
                 self.tell_model("reply", if is_cut { THOUGHT_TOO_LONG } else { EMPTY });
                 Ok(false)
@@ -79,7 +83,7 @@ impl Agent {
             _ => {
                 course.cut_replies += 1;
                 if course.cut_replies > MAX_CONTINUATIONS {
-                    return Err(RunError::OutputLimit);
+                    return Err(cut_again(reply));
                 }
                 self.tell_model("reply", CUT_OFF);
                 Ok(false)

@@ -26,10 +26,12 @@ pub(crate) enum RunError {
         "{0}\nIt does not fit the model's window, even after compacting. Send less, or use another model."
     )]
     DoesNotFit(#[source] ProviderError),
-    #[error("The provider withheld the reply (content filter).")]
-    Filtered,
+    #[error("The provider withheld the reply ({}).", .0.as_deref().unwrap_or("content filter").trim_end_matches('.'))]
+    Filtered(Option<String>),
+    #[error("The reply filled the model's window again and again. Use /clear, or another model.")]
+    WindowFull,
     #[error(
-        "The reply was cut off at the model's output limit again and again. Ask for less at once."
+        "The reply was cut off at the model's output limit again and again. Ask for less at once, or raise agent.max_tokens."
     )]
     OutputLimit,
     #[error("The model sent only empty replies. Send a message to go on.")]
@@ -81,8 +83,9 @@ impl RunError {
             Self::Provider(_) | Self::BrokeOff(_) | Self::EmptyReply | Self::Panic(_) => {
                 Cause::Provider
             }
-            Self::DoesNotFit(_) | Self::Filtered => Cause::Rejected,
+            Self::DoesNotFit(_) | Self::Filtered(_) => Cause::Rejected,
             Self::OutputLimit
+            | Self::WindowFull
             | Self::StepLimit(_)
             | Self::Repeats { .. }
             | Self::CostLimit { .. }
@@ -99,7 +102,7 @@ impl RunError {
 
     fn limit(&self) -> Option<Limit> {
         match self {
-            Self::OutputLimit => Some(Limit::Output),
+            Self::OutputLimit | Self::WindowFull => Some(Limit::Output),
             Self::StepLimit(_) => Some(Limit::Steps),
             Self::Repeats { .. } => Some(Limit::Repeats),
             Self::CostLimit { .. } | Self::UnknownPrice => Some(Limit::Cost),

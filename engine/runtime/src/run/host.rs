@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use praisonai_state::event::{Preview, Question, ToolResult};
-use praisonai_state::{Answer, Call, CallId, Entry, Item, Risk, RunId, State, UnknownName};
+use praisonai_state::{
+    Answer, Call, CallId, Entry, Item, Risk, RunId, State, ToolSpec, UnknownName,
+};
 use praisonai_tools::{Host, ShellTask, Skill, TaskReport};
 use praisonai_workspace::{Access, Decision, ToolError};
 
@@ -29,6 +31,17 @@ impl Host for Agent {
 
     fn accepts(&self, tool: &str) -> bool {
         self.tools.get(tool).is_ok()
+    }
+
+    fn untold_tools(&self) -> Vec<ToolSpec> {
+        let prompt =
+            self.conversation(|conversation| conversation.prompt().cloned()).unwrap_or_default();
+        let tools = self.tools.for_conversation(false).specs();
+        tools
+            .iter()
+            .filter(|tool| prompt.tools.iter().all(|told| told.name != tool.name))
+            .cloned()
+            .collect()
     }
 
     fn permit(

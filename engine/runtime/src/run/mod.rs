@@ -24,6 +24,7 @@ mod periods;
 mod recovery;
 mod request;
 mod specialists;
+mod specs;
 mod tasks;
 mod turn;
 mod work;

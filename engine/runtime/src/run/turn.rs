@@ -6,10 +6,11 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use praisonai_state::event::Fact;
 use praisonai_state::ui::RunState;
-use praisonai_state::{Call, Conversation, EventKind};
+use praisonai_state::{Call, Conversation, EventKind, Reply};
 
-use super::briefing::{ToolSpecs, git_fact};
+use super::briefing::git_fact;
 use super::course::Course;
+use super::specs::ToolSpecs;
 use super::{Agent, RunError};
 
 /// What the user's rule files, skills and memory say, and where git stands, as last read.
@@ -56,6 +57,7 @@ impl Agent {
                 if self.is_answered(&reply, &mut course)? {
                     return Ok(course.answer);
                 }
+                self.make_room_after(&reply).await?;
                 continue;
             }
             self.run_calls(&calls).await?;
@@ -64,8 +66,17 @@ impl Agent {
                 user_facts.for_files = None;
             }
             self.check_calls(&calls, &mut course)?;
+            self.make_room_after(&reply).await?;
         }
         Err(RunError::StepLimit(self.settings.max_steps))
+    }
+
+    /// Compacts if the window has cut a reply off.
+    async fn make_room_after(&self, reply: &Reply) -> Result<(), RunError> {
+        if reply.fills_window {
+            self.shrink_after_overflow(None, 1).await?;
+        }
+        Ok(())
     }
 
     /// Reads the user's files again if other rules may hold by now.

@@ -126,6 +126,7 @@ impl Supervisor {
             Command::SetPlan { on } => recorder.record(EventKind::PlanChanged { on }),
             Command::Switch { switch, on } => self.set_switch(recorder, switch, on),
             Command::SetModel { model } => self.set_model(recorder, model)?,
+            Command::SetEffort { effort } => recorder.record(EventKind::EffortChanged { effort }),
             Command::Navigate { screen } => recorder.record(EventKind::ScreenChanged { screen }),
             Command::Focus { widget } => recorder.record(EventKind::FocusChanged { widget }),
             Command::Unqueue { run_id } => self.unqueue(recorder, &run_id)?,

@@ -106,6 +106,9 @@ impl Supervisor {
         if settings.model_is_chosen && ui.model != settings.model {
             inbox.push_back(Command::SetModel { model: settings.model.clone() });
         }
+        if settings.effort_is_chosen && ui.effort.is_some() {
+            inbox.push_back(Command::SetEffort { effort: None });
+        }
         if settings.plan && !ui.plan {
             inbox.push_back(Command::SetPlan { on: true });
         }

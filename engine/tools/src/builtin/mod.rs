@@ -45,4 +45,5 @@ tools! {
     remember,
     delegate,
     recall,
+    find_tools,
 }

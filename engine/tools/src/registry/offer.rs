@@ -45,6 +45,8 @@ pub struct OfferedTools {
     listed: Arc<[Arc<dyn Tool>]>,
     /// Other names for the same work. A call to one is accepted, but their specs would cost tokens.
     unlisted: Arc<[Arc<dyn Tool>]>,
+    /// What finds the listed ones, if there are too many to tell the model of.
+    finder: Option<Arc<dyn Tool>>,
 }
 
 impl OfferedTools {
@@ -58,9 +60,14 @@ impl OfferedTools {
         self.unlisted.iter()
     }
 
+    /// The tool that finds the others, unless it is disabled.
+    pub fn finder(&self) -> Option<&Arc<dyn Tool>> {
+        self.finder.as_ref()
+    }
+
     /// The tool that a call names. The error lists only what the model is told of.
     pub fn get(&self, name: &str) -> Result<&Arc<dyn Tool>, UnknownName> {
-        match self.unlisted().find(|tool| tool.name() == name) {
+        match self.unlisted().chain(&self.finder).find(|tool| tool.name() == name) {
             Some(tool) => Ok(tool),
             None => super::find(&self.listed, name),
         }
@@ -74,10 +81,7 @@ impl OfferedTools {
     /// Those of them that are of use to a conversation that `is_cut`, or that is not.
     pub fn for_conversation(&self, is_cut: bool) -> Self {
         let is_of_use = |tool: &&Arc<dyn Tool>| is_cut || tool.traits().condition != Condition::Cut;
-        Self {
-            listed: self.iter().filter(is_of_use).cloned().collect(),
-            unlisted: self.unlisted.clone(),
-        }
+        Self { listed: self.iter().filter(is_of_use).cloned().collect(), ..self.clone() }
     }
 
     /// What the model is told about them.
@@ -90,7 +94,12 @@ impl Toolbox {
     /// The tools on offer for a turn.
     pub fn offer(&self, facts: TurnFacts) -> OfferedTools {
         let (mut listed, mut unlisted) = (Vec::new(), Vec::new());
+        let mut finder = None;
         for tool in self.iter() {
+            if tool.traits().condition == Condition::Crowded {
+                finder = if self.is_disabled(tool.as_ref()) { None } else { Some(tool.clone()) };
+                continue;
+            }
             let reason = self.reason_to_withhold(tool.as_ref(), facts);
             let is_named = reason.is_none() && self.selection.only.is_some();
             if !is_named && self.is_other_name(tool.as_ref(), facts) {
@@ -101,7 +110,7 @@ impl Toolbox {
                 listed.push(tool.clone());
             }
         }
-        OfferedTools { listed: listed.into(), unlisted: unlisted.into() }
+        OfferedTools { listed: listed.into(), unlisted: unlisted.into(), finder }
     }
 
     /// Whether a tool only does what another on offer does, and nothing but that keeps it out.

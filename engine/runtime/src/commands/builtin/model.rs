@@ -1,8 +1,8 @@
-//! `/model` and `/tools`.
+//! `/model`, `/effort` and `/tools`.
 
-use praisonai_state::Command;
-use praisonai_state::event::Level;
+use praisonai_state::event::{Effort, Level};
 use praisonai_state::report::Report;
+use praisonai_state::{Command, UnknownName};
 
 use crate::commands::declaration::{Builtin, Completion};
 use crate::commands::{CommandContext, CommandError, CommandOutcome, CommandResult};
@@ -13,16 +13,17 @@ pub(super) const COMMANDS: &[Builtin] = &[
         .aliases(&["m"])
         .arguments("[name]")
         .completion(Completion::Models),
+    Builtin::new("effort", "Show or change how hard the model thinks", effort)
+        .arguments("[level|default]")
+        .completion(Completion::Words(Effort::NAMES)),
     Builtin::new("tools", "List the model's tools", tools),
 ];
 
 fn model(context: &CommandContext, name: &str) -> CommandResult {
     let current = context.ui().model;
     if name.is_empty() {
-        let examples: Vec<_> = praisonai_providers::known_models().step_by(3).collect();
         return Ok(CommandOutcome::print(format!(
-            "Current model: {current}\nExamples: {}, ollama/NAME\nUsage: /model <model-name>",
-            examples.join(", ")
+            "Current model: {current}\nExamples: gpt-6.2-sol, claude-sonnet-5-5, gemini-3.8-flash, ollama/NAME. `praisonai models` lists more.\nUsage: /model <model-name>"
         )));
     }
     context.settings.check_model(name).map_err(CommandError::own)?;
@@ -32,6 +33,31 @@ fn model(context: &CommandContext, name: &str) -> CommandResult {
     Ok(CommandOutcome::Send {
         command: Command::SetModel { model: name.to_owned() },
         confirmation: Some(format!("✓ Model changed: {current} → {name}")),
+    })
+}
+
+fn effort(context: &CommandContext, name: &str) -> CommandResult {
+    let launchs = context.settings.parameters.reasoning;
+    let shown = |effort: Option<Effort>| {
+        effort.or(launchs).map_or("the model's own".to_owned(), |effort| effort.to_string())
+    };
+    let current = shown(context.ui().effort);
+    let effort = match name {
+        "" => {
+            let names = Effort::NAMES.join("|");
+            return Ok(CommandOutcome::print(format!(
+                "Current effort: {current}\nUsage: /effort {names}|default"
+            )));
+        }
+        "default" => None,
+        _ => {
+            let unknown = |_| UnknownName::new("effort", name, Effort::NAMES.iter().copied());
+            Some(name.parse().map_err(unknown).map_err(CommandError::own)?)
+        }
+    };
+    Ok(CommandOutcome::Send {
+        command: Command::SetEffort { effort },
+        confirmation: Some(format!("✓ Effort changed: {current} → {}", shown(effort))),
     })
 }
 

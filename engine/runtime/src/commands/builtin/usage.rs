@@ -1,6 +1,6 @@
 //! The commands about what the session has used: tokens, money, the model's window and time.
 
-use praisonai_providers::PRICES_AS_OF;
+use praisonai_providers::prices_as_of;
 use praisonai_state::EventKind;
 use praisonai_state::event::{Level, Switch};
 use praisonai_state::report::{ContextUsage, Report, Stats};
@@ -69,7 +69,7 @@ fn statistics(context: &CommandContext) -> Stats {
         model: ui.model,
         spend: ui.spend,
         message_count: ui.message_count,
-        prices_as_of: PRICES_AS_OF.to_owned(),
+        prices_as_of: prices_as_of().to_owned(),
     }
 }
 
