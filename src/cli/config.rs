@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use praisonai::config::Entry;
-use praisonai::{Environment, LoadedConfig};
+use praisonai::{Environment, LoadedConfig, Secrets};
 use praisonai_frontends::view::inspect;
 use serde_json::{Map, Value, json};
 
@@ -47,24 +47,28 @@ fn shown_entries(config: &LoadedConfig) -> Vec<Entry> {
         if entry.key() == "agent.model" && entry.value.is_null() {
             entry.value = config.model().into();
         }
-        hide_secrets(entry);
+        hide_secrets(entry, &config.secrets());
     }
     entries
 }
 
-fn hide_secrets(entry: &mut Entry) {
-    let is_server = entry.section() == "mcp";
-    match &mut entry.value {
-        Value::String(text) => *text = console::hide_url_password(text),
-        Value::Object(server) if is_server => {
-            for (field, value) in server {
-                if SECRET_FIELDS.contains(&field.as_str()) {
-                    *value = "***".into();
-                } else if let Value::String(text) = value {
-                    *text = console::hide_url_password(text);
-                }
-            }
+fn hide_secrets(entry: &mut Entry, secrets: &Secrets) {
+    if entry.section() == "mcp"
+        && let Value::Object(server) = &mut entry.value
+    {
+        for (_, value) in
+            server.iter_mut().filter(|(field, _)| SECRET_FIELDS.contains(&field.as_str()))
+        {
+            *value = "***".into();
         }
+    }
+    hide_keys(&mut entry.value, secrets);
+}
+
+fn hide_keys(value: &mut Value, secrets: &Secrets) {
+    match value {
+        Value::String(text) => *text = console::hide_url_password(&secrets.redact(text)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| hide_keys(field, secrets)),
         _ => {}
     }
 }

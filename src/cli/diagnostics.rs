@@ -46,9 +46,9 @@ pub fn start(flag: bool, environment: &Environment) -> anyhow::Result<()> {
 }
 
 /// Keeps the keys that the config gives out of later diagnostics, and their pieces too.
-pub fn hide(keys: Vec<String>) {
+pub fn hide(keys: Secrets) {
     if let Some(output) = OUTPUT.get() {
-        output.lock().keys = Secrets::new(keys);
+        output.lock().keys = keys;
     }
 }
 

@@ -152,15 +152,23 @@ fn check_provider(config: &LoadedConfig, report: &mut Report) -> std::io::Result
             return Ok(());
         }
     };
-    let listed = block_on(config.provider().list_models(&route))?;
+    let provider = config.provider();
+    // A cloud has no list of a customer's models, so it is asked for a few words.
+    let listed = if route.lists_models {
+        block_on(provider.list_models(&route))?
+    } else {
+        block_on(provider.try_out(&route))?
+            .map(|()| vec![ListedModel { name: route.model.clone(), window: None }])
+    };
     if let Err(error) = &listed
-        && error.key_variable.is_some()
+        && error.is_about_key
     {
         report.add("Key", Bad(error.to_string()));
         return Ok(());
     }
-    let key = match route.key_variable {
-        Some(name) => format!("{name} is set"),
+    let key = match &route.key_source {
+        Some(source) if source.contains(char::is_lowercase) => format!("from {source}"),
+        Some(variable) => format!("{variable} is set"),
         None => "none is set, and a local server needs none".to_owned(),
     };
     report.add("Key", Good(key));
@@ -171,7 +179,7 @@ fn check_provider(config: &LoadedConfig, report: &mut Report) -> std::io::Result
             report.add("Endpoint", Good(format!("{origin} answers, as {}", route.api.name())));
             report.add("Model", check_model(model, &route, &listed));
         }
-        Err(error) if error.status == Some(404) => {
+        Err(error) if error.status == Some(404) && route.lists_models => {
             let advice = "If requests fail too, check that the base URL ends in /v1.";
             let text = format!("{origin} lists no models, so {model} cannot be checked. {advice}");
             report.add("Endpoint", Note(text));

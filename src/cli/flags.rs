@@ -38,7 +38,7 @@ pub struct Flags {
     /// Stop a turn once it has cost this many US dollars
     #[arg(long, value_name = "DOLLARS")]
     pub max_cost: Option<String>,
-    /// How hard the model thinks: low, medium or high
+    /// How hard the model thinks: none, minimal, low, medium, high, xhigh or max
     #[arg(long, value_name = "EFFORT")]
     reasoning: Option<String>,
     /// Copy events to trace.jsonl in the home

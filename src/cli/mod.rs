@@ -10,8 +10,10 @@ mod diagnostics;
 mod doctor;
 mod flags;
 pub mod helper;
+mod login;
 mod manual;
 mod matrix;
+mod models;
 mod permissions;
 mod sanitise;
 mod session;
@@ -148,6 +150,16 @@ pub enum Action {
     Background(background::Action),
     /// Show every setting, and where its value came from
     Config(config::Arguments),
+    /// Choose a provider, and try and save its key
+    #[command(
+        after_help = "Examples:\n  praisonai login\n  pass show llm/anthropic | praisonai login anthropic"
+    )]
+    Login { provider: Option<String> },
+    /// Delete a key that was saved
+    Logout { provider: Option<String> },
+    /// List models with their windows and prices
+    #[command(after_help = "Example:\n  praisonai models sonnet")]
+    Models(models::Arguments),
     /// Check the key, endpoint, model, store and language servers, or lint the setup
     Doctor(doctor::Arguments),
     /// Show and change this project's permission rules
@@ -210,6 +222,9 @@ pub fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
         Action::Background(action) => background::run(action, &flags.load(environment)?),
         Action::Config(arguments) => config::run(&arguments, environment),
         Action::Doctor(arguments) => doctor::run(&arguments, environment),
+        Action::Login { provider } => login::log_in(provider.as_deref(), &flags.load(environment)?),
+        Action::Logout { provider } => login::log_out(provider.as_deref(), environment),
+        Action::Models(arguments) => models::run(&arguments, &flags.load(environment)?),
         Action::Permissions(action) => permissions::run(action, &flags.load(environment)?),
         Action::Trust(arguments) => trust::run(&arguments, flags, environment),
         Action::Tui(arguments) => tui::run(arguments, flags, environment),

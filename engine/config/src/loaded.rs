@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use praisonai_providers::HttpProvider;
 use praisonai_runtime::sessions::CheckpointStores;
+use praisonai_state::Secrets;
 use praisonai_workspace::shell::SystemShell;
 use praisonai_workspace::{LazyFiles, Project};
 
 use crate::layers::{Layers, TrustedBy};
 use crate::scope::Scope;
-use crate::secrets::{self, key_variables};
+use crate::secrets::key_variables;
 use crate::{Config, ConfigError, Entry, Environment, Trust, routing};
 
 /// Shuts a launch in its workspace, as a script needs.
@@ -98,9 +99,9 @@ impl LoadedConfig {
         environment: Environment,
         scope: Scope,
         project: Project,
-        layers: Layers,
+        mut layers: Layers,
     ) -> Result<Self, ConfigError> {
-        let provider = routing::http_provider(&layers, &environment)?;
+        let provider = routing::http_provider(&mut layers, &environment)?;
         Ok(Self {
             scope,
             project: Arc::new(project),
@@ -173,15 +174,18 @@ impl LoadedConfig {
     }
 
     /// The keys of providers, search engines and MCP servers, which must never be logged or shown.
-    pub fn secrets(&self) -> Vec<String> {
-        secrets::all(self.values(), &self.environment)
+    /// A key that is fetched later joins them.
+    pub fn secrets(&self) -> Secrets {
+        self.provider.secrets().clone()
     }
 
     /// A shell whose commands get the environment, without the API keys.
     pub fn system_shell(&self) -> SystemShell {
         let passed = &self.values().commands.pass_env;
-        let withheld: Vec<_> =
-            key_variables().filter(|key| !passed.iter().any(|name| name == key)).collect();
+        let withheld: Vec<_> = key_variables(self.values())
+            .into_iter()
+            .filter(|key| !passed.iter().any(|name| name == key))
+            .collect();
         let mut variables = Vec::new();
         for (name, value) in self.environment.variables() {
             if !withheld.iter().any(|key| name == key) {

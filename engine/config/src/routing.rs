@@ -1,23 +1,32 @@
 //! The provider that the config describes, and the model to use when it names none.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use praisonai_providers::{
-    HttpProvider, ListedModel, ProviderError, Route, Routes, Routing, VENDORS,
+    Api, HttpProvider, ListedModel, Login, ProviderError, Route, Routes, Routing, VENDORS,
 };
 
 use crate::layers::Layers;
-use crate::{Config, ConfigError, Entry, Environment};
+use crate::{Config, ConfigError, Entry, Environment, Logins, secrets};
 
 /// How long the start waits for a local server to name its models.
 const PROBE_TIMEOUT: Duration = Duration::from_millis(300);
 
+/// The provider, which knows every key that is to be hidden. A login that cannot be read adds a warning.
 pub(crate) fn http_provider(
-    layers: &Layers,
+    layers: &mut Layers,
     environment: &Environment,
 ) -> Result<HttpProvider, ConfigError> {
-    match routes(&layers.config, environment) {
-        Ok(routes) => Ok(HttpProvider::new(routes)),
+    let (logins, warnings) = saved_logins(environment);
+    layers.warnings.extend(warnings);
+    let keys = secrets::all(&layers.config, environment, &logins);
+    match routes(&layers.config, environment, logins) {
+        Ok(routes) => {
+            let provider = HttpProvider::new(routes);
+            provider.secrets().add(keys);
+            Ok(provider)
+        }
         Err(source) => {
             let origin = layers.source("agent.provider").unwrap_or_default().to_owned();
             Err(ConfigError::Provider { origin, source })
@@ -32,7 +41,7 @@ pub(crate) fn changes_provider(
     environment: &Environment,
 ) -> Result<bool, ConfigError> {
     // An unknown provider is reported with its origin, once the layers are complete.
-    let Ok(routes) = routes(own, environment) else { return Ok(true) };
+    let Ok(routes) = routes(own, environment, saved_logins(environment).0) else { return Ok(true) };
     let chosen = model.config_with(&model.typed_value()?).map_err(ConfigError::Inconsistent)?;
     let model_of = |config: &Config| match &config.agent.model {
         Some(name) => name.0.clone(),
@@ -42,7 +51,15 @@ pub(crate) fn changes_provider(
     Ok(has_own_provider && !routes.serves_alike(&model_of(own), &model_of(&chosen)))
 }
 
-fn routes(config: &Config, environment: &Environment) -> Result<Routes, ProviderError> {
+fn saved_logins(environment: &Environment) -> (BTreeMap<String, Login>, Vec<String>) {
+    Logins::of(environment).map(|logins| logins.load()).unwrap_or_default()
+}
+
+fn routes(
+    config: &Config,
+    environment: &Environment,
+    logins: BTreeMap<String, Login>,
+) -> Result<Routes, ProviderError> {
     let agent = &config.agent;
     let provider = agent.provider.as_ref().map(|name| name.0.clone());
     // The vendor's own variable outranks a file, like any other variable.
@@ -54,6 +71,9 @@ fn routes(config: &Config, environment: &Environment) -> Result<Routes, Provider
         api: agent.api,
         no_stream: !agent.stream.0,
         models: config.models.clone(),
+        endpoints: config.providers.clone(),
+        logins,
+        user_home: environment.user_home().map(Into::into),
     };
     Routes::new(routing, |name| environment.get(name).map(str::to_owned))
 }
@@ -68,18 +88,23 @@ fn vendor_url_is_set(name: Option<&str>, environment: &Environment) -> bool {
     vendor.base_variables.iter().any(|variable| environment.get(variable).is_some())
 }
 
-/// The first model that a server without a key has, or else a vendor's current one.
+/// The first model that the user's own server has, or else a vendor's current one.
 pub(crate) fn default_model(provider: &HttpProvider) -> String {
     let usual = provider.routes().default_model();
-    let Ok(route) = provider.routes().resolve(&usual) else { return usual };
-    if route.key_variable.is_some() {
+    let routes = provider.routes();
+    let Ok(route) = routes.to_provider(routes.provider_of(&usual)) else { return usual };
+    let has_own_models =
+        route.key_source.is_none() || route.model.is_empty() || route.api == Api::OLLAMA;
+    if !(has_own_models && route.is_own_server()) || route.fetches_key() {
         return usual;
     }
     // The caller may be inside a tokio runtime, where a second one cannot be run.
     let models = std::thread::scope(|scope| scope.spawn(|| probe(provider, &route)).join());
     let models = models.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     match models.iter().find(|model| !model.name.contains("embed")) {
-        Some(model) => usual.replace(&route.model, &model.name),
+        Some(model) => {
+            format!("{}{}", usual.strip_suffix(&route.model).unwrap_or_default(), model.name)
+        }
         None => usual,
     }
 }

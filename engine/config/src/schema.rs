@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use praisonai_code::lsp::ServerConfig;
-use praisonai_providers::{Api, ModelFacts};
+use praisonai_providers::{Api, Endpoint, ModelFacts};
 use praisonai_state::event::Effort;
 use praisonai_state::{ApprovalMode, Preferences};
 use praisonai_tools::SearchEngine;
@@ -54,6 +54,8 @@ pub struct Config {
     pub search: Search,
     /// The rules that allow, ask about or deny calls.
     pub permissions: Permissions,
+    /// More endpoints, by the name that their models begin with.
+    pub providers: BTreeMap<String, Endpoint>,
     /// Context windows and prices, by model.
     pub models: BTreeMap<String, ModelFacts>,
     /// If not empty, the only models that may be chosen.

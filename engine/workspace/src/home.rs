@@ -10,6 +10,9 @@ pub fn create_private_dir(folder: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
+/// The folder in the agent's home that holds the user's keys.
+pub const KEYS_FOLDER: &str = "keys";
+
 /// Replaces a file in the agent's home atomically. Only the owner can read it.
 pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;

@@ -46,7 +46,7 @@ pub use self::attachment::{AttachmentError, attachment};
 pub use self::files::{FileError, read_at_most};
 pub use self::git::{Changes, CommitPlan, Git, GitError, LeftOut, Patch, StagedFile, Unread};
 pub use self::git_folder::{git_folder, read_git_file, shared_git_folder};
-pub use self::home::{create_private_dir, write_private};
+pub use self::home::{KEYS_FOLDER, create_private_dir, write_private};
 pub use self::lazy_files::{Extent, LazyFiles};
 pub use self::mentions::{MentionWarning, Mentioned};
 pub use self::path::{PathError, ResolvedPath};

@@ -4,7 +4,6 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{anyhow, bail};
 use praisonai::config::schema::Format;
-use praisonai::state::Secrets;
 use praisonai::{
     Command, Environment, Link, LoadedConfig, Preferences, Theme, fullscreen, headless, repl,
 };
@@ -129,7 +128,7 @@ fn terminal_options(arguments: &Arguments, config: &LoadedConfig) -> anyhow::Res
     Ok(repl::Options {
         history_file: environment.home()?.join(environment.expand_tilde(history)),
         saves: !arguments.no_session,
-        secrets: Secrets::new(config.secrets()),
+        secrets: config.secrets(),
         editor: editor.to_owned(),
         preferences,
     })

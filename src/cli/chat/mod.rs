@@ -26,7 +26,7 @@ pub use self::frontend::Form;
 use self::frontend::Frontend;
 use self::launch::Launch;
 use self::trace_file::TraceFiles;
-use super::{console, diagnostics, trust};
+use super::{block_on, console, diagnostics, login, trust};
 
 pub fn run(
     arguments: &Arguments,
@@ -67,6 +67,7 @@ pub fn run(
         agent.warnings.extend(team.keep_to_provider(&config, &own_model));
     }
 
+    fetch_key(&config, &agent.settings.model)?;
     let mut commands = arguments.opening_commands(prompt)?;
     if let Some(team) = team
         && let Some(message) = commands.last_mut()
@@ -98,7 +99,7 @@ pub fn run(
 }
 
 /// The config is read again only if the session belongs to an outer folder, or the user has just
-/// trusted the project.
+/// trusted the project or chosen a provider.
 fn reload_if_needed(
     mut config: LoadedConfig,
     overrides: &[Entry],
@@ -114,7 +115,21 @@ fn reload_if_needed(
     if frontend.is_interactive() && config.trust().withholds() && trust::ask(config.trust())? {
         config = LoadedConfig::load(config.environment(), Some(config.workspace()), overrides)?;
     }
+    if frontend.is_interactive() && login::offer(&config)? {
+        config = LoadedConfig::load(config.environment(), Some(config.workspace()), overrides)?;
+    }
     Ok(config)
+}
+
+/// A key that a command or a cloud gives is fetched before the first message is logged, so that it is
+/// hidden there too, and while the terminal is still free for a password. The first request reports a failure.
+fn fetch_key(config: &LoadedConfig, model: &str) -> std::io::Result<()> {
+    if let Ok(route) = config.provider().routes().resolve(model)
+        && route.fetches_key()
+    {
+        block_on(config.provider().fetch_key(&route))?.ok();
+    }
+    Ok(())
 }
 
 /// The workspace of the session to resume, if this one lies inside it. The session goes on there,

@@ -56,7 +56,7 @@ pub fn run(
     if arguments.project {
         project = Some(Project::around(config.workspace(), &folder.canonicalize()?)?);
     }
-    let recording = record(&events, &effects, &config.secrets(), project.as_ref())?;
+    let recording = record(&events, &effects, &config.secrets().texts(), project.as_ref())?;
     // It is tried as in CI, where none of the user's keys is known.
     let mut options = Options { snapshots: SnapshotMode::Ignore, ..Options::default() };
     if arguments.output.is_some() {

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use praisonai::Environment;
-use praisonai::state::Secrets;
 use praisonai_simulate::Options;
 use praisonai_workspace::sandbox;
 
@@ -63,7 +62,7 @@ impl Running {
             return Ok(options);
         }
         let config = flags.load(environment)?;
-        options.secrets = Secrets::new(config.secrets());
+        options.secrets = config.secrets();
         if real_llm {
             options.provider = Some(Arc::new(config.provider().clone()));
             options.model = config.model();

@@ -11,8 +11,8 @@ use std::sync::Arc;
 use praisonai_log::Store;
 use praisonai_providers::Provider;
 use praisonai_runtime::{Clock, CommandSource, Effects, Engine, Ids, OpenError, Resume, Settings};
+use praisonai_state::Update;
 use praisonai_state::event::{Level, Notice};
-use praisonai_state::{Secrets, Update};
 use praisonai_tools::{Tool, Toolbox};
 use praisonai_workspace::permissions::{Rule, RuleObserver};
 use praisonai_workspace::shell::Shell;
@@ -231,7 +231,7 @@ impl Builder {
         };
         let mut effects = Effects::new(provider, workspace.clone(), store);
         effects.tools = tools;
-        effects.secrets = Secrets::new(self.config.secrets());
+        effects.secrets = self.config.secrets();
         // Only the home's sessions can say what the home's checkpoints are needed for.
         if self.store.is_none() {
             effects.checkpoint_stores = Some(self.config.checkpoint_stores()?);

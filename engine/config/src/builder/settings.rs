@@ -19,6 +19,7 @@ impl Builder {
             model,
             // Only the flag replaces the model that a resumed session recorded.
             model_is_chosen: self.config.source("agent.model") == Some("--model"),
+            effort_is_chosen: self.config.source("agent.reasoning") == Some("--reasoning"),
             approval: config.approval_mode,
             approval_is_remembered: self.config.layers.mode_is_remembered(),
             read_only: !config.acp_enabled.0,
@@ -31,6 +32,7 @@ impl Builder {
                 reasoning: agent.reasoning,
             },
             retries: agent.retries.map_or(defaults.retries, u32::from),
+            overload_retries: agent.retries.map_or(defaults.overload_retries, u32::from),
             stall_timeout: agent.stall_timeout.0,
             allowed_models: config.model_allowlist.clone(),
             switches: switches(config),

@@ -141,12 +141,14 @@ impl Places {
         Self { also_writable: resolved(paths), ..self }
     }
 
-    /// Keeps the agent's home from commands. A workspace that itself lies there is exempt.
+    /// Keeps the agent's home from commands. A workspace that itself lies there is exempt, but for the keys.
     pub fn hiding(mut self, agent_home: Option<&Path>) -> Self {
         if let Some(home) = agent_home
             && !self.root.starts_with(home)
         {
             self.stores.push(home.to_owned());
+        } else {
+            self.stores.extend(agent_home.map(|home| home.join(crate::KEYS_FOLDER)));
         }
         self
     }

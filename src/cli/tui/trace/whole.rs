@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::bail;
 use praisonai::LoadedConfig;
 use praisonai::state::story::Ledger;
-use praisonai::state::{Event, EventKind, Secrets};
+use praisonai::state::{Event, EventKind};
 use praisonai_frontends::view::spending_text;
 use praisonai_frontends::view::trace::Page;
 use praisonai_log::Log;
@@ -42,7 +42,7 @@ pub(super) fn write_page(
     let mut page = Page::default();
     each_event(log, sanitise, &mut |event| page.add(event))?;
     // The log may be from a launch that did not know the key.
-    let secrets = Secrets::new(config.secrets());
+    let secrets = config.secrets();
     let sanitiser = Sanitiser::new(&log.summary()?.workspace, config.environment())?;
     let html = page.finish(&|text| {
         let text = secrets.redact(text);
