@@ -99,7 +99,7 @@ fn a_dropped_item_leaves_a_note_can_be_recalled_and_comes_back_on_undo() {
     let request = server.last();
     lacks(&request.raw, "8443");
     has(&request.raw, "some words of a small file");
-    assert_eq!((server::flaw(&request), offers_recall(&request)), (None, true));
+    assert_eq!((strict::flaw(&request), offers_recall(&request)), (None, true));
 
     sandbox.say("recall {\"query\": \"which port\"}\n");
     has(&server.last().history().pop().unwrap(), "the port is 8443");

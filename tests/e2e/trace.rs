@@ -243,7 +243,7 @@ fn a_fork_goes_on_from_any_event() {
 
     for seq in 1..=last {
         sandbox.run(&["-s", &fork(&parent, &seq.to_string()), "go on"]).ok();
-        assert_eq!(server::flaw(&server.last()), None, "at {seq}");
+        assert_eq!(strict::flaw(&server.last()), None, "at {seq}");
     }
     sandbox.run(&["session", "fork", &parent, "--at", "9999"]).fails_with("no event 9999");
 }

@@ -191,7 +191,10 @@ fn check_repaired(sample: &Sample, said: &HashSet<String>, store: &Store, repair
         messages.push(json!({"role": "user", "content": "Go on"}));
     }
     let head = "/chat/completions".to_owned();
-    assert_eq!(server::flaw(&server::Request { head, raw: String::new(), body }), None);
+    assert_eq!(
+        crate::support::strict::flaw(&server::Request { head, raw: String::new(), body }),
+        None
+    );
 }
 
 /// Says which log a failed assertion was about.

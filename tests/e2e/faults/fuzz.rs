@@ -256,7 +256,7 @@ fn a_damaged_import_is_refused_whole_or_gives_a_history_that_a_strict_provider_a
         }
         let request =
             server::Request { head: "/chat/completions".to_owned(), raw: String::new(), body };
-        assert_eq!(server::flaw(&request), None, "{file}");
+        assert_eq!(strict::flaw(&request), None, "{file}");
         imported += 1;
     }
     assert!(imported > 50, "{imported}");

@@ -3,6 +3,7 @@
 pub mod client;
 pub mod rig;
 pub mod server;
+pub mod strict;
 pub mod terminal;
 
 use std::fs;

@@ -61,6 +61,11 @@ impl Rig {
     /// Sends a line, and waits in real time until the engine has done all that it was sent.
     pub async fn finish(&self, text: &str, lines_so_far: u64) {
         self.input(text, 0.0).await;
+        self.settle(lines_so_far).await;
+    }
+
+    /// Waits in real time until the engine has done all that it was sent.
+    pub async fn settle(&self, lines_so_far: u64) {
         let is_idle = |update: &Update| matches!(update, Update::Idle { handled } if *handled == lines_so_far);
         for _ in 0..3000 {
             if self.updates().iter().any(is_idle) {
@@ -68,7 +73,7 @@ impl Rig {
             }
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
-        panic!("{text} never finished");
+        panic!("command {lines_so_far} never finished");
     }
 
     /// Ends the engine, and waits in real time until its log is closed.

@@ -1,4 +1,4 @@
-//! A scripted provider on loopback. Like a strict real one, it refuses an invalid history.
+//! A scripted provider on loopback. It refuses what the real ones do: see `strict`.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -7,6 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use serde_json::{Value, json};
+
+use super::strict;
 
 #[derive(Clone)]
 enum Piece {
@@ -30,9 +32,19 @@ impl Response {
         }
     }
 
+    pub fn refusal(status: u16, message: &str) -> Self {
+        Self::status(status, json!({"error": {"message": message}}).to_string())
+    }
+
     /// A stream with nothing in it yet.
     pub fn stream() -> Self {
         Self::status(200, "").header("Content-Type", "text/event-stream")
+    }
+
+    /// A reply that comes only after a while.
+    pub fn after(mut self, milliseconds: u64) -> Self {
+        self.pieces.insert(0, Piece::Sleep(Duration::from_millis(milliseconds)));
+        self
     }
 
     pub fn text(text: &str) -> Self {
@@ -120,6 +132,11 @@ impl Request {
 }
 
 impl Request {
+    pub fn format(&self) -> strict::Format {
+        strict::Format::of(self.head.lines().next().unwrap_or_default())
+            .expect("it is no request to a model")
+    }
+
     /// What the model is told of each call.
     pub fn results(&self) -> Vec<String> {
         self.history()
@@ -141,6 +158,8 @@ struct Record {
     /// The answer to a question about its models. Such questions are not recorded.
     listing: Mutex<Option<Value>>,
     released: (Mutex<bool>, Condvar),
+    /// How requests broke the rules of their format.
+    flaws: Mutex<Vec<String>>,
 }
 
 pub struct Server {
@@ -152,6 +171,11 @@ impl Server {
     pub fn start(responses: impl IntoIterator<Item = Response>) -> Self {
         let responses: Vec<_> = responses.into_iter().collect();
         Self::answering(move |index, _| responses[index.min(responses.len() - 1)].clone())
+    }
+
+    /// Says `ok` in whichever format it is asked.
+    pub fn agreeing() -> Self {
+        Self::answering(|number, request| request.format().reply(number, "ok", None))
     }
 
     /// See [`Sandbox::steps`](super::Sandbox::steps).
@@ -201,6 +225,15 @@ impl Server {
     }
 }
 
+/// A request that breaks its format fails the test, even if the engine has got round the refusal.
+impl Drop for Server {
+    fn drop(&mut self) {
+        if !thread::panicking() {
+            assert_eq!(*self.record.flaws.lock().unwrap(), [""; 0]);
+        }
+    }
+}
+
 fn serve(
     mut stream: TcpStream,
     record: &Record,
@@ -219,7 +252,7 @@ fn serve(
     reader.read_exact(&mut body)?;
     let raw = String::from_utf8(body).unwrap();
     let request = Request { head, body: serde_json::from_str(&raw).unwrap_or_default(), raw };
-    if ["/models ", "/models?", "/api/tags ", "/api/show "]
+    if ["/models ", "/models?", "/api/tags ", "/api/show ", "/api/ps "]
         .iter()
         .any(|path| request.head.contains(path))
     {
@@ -236,11 +269,10 @@ fn serve(
         requests.push(request.clone());
         requests.len() - 1
     };
-    let response = match flaw(&request) {
-        Some(flaw) => Response::status(
-            400,
-            json!({"error": {"message": format!("invalid history: {flaw}")}}).to_string(),
-        ),
+    let flaw = strict::flaw(&request);
+    record.flaws.lock().unwrap().extend(flaw.clone());
+    let response = match flaw.map(|flaw| (400, flaw)).or_else(|| strict::models_refusal(&request)) {
+        Some((status, message)) => Response::refusal(status, &message),
         None => answer(index, &request),
     };
     stream.set_nodelay(true)?;
@@ -258,35 +290,4 @@ fn serve(
         }
     }
     Ok(())
-}
-
-/// Turns alternate, no message is blank, ids are unique, and each call has its result straight after it.
-pub fn flaw(request: &Request) -> Option<String> {
-    let messages = request.body["messages"]
-        .as_array()
-        .filter(|_| request.head.contains("/chat/completions"))?;
-    let (mut previous, mut owed, mut ids) = ("system", Vec::new(), Vec::new());
-    for message in &messages[1..] {
-        let role = message["role"].as_str()?;
-        let calls = message["tool_calls"].as_array().cloned().unwrap_or_default();
-        let blank = message["content"]
-            .as_str()
-            .map_or(message["content"].is_null(), |text| text.trim().is_empty());
-        let in_turn = match role {
-            "tool" => !owed.is_empty() && owed.remove(0) == message["tool_call_id"],
-            "user" => owed.is_empty() && previous != "user",
-            _ => owed.is_empty() && ["user", "tool"].contains(&previous),
-        };
-        if !in_turn
-            || (blank && calls.is_empty())
-            || calls.iter().any(|call| ids.contains(&call["id"]))
-        {
-            return Some(format!("{message} after {previous}"));
-        }
-        owed.extend(calls.iter().map(|call| call["id"].clone()));
-        ids.extend(calls.iter().map(|call| call["id"].clone()));
-        previous = role;
-    }
-    (!owed.is_empty() || previous == "assistant")
-        .then(|| "it does not end on the user or on results".to_owned())
 }
