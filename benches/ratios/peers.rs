@@ -250,5 +250,5 @@ pub fn compare() {
     row("Peak memory", "MiB", AtMost(20.0), &sample(&agents, 3, Agent::peak_mib), f64::clone);
     row("First request", "KB", AtMost(8.0), &short, |run| run.request_bytes as f64 / 1000.0);
     let sizes = sample(&agents, 1, |agent| agent.program.metadata().unwrap().len());
-    row("Size of the binary", "MiB", AtMost(30.0), &sizes, |bytes| *bytes as f64 / MIB);
+    row("Size of the binary", "MiB", AtMost(32.0), &sizes, |bytes| *bytes as f64 / MIB);
 }

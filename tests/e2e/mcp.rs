@@ -39,6 +39,40 @@ while read -r line; do
 done"#;
 
 #[test]
+fn tools_past_a_providers_limit_or_a_tenth_of_the_window_are_found_and_loaded() {
+    for (count, config) in [(125, ""), (30, "models: {m: {window: 20000}}")] {
+        let tool = |number| {
+            json!({"name": format!("job{number}"), "description": "Does a job. ".repeat(25), "inputSchema": {}}).to_string()
+        };
+        let tools = (0..count).map(tool).collect::<Vec<_>>().join(",");
+        let model = Server::stepping(&[
+            ("find_tools", json!({"query": "job7"})),
+            ("mcp__own__job8", json!({})),
+        ]);
+        let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &model.url);
+        sandbox.write(
+            "server.sh",
+            SERVER
+                .replace("tools='", &format!("tools='{tools},"))
+                .replace("'\"file.get\"'", "'\"job8\"'"),
+        );
+        sandbox.configure(&format!(
+            "mcp: {{servers: {{own: {{command: [sh, server.sh]}}}}}}\n{config}"
+        ));
+        has(
+            &sandbox.run(&["go", "-m", "m", "--approval", "bypass"]).ok().stderr,
+            "loads those that it needs",
+        );
+        sandbox.run(&["-c", "again"]).ok();
+        let told = |request: &server::Request| {
+            request.body["tools"].to_string().matches("mcp__own__").count()
+        };
+        assert_eq!(model.requests().iter().map(told).collect::<Vec<_>>(), [0, 1, 1, 1]);
+        assert_eq!(model.last().results()[1], "job8");
+    }
+}
+
+#[test]
 fn a_slow_servers_offers_are_listed_and_tools_with_like_names_stay_apart() {
     let (sandbox, model) = Sandbox::obeying();
     sandbox.write("server.sh", SERVER);

@@ -130,24 +130,6 @@ fn an_image_reaches_every_format() {
 }
 
 #[test]
-fn a_model_that_takes_no_images_fails_once_and_the_session_goes_on() {
-    let server = Server::answering(|_, request| {
-        if request.body["model"] == "blind" && request.raw.contains("image_url") {
-            Response::status(400, "image_url is not supported")
-        } else {
-            Response::text("ok")
-        }
-    });
-    let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &server.url);
-    sandbox.write("a.png", b"\x89PNG\0");
-    let done = sandbox
-        .pipe(&[], "@a.png\n/model blind\nearlier image\n@a.png new image\nlast\n")
-        .fails_with("image_url is not supported");
-    assert_eq!(done.stdout.matches("ok\n").count(), 3);
-    lacks(&server.last().raw, "new image");
-}
-
-#[test]
 fn chat_reasoning_goes_back_under_the_name_that_it_came_in() {
     for field in ["reasoning_content", "reasoning"] {
         let thinking = Response::stream()

@@ -122,16 +122,16 @@ fn any_moment_can_be_looked_at_and_each_request_is_printed_as_it_was_sent() {
     let id = &sandbox.session_ids()[0];
     let trace = |flags: &[&str]| sandbox.run(&[&["tui", "trace", id], flags].concat());
     let sent = trace(&["--type", "request_sent", "--jsonl"]).lines();
-    assert_eq!(sent.len(), 3);
-    for (event, request) in sent.iter().zip(&server.requests()[1..]) {
+    assert_eq!(sent.len(), 4);
+    for (event, request) in sent.iter().zip(&server.requests()) {
         assert_eq!(trace(&["--request", &event["seq"].to_string()]).json(), request.body);
     }
-    let (seq, run) = (sent[1]["seq"].to_string(), sent[2]["run_id"].as_str().unwrap());
+    let (seq, run) = (sent[2]["seq"].to_string(), sent[3]["run_id"].as_str().unwrap());
     let then = sandbox.run(&["tui", "snapshot", "--at", &seq, "--json"]).json();
     assert_eq!((&then["is_processing"], &then["message_count"]), (&json!(true), &json!(1)));
-    assert_eq!(trace(&["--since", &seq, "-t", "request_sent", "--jsonl"]).lines(), sent[2..]);
-    assert_eq!(trace(&["--run", run, "-t", "request_sent", "--jsonl"]).lines(), sent[2..]);
-    assert_eq!(trace(&["-n", "2", "-t", "request_sent", "--jsonl"]).lines(), sent[1..]);
+    assert_eq!(trace(&["--since", &seq, "-t", "request_sent", "--jsonl"]).lines(), sent[3..]);
+    assert_eq!(trace(&["--run", run, "-t", "request_sent", "--jsonl"]).lines(), sent[3..]);
+    assert_eq!(trace(&["-n", "2", "-t", "request_sent", "--jsonl"]).lines(), sent[2..]);
     has(&trace(&["--events"]).ok().stdout, "\"ab\" [");
     trace(&["--request", "1"]).fails_with("is not a request");
     trace(&["--type", "request"]).fails_with("request_sent");

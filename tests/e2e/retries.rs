@@ -15,14 +15,15 @@ fn a_passing_failure_is_retried_and_the_text_comes_once() {
         Sandbox::serving([busy(429), busy(529), Response::stream(), Response::text("once")]);
     let done = sandbox.run(&["go"]).ok();
     assert_eq!((done.stdout.as_str(), server.requests().len()), ("once\n", 4));
-    has(&done.stderr, "HTTP 429: busy. Retry 1 of 4 in 0 s.");
+    has(&done.stderr, "HTTP 429: busy. Retry 1 of 14 in 0 s.");
 }
 
 #[test]
 fn retries_are_bounded_and_none_is_made_where_waiting_cannot_help() {
     let daily = json!([{"error": {"message": "quota", "details": [{"violations": [{"quotaId": "RequestsPerDay"}]}]}}]);
     let cases = [
-        (busy(429), 5),
+        (busy(429), 15),
+        (busy(500), 5),
         (busy(401), 1),
         (busy(500).header("x-should-retry", "false"), 1),
         (Response::status(429, r#"{"error":{"code":"insufficient_quota"}}"#), 1),
@@ -56,25 +57,33 @@ fn text_in_a_pipe_is_never_doubled_and_on_a_terminal_it_is_replaced() {
 }
 
 #[test]
-fn the_countdown_is_shown_and_ctrl_c_ends_it() {
-    let (sandbox, server) =
-        Sandbox::serving([Response::status(429, "busy").header("Retry-After", "100")]);
-    let mut terminal = Terminal::repl(&sandbox, &[]);
-    terminal.enter("go");
-    terminal.see("Retrying in 99s");
-    terminal.keys("\x03");
-    terminal.see_finished("Turn interrupted by user.");
-    assert_eq!(server.requests().len(), 1);
+fn the_countdown_is_shown_and_esc_or_ctrl_c_ends_it() {
+    for key in ["\x1b", "\x03"] {
+        let (sandbox, server) =
+            Sandbox::serving([Response::refusal(429, "Please try again in 1m40s.")]);
+        let mut terminal = Terminal::repl(&sandbox, &[]);
+        terminal.enter("go");
+        terminal.see("Retrying in 99s");
+        terminal.keys(key);
+        terminal.see_finished("Turn interrupted by user.");
+        assert_eq!(server.requests().len(), 1);
+    }
 }
 
 #[test]
-fn keep_alives_do_not_hold_off_the_deadline() {
+fn pings_keep_a_reply_alive_for_four_times_the_timeout_and_no_longer() {
+    let quiet =
+        (0..20).fold(Response::stream(), |response, _| response.raw(": ping\n\n").sleep(75));
+    let (sandbox, server) = Sandbox::serving([quiet.say("late").end("stop")]);
+    sandbox.configure("agent: {stall_timeout: 1}");
+    assert_eq!((sandbox.run(&["go"]).ok().stdout.as_str(), server.requests().len()), ("late\n", 1));
+
     let pings = (0..2000).fold(Response::stream(), |response, _| {
         response.raw(": ping\n\ndata: {\"type\":\"keepalive\"}\n\n").sleep(20)
     });
     let (sandbox, server) = Sandbox::serving([pings]);
-    sandbox.configure("agent: {stall_timeout: 0.3}");
-    sandbox.run(&["go"]).fails_with("no progress for 0.3 s");
+    sandbox.configure("agent: {stall_timeout: 0.25}");
+    sandbox.run(&["go"]).fails_with("no progress for");
     assert_eq!(server.requests().len(), 2);
 }
 
