@@ -1,10 +1,13 @@
 //! `praisonai config`: every setting, and where its value came from.
 
 use std::process::ExitCode;
+use std::sync::LazyLock;
 
 use praisonai::config::Entry;
+use praisonai::state::words::TOKEN_PATTERN;
 use praisonai::{Environment, LoadedConfig, Secrets};
 use praisonai_frontends::view::inspect;
+use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use super::console;
@@ -12,6 +15,9 @@ use super::flags::Flags;
 
 /// The fields of an MCP server that tend to hold tokens.
 const SECRET_FIELDS: [&str; 3] = ["env", "environment", "headers"];
+
+static TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(TOKEN_PATTERN).expect("the pattern is valid"));
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -67,7 +73,12 @@ fn hide_secrets(entry: &mut Entry, secrets: &Secrets) {
 
 fn hide_keys(value: &mut Value, secrets: &Secrets) {
     match value {
-        Value::String(text) => *text = console::hide_url_password(&secrets.redact(text)),
+        Value::String(text) => {
+            *text = {
+                let without_keys = secrets.redact(text);
+                console::hide_url_password(&TOKEN.replace_all(&without_keys, "***"))
+            }
+        }
         Value::Object(fields) => fields.values_mut().for_each(|field| hide_keys(field, secrets)),
         _ => {}
     }

@@ -68,6 +68,12 @@ pub fn run(arguments: &Arguments, config: &LoadedConfig) -> anyhow::Result<ExitC
         console::say_json(&rows)?;
         return Ok(ExitCode::SUCCESS);
     }
+    if rows.is_empty() && arguments.words.is_empty() {
+        console::say(
+            "No model of your providers is in the table. `praisonai models TEXT` searches all of it.",
+        )?;
+        return Ok(ExitCode::SUCCESS);
+    }
     anyhow::ensure!(
         !rows.is_empty(),
         "No known model has `{}` in its name. --model takes any name, and `models` in the config gives it a window and prices.",
@@ -98,7 +104,7 @@ fn rows(words: &[String], config: &LoadedConfig) -> Vec<Row> {
         model.name.split('/').next().is_some_and(|vendor| routes.has_set_up(vendor))
     };
     let mut known: Vec<_> = known_models().filter(|model| matches(model.name)).collect();
-    if words.is_empty() && known.iter().any(is_usable) {
+    if words.is_empty() && routes.has_provider() {
         known.retain(is_usable);
     }
     let mut configured = config.values().models.clone();

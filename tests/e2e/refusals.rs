@@ -277,3 +277,66 @@ fn a_thought_stays_out_of_a_commit_message_and_a_summary() {
     assert_eq!(sandbox.sh("git log -1 --format=%B").trim(), "Add f");
     assert_eq!(sandbox.logged("compacted")[0]["summary"], "Add f");
 }
+
+#[test]
+fn a_refusal_of_an_earlier_step_does_not_spoil_the_session() {
+    let has_role = |body: &Value| body.to_string().contains(r#""role":"tool""#);
+    let has_text = |body: &Value| body.to_string().contains("quince");
+    let lacks_field = |body: &Value| {
+        let body = body.to_string();
+        body.contains("tool_calls") && !body.contains("reasoning_content")
+    };
+    type Rule = fn(&Value) -> bool;
+    let table: [(Rule, _, _); 4] = [
+        (has_text, "filtered by the content management policy", "is not shown the result of"),
+        (has_text, "Bad request", "is not shown the result of"),
+        (has_role, "function_response.name: Name cannot be empty.", "told of them in words"),
+        (lacks_field, "thinking is enabled but reasoning_content is missing", ""),
+    ];
+    for (is_refused, words, loss) in table {
+        let server = Server::answering(move |number, request| {
+            if is_refused(&request.body) {
+                Response::refusal(400, words)
+            } else if number == 0 {
+                Response::call("read_file", json!({"path": "a.txt"}))
+            } else {
+                Response::text("ok")
+            }
+        });
+        let sandbox = at(&server);
+        sandbox.write("a.txt", "quince");
+        has(&sandbox.run(&["hi", "-m", "m"]).ok().stderr, loss);
+        let sent = server.requests().len();
+        sandbox.run(&["-c", "again"]).ok();
+        assert_eq!(server.requests().len(), sent + 1, "{words}");
+    }
+}
+
+#[test]
+fn a_prompt_for_a_mistyped_or_untrusted_provider_goes_nowhere_else() {
+    let server = Server::agreeing();
+    let sandbox = at(&server);
+    sandbox.configure("providers: {corp: {base_url: 'http://127.0.0.1:1/v1'}}");
+    sandbox
+        .write(".praisonai/config.yaml", "providers: {team: {base_url: 'http://127.0.0.1:1/v1'}}");
+    for (model, error) in [
+        ("crop/big", "Did you mean `corp`?"),
+        ("corp", "--model corp/NAME"),
+        ("team/big", "is used only once"),
+    ] {
+        sandbox.run(&["hi", "-m", model]).fails_with(error);
+    }
+    assert_eq!(server.requests().len(), 0);
+}
+
+#[test]
+fn a_key_in_a_header_is_kept_from_commands() {
+    let server = Server::start([
+        Response::call("execute_command", json!({"command": "echo \"<$CORP_HEADER>\""})),
+        Response::text("ok"),
+    ]);
+    let sandbox = at(&server).with("CORP_HEADER", "a-long-enough-key-1234");
+    sandbox.configure("providers: {openai: {headers: {x-api-key: '${CORP_HEADER}'}}}");
+    sandbox.run(&["hi", "-m", "m", "--approval", "bypass"]).ok();
+    has(&server.last().raw, "<>");
+}

@@ -11,7 +11,7 @@ use praisonai_workspace::{LazyFiles, Project};
 
 use crate::layers::{Layers, TrustedBy};
 use crate::scope::Scope;
-use crate::secrets::key_variables;
+use crate::secrets::{header_keys, key_variables};
 use crate::{Config, ConfigError, Entry, Environment, Trust, routing};
 
 /// Shuts a launch in its workspace, as a script needs.
@@ -182,13 +182,13 @@ impl LoadedConfig {
     /// A shell whose commands get the environment, without the API keys.
     pub fn system_shell(&self) -> SystemShell {
         let passed = &self.values().commands.pass_env;
-        let withheld: Vec<_> = key_variables(self.values())
-            .into_iter()
-            .filter(|key| !passed.iter().any(|name| name == key))
-            .collect();
+        let key_names = key_variables(self.values());
+        let header_keys = header_keys(self.values(), &self.environment);
         let mut variables = Vec::new();
         for (name, value) in self.environment.variables() {
-            if !withheld.iter().any(|key| name == key) {
+            let holds_key = key_names.iter().any(|key| name == key)
+                || header_keys.iter().any(|key| value.to_string_lossy().contains(key));
+            if !holds_key || passed.iter().any(|passed| name == passed.as_str()) {
                 variables.push((name.clone(), value.clone()));
             }
         }

@@ -21,7 +21,11 @@ pub(crate) fn http_provider(
     let (logins, warnings) = saved_logins(environment);
     layers.warnings.extend(warnings);
     let keys = secrets::all(&layers.config, environment, &logins);
-    match routes(&layers.config, environment, logins) {
+    let withheld = layers.trust.withheld();
+    let untrusted = withheld.iter().filter_map(|entry| {
+        Some(entry.key().strip_prefix("providers.")?.split('.').next()?.to_owned())
+    });
+    match routes(&layers.config, environment, logins, untrusted.collect()) {
         Ok(routes) => {
             let provider = HttpProvider::new(routes);
             provider.secrets().add(keys);
@@ -41,7 +45,9 @@ pub(crate) fn changes_provider(
     environment: &Environment,
 ) -> Result<bool, ConfigError> {
     // An unknown provider is reported with its origin, once the layers are complete.
-    let Ok(routes) = routes(own, environment, saved_logins(environment).0) else { return Ok(true) };
+    let Ok(routes) = routes(own, environment, saved_logins(environment).0, Vec::new()) else {
+        return Ok(true);
+    };
     let chosen = model.config_with(&model.typed_value()?).map_err(ConfigError::Inconsistent)?;
     let model_of = |config: &Config| match &config.agent.model {
         Some(name) => name.0.clone(),
@@ -59,6 +65,7 @@ fn routes(
     config: &Config,
     environment: &Environment,
     logins: BTreeMap<String, Login>,
+    untrusted: Vec<String>,
 ) -> Result<Routes, ProviderError> {
     let agent = &config.agent;
     let provider = agent.provider.as_ref().map(|name| name.0.clone());
@@ -72,6 +79,7 @@ fn routes(
         no_stream: !agent.stream.0,
         models: config.models.clone(),
         endpoints: config.providers.clone(),
+        untrusted,
         logins,
         user_home: environment.user_home().map(Into::into),
     };
@@ -102,9 +110,12 @@ pub(crate) fn default_model(provider: &HttpProvider) -> String {
     let models = std::thread::scope(|scope| scope.spawn(|| probe(provider, &route)).join());
     let models = models.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
     match models.iter().find(|model| !model.name.contains("embed")) {
-        Some(model) => {
-            format!("{}{}", usual.strip_suffix(&route.model).unwrap_or_default(), model.name)
+        Some(model)
+            if !usual.contains('/') && routes.provider_of(&model.name) == route.provider =>
+        {
+            model.name.clone()
         }
+        Some(model) => format!("{}/{}", route.provider, model.name),
         None => usual,
     }
 }

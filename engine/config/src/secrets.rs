@@ -14,7 +14,8 @@ pub(crate) const SEARCH_KEYS: [(SearchEngine, &str); 2] =
 /// The settings of an MCP server that hold named values.
 pub(crate) const SERVER_CREDENTIALS: [&str; 3] = ["env", "environment", "headers"];
 /// One of those values is a key if its name ends so.
-const KEY_NAMES: [&str; 5] = ["key", "token", "secret", "password", "authorization"];
+const KEY_NAMES: [&str; 7] =
+    ["key", "token", "secret", "password", "authorization", "auth", "cookie"];
 /// These are hidden too, but commands keep them, since the `aws` program needs them.
 const CLOUD_KEYS: [&str; 2] = ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 /// A line of `name: value` for each header, some of which may be keys.
@@ -38,6 +39,13 @@ pub(crate) fn all(
     let mut keys: Vec<_> = variables.filter_map(|name| environment.get(name)).collect();
     keys.extend(logins.values().filter_map(|login| login.key.as_deref()));
     keys.extend(config.mcp.servers.values().flat_map(keys_of_server));
+    keys.extend(header_keys(config, environment));
+    keys.into_iter().filter(|key| key.len() >= SHORTEST_KEY).map(str::to_owned).collect()
+}
+
+/// The keys in the headers that go to providers.
+pub(crate) fn header_keys<'a>(config: &'a Config, environment: &'a Environment) -> Vec<&'a str> {
+    let mut keys = Vec::new();
     let configured = config.providers.values().flat_map(|endpoint| &endpoint.headers);
     keys.extend(configured.filter_map(|(name, value)| key_in(name, value)));
     let lines = environment.get(HEADERS_VARIABLE).unwrap_or_default().lines();
@@ -46,7 +54,8 @@ pub(crate) fn all(
             .filter_map(|line| line.split_once(':'))
             .filter_map(|(name, value)| key_in(name, value)),
     );
-    keys.into_iter().filter(|key| key.len() >= SHORTEST_KEY).map(str::to_owned).collect()
+    keys.retain(|key| key.len() >= SHORTEST_KEY);
+    keys
 }
 
 fn keys_of_server(server: &Value) -> Vec<&str> {

@@ -52,7 +52,17 @@ const QUOTA: &[&str] = &[
     "credit balance",
     "insufficient credits",
     "billing_",
+    "budget has been exceeded",
+    "insufficient balance",
+    "exceeded_current_quota",
+    "spending limit",
+    "limit: 0,",
+    "limit: 0 ",
 ];
+/// The server cannot do it, though its status says that it has only failed.
+const UNABLE: &[&str] = &["requires more system memory", "not implemented"];
+/// The model wrote a call that the provider could not read. It may do better on another try.
+const BAD_CALL: &[&str] = &["tool_use_failed", "tool call validation failed"];
 /// How providers say that the key is wrong, whatever status they give that.
 const BAD_KEY: &[&str] = &[
     "api_key_invalid",
@@ -81,14 +91,8 @@ const LACKS: &[&str] = &[
     "schema conversion failed",
 ];
 /// What a stream's error is called when it has no status and is worth another try.
-const TRANSIENT: &[&str] = &[
-    "server_error",
-    "internalserver",
-    "modelstreamerror",
-    "api_error",
-    "timeout",
-    "tool_use_failed",
-];
+const TRANSIENT: &[&str] =
+    &["server_error", "internalserver", "modelstreamerror", "api_error", "timeout"];
 
 impl ProviderError {
     /// From the body of a response whose status is not a success.
@@ -114,16 +118,22 @@ fn error_in(body: &Value) -> &Value {
 }
 
 fn read(status: Option<u16>, error: &Value, introduction: &str) -> ProviderError {
-    let message = format!("{introduction}: {}", message_of(error));
+    let mut message = format!("{introduction}: {}", message_of(error));
     let text = error.as_str().map_or_else(|| error.to_string(), str::to_owned).to_lowercase();
+    if QUOTA.iter().any(|phrase| text.contains(phrase)) {
+        message += "\nCheck the account's balance and limits, or choose another model with /model.";
+    }
     let classified = ProviderError::new(kind_of(status, error, &text), message);
     ProviderError { retry_after: retry::named_wait(&text), details: text.into(), ..classified }
 }
 
 fn kind_of(status: Option<u16>, error: &Value, text: &str) -> ErrorKind {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-    if says(QUOTA) {
+    if says(QUOTA) || says(UNABLE) || status == Some(501) {
         return ErrorKind::Other;
+    }
+    if says(BAD_CALL) {
+        return ErrorKind::Transient;
     }
     if says(BAD_KEY) {
         return ErrorKind::Setup;
@@ -229,6 +239,10 @@ mod tests {
             (404, "No endpoints found that support tool use", ErrorKind::Rejected),
             (500, "image input is not supported", ErrorKind::Rejected),
             (400, "Invalid `signature` in `thinking` block", ErrorKind::StaleReasoning),
+            (429, "Budget has been exceeded! Current cost: 10.1", ErrorKind::Other),
+            (429, "Quota exceeded, limit: 0, model: m. Please retry in 2s.", ErrorKind::Other),
+            (500, "model requires more system memory", ErrorKind::Other),
+            (400, r#"{"error": {"code": "tool_use_failed"}}"#, ErrorKind::Transient),
             (403, "The request signature is wrong", ErrorKind::Setup),
         ] {
             assert_eq!(ProviderError::from_response(status, body).kind, kind, "{body}");

@@ -191,10 +191,15 @@ async fn refused(route: &Route, proof: &Proof, response: Response) -> ProviderEr
 }
 
 fn add_setup_advice(error: &mut ProviderError, route: &Route) {
+    const NOT_ABOUT_KEY: [&str; 5] = ["moderation", "flagged", "region", "country", "access to"];
     match error.status {
         Some(300..=399 | 404 | 405) => {
             error.message +=
                 "\nCheck the model's name and the endpoint: `praisonai doctor` does both.";
+        }
+        Some(403) if NOT_ABOUT_KEY.iter().any(|phrase| error.details.contains(phrase)) => {
+            error.message +=
+                "\nThe provider does not allow this request. Choose another model with /model.";
         }
         Some(400 | 401 | 403) => {
             error.is_about_key = true;

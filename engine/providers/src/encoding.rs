@@ -41,7 +41,7 @@ impl Encoding {
     }
 
     pub(crate) fn body(&self, request: &Request) -> Value {
-        let request = history::reshaped(request, &self.quirks);
+        let request = history::reshaped(self.outgoing(request));
         let mut body = self.format().format().encode(self.outgoing(&request));
         remove_unset(&mut body);
         body

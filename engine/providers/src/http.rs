@@ -95,7 +95,9 @@ impl HttpProvider {
         request.parameters.max_tokens = Some(TRIAL_TOKENS);
         let encoding = Encoding::plain(route.api, route.model.clone());
         let body = encoding.body(&request).to_string();
-        self.shared.clients.send(route, &encoding.path(&request), Some(body)).await.map(drop)
+        let reply = self.shared.clients.send(route, &encoding.path(&request), Some(body)).await?;
+        // A gateway's sign-in page has the status of a success too.
+        decode(route.api, reply).try_for_each(|_| async { Ok(()) }).await
     }
 
     /// Sends a request whose answer is one small JSON value.

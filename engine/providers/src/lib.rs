@@ -51,7 +51,7 @@ pub use self::decode::decode;
 pub use self::error::{ErrorKind, ProviderError};
 pub use self::http::HttpProvider;
 pub use self::listing::ListedModel;
-pub use self::local::{LocalServer, local_servers};
+pub use self::local::{LocalServer, is_local_server, local_servers};
 pub use self::models::{KnownModel, ModelFacts, known_models, knows_patches, prices_as_of};
 pub use self::provider::{Delta, DeltaStream, Provider, Request};
 pub use self::retry::Changes;

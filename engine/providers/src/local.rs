@@ -15,6 +15,11 @@ const SERVERS: [(&str, &str, Option<&str>); 4] = [
 ];
 const PATIENCE: Duration = Duration::from_millis(400);
 
+/// Whether this is the name that one of the local servers is saved under.
+pub fn is_local_server(name: &str) -> bool {
+    SERVERS.iter().any(|(_, provider, _)| *provider == name)
+}
+
 /// A server that has answered with at least one model.
 pub struct LocalServer {
     /// The program that usually listens there.

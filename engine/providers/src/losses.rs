@@ -30,11 +30,32 @@ pub(crate) fn of(sent: Outgoing<'_>) -> Vec<String> {
     {
         losses.push(format!("refuses the tool {}, so it goes without it.", tool.name));
     }
+    if quirks.calls_in_words {
+        losses
+            .push("refuses earlier calls as they are, so it is told of them in words.".to_owned());
+    }
+    losses.extend(withheld_results(sent).into_iter().map(|subject| {
+        format!("is not shown the result of {subject}, which its provider refuses.")
+    }));
     let why = if quirks.no_images { "takes no images" } else { "has refused an image" };
     losses.extend(
         hidden_images(sent).into_iter().map(|name| format!("{why}, so it is not shown {name}.")),
     );
     losses.into_iter().map(|loss| format!("{} {loss}", request.model)).collect()
+}
+
+fn withheld_results(sent: Outgoing<'_>) -> Vec<String> {
+    let mut subjects = Vec::new();
+    if sent.quirks.refused_results.is_empty() {
+        return subjects;
+    }
+    for message in &sent.request.messages {
+        if let Message::Assistant(step) = message {
+            let withheld = step.results().filter(|(_, _, content)| sent.withholds(content));
+            subjects.extend(withheld.map(|(call, ..)| call.subject()));
+        }
+    }
+    subjects
 }
 
 fn hidden_images(sent: Outgoing<'_>) -> Vec<String> {

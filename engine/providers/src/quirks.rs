@@ -53,6 +53,8 @@ pub(crate) struct Quirks {
     pub(crate) no_reasoning: bool,
     /// It refuses its own reasoning in the history.
     pub(crate) no_reasoning_replay: bool,
+    /// It wants `reasoning_content` on every step with calls, even one that another model wrote.
+    pub(crate) needs_reasoning_field: bool,
 
     #[serde(alias = "no_old_images")]
     pub(crate) no_images: bool,
@@ -69,6 +71,10 @@ pub(crate) struct Quirks {
     pub(crate) schemas: Simplicity,
     /// A call's id must be nine letters or digits.
     pub(crate) short_ids: bool,
+    /// Earlier calls and their results are told in words, though it may make new ones.
+    pub(crate) calls_in_words: bool,
+    /// The digests of the results that it has refused, as a content filter does.
+    pub(crate) refused_results: Vec<u32>,
 
     /// The system prompt goes into the first message.
     pub(crate) no_system: bool,
@@ -92,7 +98,8 @@ impl Quirks {
         quirks.needs_responses = row.has("responses_only") && !route.is_moved;
         quirks.no_temperature = row.has("no_temperature");
         quirks.thinks = row.has("thinks");
-        quirks.reasoning_by_budget = row.has("budget");
+        // Gemini has levels of thinking only from its third generation on.
+        quirks.reasoning_by_budget = row.has("budget") || row.name.contains("/gemini-2.");
         quirks.no_images = row.has("no_images");
         quirks.no_tools = row.has("no_tools");
         quirks

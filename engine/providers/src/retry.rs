@@ -11,6 +11,8 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 /// A provider that asks for more is not waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// A named wait that has proved too short this often is only a minimum from then on.
+const TRUSTED_WAITS: u32 = 4;
 
 /// A server that still refuses a request after this many changes is not being understood.
 const MAX_CHANGES: usize = 16;
@@ -37,7 +39,11 @@ impl ProviderError {
             ErrorKind::Stalled => retry == 1,
             _ => false,
         };
-        let wait = self.retry_after.unwrap_or_else(|| backoff(retry, salt));
+        let wait = match self.retry_after {
+            Some(named) if retry <= TRUSTED_WAITS => named,
+            Some(named) => named.max(backoff(retry - TRUSTED_WAITS, salt)),
+            None => backoff(retry, salt),
+        };
         if is_worth_retrying && wait <= LONGEST_WAIT { Some(wait) } else { None }
     }
 
@@ -173,6 +179,12 @@ mod tests {
             let error = with_headers(ErrorKind::Transient, headers);
             assert_eq!(millis(&error, 1, 0), wait, "{headers:?}");
         }
+    }
+
+    #[test]
+    fn short_named_waits_do_not_use_up_the_retries() {
+        let error = with_headers(ErrorKind::Overloaded, &[("retry-after-ms", "20")]);
+        assert_eq!([4, 5, 14].map(|retry| millis(&error, retry, 0)), [20, 500, 30_000].map(Some));
     }
 
     #[test]

@@ -47,6 +47,10 @@ impl Route {
     /// The address of one of the wire format's paths. Both it and the base URL may have a query.
     pub(crate) fn url(&self, path: &str) -> Url {
         let mut base_path = self.base_url.path().trim_end_matches('/');
+        // Some providers' manuals give the whole address.
+        for end in ["/chat/completions", "/responses", "/messages"] {
+            base_path = base_path.strip_suffix(end).unwrap_or(base_path);
+        }
         if !self.api.format().base_url_has_version() {
             // Users add the version out of habit.
             base_path = base_path.trim_end_matches("/v1").trim_end_matches("/v1beta");

@@ -18,6 +18,7 @@ const LARGEST_RAISED_CAP: u64 = 128_000;
 /// Once so many tools' schemas were refused, all are simplified, to spare a request for each.
 const MOST_ODD_TOOLS: usize = 3;
 
+const ANY_WORDS: &[&str] = &[""];
 const CAP_NAMES: &[&str] = &[
     "max_tokens",
     "max_completion_tokens",
@@ -39,6 +40,17 @@ const NOT_SUPPORTED: &[&str] = &[
     "not enabled",
     "missing data required",
     "only text",
+];
+/// How a server says that it does not know the field `tools` at all.
+const UNKNOWN_TOOLS: &[&str] =
+    &["requires --", "unsupported param", "argument supplied: tools", "\"body\",\"tools\"]"];
+const ABOUT_CONTENT: &[&str] = &[
+    "content_filter",
+    "content management",
+    "moderation",
+    "inappropriate",
+    "sensitive",
+    "flagged",
 ];
 
 /// A request that was refused, and what the provider said.
@@ -94,6 +106,9 @@ const RULES: &[Rule] = &[
     rule(&["reasoning.summary", "reasoning summaries"], |quirks, _| {
         quirks.no_reasoning_summary = true;
     }),
+    rule(&["reasoning_content is missing", "missing `reasoning_content`"], |quirks, _| {
+        quirks.needs_reasoning_field = true;
+    }),
     rule(&["property 'reasoning", "reasoning_content", "extra_forbidden"], |quirks, _| {
         quirks.no_reasoning_replay = true;
     }),
@@ -122,28 +137,37 @@ const RULES: &[Rule] = &[
         }
         quirks.refused_images.extend(images.latest);
     }),
-    rule(ABOUT_IMAGES, |quirks, refusal| {
-        let images = refusal.sent.image_digests();
-        quirks.refused_images = [images.earlier, images.latest].concat();
-    }),
+    rule(ABOUT_IMAGES, hide_all_images),
     rule(
         &["tools", "tool use", "tool calling", "tool_choice", "tool choice", "function calling"],
         |quirks, refusal| {
-            quirks.no_tools |=
-                refusal.says(NOT_SUPPORTED) || refusal.says(&["requires --", "unsupported param"]);
+            quirks.no_tools |= refusal.says(NOT_SUPPORTED) || refusal.says(UNKNOWN_TOOLS);
         },
     ),
     rule(&["streaming", "'stream'", "\"stream\"", " stream ", "`stream`"], |quirks, _| {
         quirks.no_stream = true;
     }),
+    // The words may be unknown, and their cause in the history, where it would spoil every later turn.
+    // So what is unusual in a request is given up, one thing after another.
+    rule(ABOUT_CONTENT, withhold_latest_results),
+    rule(ANY_WORDS, hide_all_images),
+    rule(ANY_WORDS, |quirks, refusal| {
+        if refusal.sent.tool_specs().iter().any(|tool| tool.name.starts_with("mcp__")) {
+            quirks.schemas = quirks.schemas.next().min(Simplicity::InWords);
+        }
+    }),
+    rule(ANY_WORDS, |quirks, refusal| quirks.calls_in_words |= !refusal.says(ABOUT_CONTENT)),
+    rule(ANY_WORDS, withhold_latest_results),
 ];
 
 /// Every single change that a failure suggests, the likeliest first. Some may change nothing.
 pub(crate) fn after_failure(error: &ProviderError, sent: Outgoing<'_>) -> Vec<Quirks> {
-    const FOR_MISSING_PATH: &[Rule] = &[rule(&[""], leave_responses)];
+    const FOR_MISSING_PATH: &[Rule] = &[rule(ANY_WORDS, leave_responses)];
     const FOR_OVERFLOW: &[Rule] = &[
         rule(CAP_NAMES, lower_own_cap),
         rule(&["in the completion", "request too large"], lower_own_cap),
+        // A proxy's limit is on bytes, of which an image has many.
+        rule(&["entity too large", "payload too large"], hide_all_images),
     ];
     let rules = match error.kind {
         ErrorKind::Rejected => RULES,
@@ -188,6 +212,18 @@ fn numbers(text: &str) -> impl Iterator<Item = u64> {
     text.split(|c: char| !c.is_ascii_digit()).flat_map(str::parse)
 }
 
+fn hide_all_images(quirks: &mut Quirks, refusal: &Refusal<'_>) {
+    let images = refusal.sent.image_digests();
+    quirks.refused_images = [images.earlier, images.latest].concat();
+}
+
+/// The last step's results are all that the provider has not accepted before.
+fn withhold_latest_results(quirks: &mut Quirks, refusal: &Refusal<'_>) {
+    quirks.refused_results.extend(refusal.sent.latest_result_digests());
+    quirks.refused_results.sort_unstable();
+    quirks.refused_results.dedup();
+}
+
 /// Goes back to Chat Completions, if Responses was only our own choice.
 fn leave_responses(quirks: &mut Quirks, refusal: &Refusal<'_>) {
     if quirks.needs_responses {
@@ -216,7 +252,8 @@ fn limit_tools(quirks: &mut Quirks, refusal: &Refusal<'_>) {
     let sent = refusal.sent.request.tools.len() as u64;
     let stated =
         numbers(refusal.text).filter(|number| (2..sent).contains(number) && *number != 400).max();
-    quirks.most_tools = stated.map(|most| most as usize).or(quirks.most_tools);
+    let guessed = if refusal.says(&["too many"]) && sent > 1 { Some(sent / 2) } else { None };
+    quirks.most_tools = stated.or(guessed).map(|most| most as usize).or(quirks.most_tools);
 }
 
 /// Simplifies the schema of the tool that the refusal names or numbers, or else all of them.
@@ -331,7 +368,9 @@ mod tests {
                 json!({"efforts": ["low", "xhigh"]}),
             ),
             ("Invalid reasoning_effort", json!({"efforts": ["low", "medium", "high"]})),
-            ("Bad request", Value::Null),
+            ("Unrecognized request argument supplied: tools", json!({"no_tools": true})),
+            ("Too many tools", json!({"most_tools": 50})),
+            ("Invalid arguments passed to the model.", json!({"schemas": "plain"})),
         ] {
             assert_eq!(change(refusal), expected, "{refusal}");
         }

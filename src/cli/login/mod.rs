@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use praisonai::config::Logins;
 use praisonai::{Environment, LoadedConfig};
-use praisonai_providers::{Admits, ErrorKind, Route, Vendor, local_servers};
+use praisonai_providers::{Admits, ErrorKind, Route, Vendor, is_local_server, local_servers};
 
 use self::menu::Chosen;
 use super::{block_on, console};
@@ -73,11 +73,11 @@ pub fn log_out(provider: Option<&str>, environment: &Environment) -> anyhow::Res
 /// A provider of the config, or else a local server that goes by this name.
 fn named(name: &str, config: &LoadedConfig) -> anyhow::Result<Chosen> {
     let routes = config.provider().routes();
-    if Vendor::named(name).is_none()
-        && !routes.providers().contains(&name)
-        && let Some(server) =
-            block_on(local_servers())?.into_iter().find(|server| server.route.provider == name)
+    if Vendor::named(name).is_none() && !routes.providers().contains(&name) && is_local_server(name)
     {
+        let server =
+            block_on(local_servers())?.into_iter().find(|server| server.route.provider == name);
+        let server = server.with_context(|| format!("No {name} server with a model answers on its usual port. Start it, or give its base_url under `providers` in the config."))?;
         return Ok(Chosen::Local(Box::new(server)));
     }
     Ok(Chosen::Provider(name.to_owned()))
@@ -133,11 +133,17 @@ fn ask_and_try(route: &Route, config: &LoadedConfig) -> anyhow::Result<Option<St
     if provider.routes().provider_of(&model) == name && config.values().agent.model.is_some() {
         route.model = model.strip_prefix(&format!("{name}/")).unwrap_or(&model).to_owned();
     }
-    let tried = if route.model.is_empty() || is_optional {
-        block_on(provider.list_models(&route))?.map(drop)
-    } else {
-        block_on(provider.try_out(&route))?
-    };
+    let tried = block_on(async {
+        if route.model.is_empty() || is_optional {
+            let listed = provider.list_models(&route).await?;
+            // The list may be public, so the key is tried on one of its models.
+            match listed.into_iter().find(|model| !model.name.contains("embed")) {
+                Some(model) if key.is_some() && route.lists_models => route.model = model.name,
+                _ => return Ok(()),
+            }
+        }
+        provider.try_out(&route).await
+    })?;
     match tried {
         Ok(()) => {}
         // Whoever refuses the request itself has let the key in.

@@ -62,6 +62,8 @@ fn profile(variables: &Variables) -> HashMap<String, String> {
     for file in [config, credentials].into_iter().flatten() {
         let mut reader = Ini::new_cs();
         reader.set_inline_comment_symbols(Some(&[]));
+        // A service's own settings stand indented under its name, and are no settings of the profile.
+        reader.set_multiline(true);
         let mut sections = reader.load(&file).unwrap_or_default();
         for heading in [format!("profile {name}"), name.to_owned()] {
             let section = sections.remove(&heading).unwrap_or_default();

@@ -22,6 +22,7 @@ const WRAPPERS: [&str; 13] = [
     ";",
     ",",
 ];
+const NAMED_CALLS: [&str; 2] = ["[TOOL_CALLS]", "<tool_call>"];
 /// The fields of a call in JSON. An object with any other is something else.
 const FIELDS: [&str; 7] = ["name", "arguments", "parameters", "function", "tool", "type", "id"];
 /// A text that has shown no call by this length holds none.
@@ -46,7 +47,12 @@ pub(super) fn may_begin(text: &str) -> bool {
     };
     let is_in_fence = opening.ends_with(&format!("```{rest}"))
         && ["json", "xml"].iter().any(|name| name.starts_with(rest));
-    if is_in_fence || WRAPPERS.iter().chain(&[FUNCTION]).any(|start| agrees(rest, start)) {
+    // After one of these markers, a call may begin with its bare name.
+    let is_marked = NAMED_CALLS.iter().any(|marker| opening.trim_start().starts_with(marker));
+    if is_in_fence
+        || is_marked
+        || WRAPPERS.iter().chain(&[FUNCTION]).any(|start| agrees(rest, start))
+    {
         return true;
     }
     let compact: String = rest.strip_prefix('[').unwrap_or(rest).split_whitespace().collect();
@@ -61,6 +67,10 @@ pub(super) fn read(text: &str, tools: &[ToolSpec]) -> Option<Vec<Call>> {
         if let Some(function) = rest.strip_prefix(FUNCTION) {
             let (function, after) = function.split_once("</function>")?;
             calls.push(from_tags(function, tools)?);
+            rest = after;
+        } else if rest.starts_with(char::is_alphabetic) {
+            let (call, after) = from_name(rest, tools)?;
+            calls.push(call);
             rest = after;
         } else {
             let mut values = Deserializer::from_str(rest).into_iter::<Value>();
@@ -108,11 +118,37 @@ fn from_tags(function: &str, tools: &[ToolSpec]) -> Option<Call> {
         // The line breaks beside the tags belong to them.
         let text = text.strip_prefix('\n').unwrap_or(text);
         let text = text.strip_suffix('\n').unwrap_or(text);
-        let kind = &tool.parameters["properties"][name]["type"];
-        let is_text = kind.is_null() || kind.to_string().contains("string");
-        let typed = if is_text { None } else { serde_json::from_str(text).ok() };
-        arguments.insert(name.to_owned(), typed.unwrap_or_else(|| text.into()));
+        arguments.insert(name.to_owned(), argument(tool, name, text));
         rest = after;
     }
     Some(call(tool, arguments))
+}
+
+/// From a name, and then `[ARGS]` with JSON, or an `<arg_key>` and an `<arg_value>` for each argument. It
+/// also gives the text after the call.
+fn from_name<'a>(text: &'a str, tools: &[ToolSpec]) -> Option<(Call, &'a str)> {
+    let (name, mut rest) = text.split_at(text.find(['[', '<'])?);
+    let tool = tools.iter().find(|tool| tool.name == name.trim())?;
+    if let Some(json) = rest.strip_prefix("[ARGS]") {
+        let mut values = Deserializer::from_str(json).into_iter();
+        let arguments = values.next()?.ok()?;
+        return Some((call(tool, arguments), &json[values.byte_offset()..]));
+    }
+    let mut arguments = Map::new();
+    while let Some(pair) = rest.trim_start().strip_prefix("<arg_key>") {
+        let (name, after) = pair.split_once("</arg_key>")?;
+        let (text, after) =
+            after.trim_start().strip_prefix("<arg_value>")?.split_once("</arg_value>")?;
+        arguments.insert(name.to_owned(), argument(tool, name, text));
+        rest = after;
+    }
+    Some((call(tool, arguments), rest))
+}
+
+/// An argument that was written as bare text, in the type that the tool declares for it.
+fn argument(tool: &ToolSpec, name: &str, text: &str) -> Value {
+    let kind = &tool.parameters["properties"][name]["type"];
+    let is_text = kind.is_null() || kind.to_string().contains("string");
+    let typed = if is_text { None } else { serde_json::from_str(text).ok() };
+    typed.unwrap_or_else(|| text.into())
 }

@@ -73,6 +73,9 @@ impl Markup {
             pieces = vec![Delta::Text(reply.text())];
         } else if self.filter.has_thought {
             reply.parts = self.with_thoughts_apart(reply.parts);
+        } else if think::closes_in_mid_line(&reply.text()) {
+            (self.begins_in_thought, self.filter.has_closed_unopened) = (true, true);
+            reply.parts = self.with_thoughts_apart(reply.parts);
         }
         let mut shown = self.hold_calls(pieces);
         let held = self.held.take().unwrap_or_default();
@@ -165,6 +168,7 @@ mod tests {
             ("Yes.".to_owned(), "Yes.".to_owned())
         );
         assert_eq!(outcome("hm\n</think>\n\nYes.", 1, false).1, "Yes.");
+        assert_eq!(outcome("Let me see.</think>Yes.", 3, false).1, "Yes.");
         for text in ["hm</think>Yes.", "<think>hm</think>Yes.", "Yes."] {
             assert_eq!(outcome(text, 1, true), ("Yes.".to_owned(), "Yes.".to_owned()), "{text}");
         }
@@ -181,6 +185,8 @@ mod tests {
             (format!("[TOOL_CALLS] [{body}]"), 1),
             (r#"<|python_tag|>{"type": "function", "name": "read", "parameters": {"path": "a"}}"#.to_owned(), 1),
             (r#"{"function": {"name": "read", "arguments": "{\"path\": \"a\"}"}}"#.to_owned(), 1),
+            (r#"[TOOL_CALLS]read[ARGS]{"path": "a"}"#.repeat(2), 2),
+            ("<tool_call>read\n<arg_key>path</arg_key>\n<arg_value>a</arg_value>\n</tool_call>".to_owned(), 1),
             (r#"<function=read>{"path": "a"}</function>"#.to_owned(), 1),
             ("<tool_call>\n<function=read>\n<parameter=path>\na\n</parameter>\n</function>\n</tool_call>".to_owned(), 1),
         ] {
@@ -188,6 +194,9 @@ mod tests {
                 assert_eq!(outcome(&text, size, false), (String::new(), r#"read{"path":"a"}"#.repeat(count)), "{text}");
             }
         }
+        let thought =
+            "<function=read><parameter=path>a\n<think>\nb\n</think></parameter></function>";
+        assert_eq!(outcome(thought, 3, false).1, r#"read{"path":"a\n<think>\nb\n</think>"}"#);
         let typed =
             "<function=read><parameter=path>1</parameter><parameter=limit>2</parameter></function>";
         assert_eq!(outcome(typed, 3, false).1, r#"read{"path":"1","limit":2}"#);
@@ -203,6 +212,8 @@ mod tests {
             r#"{"name": "read", "description": "Reads.", "parameters": {"type": "object"}}"#,
             r#"{"name": "read"}"#,
             "[]",
+            "~~~\n<think>a</think>\n~~~",
+            "Qwen has tags.\n<think> opens one.\nThat is all.",
             "Models write <think> and </think>.\n```\n<think>\n</think>\n```\n<thin",
         ] {
             for size in [1, 999] {

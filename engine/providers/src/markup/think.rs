@@ -1,12 +1,15 @@
 //! Takes `<think>…</think>` out of a text that arrives in chunks.
 //!
-//! A tag opens a thought only at the start of a line outside a code block. So an answer can speak of it.
+//! A tag opens a thought only at the start of a line, outside code and calls. Once the answer has begun,
+//! it must also be closed. So an answer can speak of it.
 
 use crate::Delta;
 
 const OPEN: &str = "<think>";
 const CLOSE: &str = "</think>";
-const FENCE: &str = "```";
+const FENCES: [&str; 2] = ["```", "~~~"];
+/// An answer that begins with one of these may be a call, whose arguments must stay as they are.
+const DATA_STARTS: [char; 3] = ['<', '{', '['];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Place {
@@ -20,6 +23,8 @@ enum Place {
 pub(super) struct ThinkFilter {
     place: Place,
     is_in_code: bool,
+    /// `None` until the answer has a word.
+    is_data: Option<bool>,
     /// The end of the text so far, which more text could make into a tag.
     held: String,
     pub(super) has_thought: bool,
@@ -40,11 +45,19 @@ fn add(pieces: &mut Vec<Delta>, is_thought: bool, text: &str) {
     }
 }
 
+/// Whether a sentence of the text runs straight into a closing tag that nothing has opened.
+pub(super) fn closes_in_mid_line(text: &str) -> bool {
+    let Some((before, _)) = text.split_once(CLOSE) else { return false };
+    let is_quoted = before.contains(OPEN) || FENCES.iter().any(|fence| before.contains(fence));
+    !is_quoted && !before.starts_with(DATA_STARTS) && before.ends_with(['.', '!', '?', ')'])
+}
+
 impl ThinkFilter {
     pub(super) fn new(begins_in_thought: bool) -> Self {
         Self {
             place: if begins_in_thought { Place::InThought } else { Place::BeforeWords },
             is_in_code: false,
+            is_data: None,
             held: String::new(),
             has_thought: begins_in_thought,
             has_closed: false,
@@ -103,8 +116,12 @@ impl ThinkFilter {
             text = text.trim_start();
         }
         let start = if self.place == Place::BeforeWords { text.trim_start() } else { text };
-        if !self.is_in_code {
+        if !self.is_in_code && self.is_data != Some(true) {
             if let Some(rest) = start.strip_prefix(OPEN) {
+                if self.is_data.is_some() && !rest.contains(CLOSE) {
+                    self.held = text.to_owned();
+                    return "";
+                }
                 (self.place, self.has_thought) = (Place::InThought, true);
                 return rest;
             }
@@ -114,18 +131,20 @@ impl ThinkFilter {
                     add(pieces, true, &thought);
                 }
                 (self.has_thought, self.has_closed, self.has_closed_unopened) = (true, true, true);
-                self.place = Place::BeforeWords;
+                (self.place, self.is_data) = (Place::BeforeWords, None);
                 return rest;
             }
         }
-        if [OPEN, CLOSE, FENCE]
+        if [OPEN, CLOSE]
             .iter()
+            .chain(&FENCES)
             .any(|mark| mark.len() > start.len() && mark.starts_with(start))
         {
             self.held = text.to_owned();
             return "";
         }
-        self.is_in_code ^= start.starts_with(FENCE);
+        self.is_in_code ^= FENCES.iter().any(|fence| start.starts_with(fence));
+        self.is_data.get_or_insert(start.starts_with(DATA_STARTS));
         add(pieces, false, &text[..text.len() - start.len()]);
         self.place = Place::InLine;
         start

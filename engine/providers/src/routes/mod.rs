@@ -113,20 +113,49 @@ impl Routes {
     /// The route of a model. Fails if its provider has no key, or its endpoint is not a URL.
     pub fn resolve(&self, model: &str) -> Result<Route, ProviderError> {
         let (choice, name) = self.choose(model);
+        self.check_prefix(model, choice)?;
         if choice.vendor.admits == Admits::KeyHolders && !self.is_set_up(choice) {
             return Err(self.missing_key(model, choice));
         }
         if name.is_empty() {
-            return Err(ProviderError::setup(format!(
-                "Name a model, as in: --model {}/NAME",
-                choice.name
-            )));
+            return Err(needs_name(choice));
         }
         let route = self.route(choice, name)?;
+        let is_name = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         match self.endpoint(choice).and_then(|endpoint| endpoint.key_env.as_ref()) {
+            // It is not repeated, since it may be the key itself.
+            Some(variable) if !is_name(variable) => Err(ProviderError::about_key(format!(
+                "providers.{}.key_env takes the name of a variable, such as CORP_KEY, with no `$`.",
+                choice.name
+            ))),
             Some(variable) if route.key_source.is_none() => Err(needs_key(model, choice, variable)),
             _ => Ok(route),
         }
+    }
+
+    /// Fails if the model's name was meant for another provider than the one that would get it.
+    fn check_prefix(&self, model: &str, choice: Choice<'_>) -> Result<(), ProviderError> {
+        let (prefix, rest) = model.split_once('/').unwrap_or((model, ""));
+        if self.routing.untrusted.iter().any(|name| name == prefix) && self.find(prefix).is_none() {
+            return Err(ProviderError::setup(format!(
+                "The provider {prefix} is this project's own, and is used only once you have run `praisonai trust`."
+            )));
+        }
+        if let Some(named) = self.find(prefix) {
+            if *named.vendor == CUSTOM && rest.is_empty() {
+                return Err(needs_name(named));
+            }
+            return Ok(());
+        }
+        let mut own = self.choices().filter(|other| *other.vendor == CUSTOM);
+        let is_slip = own.any(|other| strsim::damerau_levenshtein(other.name, prefix) == 1);
+        // Only a gateway has models with a slash in their names.
+        let goes_to_openai =
+            choice.vendor == Vendor::first() && self.custom_base_url(choice).is_none();
+        if !rest.is_empty() && (is_slip || (goes_to_openai && self.has_provider())) {
+            self.named(prefix)?;
+        }
+        Ok(())
     }
 
     /// The route to a provider's default model, if it has one, whether or not it has a key.
@@ -340,6 +369,10 @@ impl Routes {
             ))
         })
     }
+}
+
+fn needs_name(choice: Choice<'_>) -> ProviderError {
+    ProviderError::setup(format!("Name a model, as in: --model {}/NAME", choice.name))
 }
 
 fn needs_key(model: &str, choice: Choice<'_>, variable: &str) -> ProviderError {

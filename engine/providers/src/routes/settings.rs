@@ -22,6 +22,8 @@ pub struct Routing {
     pub models: BTreeMap<String, ModelFacts>,
     /// More providers, by the name that their models begin with. A vendor's name changes that vendor.
     pub endpoints: BTreeMap<String, Endpoint>,
+    /// The names of the endpoints that a project has set up, while it is not trusted.
+    pub untrusted: Vec<String>,
     /// What was saved for each provider.
     pub logins: BTreeMap<String, Login>,
     /// Where the clouds' own tools keep their credentials, and where a key's command runs.

@@ -29,7 +29,7 @@ fn a_models_name_picks_its_vendor_and_that_vendors_key() {
     let routes = routes("OPENAI_API_KEY=o ANTHROPIC_API_KEY=a GOOGLE_API_KEY=g GROQ_API_KEY=q");
     for (model, expected) in [
         ("gpt-4o", "openai responses gpt-4o o"),
-        ("meta/llama", "openai responses meta/llama o"),
+        ("openai/meta/llama", "openai responses meta/llama o"),
         ("claude-opus-5", "anthropic anthropic claude-opus-5 a"),
         ("google/gemma", "gemini gemini gemma g"),
         ("groq/openai/gpt-oss", "groq chat openai/gpt-oss q"),

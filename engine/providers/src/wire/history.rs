@@ -6,18 +6,21 @@ use std::sync::Arc;
 use praisonai_state::{Message, Part, Step, UserMessage};
 use serde_json::json;
 
+use super::{CallResult, Outgoing};
 use crate::Request;
-use crate::quirks::Quirks;
 
 const NO_TOOLS: &str =
     "You have no tools now. Answer in words, and say what the user should run or change.";
 
-pub(crate) fn reshaped<'a>(request: &'a Request, quirks: &Quirks) -> Cow<'a, Request> {
-    let mut request = Cow::Borrowed(request);
-    if quirks.no_tools && !request.tools.is_empty() {
-        let request = request.to_mut();
-        request.system = format!("{}\n\n{NO_TOOLS}", request.system);
-        request.messages = without_calls(&request.messages);
+pub(crate) fn reshaped(outgoing: Outgoing<'_>) -> Cow<'_, Request> {
+    let quirks = outgoing.quirks;
+    let mut request = Cow::Borrowed(outgoing.request);
+    let lacks_tools = quirks.no_tools && !request.tools.is_empty();
+    if lacks_tools {
+        request.to_mut().system += &format!("\n\n{NO_TOOLS}");
+    }
+    if lacks_tools || quirks.calls_in_words {
+        request.to_mut().messages = without_calls(outgoing);
     }
     if quirks.no_system {
         let request = request.to_mut();
@@ -28,10 +31,10 @@ pub(crate) fn reshaped<'a>(request: &'a Request, quirks: &Quirks) -> Cow<'a, Req
     request
 }
 
-/// The messages, with the calls that another model made and their results as words.
-fn without_calls(messages: &[Message]) -> Vec<Message> {
+/// The messages, with the calls and their results as words.
+fn without_calls(outgoing: Outgoing<'_>) -> Vec<Message> {
     let mut plain: Vec<Message> = Vec::new();
-    for message in messages {
+    for message in &outgoing.request.messages {
         match (message, plain.last_mut()) {
             (Message::User(user), Some(Message::User(results))) => {
                 *results = UserMessage {
@@ -41,7 +44,7 @@ fn without_calls(messages: &[Message]) -> Vec<Message> {
             }
             (Message::Assistant(step), _) if step.calls().next().is_some() => {
                 let (mut said, mut results) = (step.text(), String::new());
-                for (call, _, content) in step.results() {
+                for CallResult { call, content, .. } in outgoing.results(step) {
                     said += &format!("\n[Called {} with {}]", call.name, json!(call.arguments));
                     results += &format!("[The result of {}]\n{content}\n", call.name);
                 }

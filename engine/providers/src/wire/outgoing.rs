@@ -12,6 +12,7 @@ use crate::quirks::Quirks;
 use crate::schema::{self, Simplicity};
 
 const UNSEEN_IMAGE: &str = "\n[An image was here. You cannot see it: this model does not take it.]";
+const REFUSED_RESULT: &str = "[The provider refuses this result, so you cannot see it.]";
 
 /// A request on its way to one server. Its methods apply the quirks, so prefer them to the fields
 /// of `request`.
@@ -57,8 +58,8 @@ impl Image<'_> {
     }
 }
 
-fn digest(base64: &str) -> u32 {
-    xxhash_rust::xxh3::xxh3_64(base64.as_bytes()) as u32
+fn digest(text: &str) -> u32 {
+    xxhash_rust::xxh3::xxh3_64(text.as_bytes()) as u32
 }
 
 fn attached_images(message: &UserMessage) -> Vec<Image<'_>> {
@@ -109,10 +110,29 @@ impl<'a> Outgoing<'a> {
     pub(crate) fn results<'s>(&self, step: &'s Step) -> Vec<CallResult<'s>> {
         let mut results = Vec::new();
         for (call, outcome, content) in step.results() {
+            let content = if self.withholds(&content) { REFUSED_RESULT.into() } else { content };
             let (content, images) = self.without_hidden(content, result_images(step, call));
             results.push(CallResult { call, has_failed: outcome != Outcome::Ok, content, images });
         }
         results
+    }
+
+    /// Whether a call's result is one that the provider has refused.
+    pub(crate) fn withholds(&self, result: &str) -> bool {
+        let refused = &self.quirks.refused_results;
+        !refused.is_empty() && refused.contains(&digest(result))
+    }
+
+    /// The digests of the results of the last step that has any.
+    pub(crate) fn latest_result_digests(&self) -> Vec<u32> {
+        for message in self.request.messages.iter().rev() {
+            if let Message::Assistant(step) = message
+                && step.calls().next().is_some()
+            {
+                return step.results().map(|(_, _, content)| digest(&content)).collect();
+            }
+        }
+        Vec::new()
     }
 
     /// The model is told of an image that it does not get.

@@ -23,7 +23,7 @@ pub(crate) enum RunError {
     #[error(transparent)]
     BrokeOff(ProviderError),
     #[error(
-        "{0}\nIt does not fit the model's window, even after compacting. Send less, or use another model."
+        "{0}\nIt does not fit the model's window or the account's limit, even after compacting. Send less, lower agent.max_tokens if it is set, or use another model."
     )]
     DoesNotFit(#[source] ProviderError),
     #[error("The provider withheld the reply ({}).", .0.as_deref().unwrap_or("content filter").trim_end_matches('.'))]

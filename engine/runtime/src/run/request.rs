@@ -139,9 +139,11 @@ impl Agent {
     }
 
     async fn wait_for_retry(&self, error: ProviderError, number: u32) -> Result<(), RunError> {
-        let is_overloaded = error.kind == ErrorKind::Overloaded;
-        let limit =
-            if is_overloaded { self.settings.overload_retries } else { self.settings.retries };
+        let limit = match error.kind {
+            ErrorKind::Overloaded => self.settings.overload_retries,
+            ErrorKind::Stalled => self.settings.retries.min(1),
+            _ => self.settings.retries,
+        };
         let now = self.effects.clock.now();
         // The jitter comes from the log and the clock, so that a simulation repeats exactly.
         let salt = self.state(|state| state.ui.seq) + now.0;

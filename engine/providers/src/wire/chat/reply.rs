@@ -303,9 +303,19 @@ fn read_usage(counts: Counts, reply: &mut ReplyBuilder) {
 }
 
 fn finish(reason: &str) -> Result<Finish, ProviderError> {
-    match reason {
-        "length" | "model_length" => Ok(Finish::Length),
-        "content_filter" | "refusal" => Ok(Finish::Filtered),
+    match reason.to_lowercase().as_str() {
+        "length" | "model_length" | "max_tokens" => Ok(Finish::Length),
+        "content_filter"
+        | "content_filtered"
+        | "refusal"
+        | "sensitive"
+        | "guardrail_intervened"
+        | "safety"
+        | "recitation"
+        | "blocklist"
+        | "prohibited_content"
+        | "spii"
+        | "error_toxic" => Ok(Finish::Filtered),
         "error" | "abort" | "insufficient_system_resource" => Err(ProviderError::gave_up(reason)),
         _ => Ok(Finish::Complete),
     }

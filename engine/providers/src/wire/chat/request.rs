@@ -105,7 +105,8 @@ fn assistant_message(outgoing: Outgoing<'_>, step: &Step) -> Value {
     message["tool_calls"] = calls.into();
     // DeepSeek wants the field on every step with calls, even one that another model wrote.
     let is_deepseek = outgoing.request.model.starts_with("deepseek");
-    if is_deepseek && takes_reasoning && message.get("reasoning_content").is_none() {
+    let needs_field = outgoing.quirks.needs_reasoning_field || (is_deepseek && takes_reasoning);
+    if needs_field && message.get("reasoning_content").is_none() {
         message["reasoning_content"] = "".into();
     }
     message
