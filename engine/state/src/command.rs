@@ -65,6 +65,8 @@ pub enum Command {
         /// The new mode. `plan` turns plan mode on, and any other turns it off.
         mode: ApprovalMode,
     },
+    /// Goes on to the next of `prompt`, `accept-edits`, `auto` and `plan`, for this launch alone.
+    NextMode,
     /// Turns the read-only plan mode on or off.
     SetPlan {
         /// Whether it is to be on.

@@ -41,7 +41,7 @@ mod update;
 pub mod words;
 
 pub use byte_path::BytePath;
-pub use catalog::{Catalog, Suggestion};
+pub use catalog::{Catalog, ModelChoice, Suggestion, Suggestions};
 pub use command::{Answer, Command};
 pub use conversation::{
     Breakdown, CallProgress, Conversation, Droppable, Entry, Item, Kept, Message, Source,

@@ -45,6 +45,16 @@ impl ApprovalMode {
         Self::NAMES.iter().map(|(mode, _)| *mode)
     }
 
+    /// The mode that Shift-Tab goes on to. It never leads to `bypass`.
+    pub fn next(self) -> Self {
+        match self {
+            Self::Prompt => Self::AcceptEdits,
+            Self::AcceptEdits => Self::Auto,
+            Self::Auto => Self::Plan,
+            Self::Plan | Self::Bypass | Self::Reject => Self::Prompt,
+        }
+    }
+
     /// Whether `auto` is a step up from this mode. One that refuses calls was chosen to do so.
     pub fn can_rise_to_auto(self) -> bool {
         matches!(self, Self::Prompt | Self::AcceptEdits)

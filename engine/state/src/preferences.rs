@@ -26,8 +26,12 @@ pub struct Preferences {
     pub show_status_bar: bool,
     /// The colours.
     pub color_scheme: Theme,
-    /// Whether the terminal's bell calls for the user's attention.
+    /// Whether the terminal's bell and a desktop notification call for the user's attention.
     pub bell: bool,
+    /// Whether the window's title says what the agent is doing.
+    pub window_title: bool,
+    /// Whether the full screen takes the mouse.
+    pub mouse: bool,
 }
 
 impl Default for Preferences {
@@ -44,6 +48,8 @@ impl Default for Preferences {
             show_status_bar: true,
             color_scheme: Theme::Default,
             bell: true,
+            window_title: true,
+            mouse: true,
         }
     }
 }
@@ -51,6 +57,11 @@ impl Default for Preferences {
 impl Preferences {
     /// The prompt of a user who has chosen none.
     pub const DEFAULT_PROMPT: &str = "❯ ";
+
+    /// Whether code is drawn in the colours of its syntax.
+    pub fn highlights_code(&self) -> bool {
+        self.enable_syntax_highlighting && self.has_colour()
+    }
 
     /// Whether anything is drawn in colour.
     pub fn has_colour(&self) -> bool {

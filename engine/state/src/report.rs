@@ -91,7 +91,29 @@ pub enum Report {
     },
     /// From `/redo`.
     Redo(Redo),
-    /// From `/diff` and `/expand`, and before an undo or a redo writes files.
+    /// From `/diff`.
+    Changes {
+        /// In the order of their paths.
+        files: Vec<FileDiff>,
+    },
+    /// From `/rewind`.
+    RewindPoints {
+        /// Oldest first.
+        points: Vec<RewindPoint>,
+    },
+    /// From `/model`.
+    Model {
+        /// The session's model.
+        current: String,
+    },
+    /// From `/copy`: a text for the clipboard.
+    Copy {
+        /// The text.
+        text: String,
+    },
+    /// From `/resume`: sessions to choose from.
+    Resumable(SessionList),
+    /// From `/expand`, and before an undo or a redo writes files.
     Diff {
         /// In the order of their paths.
         files: Vec<FileDiff>,
@@ -149,6 +171,9 @@ pub enum Report {
     Help {
         /// The built-in commands, and then the user's own.
         commands: Vec<CommandHelp>,
+        /// Whether each is to be described, as `/help all` asks.
+        #[serde(default)]
+        in_full: bool,
     },
     /// From `/help NAME`.
     CommandHelp(CommandHelp),
@@ -313,6 +338,9 @@ pub struct LanguageServer {
 pub struct Undo {
     /// Whether `/revert` asked for it, and not `/undo`.
     pub revert: bool,
+    /// Whether `/rewind` asked for it, which hands the first turn's message back to be edited.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub rewind: bool,
     /// Oldest first.
     pub turns: Vec<TurnLabel>,
     /// Which sides of those turns went back.
@@ -419,6 +447,17 @@ pub struct TurnLabel {
     pub label: String,
 }
 
+/// A message that `/rewind` can go back to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RewindPoint {
+    /// The turn that it began.
+    pub turn: TurnLabel,
+    /// How many files that turn changed.
+    pub file_count: usize,
+    /// The first few of them.
+    pub files: Vec<String>,
+}
+
 /// A message that waits for its turn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QueuedMessage {
@@ -474,6 +513,9 @@ pub struct CommandHelp {
     pub arguments: String,
     /// What it does.
     pub summary: String,
+    /// The heading that it stands under. It is empty for a user's own command.
+    #[serde(default)]
+    pub group: String,
     /// Where a user's own command came from. A built-in one has `None`.
     pub source: Option<String>,
 }

@@ -22,6 +22,9 @@ pub struct Summary {
     pub project_id: Option<String>,
     /// Identifies `workspace` wherever it is moved. Format 1 has none.
     pub location: Option<WorkspaceRef>,
+    /// The git branch of its latest turn.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// Its latest model.
     pub model: String,
     /// Whether it is at work.
@@ -63,6 +66,7 @@ impl Summary {
             session_id: ui.session_id.clone(),
             name: ui.title.clone(),
             project: ui.project.clone(),
+            branch: ui.branch.clone(),
             model: ui.model.clone(),
             status: if ui.is_processing() { Activity::Running } else { Activity::Idle },
             message_count: ui.message_count,

@@ -36,13 +36,13 @@ impl Text {
         self.len() == 0
     }
 
-    /// Everything pushed since [`len`](Self::len) returned `offset`.
+    /// Everything from the byte `offset` on, or from the start of the character that holds it.
     pub fn since(&self, offset: usize) -> String {
         let first = self.segments.partition_point(|(end, _)| *end <= offset);
         let segments = self.segments[first..].iter().map(|(end, text)| (end - text.len(), &**text));
         segments
             .chain([(self.tail_start(), self.tail.as_str())])
-            .filter_map(|(start, text)| text.get(offset.saturating_sub(start)..))
+            .map(|(start, text)| &text[text.floor_char_boundary(offset.saturating_sub(start))..])
             .collect()
     }
 

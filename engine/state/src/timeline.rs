@@ -1,5 +1,6 @@
 //! The turns that can be undone, and the undos that can be redone.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -169,6 +170,26 @@ impl Turn {
         self.calls().flat_map(|call| &call.changed.changes)
     }
 
+    /// The files that it has left changed, apart from ignored ones, in the order of their paths.
+    pub fn changed_files(&self) -> Vec<&BytePath> {
+        let mut versions = BTreeMap::new();
+        for change in self.changes().filter(|change| !change.ignored) {
+            versions.entry(&change.path).or_insert((&change.before, &change.after)).1 =
+                &change.after;
+        }
+        let is_file =
+            |version: &Version| !matches!(version, Version::Absent | Version::Folder { .. });
+        versions
+            .retain(|_, (before, after)| before != after && (is_file(before) || is_file(after)));
+        versions.into_keys().collect()
+    }
+
+    /// Whether it began with a message that is still in the conversation.
+    pub fn has_message(&self) -> bool {
+        // The place of a slash command, such as `/compact`, adds nothing to the count of turns.
+        self.chat.as_ref().is_some_and(|mark| mark.turn_count < self.number)
+    }
+
     /// What its calls changed that cannot be taken back.
     pub fn uncovered(&self) -> impl Iterator<Item = &String> {
         self.calls().flat_map(|call| &call.changed.uncovered)
@@ -222,6 +243,11 @@ impl Timeline {
     /// The turns that have something in `scope` left to undo, oldest first.
     pub fn undoable(&self, scope: Scope) -> Vec<&Turn> {
         self.turns.iter().filter(|turn| turn.has(scope)).collect()
+    }
+
+    /// How many turns an undo must take, in `scope`, to go back to before this one.
+    pub fn count_from(&self, first: &Turn, scope: Scope) -> usize {
+        self.turns.iter().filter(|turn| turn.began >= first.began && turn.has(scope)).count()
     }
 
     /// The undo that the next redo takes back.

@@ -73,6 +73,11 @@ pub enum EventKind {
         /// Identifies the workspace wherever it is moved. Format 1 has none.
         location: Option<WorkspaceRef>,
     },
+    /// A turn has found the workspace on another git branch than the last one did.
+    BranchChanged {
+        /// `None` for a detached `HEAD`, or outside a repository.
+        branch: Option<String>,
+    },
     /// Later requests go to another model.
     ModelChanged {
         /// The new model.

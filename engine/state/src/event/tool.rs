@@ -170,6 +170,9 @@ pub struct ToolStarted {
     /// Whether it is a command that counts as a read, and runs where it can do nothing else.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub as_read: bool,
+    /// Whether it is a command that only reads as far as its text tells, wherever it runs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub only_looks: bool,
     /// The tool whose work the call does, and whose permission it has, if that is another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub acts_as: Option<String>,

@@ -52,7 +52,7 @@ pub struct State {
 impl State {
     /// Raise this when stored events come to fold differently, or this type changes its shape. States
     /// that were saved under another number are then ignored.
-    pub const VERSION: u32 = 8;
+    pub const VERSION: u32 = 9;
 
     /// The state after these events.
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
@@ -120,6 +120,7 @@ impl State {
                 ui.project_id = project_id.clone();
                 ui.location = location.clone();
             }
+            E::BranchChanged { branch } => ui.branch.clone_from(branch),
             E::ModelChanged { model } => {
                 ui.model = model.clone();
                 ui.window = None;
@@ -249,6 +250,7 @@ impl State {
         self.last_turn = None;
         self.awaited_tasks.clear();
         self.ui.transcript.wipe();
+        self.ui.checklist.clear();
         self.ui.message_count = 0;
         self.ui.turn_count = 0;
         self.ui.context_tokens = 0;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{State, push_bounded};
 use crate::event::{AttachmentAdded, Cause, Level, Notice, RunKind, RunQueued};
 use crate::report::Report;
-use crate::ui::{Body, ChatMessage, Role, Run, RunState, Task};
+use crate::ui::{Body, ChatMessage, Role, Run, RunState, Task, TurnEnd};
 use crate::{Attachment, Conversation, Event, EventKind, Input, Text, words};
 
 /// More than are shown, so that some are left after an undo.
@@ -112,6 +112,9 @@ impl State {
             }
             return;
         }
+        if self.ui.checklist.iter().all(|item| item.done) {
+            self.ui.checklist.clear();
+        }
         run.turn = Some(run.id.clone());
         self.mark_turn(run);
         self.main.push_user(run.input.clone());
@@ -185,7 +188,26 @@ impl State {
         // Any other failure has an `error_occurred` of its own.
         if let (Some(Cause::Crash), Some(error)) = (cause, &run.error) {
             self.show(event, Notice::new(Level::Warning, error));
+        } else {
+            self.sum_up_turn(event, run);
         }
+    }
+
+    fn sum_up_turn(&mut self, event: &Event, run: &Run) {
+        let turn = self.timeline.turns.iter().rfind(|turn| Some(&turn.run) == run.turn.as_ref());
+        let changed_files = match turn {
+            Some(turn) if turn.changes().next().is_some() => turn.changed_files().len(),
+            // Without checkpoints, only the work of file tools is known.
+            _ => self.ui.transcript.written_paths().len(),
+        };
+        let started_at = run.started_at.unwrap_or(event.timestamp);
+        let end = TurnEnd {
+            state: run.state,
+            duration: event.timestamp.since(started_at).as_millis() as u64,
+            changed_files,
+            cost: run.spend.known_cost(),
+        };
+        self.ui.transcript.push_closed(event, Body::TurnEnd(end));
     }
 
     fn show_interruption(&mut self, event: &Event, run: &Run) {

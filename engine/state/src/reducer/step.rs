@@ -149,12 +149,25 @@ impl State {
         // A turn that was handed off sent no request of its own.
         let run = event.run_id.as_ref().and_then(|run| self.ui.run(run));
         let was_asked = run.is_none_or(|run| run.input.assignments.is_empty());
+        self.charge_run(event, reply);
         let spend = &mut self.ui.spend;
         spend.requests += u64::from(was_asked);
         spend.usage.add(reply.usage);
         match reply.cost {
             Some(cost) => spend.cost += cost,
             None => spend.unpriced += 1,
+        }
+    }
+
+    /// Adds a reply's cost to its run, and to the runs that wait for that one.
+    fn charge_run(&mut self, event: &Event, reply: &Reply) {
+        let mut charged = event.run_id.clone();
+        // A parent has begun before its children.
+        for run in self.ui.running.iter_mut().rev() {
+            if Some(&run.id) == charged.as_ref() {
+                run.spend.add_reply(reply);
+                charged.clone_from(&run.parent);
+            }
         }
     }
 
@@ -171,10 +184,10 @@ impl State {
     }
 
     pub(super) fn start_call(&mut self, event: &Event, started: &ToolStarted) {
-        let ToolStarted { call_id, tool, target, .. } = started;
+        let ToolStarted { call_id, tool, target, only_looks, .. } = started;
         let progress = CallProgress::Started { target: target.clone() };
         self.with_run(event, |_, conversation| conversation.advance_call(call_id, progress));
-        self.open_call_block(event, call_id, tool, target);
+        self.open_call_block(event, call_id, tool, target, *only_looks);
     }
 
     pub(super) fn show_call_output(&mut self, event: &Event, output: &ToolOutput) {
@@ -196,29 +209,43 @@ impl State {
             conversation.advance_call(call_id, done);
             conversation.load_tools(&result.loaded_tools);
         });
-        if !event.run_id.as_ref().is_some_and(|run| self.side.contains_key(run)) {
+        let is_side = event.run_id.as_ref().is_some_and(|run| self.side.contains_key(run));
+        if !is_side {
             self.awaited_tasks.extend(result.task_id.clone());
             self.awaited_tasks.retain(|id| result.ended_task.as_ref() != Some(id));
         }
         self.drop_question(event, call_id);
         if self.call_block(event, call_id).is_none() {
-            self.open_call_block(event, call_id, tool, target);
+            self.open_call_block(event, call_id, tool, target, false);
         }
-        if let Some(Block { body: Body::Tool(tool), open, .. }) = self.call_block(event, call_id) {
-            tool.output.clear();
-            tool.result = Some(Arc::new(result.clone()));
-            *open = false;
+        if let Some(block) = self.call_block(event, call_id) {
+            if let Body::Tool(tool) = &mut block.body {
+                tool.output.clear();
+                tool.result = Some(Arc::new(result.clone()));
+            }
+            block.close(event);
         }
         if let Some(items) = &result.checklist {
+            if !is_side {
+                self.ui.checklist.clone_from(items);
+            }
             self.show_report(event, Level::Info, Report::Checklist { items: items.clone() });
         }
     }
 
-    fn open_call_block(&mut self, event: &Event, call: &CallId, tool: &str, target: &str) {
+    fn open_call_block(
+        &mut self,
+        event: &Event,
+        call: &CallId,
+        tool: &str,
+        target: &str,
+        only_looks: bool,
+    ) {
         let block = ToolBlock {
             call_id: call.clone(),
             tool: tool.to_owned(),
             target: target.to_owned(),
+            only_looks,
             output: String::new(),
             result: None,
         };

@@ -240,11 +240,11 @@ fn an_undo_cuts_the_transcript_up_to_its_own_command_and_a_redo_restores_it() {
     let ids = |session: &Session| -> Vec<u64> {
         session.state.ui.transcript.blocks.iter().map(|block| block.id).collect()
     };
-    assert_eq!(ids(&session), [0, 1, 4, 5]);
+    assert_eq!(ids(&session), [0, 1, 2, 6, 7]);
     assert_eq!(session.conversation(), ["first", "1"]);
 
     session.add("", "turns_redone", json!({"changes": []}));
-    assert_eq!(ids(&session), [0, 1, 2, 3, 4, 5]);
+    assert_eq!(ids(&session), [0, 1, 2, 3, 4, 5, 6, 7]);
     assert_eq!(session.conversation(), ["first", "1", "second", "2"]);
 }
 

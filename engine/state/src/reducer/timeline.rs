@@ -262,6 +262,7 @@ impl State {
         self.last_turn = None;
 
         let ui = &mut self.ui;
+        ui.checklist.clear();
         let later_messages = ui.message_count.saturating_sub(mark.message_count) as usize;
         let kept_messages = ui.last_messages.len().saturating_sub(later_messages);
         let removed = RemovedChat {

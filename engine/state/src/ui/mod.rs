@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 pub use self::overview::{Overview, RunOverview};
 pub use self::run::{Phase, Run, RunState, Timing};
 pub use self::tasks::{AmbiguousTask, Task, TaskStatus};
-pub use self::transcript::{Block, Body, ToolBlock, Transcript};
-use crate::event::{Question, RunKind, Switch, Window, WorkspaceRef};
+pub use self::transcript::{Block, Body, ToolBlock, Transcript, TurnEnd};
+use crate::event::{ChecklistItem, Question, RunKind, Switch, Window, WorkspaceRef};
 pub use crate::event::{Screen, Widget};
 use crate::{ApprovalMode, Attachment, RunId, SessionId, Text, Timestamp, Usage};
 
@@ -39,6 +39,9 @@ pub struct UIStateModel {
     pub project_id: Option<String>,
     /// Identifies `workspace` wherever it is moved. Format 1 has none.
     pub location: Option<WorkspaceRef>,
+    /// The git branch that the latest turn worked on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     /// The model that the next turn asks.
     pub model: String,
     /// How hard it thinks, if that was chosen in the session.
@@ -63,6 +66,9 @@ pub struct UIStateModel {
     pub active_at: Timestamp,
     /// The recent part of what the user has seen.
     pub transcript: Transcript,
+    /// The model's checklist. A finished one goes when the next turn begins.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checklist: Vec<ChecklistItem>,
     /// How many messages stand, on both sides.
     pub message_count: u64,
     /// How many turns stand.

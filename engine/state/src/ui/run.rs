@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Spend;
 use crate::event::{Purpose, Retry, RunKind};
 use crate::{Attachment, Input, RunId, Text, Timestamp, TraceId};
 
@@ -70,6 +71,9 @@ pub struct Run {
     pub retry: Option<Retry>,
     /// Where its time has gone.
     pub timing: Timing,
+    /// What it and its sub-agents have used.
+    #[serde(default)]
+    pub spend: Spend,
 }
 
 /// How far a run has come.

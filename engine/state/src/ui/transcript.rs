@@ -1,10 +1,11 @@
 //! The recent part of what the user has seen, as a list of blocks.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::RunState;
 use crate::event::{Notice, ToolResult};
 use crate::{CallId, Event, Input, RunId, Text, Timestamp, TraceId};
 
@@ -22,6 +23,9 @@ pub struct Transcript {
     pub wipes: u64,
     turns: usize,
     next_id: u64,
+    /// Whether no block ever leaves the window.
+    #[serde(skip)]
+    is_whole: bool,
 }
 
 /// One thing in the transcript.
@@ -39,6 +43,8 @@ pub struct Block {
     pub run_id: Option<RunId>,
     /// When it began.
     pub timestamp: Timestamp,
+    /// When it was closed, if it has been open.
+    pub closed_at: Option<Timestamp>,
     /// An open block can still change. A closed one never does.
     pub open: bool,
     /// What it shows.
@@ -61,6 +67,21 @@ pub enum Body {
     Tool(ToolBlock),
     /// Something from the engine.
     Notice(Notice),
+    /// What a turn came to, at its end.
+    TurnEnd(TurnEnd),
+}
+
+/// What a turn came to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TurnEnd {
+    /// How it ended.
+    pub state: RunState,
+    /// How long it took, in milliseconds.
+    pub duration: u64,
+    /// How many files it has left changed, apart from ignored ones.
+    pub changed_files: usize,
+    /// In US dollars, with its sub-agents, unless some request has no price.
+    pub cost: Option<f64>,
 }
 
 /// A tool call in the transcript.
@@ -72,16 +93,46 @@ pub struct ToolBlock {
     pub tool: String,
     /// The path, command or query.
     pub target: String,
+    /// Whether it is a command that only reads.
+    pub only_looks: bool,
     /// The latest output while it runs.
     pub output: String,
     /// `None` while it runs.
     pub result: Option<Arc<ToolResult>>,
 }
 
+impl Block {
+    pub(crate) fn close(&mut self, event: &Event) {
+        self.open = false;
+        self.closed_at = Some(event.timestamp);
+    }
+}
+
 impl Transcript {
+    /// An empty transcript that will keep every block, for paging back through a log.
+    pub fn whole() -> Self {
+        Self { is_whole: true, ..Self::default() }
+    }
+
     /// The blocks with an id of `first` or more.
     pub fn from(&self, first: u64) -> impl Iterator<Item = &Arc<Block>> {
         self.blocks.range(self.blocks.partition_point(|block| block.id < first)..)
+    }
+
+    /// The paths that file tools have changed since the latest message.
+    pub(crate) fn written_paths(&self) -> HashSet<&str> {
+        let mut paths = HashSet::new();
+        for block in self.blocks.iter().rev() {
+            match &block.body {
+                Body::User(_) => break,
+                Body::Tool(ToolBlock { target, result: Some(result), .. }) => {
+                    paths.extend(result.change.map(|_| target.as_str()));
+                    paths.extend(result.patched.iter().map(|file| file.diff.path.as_str()));
+                }
+                _ => {}
+            }
+        }
+        paths
     }
 
     /// The id that the next block will get.
@@ -108,10 +159,14 @@ impl Transcript {
             trace_id: event.trace_id.clone(),
             run_id: event.run_id.clone(),
             timestamp: event.timestamp,
+            closed_at: None,
             open,
             body,
         }));
         self.next_id += 1;
+        if self.is_whole {
+            return;
+        }
         if self.turns > KEPT_TURNS {
             while self.turns > KEPT_TURNS || !self.starts_with_turn() {
                 self.drop_oldest();
@@ -128,7 +183,7 @@ impl Transcript {
         event: &Event,
         wanted: impl Fn(&Body) -> bool,
     ) -> Option<&mut Block> {
-        let mut newest_first = self.blocks.iter_mut().rev();
+        let mut newest_first = self.blocks.iter_mut().rev().take(KEPT_BLOCKS);
         newest_first
             .find(|block| block.open && block.run_id == event.run_id && wanted(&block.body))
             .map(Arc::make_mut)
@@ -137,15 +192,17 @@ impl Transcript {
     /// Closes every open block of the event's run.
     pub(crate) fn close(&mut self, event: &Event) {
         while let Some(block) = self.open_block(event, |_| true) {
-            block.open = false;
+            block.close(event);
         }
     }
 
     /// Removes the run's open blocks, and says whether there were any.
     pub(crate) fn retract(&mut self, event: &Event) -> bool {
-        let before = self.blocks.len();
+        if self.open_block(event, |_| true).is_none() {
+            return false;
+        }
         self.blocks.retain(|block| !block.open || block.run_id != event.run_id);
-        self.blocks.len() < before
+        true
     }
 
     /// Takes out the blocks from the id `first` on, up to the slash command that asks for it. The
@@ -179,7 +236,8 @@ impl Transcript {
     }
 
     pub(crate) fn wipe(&mut self) {
-        *self = Self { wipes: self.wipes + 1, next_id: self.next_id, ..Self::default() };
+        let Self { wipes, next_id, is_whole, .. } = *self;
+        *self = Self { wipes: wipes + 1, next_id, is_whole, ..Self::default() };
     }
 
     fn starts_with_turn(&self) -> bool {
