@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use parking_lot::Mutex;
-use praisonai_state::{Finish, Message, Reply, Secrets, UserMessage};
+use praisonai_state::{Finish, Message, ModelChoice, Reply, Secrets, UserMessage};
 use serde_json::Value;
 use tracing::debug;
 
@@ -283,6 +283,10 @@ impl Provider for HttpProvider {
     fn most_tools(&self, model: &str, quirks: &Value) -> Option<usize> {
         let route = self.routes().resolve(model).ok()?;
         route.api.format().quirks().with_learnt(quirks, &route).most_tools
+    }
+
+    fn models<'a>(&'a self, current: &'a str) -> BoxFuture<'a, Vec<ModelChoice>> {
+        self.model_choices(current).boxed()
     }
 
     fn stream(&self, request: Request) -> DeltaStream {

@@ -22,6 +22,7 @@
 #![warn(missing_docs)]
 
 mod assembly;
+mod choices;
 mod classify;
 mod client;
 mod credentials;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use praisonai_state::event::Parameters;
-use praisonai_state::{Conversation, Message, Reply, SessionId, ToolSpec};
+use praisonai_state::{Conversation, Message, ModelChoice, Reply, SessionId, ToolSpec};
 use serde_json::Value;
 
 use crate::ProviderError;
@@ -31,6 +31,11 @@ pub trait Provider: Send + Sync {
     /// The most tools that one request may have, given the [`quirks`](Request::quirks) so far.
     fn most_tools(&self, _model: &str, _quirks: &Value) -> Option<usize> {
         None
+    }
+
+    /// The models that can be chosen, the likeliest first. It may ask the server of `current` for its own.
+    fn models<'a>(&'a self, _current: &'a str) -> BoxFuture<'a, Vec<ModelChoice>> {
+        Box::pin(async { Vec::new() })
     }
 
     /// Makes one attempt. The stream ends with [`Delta::Done`] or an error; dropping it cancels.

@@ -49,6 +49,8 @@ pub(crate) struct Builtin {
     urgent_with: Option<&'static str>,
     pub(crate) completion: Completion,
     pub(super) handler: Handler,
+    /// Whether it takes something away, so that it is never suggested for a mistyped name.
+    pub(super) is_destructive: bool,
 }
 
 impl Builtin {
@@ -63,6 +65,7 @@ impl Builtin {
             urgent_with: None,
             completion: Completion::Words(&[]),
             handler,
+            is_destructive: false,
         }
     }
 
@@ -80,6 +83,10 @@ impl Builtin {
 
     pub(super) const fn timing(self, timing: Timing) -> Self {
         Self { timing, ..self }
+    }
+
+    pub(super) const fn destructive(self) -> Self {
+        Self { is_destructive: true, ..self }
     }
 
     pub(super) const fn urgent_with(self, first_argument: &'static str) -> Self {
@@ -106,6 +113,7 @@ impl Builtin {
             aliases: self.aliases.iter().copied().map(as_typed).collect(),
             arguments: self.arguments.to_owned(),
             summary: self.summary.to_owned(),
+            group: super::builtin::group_of(self).to_owned(),
             source: None,
         }
     }

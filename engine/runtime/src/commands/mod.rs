@@ -19,6 +19,7 @@ mod user_shell;
 
 pub(crate) use self::builtin::find as find_builtin;
 pub(crate) use self::context::CommandContext;
+use self::declaration::Builtin;
 pub(crate) use self::declaration::{Completion, Timing};
 pub(crate) use self::error::CommandError;
 pub(crate) use self::line::CommandLine;
@@ -38,14 +39,18 @@ pub fn builtin_commands() -> impl Iterator<Item = (&'static str, &'static str)> 
 
 /// What the user can call by name, besides the built-in commands. It may read the disk.
 pub fn custom_commands(extensions: &Extensions) -> Vec<CustomCommand> {
-    extensions.commands(|name| builtin::find(name).is_some())
+    extensions.commands(|name| builtin::find(name).is_some() && !gives_way(name))
+}
+
+fn gives_way(name: &str) -> bool {
+    builtin::GIVE_WAY.iter().any(|other| other.eq_ignore_ascii_case(name))
 }
 
 /// When a command can run. A user's own waits for earlier ones, since it may run shell commands.
 pub(crate) fn timing(line: &CommandLine<'_>) -> Timing {
     match builtin::find(line.name) {
-        Some(command) => command.timing_with(line.arguments),
-        None => Timing::AfterJobs,
+        Some(command) if !gives_way(line.name) => command.timing_with(line.arguments),
+        _ => Timing::AfterJobs,
     }
 }
 
@@ -59,11 +64,31 @@ pub(crate) fn run(
     let Some(command) = builtin::find(line.name) else {
         return Ok(custom::run(context, line));
     };
-    if command.arguments.is_empty() && !line.arguments.is_empty() {
+    if !gives_way(line.name) {
+        return run_builtin(context, command, line.arguments, is_busy);
+    }
+    let typed = line.typed.to_owned();
+    Ok(context.compute(move |context| {
+        let Some(line) = CommandLine::parse(&typed) else { return Ok(CommandOutcome::Done) };
+        let own = custom_commands(&context.effects.extensions);
+        if own.iter().any(|own| own.name.eq_ignore_ascii_case(line.name)) {
+            return Ok(custom::run(context, &line));
+        }
+        run_builtin(context, command, line.arguments, is_busy)
+    }))
+}
+
+fn run_builtin(
+    context: &CommandContext,
+    command: &Builtin,
+    arguments: &str,
+    is_busy: bool,
+) -> CommandResult {
+    if command.arguments.is_empty() && !arguments.is_empty() {
         return Err(CommandError::TakesNoArguments(command.name));
     }
     if command.timing == Timing::BetweenTurns && is_busy {
         return Err(CommandError::Busy(command.name));
     }
-    (command.handler)(context, line.arguments)
+    (command.handler)(context, arguments)
 }

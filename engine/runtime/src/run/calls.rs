@@ -25,6 +25,8 @@ pub(super) struct PlannedCall {
     pub(super) decision: Decision,
     /// The mode that held when it was planned.
     pub(super) mode: ApprovalMode,
+    /// Whether it is a command that only reads, which a transcript may show in short.
+    pub(super) only_looks: bool,
 }
 
 impl PlannedCall {
@@ -105,7 +107,8 @@ impl Agent {
                 None => tool,
             };
             let decision = planning.policy.decide(tool.as_ref(), &access);
-            Ok((PlannedCall { call, tool, access, preview, decision, mode }, action))
+            let only_looks = planning.policy.is_plain_read(&access);
+            Ok((PlannedCall { call, tool, access, preview, decision, mode, only_looks }, action))
         })
         .await
     }
@@ -118,12 +121,13 @@ impl Agent {
         permitted: Vec<(PlannedCall, Action)>,
         mut checkpointed: Option<Checkpointed>,
     ) -> Result<(), RunError> {
-        for (PlannedCall { call, tool, access, .. }, _) in &permitted {
+        for (PlannedCall { call, tool, access, only_looks, .. }, _) in &permitted {
             self.recorder.record(EventKind::ToolCallStarted(ToolStarted {
                 call_id: call.id.clone(),
                 tool: call.name.clone(),
                 target: access.target().to_owned(),
                 as_read: tool.effect() == Effect::Execute && access.only_reads(),
+                only_looks: *only_looks,
                 acts_as: Some(tool.name().to_owned()).filter(|name| *name != call.name),
             }));
         }

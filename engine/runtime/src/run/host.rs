@@ -55,6 +55,7 @@ impl Host for Agent {
             let call =
                 Call { id: self.question_id(), name: tool.name().to_owned(), ..Call::default() };
             let mut planned = PlannedCall {
+                only_looks: false,
                 call,
                 tool,
                 access,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use praisonai_state::event::Fact;
+use praisonai_state::event::{Fact, GitState};
 use praisonai_state::ui::RunState;
 use praisonai_state::{Call, Conversation, EventKind, Reply};
 
@@ -90,12 +90,23 @@ impl Agent {
         }
         let touched: Vec<_> = files.keys().cloned().collect();
         let extensions = self.effects.extensions.clone();
-        let read = self.in_workspace(move |workspace| {
-            git_fact(workspace.git_state()).into_iter().chain(extensions.facts(&touched)).collect()
-        });
-        user_facts.facts = read.await;
+        let read =
+            self.in_workspace(move |workspace| (workspace.git_state(), extensions.facts(&touched)));
+        let (git, facts) = read.await;
+        self.note_branch(git.as_ref());
+        user_facts.facts = git_fact(git).into_iter().chain(facts).collect();
         user_facts.for_files = Some(files);
         self.report_problems();
+    }
+
+    fn note_branch(&self, git: Option<&GitState>) {
+        let branch = match git {
+            Some(GitState::Head(head)) => head.branch.clone(),
+            _ => None,
+        };
+        if self.state(|state| state.ui.branch != branch) {
+            self.recorder.record(EventKind::BranchChanged { branch });
+        }
     }
 
     /// Takes the waiting `/steer` messages into the turn. One that comes after the last step stays

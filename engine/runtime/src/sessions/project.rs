@@ -15,6 +15,11 @@ impl Effects {
         self.store.list(Some(&self.listed_checkouts()?), limit)
     }
 
+    /// The ids of all those sessions, the latest first.
+    pub(crate) fn project_session_ids(&self) -> Result<Vec<SessionId>, LogError> {
+        Ok(self.store.recent(&self.listed_checkouts()?)?.into_iter().map(|(id, _)| id).collect())
+    }
+
     /// The working trees of this project. If it is no repository and has no sessions, the nearest
     /// folder above that has some stands in.
     fn listed_checkouts(&self) -> Result<Vec<String>, LogError> {

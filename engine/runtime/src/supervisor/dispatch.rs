@@ -123,6 +123,7 @@ impl Supervisor {
                 self.answer(QuestionAnswered { call_id, answer }).await?;
             }
             Command::SetMode { mode } => self.set_mode(recorder, mode).await?,
+            Command::NextMode => self.next_mode(recorder),
             Command::SetPlan { on } => recorder.record(EventKind::PlanChanged { on }),
             Command::Switch { switch, on } => self.set_switch(recorder, switch, on),
             Command::SetModel { model } => self.set_model(recorder, model)?,

@@ -118,6 +118,7 @@ fn timing(command: &Command) -> Timing {
         Command::Cancel { .. }
         | Command::Answer { .. }
         | Command::SetMode { .. }
+        | Command::NextMode
         | Command::Shutdown => Timing::Urgent,
         _ => Timing::Now,
     }

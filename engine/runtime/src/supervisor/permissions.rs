@@ -73,6 +73,19 @@ impl Supervisor {
         Ok(())
     }
 
+    /// A mode may only be passed on the way to another, so nothing is said, remembered or forgotten.
+    pub(super) fn next_mode(&mut self, recorder: &Recorder) {
+        let was_planning = self.journal.ui().plan;
+        let next = if was_planning { ApprovalMode::Plan } else { self.mode }.next();
+        let plan = next == ApprovalMode::Plan;
+        // Under plan mode lies the mode that comes after it, so that `/plan off` never lands in `auto`.
+        self.mode = if plan { next.next() } else { next };
+        if plan != was_planning {
+            recorder.record(EventKind::PlanChanged { on: plan });
+        }
+        self.apply_permissions(recorder);
+    }
+
     pub(super) fn show_rules(&mut self, recorder: &Recorder, rules: Vec<ListedRule>) {
         self.shown_rules.clone_from(&rules);
         recorder.report(Level::Output, Report::Rules { rules });

@@ -32,7 +32,7 @@ fn parse_item(line: &str) -> Option<ChecklistItem> {
     let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit() || ".) ".contains(c));
     let (text, done) = match unnumbered.split_at_checked("[ ]".len()) {
         Some(("[x]" | "[X]", text)) => (text.trim(), true),
-        Some(("[ ]", text)) => (text.trim(), false),
+        Some(("[ ]" | "[>]" | "[~]" | "[-]" | "[/]", text)) => (text.trim(), false),
         _ => (line, false),
     };
     if text.is_empty() {
@@ -49,6 +49,7 @@ mod tests {
     fn a_line_is_an_item_whatever_stands_before_its_box() {
         for (line, text, done) in [
             ("[ ] write", "write", false),
+            ("[>] under way", "under way", false),
             ("[x] look", "look", true),
             ("  - [X] look", "look", true),
             ("2. [x] look", "look", true),

@@ -126,6 +126,17 @@ impl Policy {
         self.sandbox_if_read(command, cwd)
     }
 
+    /// Whether it is a command that only reads, as far as its text tells. No permission rests on this.
+    pub fn is_plain_read(&self, access: &Access) -> bool {
+        match access {
+            Access::ReadingCommand { .. } => true,
+            Access::Command { command, cwd, unsandboxed: false } => {
+                self.context().as_plain_read(command, cwd).is_some()
+            }
+            _ => false,
+        }
+    }
+
     /// The sandbox with no writes and no network, if a command only reads, whatever the mode is.
     pub fn sandbox_if_read(&self, command: &str, cwd: &ResolvedPath) -> Option<Arc<Profile>> {
         let context = self.context();

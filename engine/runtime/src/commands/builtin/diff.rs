@@ -91,7 +91,7 @@ async fn show(agent: Agent, span: Span, path: String) -> Result<(), CommandError
     });
     let files = compared.await.map_err(|error| CommandError::own(NoDiff(error)))?;
     if !files.is_empty() {
-        agent.recorder.report(Level::Diff, Report::Diff { files });
+        agent.recorder.report(Level::Diff, Report::Changes { files });
         return Ok(());
     }
     say_no_changes(&agent, span, &path)

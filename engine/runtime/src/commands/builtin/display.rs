@@ -1,5 +1,7 @@
 //! The commands that show more of the conversation, or show it differently.
 
+use std::collections::HashSet;
+
 use praisonai_state::EventKind;
 use praisonai_state::diff::FileDiff;
 use praisonai_state::event::{Level, Notice, Screen, Switch};
@@ -12,6 +14,8 @@ use crate::commands::{CommandContext, CommandError, CommandOutcome, CommandResul
 
 pub(super) const COMMANDS: &[Builtin] = &[
     Builtin::new("expand", "Show all of the last tool call's output, or of the nth last", expand)
+        .arguments("[n]"),
+    Builtin::new("copy", "Copy the last answer, or the nth last, to the clipboard", copy)
         .arguments("[n]"),
     Builtin::new("history", "Show the last ten messages", history),
     Builtin::new("compact-display", "Toggle a denser display", dense).aliases(&["dense"]),
@@ -26,6 +30,10 @@ const EXCERPT_CHARS: usize = 100;
 #[error("There is no such tool call in the recent turns.")]
 struct NoSuchCall;
 
+#[derive(Debug, thiserror::Error)]
+#[error("There is no such answer in the recent turns.")]
+struct NoSuchAnswer;
+
 fn expand(context: &CommandContext, number: &str) -> CommandResult {
     let number = if number.is_empty() { "1" } else { number };
     let Ok(number @ 1..) = number.parse::<usize>() else {
@@ -37,6 +45,9 @@ fn expand(context: &CommandContext, number: &str) -> CommandResult {
         _ => None,
     });
     let (target, result) = newest_first.nth(number - 1).ok_or(CommandError::own(NoSuchCall))?;
+    if let Some(items) = result.checklist.clone() {
+        return Ok(CommandOutcome::report(Report::Checklist { items }));
+    }
     if !result.patched.is_empty() {
         let files = result.patched.iter().map(|file| file.diff.clone()).collect();
         return Ok(CommandOutcome::Show(Notice::report(Level::Diff, Report::Diff { files })));
@@ -47,6 +58,22 @@ fn expand(context: &CommandContext, number: &str) -> CommandResult {
     let change = result.change.unwrap_or_default();
     let file = FileDiff { path: target.clone(), change, hunks, ..FileDiff::default() };
     Ok(CommandOutcome::Show(Notice::report(Level::Diff, Report::Diff { files: vec![file] })))
+}
+
+fn copy(context: &CommandContext, number: &str) -> CommandResult {
+    let number = if number.is_empty() { "1" } else { number };
+    let Ok(number @ 1..) = number.parse::<usize>() else {
+        return Err(CommandError::Usage("/copy [n]"));
+    };
+    // What the model said between its calls is no part of the answer, so only a run's last words count.
+    let mut runs = HashSet::new();
+    let transcript = context.ui().transcript;
+    let mut answers = transcript.blocks.iter().rev().filter_map(|block| match &block.body {
+        Body::Answer(text) if runs.insert(&block.run_id) => Some(text),
+        _ => None,
+    });
+    let text = answers.nth(number - 1).ok_or(CommandError::own(NoSuchAnswer))?.to_string();
+    Ok(CommandOutcome::Show(Notice::report(Level::Verbatim, Report::Copy { text })))
 }
 
 fn history(context: &CommandContext, _: &str) -> CommandResult {

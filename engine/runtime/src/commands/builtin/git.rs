@@ -19,10 +19,12 @@ pub(super) const COMMANDS: &[Builtin] = &[
         .arguments("[n]")
         .timing(Timing::AfterJobs),
     Builtin::new("git-commit", "Commit; the model writes a missing message", commit::start)
+        .destructive()
         .aliases(&["commit"])
         .arguments("[message]")
         .timing(Timing::BetweenTurns),
     Builtin::new("git-undo", "Undo the last commit, and keep its changes staged", undo)
+        .destructive()
         .timing(Timing::BetweenTurns),
 ];
 

@@ -5,36 +5,38 @@
 
 use super::declaration::Builtin;
 
-/// Declares a module for each name, and lists the `COMMANDS` of all.
+/// Declares a module for each name, and lists the `COMMANDS` of all under their headings.
 macro_rules! commands {
-    ($($name:ident,)*) => {
-        $(mod $name;)*
+    ($($heading:literal: $($name:ident),*;)*) => {
+        $($(mod $name;)*)*
 
-        const ALL: &[&[Builtin]] = &[$($name::COMMANDS,)*];
+        const ALL: &[(&str, &[Builtin])] = &[$($(($heading, $name::COMMANDS),)*)*];
     };
 }
 
 // Help and menus have the commands in this order.
 commands! {
-    general,
-    sessions,
-    undo,
-    diff,
-    model,
-    permissions,
-    turn,
-    display,
-    agents,
-    setup,
-    usage,
-    workspace,
-    git,
-    review,
-    shell,
+    "Session": general, sessions;
+    "Changes": undo, rewind, diff, review;
+    "Model": model, permissions;
+    "Turns": turn, agents, shell;
+    "Context": usage;
+    "Project": setup, workspace;
+    "Git": git;
+    "Display": display;
 }
 
+/// Users may well have commands of their own with these names, and theirs then win.
+pub(super) const GIVE_WAY: [&str; 3] = ["review", "resume", "copy"];
+
 pub(super) fn all() -> impl Iterator<Item = &'static Builtin> {
-    ALL.iter().copied().flatten()
+    ALL.iter().flat_map(|(_, commands)| *commands)
+}
+
+/// The heading that a command stands under in the help.
+pub(super) fn group_of(command: &Builtin) -> &'static str {
+    let has_it = |commands: &[Builtin]| commands.iter().any(|other| other.name == command.name);
+    ALL.iter().find(|(_, commands)| has_it(commands)).map_or("", |(heading, _)| heading)
 }
 
 /// The command with this name or alias, in any letter case.

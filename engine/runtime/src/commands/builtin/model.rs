@@ -22,9 +22,7 @@ pub(super) const COMMANDS: &[Builtin] = &[
 fn model(context: &CommandContext, name: &str) -> CommandResult {
     let current = context.ui().model;
     if name.is_empty() {
-        return Ok(CommandOutcome::print(format!(
-            "Current model: {current}\nExamples: gpt-6.2-sol, claude-sonnet-5-5, gemini-3.8-flash, ollama/NAME. `praisonai models` lists more.\nUsage: /model <model-name>"
-        )));
+        return Ok(CommandOutcome::report(Report::Model { current }));
     }
     context.settings.check_model(name).map_err(CommandError::own)?;
     if let Err(error) = context.effects.provider.check(name) {

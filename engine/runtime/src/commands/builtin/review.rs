@@ -13,6 +13,7 @@ use crate::run::Agent;
 
 pub(super) const COMMANDS: &[Builtin] = &[
     Builtin::new("code-review", "Review the uncommitted diff for bugs", code_review)
+        .aliases(&["review"])
         .arguments("[file] [--staged]")
         .completion(Completion::Paths)
         .timing(Timing::AfterJobs),

@@ -11,9 +11,14 @@ use crate::sessions::{Export, Extent, Format, Resume};
 
 pub(super) const COMMANDS: &[Builtin] = &[
     Builtin::new("clear", "Clear the screen and the model's memory", clear)
+        .destructive()
         .aliases(&["reset"])
         .timing(Timing::BetweenTurns),
-    Builtin::new("new", "Start a new session", new).timing(Timing::BetweenTurns),
+    Builtin::new("new", "Start a new session", new).destructive().timing(Timing::BetweenTurns),
+    Builtin::new("resume", "Choose an earlier session to go on with", choose)
+        .arguments("[id]")
+        .completion(Completion::Sessions)
+        .timing(Timing::BetweenTurns),
     Builtin::new("sessions", "List this project's recent sessions", list),
     Builtin::new("continue", "Continue the most recent session, or the one named", resume)
         .arguments("[id]")
@@ -73,11 +78,19 @@ fn resume(_: &CommandContext, id: &str) -> CommandResult {
     Ok(CommandOutcome::Open { session, greeting: None })
 }
 
+fn choose(context: &CommandContext, id: &str) -> CommandResult {
+    if id.is_empty() { list_as(context, Report::Resumable) } else { resume(context, id) }
+}
+
 fn list(context: &CommandContext, _: &str) -> CommandResult {
-    Ok(context.compute(|context| {
+    list_as(context, Report::Sessions)
+}
+
+fn list_as(context: &CommandContext, report: fn(SessionList) -> Report) -> CommandResult {
+    Ok(context.compute(move |context| {
         let effects = &context.effects;
         let listing = effects.project_sessions(LISTED)?;
-        Ok(CommandOutcome::report(Report::Sessions(SessionList {
+        Ok(CommandOutcome::report(report(SessionList {
             current: context.session_id().clone(),
             now: effects.clock.now(),
             sessions: listing.sessions,

@@ -20,7 +20,9 @@ pub(super) const COMMANDS: &[Builtin] = &[
     Builtin::new("steer", "Tell the running turn something, at its next step", steer)
         .arguments("text")
         .timing(Timing::AfterMessages),
-    Builtin::new("cancel", "Interrupt the running turn", cancel).timing(Timing::Urgent),
+    Builtin::new("cancel", "Interrupt the running turn", cancel)
+        .destructive()
+        .timing(Timing::Urgent),
     Builtin::new("retry", "Run the failed turn again", retry).timing(Timing::AfterMessages),
 ];
 

@@ -15,14 +15,18 @@ use crate::run::{Agent, RunError};
 
 pub(super) const COMMANDS: &[Builtin] = &[
     Builtin::new("undo", "Take back the last turn's files and conversation", undo)
+        .destructive()
         .arguments("[--files|--chat] [--all]")
         .completion(Completion::Words(&["--files", "--chat", "--all"]))
         .timing(Timing::BetweenTurns),
     Builtin::new("revert", "Take back the last n turns", revert)
+        .destructive()
         .arguments("[n|last] [--files|--chat] [--all]")
         .completion(Completion::Words(&["last", "--files", "--chat", "--all"]))
         .timing(Timing::BetweenTurns),
-    Builtin::new("redo", "Take back the last undo", redo).timing(Timing::BetweenTurns),
+    Builtin::new("redo", "Take back the last undo", redo)
+        .destructive()
+        .timing(Timing::BetweenTurns),
 ];
 
 pub(super) const ENABLE_CHECKPOINTS: &str =
@@ -35,6 +39,10 @@ enum UndoError {
     CheckpointsOff,
     #[error("Can only revert 1..{0} turn(s).")]
     OutOfRange(usize),
+    #[error("There is no message {0} to go back to. /rewind lists them.")]
+    NoSuchMessage(u64),
+    #[error("The files are already as they were before message {0}.")]
+    FilesAreBack(u64),
     #[error(
         "Refused: a background agent of that turn is still at work. Nothing was changed. Wait for it, or stop it with /tasks cancel {0}."
     )]
@@ -51,9 +59,11 @@ enum UndoError {
 
 /// What the user has asked to take back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Request {
-    /// Whether it came from `/revert`, which alone takes a number.
+pub(super) struct Request {
+    /// Whether it came from `/revert` or `/rewind`, which alone take a number.
     revert: bool,
+    /// Whether it came from `/rewind`. `count` is then the number of the message to go back to.
+    pub(super) rewind: bool,
     count: usize,
     scope: Scope,
     /// Whether files that may be the user's go back too, unasked.
@@ -61,8 +71,8 @@ struct Request {
 }
 
 impl Request {
-    fn parse(arguments: &str, revert: bool) -> Option<Self> {
-        let mut request = Self { revert, count: 1, scope: Scope::BOTH, all: false };
+    pub(super) fn parse(arguments: &str, revert: bool) -> Option<Self> {
+        let mut request = Self { revert, rewind: false, count: 1, scope: Scope::BOTH, all: false };
         for word in arguments.split_whitespace() {
             match word {
                 "--files" if request.scope.files => request.scope.chat = false,
@@ -85,7 +95,7 @@ fn revert(context: &CommandContext, arguments: &str) -> CommandResult {
     start(context, Request::parse(arguments, true))
 }
 
-fn start(context: &CommandContext, request: Option<Request>) -> CommandResult {
+pub(super) fn start(context: &CommandContext, request: Option<Request>) -> CommandResult {
     let mut request = request.ok_or(CommandError::Usage(USAGE))?;
     let checkpoints_off = request.scope.files && context.effects.workspace.checkpoints.is_none();
     if checkpoints_off {
@@ -102,7 +112,7 @@ async fn take_back(
     request: Request,
     checkpoints_off: bool,
 ) -> Result<(), CommandError> {
-    let Request { revert, count, scope, all } = request;
+    let Request { revert, rewind, mut count, scope, all } = request;
     if scope.files {
         check_root(&agent)?;
     }
@@ -111,6 +121,9 @@ async fn take_back(
         return complete(&agent, &kept).await;
     }
     agent.record_running_commands().await;
+    if rewind {
+        count = turns_since_message(&agent, count as u64, scope)?;
+    }
     let turns = last_turns(&agent, count, scope)?;
     if turns.is_empty() {
         agent.recorder.notify(Level::Output, "Undo: No checkpoints yet — nothing to undo.");
@@ -144,6 +157,7 @@ async fn take_back(
     let mut files = with_files.iter().flat_map(|turn| &turn.files);
     let report = Undo {
         revert,
+        rewind,
         turns: turns.iter().map(TurnLabel::from).collect(),
         restored: Scope {
             files: !with_files.is_empty(),
@@ -177,6 +191,19 @@ fn no_undo(error: CheckpointError) -> CommandError {
 
 fn refused(error: CheckpointError) -> CommandError {
     CommandError::own(UndoError::Refused(error))
+}
+
+/// How many turns lie between now and the time before the message with this number.
+fn turns_since_message(agent: &Agent, number: u64, scope: Scope) -> Result<usize, CommandError> {
+    agent.state(|state| {
+        let turns = state.timeline.undoable(Scope::BOTH);
+        let first = turns.iter().find(|turn| turn.has_message() && turn.number == number);
+        let first = first.ok_or(CommandError::own(UndoError::NoSuchMessage(number)))?;
+        match state.timeline.count_from(first, scope) {
+            0 => Err(CommandError::own(UndoError::FilesAreBack(number))),
+            count => Ok(count),
+        }
+    })
 }
 
 /// The last `count` turns that have something in `scope` to undo, or none if no turn has.

@@ -17,9 +17,11 @@ pub(super) const COMMANDS: &[Builtin] = &[
     Builtin::new("context", "Show what fills the model's window", context_usage)
         .timing(Timing::AfterJobs),
     Builtin::new("drop", "Replace items that /context numbers with a short note", drop_items)
+        .destructive()
         .arguments("n...")
         .timing(Timing::BetweenTurns),
     Builtin::new("compact", "Summarise the older conversation to free the window", compact)
+        .destructive()
         .arguments("[what to keep]")
         .timing(Timing::BetweenTurns),
     Builtin::new("profile", "Toggle timings after each turn", profile),

@@ -1,5 +1,8 @@
 //! Answers a frontend's questions about commands, models, sessions and files.
 
+mod files;
+mod stored;
+
 use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -7,8 +10,13 @@ use std::time::{Duration, Instant};
 use nucleo_matcher::pattern::{Atom, AtomKind, CaseMatching, Normalization};
 use nucleo_matcher::{Config, Matcher};
 use parking_lot::Mutex;
-use praisonai_state::{ApprovalMode, Catalog, Suggestion, Summary, words};
+use praisonai_log::LogError;
+use praisonai_state::ui::{Block, ChatMessage};
+use praisonai_state::{
+    ApprovalMode, Catalog, ModelChoice, RunId, SessionId, Suggestion, Suggestions, Summary, words,
+};
 
+use self::files::FileSearch;
 use crate::commands::{Completion, builtin_commands, builtin_name, custom_commands, find_builtin};
 use crate::effects::Effects;
 use crate::run::specialist_names;
@@ -16,22 +24,18 @@ use crate::run::specialist_names;
 const MAX_SUGGESTIONS: usize = 50;
 /// A longer word is pasted data, and nothing that anyone wants completed.
 const LONGEST_WORD: usize = 500;
-/// How long a key may wait for the list of files.
-const WALK_TIME: Duration = Duration::from_millis(100);
-/// How long that list is then used.
-const WALK_LIFETIME: Duration = Duration::from_secs(5);
+/// How long a caller that names no time waits for the search of files.
+const USUAL_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct EngineCatalog {
     effects: Arc<Effects>,
-    last_walk: Mutex<Option<Walk>>,
+    files: Mutex<Option<FileSearch>>,
 }
 
-/// The paths that were found under a folder.
-struct Walk {
-    folder: String,
-    began: Instant,
-    /// The shallowest first.
-    paths: Vec<String>,
+/// How long one question may take, and whether that was enough.
+struct Budget {
+    deadline: Instant,
+    has_run_out: bool,
 }
 
 /// A suggestion that does not know yet what it replaces.
@@ -50,10 +54,19 @@ impl Choice {
     }
 }
 
+fn fuzzy(typed: &str) -> Atom {
+    Atom::new(typed, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy, false)
+}
+
+/// What a picker can do without is only logged.
+fn or_nothing<T: Default>(read: Result<T, LogError>) -> T {
+    read.inspect_err(|error| tracing::debug!("a picker goes without: {error}")).unwrap_or_default()
+}
+
 /// The best fuzzy matches. Of two equally good ones, the shorter comes first.
 fn best_matches<T: AsRef<str>>(typed: &str, among: impl IntoIterator<Item = T>) -> Vec<T> {
-    let atom = Atom::new(typed, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy, false);
-    let mut found = atom.match_list(among, &mut Matcher::new(Config::DEFAULT.match_paths()));
+    let mut found =
+        fuzzy(typed).match_list(among, &mut Matcher::new(Config::DEFAULT.match_paths()));
     if !typed.is_empty() {
         found.sort_by_key(|(item, score)| (Reverse(*score), item.as_ref().len()));
     }
@@ -66,36 +79,24 @@ fn starting_with(typed: &str, words: &[&str]) -> Vec<Choice> {
 
 impl EngineCatalog {
     pub(crate) fn new(effects: Arc<Effects>) -> Self {
-        Self { effects, last_walk: Mutex::default() }
+        Self { effects, files: Mutex::default() }
     }
 
     /// Under a folder that is typed out, or else under the workspace.
-    fn paths(&self, typed: &str) -> Vec<String> {
+    fn paths(&self, typed: &str, budget: &mut Budget) -> Vec<String> {
         let is_folder = |folder: &&str| {
             self.effects.workspace.locate(folder).is_ok_and(|path| path.real.is_dir())
         };
         let folder = typed.rfind('/').map(|end| &typed[..=end]).filter(is_folder).unwrap_or("");
-        let mut last_walk = self.last_walk.lock();
-        last_walk.take_if(|walk| walk.folder != folder || walk.began.elapsed() > WALK_LIFETIME);
-        let walk = last_walk.get_or_insert_with(|| self.walk(folder));
-        let matches = best_matches(&typed[folder.len()..], &walk.paths);
-        matches.into_iter().map(|path| format!("{folder}{path}")).collect()
+        let mut files = self.files.lock();
+        files.take_if(|search| !search.is_good_for(folder, &typed[folder.len()..]));
+        let search =
+            files.get_or_insert_with(|| FileSearch::start(self.effects.workspace.clone(), folder));
+        budget.has_run_out = !search.go_on(&typed[folder.len()..], budget.deadline);
+        search.best().map(|path| format!("{folder}{path}")).collect()
     }
 
-    fn walk(&self, folder: &str) -> Walk {
-        let workspace = &self.effects.workspace;
-        let began = Instant::now();
-        let mut paths = Vec::new();
-        if let Ok(resolved) = workspace.locate(folder) {
-            paths.extend(
-                workspace.names_under(&resolved).take_while(|_| began.elapsed() < WALK_TIME),
-            );
-        }
-        paths.sort_by_cached_key(|path| path.trim_end_matches('/').matches('/').count());
-        Walk { folder: folder.to_owned(), began, paths }
-    }
-
-    fn mentions(&self, typed: &str) -> Vec<Choice> {
+    fn mentions(&self, typed: &str, budget: &mut Budget) -> Vec<Choice> {
         let mention = |path: String| {
             Choice::bare(if path.contains(' ') {
                 format!("@\"{path}\"")
@@ -103,7 +104,7 @@ impl EngineCatalog {
                 format!("@{path}")
             })
         };
-        self.paths(typed).into_iter().map(mention).collect()
+        self.paths(typed, budget).into_iter().map(mention).collect()
     }
 
     /// The command that the text names exactly comes first, and then those that begin with it.
@@ -111,10 +112,12 @@ impl EngineCatalog {
         let mut commands: Vec<_> =
             builtin_commands().map(|(name, summary)| Choice::new(name, summary)).collect();
         for command in custom_commands(&self.effects.extensions) {
+            commands.retain(|builtin| builtin.text != command.name);
             commands.push(Choice::new(command.name, command.description));
         }
         let typed = typed.to_lowercase();
-        let meant = builtin_name(&typed).unwrap_or(&typed);
+        let is_listed = commands.iter().any(|command| command.text == typed);
+        let meant = if is_listed { &typed } else { builtin_name(&typed).unwrap_or(&typed) };
         commands.retain(|command| {
             command.text == meant || command.text.to_lowercase().contains(&typed)
         });
@@ -124,7 +127,7 @@ impl EngineCatalog {
         commands
     }
 
-    fn session_ids(&self, typed: &str) -> Vec<Choice> {
+    fn matching_sessions(&self, typed: &str) -> Vec<Choice> {
         let mut choices = Vec::new();
         for Summary { session_id, name, .. } in self.sessions() {
             let is_in_title = name.to_lowercase().contains(&typed.to_lowercase());
@@ -149,12 +152,18 @@ impl EngineCatalog {
     }
 
     /// `typed` is the last word of `arguments`.
-    fn arguments(&self, command: &str, arguments: &str, typed: &str) -> Vec<Choice> {
+    fn arguments(
+        &self,
+        command: &str,
+        arguments: &str,
+        typed: &str,
+        budget: &mut Budget,
+    ) -> Vec<Choice> {
         let Some(command) = find_builtin(command) else { return Vec::new() };
         match command.completion {
             Completion::Words(words) => starting_with(typed, words),
             Completion::Specialists => starting_with(typed, &specialist_names()),
-            Completion::Paths => self.paths(typed).into_iter().map(Choice::bare).collect(),
+            Completion::Paths => self.paths(typed, budget).into_iter().map(Choice::bare).collect(),
             Completion::Modes => {
                 let names = ApprovalMode::all().map(|mode| mode.to_string());
                 names.filter(|name| name.starts_with(typed)).map(Choice::bare).collect()
@@ -165,7 +174,7 @@ impl EngineCatalog {
                 Some(_) => Vec::new(),
             },
             Completion::Commands => self.commands(typed),
-            Completion::Sessions => self.session_ids(typed),
+            Completion::Sessions => self.matching_sessions(typed),
             Completion::Models => {
                 let names = praisonai_providers::known_models().map(|model| model.short_name());
                 let models = best_matches(typed, names);
@@ -175,18 +184,18 @@ impl EngineCatalog {
     }
 
     /// What can stand in the place of `word`, with which `typed` ends.
-    fn choices(&self, typed: &str, word: &str) -> Vec<Choice> {
+    fn choices(&self, typed: &str, word: &str, budget: &mut Budget) -> Vec<Choice> {
         if word.len() > LONGEST_WORD {
             return Vec::new();
         }
         if let Some(path) = word.strip_prefix('@') {
-            return self.mentions(path);
+            return self.mentions(path, budget);
         }
         let Some(line) = typed.strip_prefix('/').filter(|line| !line.contains('\n')) else {
             return Vec::new();
         };
         if let Some((command, arguments)) = line.split_once(char::is_whitespace) {
-            return self.arguments(command, arguments.trim_start(), word);
+            return self.arguments(command, arguments.trim_start(), word, budget);
         }
         let mut commands = self.commands(line);
         for command in &mut commands {
@@ -198,22 +207,58 @@ impl EngineCatalog {
 
 impl Catalog for EngineCatalog {
     fn suggest(&self, typed: &str) -> Vec<Suggestion> {
+        self.suggest_within(typed, USUAL_PATIENCE).items
+    }
+
+    fn suggest_within(&self, typed: &str, patience: Duration) -> Suggestions {
+        let mut budget = Budget { deadline: Instant::now() + patience, has_run_out: false };
         let word = typed.rsplit(char::is_whitespace).next().unwrap_or_default();
         let start = typed.len() - word.len();
-        let choices = self.choices(typed, word).into_iter();
-        choices
-            .map(|Choice { text, description }| Suggestion { start, text, description })
-            .collect()
+        let choices = self.choices(typed, word, &mut budget).into_iter();
+        let items =
+            choices.map(|Choice { text, description }| Suggestion { start, text, description });
+        Suggestions { items: items.collect(), is_complete: !budget.has_run_out }
     }
 
     fn sessions(&self) -> Vec<Summary> {
-        match self.effects.project_sessions(MAX_SUGGESTIONS) {
-            Ok(listing) => listing.sessions,
-            Err(error) => {
-                tracing::debug!("the sessions cannot be listed: {error}");
-                Vec::new()
-            }
-        }
+        or_nothing(self.effects.project_sessions(MAX_SUGGESTIONS)).sessions
+    }
+
+    fn session_ids(&self) -> Vec<SessionId> {
+        or_nothing(self.effects.project_session_ids())
+    }
+
+    fn session(&self, id: &SessionId) -> Option<Summary> {
+        or_nothing(self.effects.store.read(id).and_then(|log| log.summary()).map(Some))
+    }
+
+    fn last_messages(&self, id: &SessionId) -> Vec<Arc<ChatMessage>> {
+        let state = self.effects.store.read(id).and_then(|log| log.state());
+        or_nothing(state).ui.last_messages.into()
+    }
+
+    fn whole_transcript(&self, id: &SessionId) -> Vec<Arc<Block>> {
+        or_nothing(self.effects.store.read(id).and_then(|log| stored::whole_transcript(&log)))
+    }
+
+    fn message(&self, id: &SessionId, run: &RunId) -> Option<String> {
+        or_nothing(self.effects.store.read(id).and_then(|log| stored::message(&log, run)))
+    }
+
+    fn models(&self, current: &str) -> Vec<ModelChoice> {
+        let ask = || {
+            let runtime =
+                tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+            let models = runtime.block_on(self.effects.provider.models(current));
+            runtime.shutdown_background();
+            Some(models)
+        };
+        // The caller may be inside a tokio runtime, where a second one cannot be run.
+        std::thread::scope(|scope| scope.spawn(ask).join()).ok().flatten().unwrap_or_default()
+    }
+
+    fn has_file(&self, path: &str) -> bool {
+        self.effects.workspace.locate(path).is_ok_and(|path| path.real.is_file())
     }
 
     fn branch(&self) -> Option<String> {
