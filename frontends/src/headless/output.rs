@@ -115,7 +115,7 @@ impl Output {
             Body::Notice(_) => true,
             Body::User(_) | Body::Answer(_) => self.format == Format::Plain,
             Body::Reasoning(_) | Body::Tool(_) => self.format == Format::Plain && !self.quiet,
-            Body::Command(_) => false,
+            Body::Command(_) | Body::TurnEnd(_) => false,
         }
     }
 
@@ -150,7 +150,7 @@ impl Output {
             Body::Reasoning(_) => self.write_stderr(&[Line::default()]),
             Body::Tool(tool) => self.write_stderr(&[blocks::tool(tool)]),
             Body::Notice(notice) => self.notice(notice),
-            Body::Answer(_) | Body::Command(_) => Ok(()),
+            Body::Answer(_) | Body::Command(_) | Body::TurnEnd(_) => Ok(()),
         }
     }
 

@@ -1,8 +1,10 @@
-//! The question about a tool call, and the words that answer it.
+//! The question about a tool call as plain lines, and the words that answer it. `question` makes a dialog of it.
 
 use std::time::Duration;
 
-use praisonai_state::event::{DoubtfulFile, Preview, Question, Similarity, UndoAction};
+use praisonai_state::event::{
+    DoubtfulFile, Preview, Question, SimilarCalls, Similarity, UndoAction,
+};
 use praisonai_state::{Answer, TraceId, UIStateModel};
 
 use super::diff;
@@ -40,12 +42,22 @@ pub(crate) fn question(question: &Question) -> Vec<Line> {
         .and(Tone::Strong, &question.tool)
         .and(Tone::Warning, &format!(" (risk: {})", question.risk));
     let mut lines = vec![title.wrapped_at_words(2)];
-    if let Some(reason) = &question.reason {
-        let reason = Line::new(Tone::Warning, &format!("  Asked because {reason}."));
-        lines.push(reason.wrapped_at_words(2));
-    }
+    lines.extend(reason(question));
+    lines.extend(details(question));
+    lines
+}
+
+pub(super) fn reason(question: &Question) -> Option<Line> {
+    let reason = question.reason.as_ref()?;
+    Some(Line::new(Tone::Warning, &format!("  Asked because {reason}.")).wrapped_at_words(2))
+}
+
+/// Exactly what would be done.
+pub(super) fn details(question: &Question) -> Vec<Line> {
+    let mut lines = Vec::new();
     match &question.preview {
-        Preview::None | Preview::Undo { .. } | Preview::Fetch {} | Preview::Choices { .. } => {
+        Preview::Undo { files } => return undo_question(files),
+        Preview::None | Preview::Fetch {} | Preview::Choices { .. } => {
             lines.push(Line::new(Tone::Plain, &format!("  {}", exact(&question.target))));
         }
         Preview::Command { command, cwd, keep } => {
@@ -126,12 +138,9 @@ pub(crate) fn choices(question: &Question) -> Vec<Line> {
         lines[1] =
             choice('y', "yes, until you leave: ").and(Tone::Accent, &patterns(&similar.patterns));
     } else if let Some(similar) = &question.session {
-        let calls = match similar.kind {
-            Similarity::Edits => "edits in the workspace".to_owned(),
-            Similarity::Tool => format!("any use of {}", question.tool),
-            Similarity::Pattern => patterns(&similar.patterns),
-        };
-        lines.push(choice('s', "until you leave: ").and(Tone::Accent, &calls));
+        lines.push(
+            choice('s', "until you leave: ").and(Tone::Accent, &similar_calls(question, similar)),
+        );
     }
     if question.offers(&Answer::Auto) {
         let meaning = choice('w', "work on your own in this project");
@@ -147,7 +156,15 @@ pub(crate) fn choices(question: &Question) -> Vec<Line> {
     lines
 }
 
-fn patterns(patterns: &[String]) -> String {
+pub(super) fn similar_calls(question: &Question, similar: &SimilarCalls) -> String {
+    match similar.kind {
+        Similarity::Edits => "edits in the workspace".to_owned(),
+        Similarity::Tool => format!("any use of {}", question.tool),
+        Similarity::Pattern => patterns(&similar.patterns),
+    }
+}
+
+pub(super) fn patterns(patterns: &[String]) -> String {
     exact(&patterns.join(" and ")).replace('\n', "↵")
 }
 

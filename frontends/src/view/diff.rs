@@ -1,9 +1,19 @@
 //! Diffs as text, and in colour.
 
 use praisonai_state::diff::{ChangeKind, DiffLine, FileDiff, Hunk, Omitted};
+use praisonai_state::words::counted;
 
+use super::blocks;
 use super::escape::exact;
-use super::line::{Line, Tone};
+use super::line::{Band, Line, Tone};
+use super::markdown::highlight::Highlighter;
+
+/// How many changed lines stand under an edit.
+const EXCERPT_LINES: usize = 5;
+/// Later lines of a diff are not highlighted, since that would hold up the screen.
+const HIGHLIGHTED_LINES: usize = 300;
+/// The width of a line's number and its sign.
+const GUTTER: usize = 7;
 
 /// A line of a unified diff, before it is made safe to print.
 struct RawLine {
@@ -48,36 +58,102 @@ pub(super) fn preview(file: &FileDiff) -> Vec<Line> {
     for line in unified_text(&without_hunks).lines() {
         lines.push(Line::new(Tone::Dim, &format!("  {}", exact(line))));
     }
-    lines.extend(numbered(&file.hunks));
+    lines.extend(numbered(&file.path, &file.hunks, false));
     lines
 }
 
+/// `+3 -1`, or what there is to say of a file whose lines are not compared.
+pub(crate) fn counts(file: &FileDiff) -> Line {
+    let mut line = match file.omitted {
+        Some(Omitted::Binary { .. }) => Line::new(Tone::Dim, "binary"),
+        Some(Omitted::TooLarge) => Line::new(Tone::Dim, "too much to show"),
+        Some(Omitted::Missing) => Line::new(Tone::Dim, "missing from the store"),
+        None => Line::new(Tone::Good, &format!("+{}", file.added()))
+            .and(Tone::Bad, &format!(" -{}", file.removed())),
+    };
+    if let Some(mode) = file.mode {
+        line.push(Tone::Dim, &format!(" mode {:o} → {:o}", mode.before, mode.after));
+    }
+    line
+}
+
+/// `3 files changed  +9 -2`.
+pub(super) fn total(files: &[FileDiff]) -> Line {
+    let sum = |count: fn(&FileDiff) -> usize| files.iter().map(count).sum::<usize>();
+    Line::new(Tone::Plain, &format!("{} changed  ", counted(files.len(), "file")))
+        .and(Tone::Good, &format!("+{}", sum(FileDiff::added)))
+        .and(Tone::Bad, &format!(" -{}", sum(FileDiff::removed)))
+}
+
 /// The lines of hunks, each with its number in place of the hunks' headers.
-pub(super) fn numbered(hunks: &[Hunk]) -> Vec<Line> {
+pub(crate) fn numbered(path: &str, hunks: &[Hunk], highlights: bool) -> Vec<Line> {
     let mut lines = Vec::new();
     for hunk in hunks {
         if !lines.is_empty() {
             lines.push(Line::new(Tone::Dim, "    ⋮"));
         }
-        let mut old_number = hunk.old_start;
-        let mut new_number = hunk.new_start;
-        for line in &hunk.lines {
-            let number = match line {
-                DiffLine::Context(_) | DiffLine::Added(_) => new_number.to_string(),
-                DiffLine::Removed(_) => old_number.to_string(),
-                DiffLine::NoNewline => String::new(),
-            };
-            let content = printable_line(tone_of(line), &line.to_string());
-            lines.push(Line::new(Tone::Dim, &format!("{number:>5} ")).append(&content));
-            if matches!(line, DiffLine::Context(_) | DiffLine::Removed(_)) {
-                old_number += 1;
-            }
-            if matches!(line, DiffLine::Context(_) | DiffLine::Added(_)) {
-                new_number += 1;
-            }
+        let mut highlighter = if highlights { Highlighter::for_file(path) } else { None };
+        for (number, line) in with_numbers(hunk) {
+            highlighter.take_if(|_| lines.len() > HIGHLIGHTED_LINES);
+            lines.push(numbered_line(number, line, highlighter.as_mut()).wrapped_at_words(GUTTER));
         }
     }
     lines
+}
+
+/// The first few changed lines, each cut to one row. Removed ones leave room for added ones.
+pub(super) fn excerpt(path: &str, hunks: &[Hunk], highlights: bool) -> Vec<Line> {
+    let is_added = |line: &DiffLine| matches!(line, DiffLine::Added(_));
+    let changed: Vec<_> = hunks
+        .iter()
+        .flat_map(with_numbers)
+        .filter(|(_, line)| is_added(line) || matches!(line, DiffLine::Removed(_)))
+        .collect();
+    let added = changed.iter().filter(|(_, line)| is_added(line)).count();
+    // One more line takes no more room than the note that it is left out.
+    let room = if changed.len() == EXCERPT_LINES + 1 { changed.len() } else { EXCERPT_LINES };
+    let mut room_for_removed = room.saturating_sub(added).max(room / 2);
+    let mut lines = Vec::new();
+    for (number, line) in &changed {
+        if lines.len() == room || (!is_added(line) && room_for_removed == 0) {
+            continue;
+        }
+        room_for_removed -= usize::from(!is_added(line));
+        // The lines are no neighbours, so none passes its state on to the next.
+        let mut highlighter = if highlights { Highlighter::for_file(path) } else { None };
+        lines.push(numbered_line(*number, line, highlighter.as_mut()).on_one_row());
+    }
+    if changed.len() > lines.len() {
+        lines.push(blocks::more_lines(changed.len() - lines.len()));
+    }
+    lines
+}
+
+/// Each line with its number in the new version, or in the old one if only that has it.
+fn with_numbers(hunk: &Hunk) -> impl Iterator<Item = (usize, &DiffLine)> {
+    let mut old_number = hunk.old_start;
+    let mut new_number = hunk.new_start;
+    hunk.lines.iter().map(move |line| {
+        let number = if matches!(line, DiffLine::Removed(_)) { old_number } else { new_number };
+        old_number += usize::from(matches!(line, DiffLine::Context(_) | DiffLine::Removed(_)));
+        new_number += usize::from(matches!(line, DiffLine::Context(_) | DiffLine::Added(_)));
+        (number, line)
+    })
+}
+
+fn numbered_line(number: usize, line: &DiffLine, highlighter: Option<&mut Highlighter>) -> Line {
+    let (sign, text, band) = match line {
+        DiffLine::Added(text) => ("+", text, Some(Band::Added)),
+        DiffLine::Removed(text) => ("-", text, Some(Band::Removed)),
+        DiffLine::Context(text) => (" ", text, None),
+        DiffLine::NoNewline => return Line::new(Tone::Dim, &format!("      {line}")),
+    };
+    let text = exact(text.strip_suffix('\r').unwrap_or(text));
+    let code = highlighter
+        .and_then(|highlighter| highlighter.line(&text))
+        .unwrap_or_else(|| Line::new(Tone::Plain, &text));
+    let gutter = Line::new(Tone::Dim, &format!("{number:>5} ")).and(tone_of(line), sign);
+    Line { band, ..gutter.append(&code) }
 }
 
 fn unified_lines(file: &FileDiff) -> Vec<RawLine> {
@@ -218,6 +294,23 @@ mod tests {
         ];
         assert_eq!(unified(&FileDiff { mode, ..two_hunks() }), expected);
         assert_eq!(unified_text(&two_hunks()), two_hunks().to_string());
+    }
+
+    #[test]
+    fn an_excerpt_shows_both_sides_of_a_long_replacement() {
+        let lines =
+            [vec![DiffLine::Removed("old".into()); 9], vec![DiffLine::Added("new".into()); 9]]
+                .concat();
+        let hunk = Hunk { old_start: 1, old_lines: 9, new_start: 1, new_lines: 9, lines };
+        let expected = [
+            "    1 -old",
+            "    2 -old",
+            "    1 +new",
+            "    2 +new",
+            "    3 +new",
+            "    … 13 more lines (Ctrl-O)",
+        ];
+        assert_eq!(plain_text(&excerpt("a", &[hunk], false)), expected);
     }
 
     #[test]

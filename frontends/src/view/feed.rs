@@ -1,6 +1,7 @@
 //! Works out what is new from one snapshot to the next, for frontends that print each thing once.
 
 use std::mem;
+use std::sync::Arc;
 
 use praisonai_state::ui::{Block, Body};
 use praisonai_state::{SessionId, UIStateModel};
@@ -13,7 +14,7 @@ pub(crate) enum TranscriptChange<'a> {
     /// An answer or reasoning has grown by this text.
     Appended(&'a Block, String),
     /// The block is complete, and will not change again.
-    Closed(&'a Block),
+    Closed(&'a Arc<Block>),
 }
 
 /// Remembers how much of the transcript has been reported.
@@ -62,15 +63,10 @@ impl Feed {
         changes
     }
 
-    /// The blocks that were still open at the last call of [`Self::advance`].
-    pub(crate) fn open_blocks<'a>(&self, ui: &'a UIStateModel) -> impl Iterator<Item = &'a Block> {
-        self.open_blocks.iter().filter_map(|open| find_block(ui, open.id))
-    }
-
     /// Reports the block's new text, and then either its end or remembers it as open.
     fn catch_up<'a>(
         &mut self,
-        block: &'a Block,
+        block: &'a Arc<Block>,
         mut reported_bytes: usize,
         changes: &mut Vec<TranscriptChange<'a>>,
     ) {
@@ -88,7 +84,7 @@ impl Feed {
     }
 }
 
-pub(super) fn find_block(ui: &UIStateModel, id: u64) -> Option<&Block> {
+pub(super) fn find_block(ui: &UIStateModel, id: u64) -> Option<&Arc<Block>> {
     let block = ui.transcript.from(id).next()?;
     if block.id == id { Some(block) } else { None }
 }

@@ -3,17 +3,21 @@
 //! All text enters through [`Line::push`], which makes it safe to print.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use owo_colors::OwoColorize;
-use praisonai_state::Theme;
+use praisonai_state::words::head;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
 use super::escape::printable;
-use super::theme::ansi_style;
+use super::theme::{Look, ansi_band, ansi_style};
 
+const ERASE_RIGHT: &str = "\x1b[K";
 /// What a tab becomes in a wrapped row, whose width must be known.
 const TAB: &str = "    ";
+/// The bar before a quotation, which is repeated on each of its rows.
+pub(crate) const BAR: &str = "│";
 
 /// What a span of text means. The theme says how that looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +32,21 @@ pub(crate) enum Tone {
     Good,
     Bad,
     Warning,
+    Link,
+    Struck,
+    /// Selected, or found by a search.
+    Marked,
+}
+
+/// A tint behind a whole row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Band {
+    Added,
+    Removed,
+    /// What the user has said.
+    Message,
+    /// A block of code in an answer.
+    Code,
 }
 
 /// Text without line breaks, in spans of one tone each. It may be wider than the terminal.
@@ -36,6 +55,9 @@ pub(crate) struct Line {
     pub(crate) spans: Vec<(Tone, String)>,
     /// Set for prose, which is wrapped between words. It is how far the later rows are indented.
     pub(crate) hanging_indent: Option<usize>,
+    /// Whether it is cut to one row instead of being wrapped.
+    pub(crate) is_cut: bool,
+    pub(crate) band: Option<Band>,
 }
 
 /// One character as the user sees it, which is never split across rows.
@@ -98,6 +120,40 @@ impl Line {
         Self { hanging_indent: Some(indent), ..self }
     }
 
+    /// Makes the line one that takes a single row, however narrow that is.
+    pub(crate) fn on_one_row(self) -> Self {
+        Self { is_cut: true, ..self }
+    }
+
+    pub(crate) fn on_band(self, band: Band) -> Self {
+        Self { band: Some(band), ..self }
+    }
+
+    /// Returns the line with all of its text in one tone.
+    pub(crate) fn in_tone(&self, tone: Tone) -> Self {
+        Self { spans: vec![(tone, self.text())], ..self.clone() }
+    }
+
+    /// Returns the line with these bytes of its [`text`](Self::text) marked.
+    pub(crate) fn marked(&self, range: Range<usize>) -> Self {
+        let mut line = Self { spans: Vec::new(), ..*self };
+        let mut offset = 0;
+        for (tone, text) in &self.spans {
+            let within = |byte: usize| text.floor_char_boundary(byte.saturating_sub(offset));
+            let (start, end) = (within(range.start), within(range.end));
+            line.push_printable(*tone, &text[..start]);
+            line.push_printable(Tone::Marked, &text[start..end]);
+            line.push_printable(*tone, &text[end..]);
+            offset += text.len();
+        }
+        line
+    }
+
+    /// The text without its tones.
+    pub(crate) fn text(&self) -> String {
+        self.spans.iter().map(|(_, text)| text.as_str()).collect()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.spans.is_empty()
     }
@@ -107,8 +163,28 @@ impl Line {
         self.spans.iter().map(|(_, text)| text.width()).sum()
     }
 
-    /// Wraps the line into rows of at most `columns`. There is always at least one.
+    /// The rows of at most `columns` that the line takes. There is always at least one.
     pub(crate) fn wrap(&self, columns: usize) -> Vec<Self> {
+        if self.is_cut {
+            vec![self.truncate(columns)]
+        } else {
+            self.break_into_rows(columns, Addresses::Broken)
+        }
+    }
+
+    /// The lines to print for good. Code and long addresses are left for the terminal to wrap, so that
+    /// they can be copied and clicked whole.
+    pub(crate) fn for_scrollback(self, columns: usize) -> Vec<Self> {
+        if self.is_cut {
+            vec![self.truncate(columns)]
+        } else if self.hanging_indent.is_some() && self.width() > columns {
+            self.break_into_rows(columns, Addresses::Whole)
+        } else {
+            vec![self]
+        }
+    }
+
+    fn break_into_rows(&self, columns: usize, addresses: Addresses) -> Vec<Self> {
         // An indent of half the width or more would leave too little room for the text.
         let later_indent = match self.hanging_indent {
             Some(indent) if indent < columns / 2 => indent,
@@ -126,26 +202,34 @@ impl Line {
         loop {
             let indent = if rows.is_empty() { 0 } else { later_indent };
             let mut row_end = count_fitting(rest, columns - indent);
-            let mut next_start = row_end;
-            if self.hanging_indent.is_some()
-                && let Some(space) = last_space(rest, row_end)
-                // A space within the indent or the bullet is not a gap between words.
-                && space > later_indent
-            {
-                row_end = space;
-                next_start = space + count_leading_spaces(&rest[space..]);
+            if self.hanging_indent.is_some() {
+                row_end = match last_space(rest, row_end) {
+                    // A space within the indent or the bullet is not a gap between words.
+                    Some(space) if space + indent > later_indent => space,
+                    _ if addresses == Addresses::Whole => end_of_address(rest, row_end),
+                    _ => row_end,
+                };
             }
-            rows.push(Self::from_graphemes(indent, &rest[..row_end]));
-            rest = &rest[next_start..];
+            rows.push(self.row(&graphemes, indent, &rest[..row_end]));
+            rest = &rest[row_end..];
+            if self.hanging_indent.is_some() {
+                rest = &rest[count_leading_spaces(rest)..];
+            }
             if rest.is_empty() {
                 return rows;
             }
         }
     }
 
-    fn from_graphemes(indent: usize, graphemes: &[Grapheme<'_>]) -> Self {
-        let mut row = Self::default();
-        row.push_printable(Tone::Plain, &" ".repeat(indent));
+    /// One row, behind an indent that keeps only the bars of the `first` row's.
+    fn row(&self, first: &[Grapheme<'_>], indent: usize, graphemes: &[Grapheme<'_>]) -> Self {
+        let mut row = Self { band: self.band, ..Self::default() };
+        for column in 0..indent {
+            match first.get(column) {
+                Some(bar) if bar.text == BAR => row.push_printable(bar.tone, BAR),
+                _ => row.push_printable(Tone::Plain, " "),
+            }
+        }
         for grapheme in graphemes {
             row.push_printable(grapheme.tone, grapheme.text);
         }
@@ -154,21 +238,48 @@ impl Line {
 
     /// Cuts the line to one row, which ends in `…` if anything was left out.
     pub(crate) fn truncate(&self, columns: usize) -> Self {
-        let mut rows = self.wrap(columns);
+        // A few characters for each column are enough, however long the line is.
+        let spans = self.spans.iter().take(2 * columns);
+        let spans = spans.map(|(tone, text)| (*tone, head(text, 8 * columns).to_owned())).collect();
+        let start = Self { spans, band: self.band, ..Self::default() };
+        let mut rows = start.wrap(columns);
         if rows.len() == 1 {
             return rows.remove(0);
         }
-        self.wrap(columns - 1).remove(0).and(Tone::Dim, "…")
+        start.wrap(columns.max(2) - 1).remove(0).and(Tone::Dim, "…")
     }
 
-    /// Adds the line to `out`, with the theme's escape codes and a newline.
-    pub(crate) fn write(&self, theme: Theme, out: &mut String) {
+    /// Adds the line to `out`, with its escape codes and a newline.
+    pub(crate) fn write(&self, look: Look, columns: usize, out: &mut String) {
+        // Writing to a string cannot fail.
         for (tone, text) in &self.spans {
-            // Writing to a string cannot fail.
-            _ = write!(out, "{}", text.style(ansi_style(theme, *tone)));
+            _ = write!(out, "{}", text.style(ansi_style(look, *tone, self.band)));
+        }
+        // Erasing fills the rest of the row. Spaces would wrap when the terminal is made narrower.
+        // On a full row it would erase the last character.
+        if let Some(tint) = ansi_band(look, self.band)
+            && !self.width().is_multiple_of(columns)
+        {
+            _ = write!(out, "{}", ERASE_RIGHT.style(tint));
         }
         out.push('\n');
     }
+}
+
+/// What becomes of an address that is longer than a row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Addresses {
+    Broken,
+    Whole,
+}
+
+/// The end of the word that `fitting` would cut, if that is an address, and otherwise `fitting`.
+fn end_of_address(graphemes: &[Grapheme<'_>], fitting: usize) -> usize {
+    let start: String = graphemes[..fitting].iter().map(|grapheme| grapheme.text).collect();
+    if !start.contains("://") {
+        return fitting;
+    }
+    fitting + graphemes[fitting..].iter().take_while(|grapheme| grapheme.text != " ").count()
 }
 
 /// How many graphemes fit in `columns`. A first one that is too wide counts, so wrapping advances.
@@ -193,10 +304,11 @@ fn count_leading_spaces(graphemes: &[Grapheme<'_>]) -> usize {
 }
 
 /// The lines as text for a terminal, with the theme's escape codes.
-pub(crate) fn render(lines: &[Line], theme: Theme) -> String {
+pub(crate) fn render(lines: &[Line], look: impl Into<Look>) -> String {
+    let look = look.into();
     let mut out = String::new();
     for line in lines {
-        line.write(theme, &mut out);
+        line.write(look, 0, &mut out);
     }
     out
 }
@@ -204,7 +316,7 @@ pub(crate) fn render(lines: &[Line], theme: Theme) -> String {
 /// The text of each line, without its tones.
 #[cfg(test)]
 pub(crate) fn plain_text(lines: &[Line]) -> Vec<String> {
-    render(lines, Theme::None).lines().map(str::to_owned).collect()
+    lines.iter().map(Line::text).collect()
 }
 
 #[cfg(test)]
@@ -242,6 +354,13 @@ mod tests {
         for (text, columns, expected) in cases {
             assert_eq!(wrapped(text, None, columns), expected, "{text}");
         }
+    }
+
+    #[test]
+    fn a_quotation_keeps_its_bar_and_an_address_stays_whole_in_the_scrollback() {
+        assert_eq!(wrapped("│ one two", Some(2), 8), ["│ one", "│ two"]);
+        let line = Line::new(Tone::Plain, "see http://a.test/long now").wrapped_at_words(0);
+        assert_eq!(plain_text(&line.for_scrollback(10)), ["see", "http://a.test/long", "now"]);
     }
 
     #[test]

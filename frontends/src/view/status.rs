@@ -2,12 +2,11 @@
 
 use praisonai_state::ui::{Run, RunState};
 use praisonai_state::words::{counted, dollars, excerpt, thousands};
-use praisonai_state::{Timestamp, UIStateModel};
+use praisonai_state::{ApprovalMode, UIStateModel};
 
 use super::line::{Line, Tone};
 
 const MAX_QUEUE_LINES: usize = 3;
-const INTERRUPT_HINT: &str = " · Esc to interrupt";
 
 /// How long a field stays when the status line is too wide. The lowest is dropped first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,56 +31,48 @@ impl Field {
     }
 }
 
-/// What the agent is doing, followed by as many facts about the session as fit in `columns`.
-pub(crate) fn status(ui: &UIStateModel, now: Timestamp, columns: usize) -> Line {
-    let activity = activity(ui, now);
-    let fields = fields(ui);
+/// As many facts about the session as fit in `columns`.
+pub(crate) fn status(ui: &UIStateModel, branch: Option<&str>, columns: usize) -> Line {
+    let fields = fields(ui, branch);
     for least in [Priority::Lowest, Priority::Low, Priority::Medium, Priority::High] {
-        let line = join(&activity, &fields, least);
+        let line = join(&fields, least);
         if line.width() <= columns {
             return line;
         }
     }
-    join(&activity, &fields, Priority::Essential).truncate(columns)
+    join(&fields, Priority::Essential).truncate(columns)
 }
 
-/// The start of the status line, which is empty when nothing is running.
-fn activity(ui: &UIStateModel, now: Timestamp) -> Line {
-    let Some(run) = ui.foreground() else { return Line::default() };
-    if run.cancelling {
-        return Line::new(Tone::Warning, "⏹ Interrupting… (Ctrl-C again to stop waiting)");
-    }
-    if let Some(retry) = ui.running.iter().find_map(|run| run.retry.as_ref()) {
-        let seconds = retry.at.since(now).as_secs_f64().ceil();
-        return Line::new(Tone::Warning, &format!("⏳ Retrying in {seconds}s"))
-            .and(Tone::Dim, INTERRUPT_HINT);
-    }
-    let seconds = now.since(run.started_at.unwrap_or(now)).as_secs();
-    Line::new(Tone::Accent, &format!("⏳ {seconds}s")).and(Tone::Dim, INTERRUPT_HINT)
-}
-
-fn fields(ui: &UIStateModel) -> Vec<Field> {
-    let mut fields = vec![Field::dim(Priority::Medium, ui.model.clone())];
-    if ui.plan {
-        let text = "[PLAN]".to_owned();
-        fields.push(Field { priority: Priority::Essential, tone: Tone::Warning, text });
-    } else {
-        fields.push(Field::dim(Priority::High, ui.mode.to_string()));
-    }
+fn fields(ui: &UIStateModel, branch: Option<&str>) -> Vec<Field> {
+    let effort = ui.effort.map(|effort| format!(" {effort}")).unwrap_or_default();
+    let (tone, mode) = match ui.effective_mode() {
+        ApprovalMode::Plan => (Tone::Warning, "[PLAN]".to_owned()),
+        mode @ ApprovalMode::Bypass => (Tone::Bad, mode.to_string()),
+        mode @ (ApprovalMode::AcceptEdits | ApprovalMode::Auto) => (Tone::Accent, mode.to_string()),
+        mode => (Tone::Dim, mode.to_string()),
+    };
+    let mut fields = vec![
+        Field::dim(Priority::Medium, format!("{}{effort}", ui.model)),
+        Field { priority: Priority::Essential, tone, text: mode },
+    ];
     if ui.context_tokens > 0 {
-        fields.push(Field::dim(Priority::Low, context_used(ui)));
+        fields.push(Field::dim(Priority::High, context_used(ui)));
     }
     if let Some(cost) = ui.spend.known_cost()
         && cost > 0.0
     {
-        fields.push(Field::dim(Priority::Lowest, dollars(cost)));
+        fields.push(Field::dim(Priority::High, dollars(cost)));
     }
     if !ui.queue.is_empty() {
-        fields.push(Field::dim(Priority::High, format!("{} queued", ui.queue.len())));
+        fields.push(Field::dim(Priority::Low, format!("{} queued", ui.queue.len())));
     }
     let running_tasks = ui.tasks().filter(|task| task.ended_at.is_none()).count();
     if running_tasks > 0 {
-        fields.push(Field::dim(Priority::High, counted(running_tasks, "task")));
+        fields.push(Field::dim(Priority::Medium, counted(running_tasks, "task")));
+    }
+    fields.extend(branch.map(|branch| Field::dim(Priority::Low, excerpt(branch, 30))));
+    if ui.turn_count == 0 {
+        fields.push(Field::dim(Priority::Lowest, "Shift-Tab changes the mode".to_owned()));
     }
     fields
 }
@@ -94,9 +85,9 @@ fn context_used(ui: &UIStateModel) -> String {
     format!("{percent}% context")
 }
 
-/// The activity, followed by the fields that have at least the priority `least`.
-fn join(activity: &Line, fields: &[Field], least: Priority) -> Line {
-    let mut line = activity.clone();
+/// The fields that have at least the priority `least`.
+fn join(fields: &[Field], least: Priority) -> Line {
+    let mut line = Line::default();
     for field in fields.iter().filter(|field| field.priority >= least) {
         if !line.is_empty() {
             line.push(Tone::Dim, " · ");
@@ -146,14 +137,14 @@ mod tests {
         };
         ui.spend.cost = 1.5;
         let cases = [
-            (80, "gpt-4o · [PLAN] · 1,200 tokens · $1.5000"),
-            (30, "gpt-4o · [PLAN] · 1,200 tokens"),
-            (29, "gpt-4o · [PLAN]"),
+            (50, "gpt-4o · [PLAN] · 1,200 tokens · $1.5000 · main"),
+            (40, "gpt-4o · [PLAN] · 1,200 tokens · $1.5000"),
+            (39, "[PLAN] · 1,200 tokens · $1.5000"),
             (14, "[PLAN]"),
             (4, "[PL…"),
         ];
         for (columns, expected) in cases {
-            assert_eq!(plain_text(&[status(&ui, Timestamp(0), columns)]), [expected]);
+            assert_eq!(plain_text(&[status(&ui, Some("main"), columns)]), [expected]);
         }
     }
 }

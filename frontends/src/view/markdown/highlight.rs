@@ -30,7 +30,7 @@ static SCOPE_TONES: LazyLock<Vec<(Scope, Tone)>> = LazyLock::new(|| {
 });
 
 /// Highlights one code block. It carries state from line to line, as for a block comment.
-pub(super) struct Highlighter {
+pub(crate) struct Highlighter {
     parser: ParseState,
     scopes: ScopeStack,
 }
@@ -49,8 +49,13 @@ impl Highlighter {
         Some(Self { parser, scopes: ScopeStack::new() })
     }
 
+    /// A highlighter for a file, if its extension or its name is known.
+    pub(crate) fn for_file(path: &str) -> Option<Self> {
+        Self::new(path.rsplit(['/', '.']).next()?)
+    }
+
     /// The next line of the block, or `None` if it has to be shown plain.
-    pub(super) fn line(&mut self, text: &str) -> Option<Line> {
+    pub(crate) fn line(&mut self, text: &str) -> Option<Line> {
         if text.len() > MAX_LINE_BYTES {
             return None;
         }

@@ -22,14 +22,22 @@ pub(super) fn render(text: &str, base_tone: Tone) -> Line {
         open_spans: Vec::new(),
         line: Line::default(),
     };
-    for (event, range) in Parser::new_ext(&source, Options::empty()).into_offset_iter() {
+    for (event, range) in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH).into_offset_iter()
+    {
         match event {
             Event::Start(Tag::Strong) => renderer.open_emphasis(Tone::Strong, range.start, 2),
             Event::Start(Tag::Emphasis) => renderer.open_emphasis(Tone::Emphasis, range.start, 1),
+            Event::Start(Tag::Strikethrough) => renderer.open_struck(range.start),
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-                renderer.open_link(&dest_url, range.start);
+                renderer.open_link(&dest_url);
             }
-            Event::End(TagEnd::Strong | TagEnd::Emphasis | TagEnd::Link | TagEnd::Image) => {
+            Event::End(
+                TagEnd::Strong
+                | TagEnd::Emphasis
+                | TagEnd::Strikethrough
+                | TagEnd::Link
+                | TagEnd::Image,
+            ) => {
                 renderer.close_span();
             }
             Event::Code(code) => renderer.line.push(Tone::Accent, &code),
@@ -52,6 +60,8 @@ struct OpenSpan {
     tone: Tone,
     /// What to print after the span.
     suffix: String,
+    /// For a link, its address and the byte of the line at which its text begins.
+    link: Option<(String, usize)>,
 }
 
 impl InlineRenderer<'_> {
@@ -65,22 +75,43 @@ impl InlineRenderer<'_> {
         let is_inside_word = self.source[..start].ends_with(|c: char| c.is_ascii_alphanumeric());
         if marker.starts_with('_') || is_inside_word {
             self.line.push(self.tone(), marker);
-            self.open_spans.push(OpenSpan { tone: self.tone(), suffix: marker.to_owned() });
+            self.open_spans.push(OpenSpan {
+                tone: self.tone(),
+                suffix: marker.to_owned(),
+                link: None,
+            });
         } else {
-            self.open_spans.push(OpenSpan { tone, suffix: String::new() });
+            self.open_spans.push(OpenSpan { tone, suffix: String::new(), link: None });
         }
     }
 
-    /// The address is shown after the text, unless the text is the address, as in `<https://…>`.
-    fn open_link(&mut self, url: &str, start: usize) {
-        let is_autolink = self.source[start..].starts_with('<');
-        let suffix = if is_autolink { String::new() } else { format!(" ({url})") };
-        self.open_spans.push(OpenSpan { tone: Tone::Accent, suffix });
+    /// A single tilde is kept, because it is more often a home folder or a rough number.
+    fn open_struck(&mut self, start: usize) {
+        let (tone, marker) = if self.source[start..].starts_with("~~") {
+            (Tone::Struck, "")
+        } else {
+            (self.tone(), "~")
+        };
+        self.line.push(tone, marker);
+        self.open_spans.push(OpenSpan { tone, suffix: marker.to_owned(), link: None });
     }
 
+    fn open_link(&mut self, url: &str) {
+        let link = Some((url.to_owned(), self.line.text().len()));
+        self.open_spans.push(OpenSpan { tone: Tone::Accent, suffix: String::new(), link });
+    }
+
+    /// A link's address is shown after its text, unless the text is the address. So no text can stand
+    /// for another place than it seems to.
     fn close_span(&mut self) {
-        if let Some(span) = self.open_spans.pop() {
-            self.line.push(self.tone(), &span.suffix);
+        let Some(span) = self.open_spans.pop() else { return };
+        self.line.push(self.tone(), &span.suffix);
+        if let Some((url, start)) = span.link
+            && self.line.text()[start..] != *url.trim_start_matches("mailto:")
+        {
+            self.line.push(self.tone(), " (");
+            self.line.push(Tone::Link, &url);
+            self.line.push(self.tone(), ")");
         }
     }
 
@@ -105,11 +136,16 @@ mod tests {
 
     #[test]
     fn markup_becomes_tones() {
-        use Tone::{Accent, Emphasis, Plain, Strong};
-        let cases: [(&str, &[(Tone, &str)]); 5] = [
+        use Tone::{Accent, Emphasis, Link, Plain, Strong, Struck};
+        let cases: [(&str, &[(Tone, &str)]); 7] = [
             ("a **b** *c*", &[(Plain, "a "), (Strong, "b"), (Plain, " "), (Emphasis, "c")]),
             ("**a `b` c**", &[(Strong, "a "), (Accent, "b"), (Strong, " c")]),
-            ("[guide](http://x.test)", &[(Accent, "guide"), (Plain, " (http://x.test)")]),
+            (
+                "[guide](http://x.test)",
+                &[(Accent, "guide"), (Plain, " ("), (Link, "http://x.test"), (Plain, ")")],
+            ),
+            ("[http://x.test](http://x.test)", &[(Accent, "http://x.test")]),
+            ("~~a~~ ~/b~", &[(Struck, "a"), (Plain, " ~/b~")]),
             ("<http://x.test>", &[(Accent, "http://x.test")]),
             ("", &[]),
         ];

@@ -3,89 +3,127 @@
 //! The REPL prints a finished line once and cannot change it, so each line is rendered from itself
 //! and the lines before it. Only a table is held back, because its widths depend on its last row.
 
-mod highlight;
+pub(super) mod highlight;
 mod inline;
-mod table;
+pub(super) mod table;
 
 use self::highlight::Highlighter;
-use super::line::{Line, Tone};
+use super::entry::Entry;
+use super::line::{BAR, Band, Line, Tone};
 
 /// A longer table is printed in parts, so that it does not stay invisible for long.
 const MAX_TABLE_ROWS: usize = 200;
-const MAX_RULE_WIDTH: usize = 40;
+const RULE_WIDTH: usize = 24;
 
 /// Renders one answer, a line at a time.
 #[derive(Default)]
 pub(crate) struct Markdown {
+    /// Whether code can be told from prose by its colours, so that it needs no fences.
+    highlights: bool,
     /// The fenced code block that is open.
     code_block: Option<CodeBlock>,
-    /// The source of the rows that are held back.
+    /// The source of the rows that are held back. A single one may still turn out to be prose.
     table_rows: Vec<String>,
+    /// Whether an indented line belongs to a list item, and is no code.
+    is_in_list: bool,
+}
+
+/// Renders a text that is complete.
+pub(crate) fn render(text: &str, highlights: bool) -> Vec<Entry> {
+    let mut markdown = Markdown::new(highlights);
+    let mut entries: Vec<_> = text.trim().lines().flat_map(|line| markdown.line(line)).collect();
+    entries.extend(markdown.finish());
+    entries
+}
+
+/// One line of text without its emphasis marks.
+pub(crate) fn without_marks(text: &str) -> String {
+    inline::render(text, Tone::Plain).text()
 }
 
 impl Markdown {
-    /// Takes one whole line of source, and returns the lines that are now final.
-    pub(crate) fn line(&mut self, text: &str, columns: usize, highlight: bool) -> Vec<Line> {
+    pub(crate) fn new(highlights: bool) -> Self {
+        Self { highlights, ..Self::default() }
+    }
+
+    /// Takes one whole line of source, and returns what is now final.
+    pub(crate) fn line(&mut self, text: &str) -> Vec<Entry> {
         let text = text.strip_suffix('\r').unwrap_or(text);
         let unindented = text.trim_start_matches(' ');
         if let Some(code_block) = &mut self.code_block {
             if !code_block.is_closed_by(unindented) {
-                return vec![code_block.render(text)];
+                return vec![code_block.render(text, self.highlights).into()];
             }
             self.code_block = None;
-            return vec![Line::new(Tone::Dim, unindented)];
+            return self.fence(unindented);
         }
-        if unindented.starts_with('|') {
-            return self.add_table_row(text, columns);
+        let has_cells = table::has_cells(text);
+        let goes_on = match self.table_rows.len() {
+            0 => false,
+            1 => table::is_delimiter_row(text),
+            _ => has_cells,
+        };
+        if goes_on {
+            return self.add_table_row(text);
         }
 
-        let mut lines = self.finish(columns);
-        self.code_block = CodeBlock::opened_by(text, highlight);
+        let mut entries = self.finish();
+        self.code_block = CodeBlock::opened_by(text, self.highlights);
         if self.code_block.is_some() {
-            lines.push(Line::new(Tone::Dim, unindented));
+            entries.extend(self.fence(unindented));
+        } else if has_cells {
+            self.table_rows.push(text.to_owned());
         } else {
-            lines.push(render_prose(text, columns));
+            entries.push(render_prose(text, self.is_in_list).into());
         }
-        lines
+        if !unindented.is_empty() {
+            let marker = unindented.split(' ').next().unwrap_or_default();
+            self.is_in_list = is_list_marker(marker) || (self.is_in_list && text.starts_with(' '));
+        }
+        entries
     }
 
-    /// Ends any table, and returns the lines that were held back for it.
-    pub(crate) fn finish(&mut self, columns: usize) -> Vec<Line> {
-        let lines = self.render_held_rows(columns);
+    /// Ends any table, and returns what was held back for it.
+    pub(crate) fn finish(&mut self) -> Vec<Entry> {
+        let held = self.held();
         self.table_rows.clear();
-        lines
+        Vec::from_iter(held)
     }
 
     /// How the held rows and the `unfinished` line look for now.
     pub(crate) fn preview(&self, unfinished: &str, columns: usize) -> Vec<Line> {
-        let mut lines = self.render_held_rows(columns);
+        let mut lines = self.held().map(|entry| entry.lines(columns)).unwrap_or_default();
         if unfinished.is_empty() {
             return lines;
         }
         if self.code_block.is_some() {
             lines.push(Line::new(Tone::Plain, unfinished));
         } else {
-            lines.push(render_prose(unfinished, columns));
+            lines.push(render_prose(unfinished, self.is_in_list));
         }
         lines
     }
 
-    fn add_table_row(&mut self, row: &str, columns: usize) -> Vec<Line> {
-        self.table_rows.push(row.to_owned());
-        if self.table_rows.len() <= MAX_TABLE_ROWS {
-            return Vec::new();
-        }
-        let part = self.render_held_rows(columns);
-        // The header and its delimiter row stay, to head the next part too.
-        self.table_rows.truncate(2);
-        part
+    fn fence(&self, text: &str) -> Vec<Entry> {
+        if self.highlights { Vec::new() } else { vec![Line::new(Tone::Dim, text).into()] }
     }
 
-    /// Renders the held rows as a table, or as they are if they do not make one.
-    fn render_held_rows(&self, columns: usize) -> Vec<Line> {
-        match table::render(&self.table_rows, columns) {
-            Some(lines) => lines,
-            None => self.table_rows.iter().map(|row| Line::new(Tone::Plain, row)).collect(),
+    fn add_table_row(&mut self, row: &str) -> Vec<Entry> {
+        let mut part = None;
+        if self.table_rows.len() == MAX_TABLE_ROWS {
+            part = self.held();
+            // The header and its delimiter row stay, to head the next part too.
+            self.table_rows.truncate(2);
+        }
+        self.table_rows.push(row.to_owned());
+        Vec::from_iter(part)
+    }
+
+    fn held(&self) -> Option<Entry> {
+        match self.table_rows.as_slice() {
+            [] => None,
+            [only] => Some(render_prose(only, self.is_in_list).into()),
+            rows => Some(Entry::Table(rows.to_vec())),
         }
     }
 }
@@ -122,47 +160,63 @@ impl CodeBlock {
             && unindented.trim_end().chars().all(|c| self.fence.contains(c))
     }
 
-    fn render(&mut self, text: &str) -> Line {
+    fn render(&mut self, text: &str, highlights: bool) -> Line {
         let indent = text.len() - text.trim_start_matches(' ').len();
         let code = &text[indent.min(self.indent)..];
         if let Some(highlighter) = &mut self.highlighter
             && let Some(line) = highlighter.line(code)
         {
-            return line;
+            return line.on_band(Band::Code);
         }
-        Line::new(Tone::Plain, code)
+        if highlights {
+            Line::new(Tone::Accent, code).on_band(Band::Code)
+        } else {
+            Line::new(Tone::Plain, code)
+        }
     }
 }
 
 /// Renders a rule, a heading, a quotation, a list item or a line of a paragraph.
-fn render_prose(text: &str, columns: usize) -> Line {
+fn render_prose(text: &str, is_in_list: bool) -> Line {
     let content = text.trim_start();
     if content.is_empty() {
         return Line::default();
     }
     if is_rule(content.trim_end()) {
-        return Line::new(Tone::Dim, &"─".repeat(columns.min(MAX_RULE_WIDTH)));
+        return Line::new(Tone::Dim, &"─".repeat(RULE_WIDTH));
     }
 
-    let indent = &text[..text.len() - content.len()];
+    let mut prefix = text[..text.len() - content.len()].to_owned();
+    let is_deep = prefix.len() >= 4 || prefix.contains('\t');
+    let mut tone = Tone::Plain;
+    let mut content = content;
+    while let Some(quoted) = content
+        .strip_prefix("> ")
+        .or(content.strip_prefix('>').filter(|rest| rest.is_empty() || rest.starts_with("> ")))
+    {
+        prefix += &format!("{BAR} ");
+        tone = Tone::Emphasis;
+        content = quoted;
+    }
+
     let (marker, rest) = content.split_once(' ').unwrap_or(("", content));
     if is_heading_marker(marker) {
-        return with_prefix("", rest, Tone::Heading);
+        return with_prefix(prefix.trim_start(), rest, Tone::Heading);
     }
-    if matches!(marker, "-" | "*" | "+") {
-        return with_prefix(&format!("{indent}• "), rest, Tone::Plain);
-    }
-    if is_list_number(marker) {
-        return with_prefix(&format!("{indent}{marker} "), rest, Tone::Plain);
-    }
-    if marker == ">" {
-        return with_prefix(&format!("{indent}│ "), rest, Tone::Emphasis);
+    if is_list_marker(marker) {
+        let (bullet, item) = match rest.split_at_checked(4) {
+            _ if is_list_number(marker) => (marker, rest),
+            Some(("[ ] ", item)) => ("☐", item),
+            Some(("[x] " | "[X] ", item)) => ("☑", item),
+            _ => ("•", rest),
+        };
+        return with_prefix(&format!("{prefix}{bullet} "), item, tone);
     }
     // Deeply indented text may be code without a fence, so it is left exactly as it is.
-    if indent.len() >= 4 || indent.contains('\t') {
+    if is_deep && !is_in_list {
         return Line::new(Tone::Plain, text);
     }
-    with_prefix(indent, content, Tone::Plain)
+    with_prefix(&prefix, content, tone)
 }
 
 /// Renders `text` behind `prefix`, so that its later rows line up with its first.
@@ -180,6 +234,10 @@ fn is_heading_marker(marker: &str) -> bool {
     (1..=6).contains(&marker.len()) && marker.chars().all(|c| c == '#')
 }
 
+fn is_list_marker(marker: &str) -> bool {
+    matches!(marker, "-" | "*" | "+") || is_list_number(marker)
+}
+
 fn is_list_number(marker: &str) -> bool {
     marker.strip_suffix(['.', ')']).is_some_and(|number| number.parse::<u32>().is_ok())
 }
@@ -193,10 +251,14 @@ mod tests {
         let mut markdown = Markdown::default();
         let mut lines = Vec::new();
         for line in source.split('\n') {
-            lines.extend(markdown.line(line, 10, false));
+            lines.extend(markdown.line(line));
         }
-        lines.extend(markdown.finish(10));
-        plain_text(&lines)
+        lines.extend(markdown.finish());
+        text_of(&lines)
+    }
+
+    fn text_of(entries: &[Entry]) -> Vec<String> {
+        entries.iter().flat_map(|entry| plain_text(&entry.lines(80))).collect()
     }
 
     #[test]
@@ -208,12 +270,14 @@ mod tests {
             ("  * item", "  • item", Some(4)),
             ("12) item", "12) item", Some(4)),
             ("> said", "│ said", Some(2)),
-            ("***", "──────────", None),
+            ("> > - [x] done", "│ │ ☑ done", Some(6)),
+            (">", "│ ", Some(2)),
+            ("***", "────────────────────────", None),
             ("    let *a* = 1;", "    let *a* = 1;", None),
             ("  ", "", None),
         ];
         for (source, text, indent) in cases {
-            let line = render_prose(source, 10);
+            let line = render_prose(source, false);
             assert_eq!(line.hanging_indent, indent, "{source}");
             assert_eq!(plain_text(&[line]), [text]);
         }
@@ -237,11 +301,11 @@ mod tests {
     fn a_table_is_only_previewed_until_a_line_that_is_not_a_row() {
         let mut markdown = Markdown::default();
         for row in ["|a|b|", "|-|-|", "|1|2|"] {
-            assert_eq!(markdown.line(row, 80, false), []);
+            assert!(markdown.line(row).is_empty());
         }
         assert_eq!(plain_text(&markdown.preview("- x", 80)), ["a  b", "─  ─", "1  2", "• x"]);
-        assert_eq!(plain_text(&markdown.line("end", 80, false)), ["a  b", "─  ─", "1  2", "end"]);
-        assert_eq!(markdown.finish(80), []);
+        assert_eq!(text_of(&markdown.line("end")), ["a  b", "─  ─", "1  2", "end"]);
+        assert!(markdown.finish().is_empty());
     }
 
     #[test]
@@ -250,5 +314,7 @@ mod tests {
         assert_eq!(long.iter().filter(|line| *line == "h").count(), 2);
         assert_eq!(long.iter().filter(|line| *line == "x").count(), 250);
         assert_eq!(rendered("| a\n| b"), ["| a", "| b"]);
+        assert_eq!(rendered("a | b\n-|-\n1 | 2"), ["a  b", "─  ─", "1  2"]);
+        assert_eq!(rendered("- a | b\n\n    **c**"), ["• a | b", "", "    c"]);
     }
 }

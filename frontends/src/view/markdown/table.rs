@@ -5,42 +5,97 @@ use crate::view::line::{Line, Tone};
 
 /// The space between two columns.
 const GAP: usize = 2;
-/// A column is not narrowed below this, even if the table is then too wide.
-const MIN_COLUMN_WIDTH: usize = 6;
+/// A column is not narrowed below this. A table that is then too wide is shown record by record.
+const MIN_COLUMN_WIDTH: usize = 8;
 
 struct Column {
     width: usize,
-    is_right_aligned: bool,
+    /// How many halves of a cell's spare room stand before its text.
+    leading_halves: usize,
 }
 
-/// Renders the rows of `source`, or returns `None` if the second is no delimiter row like `|--|`.
-pub(super) fn render(source: &[String], terminal_columns: usize) -> Option<Vec<Line>> {
-    let [header, delimiters, body @ ..] = source else { return None };
-    let delimiters = split_cells(delimiters);
-    if !delimiters.iter().all(|cell| is_delimiter(cell)) {
-        return None;
-    }
+/// Whether a line is the row under a table's header, such as `|--|:-:|`.
+pub(super) fn is_delimiter_row(row: &str) -> bool {
+    row.contains('|') && split_cells(row).iter().all(|cell| is_delimiter(cell))
+}
 
+/// Whether a line has a bar that would part two cells.
+pub(super) fn has_cells(row: &str) -> bool {
+    row.trim_start().starts_with('|') || (row.contains('|') && split_cells(row).len() > 1)
+}
+
+/// Renders a header, its delimiter row and the rows under them.
+pub(crate) fn render(source: &[String], terminal_columns: usize) -> Vec<Line> {
+    let [header, delimiters, body @ ..] = source else { return Vec::new() };
     let mut rows = vec![render_cells(header, Tone::Strong)];
     rows.extend(body.iter().map(|row| render_cells(row, Tone::Plain)));
-    let mut columns = measure_columns(&rows, &delimiters, terminal_columns);
-    shrink_to_fit(&mut columns, terminal_columns);
-
-    let mut lines = lay_out_row(&rows[0], &columns);
-    let rules: Vec<_> = columns.iter().map(|column| "─".repeat(column.width)).collect();
-    lines.push(Line::new(Tone::Dim, &rules.join(&" ".repeat(GAP))));
-    for row in &rows[1..] {
-        lines.extend(lay_out_row(row, &columns));
+    let mut columns = measure_columns(&rows, &split_cells(delimiters), terminal_columns);
+    if !shrink_to_fit(&mut columns, terminal_columns) {
+        return as_records(&rows);
     }
-    Some(lines)
+
+    let laid_out: Vec<_> = rows.iter().map(|row| lay_out_row(row, &columns)).collect();
+    let is_any_tall = laid_out[1..].iter().any(|row| row.len() > 1);
+    let rules: Vec<_> = columns.iter().map(|column| "─".repeat(column.width)).collect();
+    let mut lines = Vec::new();
+    for (index, row) in laid_out.into_iter().enumerate() {
+        // Where cells wrap, a blank line tells where one row ends.
+        if index > 1 && is_any_tall {
+            lines.push(Line::default());
+        }
+        lines.extend(row);
+        if index == 0 {
+            lines.push(Line::new(Tone::Dim, &rules.join(&" ".repeat(GAP))));
+        }
+    }
+    lines
 }
 
+/// Each cell on a line of its own, behind its column's heading.
+fn as_records(rows: &[Vec<Line>]) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for row in &rows[1..] {
+        if !lines.is_empty() {
+            lines.push(Line::default());
+        }
+        for (index, cell) in row.iter().enumerate() {
+            let heading = rows[0].get(index).cloned().unwrap_or_default();
+            lines.push(heading.and(Tone::Dim, ": ").append(cell).wrapped_at_words(2));
+        }
+    }
+    if lines.is_empty() { rows[0].clone() } else { lines }
+}
+
+/// A bar that is escaped or stands in code is part of its cell.
 fn split_cells(row: &str) -> Vec<String> {
-    // An escaped bar is part of a cell, so it is hidden as NUL while the row is split.
-    let row = row.trim().replace("\\|", "\0");
-    let row = row.strip_prefix('|').unwrap_or(&row);
-    let row = row.strip_suffix('|').unwrap_or(row);
-    row.split('|').map(|cell| cell.trim().replace('\0', "|")).collect()
+    let row = row.trim();
+    let mut rest = row.strip_prefix('|').unwrap_or(row);
+    let mut cells = Vec::new();
+    let mut cell = String::new();
+    while let Some(character) = rest.chars().next() {
+        let length = match character {
+            '`' => code_length(rest),
+            '\\' if rest.starts_with("\\|") => 2,
+            _ => character.len_utf8(),
+        };
+        if character == '|' {
+            cells.push(std::mem::take(&mut cell));
+        } else {
+            cell += &rest[..length];
+        }
+        rest = &rest[length..];
+    }
+    if !cell.is_empty() {
+        cells.push(cell);
+    }
+    cells.iter().map(|cell| cell.trim().replace("\\|", "|").replace("<br>", " ")).collect()
+}
+
+/// The length of the code span that `text` begins with, or of its backticks if nothing closes them.
+fn code_length(text: &str) -> usize {
+    let inside = text.trim_start_matches('`');
+    let ticks = &text[..text.len() - inside.len()];
+    inside.find(ticks).map_or(ticks.len(), |end| end + 2 * ticks.len())
 }
 
 fn is_delimiter(cell: &str) -> bool {
@@ -61,22 +116,27 @@ fn measure_columns(rows: &[Vec<Line>], delimiters: &[String], max_width: usize) 
         let delimiter = delimiters.get(index).map_or("", String::as_str);
         columns.push(Column {
             width: widest.clamp(1, max_width),
-            is_right_aligned: delimiter.ends_with(':') && !delimiter.starts_with(':'),
+            leading_halves: match (delimiter.starts_with(':'), delimiter.ends_with(':')) {
+                (false, true) => 2,
+                (true, true) => 1,
+                _ => 0,
+            },
         });
     }
     columns
 }
 
-/// Narrows the widest column again and again, until the table fits or none can be narrowed.
-fn shrink_to_fit(columns: &mut [Column], max_width: usize) {
+/// Narrows the widest column again and again, and says whether the table has come to fit.
+fn shrink_to_fit(columns: &mut [Column], max_width: usize) -> bool {
     let gaps = GAP * columns.len().saturating_sub(1);
     let total_width = gaps + columns.iter().map(|column| column.width).sum::<usize>();
     for _ in max_width..total_width {
         match columns.iter_mut().max_by_key(|column| column.width) {
             Some(widest) if widest.width > MIN_COLUMN_WIDTH => widest.width -= 1,
-            _ => return,
+            _ => return false,
         }
     }
+    true
 }
 
 /// Wraps each cell within its column, and returns as many lines as the tallest needs.
@@ -91,10 +151,8 @@ fn lay_out_row(cells: &[Line], columns: &[Column]) -> Vec<Line> {
         let mut column_start = 0;
         for (cell, column) in wrapped_cells.iter().zip(columns) {
             if let Some(text) = cell.get(index) {
-                let mut text_start = column_start;
-                if column.is_right_aligned {
-                    text_start += column.width.saturating_sub(text.width());
-                }
+                let spare = column.width.saturating_sub(text.width());
+                let text_start = column_start + spare * column.leading_halves / 2;
                 let padding = " ".repeat(text_start.saturating_sub(line.width()));
                 line = line.and(Tone::Plain, &padding).append(text);
             }
@@ -110,40 +168,35 @@ mod tests {
     use super::*;
     use crate::view::line::plain_text;
 
-    fn rendered(source: &str, columns: usize) -> Option<Vec<String>> {
+    fn rendered(source: &str, columns: usize) -> Vec<String> {
         let rows: Vec<_> = source.lines().map(str::to_owned).collect();
-        render(&rows, columns).map(|lines| plain_text(&lines))
+        plain_text(&render(&rows, columns))
     }
 
     #[test]
     fn cells_line_up_by_their_width_on_screen() {
-        let cases: [(&str, &[&str]); 4] = [
+        let cases: [(&str, &[&str]); 6] = [
             ("|a|n|\n|-|-:|\n|日本|100|", &["a       n", "────  ───", "日本  100"]),
             ("|a|b|\n|:-:|-|\n|**xy**|`z`|", &["a   b", "──  ─", "xy  z"]),
             ("|a|\n|-|\n|x\\|y|extra|", &["a", "───  ─────", "x|y  extra"]),
+            ("|a|b|\n|-|-|\n|`x | y`|``|`|``|", &["a      b", "─────  ───", "x | y  |`|"]),
+            ("|a|b|\n|-|-|\n|`x|y|", &["a   b", "──  ─", "`x  y"]),
             ("| a | b\n| - | -", &["a  b", "─  ─"]),
         ];
         for (source, expected) in cases {
-            assert_eq!(rendered(source, 80).unwrap(), expected, "{source}");
+            assert_eq!(rendered(source, 80), expected, "{source}");
         }
     }
 
     #[test]
-    fn the_widest_column_wraps_until_the_table_fits_but_keeps_a_least_width() {
-        let source = "|Name|N|\n|-|-|\n|one two three|1|";
+    fn the_widest_column_wraps_until_the_table_fits_or_else_it_becomes_records() {
+        let source = "|Name|N|\n|-|-|\n|one two three|1|\n|four|2|";
         let cases: [(usize, &[&str]); 2] = [
-            (10, &["Name     N", "───────  ─", "one two  1", "three"]),
-            (8, &["Name    N", "──────  ─", "one     1", "two", "three"]),
+            (11, &["Name      N", "────────  ─", "one two   1", "three", "", "four      2"]),
+            (10, &["Name: one two three", "N: 1", "", "Name: four", "N: 2"]),
         ];
         for (columns, expected) in cases {
-            assert_eq!(rendered(source, columns).unwrap(), expected, "{columns} columns");
-        }
-    }
-
-    #[test]
-    fn rows_without_a_delimiter_row_are_no_table() {
-        for source in ["", "|a|", "|a|\n|b|", "|a|b|\n|-|:|"] {
-            assert_eq!(rendered(source, 80), None, "{source}");
+            assert_eq!(rendered(source, columns), expected, "{columns} columns");
         }
     }
 }

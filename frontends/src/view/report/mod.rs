@@ -19,11 +19,13 @@ use std::borrow::Cow;
 use praisonai_state::event::Notice;
 use praisonai_state::report::Report;
 
+pub(super) use self::help::card as help_card;
 pub(crate) use self::spending::item_name;
 pub use self::spending::spending_text;
 pub use self::tasks::task_table;
 pub use self::workspace::sandbox_level_name;
 use super::diff;
+use super::line::Line;
 
 /// What a notice says, as plain text.
 pub fn notice_text(notice: &Notice) -> Cow<'_, str> {
@@ -57,9 +59,14 @@ pub fn report_text(report: &Report) -> String {
         Report::NoUndo { file, reason } => undo::no_undo(file.as_deref(), reason),
         Report::NotCovered { count, first } => undo::not_covered(*count, first),
         Report::Redo(report) => undo::redo(report),
-        Report::Diff { files } => files.iter().map(diff::unified_text).collect(),
+        Report::RewindPoints { points } => undo::rewind_points(points),
+        Report::Model { current } => workspace::model(current),
+        Report::Copy { text } => text.clone(),
+        Report::Diff { files } | Report::Changes { files } => {
+            files.iter().map(diff::unified_text).collect()
+        }
         Report::Queue { processing, messages } => session::queue(*processing, messages),
-        Report::Sessions(list) => session::list(list),
+        Report::Sessions(list) | Report::Resumable(list) => session::list(list),
         Report::Session(details) => session::details(details),
         Report::History { messages } => session::history(messages),
         Report::Tasks { tasks } => task_table(tasks),
@@ -67,7 +74,10 @@ pub fn report_text(report: &Report) -> String {
             tasks::details(task, output, error.as_deref())
         }
         Report::TaskEnded(task) => tasks::ended(task),
-        Report::Help { commands } => help::all(commands),
+        Report::Help { commands, in_full: true } => help::all(commands),
+        Report::Help { commands, .. } => {
+            help::card(commands).iter().map(Line::text).collect::<Vec<_>>().join("\n")
+        }
         Report::CommandHelp(command) => help::one(command),
         Report::Checklist { items } => run::checklist(items),
         Report::Retry { retry, seconds, retracted } => run::retry(retry, *seconds, *retracted),

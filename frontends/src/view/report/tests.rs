@@ -7,6 +7,7 @@ use super::*;
 fn undo(change: impl FnOnce(&mut Undo)) -> String {
     let turn = TurnLabel { run_id: RunId::new("0123456789"), number: 3, label: "Fix it".into() };
     let mut undo = Undo {
+        rewind: false,
         revert: false,
         turns: vec![turn],
         restored: Scope::BOTH,

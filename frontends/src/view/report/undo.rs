@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use praisonai_state::report::{Redo, TurnLabel, Undo};
+use praisonai_state::report::{Redo, RewindPoint, TurnLabel, Undo};
 use praisonai_state::words::{counted, head};
 
 const LISTED_FILES: usize = 20;
@@ -41,6 +41,18 @@ pub(super) fn undo(undo: &Undo) -> String {
     }
     lines.push("/redo brings it back.".to_owned());
     lines.join("\n")
+}
+
+pub(super) fn rewind_points(points: &[RewindPoint]) -> String {
+    if points.is_empty() {
+        return "There is no message to go back to.".to_owned();
+    }
+    let mut text = String::new();
+    for RewindPoint { turn, file_count, .. } in points {
+        text +=
+            &format!("{:>3}  {:<9}  {}\n", turn.number, counted(*file_count, "file"), turn.label);
+    }
+    text + "/rewind N goes back to before message N. With --files or --chat, it takes back only that."
 }
 
 fn headline(undo: &Undo, earliest: &TurnLabel) -> Vec<String> {

@@ -67,3 +67,9 @@ pub(super) fn files(folder: &str, files: &[String], more: bool) -> String {
     }
     text
 }
+
+pub(super) fn model(current: &str) -> String {
+    format!(
+        "Current model: {current}\nExamples: gpt-6.2-sol, claude-sonnet-5-5, gemini-3.8-flash, ollama/NAME. `praisonai models` lists more.\nUsage: /model <model-name>"
+    )
+}
