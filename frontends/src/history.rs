@@ -8,28 +8,31 @@ use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
 use praisonai_state::Secrets;
 
 /// A longer entry is most likely a paste. It is not saved, because it would slow every start.
 const MAX_SAVED_BYTES: usize = 16 << 10;
 
-/// The lines that were sent, oldest first. Clones share the same entries.
-#[derive(Clone)]
+/// The lines that were sent, oldest first.
 pub(crate) struct InputHistory {
     /// The file that new entries are appended to, if they are saved.
     save_to: Option<PathBuf>,
     /// What is kept out of that file.
     secrets: Secrets,
-    entries: Arc<Mutex<Vec<String>>>,
+    entries: Vec<String>,
+    is_latest_unsent: bool,
 }
 
 impl InputHistory {
     /// An empty history that is never saved.
     pub(crate) fn in_memory() -> Self {
-        Self { save_to: None, secrets: Secrets::default(), entries: Arc::default() }
+        Self {
+            save_to: None,
+            secrets: Secrets::default(),
+            entries: Vec::new(),
+            is_latest_unsent: false,
+        }
     }
 
     /// Reads the last `max_entries` lines of `file`, which is written to only if `saves` is set.
@@ -62,22 +65,33 @@ impl InputHistory {
             tracing::debug!(file = %file.display(), skipped, "skipped unreadable history lines");
         }
         let save_to = if saves && max_entries > 0 { Some(file.to_owned()) } else { None };
-        Self { save_to, secrets, entries: Arc::new(Mutex::new(entries)) }
+        Self { save_to, secrets, entries, is_latest_unsent: false }
     }
 
     /// Adds `line`, unless it repeats the latest entry.
-    pub(crate) fn remember(&self, line: &str) {
-        let mut entries = self.entries();
-        if entries.last().is_some_and(|last| last == line) {
+    pub(crate) fn remember(&mut self, line: &str) {
+        let entries = &mut self.entries;
+        let is_repeated = entries.last().is_some_and(|last| last == line);
+        if !is_repeated {
+            entries.push(line.to_owned());
+        } else if !self.is_latest_unsent {
             return;
         }
-        entries.push(line.to_owned());
+        self.is_latest_unsent = false;
 
         let Some(file) = &self.save_to else { return };
         if line.len() > MAX_SAVED_BYTES {
             tracing::debug!(bytes = line.len(), "a line is too long to save in the input history");
         } else if let Err(error) = append_line(file, &self.secrets.redact(line)) {
             tracing::debug!(file = %file.display(), %error, "cannot save the input history");
+        }
+    }
+
+    /// Lets ↑ bring back a draft that was not sent. It is not saved, as it may have been cleared for a reason.
+    pub(crate) fn keep_unsent(&mut self, draft: String) {
+        if !draft.trim().is_empty() {
+            self.entries.push(draft);
+            self.is_latest_unsent = true;
         }
     }
 
@@ -94,8 +108,8 @@ impl InputHistory {
         None
     }
 
-    pub(crate) fn entries(&self) -> MutexGuard<'_, Vec<String>> {
-        self.entries.lock()
+    pub(crate) fn entries(&self) -> &[String] {
+        &self.entries
     }
 }
 
@@ -149,6 +163,7 @@ impl HistoryCursor {
 }
 
 /// A search for an entry that contains what the user is typing.
+#[derive(Clone)]
 pub(crate) struct HistorySearch {
     query: String,
     /// How many newer matches the user has passed over.
@@ -173,6 +188,12 @@ impl HistorySearch {
 
     pub(crate) fn saved_draft(&self) -> &str {
         &self.saved_draft
+    }
+
+    /// What stands after the draft during the search.
+    pub(crate) fn label(&self) -> String {
+        let failed = if self.has_match() || self.query.is_empty() { "" } else { "no match, " };
+        format!("({failed}reverse-i-search: {})", self.query)
     }
 
     /// What the draft shows during the search: the match, or else what it held before.
@@ -210,7 +231,7 @@ mod tests {
     use super::*;
 
     fn history_of(lines: &[&str]) -> InputHistory {
-        let history = InputHistory::in_memory();
+        let mut history = InputHistory::in_memory();
         for line in lines {
             history.remember(line);
         }
@@ -290,7 +311,7 @@ mod tests {
     fn entries_outlive_the_launch_unless_they_are_very_long() {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("new/history.jsonl");
-        let history = InputHistory::load(&file, true, 10, Secrets::default());
+        let mut history = InputHistory::load(&file, true, 10, Secrets::default());
         history.remember("two\nlines");
         history.remember(&"x".repeat(MAX_SAVED_BYTES + 1));
         assert_eq!(history.entries().len(), 2);

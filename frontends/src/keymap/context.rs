@@ -4,18 +4,21 @@ use praisonai_state::UIStateModel;
 use praisonai_state::event::Switch;
 use praisonai_state::ui::{Run, Screen, Widget};
 
+use crate::controls::Menu;
 use crate::history::HistorySearch;
-use crate::menu::Menu;
 
-/// A key press, whichever terminal library read it.
+/// A key press.
+#[expect(missing_docs, reason = "the keys are called what they are")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Key {
+pub enum Key {
     /// A character that was typed as text.
     Char(char),
     /// A character with Ctrl held. Letters are in lower case.
     Ctrl(char),
+    /// A character with Alt held.
+    Alt(char),
     Enter,
-    /// Enter with Alt held, or with Shift where the terminal reports that.
+    /// Enter with Alt or Shift held.
     AltEnter,
     Tab,
     /// Shift-Tab.
@@ -28,31 +31,18 @@ pub(crate) enum Key {
     Left,
     CtrlLeft,
     Right,
+    CtrlRight,
     Home,
     End,
     PageUp,
     PageDown,
     F(u8),
-    /// The start of a paste that the terminal has marked as one.
-    Paste,
     /// A key that no rule mentions.
     Other,
 }
 
-impl Key {
-    /// The character that this key stands for if it is part of a paste that is not marked as one.
-    pub(crate) fn as_pasted_char(self) -> Option<char> {
-        match self {
-            Self::Char(letter) => Some(letter),
-            Self::Enter | Self::Ctrl('j') => Some('\n'),
-            Self::Tab => Some('\t'),
-            _ => None,
-        }
-    }
-}
-
 /// The message that is being typed, as the text on each side of the cursor.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Draft<'a> {
     pub(crate) before: &'a str,
     pub(crate) after: &'a str,
@@ -78,13 +68,15 @@ impl Draft<'_> {
 
 /// Everything that the meaning of a key depends on.
 pub(crate) struct KeyContext<'a> {
-    pub(super) frontend: Frontend<'a>,
+    pub(super) frontend: Frontend,
     pub(super) draft: Draft<'a>,
     pub(super) menu: &'a Menu,
     /// Whether a turn is running or about to start.
     pub(super) is_busy: bool,
-    /// Whether a tool call is waiting for approval.
-    pub(super) has_question: bool,
+    /// The search of the history that is going on.
+    pub(super) search: Option<&'a HistorySearch>,
+    /// The key before this one, for Ctrl-X Ctrl-E and for Esc twice.
+    pub(super) previous_key: Option<Key>,
     /// Whether Enter adds a line instead of sending.
     pub(super) is_multiline: bool,
     /// The message that Up takes back.
@@ -92,10 +84,17 @@ pub(crate) struct KeyContext<'a> {
 }
 
 impl<'a> KeyContext<'a> {
+    /// Makes it multiline if `is_multiline`, whatever the snapshot says.
+    pub(crate) fn or_multiline(self, is_multiline: bool) -> Self {
+        Self { is_multiline: self.is_multiline || is_multiline, ..self }
+    }
+
     pub(crate) fn new(
-        frontend: Frontend<'a>,
+        frontend: Frontend,
         draft: Draft<'a>,
         menu: &'a Menu,
+        search: Option<&'a HistorySearch>,
+        previous_key: Option<Key>,
         ui: &'a UIStateModel,
     ) -> Self {
         Self {
@@ -103,7 +102,8 @@ impl<'a> KeyContext<'a> {
             draft,
             menu,
             is_busy: ui.is_processing(),
-            has_question: !ui.approvals.is_empty(),
+            search,
+            previous_key,
             is_multiline: ui.switches.contains(&Switch::Multiline),
             last_queued: ui.queue.last().map(AsRef::as_ref),
         }
@@ -112,14 +112,14 @@ impl<'a> KeyContext<'a> {
 
 /// The frontend that read the key, with the facts that only it has.
 #[derive(Clone, Copy)]
-pub(crate) enum Frontend<'a> {
-    Repl(ReplContext<'a>),
+pub(crate) enum Frontend {
+    Repl(EditingMode),
     Fullscreen(FullscreenContext),
 }
 
-impl Frontend<'_> {
+impl Frontend {
     /// Whether keys go to the draft.
-    pub(super) fn is_typing(self) -> bool {
+    pub(crate) fn is_typing(self) -> bool {
         match self {
             Self::Repl(_) => true,
             Self::Fullscreen(FullscreenContext { screen, focus, .. }) => {
@@ -135,15 +135,6 @@ impl Frontend<'_> {
             Self::Fullscreen(_) => &['/', '!', ':'],
         }
     }
-}
-
-#[derive(Clone, Copy, Default)]
-pub(crate) struct ReplContext<'a> {
-    pub(crate) mode: EditingMode,
-    /// The history search in progress, if `/` has started one in vi's command mode.
-    pub(crate) search: Option<&'a HistorySearch>,
-    /// The key before this one, for Ctrl-X Ctrl-E.
-    pub(crate) previous_key: Option<Key>,
 }
 
 /// The mode of the REPL's line editor.

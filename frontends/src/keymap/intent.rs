@@ -5,7 +5,7 @@ use praisonai_state::{Command, RunId};
 use super::context::Key;
 use crate::history::Direction;
 
-/// What a key asks a frontend to do.
+/// What a key asks for.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Intent {
     /// Do nothing.
@@ -14,7 +14,7 @@ pub(crate) enum Intent {
     Edit(Key),
     /// Send this to the engine, and leave the draft as it is.
     Send(Command),
-    /// Clear the draft, and send this text as a message, a command or an answer.
+    /// Clear the draft, and send this text as a message or a command.
     Submit(String),
     /// Insert a line break at the cursor.
     NewLine,
@@ -34,13 +34,17 @@ pub(crate) enum Intent {
     /// Replace the text before the cursor with this, which ends in the menu's selected item.
     Complete(String),
     ClearScreen,
+    /// Open what the transcript has folded.
+    Unfold,
+    /// Start to search the transcript. Only the full screen is asked to.
+    Find,
     /// Stop the process until the shell resumes it.
     Suspend,
-    /// Open the draft in the user's own editor. Only the REPL is asked to.
+    /// Open the draft in the user's own editor.
     OpenEditor,
-    /// Start to search the history. Only the REPL is asked to.
+    /// Start to search the history.
     StartSearch,
-    /// Go on with the search in progress. Only the REPL is asked to.
+    /// Go on with the search in progress.
     Search(SearchAction),
     /// Scroll the chat. Only the full screen is asked to.
     Scroll(Scroll),

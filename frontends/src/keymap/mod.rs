@@ -1,12 +1,12 @@
 //! What every key means, in the REPL and in the full screen.
 //!
-//! A frontend translates its library's key event into a [`Key`], describes the moment in a
-//! [`KeyContext`], and carries out the [`Intent`] that [`interpret`] returns. Nothing here changes
-//! any state, so every rule can be tested with a row of a table.
+//! `controls` describes the moment of a [`Key`] in a [`KeyContext`], and carries out the [`Intent`]
+//! that [`interpret`] returns. Nothing here changes any state, so every rule can be tested with a row
+//! of a table. A dialog or a picker takes its keys before this.
 //!
 //! To add a key, add an arm to the function for the place where it applies (most often
 //! [`global_key`] or [`draft_key`]) and a row to `tests.rs`. If it only sends a command, that is
-//! all. If it needs a new [`Intent`], the compiler points at the `carry_out` of each frontend.
+//! all. If it needs a new [`Intent`], the compiler points at the `carry_out` of `controls`.
 
 mod context;
 mod intent;
@@ -16,15 +16,14 @@ mod tests;
 use praisonai_state::Command;
 use praisonai_state::ui::{Screen, Widget};
 
-pub(crate) use self::context::{
-    Draft, EditingMode, Frontend, FullscreenContext, Key, KeyContext, ReplContext,
-};
+pub use self::context::Key;
+pub(crate) use self::context::{Draft, EditingMode, Frontend, FullscreenContext, KeyContext};
 pub(crate) use self::intent::{Intent, ListAction, Scroll, SearchAction};
 use crate::history::{Direction, HistorySearch};
 
 /// Decides what `key` means. The rules are tried in order, and the first that applies wins.
 pub(crate) fn interpret(key: Key, context: &KeyContext<'_>) -> Intent {
-    if let Frontend::Repl(ReplContext { search: Some(search), .. }) = context.frontend
+    if let Some(search) = context.search
         && let Some(action) = search_key(key, search)
     {
         return Intent::Search(action);
@@ -36,7 +35,7 @@ pub(crate) fn interpret(key: Key, context: &KeyContext<'_>) -> Intent {
         return intent;
     }
     let frontend_intent = match context.frontend {
-        Frontend::Repl(repl) => repl_key(key, repl, context),
+        Frontend::Repl(mode) => repl_key(key, mode, context),
         Frontend::Fullscreen(fullscreen) => fullscreen_key(key, fullscreen, context),
     };
     frontend_intent.unwrap_or_else(|| draft_key(key, context))
@@ -49,7 +48,7 @@ fn global_key(key: Key, context: &KeyContext<'_>) -> Option<Intent> {
         Key::Ctrl('c') => Some(Intent::ClearDraft),
         Key::Ctrl('d') if context.draft.is_empty() => Some(Intent::Send(Command::Shutdown)),
         Key::Ctrl('l') => Some(Intent::ClearScreen),
-        Key::Ctrl('o') => Some(slash_command("/expand")),
+        Key::Ctrl('o') => Some(Intent::Unfold),
         Key::Ctrl('z') => Some(Intent::Suspend),
         _ => None,
     }
@@ -88,6 +87,13 @@ fn draft_key(key: Key, context: &KeyContext<'_>) -> Intent {
         return Intent::TakeBack { run_id: run.id.clone(), text: run.input.shown().to_owned() };
     }
     match key {
+        Key::Esc if draft.is_empty() && context.previous_key == Some(Key::Esc) => {
+            slash_command("/rewind")
+        }
+        Key::BackTab => Intent::Send(Command::NextMode),
+        Key::Ctrl('r') => Intent::StartSearch,
+        Key::Ctrl('g') => Intent::OpenEditor,
+        Key::Ctrl('e') if context.previous_key == Some(Key::Ctrl('x')) => Intent::OpenEditor,
         Key::Enter if context.is_multiline && !is_ready_to_send(context) => Intent::NewLine,
         Key::Enter => send_draft(context),
         Key::AltEnter | Key::Ctrl('j') if context.is_multiline => send_draft(context),
@@ -98,13 +104,10 @@ fn draft_key(key: Key, context: &KeyContext<'_>) -> Intent {
     }
 }
 
-/// Whether Enter sends even in multiline mode: after an empty line, a command or an answer.
+/// Whether Enter sends even in multiline mode: after an empty line, or a command.
 fn is_ready_to_send(context: &KeyContext<'_>) -> bool {
     let text = context.draft.text();
-    text.is_empty()
-        || text.ends_with('\n')
-        || text.starts_with(context.frontend.command_prefixes())
-        || context.has_question
+    text.is_empty() || text.ends_with('\n') || text.starts_with(context.frontend.command_prefixes())
 }
 
 /// Sends the draft, unless it ends in a backslash, which asks for another line.
@@ -122,10 +125,10 @@ fn send_draft(context: &KeyContext<'_>) -> Intent {
     Intent::Submit(text)
 }
 
-/// The keys that only the REPL has, because only it has vi mode and an external editor.
-fn repl_key(key: Key, repl: ReplContext<'_>, context: &KeyContext<'_>) -> Option<Intent> {
+/// The keys that only the REPL has, because only it has vi mode.
+fn repl_key(key: Key, mode: EditingMode, context: &KeyContext<'_>) -> Option<Intent> {
     let draft = context.draft;
-    if repl.mode == EditingMode::ViCommand {
+    if mode == EditingMode::ViCommand {
         let is_one_line = draft.is_on_first_line() && draft.is_on_last_line();
         match key {
             Key::Char('/') => return Some(Intent::StartSearch),
@@ -134,26 +137,24 @@ fn repl_key(key: Key, repl: ReplContext<'_>, context: &KeyContext<'_>) -> Option
             _ => {}
         }
     }
-    // The line editor needs Esc to leave vi's insert mode, and when idle to end a Ctrl-R search.
-    let leaves_insert_mode = repl.mode == EditingMode::ViInsert && !draft.is_empty();
+    // The line editor needs Esc to leave vi's insert mode.
+    let leaves_insert_mode = mode == EditingMode::ViInsert && !draft.is_empty();
     match key {
         Key::Esc if context.is_busy && !leaves_insert_mode => Some(interrupt()),
-        Key::Ctrl('g') => Some(Intent::OpenEditor),
-        Key::Ctrl('e') if repl.previous_key == Some(Key::Ctrl('x')) => Some(Intent::OpenEditor),
-        // The line editor would wait for a second key, list completions or end its `readline` call.
-        Key::Ctrl('x' | '\\') | Key::Tab | Key::BackTab => Some(Intent::Ignore),
+        // The line editor would wait for a second key, search, list completions or end its `readline` call.
+        Key::Ctrl('s' | 'x' | '\\') | Key::Tab => Some(Intent::Ignore),
         _ => None,
     }
 }
 
-/// The keys of the search that `/` starts in vi's command mode. `None` means that the key accepts
+/// The keys of a search of the history. `None` means that the key accepts
 /// the match, and then acts on it as it would on any draft.
 fn search_key(key: Key, search: &HistorySearch) -> Option<SearchAction> {
     match key {
         Key::Char(letter) => Some(SearchAction::Type(letter)),
         Key::Backspace if !search.query().is_empty() => Some(SearchAction::Erase),
         Key::Up | Key::Ctrl('r') => Some(SearchAction::FindOlder),
-        Key::Esc => Some(SearchAction::Abandon),
+        Key::Esc | Key::Ctrl('g') => Some(SearchAction::Abandon),
         _ => {
             if search.has_match() {
                 None
@@ -177,7 +178,7 @@ fn fullscreen_key(
         return Some(panel_key(key, fullscreen));
     }
     match key {
-        Key::Esc => Some(interrupt()),
+        Key::Esc if context.is_busy => Some(interrupt()),
         Key::Char('?') if context.draft.is_empty() => Some(navigate(Screen::Help)),
         Key::Char('\\') if context.draft.is_empty() => Some(Intent::Edit(Key::Char('/'))),
         _ => None,
@@ -195,6 +196,7 @@ fn navigation_key(key: Key, fullscreen: FullscreenContext) -> Option<Intent> {
         Key::F(3) => Some(toggle(Screen::Settings, screen)),
         Key::F(4) => Some(toggle(Screen::Session, screen)),
         Key::Esc if !is_main => Some(navigate(Screen::Main)),
+        Key::Ctrl('f') if is_main => Some(Intent::Find),
         Key::PageUp if is_main => Some(Intent::Scroll(Scroll::PageUp)),
         Key::PageDown if is_main => Some(Intent::Scroll(Scroll::PageDown)),
         Key::Tab if is_main => Some(focus(next_widget(fullscreen.focus))),
@@ -221,6 +223,7 @@ fn panel_key(key: Key, fullscreen: FullscreenContext) -> Intent {
 
 fn chat_key(key: Key) -> Intent {
     match key {
+        Key::Char('/') => Intent::Find,
         Key::Up => Intent::Scroll(Scroll::RowUp),
         Key::Down => Intent::Scroll(Scroll::RowDown),
         Key::Home => Intent::Scroll(Scroll::Top),

@@ -6,9 +6,9 @@ use praisonai_state::ui::Run;
 use praisonai_state::{Input, RunId};
 
 use super::*;
+use crate::controls::Menu;
+use crate::controls::menu::tests::menu_for;
 use crate::history::InputHistory;
-use crate::menu::Menu;
-use crate::menu::tests::menu_for;
 
 const CANCEL: Intent = Intent::Send(Command::Cancel { run_id: None });
 const QUIT: Intent = Intent::Send(Command::Shutdown);
@@ -20,7 +20,8 @@ const NEWER: Intent = Intent::Recall(Direction::Newer);
 struct Situation {
     menu: Menu,
     is_busy: bool,
-    has_question: bool,
+    previous_key: Option<Key>,
+    search: Option<HistorySearch>,
     is_multiline: bool,
     last_queued: Option<Run>,
 }
@@ -31,7 +32,7 @@ impl Situation {
     }
 
     #[track_caller]
-    fn check(&self, frontend: Frontend<'_>, rows: &[(&str, Key, Intent)]) {
+    fn check(&self, frontend: Frontend, rows: &[(&str, Key, Intent)]) {
         for (draft, key, expected) in rows {
             let (before, after) = draft.split_once('|').unwrap_or((draft, ""));
             let context = KeyContext {
@@ -39,7 +40,8 @@ impl Situation {
                 draft: Draft { before, after },
                 menu: &self.menu,
                 is_busy: self.is_busy,
-                has_question: self.has_question,
+                previous_key: self.previous_key,
+                search: self.search.as_ref(),
                 is_multiline: self.is_multiline,
                 last_queued: self.last_queued.as_ref(),
             };
@@ -54,11 +56,11 @@ impl Situation {
     }
 }
 
-fn repl(mode: EditingMode) -> Frontend<'static> {
-    Frontend::Repl(ReplContext { mode, ..ReplContext::default() })
+fn repl(mode: EditingMode) -> Frontend {
+    Frontend::Repl(mode)
 }
 
-fn fullscreen(screen: Screen, focus: Widget) -> Frontend<'static> {
+fn fullscreen(screen: Screen, focus: Widget) -> Frontend {
     Frontend::Fullscreen(FullscreenContext { screen, focus, is_confirming_delete: false })
 }
 
@@ -100,9 +102,14 @@ fn multiline_mode_sends_only_after_an_empty_line_or_a_command() {
 }
 
 #[test]
-fn an_answer_needs_one_enter_even_in_multiline_mode() {
-    let asking = Situation { is_multiline: true, has_question: true, ..Situation::busy() };
-    asking.check_both(&[("y", Key::Enter, submit("y"))]);
+fn esc_twice_rewinds_only_when_there_is_nothing_else_to_do_and_shift_tab_changes_the_mode() {
+    let after_esc = |situation| Situation { previous_key: Some(Key::Esc), ..situation };
+    after_esc(Situation::busy()).check_both(&[("", Key::Esc, CANCEL)]);
+    after_esc(Situation::default()).check_both(&[
+        ("", Key::Esc, slash_command("/rewind")),
+        ("hi", Key::Esc, Intent::Edit(Key::Esc)),
+        ("hi", Key::BackTab, Intent::Send(Command::NextMode)),
+    ]);
 }
 
 #[test]
@@ -117,7 +124,7 @@ fn control_keys_are_the_same_in_both_frontends() {
         ("", Key::Ctrl('d'), QUIT),
         ("|hi", Key::Ctrl('d'), Intent::Edit(Key::Ctrl('d'))),
         ("hi", Key::Ctrl('l'), Intent::ClearScreen),
-        ("hi", Key::Ctrl('o'), Intent::Send(Command::Input { text: "/expand".to_owned() })),
+        ("hi", Key::Ctrl('o'), Intent::Unfold),
         ("hi", Key::Ctrl('z'), Intent::Suspend),
         ("hi", Key::Ctrl('w'), Intent::Edit(Key::Ctrl('w'))),
     ]);
@@ -202,17 +209,13 @@ fn the_repl_keeps_disruptive_keys_from_its_line_editor() {
 }
 
 #[test]
-fn the_repl_opens_the_editor_on_ctrl_g_or_ctrl_x_ctrl_e() {
-    let idle = Situation::default();
-    idle.check(
-        repl(EditingMode::Emacs),
-        &[
-            ("hi", Key::Ctrl('g'), Intent::OpenEditor),
-            ("hi", Key::Ctrl('e'), Intent::Edit(Key::Ctrl('e'))),
-        ],
-    );
-    let after_ctrl_x = ReplContext { previous_key: Some(Key::Ctrl('x')), ..ReplContext::default() };
-    idle.check(Frontend::Repl(after_ctrl_x), &[("hi", Key::Ctrl('e'), Intent::OpenEditor)]);
+fn the_editor_opens_on_ctrl_g_or_ctrl_x_ctrl_e() {
+    Situation::default().check_both(&[
+        ("hi", Key::Ctrl('g'), Intent::OpenEditor),
+        ("hi", Key::Ctrl('e'), Intent::Edit(Key::Ctrl('e'))),
+    ]);
+    let after_ctrl_x = Situation { previous_key: Some(Key::Ctrl('x')), ..Situation::default() };
+    after_ctrl_x.check_both(&[("hi", Key::Ctrl('e'), Intent::OpenEditor)]);
 }
 
 #[test]
@@ -239,12 +242,11 @@ fn vi_mode_keeps_esc_for_a_draft_and_browses_with_letters() {
 
 #[test]
 fn a_search_takes_letters_and_passes_other_keys_on_only_with_a_match() {
-    let history = InputHistory::in_memory();
+    let mut history = InputHistory::in_memory();
     history.remember("zebra");
     let mut search = HistorySearch::new("");
     let check = |search: &HistorySearch, rows: &[(&str, Key, Intent)]| {
-        let context = ReplContext { search: Some(search), ..ReplContext::default() };
-        Situation::default().check(Frontend::Repl(context), rows);
+        Situation { search: Some(search.clone()), ..Situation::default() }.check_both(rows);
     };
     check(
         &search,
