@@ -13,9 +13,10 @@
 //! The [`view`] layer turns each snapshot into styled lines, and the frontend puts them on its
 //! screen or stream. All wording lives in that layer, so every frontend says the same thing.
 //!
-//! In the other direction, the two interactive frontends ask `keymap` what a key means, and carry
-//! the answer out by changing the draft or sending a [`Command`]. They also share the completion
-//! `menu`, the input `history` and the `approval_guard`, which prevents accidental answers.
+//! In the other direction, `terminal` turns bytes into keys, and the two interactive frontends hand
+//! those to `controls`. That holds all that they share between the transcript and the draft (menus,
+//! dialogs, pickers and the history), asks `keymap` what a key means, and answers with actions: change
+//! the draft, or send a [`Command`].
 //!
 //! # What this crate must not know
 //!
@@ -25,12 +26,12 @@
 
 #![warn(missing_docs)]
 
-mod approval_guard;
+mod confirm;
+mod controls;
 pub mod fullscreen;
 pub mod headless;
 mod history;
 mod keymap;
-mod menu;
 pub mod protocol;
 pub mod repl;
 mod terminal;
@@ -42,12 +43,13 @@ use std::time::{Duration, SystemTime};
 use crossbeam_channel::Receiver;
 use praisonai_state::{Catalog, Command, Timestamp, TraceId, Update};
 
+pub use self::confirm::confirm;
 pub use praisonai_state::{Preferences, Theme};
 
 /// The least time between two frames.
 const FRAME_INTERVAL: Duration = Duration::from_millis(16);
-/// How often the elapsed time is redrawn during a turn.
-const TICK_INTERVAL: Duration = Duration::from_millis(500);
+/// How often the spinner and the elapsed time are redrawn during a turn.
+const TICK_INTERVAL: Duration = Duration::from_millis(125);
 
 /// A frontend's whole connection to an engine.
 #[derive(Clone)]

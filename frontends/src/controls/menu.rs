@@ -1,12 +1,14 @@
 //! The menu of completions that opens while a slash command or an `@` mention is typed.
 
+use std::time::Duration;
+
 use praisonai_state::{Catalog, Suggestion};
 use unicode_width::UnicodeWidthStr;
 
 use crate::view::line::{Line, Tone};
 
 /// How many items are shown at once.
-const VISIBLE_ITEMS: usize = 6;
+const VISIBLE_ITEMS: usize = 8;
 
 /// The completions for the text before the cursor. The menu is closed when there are none.
 #[derive(Default)]
@@ -16,19 +18,32 @@ pub(crate) struct Menu {
     items: Vec<Suggestion>,
     selected: usize,
     is_picked: bool,
+    /// Whether better items may still be found.
+    is_searching: bool,
 }
 
 impl Menu {
-    /// Looks up the completions for `typed`, and returns whether the menu needs to be redrawn.
+    /// Looks up the completions for `typed`, for no longer than `patience`.
     ///
     /// The same text changes nothing, so a menu that the user has closed stays closed.
-    pub(crate) fn update(&mut self, typed: &str, catalog: &dyn Catalog) -> bool {
-        if self.typed == typed {
-            return false;
+    pub(crate) fn update(&mut self, typed: &str, catalog: &dyn Catalog, patience: Duration) {
+        if self.typed != typed {
+            *self = Self { typed: typed.to_owned(), is_searching: true, ..Self::default() };
+            self.search_on(catalog, patience);
         }
-        let was_open = self.is_open();
-        *self = Self { typed: typed.to_owned(), items: catalog.suggest(typed), ..Self::default() };
-        was_open || self.is_open()
+    }
+
+    /// Goes on with a search that ran out of time. Once the user has picked an item, the list stays.
+    pub(crate) fn search_on(&mut self, catalog: &dyn Catalog, patience: Duration) {
+        if self.is_searching() {
+            let found = catalog.suggest_within(&self.typed, patience);
+            self.items = found.items;
+            self.is_searching = !found.is_complete;
+        }
+    }
+
+    pub(crate) fn is_searching(&self) -> bool {
+        self.is_searching && !self.is_picked
     }
 
     pub(crate) fn is_open(&self) -> bool {
@@ -41,6 +56,7 @@ impl Menu {
     }
 
     pub(crate) fn close(&mut self) {
+        self.is_searching = false;
         self.items.clear();
         self.is_picked = false;
     }
@@ -111,7 +127,7 @@ pub(crate) mod tests {
     impl Catalog for FixedCatalog {
         fn suggest(&self, typed: &str) -> Vec<Suggestion> {
             let commands = [("/revert", "Go back"), ("/redo", "Go forward"), ("/retry", "")];
-            let others = ["@src/", "@a.txt", "#1", "#2", "#3", "#4", "#5", "#6", "#7"];
+            let others = ["@src/", "@a.txt", "#1", "#2", "#3", "#4", "#5", "#6", "#7", "#8", "#9"];
             let start = typed.rfind(' ').map_or(0, |space| space + 1);
             let word = &typed[start..];
             let all = commands.into_iter().chain(others.map(|text| (text, "")));
@@ -128,6 +144,10 @@ pub(crate) mod tests {
             Vec::new()
         }
 
+        fn has_file(&self, path: &str) -> bool {
+            path == "/s/Shot 1\u{202f}PM.png"
+        }
+
         fn branch(&self) -> Option<String> {
             None
         }
@@ -135,7 +155,7 @@ pub(crate) mod tests {
 
     pub(crate) fn menu_for(typed: &str) -> Menu {
         let mut menu = Menu::default();
-        menu.update(typed, &FixedCatalog);
+        menu.update(typed, &FixedCatalog, Duration::ZERO);
         menu
     }
 
@@ -170,9 +190,9 @@ pub(crate) mod tests {
     fn a_closed_menu_stays_closed_until_the_text_changes() {
         let mut menu = menu_for("/r");
         menu.close();
-        assert!(!menu.update("/r", &FixedCatalog));
+        menu.update("/r", &FixedCatalog, Duration::ZERO);
         assert!(!menu.is_open());
-        assert!(menu.update("/re", &FixedCatalog));
+        menu.update("/re", &FixedCatalog, Duration::ZERO);
         assert!(menu.is_open());
     }
 
@@ -186,8 +206,14 @@ pub(crate) mod tests {
     fn the_selection_wraps_around_and_stays_in_view() {
         let mut menu = menu_for("#");
         menu.select_previous();
-        assert_eq!(plain_text(&menu.lines(80)), ["  #2", "  #3", "  #4", "  #5", "  #6", "› #7"]);
+        assert_eq!(
+            plain_text(&menu.lines(80)),
+            ["  #2", "  #3", "  #4", "  #5", "  #6", "  #7", "  #8", "› #9"]
+        );
         menu.select_next();
-        assert_eq!(plain_text(&menu.lines(80)), ["› #1", "  #2", "  #3", "  #4", "  #5", "  #6"]);
+        assert_eq!(
+            plain_text(&menu.lines(80)),
+            ["› #1", "  #2", "  #3", "  #4", "  #5", "  #6", "  #7", "  #8"]
+        );
     }
 }
