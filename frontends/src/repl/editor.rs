@@ -9,12 +9,12 @@ use std::thread::{self, JoinHandle};
 use crossbeam_channel::Sender;
 use owo_colors::OwoColorize;
 use parking_lot::Mutex;
-use praisonai_state::{Catalog, Command};
+use praisonai_state::Command;
 use rustyline::completion::Completer;
 use rustyline::config::BellStyle;
-use rustyline::error::ReadlineError;
 use rustyline::highlight::Highlighter;
-use rustyline::hint::Hinter;
+use rustyline::hint::{Hint, Hinter};
+use rustyline::history::MemHistory;
 use rustyline::line_buffer::LineBuffer;
 use rustyline::validate::Validator;
 use rustyline::{
@@ -25,16 +25,15 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Options;
 use super::keys::KeyHandler;
-use super::paste::PasteDetector;
 use super::prompt::Prompt;
 use super::rewrite::DraftRewriter;
 use super::shared::{PaintRequest, SharedState};
-use crate::history::{HistorySearch, InputHistory};
+use crate::keymap::Draft;
 use crate::terminal::{self, CURSOR_UP, ERASE_DOWN};
 use crate::{Link, Preferences};
 
-/// Without a limit, a lone Esc would wait for the rest of a sequence and hold up all output.
-const ESCAPE_TIMEOUT_MS: u16 = 30;
+/// The relay passes each sequence on whole, so a lone Esc need hardly wait.
+const ESCAPE_TIMEOUT_MS: u16 = 2;
 /// A shorter draft gets no suggestion from the history, because too many entries would match.
 const MIN_BYTES_FOR_SUGGESTION: usize = 3;
 
@@ -49,17 +48,14 @@ pub(super) fn start(
 ) -> io::Result<(JoinHandle<()>, impl ExternalPrinter + Send + use<>)> {
     let preferences = &options.preferences;
     let prompt = Arc::new(Prompt::new(link.catalog.clone(), preferences.clone()));
-    let history = options.load_history();
     let rewriter = DraftRewriter::default();
     let (on_draw, first_draw) = crossbeam_channel::bounded(1);
 
     let mut editor =
-        Editor::with_history(config(preferences), history.clone()).map_err(io::Error::other)?;
+        Editor::with_history(config(preferences), MemHistory::new()).map_err(io::Error::other)?;
     editor.set_helper(Some(EditorHelper {
-        catalog: link.catalog.clone(),
         preferences: preferences.clone(),
         prompt: prompt.clone(),
-        history: history.clone(),
         requests: requests.clone(),
         rewriter: rewriter.clone(),
         shared: shared.clone(),
@@ -70,13 +66,9 @@ pub(super) fn start(
         link: link.clone(),
         shared,
         requests,
-        history,
         rewriter,
         prompt: prompt.clone(),
         external_editor: options.editor.clone(),
-        paste_detector: PasteDetector::default(),
-        history_cursor: Mutex::default(),
-        previous_key: Mutex::default(),
     };
     editor.bind_sequence(Event::Any, EventHandler::Conditional(Box::new(key_handler)));
     let printer = editor.create_external_printer().map_err(io::Error::other)?;
@@ -91,48 +83,38 @@ pub(super) fn start(
 
 fn config(preferences: &Preferences) -> Config {
     let edit_mode = if preferences.vi_mode { EditMode::Vi } else { EditMode::Emacs };
-    let color_mode = if preferences.has_colour() { ColorMode::Forced } else { ColorMode::Disabled };
     Config::builder()
         .completion_type(CompletionType::List)
         .bell_style(BellStyle::None)
         .edit_mode(edit_mode)
         // This must come after `edit_mode`, which resets it.
         .keyseq_timeout(Some(ESCAPE_TIMEOUT_MS))
-        .color_mode(color_mode)
+        // This only lets the highlighter run, which also hides the draft.
+        .color_mode(ColorMode::Forced)
         .build()
 }
 
-/// Calls `readline`, and calls it again only for a new prompt or after a byte that is not UTF-8.
-fn read_until_closed(editor: &mut Editor<EditorHelper, InputHistory>, prompt: &Prompt) {
+/// Calls `readline`, and calls it again only for a new prompt.
+fn read_until_closed(editor: &mut Editor<EditorHelper, MemHistory>, prompt: &Prompt) {
     let mut initial_text = String::new();
     loop {
         let plain = prompt.text();
         let styled = prompt.styled_text();
         let result =
             editor.readline_with_initial(&(plain.as_str(), styled.as_str()), (&initial_text, ""));
-        if let Some(letter) = prompt.take_carried_over() {
-            initial_text = letter.to_string();
-        } else if is_invalid_utf8(&result) {
-            tracing::debug!("dropped the draft after input that is not UTF-8");
-            initial_text.clear();
-        } else {
-            return;
-        }
+        let Some(letter) = prompt.take_carried_over() else {
+            return tracing::debug!(error = ?result.err(), "the line editor has ended");
+        };
+        initial_text = letter.to_string();
         // The call has left its prompt on the row above, where the next one belongs.
         terminal::write_best_effort(&format!("{CURSOR_UP}\r{ERASE_DOWN}"));
     }
 }
 
-fn is_invalid_utf8(result: &rustyline::Result<String>) -> bool {
-    matches!(result, Err(ReadlineError::Io(error)) if error.kind() == io::ErrorKind::InvalidData)
-}
-
 /// The callbacks through which rustyline reports changes to the draft and asks for hints.
 struct EditorHelper {
-    catalog: Arc<dyn Catalog>,
     preferences: Preferences,
     prompt: Arc<Prompt>,
-    history: InputHistory,
     requests: Sender<PaintRequest>,
     rewriter: DraftRewriter,
     shared: Arc<Mutex<SharedState>>,
@@ -164,41 +146,43 @@ impl EditorHelper {
         }
     }
 
-    fn update_menu(&self, shared: &mut SharedState, before_cursor: &str) {
-        let has_menu = self.preferences.enable_completions && !shared.is_recalled;
-        let typed = if has_menu { before_cursor } else { "" };
-        if shared.menu.update(typed, self.catalog.as_ref()) {
-            // The painter is gone only when the program is exiting.
-            self.requests.send(PaintRequest::Repaint).ok();
-        }
-    }
-
     /// The text from the history that → would add to `line`.
     fn suggestion(&self, shared: &SharedState, line: &str, columns: usize) -> Option<String> {
         // Without colour, a suggestion could not be told from the draft.
         let is_enabled = self.preferences.auto_suggest && self.preferences.has_colour();
-        let would_distract = shared.menu.is_open() || !shared.ui.approvals.is_empty();
-        if !is_enabled || would_distract || line.len() < MIN_BYTES_FOR_SUGGESTION {
+        if !is_enabled || line.len() < MIN_BYTES_FOR_SUGGESTION {
             return None;
         }
-        let rest = self.history.suggestion(line)?;
+        let rest = shared.controls.suggestion(line)?;
         let adds_rows = self.count_rows(&format!("{line}{rest}"), columns) != shared.draft_rows;
         if adds_rows { None } else { Some(rest) }
     }
 }
 
-fn search_hint(search: &HistorySearch) -> String {
-    let query = search.query();
-    let label = if search.has_match() || query.is_empty() { "search" } else { "no match" };
-    format!("  ({label}: {query})")
+/// What is shown after the draft.
+enum DraftHint {
+    /// → takes it.
+    Suggestion(String),
+    Label(String),
+}
+
+impl Hint for DraftHint {
+    fn display(&self) -> &str {
+        let (Self::Suggestion(text) | Self::Label(text)) = self;
+        text
+    }
+
+    fn completion(&self) -> Option<&str> {
+        if let Self::Suggestion(text) = self { Some(text) } else { None }
+    }
 }
 
 impl Hinter for EditorHelper {
-    type Hint = String;
+    type Hint = DraftHint;
 
     /// rustyline calls this after every change to the draft, just before it draws. That makes it
     /// the place to bring the menu and the row count up to date as well.
-    fn hint(&self, line: &str, cursor: usize, _: &Context<'_>) -> Option<String> {
+    fn hint(&self, line: &str, cursor: usize, _: &Context<'_>) -> Option<DraftHint> {
         let columns = terminal::size().columns;
         self.correct_for_resize(&line[..cursor], columns);
 
@@ -206,17 +190,28 @@ impl Hinter for EditorHelper {
         shared.draft_rows = self.count_rows(line, columns);
         // Only the first signal is waited for.
         self.on_draw.try_send(()).ok();
-        self.update_menu(&mut shared, &line[..cursor]);
+        let (before, after) = line.split_at(cursor);
+        shared.controls.note_draft(Draft { before, after });
+        // The painter is gone only when the program is exiting.
+        self.requests.send(PaintRequest::Repaint).ok();
 
-        if let Some(search) = &shared.search {
-            let hint = search_hint(search);
+        if let Some(label) = shared.controls.search_label() {
+            let hint = format!("  {label}");
             shared.draft_rows = self.count_rows(&format!("{line}{hint}"), columns);
-            return Some(hint);
+            return Some(DraftHint::Label(hint));
+        }
+        if line.is_empty() {
+            let fits = |text: &&str| self.count_rows(text, columns) == 1;
+            return shared
+                .controls
+                .placeholder()
+                .filter(fits)
+                .map(|text| DraftHint::Label(text.to_owned()));
         }
         if cursor < line.len() {
             return None;
         }
-        self.suggestion(&shared, line, columns)
+        self.suggestion(&shared, line, columns).map(DraftHint::Suggestion)
     }
 }
 
@@ -239,9 +234,35 @@ impl Completer for EditorHelper {
     }
 }
 
+impl EditorHelper {
+    /// Blanks in the shape of `text`, if the draft is set aside. rustyline can change the draft only on a
+    /// key, and a question comes without one.
+    fn blanked(&self, text: &str) -> Option<String> {
+        if !self.shared.lock().is_draft_hidden {
+            return None;
+        }
+        let blank = |line: &str| {
+            line.split('\t').map(|part| " ".repeat(part.width())).collect::<Vec<_>>().join("\t")
+        };
+        Some(text.split('\n').map(blank).collect::<Vec<_>>().join("\n"))
+    }
+}
+
 impl Highlighter for EditorHelper {
+    fn highlight<'l>(&self, line: &'l str, _: usize) -> Cow<'l, str> {
+        self.blanked(line).map_or(line.into(), Cow::Owned)
+    }
+
+    fn highlight_prompt<'b, 's: 'b, 'p: 'b>(&'s self, prompt: &'p str, _: bool) -> Cow<'b, str> {
+        self.blanked(&self.prompt.text()).map_or(prompt.into(), Cow::Owned)
+    }
+
     fn highlight_hint<'h>(&self, hint: &'h str) -> Cow<'h, str> {
-        hint.dimmed().to_string().into()
+        match self.blanked(hint) {
+            Some(blanks) => blanks.into(),
+            None if self.preferences.has_colour() => hint.dimmed().to_string().into(),
+            None => hint.into(),
+        }
     }
 }
 

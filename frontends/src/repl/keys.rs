@@ -1,39 +1,31 @@
-//! Connects rustyline to the keymap: translates its key events, and carries the intents out.
+//! Hands rustyline's keys to the controls, and carries their actions out.
 
 use std::sync::Arc;
 
 use crossbeam_channel::Sender;
 use parking_lot::Mutex;
-use praisonai_state::Command;
 use rustyline::{
     Cmd, ConditionalEventHandler, EditMode, Event, EventContext, InputMode, KeyCode, KeyEvent,
-    Modifiers, Movement, RepeatCount,
+    Modifiers, RepeatCount,
 };
 
-use super::paste::{KeySource, PasteDetector};
 use super::prompt::Prompt;
+use super::relay::SIGNAL;
 use super::rewrite::DraftRewriter;
-use super::shared::{PaintRequest, SharedState};
-use crate::history::{Direction, HistoryCursor, HistorySearch, InputHistory};
-use crate::keymap::{
-    self, Draft, EditingMode, Frontend, Intent, Key, KeyContext, ReplContext, SearchAction,
-};
-use crate::menu::Menu;
+use super::shared::{PaintRequest, Relayed, SharedState};
+use crate::controls::Action;
+use crate::keymap::{Draft, EditingMode, Frontend, Key};
 use crate::{Link, now, terminal};
 
-/// Sees every key before rustyline does. rustyline calls it through `&self`, hence the locks.
+/// Sees every key before rustyline does.
 pub(super) struct KeyHandler {
     pub(super) link: Link,
     pub(super) shared: Arc<Mutex<SharedState>>,
     pub(super) requests: Sender<PaintRequest>,
-    pub(super) history: InputHistory,
     pub(super) rewriter: DraftRewriter,
     pub(super) prompt: Arc<Prompt>,
     /// The shell command that edits a file.
     pub(super) external_editor: String,
-    pub(super) paste_detector: PasteDetector,
-    pub(super) history_cursor: Mutex<HistoryCursor>,
-    pub(super) previous_key: Mutex<Option<Key>>,
 }
 
 impl ConditionalEventHandler for KeyHandler {
@@ -45,27 +37,44 @@ impl ConditionalEventHandler for KeyHandler {
         _: bool,
         context: &EventContext<'_>,
     ) -> Option<Cmd> {
-        let key = translate(*event.get(0)?);
-        let previous_key = self.previous_key.lock().replace(key);
-        // A CRLF arrives as Enter and Ctrl-J, but is one line break.
-        if key == Key::Ctrl('j') && previous_key == Some(Key::Enter) {
-            return Some(Cmd::Noop);
-        }
-
+        let read = translate(*event.get(0)?);
+        let is_relayed = read == Key::Char(SIGNAL);
         let (before, after) = context.line().split_at(context.pos());
         let draft = Draft { before, after };
-        let intent = self.interpret(key, previous_key, editing_mode(context), draft);
-        if !matches!(intent, Intent::Search(_)) {
-            // Any other key ends a search, and leaves its match as the draft.
-            self.shared.lock().search = None;
-            if let Some(command) = self.take_as_paste(key) {
-                return Some(command);
+
+        let mut shared = self.shared.lock();
+        let relayed =
+            if is_relayed { shared.relayed.pop_front() } else { Some(Relayed::Key(read)) };
+        let controls = &mut shared.controls;
+        let actions = match relayed {
+            Some(Relayed::Key(key)) => {
+                controls.press(key, Frontend::Repl(editing_mode(context)), draft, now())
             }
-            if self.needs_new_prompt(key, draft) {
-                return Some(Cmd::Interrupt);
+            Some(Relayed::Paste(text)) => controls.paste(&text, now()),
+            Some(Relayed::Rewound) => Vec::from_iter(controls.take_rewound(draft)),
+            Some(Relayed::Stop) => return Some(Cmd::Interrupt),
+            None => Vec::new(),
+        };
+        drop(shared);
+
+        let mut command = Some(Cmd::Noop);
+        for action in actions {
+            match action {
+                Action::Edit(Key::Char(letter)) if is_relayed => {
+                    command = Some(Cmd::SelfInsert(1, letter));
+                }
+                // The first letter of a line may find that the prompt has changed.
+                Action::Edit(Key::Char(letter))
+                    if draft.is_empty() && self.prompt.refresh(letter) =>
+                {
+                    command = Some(Cmd::Interrupt);
+                }
+                Action::Edit(_) if !is_relayed => command = None,
+                other => command = self.carry_out(other, draft).or(command),
             }
         }
-        self.carry_out(intent, draft)
+        self.request(PaintRequest::Repaint);
+        command
     }
 }
 
@@ -89,8 +98,6 @@ fn translate(KeyEvent(code, modifiers): KeyEvent) -> Key {
         (KeyCode::End, _) => Key::End,
         (KeyCode::PageUp, _) => Key::PageUp,
         (KeyCode::PageDown, _) => Key::PageDown,
-        (KeyCode::F(number), _) => Key::F(number),
-        (KeyCode::BracketedPasteStart, _) => Key::Paste,
         _ => Key::Other,
     }
 }
@@ -107,134 +114,31 @@ fn editing_mode(context: &EventContext<'_>) -> EditingMode {
 }
 
 impl KeyHandler {
-    /// Asks the keymap what the key means, and tells the approval guard.
-    fn interpret(
-        &self,
-        key: Key,
-        previous_key: Option<Key>,
-        mode: EditingMode,
-        draft: Draft<'_>,
-    ) -> Intent {
-        let mut shared = self.shared.lock();
-        let repl = ReplContext { mode, search: shared.search.as_ref(), previous_key };
-        let context = KeyContext::new(Frontend::Repl(repl), draft, &shared.menu, &shared.ui);
-        let intent = keymap::interpret(key, &context);
-        shared.approval_guard.note_key(key, &intent, draft, now());
-        intent
-    }
-
-    /// If the key is part of an unmarked paste, returns the command that inserts it as plain text.
-    fn take_as_paste(&self, key: Key) -> Option<Cmd> {
-        let character = key.as_pasted_char();
-        let source = self.paste_detector.note_key(character.is_some());
-        let character = character?;
-        match source {
-            KeySource::Keyboard => None,
-            KeySource::PasteAfter { held_line } => {
-                Some(self.rewriter.replace(&format!("{held_line}\n{character}")))
-            }
-            KeySource::Paste => Some(Cmd::Insert(1, character.to_string())),
-        }
-    }
-
-    /// Whether this key starts a line for which the prompt has changed.
-    fn needs_new_prompt(&self, key: Key, draft: Draft<'_>) -> bool {
-        let Key::Char(letter) = key else { return false };
-        draft.is_empty() && self.prompt.refresh(letter)
-    }
-
-    /// Returns what rustyline is to do, or `None` for its own default.
-    fn carry_out(&self, intent: Intent, draft: Draft<'_>) -> Option<Cmd> {
-        let command = match intent {
-            Intent::Edit(_) => {
-                self.shared.lock().is_recalled = false;
-                return None;
-            }
-            Intent::Send(command) => {
-                self.link.send(command);
-                Cmd::Noop
-            }
-            Intent::Submit(text) => self.submit(text),
-            Intent::NewLine => Cmd::Newline,
-            Intent::ReplaceDraft(text) => self.rewriter.replace(&text),
-            Intent::ClearDraft => self.clear_draft(),
-            Intent::Recall(direction) => self.recall(direction, &draft.text()),
-            Intent::TakeBack { run_id, text } => {
-                self.link.send(Command::Unqueue { run_id });
-                self.show_recalled(&text)
-            }
-            Intent::MenuPrevious => self.change_menu(Menu::select_previous),
-            Intent::MenuNext => self.change_menu(Menu::select_next),
-            Intent::CloseMenu => self.change_menu(Menu::close),
-            Intent::Complete(before) => self.rewriter.replace_around_cursor(&before, draft.after),
-            Intent::ClearScreen => {
-                self.request(PaintRequest::ClearScreen);
-                Cmd::Noop
-            }
-            Intent::Suspend => self.suspend(),
-            Intent::OpenEditor => self.open_editor(draft.text()),
-            Intent::StartSearch => {
-                self.shared.lock().search = Some(HistorySearch::new(&draft.text()));
-                Cmd::Repaint
-            }
-            Intent::Search(action) => self.continue_search(action),
-            Intent::Ignore | Intent::Scroll(_) | Intent::List(_) => Cmd::Noop,
-        };
-        Some(command)
-    }
-
-    /// Clears the draft at once, and sends `text` as soon as it is clear that it was not pasted.
-    fn submit(&self, text: String) -> Cmd {
-        let answer = self.shared.lock().approval_guard.take_answer(&text, now());
-        let link = self.link.clone();
-        let history = self.history.clone();
-        self.paste_detector.hold(text.clone(), move || {
-            if let Some(answer) = answer {
-                link.send(answer);
-            } else if !text.trim().is_empty() {
-                history.remember(&text);
-                link.send(Command::Input { text });
-            }
-        });
-        self.clear_draft()
-    }
-
-    fn clear_draft(&self) -> Cmd {
-        *self.history_cursor.lock() = HistoryCursor::default();
-        Cmd::Replace(Movement::WholeBuffer, Some(String::new()))
-    }
-
-    fn recall(&self, direction: Direction, draft: &str) -> Cmd {
-        let recalled = self.history_cursor.lock().step(direction, &self.history, draft);
-        match recalled {
-            Some(text) => self.show_recalled(&text),
-            None => Cmd::Noop,
-        }
-    }
-
-    fn show_recalled(&self, text: &str) -> Cmd {
-        self.shared.lock().is_recalled = true;
-        self.rewriter.replace(text)
-    }
-
-    fn change_menu(&self, change: fn(&mut Menu)) -> Cmd {
-        change(&mut self.shared.lock().menu);
-        self.request(PaintRequest::Repaint);
-        Cmd::Noop
-    }
-
-    /// rustyline has a search of its own, but in vi's command mode that takes no letters.
-    fn continue_search(&self, action: SearchAction) -> Cmd {
-        let Some(mut search) = self.shared.lock().search.take() else { return Cmd::Noop };
+    /// Returns what rustyline is to do, if the action changes the draft or needs it drawn again.
+    fn carry_out(&self, action: Action, draft: Draft<'_>) -> Option<Cmd> {
         match action {
-            SearchAction::Type(letter) => search.push(letter, &self.history),
-            SearchAction::Erase => search.pop(&self.history),
-            SearchAction::FindOlder => search.find_older(&self.history),
-            SearchAction::Abandon => return self.rewriter.replace(search.saved_draft()),
+            Action::Insert(text) => {
+                return Some(
+                    self.rewriter
+                        .replace_around_cursor(&format!("{}{text}", draft.before), draft.after),
+                );
+            }
+            Action::Replace(before, after) => {
+                return Some(self.rewriter.replace_around_cursor(&before, &after));
+            }
+            Action::Suspend => return Some(self.suspend()),
+            Action::OpenEditor(text) => return Some(self.open_editor(&text)),
+            Action::Send(command) => self.link.send(command),
+            Action::Print(lines) => self.request(PaintRequest::Print(lines)),
+            Action::Unfold => self.request(PaintRequest::Unfold),
+            Action::ClearScreen => self.request(PaintRequest::ClearScreen),
+            Action::Edit(_)
+            | Action::Copy(_)
+            | Action::Find
+            | Action::Scroll(_)
+            | Action::List(_) => {}
         }
-        let command = self.show_recalled(search.shown_text());
-        self.shared.lock().search = Some(search);
-        command
+        None
     }
 
     fn suspend(&self) -> Cmd {
@@ -245,16 +149,11 @@ impl KeyHandler {
         Cmd::Repaint
     }
 
-    fn open_editor(&self, draft: String) -> Cmd {
-        let text = match terminal::run_editor(&self.external_editor, &draft) {
-            Ok(edited) => edited,
-            Err(error) => {
-                self.request(PaintRequest::Warn(format!("The draft is as it was: {error}")));
-                draft
-            }
-        };
+    fn open_editor(&self, text: &str) -> Cmd {
+        let edited = terminal::run_editor(&self.external_editor, text);
         self.reclaim_screen();
-        self.rewriter.replace(&text)
+        let action = self.shared.lock().controls.take_edited(edited);
+        self.carry_out(action, Draft::default()).unwrap_or(Cmd::Repaint)
     }
 
     /// Starts to draw afresh below whatever another program has written to the terminal.

@@ -1,39 +1,43 @@
 //! The inline REPL, which leaves finished output in the terminal's own scrollback.
 //!
-//! It has two main threads. The editor's thread stays inside a single `readline` call for the whole
-//! session, because handing the terminal back and forth loses typed text; `keys` handles Enter
-//! and the other special keys from inside that call. The calling thread takes updates from the
-//! engine, and has the `painter` turn them into frames that are printed above the prompt.
+//! It has three main threads. One reads the terminal, and passes keys on through the `relay`. The
+//! editor's thread stays inside a single `readline` call for the whole session, because handing the
+//! terminal back and forth loses typed text; `keys` handles Enter and the other special keys from
+//! inside that call. The calling thread takes updates from the engine, and has the `painter` turn
+//! them into frames that are printed above the prompt.
 
 mod editor;
-mod history_search;
 mod keys;
 mod painter;
-mod paste;
 mod prompt;
 mod region;
+mod relay;
 mod rewrite;
 mod shared;
 
+use std::collections::VecDeque;
 use std::io;
-use std::os::unix::thread::JoinHandleExt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, SendTimeoutError, Sender, after, at, never, select_biased};
-use nix::sys::pthread::pthread_kill;
-use nix::sys::signal::Signal;
+use crossbeam_channel::{Receiver, SendTimeoutError, Sender, at, never, select_biased};
+use parking_lot::Mutex;
 use praisonai_state::{Command, Secrets, Update};
 use rustyline::ExternalPrinter;
 
 use self::painter::Painter;
-use self::shared::{PaintRequest, SharedState};
+pub(crate) use self::region::LiveRegion;
+use self::relay::Relay;
+use self::shared::{PaintRequest, Relayed, SharedState};
+use crate::controls::{Controls, MENU_PATIENCE};
 use crate::history::InputHistory;
-use crate::{FRAME_INTERVAL, Link, Preferences, TICK_INTERVAL, terminal};
+use crate::terminal::input::Reader;
+use crate::terminal::{Mode, RestoreGuard};
+use crate::{FRAME_INTERVAL, Link, Preferences, terminal};
 
-/// How long each step of exiting waits for the editor, which takes no output during a Ctrl-R
-/// search.
+/// How long each step of exiting waits for the editor.
 const EXIT_TIMEOUT: Duration = Duration::from_millis(300);
 
 /// The settings of the REPL. The full screen takes the same.
@@ -59,27 +63,58 @@ impl Options {
 
 /// Runs the REPL on the process's terminal until the engine ends.
 pub fn run(link: &Link, options: Options) -> io::Result<()> {
-    let restore_guard = terminal::RestoreGuard::new()?;
-    let shared = SharedState::new();
+    let preferences = &options.preferences;
+    let restore_guard = RestoreGuard::new(Mode::usual(preferences))?;
+    let controls = Controls::new(
+        link.trace_id.clone(),
+        link.catalog.clone(),
+        preferences.clone(),
+        options.load_history(),
+        MENU_PATIENCE,
+    );
+    let shared = Arc::new(Mutex::new(SharedState {
+        controls,
+        relayed: VecDeque::new(),
+        draft_rows: 0,
+        is_draft_hidden: false,
+    }));
+    let (relay, stdin_guard) = Relay::open(restore_guard.keyboard.clone(), shared.clone())?;
     let mut painter =
-        Painter::new(options.preferences.clone(), link.trace_id.clone(), shared.clone());
+        Painter::new(preferences, link.trace_id.clone(), shared.clone(), relay.clone());
     for update in link.updates.try_iter() {
         painter.apply(update);
     }
     terminal::write(&painter.frame().unwrap_or_default())?;
+    terminal::ask_background(preferences.color_scheme);
 
     let (request_sender, requests) = crossbeam_channel::unbounded();
-    let (editor_thread, printer) = editor::start(link.clone(), &options, shared, request_sender)?;
+    let (editor_thread, printer) =
+        editor::start(link.clone(), &options, shared, request_sender.clone())?;
     let frames = spawn_printer(printer);
+    let (passing, vi_mode, hang_up) =
+        (relay.clone(), preferences.vi_mode, ShutdownOnDrop(link.clone()));
+    let reading = Reader::new(restore_guard.keyboard.clone())?.forward(move |inputs| {
+        let _ends_with_reader = &hang_up;
+        passing.pass_on(inputs, vi_mode, &request_sender)
+    })?;
 
     paint_until_closed(link, &mut painter, &requests, &frames);
 
     flush(&frames);
-    stop_editor(&editor_thread);
+    stop_editor(&editor_thread, &relay);
     let farewell = painter.farewell(options.saves);
-    drop(restore_guard);
+    drop((reading, stdin_guard, restore_guard));
     terminal::write_best_effort(&farewell);
     Ok(())
+}
+
+/// Ends the engine once the terminal can no longer be read.
+struct ShutdownOnDrop(Link);
+
+impl Drop for ShutdownOnDrop {
+    fn drop(&mut self) {
+        self.0.send(Command::Shutdown);
+    }
 }
 
 /// Prints frames on a thread of their own, because rustyline's printer can block.
@@ -108,7 +143,6 @@ fn paint_until_closed(
     while !painter.is_closed() {
         if unsent_frame.is_none() && Instant::now() >= next_frame_at {
             unsent_frame = painter.frame();
-            painter.mark_painted();
         }
         if let Some(frame) = unsent_frame.take() {
             match frames.send_timeout(frame, FRAME_INTERVAL) {
@@ -117,22 +151,26 @@ fn paint_until_closed(
                 Err(SendTimeoutError::Disconnected(_)) => link.send(Command::Shutdown),
             }
         }
-        let timer = if unsent_frame.is_some() || painter.is_stale() {
-            at(next_frame_at)
-        } else if painter.needs_ticks() {
-            after(TICK_INTERVAL)
-        } else {
-            never()
-        };
+        let timer =
+            if unsent_frame.is_some() || painter.is_stale() || Instant::now() < next_frame_at {
+                at(next_frame_at)
+            } else {
+                painter
+                    .next_change()
+                    .map_or_else(never, |wait| at(next_frame_at.max(Instant::now() + wait)))
+            };
         select_biased! {
             recv(link.updates) -> update => painter.apply(update.unwrap_or(Update::Closed)),
             recv(requests) -> request => if let Ok(request) = request {
-                painter.handle(&request);
+                painter.handle(request);
             },
             recv(timer) -> _ => {}
         }
         for update in link.updates.try_iter() {
             painter.apply(update);
+        }
+        for request in requests.try_iter() {
+            painter.handle(request);
         }
     }
     if let Some(frame) = unsent_frame {
@@ -156,12 +194,12 @@ fn send_before_exit(frames: &Sender<String>, frame: String) {
     }
 }
 
-/// Ends the editor's `readline` call, which SIGINT does even when it is blocked in a read.
-fn stop_editor(thread: &JoinHandle<()>) {
+/// Ends the editor's `readline` call.
+fn stop_editor(thread: &JoinHandle<()>, relay: &Relay) {
     let deadline = Instant::now() + EXIT_TIMEOUT;
-    while !thread.is_finished() && Instant::now() < deadline {
-        // This fails only if the thread has just ended by itself.
-        pthread_kill(thread.as_pthread_t(), Signal::SIGINT).ok();
-        thread::sleep(Duration::from_millis(2));
+    if relay.send(Relayed::Stop).is_ok() {
+        while !thread.is_finished() && Instant::now() < deadline {
+            thread::sleep(Duration::from_micros(200));
+        }
     }
 }

@@ -34,7 +34,9 @@ impl Prompt {
     }
 
     pub(super) fn styled_text(&self) -> String {
-        self.text().style(ansi_style(self.preferences.color_scheme, Tone::Accent)).to_string()
+        self.text()
+            .style(ansi_style(self.preferences.color_scheme.into(), Tone::Accent, None))
+            .to_string()
     }
 
     /// Works the prompt out again. If it has changed, keeps `first_letter` and returns true.

@@ -2,9 +2,9 @@
 
 use std::mem;
 
-use crate::Theme;
 use crate::terminal::ERASE_DOWN;
 use crate::view::line::Line;
+use crate::view::theme::Look;
 
 /// A frame that leaves the screen as it is. It moves up first, because the editor ends every frame
 /// with a newline.
@@ -13,7 +13,7 @@ const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 /// Remembers what the live rows show, so that the next frame can erase them.
 #[derive(Default)]
-pub(super) struct LiveRegion {
+pub(crate) struct LiveRegion {
     drawn: Vec<Line>,
     should_clear_screen: bool,
 }
@@ -46,19 +46,19 @@ impl LiveRegion {
 
     /// Returns a frame that prints `finished` for good and draws `live` under it, or `None` if the
     /// screen would not change.
-    pub(super) fn frame(
+    pub(crate) fn frame(
         &mut self,
         finished: &[Line],
         live: Vec<Line>,
         columns: usize,
-        theme: Theme,
+        look: Look,
     ) -> Option<String> {
         if finished.is_empty() && live == self.drawn && !self.should_clear_screen {
             return None;
         }
         let mut frame = self.erase(columns, 0);
         for line in finished.iter().chain(&live) {
-            line.write(theme, &mut frame);
+            line.write(look, columns, &mut frame);
         }
         self.drawn = live;
         Some(frame)
@@ -81,7 +81,8 @@ mod tests {
         let lines = |text| Line::many(Tone::Plain, text).collect::<Vec<_>>();
         let mut region = LiveRegion::default();
         for (finished, live, columns, expected) in frames {
-            let frame = region.frame(&lines(finished), lines(live), columns, Theme::None);
+            let frame =
+                region.frame(&lines(finished), lines(live), columns, crate::Theme::None.into());
             assert_eq!(frame.as_deref(), expected);
         }
     }

@@ -20,11 +20,6 @@ struct Replacement {
 }
 
 impl DraftRewriter {
-    /// Returns the command that makes `text` the draft, with the cursor at its end.
-    pub(super) fn replace(&self, text: &str) -> Cmd {
-        self.replace_around_cursor(text, "")
-    }
-
     /// Returns the command that replaces the draft, with the cursor between `before` and `after`.
     pub(super) fn replace_around_cursor(&self, before: &str, after: &str) -> Cmd {
         *self.0.lock() = Replacement { text: format!("{before}{after}"), cursor: before.len() };

@@ -1,42 +1,40 @@
-//! What passes between the editor's thread and the painter's.
+//! What passes between the REPL's threads.
 
-use std::sync::Arc;
+use std::collections::VecDeque;
 
-use parking_lot::Mutex;
-use praisonai_state::UIStateModel;
+use crate::controls::Controls;
+use crate::keymap::Key;
+use crate::terminal::input::Input;
+use crate::view::line::Line;
 
-use crate::approval_guard::ApprovalGuard;
-use crate::history::HistorySearch;
-use crate::menu::Menu;
-
-/// What both threads need to know. Neither holds the lock while it waits for the terminal.
-#[derive(Default)]
+/// What the threads all need to know. None holds the lock while it waits for the terminal.
 pub(super) struct SharedState {
-    /// The latest snapshot.
-    pub(super) ui: Arc<UIStateModel>,
-    pub(super) approval_guard: ApprovalGuard,
-    pub(super) menu: Menu,
-    /// Whether the draft came from the history or the queue, and has not been edited since. It then
-    /// has no menu, which would take over Up and Down.
-    pub(super) is_recalled: bool,
-    /// The search that `/` started in vi's command mode.
-    pub(super) search: Option<HistorySearch>,
+    pub(super) controls: Controls,
+    /// What waits for the editor, which is sent one [`SIGNAL`](super::relay::SIGNAL) for each.
+    pub(super) relayed: VecDeque<Relayed>,
     /// How many rows of the screen the draft takes.
     pub(super) draft_rows: usize,
+    /// Whether the prompt and the draft are drawn as blanks.
+    pub(super) is_draft_hidden: bool,
 }
 
-impl SharedState {
-    pub(super) fn new() -> Arc<Mutex<Self>> {
-        Arc::default()
-    }
+/// What the editor could not read for itself.
+pub(super) enum Relayed {
+    Key(Key),
+    Paste(String),
+    /// The draft is to become the message that `/rewind` has taken back.
+    Rewound,
+    Stop,
 }
 
-/// What the editor asks of the painter.
+/// What is asked of the painter.
 pub(super) enum PaintRequest {
     ClearScreen,
     Repaint,
-    /// Print this warning.
-    Warn(String),
+    Unfold,
+    Print(Vec<Line>),
     /// Another program has written to the terminal, so the live region is no longer where it was.
     ForgetRegion,
+    /// What the terminal has said of itself.
+    Report(Input),
 }
