@@ -127,7 +127,7 @@ impl Harness {
         let engine = &self.launch.engine;
         let mut screen = App::detached(engine.trace_id().clone(), engine.catalog());
         if let Some(previous) = &self.screen {
-            screen.size = previous.size;
+            screen.resize(previous.size);
         }
         self.screen = Some(screen);
     }

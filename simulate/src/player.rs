@@ -195,7 +195,7 @@ impl Player<'_> {
             Action::Keys { keys } => self.press(&keys.0).await?,
             Action::Resize { columns, rows } => {
                 if let Some(screen) = &mut self.harness.screen {
-                    screen.size = (columns.into(), rows.into());
+                    screen.resize((columns.into(), rows.into()));
                 }
             }
             Action::Crash {} => {

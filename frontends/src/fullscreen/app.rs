@@ -1,20 +1,28 @@
 //! What the full screen holds besides the snapshot, and how updates from the engine change it.
 
+use std::cell::Cell;
 use std::sync::Arc;
+use std::time::Duration;
 
-use praisonai_state::ui::{Run, Screen, Widget};
+use praisonai_state::ui::{Block, Run, Screen, Widget};
 use praisonai_state::{
-    CallId, Catalog, Event, EventKind, Summary, Timestamp, TraceId, UIStateModel, Update,
+    Catalog, Event, EventKind, Summary, Timestamp, TraceId, UIStateModel, Update,
 };
 
+use super::browse::{Find, Selection};
 use super::chat::Chat;
 use super::composer::Composer;
-use crate::approval_guard::ApprovalGuard;
-use crate::history::{HistoryCursor, InputHistory};
-use crate::menu::Menu;
+use crate::controls::{Action, Controls};
+use crate::history::InputHistory;
+use crate::keymap::Scroll;
+use crate::terminal::attention::Attention;
 use crate::view::notice_text;
-use crate::view::printer::Printer;
+use crate::view::printer::{Cue, Printer};
+use crate::view::theme::Look;
 use crate::{Preferences, Theme};
+
+/// A simulation waits for the whole menu, so that it shows the same each time.
+const SIMULATION_PATIENCE: Duration = Duration::from_secs(60);
 
 /// The full screen without its terminal: it takes updates and keys, and can be drawn.
 pub struct App {
@@ -24,13 +32,22 @@ pub struct App {
     pub(super) is_closed: bool,
     pub(super) catalog: Arc<dyn Catalog>,
     pub(super) preferences: Preferences,
+    pub(super) look: Look,
     pub(super) printer: Printer,
+    pub(super) controls: Controls,
+    pub(super) attention: Attention,
+    /// The actions that need the terminal or the engine.
+    pub(super) outbox: Vec<Action>,
     pub(super) chat: Chat,
+    /// How many rows the chat had when it was last drawn.
+    pub(super) chat_height: Cell<usize>,
+    /// The blocks that have been read from the log and are not in the chat yet, after the id of the one that follows them.
+    pub(super) earlier_blocks: Option<(u64, Vec<Arc<Block>>)>,
+    pub(super) find: Option<Find>,
+    pub(super) selection: Option<Selection>,
+    /// What stands in the place of the key hints until the next key.
+    pub(super) flash: Option<String>,
     pub(super) composer: Composer,
-    pub(super) history: InputHistory,
-    pub(super) history_cursor: HistoryCursor,
-    pub(super) menu: Menu,
-    pub(super) approval_guard: ApprovalGuard,
     /// The selected row of the list on screen. It can lie past the end of a list that has shrunk.
     pub(super) selected_row: usize,
     pub(super) sessions: Vec<Summary>,
@@ -46,19 +63,31 @@ impl App {
         catalog: Arc<dyn Catalog>,
         preferences: Preferences,
         history: InputHistory,
+        menu_patience: Duration,
     ) -> Self {
         Self {
             size: (80, 24),
             is_closed: false,
+            look: preferences.color_scheme.into(),
+            printer: Printer::new(trace_id.clone(), &preferences),
+            controls: Controls::new(
+                trace_id,
+                catalog.clone(),
+                preferences.clone(),
+                history,
+                menu_patience,
+            ),
+            attention: Attention::new(&preferences),
             catalog,
-            printer: Printer::new(trace_id, &preferences),
             preferences,
+            outbox: Vec::new(),
             chat: Chat::default(),
+            chat_height: Cell::new(18),
+            earlier_blocks: None,
+            find: None,
+            selection: None,
+            flash: None,
             composer: Composer::default(),
-            history,
-            history_cursor: HistoryCursor::default(),
-            menu: Menu::default(),
-            approval_guard: ApprovalGuard::default(),
             selected_row: 0,
             sessions: Vec::new(),
             is_confirming_delete: false,
@@ -69,60 +98,78 @@ impl App {
     /// A full screen for a simulation. It has no colours, and reads and saves no history.
     pub fn detached(trace_id: TraceId, catalog: Arc<dyn Catalog>) -> Self {
         let preferences = Preferences { color_scheme: Theme::None, ..Preferences::default() };
-        Self::new(trace_id, catalog, preferences, InputHistory::in_memory())
+        Self::new(trace_id, catalog, preferences, InputHistory::in_memory(), SIMULATION_PATIENCE)
     }
 
     /// Takes in an update from the engine, which arrived at `now`.
     pub fn take(&mut self, update: Update, now: Timestamp) {
-        let columns = self.chat_columns();
-        self.printer.set_columns(columns);
-        let asked_before = self.asked_call();
+        self.apply(update);
+        self.refresh(now);
+    }
+
+    /// Takes in an update, and leaves what follows from it for the next frame.
+    pub(super) fn apply(&mut self, update: Update) {
         match update {
             Update::Changed { events, snapshot } => {
                 self.refresh_lists(&events, &snapshot);
+                let is_first = self.ui().seq == 0;
+                self.controls.note_snapshot(snapshot.clone());
                 self.printer.show(snapshot);
+                if self.printer.take_clear() || is_first {
+                    self.chat.clear();
+                    self.earlier_blocks = None;
+                    self.chat.has_earlier = self.ui().transcript.earlier_turns > 0;
+                }
             }
             Update::Alert(notice) => self.printer.alert(&notice),
             Update::Idle { .. } => {}
             Update::Closed => self.is_closed = true,
         }
+    }
 
-        if self.printer.take_clear() {
-            self.chat = Chat::default();
+    /// Brings the chat and the controls up to date, before a frame.
+    pub(super) fn refresh(&mut self, now: Timestamp) {
+        self.chat.set_columns(self.chat_columns());
+        let cues = self.printer.take_cues();
+        for cue in &cues {
+            if let Cue::TurnEnded(end) = cue {
+                self.attention.note_turn_end(end);
+            }
         }
-        self.chat.append(self.printer.take_finished_lines(), columns);
-
-        let asked = self.asked_call();
-        // A reader who has scrolled up has to see what they are asked about.
-        if asked.is_some() && asked != asked_before {
-            self.chat.scroll_to_bottom();
+        let asked_before = self.controls.asked().cloned();
+        let mut actions = self.controls.follow(self.printer.ui().clone(), &cues, now);
+        actions.extend(self.controls.take_rewound(self.composer.draft()));
+        // A reader who has scrolled up has to see what led to the question.
+        if self.controls.asked().is_some_and(|asked| Some(asked) != asked_before.as_ref()) {
+            actions.push(Action::Scroll(Scroll::Bottom));
+            if self.find.take().is_some()
+                || self.ui().screen != Screen::Main
+                || self.ui().focus != Widget::Composer
+            {
+                self.controls.note_other_typing(now);
+            }
         }
-        let question = self.printer.question();
-        self.approval_guard.note_question(question.map(|it| (&it.call_id, it.takes_reply())), now);
+        self.carry_out(actions);
+        self.controls.refresh();
     }
 
     pub(super) fn ui(&self) -> &UIStateModel {
         self.printer.ui()
     }
 
-    /// The screen to show. A question is asked on the main screen, wherever the user was.
+    /// The screen to show. A dialog or a picker is on the main screen, wherever the user was.
     pub(super) fn screen(&self) -> Screen {
-        if self.printer.question().is_some() { Screen::Main } else { self.ui().screen }
+        if self.controls.has_overlay() { Screen::Main } else { self.ui().screen }
     }
 
-    /// The widget that takes keys. A question is answered in the composer, wherever the focus was.
+    /// The widget that takes keys. Under a dialog or a picker it is the composer, wherever the focus was.
     pub(super) fn focus(&self) -> Widget {
-        if self.printer.question().is_some() { Widget::Composer } else { self.ui().focus }
+        if self.controls.has_overlay() { Widget::Composer } else { self.ui().focus }
     }
 
     /// The runs that the queue lists, newest first.
     pub(super) fn listed_runs(&self) -> Vec<&Run> {
         self.ui().runs().filter(|run| !run.quiet).collect()
-    }
-
-    /// Whether the bell is to be rung now.
-    pub(super) fn take_bell(&mut self) -> bool {
-        self.printer.take_bell() && self.preferences.bell
     }
 
     /// Keeps the selection, the latest notice and the sessions in step with a new snapshot.
@@ -151,10 +198,5 @@ impl App {
         if snapshot.screen == Screen::Session && (has_moved || has_notice) {
             self.sessions = self.catalog.sessions();
         }
-    }
-
-    /// The call that the user is being asked about.
-    fn asked_call(&self) -> Option<CallId> {
-        self.printer.question().map(|question| question.call_id.clone())
     }
 }

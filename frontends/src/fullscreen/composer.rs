@@ -16,14 +16,9 @@ impl Composer {
         Draft { before: &self.before, after: &self.after }
     }
 
-    /// Replaces the whole draft, and puts the cursor at its end.
-    pub(super) fn replace(&mut self, text: String) {
-        self.before = text;
-        self.after.clear();
-    }
-
-    pub(super) fn replace_before_cursor(&mut self, text: String) {
-        self.before = text;
+    /// Replaces the whole draft, with the cursor between `before` and `after`.
+    pub(super) fn replace(&mut self, before: String, after: String) {
+        *self = Self { before, after };
     }
 
     pub(super) fn insert(&mut self, text: &str) {
@@ -33,7 +28,10 @@ impl Composer {
     /// Edits as rustyline's Emacs mode does in the REPL, for the most common of its keys.
     pub(super) fn edit(&mut self, key: Key) {
         match key {
-            Key::Char(letter) => self.before.push(letter),
+            Key::CtrlLeft | Key::Alt('b') => self.move_to(self.word_start()),
+            Key::CtrlRight | Key::Alt('f') => self.move_to(self.word_end()),
+            // A letter that is typed straight after Esc arrives as Alt and the letter.
+            Key::Char(letter) | Key::Alt(letter) => self.before.push(letter),
             Key::Backspace | Key::Ctrl('h') => self.delete_to(self.previous_grapheme()),
             Key::Delete | Key::Ctrl('d') => self.delete_to(self.next_grapheme()),
             Key::Ctrl('w') => self.delete_to(self.word_start()),
@@ -41,7 +39,6 @@ impl Composer {
             Key::Ctrl('k') => self.delete_to(self.line_end()),
             Key::Left => self.move_to(self.previous_grapheme()),
             Key::Right => self.move_to(self.next_grapheme()),
-            Key::CtrlLeft => self.move_to(self.word_start()),
             Key::Home | Key::Ctrl('a') => self.move_to(self.line_start()),
             Key::End | Key::Ctrl('e') => self.move_to(self.line_end()),
             Key::Up | Key::Ctrl('p') => self.move_to(self.previous_line_end()),
@@ -78,6 +75,11 @@ impl Composer {
 
     fn word_start(&self) -> usize {
         self.before.trim_end().trim_end_matches(|c: char| !c.is_whitespace()).len()
+    }
+
+    fn word_end(&self) -> usize {
+        let rest = self.after.trim_start().trim_start_matches(|c: char| !c.is_whitespace());
+        self.cursor() + self.after.len() - rest.len()
     }
 
     fn line_start(&self) -> usize {

@@ -8,11 +8,13 @@ use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
+use super::browse::Find;
+use super::chat::Row;
 use super::{App, lists};
 use crate::view::line::{Line, Tone};
 use crate::view::prompt::prompt_text;
 use crate::view::theme::cell_style;
-use crate::view::{blocks, inspect, status};
+use crate::view::{calls, inspect};
 
 /// From this width on, there is always room for the panel beside the chat.
 const MIN_COLUMNS_FOR_PANEL: u16 = 100;
@@ -28,6 +30,12 @@ struct DraftLayout {
 }
 
 impl App {
+    /// Gives the screen another size.
+    pub fn resize(&mut self, size: (u16, u16)) {
+        self.size = size;
+        self.chat.set_columns(self.chat_columns());
+    }
+
     /// The screen as plain text, as it would be drawn at `now`.
     pub fn text(&self, now: Timestamp) -> String {
         let (columns, rows) = self.size;
@@ -80,10 +88,14 @@ impl App {
 
     /// Draws one line on each row of `area`, cut to its width.
     fn draw_lines(&self, buffer: &mut Buffer, area: Rect, lines: impl IntoIterator<Item = Line>) {
-        let theme = self.preferences.color_scheme;
         for (y, line) in (area.top()..area.bottom()).zip(lines) {
+            buffer.set_style(
+                Rect { y, height: 1, ..area },
+                cell_style(self.look, Tone::Plain, line.band),
+            );
             let spans = line.truncate(usize::from(area.width).max(2)).spans.into_iter();
-            let styled = spans.map(|(tone, text)| Span::styled(text, cell_style(theme, tone)));
+            let styled = spans
+                .map(|(tone, text)| Span::styled(text, cell_style(self.look, tone, line.band)));
             buffer.set_line(area.x, y, &styled.collect(), area.width);
         }
     }
@@ -99,6 +111,9 @@ impl App {
     }
 
     fn key_hints(&self) -> Line {
+        if let Some(text) = &self.flash {
+            return Line::new(Tone::Good, text);
+        }
         let hints = match (self.screen(), self.ui().focus) {
             (Screen::Session, _) if self.is_confirming_delete => {
                 return Line::new(Tone::Warning, "Delete this session for good? y deletes it");
@@ -109,9 +124,9 @@ impl App {
             (Screen::Queue, _) | (Screen::Main, Widget::QueuePanel) => {
                 "c cancel  r retry  x clear  Esc back"
             }
-            (Screen::Main, Widget::Chat) => "↑↓ Home End scroll  Tab next  q quit",
+            (Screen::Main, Widget::Chat) => "↑↓ Home End scroll  / find  Tab next  q quit",
             (Screen::Main, Widget::Composer) => {
-                "F1 help  F2 queue  F3 settings  F4 sessions  Ctrl-Q quit"
+                "F1 help  F2 queue  F3 settings  F4 sessions  Ctrl-F find  Ctrl-Q quit"
             }
         };
         Line::new(Tone::Dim, hints)
@@ -136,9 +151,12 @@ impl App {
     fn draw_main(&self, buffer: &mut Buffer, area: Rect, now: Timestamp) -> Option<Position> {
         let columns = usize::from(area.width).max(MIN_TEXT_COLUMNS);
         let draft = self.lay_out_draft(columns, usize::from(area.height / 3).max(1));
-        let mut input_rows = self.rows_above_draft(columns, now);
+        let mut input_rows = self.rows_above_draft(columns, area.height.into(), now);
         let cursor_row = input_rows.len() + draft.cursor_row;
-        input_rows.extend(draft.rows);
+        let is_draft_shown = self.find.is_none() && !self.controls.is_draft_aside(now);
+        if is_draft_shown {
+            input_rows.extend(draft.rows);
+        }
 
         let hidden_rows = input_rows.len().saturating_sub(area.height.into());
         input_rows.drain(..hidden_rows);
@@ -148,7 +166,7 @@ impl App {
         self.draw_lines(buffer, input_area, input_rows);
         self.draw_chat_and_panel(buffer, upper_area);
 
-        if self.focus() != Widget::Composer {
+        if self.focus() != Widget::Composer || !is_draft_shown {
             return None;
         }
         let x = area.x + draft.cursor_column as u16;
@@ -156,20 +174,17 @@ impl App {
         Some(Position::new(x, y))
     }
 
-    /// From the top: the queue if no panel shows it, a rule, the status line and the menu.
-    fn rows_above_draft(&self, columns: usize, now: Timestamp) -> Vec<Line> {
+    /// From the top: a rule, the controls, and the bar of a search.
+    fn rows_above_draft(&self, columns: usize, height: usize, now: Timestamp) -> Vec<Line> {
         let mut rows = Vec::new();
-        if !self.has_panel() {
-            rows.extend(status::queue(self.ui()));
-        }
         let mut rule = match self.chat.rows_below_view() {
             0 => String::new(),
             count => format!("── {count} rows below "),
         };
         rule += &"─".repeat(columns.saturating_sub(rule.width()));
         rows.push(Line::new(Tone::Dim, &rule));
-        rows.extend(self.printer.footer(&self.preferences, now, columns));
-        rows.extend(self.menu.lines(columns));
+        rows.extend(self.controls.rows(now, columns, height.saturating_sub(2)));
+        rows.extend(self.find.as_ref().map(Find::bar));
         rows
     }
 
@@ -182,7 +197,14 @@ impl App {
 
         // The added space is the cell that the cursor stands on.
         let up_to_cursor = wrap_draft(&prompt, &format!("{before} "), columns);
-        let whole = wrap_draft(&prompt, &format!("{before}{after} "), columns);
+        let mut whole = wrap_draft(&prompt, &format!("{before}{after} "), columns);
+        let placeholder =
+            self.controls.placeholder().filter(|_| draft.is_empty()).map(str::to_owned);
+        if let Some(last) = whole.last_mut()
+            && let Some(hint) = self.controls.search_label().or(placeholder)
+        {
+            last.push(Tone::Dim, &hint);
+        }
         let hidden_rows = up_to_cursor.len().saturating_sub(max_rows);
         DraftLayout {
             rows: whole.into_iter().skip(hidden_rows).take(max_rows).collect(),
@@ -202,11 +224,21 @@ impl App {
         .areas(area);
 
         let height = usize::from(chat_area.height);
-        let live = self.printer.live_rows(columns, height);
-        self.draw_lines(buffer, chat_area, self.chat.visible_rows(live, columns, height));
+        self.chat_height.set(height);
+        let lines = self.chat_rows(height).into_iter().map(|row| row.line);
+        let lines = match (&self.selection, &self.find) {
+            (Some(selection), _) => selection.lines(),
+            (None, Some(find)) => lines.map(|line| find.mark(line)).collect(),
+            (None, None) => lines.collect(),
+        };
+        self.draw_lines(buffer, chat_area, lines);
         if self.has_panel() {
             self.draw_panel(buffer, panel_area);
         }
+    }
+
+    pub(super) fn chat_rows(&self, height: usize) -> Vec<Row> {
+        self.chat.visible_rows(self.printer.live_rows(self.chat_columns(), height), height)
     }
 
     fn draw_panel(&self, buffer: &mut Buffer, area: Rect) {
@@ -251,7 +283,7 @@ impl App {
             });
         let mut lines = vec![Line::new(Tone::Strong, "  Tools")];
         for tool in calls.take(max_calls) {
-            lines.push(Line::new(Tone::Plain, "  ").append(&blocks::tool(tool)));
+            lines.push(Line::new(Tone::Plain, "  ").append(&calls::row(tool)));
         }
         lines
     }

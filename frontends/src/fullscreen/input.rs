@@ -1,130 +1,98 @@
-//! Connects the full screen to the keymap, and carries its intents out.
+//! Hands the full screen's keys to the controls, and carries their actions out.
 
 use std::mem;
 
 use praisonai_state::ui::Screen;
 use praisonai_state::{Command, Timestamp};
-use ratatui::crossterm::event::KeyEvent;
 
 use super::App;
-use super::chat::Chat;
-use super::events::translate;
-use crate::history::{Direction, HistoryCursor};
-use crate::keymap::{self, Frontend, FullscreenContext, Intent, KeyContext};
-use crate::menu::Menu;
+use super::browse::Find;
+use crate::controls::Action;
+use crate::keymap::{Frontend, FullscreenContext, Key, Scroll};
+use crate::terminal::input::Input;
 
 impl App {
     /// Takes a key that was pressed at `now`, and returns the commands to send to the engine.
-    pub fn press(&mut self, key: KeyEvent, now: Timestamp) -> Vec<Command> {
-        let intent = self.interpret(key, now);
-        self.carry_out(intent, now)
+    pub fn press(&mut self, key: Key, now: Timestamp) -> Vec<Command> {
+        self.handle(Input::Key(key, Vec::new()), now);
+        let commands = mem::take(&mut self.outbox).into_iter().filter_map(|action| match action {
+            Action::Send(command) => Some(command),
+            _ => None,
+        });
+        let commands = commands.collect();
+        self.refresh(now);
+        commands
     }
 
-    /// Asks the keymap what the key means, and tells the approval guard.
-    pub(super) fn interpret(&mut self, event: KeyEvent, now: Timestamp) -> Intent {
-        let key = translate(event);
+    /// Takes input. What it cannot do without a terminal or an engine, it leaves in its outbox.
+    pub(super) fn handle(&mut self, input: Input, now: Timestamp) {
+        self.chat.set_columns(self.chat_columns());
+        let actions = match input {
+            Input::Key(key, _) => self.interpret(key, now),
+            Input::Paste(text) if self.find.is_some() => text
+                .trim()
+                .chars()
+                .take(200)
+                .flat_map(|letter| self.interpret(Key::Char(letter), now))
+                .collect(),
+            Input::Paste(text) => self.controls.paste(&text, now),
+            Input::Mouse(mouse) => self.use_mouse(mouse, now),
+            Input::Focus(has_focus) => return self.attention.has_focus = Some(has_focus),
+            Input::Background(shade) => return self.look.background = Some(shade),
+            Input::Resize => return,
+        };
+        self.carry_out(actions);
+    }
+
+    pub(super) fn interpret(&mut self, key: Key, now: Timestamp) -> Vec<Action> {
+        self.flash = None;
+        if self.press_in_find(key) {
+            return Vec::new();
+        }
         let frontend = Frontend::Fullscreen(FullscreenContext {
             screen: self.screen(),
             focus: self.focus(),
             // Only the very next key can confirm.
             is_confirming_delete: mem::take(&mut self.is_confirming_delete),
         });
-        let draft = self.composer.draft();
-        let intent =
-            keymap::interpret(key, &KeyContext::new(frontend, draft, &self.menu, self.ui()));
-        self.approval_guard.note_key(key, &intent, draft, now);
-        intent
+        self.controls.press(key, frontend, self.composer.draft(), now)
     }
 
-    /// Returns the commands to send to the engine.
-    pub(super) fn carry_out(&mut self, intent: Intent, now: Timestamp) -> Vec<Command> {
-        match intent {
-            Intent::Send(command) => return vec![command],
-            Intent::Submit(text) => return Vec::from_iter(self.submit(text, now)),
-            Intent::List(action) => return self.act_on_list(action),
-            Intent::TakeBack { run_id, text } => {
-                self.show_recalled(text);
-                return vec![Command::Unqueue { run_id }];
+    pub(super) fn carry_out(&mut self, actions: Vec<Action>) {
+        for action in actions {
+            match action {
+                Action::Edit(key) => self.composer.edit(key),
+                Action::Insert(text) => self.composer.insert(&text),
+                Action::Replace(before, after) => self.composer.replace(before, after),
+                Action::Send(Command::Input { text }) => {
+                    self.scroll(Scroll::Bottom);
+                    self.outbox.push(Action::Send(
+                        colon_command(text.trim()).unwrap_or(Command::Input { text }),
+                    ));
+                }
+                Action::List(action) => {
+                    let commands = self.act_on_list(action);
+                    self.outbox.extend(commands.into_iter().map(Action::Send));
+                }
+                Action::Print(lines) => {
+                    self.printer.print_gap();
+                    self.printer.print(lines);
+                    self.scroll(Scroll::Bottom);
+                }
+                Action::Unfold => {
+                    self.printer.end_exploring();
+                    self.chat.toggle_all();
+                }
+                Action::ClearScreen => self.chat.clear(),
+                Action::Find => self.find = Some(Find::default()),
+                Action::Scroll(scroll) => self.scroll(scroll),
+                Action::Send(_) | Action::Copy(_) | Action::Suspend | Action::OpenEditor(_) => {
+                    self.outbox.push(action);
+                }
             }
-            Intent::Edit(key) => {
-                self.composer.edit(key);
-                self.update_menu();
-            }
-            Intent::NewLine => {
-                self.composer.insert("\n");
-                self.update_menu();
-            }
-            Intent::Complete(text) => {
-                self.composer.replace_before_cursor(text);
-                self.update_menu();
-            }
-            Intent::ReplaceDraft(text) => self.replace_draft(text),
-            Intent::ClearDraft => self.clear_draft(),
-            Intent::Recall(direction) => self.recall(direction),
-            Intent::MenuPrevious => self.menu.select_previous(),
-            Intent::MenuNext => self.menu.select_next(),
-            Intent::CloseMenu => self.menu.close(),
-            Intent::ClearScreen => self.chat = Chat::default(),
-            Intent::Scroll(scroll) => {
-                let (_, screen_rows) = self.size;
-                self.chat.scroll(scroll, self.chat_columns(), screen_rows.into());
-            }
-            // Suspending needs the terminal, so the event loop does it.
-            Intent::Suspend => {}
-            Intent::Ignore | Intent::OpenEditor | Intent::StartSearch | Intent::Search(_) => {}
         }
-        Vec::new()
-    }
-
-    pub(super) fn paste(&mut self, text: &str) {
-        self.approval_guard.note_untyped_text();
-        self.composer.insert(&text.replace("\r\n", "\n").replace('\r', "\n"));
-        self.menu.close();
-    }
-
-    pub(super) fn replace_draft(&mut self, text: String) {
-        self.composer.replace(text);
-        self.update_menu();
-    }
-
-    fn clear_draft(&mut self) {
-        self.history_cursor = HistoryCursor::default();
-        self.replace_draft(String::new());
-    }
-
-    fn update_menu(&mut self) {
-        if self.preferences.enable_completions {
-            self.menu.update(self.composer.draft().before, self.catalog.as_ref());
-        }
-    }
-
-    fn recall(&mut self, direction: Direction) {
-        let draft = self.composer.draft().text();
-        if let Some(text) = self.history_cursor.step(direction, &self.history, &draft) {
-            self.show_recalled(text);
-        }
-    }
-
-    /// Recalled text has no menu until it is edited, because a menu would take over Up and Down.
-    fn show_recalled(&mut self, text: String) {
-        self.composer.replace(text);
-        self.menu = Menu::default();
-    }
-
-    fn submit(&mut self, text: String, now: Timestamp) -> Option<Command> {
-        self.clear_draft();
-        self.chat.scroll_to_bottom();
-        if let Some(answer) = self.approval_guard.take_answer(&text, now) {
-            return Some(answer);
-        }
-        if text.trim().is_empty() {
-            return None;
-        }
-        if let Some(command) = colon_command(text.trim()) {
-            return Some(command);
-        }
-        self.history.remember(&text);
-        Some(Command::Input { text })
+        self.chat.append(self.printer.take_finished());
+        self.controls.note_draft(self.composer.draft());
     }
 }
 
@@ -151,8 +119,8 @@ mod tests {
     use praisonai_state::TraceId;
 
     use super::*;
+    use crate::controls::menu::tests::FixedCatalog;
     use crate::fullscreen::keys;
-    use crate::menu::tests::FixedCatalog;
 
     /// The text of each message that these keys send.
     fn sent_by(names: &str) -> Vec<String> {
@@ -170,13 +138,15 @@ mod tests {
 
     #[test]
     fn keys_compose_complete_and_recall_messages() {
-        let cases: [(&str, &[&str]); 7] = [
+        let cases: [(&str, &[&str]); 9] = [
             ("a\\\nb<C-j>c\n", &["a\nb\nc"]),
             (" \n:cl\n:other\n", &["/clear", ":other"]),
             ("\\re<Down><Tab>2\n", &["/redo 2"]),
             ("/re<Esc>\n", &["/re"]),
             ("a\nb\n<C-p><C-p><C-n>\n", &["a", "b", "b"]),
             ("a\nb\n<Up><C-c><Up>\n", &["a", "b", "b"]),
+            ("unsent<C-c><Up>\n", &["unsent"]),
+            ("one\ntwo\n<C-r>on\n", &["one", "two", "one"]),
             ("a\n/ret\n/<C-p><Up>\n", &["a", "/retry", "a"]),
         ];
         for (names, expected) in cases {

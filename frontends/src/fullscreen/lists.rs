@@ -11,14 +11,18 @@ use crate::view::inspect;
 
 pub(super) const HELP: &str = "\
 Enter        send, or queue during a turn
-Alt-Enter    new line (or Ctrl-J)
-Esc          interrupt, or go back
+Shift-Enter  new line (or Alt-Enter, Ctrl-J)
+Esc          interrupt, or go back; twice: rewind
+Shift-Tab    next approval mode
 Tab          complete, or move the focus
 / or \\       commands
 @            attach a file
 ↑ ↓          history, or take back a message
-PgUp PgDn    scroll
-Ctrl-O       expand the last tool call
+Ctrl-R       search the history
+Ctrl-G       edit the draft in $EDITOR
+PgUp PgDn    scroll (or the wheel; a drag copies)
+Ctrl-F       search the transcript
+Ctrl-O       open or close all folds (or a click)
 Ctrl-L       clear the screen
 F1 or ?      help (:h)
 F2           queue (:qu)
@@ -121,12 +125,8 @@ impl App {
 
     /// Goes to the composer with the start of a command, whose menu then offers the values.
     fn begin_command(&mut self, start: &str) -> Vec<Command> {
-        // The draft is about to be replaced. In the history, it can be had back with ↑.
-        let draft = self.composer.draft();
-        if !draft.is_empty() {
-            self.history.remember(&draft.text());
-        }
-        self.replace_draft(start.to_owned());
+        let replace = self.controls.start_over(self.composer.draft(), start);
+        self.carry_out(vec![replace]);
         vec![TO_MAIN_SCREEN, Command::Focus { widget: Widget::Composer }]
     }
 }

@@ -4,125 +4,147 @@
 //! terminal, so simulation scripts drive the very same code. This file connects it to a real one.
 
 mod app;
+mod browse;
 mod chat;
 mod composer;
 mod draw;
-mod events;
 mod input;
 mod key_names;
 mod lists;
 
 use std::time::Instant;
-use std::{io, thread};
+use std::{io, mem};
 
-use crossbeam_channel::{Receiver, after, at, never, select_biased};
+use crossbeam_channel::{Receiver, at, never, select_biased};
 use praisonai_state::Update;
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
-use ratatui::crossterm::event::Event;
-use ratatui::crossterm::terminal::enable_raw_mode;
 
 pub use self::app::App;
 pub use self::key_names::keys;
-use crate::keymap::Intent;
+use crate::controls::{Action, MENU_PATIENCE};
+pub use crate::keymap::Key;
 use crate::repl::Options;
+use crate::terminal::input::{Input, Reader};
+use crate::terminal::{Mode, RestoreGuard, clipboard};
 use crate::view::status;
-use crate::{FRAME_INTERVAL, Link, TICK_INTERVAL, now, terminal};
+use crate::{FRAME_INTERVAL, Link, now, terminal};
 
-type StdoutTerminal = Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>;
+/// The app on the process's terminal.
+struct Window<'a> {
+    app: App,
+    link: &'a Link,
+    options: &'a Options,
+    output: Terminal<CrosstermBackend<io::BufWriter<io::Stdout>>>,
+}
 
 /// Runs the full screen on the process's terminal until the engine ends.
 pub fn run(link: &Link, options: &Options) -> io::Result<()> {
-    let restore_guard = terminal::RestoreGuard::new()?;
-    enable_raw_mode()?;
-    terminal::enter_alternate_screen()?;
+    let preferences = &options.preferences;
+    let mut modes = [vec![Mode::ALTERNATE_SCREEN], Mode::usual(preferences)].concat();
+    if preferences.mouse {
+        modes.push(Mode::MOUSE);
+    }
+    let restore_guard = RestoreGuard::new(modes)?;
+    terminal::ask_background(preferences.color_scheme);
     let mut app = App::new(
         link.trace_id.clone(),
         link.catalog.clone(),
-        options.preferences.clone(),
+        preferences.clone(),
         options.load_history(),
+        MENU_PATIENCE,
     );
-    let (sender, events) = crossbeam_channel::unbounded();
-    thread::spawn(move || events::forward(&sender));
+    app.look = terminal::look(preferences.color_scheme);
+    let (sender, inputs) = crossbeam_channel::unbounded();
+    let reading = Reader::new(restore_guard.keyboard.clone())?
+        .forward(move |batch| sender.send(batch).map_err(|_| io::ErrorKind::BrokenPipe.into()))?;
+    let output = Terminal::new(CrosstermBackend::new(io::BufWriter::new(io::stdout())))?;
+    let mut window = Window { app, link, options, output };
 
-    let result = run_until_closed(link, &mut app, &events);
+    let result = window.run_until_closed(&inputs);
 
-    if !app.is_closed {
+    if !window.app.is_closed {
         link.close();
     }
-    drop(restore_guard);
-    terminal::write_best_effort(&(status::farewell(app.ui(), options.saves) + "\n"));
+    let farewell = status::farewell(window.app.ui(), options.saves);
+    drop((window, reading, restore_guard));
+    terminal::write_best_effort(&(farewell + "\n"));
     result
 }
 
-/// Returns when the engine has ended, or the terminal can no longer be read or written.
-fn run_until_closed(link: &Link, app: &mut App, events: &Receiver<Event>) -> io::Result<()> {
-    let mut output = Terminal::new(CrosstermBackend::new(io::BufWriter::new(io::stdout())))?;
-    let mut next_frame_at = Instant::now();
-    while !app.is_closed {
-        let timer = if Instant::now() < next_frame_at {
-            at(next_frame_at)
-        } else {
-            draw_frame(app, &mut output)?;
-            next_frame_at = Instant::now() + FRAME_INTERVAL;
-            if app.ui().is_processing() { after(TICK_INTERVAL) } else { never() }
-        };
-        select_biased! {
-            recv(events) -> event => {
-                let Ok(event) = event else { return Ok(()) };
-                handle_event(event, link, app, &mut output)?;
-                // A key is echoed at once, unless more keys are waiting.
-                if events.is_empty() {
-                    next_frame_at = Instant::now();
+impl Window<'_> {
+    /// Returns when the engine has ended, or the terminal can no longer be read or written.
+    fn run_until_closed(&mut self, inputs: &Receiver<Vec<Input>>) -> io::Result<()> {
+        let mut next_frame_at = Instant::now();
+        while !self.app.is_closed {
+            let timer = if Instant::now() < next_frame_at {
+                at(next_frame_at)
+            } else {
+                let began = now();
+                self.draw_frame()?;
+                next_frame_at = Instant::now() + FRAME_INTERVAL;
+                self.app
+                    .controls
+                    .next_change(began)
+                    .map_or_else(never, |wait| at(Instant::now() + wait))
+            };
+            select_biased! {
+                recv(inputs) -> batch => {
+                    let Ok(batch) = batch else { return Ok(()) };
+                    for input in batch {
+                        self.app.handle(input, now());
+                        self.empty_outbox()?;
+                    }
+                    // A key is echoed at once, unless more keys are waiting.
+                    if inputs.is_empty() {
+                        next_frame_at = Instant::now();
+                    }
                 }
-            }
-            recv(link.updates) -> update => app.take(update.unwrap_or(Update::Closed), now()),
-            recv(timer) -> _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn draw_frame(app: &mut App, output: &mut StdoutTerminal) -> io::Result<()> {
-    let size = output.size()?;
-    app.size = (size.width, size.height);
-    output.draw(|frame| {
-        if let Some(cursor) = app.draw(frame.buffer_mut(), now()) {
-            frame.set_cursor_position(cursor);
-        }
-    })?;
-    if app.take_bell() {
-        terminal::write(terminal::BELL)?;
-    }
-    Ok(())
-}
-
-fn handle_event(
-    event: Event,
-    link: &Link,
-    app: &mut App,
-    output: &mut StdoutTerminal,
-) -> io::Result<()> {
-    match event {
-        Event::Key(key) => {
-            let intent = app.interpret(key, now());
-            if intent == Intent::Suspend {
-                return suspend(output);
-            }
-            for command in app.carry_out(intent, now()) {
-                link.send(command);
+                recv(self.link.updates) -> update => self.app.apply(update.unwrap_or(Update::Closed)),
+                recv(timer) -> _ => {}
             }
         }
-        Event::Paste(text) => app.paste(&text),
-        _ => {}
+        Ok(())
     }
-    Ok(())
-}
 
-fn suspend(output: &mut StdoutTerminal) -> io::Result<()> {
-    terminal::leave_alternate_screen()?;
-    terminal::suspend()?;
-    terminal::enter_alternate_screen()?;
-    // A resize makes ratatui forget what it has drawn, so the next frame is drawn in full.
-    output.resize(output.size()?.into())
+    fn draw_frame(&mut self) -> io::Result<()> {
+        let size = self.output.size()?;
+        self.app.resize((size.width, size.height));
+        self.app.refresh(now());
+        self.empty_outbox()?;
+        self.output.draw(|frame| {
+            if let Some(cursor) = self.app.draw(frame.buffer_mut(), now()) {
+                frame.set_cursor_position(cursor);
+            }
+        })?;
+        let app = &mut self.app;
+        terminal::write(&app.attention.codes(app.printer.ui(), app.controls.asked()))
+    }
+
+    fn empty_outbox(&mut self) -> io::Result<()> {
+        for action in mem::take(&mut self.app.outbox) {
+            match action {
+                Action::Send(command) => self.link.send(command),
+                Action::Copy(text) => terminal::write(&clipboard::copy(&text))?,
+                Action::Suspend => {
+                    terminal::suspend()?;
+                    self.reclaim_screen()?;
+                }
+                Action::OpenEditor(text) => {
+                    let edited = terminal::run_editor(&self.options.editor, &text);
+                    let action = self.app.controls.take_edited(edited);
+                    self.app.carry_out(vec![action]);
+                    self.reclaim_screen()?;
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A resize makes ratatui forget what it has drawn, so the next frame is drawn in full.
+    fn reclaim_screen(&mut self) -> io::Result<()> {
+        self.app.attention.forget_title();
+        self.output.resize(self.output.size()?.into())
+    }
 }
