@@ -122,7 +122,7 @@ fn move_subcommand_first(words: &mut [OsString]) {
 fn movable_subcommand_length(words: &[OsString]) -> Option<usize> {
     let next = words.get(1).and_then(|word| word.to_str());
     match (words.first()?.to_str()?, next) {
-        ("chat" | "code" | "run" | "config" | "doctor", _) | ("tui", None) => Some(1),
+        ("chat" | "code" | "run" | "resume" | "config" | "doctor", _) | ("tui", None) => Some(1),
         ("tui", Some("launch")) => Some(2),
         ("tui", Some(next)) if next.starts_with('-') => Some(1),
         _ => None,
@@ -139,6 +139,8 @@ pub enum Action {
     /// Answer one prompt and exit
     #[command(after_help = RUN_EXAMPLES)]
     Run(chat::Arguments),
+    /// Choose an earlier session to go on with, or name it by its id
+    Resume(chat::ResumeArguments),
     /// Work with saved sessions
     #[command(after_help = SESSION_EXAMPLES)]
     Session(session::Arguments),
@@ -217,6 +219,7 @@ pub fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
     match action {
         Action::Chat(arguments) => chat::run(&arguments, Form::Any, environment),
         Action::Run(arguments) => chat::run(&arguments, Form::OneShot, environment),
+        Action::Resume(arguments) => chat::run(&arguments.into_chat()?, Form::Any, environment),
         Action::Session(arguments) => session::run(arguments, &cli.chat, environment),
         Action::Command(action) => command::run(action, &flags.load(environment)?),
         Action::Background(action) => background::run(action, &flags.load(environment)?),

@@ -4,6 +4,7 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use praisonai::Theme;
 use praisonai::config::Trust;
 use praisonai::{Builder, CustomCommand, Environment, LoadedConfig, UserFiles};
 use praisonai_runtime::custom_commands;
@@ -85,7 +86,8 @@ fn trust_command(files: &dyn UserFiles, command: &CustomCommand) -> io::Result<V
 }
 
 /// Asks the person at the terminal whether the project's settings should count, and records a yes.
-pub fn ask(trust: &Trust) -> io::Result<bool> {
+/// It is a dialog if there is a theme to draw it in.
+pub fn ask(trust: &Trust, drawn_in: Option<Theme>) -> io::Result<bool> {
     let heading = if trust.changed {
         "The settings of this project, or the files that they name, have changed"
     } else {
@@ -93,8 +95,19 @@ pub fn ask(trust: &Trust) -> io::Result<bool> {
     };
     let risk = "They can run programs, send your code elsewhere, or allow tools unasked.";
     let project = trust.project.display();
-    let agreed =
-        console::confirm(&format!("{heading}:\n{}\n{risk}\nTrust {project}?", settings(trust)))?;
+    let question = format!("{heading}:\n{}\n{risk}\nTrust {project}?", settings(trust));
+    let agreed = match drawn_in {
+        Some(theme) => {
+            let answers = ["Yes, trust this project", "No, go on without them"];
+            praisonai_frontends::confirm(
+                "Allow this project's settings?",
+                &question,
+                answers,
+                theme,
+            )?
+        }
+        None => console::confirm(&question)?,
+    };
     if agreed {
         trust.grant()?;
     }

@@ -56,6 +56,37 @@ pub struct Arguments {
     auto_save: bool,
 }
 
+#[derive(clap::Args)]
+#[command(mut_arg("prompt", |id| id.value_name("ID").help("The session's id, or the start of it")))]
+pub struct ResumeArguments {
+    /// Go on with the most recent one, as -c does
+    #[arg(long, conflicts_with = "prompt")]
+    last: bool,
+    #[command(flatten)]
+    chat: Arguments,
+}
+
+impl ResumeArguments {
+    /// The conversation that it stands for. With no session named, that opens with `/resume`.
+    pub fn into_chat(self) -> anyhow::Result<Arguments> {
+        let mut chat = self.chat;
+        chat.continue_last |= self.last;
+        match std::mem::take(&mut chat.prompt).as_slice() {
+            [] if chat.continue_last || chat.session.is_some() => {}
+            [] => {
+                chat.prompt = vec!["/resume".to_owned()];
+                chat.interactive = io::stdout().is_terminal();
+            }
+            [id] => chat.session = Some(id.clone()),
+            words => bail!(
+                "`resume` takes one id. If this is a prompt, put it in quotes: \"resume {}\"",
+                words.join(" ")
+            ),
+        }
+        Ok(chat)
+    }
+}
+
 impl Arguments {
     /// The same flags, for going on with the session `id`.
     pub fn resuming(&self, id: String, prompt: Option<String>) -> Self {

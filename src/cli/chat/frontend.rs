@@ -71,6 +71,11 @@ impl Frontend {
         matches!(self, Self::Repl | Self::FullScreen)
     }
 
+    /// The colours that it draws in, if it draws.
+    pub(super) fn theme(self, config: &LoadedConfig) -> Option<Theme> {
+        if self.draws() { Some(preferences(config).color_scheme) } else { None }
+    }
+
     /// Whether a person is there, and stays for more than one answer.
     pub(super) fn is_interactive(self) -> bool {
         self.draws() || matches!(self, Self::Headless { one_shot: false, attended: true, .. })

@@ -21,7 +21,7 @@ use praisonai::{
 use praisonai_runtime::custom_commands;
 use praisonai_workspace::{TemporaryFolder, path_id};
 
-pub use self::arguments::Arguments;
+pub use self::arguments::{Arguments, ResumeArguments};
 pub use self::frontend::Form;
 use self::frontend::Frontend;
 use self::launch::Launch;
@@ -112,7 +112,10 @@ fn reload_if_needed(
     {
         config = LoadedConfig::load(config.environment(), Some(&outer), overrides)?;
     }
-    if frontend.is_interactive() && config.trust().withholds() && trust::ask(config.trust())? {
+    if frontend.is_interactive()
+        && config.trust().withholds()
+        && trust::ask(config.trust(), frontend.theme(&config))?
+    {
         config = LoadedConfig::load(config.environment(), Some(config.workspace()), overrides)?;
     }
     if frontend.is_interactive() && login::offer(&config)? {
