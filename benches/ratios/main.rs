@@ -41,6 +41,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("commands", terminal::commands),
     ("painting", terminal::painting),
     ("echo", terminal::echo),
+    ("pickers", terminal::pickers),
 ];
 
 /// Each group has a process of its own, since the memory that one leaves behind slows every start

@@ -72,7 +72,7 @@ pub fn growth() {
     );
 }
 
-fn events(sandbox: &Sandbox) -> (Store, Vec<Event>) {
+pub fn events(sandbox: &Sandbox) -> (Store, Vec<Event>) {
     sandbox.say("hello\n");
     let store = Store::on_disk(sandbox.home.join("sessions"));
     let events =
@@ -80,7 +80,7 @@ fn events(sandbox: &Sandbox) -> (Store, Vec<Event>) {
     (store, events)
 }
 
-fn insert(store: &Store, id: &str, events: impl Iterator<Item = Event>) {
+pub fn insert(store: &Store, id: &str, events: impl Iterator<Item = Event>) {
     let session_id = SessionId::new(id);
     let events: Vec<_> = events
         .zip(1..)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::sessions::with_turns;
+use crate::sessions::{events, insert, with_turns};
 use crate::support::terminal::Terminal;
 use crate::support::{Response, Sandbox, Server};
 use crate::{cpu_time, median, milliseconds, report};
@@ -89,6 +89,47 @@ pub fn echo() {
         "ms",
         0.001,
     );
+}
+
+/// Reports the longest wait, from a key to the screen that `answers` it, given all that has been typed.
+fn report_keys(
+    measure: &str,
+    terminal: &mut Terminal,
+    text: &str,
+    answers: impl Fn(&str) -> String,
+) {
+    let times = (1..=text.len()).map(|end| {
+        std::thread::sleep(Duration::from_millis(80));
+        let answer = answers(&text[..end]);
+        milliseconds(|| {
+            terminal.keys(&text[end - 1..end]);
+            while !terminal.screen().contains(&answer) {
+                std::thread::sleep(Duration::from_micros(200));
+            }
+        })
+    });
+    report(measure, times.fold(0.0, f64::max), 16.7, "ms", 1.0);
+}
+
+pub fn pickers() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let (store, events) = events(&sandbox);
+    for copy in 1..10_000 {
+        insert(&store, &format!("copy{copy}"), events.iter().cloned());
+    }
+    let mut terminal = Terminal::repl(&sandbox, &[]);
+    terminal.enter("/resume");
+    terminal.see("of 10,000 ");
+    let measure = "A key in the picker of 10,000 sessions, against a frame: slowest";
+    report_keys(measure, &mut terminal, "hello copy77zz", |typed| format!("{typed}▏"));
+
+    for file in 0..200_000 {
+        sandbox.write(format!("part{}/module{}/source_{file}.rs", file % 50, file % 997), "");
+    }
+    let mut terminal = Terminal::repl(&sandbox, &[]);
+    let measure = "A key in the menu of 200,000 files, against a frame: slowest";
+    report_keys(measure, &mut terminal, "@modsrc199999", |typed| format!("❯ {typed}"));
+    terminal.see("source_199999.rs");
 }
 
 pub fn commands() {

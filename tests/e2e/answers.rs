@@ -134,7 +134,7 @@ fn w_runs_the_answered_command_in_the_sandbox_and_asks_no_more() {
     sandbox.write(".env", "TOKEN=hunter2\n");
     let mut terminal = Terminal::repl(&sandbox, &[]);
     terminal.enter("go");
-    terminal.see("w  work on your own in this project");
+    terminal.see("w  Yes, and work on your own in this project");
     terminal.answer("w");
     terminal.see_finished("all done");
     assert!(sandbox.has("inside") && sandbox.has("a") && sandbox.has("b"));

@@ -90,7 +90,7 @@ fn the_output_of_a_slash_command_breaks_between_words() {
         let mut terminal = Terminal::open(&sandbox, arguments, 250, 40);
         terminal.see("❯");
         terminal.enter("/help");
-        terminal.see("$EDITOR.");
+        terminal.see("allows.");
         let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
         has(&words(&terminal.screen()), &words(&help));
     }

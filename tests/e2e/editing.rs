@@ -11,9 +11,9 @@ fn commands_arguments_and_files_are_offered_as_they_are_typed() {
     sandbox.sh("mkdir src; echo inside > 'src/my notes.md'; touch src/main.rs");
     let mut terminal = Terminal::repl(&sandbox, &["-m", "m"]);
     terminal.keys("/re");
-    insta::assert_snapshot!("commands", terminal.picture("› /revert"));
+    insta::assert_snapshot!("commands", terminal.picture("› /resume"));
     terminal.keys("\x1b[B\t");
-    terminal.see_draft("❯ /redo");
+    terminal.see_draft("❯ /revert");
     terminal.keys("\x15/model sonnet\t");
     terminal.see("❯ /model claude-sonnet");
     terminal.keys("\x15see @mynot");
@@ -87,7 +87,7 @@ fn the_config_sets_the_prompt_vi_mode_and_multiline_input() {
     let sandbox = sandbox.with_git();
     sandbox.configure("interactive: {prompt: '({branch}) ❯ ', vi_mode: true, multiline: true, history_file: ~/typed, color_scheme: monokai, show_status_bar: false}");
     let mut terminal = Terminal::repl(&sandbox, &[]);
-    terminal.see_draft("(main) ❯");
+    terminal.see("(main) ❯");
     sandbox.sh("git checkout -qb other");
     terminal.keys("w");
     terminal.see_draft("(other) ❯ w");
@@ -157,11 +157,11 @@ fn a_slash_searches_the_history_in_vi_mode() {
         }
     };
     press(&mut terminal, "/zex");
-    terminal.see_draft("❯   (no match: zex)");
+    terminal.see_draft("❯   (no match, reverse-i-search: zex)");
     terminal.enter("");
     terminal.see_draft("❯");
     press(&mut terminal, "/zex\x7fb");
-    terminal.see_draft("❯ zebra one  (search: zeb)");
+    terminal.see_draft("❯ zebra one  (reverse-i-search: zeb)");
     terminal.enter("");
     eventually("the request", || server.requests().len() == 3);
     assert_eq!(server.last().history().pop().unwrap(), "user: zebra one");

@@ -72,8 +72,14 @@ fn an_unknown_command_names_the_nearest() {
 
 #[test]
 fn help_and_tools_need_no_provider() {
-    let done = Sandbox::new().pipe(&[], "/h\n/help quit\n/tools\n/queue\n").ok();
-    for part in ["/continue [id]", "Also: /quit", "• execute_command", "No messages in queue"] {
+    let done = Sandbox::new().pipe(&[], "/h\n/help all\n/help quit\n/tools\n/queue\n").ok();
+    for part in [
+        "/resume /sessions",
+        "/continue [id]",
+        "Also: /quit",
+        "• execute_command",
+        "No messages in queue",
+    ] {
         has(&done.stdout, part);
     }
 }

@@ -17,7 +17,7 @@ fn ctrl_p_browses_the_history_and_shift_tab_goes_up_the_menu() {
         terminal.keys("\x10 again");
         terminal.see("❯ alpha again");
         terminal.keys("\x03/re\x1b[B\x1b[B\x1b[Z");
-        terminal.see("› /redo");
+        terminal.see("› /revert");
     }
 }
 

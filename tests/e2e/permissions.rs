@@ -182,9 +182,9 @@ fn always_saves_the_pattern_that_was_shown_for_this_project_alone() {
     let mut terminal = Terminal::repl(&sandbox, &[]);
     terminal.enter("go");
     terminal.see("risk: MEDIUM");
-    terminal.see("always: command:git add *");
+    terminal.see("Always: command:git add *");
     terminal.answer("a");
-    terminal.see("always: write:a");
+    terminal.see("Always: write:a");
     terminal.answer("t");
     terminal.see_finished("all done");
     assert!(sandbox.has("b"));
@@ -240,8 +240,7 @@ fn a_cloned_repository_grants_itself_nothing_until_trusted_and_a_change_asks_aga
 
     let mut terminal = Terminal::open(&sandbox, &[], 40, 100);
     terminal.see("have changed");
-
-    terminal.enter("y");
+    terminal.answer("y");
     terminal.see("· bypass");
     sandbox.run(&["trust", "--revoke"]).ok();
     sandbox.write(".praisonai/config.yaml", "agent: {model: '${HOME}'}");

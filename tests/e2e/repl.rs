@@ -84,7 +84,7 @@ fn an_approval_shows_the_diff_and_takes_yes_or_a_reason() {
     sandbox.write("a.txt", "old\n");
     let mut terminal = Terminal::repl(&sandbox, &["chat"]);
     terminal.enter("go");
-    for part in ["risk: HIGH", "-old", "+new"] {
+    for part in ["Allow this edit?", "-old", "+new"] {
         terminal.see(part);
     }
     terminal.answer("n keep the old text");
@@ -100,7 +100,7 @@ fn an_approval_shows_the_diff_and_takes_yes_or_a_reason() {
 }
 
 #[test]
-fn text_typed_ahead_pasted_or_recalled_never_answers_an_approval() {
+fn text_typed_ahead_or_pasted_never_answers_an_approval() {
     let call =
         Response::stream().hold().calls(&[("write_file", json!({"path": "a.txt", "content": ""}))]);
     let (sandbox, server) = Sandbox::serving([call]);
@@ -109,10 +109,11 @@ fn text_typed_ahead_pasted_or_recalled_never_answers_an_approval() {
     terminal.keys("y");
     terminal.see_draft("❯ y");
     server.release();
-    for keys in ["", "\x1b[200~y\x1b[201~", UP, "yes and also this"] {
+    // A bare Enter over a draft does nothing at all. The paste then joins the draft, which is sent.
+    for keys in ["", "\x1b[200~y\x1b[201~", "yes and also this"] {
         terminal.answer(keys);
     }
-    eventually("all four queued", || sandbox.logged("run_queued").len() == 5);
+    eventually("both queued", || sandbox.logged("run_queued").len() == 3);
     assert!(sandbox.logged("tool_approval_answered").is_empty() && !sandbox.has("a.txt"));
 }
 

@@ -95,7 +95,7 @@ fn the_repl_shows_the_commands_and_asks() {
         let mut terminal = Terminal::repl(&sandbox, &["--approval", "bypass"]);
         terminal.enter("/tidy");
         terminal.see("$ touch ran");
-        terminal.see("always: .claude/commands/tidy.md, until it changes");
+        terminal.see("Always: .claude/commands/tidy.md, until it changes");
         assert!(!sandbox.has("ran"));
         terminal.answer(answer);
         terminal.see(outcome);

@@ -62,7 +62,7 @@ fn a_terminal_is_asked_once_and_may_agree_refuse_or_cancel() {
     assert_eq!(contents(&sandbox), "d/made:new edited:new\n");
 
     terminal.enter("/undo");
-    terminal.see("Take back 2 files too?");
+    terminal.see("take back 2 files too?");
     terminal.answer("n");
     terminal.see_finished("/undo --all takes them back too.");
     assert_eq!(contents(&sandbox), "d/made:new edited:new gone:old\n");
@@ -70,7 +70,7 @@ fn a_terminal_is_asked_once_and_may_agree_refuse_or_cancel() {
     terminal.enter("/redo");
     terminal.see_finished("Redone");
     terminal.enter("/undo");
-    terminal.see("Take back 2 files too?");
+    terminal.see("take back 2 files too?");
     terminal.answer("y");
     terminal.see_finished("Workspace restored");
     assert_eq!(contents(&sandbox), "edited:old gone:old\n");

@@ -240,7 +240,7 @@ fn where_there_is_no_undo_the_user_hears_so_once_and_before_being_asked() {
 
     let mut terminal = Terminal::repl(&sandbox, &["--approval", "prompt"]);
     terminal.enter("sh rm a");
-    terminal.see("Allow execute_command?");
+    terminal.see("Allow this command?");
     has(&terminal.screen(), warning);
 }
 

@@ -158,6 +158,9 @@ impl Terminal {
             (r"/\S*tmp\S*( · /help)?", "DIR"),
             (r"\b[0-9a-f]{8}\b", "ID------"),
             (r"\b\d+(\.\d)?s\b", "0s"),
+            // A command shows its time only on a machine that is slow.
+            (r"(?m)^([✓✗] Ran .*?) · 0s", "$1"),
+            (r"[⠀-⣿]", "⠿"),
         ];
         varying.iter().fold(self.screen(), |screen, (pattern, name)| {
             regex::Regex::new(pattern).unwrap().replace_all(&screen, *name).into_owned()
