@@ -25,13 +25,16 @@ pub fn confirm(title: &str, details: &str, answers: [&str; 2], theme: Theme) -> 
     finished.extend(Line::many(Tone::Plain, details));
     let mut dialog = Dialog::new(sheet, now());
     let mut region = LiveRegion::default();
-    let mut draw = |dialog: &Dialog| {
+    let rows_of = |dialog: &Dialog| {
         let size = terminal::size();
-        let rows = dialog.rows(true, size.columns, size.rows);
-        let frame = region.frame(&std::mem::take(&mut finished), rows, size.columns, theme.into());
+        dialog.rows(true, size.columns, size.rows)
+    };
+    let mut draw = |rows: Vec<Line>| {
+        let columns = terminal::size().columns;
+        let frame = region.frame(&std::mem::take(&mut finished), rows, columns, theme.into());
         terminal::write(&format!("{HIDE_CURSOR}{}", frame.unwrap_or_default()))
     };
-    draw(&dialog)?;
+    draw(rows_of(&dialog))?;
     std::thread::sleep(REACTION_TIME);
     tcflush(&guard.keyboard, FlushArg::TCIFLUSH)?;
     loop {
@@ -43,9 +46,11 @@ pub fn confirm(title: &str, details: &str, answers: [&str; 2], theme: Theme) -> 
                 _ => continue,
             };
             if let Response::Answer(answer) = response {
-                return Ok(answer == Answer::Once);
+                let is_yes = answer == Answer::Once;
+                draw(vec![Line::new(Tone::Strong, answers[usize::from(!is_yes)])])?;
+                return Ok(is_yes);
             }
         }
-        draw(&dialog)?;
+        draw(rows_of(&dialog))?;
     }
 }

@@ -134,10 +134,10 @@ fn changes_are_listed_by_file_and_read_hunk_by_hunk() {
 #[test]
 fn a_mistyped_command_is_never_taken_for_a_destructive_one() {
     let sandbox = Sandbox::new();
-    for (typed, never) in [("/rese", "/reset"), ("/clea", "/clear"), ("/git-und", "/git-undo")] {
+    for typed in ["/rese", "/claer", "/exot", "/git-und"] {
         let done = sandbox.run(&[typed]);
         has(&done.stderr, "Unknown command");
-        lacks(&done.stderr, never);
+        lacks(&done.stderr, "Did you mean");
     }
 }
 

@@ -143,3 +143,18 @@ fn the_title_and_a_notification_say_when_the_user_is_needed() {
     terminal.await_bytes("\x1b]9;");
     has(&terminal.raw(), "Needs you");
 }
+
+#[test]
+fn a_short_pane_still_shows_what_is_asked_and_what_enter_would_answer() {
+    for arguments in [&[][..], &["tui"]] {
+        let (sandbox, _server) = Sandbox::obeying();
+        let arguments = [arguments, &["--approval", "prompt"]].concat();
+        let mut terminal = Terminal::open(&sandbox, &arguments, 9, 40).ready();
+        terminal.enter("sh rm -rf src");
+        terminal.see("Allow this command?  risk: HIGH\n  $ rm -rf src\n› y  Yes");
+        std::thread::sleep(std::time::Duration::from_millis(400));
+        terminal.keys("\x1b[A");
+        terminal.see("› n  No");
+        terminal.see("$ rm -rf src");
+    }
+}

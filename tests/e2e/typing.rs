@@ -113,3 +113,19 @@ fn a_draft_is_set_aside_for_a_question_and_comes_back() {
         assert_eq!((sandbox.has("a"), server.requests().len()), (true, 2));
     }
 }
+
+#[test]
+fn enter_completes_part_of_a_mention_and_sends_a_whole_one() {
+    for arguments in BOTH_FRONTENDS {
+        let (sandbox, server) = Sandbox::obeying();
+        sandbox.write("src/my_parser.py", "inside");
+        let mut terminal = Terminal::repl(&sandbox, arguments);
+        terminal.keys("see @mypar");
+        terminal.see("› @src/my_parser.py");
+        terminal.enter("");
+        terminal.see("❯ see @src/my_parser.py");
+        terminal.enter("\x7f");
+        terminal.see_finished("done");
+        has(&server.last().raw, "inside");
+    }
+}

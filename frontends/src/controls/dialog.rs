@@ -16,6 +16,8 @@ use crate::view::question::{Sheet, Words};
 
 /// Whoever has typed more recently than this is still writing.
 const PAUSE: Duration = Duration::from_millis(500);
+/// One row of the subject, and one to say that there is more.
+const LEAST_BODY_ROWS: usize = 2;
 const MAX_BODY_ROWS: usize = 14;
 const FULL_HINT_COLUMNS: usize = 48;
 pub(super) const CURSOR: &str = "▏";
@@ -89,6 +91,8 @@ impl Dialog {
                 self.typed.truncate(last_word.map_or(0, |space| space + 1));
                 self.follow_typed();
             }
+            // Another screen would hide the question, and the Esc that leaves it would answer.
+            Key::F(_) => {}
             Key::Ctrl('c' | 'd' | 'l' | 'o' | 'q' | 'z') | Key::PageUp | Key::PageDown => {
                 return Response::Passed;
             }
@@ -102,8 +106,8 @@ impl Dialog {
     }
 
     /// A paste may be part of the user's own words, and otherwise belongs in the draft.
-    pub(super) fn paste(&mut self, text: &str) -> Response {
-        if self.sheet.words == Words::Reply || self.typed.contains(' ') {
+    pub(super) fn paste(&mut self, text: &str, has_draft: bool) -> Response {
+        if self.takes_words(has_draft) || self.typed.contains(' ') {
             self.typed += text;
             self.follow_typed();
             return Response::Taken;
@@ -140,9 +144,9 @@ impl Dialog {
             return Response::Taken;
         }
         let changes_choice = self.typed.chars().count() == 1
-            && self.choice_for(&letter.to_string()).is_some()
+            && self.may_be_answer(&letter.to_string(), has_draft)
             && (is_after_pause || letter == 'n');
-        self.typed = if self.sheet.words == Words::Reply || self.may_be_answer(&longer, has_draft) {
+        self.typed = if self.takes_words(has_draft) || self.may_be_answer(&longer, has_draft) {
             longer
         } else if changes_choice {
             letter.to_string()
@@ -155,7 +159,14 @@ impl Dialog {
         Response::Taken
     }
 
-    /// Whole words count only without a draft, whose sentence they might otherwise go on with.
+    /// Whether whatever is typed is an answer in the user's own words. Over a draft it may be the rest
+    /// of their sentence, unless they have moved into the dialog.
+    fn takes_words(&self, has_draft: bool) -> bool {
+        self.sheet.words == Words::Reply && (!has_draft || self.has_moved)
+    }
+
+    /// Whole words count only without a draft, whose sentence they might otherwise go on with. So do
+    /// the letters that allow more than this call, any of which might end a word.
     fn may_be_answer(&self, typed: &str, has_draft: bool) -> bool {
         let typed = typed.to_lowercase();
         let begins_reason = |starts: &[&str]| {
@@ -164,6 +175,11 @@ impl Dialog {
         let is_word = ["yes", "no", "always"].iter().any(|word| word.starts_with(&typed))
             || begins_reason(&["n,", "n:", "no ", "no,", "no:"]);
         let is_offered = typed.get(..1).is_some_and(|first| self.choice_for(first).is_some());
+        if has_draft
+            && typed.starts_with(|first: char| first.is_alphabetic() && !"yn".contains(first))
+        {
+            return false;
+        }
         is_offered && (typed.len() == 1 || begins_reason(&["n "]) || (is_word && !has_draft))
     }
 
@@ -211,15 +227,24 @@ impl Dialog {
         }
     }
 
-    /// Its rows, no more than `room` if the title and the choices allow that.
+    /// Its rows, no more than `room` unless that is under four.
     pub(crate) fn rows(&self, is_ready: bool, columns: usize, room: usize) -> Vec<Line> {
         let mut rows: Vec<_> =
             self.sheet.title.iter().flat_map(|line| line.wrap(columns)).collect();
-        let mut answers: Vec<_> =
-            self.choice_lines(is_ready).iter().flat_map(|line| line.wrap(columns)).collect();
+        let choices = self.choice_lines(is_ready);
+        let mut answers: Vec<_> = choices.iter().flat_map(|line| line.wrap(columns)).collect();
         answers.push(Line::new(Tone::Dim, self.hint(is_ready, columns)).truncate(columns));
-        let body_room = room.saturating_sub(rows.len() + answers.len()).clamp(1, MAX_BODY_ROWS);
-        rows.extend(self.body_rows(columns, body_room));
+        let least_body = self.body_rows(columns, LEAST_BODY_ROWS).len();
+        // In a short pane, the question, its subject and the highlighted answer come before all else.
+        if rows.len() + least_body + answers.len() > room {
+            rows.truncate(room.saturating_sub(least_body + 2).max(1));
+            let height = room.saturating_sub(rows.len() + least_body).max(1);
+            let first = (self.highlighted().unwrap_or(0) + 1).saturating_sub(height);
+            let in_view = choices.iter().skip(first).take(height);
+            answers = in_view.map(|line| line.truncate(columns)).collect();
+        }
+        let body_room = room.saturating_sub(rows.len() + answers.len());
+        rows.extend(self.body_rows(columns, body_room.clamp(LEAST_BODY_ROWS, MAX_BODY_ROWS)));
         rows.extend(answers);
         rows
     }
@@ -275,6 +300,8 @@ impl Dialog {
         match self.sheet.words {
             _ if !is_ready && self.is_over_draft => "  Your keys go to the draft until you pause",
             _ if columns < FULL_HINT_COLUMNS => "  ↑↓, then Enter · Esc says no",
+            Words::Reply if self.is_over_draft => "  ↑↓ or a number, then Enter · Esc skips",
+            _ if self.is_over_draft => "  ↑↓, y or n, then Enter · Esc says no",
             Words::Reply => "  ↑↓, a number or words, then Enter · Esc skips",
             _ => "  ↑↓ or a letter, then Enter · Esc says no",
         }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use praisonai_state::ui::Widget;
 use praisonai_state::{Answer, ApprovalMode, Command, Timestamp};
 
 use super::picker::Picked;
@@ -70,7 +71,7 @@ impl Controls {
         let is_ready = self.dialog.as_ref().is_some_and(|dialog| self.is_ready(dialog, now));
         let mut inserted = String::new();
         match (&mut self.dialog, &mut self.picker) {
-            (Some(dialog), _) if is_ready => match dialog.paste(text) {
+            (Some(dialog), _) if is_ready => match dialog.paste(text, self.has_draft) {
                 Response::Typing(typed) => inserted = typed,
                 _ => return Vec::new(),
             },
@@ -140,7 +141,7 @@ impl Controls {
             _ if is_ready => dialog.press(key, self.has_draft, now),
             Key::Esc if !esc_is_for_draft => Response::Answer(Answer::Deny { reason: None }),
             // A change of mode could answer for the user.
-            Key::BackTab => Response::Taken,
+            Key::BackTab | Key::F(_) => Response::Taken,
             _ => Response::Passed,
         };
         match response {
@@ -221,6 +222,10 @@ impl Controls {
             }
             Intent::Submit(text) => return self.submit(&text),
             Intent::Send(command) => Action::Send(command),
+            Intent::TypeInComposer(letter) => {
+                let focus = Command::Focus { widget: Widget::Composer };
+                return vec![Action::Send(focus), Action::Edit(Key::Char(letter))];
+            }
             Intent::NewLine => Action::Insert("\n".to_owned()),
             Intent::ReplaceDraft(text) => replace(text),
             Intent::Complete(before) => Action::Replace(before, draft.after.to_owned()),

@@ -87,6 +87,17 @@ impl Menu {
         if self.is_picked || is_only_match { Some(selected.text.clone()) } else { None }
     }
 
+    /// Whether the draft ends in a mention that is only part of a path, so that Enter completes it.
+    pub(crate) fn has_partial_mention(&self) -> bool {
+        let Some(selected) = self.items.get(self.selected) else { return false };
+        let word = &self.typed[selected.start..];
+        let is_whole = |item: &Suggestion| item.text.trim_end_matches('/') == word;
+        word.len() > 1
+            && word.starts_with('@')
+            && !word.ends_with(['/', '"'])
+            && !self.items.iter().any(is_whole)
+    }
+
     /// The typed text, completed with the selected item.
     pub(crate) fn completed_text(&self) -> Option<String> {
         let item = self.items.get(self.selected)?;
@@ -96,9 +107,10 @@ impl Menu {
     }
 
     /// The rows on screen, scrolled so that the selected item is among them.
-    pub(crate) fn lines(&self, columns: usize) -> Vec<Line> {
-        let first = (self.selected + 1).saturating_sub(VISIBLE_ITEMS);
-        let visible = self.items.iter().enumerate().skip(first).take(VISIBLE_ITEMS);
+    pub(crate) fn lines(&self, columns: usize, room: usize) -> Vec<Line> {
+        let height = room.clamp(1, VISIBLE_ITEMS);
+        let first = (self.selected + 1).saturating_sub(height);
+        let visible = self.items.iter().enumerate().skip(first).take(height);
         let widest = visible.clone().map(|(_, item)| item.text.width()).max().unwrap_or(0);
 
         let mut lines = Vec::new();
@@ -199,7 +211,7 @@ pub(crate) mod tests {
     #[test]
     fn descriptions_line_up_and_are_cut_to_the_width() {
         let expected = ["› /revert  Go back", "  /redo    Go forw…", "  /retry"];
-        assert_eq!(plain_text(&menu_for("/re").lines(19)), expected);
+        assert_eq!(plain_text(&menu_for("/re").lines(19, 20)), expected);
     }
 
     #[test]
@@ -207,12 +219,12 @@ pub(crate) mod tests {
         let mut menu = menu_for("#");
         menu.select_previous();
         assert_eq!(
-            plain_text(&menu.lines(80)),
+            plain_text(&menu.lines(80, 20)),
             ["  #2", "  #3", "  #4", "  #5", "  #6", "  #7", "  #8", "› #9"]
         );
         menu.select_next();
         assert_eq!(
-            plain_text(&menu.lines(80)),
+            plain_text(&menu.lines(80, 20)),
             ["› #1", "  #2", "  #3", "  #4", "  #5", "  #6", "  #7", "  #8"]
         );
     }

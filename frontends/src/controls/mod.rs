@@ -38,6 +38,9 @@ pub(crate) const MENU_PATIENCE: Duration = Duration::from_millis(4);
 /// What is asked about is also printed whole if it is no diff, and has more lines or columns than these.
 const LONG_SUBJECT: (usize, usize) = (12, 800);
 
+/// With fewer rows than these, a dialog takes those of the status line too.
+const ROOM_FOR_DIALOG: usize = 8;
+
 /// What a frontend is to do.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Action {
@@ -310,6 +313,9 @@ impl Controls {
         if has_status {
             below.push(status::status(&self.ui, self.branch.as_deref(), columns));
         }
+        if self.dialog.is_some() && room < below.len() + ROOM_FOR_DIALOG {
+            below.clear();
+        }
         let room = room.saturating_sub(below.len());
         let mut rows = match (&self.dialog, &self.picker) {
             (Some(dialog), _) => dialog.rows(self.is_ready(dialog, now), columns, room),
@@ -320,7 +326,7 @@ impl Controls {
         };
         rows.extend(below);
         if !self.is_draft_aside(now) {
-            rows.extend(self.menu.lines(columns));
+            rows.extend(self.menu.lines(columns, room));
         }
         rows.iter().map(|row| row.truncate(columns)).collect()
     }

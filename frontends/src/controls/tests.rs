@@ -109,6 +109,9 @@ fn someone_in_mid_sentence_never_answers() {
         ("?y⏎", message("y"), ""),
         ("?⏎⏎⏎⏎⏎⏎⏎⏎", vec![], ""),
         ("half?…⏎", vec![], "half"),
+        ("the tes?…t⏎", message("the test"), ""),
+        ("do ?…a⏎", message("do a"), ""),
+        ("it ?…y…s⏎", message("it ys"), ""),
         ("it ?…was⏎", message("it was"), ""),
         ("say ?…yes⏎", message("say yes"), ""),
         ("so ?…no need⏎", message("so no need"), ""),
@@ -132,6 +135,9 @@ fn the_models_own_question_takes_a_choice_or_words() {
         ("?…2 of⎘⏎", reply("2 ofy")),
         ("?…/cancel⏎", message("/cancel")),
         ("a?…⏎", vec![]),
+        ("also ?…test it⏎", message("also test it")),
+        ("a?…1⏎", reply("1")),
+        ("a?…↑green⏎", reply("green")),
     ];
     for (script, sent) in table {
         assert_eq!(outcome(script, &preview).0, sent, "{script}");

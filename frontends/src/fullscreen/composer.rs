@@ -1,14 +1,43 @@
 //! The full screen's line editor.
 
+use std::ops::Range;
+
 use unicode_segmentation::UnicodeSegmentation;
 
 use crate::keymap::{Draft, Key};
+use crate::view::line::{Line, Tone};
 
 /// Holds the draft as the text before the cursor and the text after it. Offsets are in bytes.
 #[derive(Default)]
 pub(super) struct Composer {
     before: String,
     after: String,
+}
+
+/// The bytes of each row of a draft. Rows break between words, and keep their spaces, on which the
+/// cursor may stand.
+pub(super) fn draft_rows(text: &str, columns: usize) -> Vec<Range<usize>> {
+    let width = |part: &str| Line::new(Tone::Plain, part).width();
+    let mut rows = Vec::new();
+    let mut row = 0..0;
+    for word in text.split_inclusive([' ', '\n']) {
+        let shown = word.trim_end_matches('\n');
+        let pieces =
+            if width(shown) > columns { shown.graphemes(true).collect() } else { vec![shown] };
+        for piece in pieces {
+            if !row.is_empty() && width(&text[row.start..row.end + piece.len()]) > columns {
+                rows.push(row.clone());
+                row.start = row.end;
+            }
+            row.end += piece.len();
+        }
+        if shown.len() < word.len() {
+            rows.push(row.clone());
+            row = row.end + 1..row.end + 1;
+        }
+    }
+    rows.push(row);
+    rows
 }
 
 impl Composer {
@@ -102,6 +131,13 @@ impl Composer {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn rows_break_between_words_and_inside_only_one_that_is_too_long() {
+        let text = "one two three\n\n日本語日本語 x";
+        let rows: Vec<_> = draft_rows(text, 8).into_iter().map(|row| &text[row]).collect();
+        assert_eq!(rows, ["one two ", "three", "", "日本語日", "本語 x"]);
+    }
 
     #[test]
     fn keys_edit_by_grapheme_word_and_line() {

@@ -10,8 +10,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::browse::Find;
 use super::chat::Row;
+use super::composer::draft_rows;
 use super::{App, lists};
-use crate::view::line::{Line, Tone};
+use crate::view::line::{Band, Line, Tone};
 use crate::view::prompt::prompt_text;
 use crate::view::theme::cell_style;
 use crate::view::{calls, inspect};
@@ -196,8 +197,17 @@ impl App {
         let prompt = prompt_text(&self.preferences, self.catalog.as_ref());
 
         // The added space is the cell that the cursor stands on.
-        let up_to_cursor = wrap_draft(&prompt, &format!("{before} "), columns);
-        let mut whole = wrap_draft(&prompt, &format!("{before}{after} "), columns);
+        let text = format!("{before}{after} ");
+        let indent = prompt.width();
+        let ranges = draft_rows(&text, columns.saturating_sub(indent).max(MIN_TEXT_COLUMNS / 2));
+        let cursor_row = ranges.iter().rposition(|row| row.start <= before.len()).unwrap_or(0);
+        let up_to_cursor = Line::new(Tone::Plain, &text[ranges[cursor_row].start..before.len()]);
+        let mut whole = Vec::new();
+        for range in ranges {
+            let prefix = if whole.is_empty() { prompt.clone() } else { " ".repeat(indent) };
+            let row = Line::new(Tone::Accent, &prefix).and(Tone::Plain, &text[range]);
+            whole.push(row.on_band(Band::Message));
+        }
         let placeholder =
             self.controls.placeholder().filter(|_| draft.is_empty()).map(str::to_owned);
         if let Some(last) = whole.last_mut()
@@ -205,11 +215,11 @@ impl App {
         {
             last.push(Tone::Dim, &hint);
         }
-        let hidden_rows = up_to_cursor.len().saturating_sub(max_rows);
+        let hidden_rows = (cursor_row + 1).saturating_sub(max_rows);
         DraftLayout {
             rows: whole.into_iter().skip(hidden_rows).take(max_rows).collect(),
-            cursor_column: up_to_cursor.last().map_or(0, Line::width).saturating_sub(1),
-            cursor_row: up_to_cursor.len() - 1 - hidden_rows,
+            cursor_column: indent + up_to_cursor.width(),
+            cursor_row: cursor_row - hidden_rows,
         }
     }
 
@@ -308,15 +318,6 @@ fn list_lines(rows: &[String], selected: usize, height: usize, focus: Focus) -> 
         lines.push(Line::list_item(row, focus == Focus::Here && index == selected));
     }
     lines
-}
-
-fn wrap_draft(prompt: &str, text: &str, columns: usize) -> Vec<Line> {
-    let mut rows = Vec::new();
-    for (index, line) in text.split('\n').enumerate() {
-        let prefix = if index == 0 { prompt } else { "  " };
-        rows.extend(Line::new(Tone::Accent, prefix).and(Tone::Plain, line).wrap(columns));
-    }
-    rows
 }
 
 fn split_off_first_and_last_row(area: Rect) -> [Rect; 3] {

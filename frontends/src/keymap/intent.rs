@@ -18,6 +18,8 @@ pub(crate) enum Intent {
     Submit(String),
     /// Insert a line break at the cursor.
     NewLine,
+    /// Give the composer the focus, and this letter.
+    TypeInComposer(char),
     /// Make this the draft, with the cursor at its end.
     ReplaceDraft(String),
     ClearDraft,

@@ -70,7 +70,7 @@ fn menu_key(key: Key, context: &KeyContext<'_>) -> Option<Intent> {
         Key::Down => Some(Intent::MenuNext),
         Key::Esc => Some(Intent::CloseMenu),
         Key::Tab => menu.completed_text().map(Intent::Complete),
-        Key::Enter | Key::AltEnter if menu.is_picked() => {
+        Key::Enter | Key::AltEnter if menu.is_picked() || menu.has_partial_mention() => {
             menu.completed_text().map(Intent::Complete)
         }
         _ => None,
@@ -228,6 +228,7 @@ fn chat_key(key: Key) -> Intent {
         Key::Down => Intent::Scroll(Scroll::RowDown),
         Key::Home => Intent::Scroll(Scroll::Top),
         Key::End => Intent::Scroll(Scroll::Bottom),
+        Key::Char(letter) => Intent::TypeInComposer(letter),
         _ => Intent::Ignore,
     }
 }

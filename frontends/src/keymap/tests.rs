@@ -293,7 +293,7 @@ fn the_chat_scrolls_and_leaves_an_open_menu_alone() {
             ("/re", Key::Up, Intent::Scroll(Scroll::RowUp)),
             ("/re", Key::End, Intent::Scroll(Scroll::Bottom)),
             ("/re", Key::Enter, Intent::Ignore),
-            ("/re", Key::Char('x'), Intent::Ignore),
+            ("/re", Key::Char('x'), Intent::TypeInComposer('x')),
             ("/re", Key::Esc, Intent::Send(Command::Focus { widget: Widget::Composer })),
             ("/re", Key::Char('q'), QUIT),
         ],

@@ -62,13 +62,14 @@ pub(super) fn run(context: &CommandContext, line: &CommandLine<'_>) -> CommandOu
 
 /// The error for a name that is neither built in nor among the user's `commands`.
 pub(super) fn unknown(name: &str, commands: &[CustomCommand]) -> CommandError {
-    let mut names: Vec<&str> = builtin::all()
-        .filter(|command| !command.is_destructive)
-        .flat_map(|command| command.names())
-        .collect();
+    let mut names: Vec<&str> = builtin::all().flat_map(|command| command.names()).collect();
     names.extend(commands.iter().map(|command| command.name.as_str()));
     names.retain(|name| name.len() > 1);
-    let nearest = nearest(name, names).map(str::to_owned);
+    let is_destructive = |name: &str| {
+        builtin::all()
+            .any(|command| command.is_destructive && command.names().any(|own| own == name))
+    };
+    let nearest = nearest(name, names).filter(|name| !is_destructive(name)).map(str::to_owned);
     CommandError::Unknown { name: name.to_owned(), nearest }
 }
 

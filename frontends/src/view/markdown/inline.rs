@@ -115,6 +115,15 @@ impl InlineRenderer<'_> {
         }
     }
 
+    /// Whether the backslash before this byte is plainly Markdown's, as in `snake\_case` and `\*this\*`.
+    fn is_escape(&self, escaped: usize) -> bool {
+        let start = self.source[..escaped].rfind(' ').map_or(0, |space| space + 1);
+        let word = self.source[start..].split(' ').next().unwrap_or_default();
+        let backslashes = word.matches('\\').count();
+        word.matches("\\_").count() == backslashes
+            || (backslashes > 1 && word.matches("\\*").count() == backslashes)
+    }
+
     /// Prints text as it was written, without decoding entities or escapes.
     fn copy_source(&mut self, range: Range<usize>) {
         if range.end <= PARAGRAPH_START.len() {
@@ -123,7 +132,7 @@ impl InlineRenderer<'_> {
         let mut start = range.start.max(PARAGRAPH_START.len());
         // The parser leaves out a backslash that escapes, but paths and patterns need it.
         let preceding = &self.source[..start];
-        if preceding.ends_with('\\') && !preceding.ends_with("\\\\") {
+        if preceding.ends_with('\\') && !preceding.ends_with("\\\\") && !self.is_escape(start) {
             start -= 1;
         }
         self.line.push(self.tone(), &self.source[start..range.end]);
@@ -137,7 +146,8 @@ mod tests {
     #[test]
     fn markup_becomes_tones() {
         use Tone::{Accent, Emphasis, Link, Plain, Strong, Struck};
-        let cases: [(&str, &[(Tone, &str)]); 7] = [
+        let cases: [(&str, &[(Tone, &str)]); 8] = [
+            (r"\*a\* b\_c", &[(Plain, "*a* b_c")]),
             ("a **b** *c*", &[(Plain, "a "), (Strong, "b"), (Plain, " "), (Emphasis, "c")]),
             ("**a `b` c**", &[(Strong, "a "), (Accent, "b"), (Strong, " c")]),
             (

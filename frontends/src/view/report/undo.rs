@@ -63,12 +63,16 @@ fn headline(undo: &Undo, earliest: &TurnLabel) -> Vec<String> {
         && undo.kept.is_empty()
         && undo.repositories.is_empty();
     let restored = if is_whole { "restored" } else { "partly taken back" };
-    if undo.revert {
+    if undo.revert || undo.rewind {
         let sides = match (undo.restored.files, undo.restored.chat) {
             (true, true) => "files + conversation",
             (true, false) => "files",
             (false, _) => "conversation",
         };
+        if undo.rewind {
+            let turns = counted(undo.turns.len(), "turn");
+            return vec![format!("Rewound {turns}, to before “{label}”: {sides} {restored}.")];
+        }
         return vec![format!(
             "Reverted {} turn(s) — {sides} {restored} to {id}.",
             undo.turns.len()
