@@ -33,6 +33,9 @@ pub struct Input {
     /// If there are any, the turn is theirs, one after another.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub assignments: Vec<Assignment>,
+    /// What those agents are held to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<AgentLimits>,
 }
 
 /// A task for a sub-agent.
@@ -49,6 +52,17 @@ pub struct Assignment {
     /// Whether it may change nothing.
     #[serde(default)]
     pub read_only: bool,
+}
+
+/// What a sub-agent is held to, within the rights of its session.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentLimits {
+    /// If set, the only tools that it has.
+    pub tools: Option<Vec<String>>,
+    /// The tools that it does not have.
+    pub without_tools: Vec<String>,
+    /// The most requests that it may make.
+    pub max_steps: Option<u32>,
 }
 
 /// Material that goes to the model with a message. It is never expanded or run.

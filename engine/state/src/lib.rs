@@ -49,7 +49,7 @@ pub use conversation::{
 };
 pub use event::{Event, EventKind};
 pub use ids::{CallId, RunId, SessionId, TraceId};
-pub use input::{Assignment, Attachment, Image, Input, MessageTooLarge};
+pub use input::{AgentLimits, Assignment, Attachment, Image, Input, MessageTooLarge};
 pub use mode::{ApprovalMode, Risk, Verdict};
 pub use names::UnknownName;
 pub use preferences::{Preferences, Theme};

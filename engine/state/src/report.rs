@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::diff::FileDiff;
-use crate::event::{ChecklistItem, DoubtfulFile, GitState, Retry, RunKind, Scope};
+use crate::event::{
+    ChecklistItem, DoubtfulFile, GitState, HookEvent, HookRan, Retry, RunKind, Scope,
+};
 use crate::story::Spending;
 use crate::ui::{Role, Spend, Task, Timing};
 use crate::{
@@ -91,6 +93,18 @@ pub enum Report {
     },
     /// From `/redo`.
     Redo(Redo),
+    /// From `/hooks`.
+    Hooks {
+        /// Those that are set up.
+        hooks: Vec<ListedHook>,
+        /// The latest runs, oldest first.
+        runs: Vec<HookRan>,
+    },
+    /// From `/agents`.
+    Agents {
+        /// The user's own first.
+        agents: Vec<ListedAgent>,
+    },
     /// From `/diff`.
     Changes {
         /// In the order of their paths.
@@ -445,6 +459,30 @@ pub struct TurnLabel {
     pub number: u64,
     /// The start of its message.
     pub label: String,
+}
+
+/// A hook that is set up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ListedHook {
+    /// When it runs.
+    pub event: HookEvent,
+    /// For what. It is empty if the hook runs for all.
+    pub matcher: String,
+    /// Its command.
+    pub command: String,
+    /// The file and line at which it is written.
+    pub origin: String,
+}
+
+/// An agent that work can be handed to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ListedAgent {
+    /// What it is called.
+    pub name: String,
+    /// What it is for.
+    pub description: String,
+    /// Its file, unless it is built in.
+    pub file: Option<String>,
 }
 
 /// A message that `/rewind` can go back to.

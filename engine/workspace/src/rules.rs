@@ -16,6 +16,9 @@ use crate::access::Effect;
 use crate::files;
 use crate::home::{create_private_dir, write_private};
 
+/// Before the glob of a path, this makes `*` stop at a slash, as it does in git's pathspecs.
+pub const BY_SEGMENTS: &str = "(glob)";
+
 /// A kind of access, which a rule can name in place of a tool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum AccessKind {
@@ -156,7 +159,9 @@ pub(crate) fn glob_set<'a>(
 ) -> Result<GlobSet, globset::Error> {
     let mut set = GlobSetBuilder::new();
     for glob in globs {
-        set.add(GlobBuilder::new(glob).backslash_escape(false).build()?);
+        let by_segments = glob.strip_prefix(BY_SEGMENTS);
+        let mut builder = GlobBuilder::new(by_segments.unwrap_or(glob));
+        set.add(builder.backslash_escape(false).literal_separator(by_segments.is_some()).build()?);
     }
     set.build()
 }
@@ -169,6 +174,8 @@ pub type RuleObserver = Arc<dyn Fn(&Rule) + Send + Sync>;
 pub struct Rules {
     /// The rules from the config.
     pub configured: Vec<Rule>,
+    /// The rules from another agent's settings. One may name a tool or a server that is not there.
+    pub adopted: Vec<Rule>,
     /// The file and line at which each of those is written, by its pattern.
     pub origins: HashMap<String, String>,
     /// Where saved rules are kept. Without a file they last for one launch.
@@ -183,9 +190,10 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// The configured rules, followed by the saved ones.
+    /// The configured and the adopted rules, followed by the saved ones.
     pub fn all(&self) -> Result<Vec<Rule>, RuleError> {
         let mut rules = self.configured.clone();
+        rules.extend_from_slice(&self.adopted);
         rules.extend(self.saved()?);
         Ok(rules)
     }

@@ -1,6 +1,7 @@
 //! Everything that can happen in a session. The payloads are grouped by subject.
 
 mod checkpoint;
+mod hook;
 mod model;
 mod run;
 mod session;
@@ -9,6 +10,7 @@ mod tool;
 use serde::{Deserialize, Serialize};
 
 pub use self::checkpoint::*;
+pub use self::hook::*;
 pub use self::model::*;
 pub use self::run::*;
 pub use self::session::*;
@@ -234,6 +236,8 @@ pub enum EventKind {
     ToolOutput(ToolOutput),
     /// A call has its result. Every call gets exactly one.
     ToolCallCompleted(ToolCompleted),
+    /// One of the user's hooks has run.
+    HookRan(HookRan),
     /// A command in the background has printed more.
     TaskOutput {
         /// Its latest output.

@@ -342,6 +342,11 @@ pub enum Denial {
     RejectMode,
     /// The call needs approval, and nobody can be asked.
     Unattended,
+    /// One of the user's hooks.
+    Hook {
+        /// What it gave as its reason.
+        reason: String,
+    },
     /// The person who was asked.
     User {
         /// What they gave as their reason.

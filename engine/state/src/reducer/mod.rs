@@ -40,6 +40,8 @@ pub struct State {
     submitted: BTreeMap<RunId, Submitted>,
     /// The run whose turn is the last in the main conversation.
     last_turn: Option<RunId>,
+    /// The latest turn whose message a hook has refused.
+    refused_turn: Option<RunId>,
     launches: Launches,
     /// The tasks that the main conversation has started, and has not heard the end of.
     awaited_tasks: Vec<RunId>,
@@ -52,7 +54,7 @@ pub struct State {
 impl State {
     /// Raise this when stored events come to fold differently, or this type changes its shape. States
     /// that were saved under another number are then ignored.
-    pub const VERSION: u32 = 9;
+    pub const VERSION: u32 = 10;
 
     /// The state after these events.
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
@@ -190,6 +192,7 @@ impl State {
             E::TaskKept {} => self.with_run(event, |run, _| run.kept = true),
             E::ToolOutput(output) => self.show_call_output(event, output),
             E::ToolCallCompleted(completed) => self.complete_call(event, completed),
+            E::HookRan(hook) => self.note_hook(event, hook),
 
             E::BaselineTaken(baseline) => self.timeline.baseline = Some(baseline.clone()),
             E::CheckpointTaken(taken) => self.open_checkpoint(event, taken),

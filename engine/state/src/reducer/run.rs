@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{State, push_bounded};
-use crate::event::{AttachmentAdded, Cause, Level, Notice, RunKind, RunQueued};
+use crate::event::{
+    AttachmentAdded, Cause, HookDecision, HookEvent, HookRan, Level, Notice, RunKind, RunQueued,
+};
 use crate::report::Report;
 use crate::ui::{Body, ChatMessage, Role, Run, RunState, Task, TurnEnd};
 use crate::{Attachment, Conversation, Event, EventKind, Input, Text, words};
@@ -123,6 +125,17 @@ impl State {
         self.add_message(event, run, Role::User, run.input.shown().into());
     }
 
+    /// A message that a hook objects to is taken out of the conversation.
+    pub(super) fn note_hook(&mut self, event: &Event, hook: &HookRan) {
+        let is_refused = hook.decision >= Some(HookDecision::Block);
+        let is_turn = self.last_turn.is_some() && self.last_turn == event.run_id;
+        let is_first_refusal = self.refused_turn != event.run_id;
+        if hook.event == HookEvent::UserPromptSubmit && is_refused && is_turn && is_first_refusal {
+            self.main.withdraw_user();
+            self.refused_turn = event.run_id.clone();
+        }
+    }
+
     pub(super) fn merge_run(&mut self, event: &Event) {
         let Some(run) = self.take_from_queue(event) else { return };
         self.main.push_user(run.input.clone());
@@ -173,7 +186,7 @@ impl State {
         };
         let withdrawn =
             cause == Some(Cause::Rejected) && run.draft.is_empty() && self.main.withdraw_user();
-        if !withdrawn {
+        if !withdrawn && self.refused_turn != event.run_id {
             self.main.end_turn(&run.draft.to_string());
         }
         let output = run.output();

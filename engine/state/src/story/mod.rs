@@ -176,6 +176,7 @@ impl Story {
             kind => matches!(
                 kind,
                 E::Compacted(_)
+                    | E::HookRan(_)
                     | E::ItemsDropped { .. }
                     | E::TurnsUndone(_)
                     | E::TurnsRedone(_)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::event::{Outcome, RequestSent, Retry, RunFailed, RunQueued, ToolResult};
+use crate::event::{HookDecision, Outcome, RequestSent, Retry, RunFailed, RunQueued, ToolResult};
 use crate::ui::Spend;
 use crate::{Call, Event, EventKind, Finish, Input, Reply, RunId, Timestamp};
 
@@ -127,9 +127,12 @@ impl Row {
                 .result
                 .as_ref()
                 .is_none_or(|result| result.outcome != Outcome::Ok || !result.blocked.is_empty()),
-            What::Event(kind) => {
-                matches!(**kind, EventKind::ErrorOccurred { .. } | EventKind::NoticeShown(_))
-            }
+            What::Event(kind) => match &**kind {
+                EventKind::HookRan(ran) => ran.decision >= Some(HookDecision::Block),
+                other => {
+                    matches!(other, EventKind::ErrorOccurred { .. } | EventKind::NoticeShown(_))
+                }
+            },
             What::Began { .. } | What::Steered(_) => false,
         }
     }

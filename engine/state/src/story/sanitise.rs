@@ -71,11 +71,21 @@ impl Sanitiser {
             E::ToolCallCompleted(done) => {
                 leave_out(&mut done.result.content);
                 done.result.summary.clear();
+                if let Some(crate::event::Denial::Hook { reason }) = &mut done.result.denial {
+                    leave_out(reason);
+                }
                 done.result.diff = None;
                 done.result.patched.clear();
                 done.result.images.clear();
                 if is_hidden {
                     done.target.clear();
+                }
+            }
+            E::HookRan(ran) => {
+                leave_out(&mut ran.reason);
+                if let Some(output) = &mut ran.output {
+                    leave_out(&mut output.stdout);
+                    leave_out(&mut output.stderr);
                 }
             }
             E::TaskOutput { content } => leave_out(content),

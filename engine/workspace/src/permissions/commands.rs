@@ -13,6 +13,8 @@ use crate::path::{PathError, ResolvedPath};
 use crate::rules::AccessKind;
 
 const MAX_ALIAS_DEPTH: usize = 4;
+const SHOWS_FILES: &[&str] =
+    &["cat", "head", "tail", "sed", "awk", "grep", "rg", "less", "nl", "cut", "jq", "base64"];
 
 impl Need {
     /// A need for a command as a whole, where allowing each of its parts would not be enough.
@@ -77,6 +79,9 @@ impl Context<'_> {
                     needs.push(self.to_invoke(invocation, &folders, leading_role));
                     for folder in &folders {
                         needs.extend(self.to_show_from_git(&invocation.words, folder));
+                        if unsandboxed || !self.sandboxes() {
+                            needs.extend(self.to_show_restricted(invocation, folder));
+                        }
                     }
                 }
                 Action::ReadFrom(target) | Action::WriteTo(target) => {
@@ -211,6 +216,29 @@ impl Context<'_> {
         } else {
             None
         }
+    }
+
+    /// A rule about reading a file holds for a program that is told to show it, where no sandbox
+    /// would refuse that.
+    fn to_show_restricted(&self, invocation: &Invocation, folder: &Path) -> Vec<Need> {
+        let mut needs = Vec::new();
+        if !invocation.program().is_some_and(|program| SHOWS_FILES.contains(&program)) {
+            return needs;
+        }
+        for word in invocation.arguments_to_open() {
+            let located = if word.written.starts_with("~/") {
+                self.work_dir.locate(&word.value)
+            } else {
+                self.locate_from(folder, &word.value)
+            };
+            if let Ok(path) = located
+                && path.real.exists()
+                && self.rules.restricts_reading(&path)
+            {
+                needs.push(Need::unless_restricted(Subject::path(AccessKind::Read, &path)));
+            }
+        }
+        needs
     }
 
     /// The sandbox cannot see into git's objects. So a hidden file whose content git is told to show

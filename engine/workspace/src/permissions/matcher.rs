@@ -1,7 +1,7 @@
 //! Says which of the user's rules cover a subject.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
 
@@ -10,7 +10,7 @@ use super::tools::{GlobScope, KnownTools, RuledTool};
 use crate::git_folder::working_trees;
 use crate::path::ResolvedPath;
 use crate::project::project_of;
-use crate::rules::{AccessKind, Rule, RuleError, RuleObserver, Verdict};
+use crate::rules::{AccessKind, BY_SEGMENTS, Rule, RuleError, RuleObserver, Verdict};
 use crate::sandbox::{PathGlobs, PathRules};
 use crate::work_dir::WorkDir;
 
@@ -40,8 +40,16 @@ impl RuleSet {
         tools: &dyn KnownTools,
         extra: Vec<Rule>,
     ) -> Result<Self, RuleError> {
+        Self::of(work_dir.rules.all()?.into_iter().chain(extra), work_dir, tools)
+    }
+
+    pub(super) fn of(
+        rules: impl Iterator<Item = Rule>,
+        work_dir: &WorkDir,
+        tools: &dyn KnownTools,
+    ) -> Result<Self, RuleError> {
         let mut compiled = Vec::new();
-        for rule in work_dir.rules.all()?.into_iter().chain(extra) {
+        for rule in rules {
             if let Some(kind) = rule.kind() {
                 compiled.push(CompiledRule::for_kind(&rule, kind, work_dir)?);
                 continue;
@@ -199,10 +207,16 @@ impl CompiledRule {
             return globs.is_match(&subject.text)
                 || subject.readings.iter().any(|reading| for_readings.is_match(reading));
         }
+        // These patterns are absolute. Of a link and its target, both must be allowed.
+        if self.rule.glob().starts_with(BY_SEGMENTS) && !self.path_patterns.is_empty() {
+            return !subject.readings.is_empty()
+                && subject.readings.iter().all(|reading| globs.is_match(reading));
+        }
         if subject.needs_exact_rule {
             return spells_out(self.rule.glob(), &subject.text);
         }
         globs.is_match(&subject.text)
+            || subject.unwrapped.as_ref().is_some_and(|command| globs.is_match(command))
     }
 }
 
@@ -225,6 +239,9 @@ fn command_globs(rule: &Rule, prefixes: &[&str]) -> Result<Option<GlobSet>, Rule
 
 /// A folder also matches what is in it, and `~` stands for the user's home.
 fn path_patterns(rule: &Rule, work_dir: &WorkDir) -> Option<Vec<String>> {
+    if let Some(glob) = rule.glob().strip_prefix(BY_SEGMENTS) {
+        return Some(patterns_by_segments(glob, rule.action, work_dir));
+    }
     let mut glob = rule.glob().trim_start_matches("./").to_owned();
     if glob == "~" || glob.starts_with("~/") {
         match work_dir.locate(&glob) {
@@ -241,8 +258,35 @@ fn path_patterns(rule: &Rule, work_dir: &WorkDir) -> Option<Vec<String>> {
     if rule.action == Verdict::Allow || patterns[0].starts_with('/') {
         return Some(patterns);
     }
-    // A project's restrictions hold in a launch from one of its folders too, and for the copies of
-    // its files in its other working trees.
+    for folder in other_roots(work_dir) {
+        let folder = globset::escape(&folder.to_string_lossy());
+        patterns.extend([format!("{folder}/{}", patterns[0]), format!("{folder}/{}", patterns[1])]);
+    }
+    Some(patterns)
+}
+
+/// The absolute patterns for a glob whose `*` stops at a slash. A relative one starts at the workspace.
+fn patterns_by_segments(glob: &str, action: Verdict, work_dir: &WorkDir) -> Vec<String> {
+    let mut starts = vec![work_dir.root().to_owned()];
+    let mut glob = glob.trim_end_matches('/');
+    if let Some(rest) = glob.strip_prefix("~/") {
+        starts = work_dir.user_home.iter().flat_map(|home| home.canonicalize()).collect();
+        glob = rest;
+    } else if action != Verdict::Allow && !glob.starts_with('/') {
+        starts.extend(other_roots(work_dir));
+    }
+    let mut patterns = Vec::new();
+    for start in starts {
+        let whole = Path::new(&globset::escape(&start.to_string_lossy())).join(glob);
+        let whole = format!("{BY_SEGMENTS}{}", whole.display());
+        patterns.extend([whole.clone(), format!("{whole}/**")]);
+    }
+    patterns
+}
+
+/// A project's restrictions hold in a launch from one of its folders too, and for the copies of its
+/// files in its other working trees.
+fn other_roots(work_dir: &WorkDir) -> BTreeSet<PathBuf> {
     let top = project_of(work_dir.root());
     let subfolder = work_dir.root().strip_prefix(top).unwrap_or(Path::new(""));
     let mut folders = BTreeSet::new();
@@ -250,11 +294,7 @@ fn path_patterns(rule: &Rule, work_dir: &WorkDir) -> Option<Vec<String>> {
         folders.extend([tree.iter().chain(subfolder).collect(), tree]);
     }
     folders.remove(work_dir.root());
-    for folder in folders {
-        let folder = globset::escape(&folder.to_string_lossy());
-        patterns.extend([format!("{folder}/{}", patterns[0]), format!("{folder}/{}", patterns[1])]);
-    }
-    Some(patterns)
+    folders
 }
 
 /// Whether a glob is a command written out in full, with or without its wildcards escaped.

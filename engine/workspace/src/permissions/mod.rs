@@ -25,4 +25,4 @@ mod tools;
 pub use self::policy::{Asking, Decision, Policy};
 pub use self::programs::{ShellWord, programs_in};
 pub use self::tools::{GlobScope, KnownTools, RuleTarget, RuledTool};
-pub use crate::rules::{Rule, RuleError, RuleObserver, Rules, Verdict};
+pub use crate::rules::{BY_SEGMENTS, Rule, RuleError, RuleObserver, Rules, Verdict};

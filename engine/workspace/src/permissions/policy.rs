@@ -43,6 +43,8 @@ pub struct Asking {
     pub blanket: bool,
     /// The weakest mode that lets it do its work without a question.
     pub passes_in: ApprovalMode,
+    /// Whether one of the user's rules says to ask.
+    pub by_rule: bool,
 }
 
 /// A mode together with the user's rules as they were when it was made.
@@ -217,6 +219,22 @@ impl Policy {
         }
     }
 
+    /// Whether any of these patterns covers a part of a call, as it would in a rule that denies.
+    pub fn is_covered_by(
+        &self,
+        patterns: &[String],
+        tools: &dyn KnownTools,
+        tool: &(impl RuledTool + ?Sized),
+        access: &Access,
+    ) -> Result<bool, RuleError> {
+        let denying = |pattern: &String| Rule { pattern: pattern.clone(), action: Verdict::Deny };
+        let rules = RuleSet::of(patterns.iter().map(denying), &self.work_dir, tools)?;
+        Ok(self.context().needs(tool.effect(), access).iter().any(|need| {
+            let tool = &Also { tool, other: need.also_ruled_as };
+            rules.covering(Verdict::Deny, tool, &need.subject).next().is_some()
+        }))
+    }
+
     fn rule_allows(&self, tool: &(impl RuledTool + ?Sized), need: &Need) -> bool {
         self.rules.covering(Verdict::Allow, tool, &need.subject).any(|rule| {
             if rule.is_blanket() {
@@ -244,6 +262,7 @@ impl Asking {
         });
         Self {
             risk,
+            by_rule: unmet.iter().any(|need| matches!(need.concern, Some(Concern::AskRule))),
             reason: concern.map(|concern| concern.explanation().to_owned()),
             patterns: patterns_to_offer(unmet),
             blanket: unmet.iter().all(|need| need.allowed_by.blanket_rule()),

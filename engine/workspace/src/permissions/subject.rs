@@ -32,8 +32,10 @@ const SAFE_WITH_ANY_ARGUMENTS: &[&str] = &[
 /// What a rule is matched against.
 pub(super) struct Subject {
     pub(super) kind: AccessKind,
-    /// The only spelling that an allow rule can match.
+    /// The spelling that an allow rule must match.
     pub(super) text: String,
+    /// For a command behind `timeout` or the like, the command alone. An allow rule matches that too.
+    pub(super) unwrapped: Option<String>,
     /// Other ways to read it. A rule that denies or asks matches these too.
     pub(super) readings: Vec<String>,
     /// Whether an allow rule must spell it out, with no wildcard.
@@ -42,7 +44,8 @@ pub(super) struct Subject {
 
 impl Subject {
     pub(super) fn text(kind: AccessKind, text: &str) -> Self {
-        Self { kind, text: text.to_owned(), readings: Vec::new(), needs_exact_rule: false }
+        let text = text.to_owned();
+        Self { kind, text, unwrapped: None, readings: Vec::new(), needs_exact_rule: false }
     }
 
     /// A path is also read as its absolute path, both with and without its links resolved.
@@ -78,6 +81,7 @@ impl Subject {
         Self {
             kind: AccessKind::Command,
             text: written.join(" "),
+            unwrapped: without_wrappers(&written).map(|words| words.join(" ")),
             readings,
             needs_exact_rule: has_risky_argument || is_git_with_output_file(&values),
         }
@@ -110,6 +114,28 @@ impl Subject {
 
     fn starts_with_words(&self, words: &str) -> bool {
         self.text.strip_prefix(words).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
+    }
+}
+
+/// The words after programs that only run them, if there are any such programs. Only the forms that
+/// can do nothing else are known.
+fn without_wrappers<'a>(written: &'a [&'a str]) -> Option<&'a [&'a str]> {
+    let is_amount = |word: &str| word.trim_end_matches(['s', 'm', 'h']).parse::<f64>().is_ok();
+    let mut words = written;
+    loop {
+        words = match words {
+            ["timeout", amount, rest @ ..] | ["nice", "-n", amount, rest @ ..]
+                if is_amount(amount) =>
+            {
+                rest
+            }
+            ["stdbuf", "-oL" | "-o0", rest @ ..] => rest,
+            ["time" | "nice" | "nohup" | "command" | "builtin", rest @ ..] => rest,
+            [program, ..] if words.len() < written.len() && !program.starts_with('-') => {
+                return Some(words);
+            }
+            _ => return None,
+        };
     }
 }
 

@@ -43,7 +43,7 @@ impl Profile {
         let escaped = |path: &Path| globset::escape(&path.to_string_lossy());
         let (root, top) = (escaped(&self.places.root), escaped(&self.places.top));
         let mut patterns = Vec::new();
-        for glob in rules.iter().flat_map(|rule| &rule.patterns) {
+        for glob in rules.iter().flat_map(|rule| rule.globs()) {
             let absolute = Path::new(&root).join(glob);
             if let Ok(inner) = absolute.strip_prefix(&top) {
                 patterns.extend(in_gits_syntax(&format!("/{}", inner.display())));

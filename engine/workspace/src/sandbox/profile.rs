@@ -50,6 +50,13 @@ pub(crate) struct PathGlobs {
     pub(crate) compiled: GlobSet,
 }
 
+impl PathGlobs {
+    /// The patterns, for a reader to whom any `*` may span a slash, and so may cover more.
+    pub(super) fn globs(&self) -> impl Iterator<Item = &str> {
+        self.patterns.iter().map(|pattern| pattern.trim_start_matches(crate::rules::BY_SEGMENTS))
+    }
+}
+
 impl From<PathGlobs> for Vec<String> {
     fn from(globs: PathGlobs) -> Self {
         globs.patterns

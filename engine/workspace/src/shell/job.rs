@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use praisonai_state::event::Blocked;
+use praisonai_state::event::{Blocked, HookOutput};
 
+use super::hook::HookJob;
 use super::kept::Keeping;
 use super::output::Console;
 use crate::running::{Running, ToolError};
@@ -35,6 +36,14 @@ pub trait Shell: Send + Sync {
     ) -> BoxFuture<'static, Result<Finished, ToolError>> {
         self.run_in_background(job, running)
     }
+
+    /// Runs one of the user's hooks, outside the sandbox.
+    fn run_hook(&self, hook: HookJob, running: Running) -> BoxFuture<'static, HookOutput> {
+        hook.run_as(|job| self.run(job, running))
+    }
+
+    /// Has this script, which a hook has written, run before each later command that is no mere read.
+    fn set_preamble(&self, _script: String) {}
 
     /// Does ahead of time what the first command would have to wait for. It may block.
     fn prepare(&self) {}

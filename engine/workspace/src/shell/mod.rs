@@ -1,5 +1,6 @@
 //! Running shell commands. It is an effect, so that a simulation can answer them from a script.
 
+mod hook;
 mod job;
 pub mod kept;
 mod leftovers;
@@ -10,6 +11,7 @@ mod streams;
 mod system;
 mod user_shell;
 
+pub use self::hook::HookJob;
 pub use self::job::{Ending, Finished, Job, Rest, Shell};
 pub use self::leftovers::Leftovers;
 pub use self::output::{Console, SavedOutputs, Streams};

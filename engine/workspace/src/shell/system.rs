@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 
 use super::job::{Ending, Finished, Job, Shell};
 use super::kept::{self, Keeping};
@@ -54,6 +55,8 @@ pub struct SystemShell {
     sandboxes: Sandboxes,
     user_shell: Option<Arc<LazyUserShell>>,
     helper: Option<PathBuf>,
+    /// What a `SessionStart` hook has exported.
+    preamble: Arc<Mutex<String>>,
 }
 
 /// A command that has been started.
@@ -74,6 +77,7 @@ impl SystemShell {
             sandboxes: Sandboxes::default(),
             user_shell: None,
             helper: None,
+            preamble: Arc::default(),
         }
     }
 
@@ -163,7 +167,11 @@ impl SystemShell {
             return Script { text: job.command.clone(), variables: Vec::new() };
         }
         let user_shell = self.user_shell.as_ref().map(|lazy| lazy.get(self));
-        user_shell::script(&job.command, user_shell, self.helper.as_deref())
+        let command = match self.preamble.lock().trim() {
+            "" => job.command.clone(),
+            preamble => format!("{preamble}\n{}", job.command),
+        };
+        user_shell::script(&command, user_shell, self.helper.as_deref())
     }
 
     /// When this returns, only the shell holds its ends, so the output ends when its processes do.
@@ -259,6 +267,10 @@ impl Shell for SystemShell {
                 .ok_or_else(|| io::Error::other("no command can be kept here"))?;
             kept::start(shell.command(helper), shell.script(&job), job, keeping, &running)
         })
+    }
+
+    fn set_preamble(&self, script: String) {
+        *self.preamble.lock() = script;
     }
 
     fn prepare(&self) {

@@ -122,7 +122,7 @@ pub(super) fn pinned_folders(profile: &Profile) -> Filter {
 
     let mut filters = vec![Filter::one_of(folders)];
     let rules = profile.rules.hidden.iter().chain(&profile.rules.locked);
-    for glob in rules.flat_map(|rule| rule.patterns.first()) {
+    for glob in rules.flat_map(|rule| rule.globs().next()) {
         for (slash, _) in glob.match_indices('/') {
             // A name that is only stars would pin every folder.
             let above = &glob[..slash];

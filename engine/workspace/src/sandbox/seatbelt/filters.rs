@@ -59,7 +59,7 @@ impl Filter {
 
     /// The paths that the user's rules cover, in the workspace at `root`.
     pub(super) fn rules(rules: &[PathGlobs], root: &Path) -> Self {
-        Self::any(rules.iter().flat_map(|rule| &rule.patterns).map(|glob| Self::glob(glob, root)))
+        Self::any(rules.iter().flat_map(PathGlobs::globs).map(|glob| Self::glob(glob, root)))
     }
 
     /// A glob is matched against the absolute path, and against the path from `root`.
