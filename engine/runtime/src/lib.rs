@@ -23,6 +23,7 @@ mod commands;
 mod effects;
 mod engine;
 mod extensions;
+mod hooks;
 mod journal;
 mod rules;
 mod run;
@@ -34,9 +35,11 @@ pub use commands::{builtin_commands, builtin_name, custom_commands};
 pub use effects::{Clock, Effects, Ids, RandomIds, SystemClock};
 pub use engine::Engine;
 pub use extensions::{
-    CommandSource, CustomCommand, Extensions, Origin, SkippedFiles, Template, TrustRequest,
-    UserFiles,
+    CommandSource, CustomAgent, CustomCommand, Extensions, Origin, SkippedFiles, Template,
+    TrustRequest, UserFiles,
 };
+pub use hooks::{Hook, Matcher, tools_known_as};
 pub use rules::{RuleChangeError, names_mcp_server};
+pub use run::INSTRUCTIONS;
 pub use sessions::{OpenError, Resume};
 pub use settings::{ModelError, Persona, Settings};

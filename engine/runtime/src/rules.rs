@@ -59,7 +59,7 @@ impl Effects {
         for pattern in allowed {
             list.push(listed(Rule::allow(pattern), RuleSource::Launch));
         }
-        for rule in &rules.configured {
+        for rule in rules.configured.iter().chain(&rules.adopted) {
             let place = rules.origins.get(&rule.pattern).cloned();
             list.push(listed(rule.clone(), RuleSource::Config { place }));
         }

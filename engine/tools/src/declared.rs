@@ -230,6 +230,10 @@ impl Tool for DeclaredTool {
         (self.plan)(arguments::normalize(given, self.schema())?, planning, None)
     }
 
+    fn proper_arguments(&self, given: &Map<String, Value>) -> Map<String, Value> {
+        arguments::normalize(given, self.schema()).unwrap_or_else(|_| given.clone())
+    }
+
     fn plan_with_host(
         &self,
         given: &Map<String, Value>,

@@ -37,6 +37,11 @@ pub trait Tool: Send + Sync {
         self.plan(arguments, planning)
     }
 
+    /// The arguments under the names and with the types that its schema gives them.
+    fn proper_arguments(&self, arguments: &Map<String, Value>) -> Map<String, Value> {
+        arguments.clone()
+    }
+
     /// Whether a call waits for something else to happen, so that repeating it is no loop.
     fn waits(&self, _arguments: &Map<String, Value>, _host: &dyn Host) -> bool {
         false

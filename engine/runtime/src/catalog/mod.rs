@@ -19,7 +19,7 @@ use praisonai_state::{
 use self::files::FileSearch;
 use crate::commands::{Completion, builtin_commands, builtin_name, custom_commands, find_builtin};
 use crate::effects::Effects;
-use crate::run::specialist_names;
+use crate::run::listed_agents;
 
 const MAX_SUGGESTIONS: usize = 50;
 /// A longer word is pasted data, and nothing that anyone wants completed.
@@ -162,7 +162,13 @@ impl EngineCatalog {
         let Some(command) = find_builtin(command) else { return Vec::new() };
         match command.completion {
             Completion::Words(words) => starting_with(typed, words),
-            Completion::Specialists => starting_with(typed, &specialist_names()),
+            Completion::Specialists => {
+                let agents = listed_agents(&self.effects.extensions);
+                starting_with(
+                    typed,
+                    &agents.iter().map(|agent| agent.name.as_str()).collect::<Vec<_>>(),
+                )
+            }
             Completion::Paths => self.paths(typed, budget).into_iter().map(Choice::bare).collect(),
             Completion::Modes => {
                 let names = ApprovalMode::all().map(|mode| mode.to_string());

@@ -77,6 +77,19 @@ impl Invocation {
     fn start(self, context: &CommandContext) -> CommandResult {
         let commands = custom_commands(&context.effects.extensions);
         let found = commands.iter().find(|command| command.name.eq_ignore_ascii_case(&self.name));
+        // A command of a plugin or a subfolder goes without its prefix too, and a skill by its
+        // `name`, if that is clear.
+        let ending = format!(":{}", self.name);
+        let prefixed: Vec<_> = commands
+            .iter()
+            .filter(|command| {
+                command.name.ends_with(&ending)
+                    || command
+                        .template()
+                        .is_some_and(|it| it.other_name.as_ref() == Some(&self.name))
+            })
+            .collect();
+        let found = found.or(if let [only] = prefixed[..] { Some(only) } else { None });
         let command = found.cloned().ok_or_else(|| unknown(&self.name, &commands))?;
         Ok(CommandOutcome::message_job(move |agent| async move {
             let input = message(&agent, &command, &self.arguments).await?;

@@ -35,6 +35,8 @@ pub(crate) enum CommandOutcome {
     },
     /// Reports the approval mode.
     ShowMode,
+    /// Clear the conversation, once the hooks for its end have run.
+    Clear,
     /// Work that ends in another session, and needs all of this one in the log first.
     BeforeLeaving(Box<Self>),
     /// Confirms a change of the rules, and has it hold for the calls that wait for an answer.

@@ -3,6 +3,7 @@
 //! The runtime does not know where the user's files are. It asks a [`UserFiles`] for them, and only
 //! when it needs them, so none of this delays the prompt.
 
+mod agent;
 mod arguments;
 mod command;
 pub(crate) mod memory;
@@ -17,18 +18,30 @@ use std::sync::Arc;
 use praisonai_state::event::Fact;
 use praisonai_tools::mcp::Mcp;
 
+pub use self::agent::CustomAgent;
 pub(crate) use self::arguments::words;
 pub(crate) use self::command::Body;
 pub use self::command::{CommandSource, CustomCommand, Origin};
 pub use self::skipped::SkippedFiles;
 pub(crate) use self::template::Piece;
 pub use self::template::{Template, TrustRequest};
+use crate::hooks::Hook;
 
 /// The user's commands, skills and rule files. Any method but `refresh`, `take_problems` and
 /// `project_is_trusted` may read the disk, so the engine calls those off its own thread.
 pub trait UserFiles: Send + Sync {
     /// The commands and the skills, in rising order of precedence. They are read once and kept.
     fn commands(&self) -> Arc<[CustomCommand]>;
+
+    /// The user's own agents. They are read once and kept, as the commands are.
+    fn agents(&self) -> Arc<[CustomAgent]> {
+        Arc::default()
+    }
+
+    /// A script of the project that a hook runs, and that is no longer as the user trusted it.
+    fn changed_script_of(&self, _hook: &Hook) -> Option<String> {
+        None
+    }
 
     /// What the model is told: each rule file that applies now that it has worked on the `touched`
     /// files, as `rules:PATH`, and the list of skills, as `skills`. Rule files are read each time.
@@ -89,6 +102,8 @@ pub struct Extensions {
     pub sources: Vec<Arc<dyn CommandSource>>,
     /// The MCP servers, which give tools and prompts.
     pub mcp: Mcp,
+    /// The commands that run at fixed points of a session.
+    pub hooks: Vec<Hook>,
     /// The file of facts that the user asks to keep. Without one, memory is off.
     pub memory: Option<PathBuf>,
     skipped: SkippedFiles,
@@ -107,6 +122,7 @@ impl Extensions {
             files: Arc::new(NoFiles),
             sources: Vec::new(),
             mcp: Mcp::default(),
+            hooks: Vec::new(),
             memory: None,
             skipped: SkippedFiles::default(),
         }

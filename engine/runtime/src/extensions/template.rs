@@ -17,6 +17,7 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
         r"\$(?<number>\d+)",
         r"\{\{\s*(?<name>[\w-]+)\s*\}\}",
         r"\$\{(?:PRAISON|CLAUDE)_(?:(?<folder>SKILL_DIR)|(?<session>SESSION_ID))\}",
+        r"\$(?<declared>[A-Za-z_]\w*)",
     ];
     Regex::new(&forms.join("|")).expect("the pattern is valid")
 });
@@ -26,6 +27,12 @@ static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Template {
     /// The text, with its placeholders.
     pub text: String,
+    /// The names that its front matter gives its arguments, in order. `$NAME` stands for each.
+    pub argument_names: Vec<String>,
+    /// The path of its file.
+    pub file: String,
+    /// For a skill, the `name` in its front matter, by which it can be called too.
+    pub other_name: Option<String>,
     /// The model for the turn that it starts, in place of the session's.
     pub model: Option<String>,
     /// A skill's folder, under the name that the model may see. The workspace can locate it.
@@ -171,6 +178,9 @@ impl<'a> Filler<'a> {
         }
         let index = self.word_index(placeholder)?;
         self.used.insert(index);
+        if placeholder.name("declared").is_some() {
+            return Some(self.words.get(index).cloned().unwrap_or_default());
+        }
         self.words.get(index).cloned()
     }
 
@@ -179,6 +189,9 @@ impl<'a> Filler<'a> {
         if let Some(name) = placeholder.name("name") {
             let next = self.names.len();
             return Some(*self.names.entry(name.as_str()).or_insert(next));
+        }
+        if let Some(name) = placeholder.name("declared") {
+            return self.template.argument_names.iter().position(|own| own == name.as_str());
         }
         if let Some(index) = placeholder.name("index") {
             return index.as_str().parse().ok();

@@ -17,11 +17,12 @@ use super::periods::Periods;
 use super::tasks::LiveCommands;
 use super::{RunError, TaskRequest};
 use crate::effects::Effects;
+use crate::hooks::HookState;
 use crate::journal::Recorder;
 use crate::settings::Settings;
 
 /// How every agent is told to work, unless it only serves an internal request.
-pub(super) const INSTRUCTIONS: &str = include_str!("prompt.md");
+pub const INSTRUCTIONS: &str = include_str!("prompt.md");
 
 /// What sets one agent apart from another.
 #[derive(Clone, Default)]
@@ -38,6 +39,10 @@ pub(crate) struct AgentProfile {
     pub(super) role: Option<String>,
     /// Whether it may change nothing, whatever the mode.
     pub(super) read_only: bool,
+    /// Its name, if it works for another agent.
+    pub(super) sub_agent: Option<String>,
+    /// A limit of its own, below the session's.
+    pub(super) max_steps: Option<u32>,
 }
 
 impl AgentProfile {
@@ -75,6 +80,7 @@ pub(crate) struct SharedServices {
     pub(super) live_commands: LiveCommands,
     /// How many questions running calls have put.
     pub(super) questions: Arc<AtomicU64>,
+    pub(crate) hooks: Arc<parking_lot::Mutex<HookState>>,
 }
 
 impl SharedServices {
@@ -86,6 +92,7 @@ impl SharedServices {
             preparation: Arc::default(),
             live_commands: LiveCommands::default(),
             questions: Arc::default(),
+            hooks: Arc::default(),
         }
     }
 }
@@ -152,6 +159,11 @@ impl Agent {
             Some(model) => model.clone(),
             None => self.state(|state| state.ui.model.clone()),
         }
+    }
+
+    /// The most requests that it may make.
+    pub(super) fn max_steps(&self) -> u32 {
+        self.profile.max_steps.unwrap_or(u32::MAX).min(self.settings.max_steps)
     }
 
     pub(super) fn mode(&self) -> ApprovalMode {

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use praisonai_state::event::{
-    Denial, Level, Outcome, Question, SimilarCalls, Similarity, ToolResult,
+    Denial, HookEvent, Level, Outcome, Preview, Question, SimilarCalls, Similarity, ToolResult,
 };
 use praisonai_state::{Answer, ApprovalMode, CallId, EventKind};
 use praisonai_tools::{Action, Tool};
 use praisonai_workspace::permissions::{Asking, Rule, Verdict};
 use praisonai_workspace::{Access, Decision, Effect, blocking, sandbox};
+use serde_json::json;
 use tokio::sync::{oneshot, watch};
 
 use super::calls::PlannedCall;
@@ -77,6 +78,7 @@ pub(super) fn denied(denial: Denial, asked_because: Option<&str>) -> ToolResult 
             "Denied: it needs approval{}, and nobody can be asked in this run.",
             in_brackets(asked_because)
         ),
+        Denial::Hook { reason } => format!("Denied by a hook of the user's. {reason}").trim_end().to_owned(),
         Denial::User { reason: Some(reason) } => format!("User denied: {reason}"),
         Denial::User { reason: None } => "User denied this call.".to_owned(),
     };
@@ -88,8 +90,11 @@ fn in_brackets(reason: Option<&str>) -> String {
 }
 
 /// Tells the user of a run that cannot ask how to let such a call through.
-fn how_to_allow(tool: &str, asking: &Asking) -> String {
+fn how_to_allow(tool: &str, asking: &Asking, is_asked_by_hook: bool) -> String {
     let because = in_brackets(asking.reason.as_deref());
+    if is_asked_by_hook {
+        return format!("{tool} needs approval{because}, and nobody can be asked here.");
+    }
     let mode = asking.passes_in;
     let mut text = format!(
         "{tool} needs approval{because}, and nobody can be asked here. To allow it, pass `--approval {mode}`"
@@ -115,7 +120,10 @@ impl Agent {
             Decision::Ask(asking) => asking,
         };
         if !self.settings.can_ask {
-            self.recorder.notify(Level::Warning, how_to_allow(&planned.call.name, asking));
+            self.recorder.notify(
+                Level::Warning,
+                how_to_allow(&planned.call.name, asking, planned.asked_by_hook.is_some()),
+            );
             return Ok(Some(denied(Denial::Unattended, asking.reason.as_deref())));
         }
         let answer = match self.ask_while_needed(planned, asking).await? {
@@ -170,7 +178,12 @@ impl Agent {
     ) -> Result<Decision, RunError> {
         let policy = self.policy_in(mode).await?;
         let (tool, access) = (planned.tool.clone(), planned.access.clone());
-        Ok(blocking(move || policy.decide(tool.as_ref(), &access)).await)
+        let decision = blocking(move || policy.decide(tool.as_ref(), &access)).await;
+        Ok(match (decision, &planned.asked_by_hook) {
+            (decision @ Decision::Deny(_), _) | (decision, None) => decision,
+            (_, Some(_)) if mode == ApprovalMode::Reject => Decision::Deny(Denial::RejectMode),
+            (_, Some(asking)) => Decision::Ask(asking.clone()),
+        })
     }
 
     /// Asks about a call. If a change of the mode or the rules decides on it first, the question is
@@ -275,7 +288,15 @@ impl Agent {
     /// Puts a question to the user, and waits for the answer.
     pub(crate) async fn ask(&self, question: Question) -> Result<Answer, RunError> {
         let answer = self.services.approvals.expect(question.call_id.clone());
+        let kind = if matches!(question.preview, Preview::Choices { .. }) {
+            "elicitation_dialog"
+        } else {
+            "permission_prompt"
+        };
+        let message = format!("praisonai needs your answer about {}", question.tool);
         self.recorder.record(EventKind::ToolApprovalRequired(question));
+        let fields = json!({"message": message, "title": "praisonai", "notification_type": kind});
+        self.run_hooks(HookEvent::Notification, Some(kind), fields).await;
         self.unless_cancelled(answer).await?.map_err(|_| RunError::Cancelled)
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use praisonai_state::event::{Fact, GitHead, GitState, Prompt};
-use praisonai_state::words::excerpt;
+use praisonai_state::words::{excerpt, thousands};
 use praisonai_state::{ApprovalMode, Conversation, EventKind, ToolSpec};
 
 use super::Agent;
@@ -14,6 +14,10 @@ const MAY_CHANGE: &str =
     "You may change files and run commands, subject to the user's approval. There is no sandbox.";
 const SANDBOXED: &str = "You may change files and run commands unasked. Commands run in a sandbox: they write only to the workspace, temporary folders and package caches, and read no secrets.";
 const UNCHECKED: &str = "You may change files and run commands unasked. There is no sandbox.";
+
+const BYTES_PER_TOKEN: u64 = 4;
+/// Rule files of no more than this are sent without asking how large the window is.
+const RULE_TOKENS_FOR_ANY_WINDOW: u64 = 2000;
 
 fn fact(name: &str, text: impl Into<String>) -> Fact {
     Fact { name: name.to_owned(), text: text.into() }
@@ -59,6 +63,32 @@ impl Agent {
         }
     }
 
+    /// A rule file is sent whole or not at all, and together they may take half of the window.
+    pub(super) async fn leave_out_rules_beyond_window(&self, facts: &mut Vec<Fact>) {
+        let size = |fact: &Fact| {
+            if fact.rule_file().is_some() { fact.text.len() as u64 / BYTES_PER_TOKEN } else { 0 }
+        };
+        if facts.iter().map(size).sum::<u64>() <= RULE_TOKENS_FOR_ANY_WINDOW {
+            return;
+        }
+        // It fails only for a run that is cancelled.
+        let Ok(window) = self.window(true).await else { return };
+        let mut room = window / 2;
+        facts.retain(|fact| {
+            let Some(left) = room.checked_sub(size(fact)) else {
+                self.effects.extensions.warn_once(format!(
+                    "Left out {}: with its {} tokens, the rule files would take over half of the model's window of {}.",
+                    fact.rule_file().unwrap_or_default(),
+                    thousands(size(fact)),
+                    thousands(window)
+                ));
+                return false;
+            };
+            room = left;
+            true
+        });
+    }
+
     /// The facts that come from the launch and the agent, and not from the user's files.
     fn own_facts(&self) -> Vec<Fact> {
         let workspace = &self.effects.workspace;
@@ -81,6 +111,7 @@ impl Agent {
             fact("date", format!("Today is {}.", self.effects.clock.today())),
             fact("mode", mode),
         ];
+        facts.extend(self.start_fact());
         if let Some(role) = &self.profile.role {
             facts.push(fact("role", role));
         }
@@ -123,6 +154,7 @@ fn withdrawal(name: &str) -> Option<Fact> {
     }
     let text = match name {
         "skills" => "The skills that were listed earlier are no longer available.",
+        "agents" => "The user's agents that were listed earlier are no longer available.",
         "memory" => "What the user had asked you to remember no longer applies.",
         "instructions" => "The instructions that the user added at launch no longer apply.",
         "role" => "The role that you were given earlier no longer applies.",

@@ -6,9 +6,13 @@ use futures_util::{StreamExt, stream};
 use praisonai_state::event::{Preview, ToolCompleted, ToolOutput, ToolResult, ToolStarted};
 use praisonai_state::{ApprovalMode, Call, Conversation, EventKind};
 use praisonai_tools::{Action, Host, Plan, Planning, Tool};
+use praisonai_workspace::permissions::Asking;
 use praisonai_workspace::{Access, Decision, Effect, Running, blocking};
 
+use tokio::time::Instant;
+
 use super::approval::denied;
+use super::call_hooks::add_notes;
 use super::checkpoint::Checkpointed;
 use super::{Agent, RunError};
 
@@ -27,6 +31,10 @@ pub(super) struct PlannedCall {
     pub(super) mode: ApprovalMode,
     /// Whether it is a command that only reads, which a transcript may show in short.
     pub(super) only_looks: bool,
+    /// The question that a hook wants put, whatever the mode and the rules allow.
+    pub(super) asked_by_hook: Option<Asking>,
+    /// What hooks have to tell the model along with the result.
+    pub(super) notes: Vec<String>,
 }
 
 impl PlannedCall {
@@ -47,6 +55,14 @@ impl Agent {
                     Ok(plan) => plan,
                     Err(refusal) => {
                         self.complete(call, &call.subject(), *refusal);
+                        continue;
+                    }
+                };
+                let target = planned.access.target().to_owned();
+                let (planned, action) = match self.vet(planned, action).await? {
+                    Ok(plan) => plan,
+                    Err(refusal) => {
+                        self.complete(call, &target, *refusal);
                         continue;
                     }
                 };
@@ -108,7 +124,20 @@ impl Agent {
             };
             let decision = planning.policy.decide(tool.as_ref(), &access);
             let only_looks = planning.policy.is_plain_read(&access);
-            Ok((PlannedCall { call, tool, access, preview, decision, mode, only_looks }, action))
+            Ok((
+                PlannedCall {
+                    call,
+                    tool,
+                    access,
+                    preview,
+                    decision,
+                    mode,
+                    only_looks,
+                    asked_by_hook: None,
+                    notes: Vec::new(),
+                },
+                action,
+            ))
         })
         .await
     }
@@ -135,28 +164,40 @@ impl Agent {
         let may_act = logged.is_ok() && !self.cancel.is_cancelled();
 
         let mut actions = Vec::new();
-        for (PlannedCall { call, access, .. }, action) in permitted {
-            let running = self.running(&call);
+        for (planned, action) in permitted {
+            let running = self.running(&planned.call);
             let leftovers = running.leftovers.clone();
             actions.push(async move {
+                let began = Instant::now();
                 let result = if may_act {
                     action(running).await.unwrap_or_else(ToolResult::error)
                 } else {
                     ToolResult::not_run()
                 };
-                (call, access, result, leftovers)
+                (planned, result, leftovers, began.elapsed().as_millis() as u64)
             });
         }
         let mut results = stream::iter(actions).buffered(PARALLEL_READS);
-        while let Some((call, access, result, leftovers)) = results.next().await {
-            self.complete(&call, access.target(), result.clone());
+        let mut reviewed = Ok(());
+        while let Some((planned, mut result, leftovers, took)) = results.next().await {
+            let PlannedCall { call, access, .. } = &planned;
+            // Hooks may change both the result and the files, so the call's own changes come first.
+            if let Some(event) = self.hooks_after(&result) {
+                if let Some(checkpointed) = checkpointed.take() {
+                    self.record_changes(&call.id, checkpointed, result.clone(), &leftovers).await;
+                }
+                reviewed = reviewed.and(self.review(event, &planned, &mut result, took).await);
+            }
+            add_notes(&mut result, &planned.notes);
+            self.complete(call, access.target(), result.clone());
             if let Some(checkpointed) = checkpointed.take() {
                 self.record_changes(&call.id, checkpointed, result, &leftovers).await;
             }
         }
         self.report_shell_problem();
         logged?;
-        self.check_cancelled()
+        self.check_cancelled()?;
+        reviewed
     }
 
     fn running(&self, call: &Call) -> Running {
@@ -172,7 +213,7 @@ impl Agent {
         Running { cancel: self.cancel.clone(), show: Arc::new(show), ..Running::default() }
     }
 
-    fn complete(&self, call: &Call, target: &str, result: ToolResult) {
+    pub(super) fn complete(&self, call: &Call, target: &str, result: ToolResult) {
         self.recorder.record(EventKind::ToolCallCompleted(ToolCompleted {
             call_id: call.id.clone(),
             tool: call.name.clone(),

@@ -156,7 +156,7 @@ impl Agent {
     }
 
     /// If the command has left processes running, a task takes its place until they have ended.
-    async fn end_command(&self, call: &CallId, access: Access, leftovers: &Leftovers) {
+    pub(super) async fn end_command(&self, call: &CallId, access: Access, leftovers: &Leftovers) {
         let lives_on = self.lives_on(leftovers).await;
         // The task waits for this lock too, so it cannot end before it has taken over.
         let mut periods = self.services.periods.lock().await;

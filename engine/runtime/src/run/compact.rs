@@ -142,6 +142,11 @@ impl Agent {
         if size(&before.compacted(&plan)) >= size(before) {
             return Ok(false);
         }
+        let trigger = if target.on_request { "manual" } else { "auto" };
+        if !self.may_compact(trigger, target.focus).await {
+            // The user has been told why, which is all that their request comes to.
+            return Ok(target.on_request);
+        }
         if plan.keep_from > 0 {
             plan.summary = self.summary_or_outline(before, plan.keep_from, target).await?;
             // In bytes, this is an eighth of the threshold.
@@ -156,6 +161,7 @@ impl Agent {
             messages_before: before.message_count(),
             messages_after: after.message_count(),
         });
+        let summary = plan.summary.clone();
         if target.on_request {
             // It is the main conversation that is meant, and not this job's own.
             self.recorder.without_run().record(EventKind::Compacted(plan));
@@ -164,6 +170,7 @@ impl Agent {
             self.recorder.record(EventKind::Compacted(plan));
             self.recorder.report(Level::Info, report);
         }
+        self.after_compaction(trigger, &summary).await;
         Ok(true)
     }
 

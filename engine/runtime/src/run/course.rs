@@ -44,7 +44,7 @@ impl Agent {
 
     /// Has the model wrap up, if `step` is among the last.
     pub(super) fn warn_of_step_limit(&self, step: u32) {
-        let limit = self.settings.max_steps;
+        let limit = self.max_steps();
         let left = limit - step + 1;
         if step == 1 {
             return;

@@ -2,7 +2,7 @@
 
 use praisonai_state::event::{Chunk, Level, Purpose, RunKind, RunQueued};
 use praisonai_state::words::excerpt;
-use praisonai_state::{Assignment, EventKind, Input, Part, Reply};
+use praisonai_state::{AgentLimits, Assignment, EventKind, Input, Part, Reply};
 use praisonai_tools::{OfferedTools, TurnFacts};
 
 use super::agent::INSTRUCTIONS;
@@ -37,8 +37,13 @@ impl Delegation {
 
 impl Agent {
     /// The sub-agent for an assignment. It has no more rights than this agent.
-    pub(super) fn delegation(&self, assignment: Assignment) -> Result<Delegation, RunError> {
+    pub(super) fn delegation(
+        &self,
+        assignment: Assignment,
+        limits: Option<AgentLimits>,
+    ) -> Result<Delegation, RunError> {
         let Assignment { agent, instructions, task, read_only, model } = assignment;
+        let AgentLimits { tools, without_tools, max_steps } = limits.unwrap_or_default();
         if let Some(model) = &model {
             self.settings.check_model(model)?;
         }
@@ -46,13 +51,16 @@ impl Agent {
             instructions: format!("{INSTRUCTIONS}\n{instructions}").into(),
             read_only: read_only || self.profile.read_only,
             model,
+            sub_agent: Some(agent.clone()),
+            max_steps,
             ..AgentProfile::default()
         };
-        let tools = self.effects.tools.offer(TurnFacts {
+        let offered = self.effects.tools.offer(TurnFacts {
             sub_agent: true,
             read_only: read_only || self.turn_facts.read_only,
             ..self.turn_facts
         });
+        let tools = offered.narrowed(tools.as_deref(), &without_tools);
         Ok(Delegation { agent, purpose: Purpose::Delegation, profile, tools, task })
     }
 
@@ -87,7 +95,7 @@ impl Agent {
             if input.assignments.len() > 1 {
                 self.recorder.notify(Level::Info, format!("▸ {agent}: {}", excerpt(task, 80)));
             }
-            let mut delegation = self.delegation(assignment.clone())?;
+            let mut delegation = self.delegation(assignment.clone(), input.limits.clone())?;
             delegation.task += &context;
             report = self.delegate(delegation).await?;
             context += &format!("\n\n--- Output of {agent} ---\n{report}");

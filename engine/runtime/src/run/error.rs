@@ -64,6 +64,8 @@ pub(crate) enum RunError {
     /// A background command ran, and did not succeed.
     #[error("{}", .ending.describe(*.timeout))]
     ShellEnded { ending: Ending, timeout: Duration },
+    #[error("A hook has ended the turn. {0}")]
+    StoppedByHook(String),
     #[error("This turn was cut short: the program ended while it ran.")]
     Crash,
     #[error("An internal error ended the turn: {0}")]
@@ -87,6 +89,7 @@ impl RunError {
             Self::OutputLimit
             | Self::WindowFull
             | Self::StepLimit(_)
+            | Self::StoppedByHook(_)
             | Self::Repeats { .. }
             | Self::CostLimit { .. }
             | Self::UnknownPrice => Cause::Limit,

@@ -56,6 +56,8 @@ impl Host for Agent {
                 Call { id: self.question_id(), name: tool.name().to_owned(), ..Call::default() };
             let mut planned = PlannedCall {
                 only_looks: false,
+                asked_by_hook: None,
+                notes: Vec::new(),
                 call,
                 tool,
                 access,
@@ -90,7 +92,7 @@ impl Host for Agent {
     }
 
     fn sub_agent_name(&self, kind: &str) -> Result<String, ToolError> {
-        Ok(specialist(kind, "").map_err(for_model)?.agent)
+        Ok(specialist(kind, "", &self.effects, &self.model()).map_err(for_model)?.0.agent)
     }
 
     fn start_sub_agent(&self, kind: &str, task: &str) -> BoxFuture<'_, Result<RunId, ToolError>> {
@@ -134,7 +136,11 @@ impl Host for Agent {
 
     fn skill(&self, name: &str) -> Result<Skill, ToolError> {
         let skills = self.effects.extensions.skills();
-        let Some((_, template)) = skills.iter().find(|(skill, _)| skill == name) else {
+        let Some((_, template)) = skills
+            .iter()
+            .find(|(skill, _)| skill == name)
+            .or(skills.iter().find(|(_, it)| it.other_name.as_deref() == Some(name)))
+        else {
             let names = skills.iter().map(|(skill, _)| skill);
             return Err(for_model(UnknownName::new("skill", name, names)));
         };
@@ -170,13 +176,14 @@ impl Host for Agent {
 
 impl Agent {
     /// An id for a question that a running call puts. Calls that run together each get their own.
-    fn question_id(&self) -> CallId {
+    pub(super) fn question_id(&self) -> CallId {
         let number = self.services.questions.fetch_add(1, Ordering::Relaxed) + 1;
         CallId::new(format!("{}-q{number}", self.run))
     }
 
     fn delegation_to(&self, kind: &str, task: &str) -> Result<Delegation, ToolError> {
-        let assignment = specialist(kind, task).map_err(for_model)?;
-        self.delegation(assignment).map_err(for_model)
+        let (assignment, limits) =
+            specialist(kind, task, &self.effects, &self.model()).map_err(for_model)?;
+        self.delegation(assignment, limits).map_err(for_model)
     }
 }

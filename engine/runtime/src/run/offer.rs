@@ -56,7 +56,9 @@ impl Agent {
 /// It may read the skills' files.
 fn turn_facts(effects: &Effects, settings: &Settings, ui: &UIStateModel, model: &str) -> TurnFacts {
     TurnFacts {
-        autonomy: ui.switches.contains(&Switch::Autonomy),
+        // Whoever has set up agents of their own wants them used.
+        autonomy: ui.switches.contains(&Switch::Autonomy)
+            || !effects.extensions.files.agents().is_empty(),
         has_skills: !effects.extensions.skills().is_empty(),
         has_memory: effects.extensions.memory.is_some(),
         is_attended: settings.can_ask,

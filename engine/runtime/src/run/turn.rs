@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use praisonai_state::event::{Fact, GitState};
+use praisonai_state::event::{Fact, GitState, HookEvent, Level};
 use praisonai_state::ui::RunState;
 use praisonai_state::{Call, Conversation, EventKind, Reply};
+use serde_json::json;
 
 use super::briefing::git_fact;
 use super::course::Course;
 use super::specs::ToolSpecs;
-use super::{Agent, RunError};
+use super::{Agent, RunError, Stop, end_run};
 
 /// What the user's rule files, skills and memory say, and where git stands, as last read.
 #[derive(Default)]
@@ -24,8 +25,12 @@ struct UserFacts {
 impl Agent {
     /// Answers the run's message, by itself or through the agents that the message names.
     pub(crate) async fn take_turn(self) -> Result<(), RunError> {
-        let input = self.state(|state| state.ui.run(&self.run).map(|run| run.input.clone()));
-        let input = input.unwrap_or_default();
+        let run = self.state(|state| state.ui.run(&self.run).cloned()).unwrap_or_default();
+        self.start_session().await;
+        if !self.admit_message(&run).await {
+            return self.check_cancelled();
+        }
+        let input = run.input;
         let agent = self.with_tools().await?;
         let ended = if input.assignments.is_empty() {
             agent.answer().await.map(drop)
@@ -39,15 +44,29 @@ impl Agent {
     /// Converses, and gives the answer. It is boxed because a step can start a sub-agent, which
     /// converses too.
     pub(crate) fn answer(&self) -> BoxFuture<'_, Result<String, RunError>> {
-        Box::pin(self.take_steps())
+        Box::pin(async move {
+            if let Some(name) = &self.profile.sub_agent {
+                let said = self.run_hooks(HookEvent::SubagentStart, Some(name), json!({})).await;
+                self.tell_what_hooks_say(&said.context);
+            }
+            match self.take_steps().await {
+                Err(stop @ RunError::StoppedByHook(_)) => {
+                    self.recorder.notify(Level::Warning, stop.to_string().trim_end());
+                    Ok(stop.to_string())
+                }
+                other => other,
+            }
+        })
     }
 
     async fn take_steps(&self) -> Result<String, RunError> {
         let tools = ToolSpecs::of(&self.tools);
         let mut course = Course::default();
         let mut user_facts = UserFacts::default();
-        for step in 1..=self.settings.max_steps {
-            self.merge_steering();
+        let mut stop_blocks = 0;
+        for step in 1..=self.max_steps() {
+            self.merge_steering().await;
+            self.tell_of_late_hooks();
             self.update(&mut user_facts).await;
             self.tell_of_ended_tasks();
             self.warn_of_step_limit(step);
@@ -55,7 +74,10 @@ impl Agent {
             let calls: Vec<Call> = reply.calls().cloned().collect();
             if calls.is_empty() {
                 if self.is_answered(&reply, &mut course)? {
-                    return Ok(course.answer);
+                    let answer = std::mem::take(&mut course.answer);
+                    if self.may_stop(&answer, &mut stop_blocks).await? {
+                        return Ok(answer);
+                    }
                 }
                 self.make_room_after(&reply).await?;
                 continue;
@@ -68,7 +90,7 @@ impl Agent {
             self.check_calls(&calls, &mut course)?;
             self.make_room_after(&reply).await?;
         }
-        Err(RunError::StepLimit(self.settings.max_steps))
+        Err(RunError::StepLimit(self.max_steps()))
     }
 
     /// Compacts if the window has cut a reply off.
@@ -92,9 +114,13 @@ impl Agent {
         let extensions = self.effects.extensions.clone();
         let read =
             self.in_workspace(move |workspace| (workspace.git_state(), extensions.facts(&touched)));
-        let (git, facts) = read.await;
+        let (git, mut facts) = read.await;
+        self.leave_out_rules_beyond_window(&mut facts).await;
         self.note_branch(git.as_ref());
         user_facts.facts = git_fact(git).into_iter().chain(facts).collect();
+        if !self.tools.contains("delegate") {
+            user_facts.facts.retain(|fact| fact.name != "agents");
+        }
         user_facts.for_files = Some(files);
         self.report_problems();
     }
@@ -111,14 +137,20 @@ impl Agent {
 
     /// Takes the waiting `/steer` messages into the turn. One that comes after the last step stays
     /// in the queue, and is the next turn.
-    fn merge_steering(&self) {
+    async fn merge_steering(&self) {
         let ui = self.recorder.journal.ui();
         if ui.current_run().is_none_or(|turn| turn.id != self.run) {
             return;
         }
         for run in &ui.queue {
             if run.steers && run.state == RunState::Queued {
-                self.recorder.for_run(run).record(EventKind::RunMerged { into: self.run.clone() });
+                if self.admit_message(run).await {
+                    self.recorder
+                        .for_run(run)
+                        .record(EventKind::RunMerged { into: self.run.clone() });
+                } else {
+                    end_run(&self.recorder, &run.id, Some(Stop::Cancelled));
+                }
             }
         }
     }

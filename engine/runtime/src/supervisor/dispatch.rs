@@ -169,6 +169,10 @@ impl Supervisor {
                 CommandOutcome::RuleSaved(rule) => self.rule_saved(recorder, rule),
                 CommandOutcome::RulesListed(rules) => self.show_rules(recorder, rules),
                 CommandOutcome::RuleRemoved(rule) => self.rule_removed(recorder, rule),
+                CommandOutcome::Clear => {
+                    self.end_session("clear").await;
+                    recorder.record(EventKind::ConversationCleared {});
+                }
                 CommandOutcome::BeforeLeaving(outcome) => {
                     self.let_go_of_processes().await?;
                     self.follow(recorder, *outcome).await?;

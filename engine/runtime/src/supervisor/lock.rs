@@ -86,7 +86,7 @@ impl Supervisor {
     }
 
     /// With the lock comes whatever others have written up to now.
-    async fn try_lock(&mut self) -> Result<bool, LogError> {
+    pub(super) async fn try_lock(&mut self) -> Result<bool, LogError> {
         let worker = self.journal.worker();
         let is_held = worker.run(Writer::acquire_lock).await?;
         if is_held && let Err(error) = self.journal.catch_up().await {

@@ -217,6 +217,7 @@ impl Supervisor {
     }
 
     async fn close(mut self) {
+        self.end_session(if self.settings.can_ask { "prompt_input_exit" } else { "other" }).await;
         if self.lock == Lock::Held {
             self.pause_queue();
         }

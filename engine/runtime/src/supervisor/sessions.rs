@@ -5,16 +5,19 @@ use std::time::Duration;
 
 use praisonai_checkpoints::Checkpoints;
 use praisonai_log::Writer;
-use praisonai_state::event::{Level, Notice};
+use praisonai_state::event::{HookEvent, Level, Notice};
 use praisonai_state::ui::RunState;
 use praisonai_state::words::counted;
 use praisonai_state::{ApprovalMode, Command, EventKind, State, Update};
 use praisonai_workspace::blocking;
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 use super::Supervisor;
 use super::error::DispatchError;
 use super::lock::Lock;
 use crate::effects::Effects;
+use crate::hooks::{HookRunner, Occasion};
 use crate::journal::{Journal, Launch, Recorder};
 use crate::run::{RunError, end_run};
 use crate::sessions::{OpenError, Resume};
@@ -65,8 +68,10 @@ impl Supervisor {
         self.check_may_leave()?;
         self.journal.commit().await.map_err(DispatchError::NotSaved)?;
         let effects = self.effects.clone();
+        let reason = if matches!(resume, Resume::New) { "clear" } else { "resume" };
         let stored = blocking(move || load(&effects, &resume)).await?;
         self.let_go_of_processes().await?;
+        self.end_session(reason).await;
         self.close_journal().await;
         let left = self.journal.ui();
         self.journal = begin(stored, &left.model, self.mode, &self.effects, &self.launch);
@@ -83,6 +88,35 @@ impl Supervisor {
         let workspace = self.effects.workspace.clone();
         blocking(move || workspace.checkpoints.as_ref().map(Checkpoints::forget_baseline)).await;
         Ok(())
+    }
+
+    /// Runs the hooks for the end of the session, if those for its start have run.
+    pub(super) async fn end_session(&mut self, reason: &str) {
+        let has_started = {
+            let mut hooks = self.services.hooks.lock();
+            hooks.was_cleared = reason == "clear";
+            std::mem::take(&mut hooks.has_started)
+        };
+        let occasion =
+            Occasion::new(HookEvent::SessionEnd, Some(reason), json!({"reason": reason}));
+        if !has_started || occasion.hooks(&self.effects.extensions.hooks).is_empty() {
+            return;
+        }
+        // If another terminal is at work in the session, it has not ended.
+        if self.lock != Lock::Held && !matches!(self.try_lock().await, Ok(true)) {
+            return;
+        }
+        self.lock = Lock::Held;
+        let runner = HookRunner {
+            effects: &self.effects,
+            recorder: &self.recorder(),
+            state: &self.services.hooks,
+            cancel: CancellationToken::new(),
+            run: None,
+            sub_agent: None,
+            mode: self.journal.ui().effective_mode(),
+        };
+        runner.run(&occasion).await;
     }
 
     fn check_may_leave(&self) -> Result<(), DispatchError> {

@@ -12,7 +12,7 @@ use crate::{Condition, DeclaredTool, Host, Plan, Planning};
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    /// code, research, review or docs
+    /// code, research, review, docs, or one of the user's agents
     agent: String,
     task: String,
     /// Give a task id at once

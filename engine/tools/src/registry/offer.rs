@@ -5,6 +5,8 @@ use std::sync::Arc;
 use praisonai_state::{ToolSpec, UnknownName};
 
 use super::Toolbox;
+use praisonai_workspace::Effect;
+
 use super::names::stands_for;
 use crate::{Condition, Relation, Tool};
 
@@ -87,6 +89,34 @@ impl OfferedTools {
     /// What the model is told about them.
     pub fn specs(&self) -> Arc<[ToolSpec]> {
         self.iter().map(|tool| tool.spec()).collect()
+    }
+
+    /// Those of the tools that `only` names, if it is set, and `without` does not. Whatever does the
+    /// work of a tool goes with it.
+    #[must_use]
+    pub fn narrowed(&self, only: Option<&[String]>, without: &[String]) -> Self {
+        let is_named = |names: &[String], tool: &dyn Tool| {
+            is_among(names, tool) || names.iter().any(|name| name == tool.rule_name())
+        };
+        let has = |tool: &dyn Tool| {
+            only.is_none_or(|only| is_named(only, tool)) && !is_named(without, tool)
+        };
+        let has_named = |name: &&str| self.get(name).is_ok_and(|tool| has(tool.as_ref()));
+        let keeps = |tool: &&Arc<dyn Tool>| match tool.traits().condition {
+            _ if is_named(without, tool.as_ref()) => false,
+            _ if only.is_some_and(|only| is_named(only, tool.as_ref())) => true,
+            _ if tool.effect() == Effect::Delete || tool.name() == "apply_patch" => {
+                ["write_file", "acp_edit_file"].iter().all(has_named)
+            }
+            Condition::Beside(companions) => companions.iter().any(has_named),
+            Condition::Cut => true,
+            _ => has(tool.as_ref()),
+        };
+        Self {
+            listed: self.iter().filter(keeps).cloned().collect(),
+            unlisted: self.unlisted().filter(keeps).cloned().collect(),
+            finder: self.finder.clone(),
+        }
     }
 }
 

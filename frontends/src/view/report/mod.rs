@@ -6,6 +6,7 @@ mod help;
 mod permissions;
 mod run;
 mod session;
+pub(super) mod setup;
 mod spending;
 mod tasks;
 #[cfg(test)]
@@ -61,6 +62,8 @@ pub fn report_text(report: &Report) -> String {
         Report::Redo(report) => undo::redo(report),
         Report::RewindPoints { points } => undo::rewind_points(points),
         Report::Model { current } => workspace::model(current),
+        Report::Hooks { hooks, runs } => setup::hooks(hooks, runs),
+        Report::Agents { agents } => setup::agents(agents),
         Report::Copy { text } => text.clone(),
         Report::Diff { files } | Report::Changes { files } => {
             files.iter().map(diff::unified_text).collect()

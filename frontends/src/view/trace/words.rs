@@ -7,6 +7,7 @@ use praisonai_state::words::{counted, dollars, excerpt, head, thousands};
 use praisonai_state::{EventKind, Finish, Input, Part, Usage};
 
 use crate::view::inspect::json_name;
+use crate::view::report::setup::hook_run;
 use crate::view::report::{item_name, notice_text};
 
 const HEADLINE_CHARS: usize = 100;
@@ -286,6 +287,14 @@ impl Told {
             }
             EventKind::ErrorOccurred { message } => self.remark("✗", message),
             EventKind::NoticeShown(notice) => self.remark("!", &notice_text(notice)),
+            EventKind::HookRan(ran) => {
+                self.say(format!("↳ hook {}", hook_run(ran)));
+                self.add("From", &ran.origin, Shown::Nothing);
+                if let Some(output) = &ran.output {
+                    self.add("Output", &output.stdout, Shown::Nothing);
+                    self.add("Errors", &output.stderr, Shown::Nothing);
+                }
+            }
             EventKind::Compacted(compaction) => {
                 self.say("≡ compacted");
                 if let Some(limit) = compaction.shorten_to {
@@ -343,6 +352,7 @@ fn outcome(result: &ToolResult) -> String {
     match result {
         ToolResult { denial: Some(denial), .. } => match denial {
             Denial::Rule { pattern } => format!("denied by the rule `{pattern}`"),
+            Denial::Hook { reason } => format!("denied by a hook: {}", excerpt(reason, 120)),
             Denial::ReadOnly => "denied, since the agent was read-only".to_owned(),
             Denial::RejectMode => "denied by the mode `reject`".to_owned(),
             Denial::Unattended => {

@@ -1,4 +1,4 @@
-//! The commands that set other agents to work: `/handoff`, `/auto`, `/btw` and `/tasks`.
+//! The commands that set other agents to work: `/handoff`, `/agents`, `/auto`, `/btw` and `/tasks`.
 
 use praisonai_state::event::{Fact, Level, Switch};
 use praisonai_state::report::Report;
@@ -7,13 +7,18 @@ use praisonai_state::{Command, EventKind, Input};
 
 use crate::commands::declaration::{Builtin, Completion, Timing};
 use crate::commands::{CommandContext, CommandError, CommandOutcome, CommandResult};
-use crate::run::{AgentProfile, RunError, Work, specialist};
+use crate::run::{AgentProfile, RunError, Work, listed_agents, specialist};
 
 pub(super) const COMMANDS: &[Builtin] = &[
-    Builtin::new("handoff", "Hand a task to a code, research, review or docs agent", handoff)
-        .arguments("agent task")
-        .completion(Completion::Specialists)
-        .timing(Timing::AfterMessages),
+    Builtin::new(
+        "handoff",
+        "Hand a task to a code, research, review or docs agent, or your own",
+        handoff,
+    )
+    .arguments("agent task")
+    .completion(Completion::Specialists)
+    .timing(Timing::AfterMessages),
+    Builtin::new("agents", "List the agents that work can be handed to", agents),
     Builtin::new("auto", "Toggle whether the model may delegate by itself", auto),
     Builtin::new("btw", "Ask something on the side, even during a turn", side_question)
         .arguments("[--keep] question"),
@@ -28,15 +33,27 @@ fn handoff(context: &CommandContext, arguments: &str) -> CommandResult {
     let Some((kind, task)) = arguments.split_once(char::is_whitespace) else {
         return Err(CommandError::Usage("/handoff code|research|review|docs TASK"));
     };
-    let task = task.trim();
-    let assignment = specialist(kind, task).map_err(CommandError::own)?;
-    context.recorder.notify(Level::Info, format!("🔄 Handing off to {kind} agent..."));
-    let input = Input {
-        typed: Some(format!("/handoff {arguments}")),
-        assignments: vec![assignment],
-        ..Input::new(task)
-    };
-    Ok(context.submit(input.into(), task))
+    let (kind, task, typed) =
+        (kind.to_owned(), task.trim().to_owned(), format!("/handoff {arguments}"));
+    Ok(context.compute(move |context| {
+        let assignment = specialist(&kind, &task, &context.effects, &context.ui().model);
+        let (assignment, limits) = assignment.map_err(CommandError::own)?;
+        context.recorder.notify(Level::Info, format!("🔄 Handing off to {kind} agent..."));
+        let input = Input {
+            typed: Some(typed),
+            assignments: vec![assignment],
+            limits,
+            ..Input::new(&task)
+        };
+        Ok(context.submit(input.into(), &task))
+    }))
+}
+
+fn agents(context: &CommandContext, _: &str) -> CommandResult {
+    Ok(context.compute(|context| {
+        let agents = listed_agents(&context.effects.extensions);
+        Ok(CommandOutcome::report(Report::Agents { agents }))
+    }))
 }
 
 fn auto(context: &CommandContext, _: &str) -> CommandResult {

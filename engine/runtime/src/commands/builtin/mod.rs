@@ -21,7 +21,7 @@ commands! {
     "Model": model, permissions;
     "Turns": turn, agents, shell;
     "Context": usage;
-    "Project": setup, workspace;
+    "Project": setup, hooks, workspace;
     "Git": git;
     "Display": display;
 }

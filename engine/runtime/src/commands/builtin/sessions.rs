@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use praisonai_state::report::{Report, SessionDetails, SessionList};
-use praisonai_state::{EventKind, SessionId, Summary};
+use praisonai_state::{SessionId, Summary};
 
 use crate::commands::declaration::{Builtin, Completion, Timing};
 use crate::commands::{CommandContext, CommandError, CommandOutcome, CommandResult};
@@ -64,9 +64,8 @@ fn open_new(id: &SessionId, greeting: String) -> CommandOutcome {
     CommandOutcome::Open { session: Resume::Id(id.to_string()), greeting: Some(greeting) }
 }
 
-fn clear(context: &CommandContext, _: &str) -> CommandResult {
-    context.recorder.record(EventKind::ConversationCleared {});
-    Ok(CommandOutcome::Done)
+fn clear(_: &CommandContext, _: &str) -> CommandResult {
+    Ok(CommandOutcome::Clear)
 }
 
 fn new(_: &CommandContext, _: &str) -> CommandResult {
