@@ -12,6 +12,11 @@ use crate::ConfigError;
 
 /// Where an administrator puts commands and skills for every user of the machine.
 const SYSTEM_FOLDER: &str = "/etc/praison";
+const CLAUDE_SYSTEM_FOLDER: &str = if cfg!(target_os = "macos") {
+    "/Library/Application Support/ClaudeCode"
+} else {
+    "/etc/claude-code"
+};
 
 /// Variables, and the folders that follow from them.
 ///
@@ -22,6 +27,7 @@ pub struct Environment {
     variables: Arc<BTreeMap<OsString, OsString>>,
     user_home: Option<PathBuf>,
     system_folder: Option<PathBuf>,
+    pub(crate) claude_system_folder: Option<PathBuf>,
 }
 
 impl Environment {
@@ -31,6 +37,7 @@ impl Environment {
             variables: Arc::new(std::env::vars_os().collect()),
             user_home: std::env::home_dir(),
             system_folder: Some(SYSTEM_FOLDER.into()),
+            claude_system_folder: Some(CLAUDE_SYSTEM_FOLDER.into()),
         }
     }
 
@@ -110,6 +117,36 @@ impl Environment {
 
     pub(crate) fn system_folder(&self) -> Option<&Path> {
         self.system_folder.as_deref()
+    }
+
+    /// The same, with more variables.
+    pub(crate) fn with_variables(
+        &self,
+        more: impl IntoIterator<Item = (OsString, OsString)>,
+    ) -> Self {
+        let mut environment = self.clone();
+        Arc::make_mut(&mut environment.variables).extend(more);
+        environment
+    }
+
+    /// Where Claude Code keeps the user's setup and sessions.
+    pub fn claude_home(&self) -> Option<PathBuf> {
+        self.path("CLAUDE_CONFIG_DIR").or_else(|| Some(self.user_home()?.join(".claude")))
+    }
+
+    /// Where Codex keeps the user's setup and sessions.
+    pub fn codex_home(&self) -> Option<PathBuf> {
+        self.path("CODEX_HOME").or_else(|| Some(self.user_home()?.join(".codex")))
+    }
+
+    /// The file in which Claude Code keeps the user's MCP servers.
+    pub(crate) fn claude_state_file(&self) -> Option<PathBuf> {
+        Some(self.path("CLAUDE_CONFIG_DIR").or(self.user_home.clone())?.join(".claude.json"))
+    }
+
+    /// Where an administrator puts Claude Code's managed settings.
+    pub(crate) fn claude_system_folder(&self) -> Option<&Path> {
+        self.claude_system_folder.as_deref()
     }
 
     /// A variable that names a path, which need not be UTF-8.

@@ -22,6 +22,7 @@ mod entry;
 mod environment;
 mod error;
 mod files;
+mod foreign;
 mod layers;
 mod loaded;
 mod logins;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use praisonai_providers::HttpProvider;
+use praisonai_runtime::Hook;
 use praisonai_runtime::sessions::CheckpointStores;
 use praisonai_state::Secrets;
 use praisonai_workspace::shell::SystemShell;
@@ -96,11 +97,14 @@ impl LoadedConfig {
     }
 
     fn new(
-        environment: Environment,
+        mut environment: Environment,
         scope: Scope,
         project: Project,
         mut layers: Layers,
     ) -> Result<Self, ConfigError> {
+        if scope.confined_as.is_none() {
+            environment = layers.adopted.applied_to(environment);
+        }
         let provider = routing::http_provider(&mut layers, &environment)?;
         Ok(Self {
             scope,
@@ -140,6 +144,11 @@ impl LoadedConfig {
     /// The project that the workspace belongs to.
     pub fn project(&self) -> &Project {
         &self.project
+    }
+
+    /// The hooks that count.
+    pub fn hooks(&self) -> &[Hook] {
+        &self.layers.adopted.hooks
     }
 
     /// What the project asks to be trusted with, and whether it is.

@@ -42,6 +42,8 @@ pub struct Config {
     pub skills: Vec<String>,
     /// MCP servers.
     pub mcp: Mcp,
+    /// By event, the commands that run at it. Those of the user and of the project add up.
+    pub hooks: BTreeMap<String, serde_json::Value>,
     /// The file versions that `/undo` restores.
     pub checkpoints: Checkpoints,
     /// Which tools are withheld.
@@ -138,7 +140,8 @@ pub enum Format {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Commands {
-    /// Whether commands and skills are looked for in the usual folders.
+    /// Whether commands, skills and agents are looked for in the usual folders, and other agents'
+    /// settings are read.
     pub discover: On,
     /// Whether `!command` works, typed or in a template.
     pub allow_shell: bool,

@@ -12,9 +12,6 @@ use crate::ConfigError;
 use crate::files::{FilesOnDisk, Locations};
 use crate::scope::Scope;
 
-/// How many characters of rule files the model is given, unless `rules.max_chars` says.
-const DEFAULT_RULE_CHARS: usize = 32_000;
-
 impl Builder {
     pub(super) fn extensions(
         &self,
@@ -26,17 +23,21 @@ impl Builder {
         let mut extensions = Extensions::new();
         extensions.sources = self.command_sources.clone();
         extensions.mcp = self.mcp(&scope);
+        extensions.hooks = self.config.hooks().to_vec();
+        extensions.hooks.retain(|hook| !self.dropped_hooks.contains(&(hook.event, hook.written())));
         if self.wants_memory() {
             extensions.memory = self.config.project().memory_file();
         }
         let trust = self.config.trust();
-        let rule_chars = config.rules.max_chars.unwrap_or(DEFAULT_RULE_CHARS);
+        let rule_chars = config.rules.max_chars.unwrap_or(usize::MAX);
         let files = Arc::new(FilesOnDisk::new(Locations {
             environment: self.config.environment().clone(),
             workspace,
             tools: tools.clone(),
             trusted: trust.granted,
             templates: trust.templates.clone(),
+            trusted_files: if trust.granted { trust.files.clone() } else { Vec::new() },
+            plugins: self.config.layers.adopted.plugins.clone(),
             discover: config.commands.discover.0,
             skill_folders: self.skill_folders(&scope)?,
             project_names_skills: trust.granted

@@ -12,7 +12,7 @@ use praisonai_log::Store;
 use praisonai_providers::Provider;
 use praisonai_runtime::{Clock, CommandSource, Effects, Engine, Ids, OpenError, Resume, Settings};
 use praisonai_state::Update;
-use praisonai_state::event::{Level, Notice};
+use praisonai_state::event::{HookEvent, Level, Notice};
 use praisonai_tools::{Tool, Toolbox};
 use praisonai_workspace::permissions::{Rule, RuleObserver};
 use praisonai_workspace::shell::Shell;
@@ -39,6 +39,7 @@ pub struct Builder {
     command_sources: Vec<Arc<dyn CommandSource>>,
     extra_rules: Vec<Rule>,
     dropped_rules: Vec<Rule>,
+    dropped_hooks: Vec<(HookEvent, String)>,
     rule_observer: Option<RuleObserver>,
     checkpoints: CheckpointStorage,
     services: Services,
@@ -98,6 +99,7 @@ impl Builder {
             command_sources: Vec::new(),
             extra_rules: Vec::new(),
             dropped_rules: Vec::new(),
+            dropped_hooks: Vec::new(),
             rule_observer: None,
             checkpoints: CheckpointStorage::Configured,
             services: Services::ALL,
@@ -178,6 +180,12 @@ impl Builder {
     /// Leaves out one of the config's permission rules.
     pub fn without_rule(mut self, rule: Rule) -> Self {
         self.dropped_rules.push(rule);
+        self
+    }
+
+    /// Leaves out the hooks that have this command at this event.
+    pub fn without_hook(mut self, event: HookEvent, command: &str) -> Self {
+        self.dropped_hooks.push((event, command.to_owned()));
         self
     }
 

@@ -61,8 +61,10 @@ impl Builder {
         workspace.rules.earlier_files =
             self.config.project().earlier_rules_files(self.config.workspace());
         workspace.rules.configured = self.permission_rules();
+        workspace.rules.adopted = self.adopted_rules();
         workspace.rules.observer = self.rule_observer.clone();
-        workspace.rules.origins = self.rule_origins(&workspace.rules.configured);
+        workspace.rules.origins = self
+            .rule_origins(&[&workspace.rules.configured[..], &workspace.rules.adopted].concat());
         workspace.checkpoints = self.checkpoint_store(workspace.project.id())?;
         if self.services.web_search {
             workspace.search = Some(self.search());
@@ -85,7 +87,7 @@ impl Builder {
     }
 
     fn also_writable(&self, scope: &Scope) -> Vec<PathBuf> {
-        let mut folders = Vec::new();
+        let mut folders = self.config.layers.adopted.folders.clone();
         for written in &self.config.values().sandbox.writable {
             let folder = scope.root.join(self.config.environment().expand_tilde(written));
             if scope.reaches(&folder) {
@@ -105,10 +107,15 @@ impl Builder {
         rules
     }
 
+    fn adopted_rules(&self) -> Vec<Rule> {
+        let rules = self.config.layers.adopted.rules.iter().map(|written| written.rule.clone());
+        rules.filter(|rule| !self.dropped_rules.contains(rule)).collect()
+    }
+
     /// Where each of the `configured` rules was last written.
     fn rule_origins(&self, configured: &[Rule]) -> HashMap<String, String> {
         let mut origins = HashMap::new();
-        for written in &self.config.layers.rules {
+        for written in self.config.layers.adopted.rules.iter().chain(&self.config.layers.rules) {
             if configured.contains(&written.rule) {
                 origins.insert(written.rule.pattern.clone(), written.origin.clone());
             }

@@ -7,6 +7,7 @@ mod yaml;
 
 use std::collections::BTreeSet;
 
+use praisonai_state::ApprovalMode;
 use praisonai_workspace::Project;
 use praisonai_workspace::permissions::Rule;
 use serde::Deserialize;
@@ -18,6 +19,7 @@ use self::variables::Expander;
 pub(crate) use self::variables::{has_reference, referenced_files};
 pub(crate) use self::yaml::entries as yaml_entries;
 use crate::entry::{all_paths, lookup};
+use crate::foreign::{Adopted, Foreign};
 use crate::scope::Scope;
 use crate::trust::{harmless, named_files};
 use crate::{Config, ConfigError, Entry, Environment, Trust, routing};
@@ -43,6 +45,8 @@ pub(crate) struct WrittenRule {
 pub(crate) struct Layers {
     pub(crate) config: Config,
     pub(crate) trust: Trust,
+    /// The hooks and the plugins, and what counts of other agents' settings.
+    pub(crate) adopted: Adopted,
     pub(crate) warnings: Vec<String>,
     /// Every permission rule that a source gives, so that a wrong one can be traced.
     pub(crate) rules: Vec<WrittenRule>,
@@ -67,14 +71,27 @@ impl Layers {
         trusted_by: TrustedBy,
     ) -> Result<Self, ConfigError> {
         let mut warnings = Vec::new();
-        let ConfigFiles { user, mut project, has_unread_servers } =
+        let ConfigFiles { mut user, mut project, has_unread_servers } =
             ConfigFiles::read(environment, scope, &mut warnings)?;
 
-        let server_names =
+        let mut last = variables::entries(environment);
+        last.extend_from_slice(overrides);
+        let discovers = |project: &[Entry]| {
+            let mut all = user.entries.iter().chain(project).chain(&last);
+            let setting = all.rfind(|entry| entry.key() == "commands.discover");
+            setting.is_none_or(|entry| entry.typed_value().map_or(true, |value| value != false))
+        };
+        let is_read = discovers(&project.entries) || discovers(&[]);
+        let foreign = if is_read { Foreign::read(environment, scope) } else { Foreign::default() };
+
+        let mut server_names =
             server_names(user.entries.iter().chain(&project.entries).chain(overrides));
 
         let mut settings = project.entries.clone();
         settings.retain(|entry| harmless::needs_trust(entry, &user.entries));
+        if discovers(&project.entries) {
+            settings.extend(foreign.grants(scope));
+        }
         let files = named_files::find(&settings, &project.folder, environment, scope);
         let mut trust = Trust::look_up(identity, settings, files);
         if trusted_by == TrustedBy::Caller {
@@ -84,8 +101,22 @@ impl Layers {
             project.entries = harmless::entries(project.entries, &user.entries);
         }
 
-        let mut last = variables::entries(environment);
-        last.extend_from_slice(overrides);
+        let mut adopted = Adopted::default();
+        if discovers(&project.entries) {
+            adopted = foreign.adopt(trust.granted, environment, scope);
+            adopted.add_packs(environment, scope);
+        }
+        server_names.extend(self::server_names(adopted.entries.iter()));
+        let is_disabled = |entry: &Entry| {
+            entry.section() == "mcp"
+                && entry.path.last().is_some_and(|name| adopted.disabled_servers.contains(name))
+        };
+        user.entries
+            .splice(..0, adopted.entries.iter().filter(|entry| !is_disabled(entry)).cloned());
+        project
+            .entries
+            .retain(|entry| !(is_disabled(entry) && entry.source.contains(SERVERS_FILE)));
+
         let merge = |project: &ConfigFile| Merger::of([&user, project], &last, environment, scope);
         // A model that refers to a variable or a file is among the settings that need trust.
         let is_model = |entry: &Entry| entry.key() == MODEL && !has_reference(&entry.value);
@@ -101,12 +132,28 @@ impl Layers {
         }
 
         let merger = merge(&project)?;
-        let config = merger.config()?;
+        let mut config = merger.config()?;
         warnings.extend(merger.warnings);
         let Merger { entries, rules, .. } = merger;
+        for entry in entries.iter().filter(|entry| entry.section() == "hooks") {
+            adopted.add_own_hooks(entry, scope);
+        }
+        if let Some(place) =
+            adopted.forbids_bypass.as_ref().filter(|_| config.approval_mode == ApprovalMode::Bypass)
+        {
+            warnings.push(format!("Using the mode `prompt`: {place} forbids `bypass`."));
+            config.approval_mode = ApprovalMode::Prompt;
+        }
+        warnings.extend(
+            adopted
+                .problems
+                .extract_if(.., |problem| problem.is_broken)
+                .map(|problem| problem.text),
+        );
         let of_project = project.entries;
         Ok(Self {
             config,
+            adopted,
             trust,
             warnings,
             rules,
@@ -213,6 +260,11 @@ impl Merger {
     ) -> Result<(), ConfigError> {
         let expander = Expander { environment, scope, folder: &file.folder };
         for written in &file.entries {
+            // The variables in a hook's command are for its shell.
+            if written.section() == "hooks" {
+                self.add(written.clone(), written.value.clone());
+                continue;
+            }
             let mut expanded = written.clone();
             if let Err(source) = expander.expand(&mut expanded.value) {
                 // A confined launch has neither variables nor a home, and reaches no server.

@@ -6,7 +6,7 @@ use praisonai_runtime::Settings;
 use praisonai_tools::mcp;
 use praisonai_workspace::files;
 
-use super::{Problem, Setup, foreign};
+use super::{Problem, Setup};
 use crate::files::PROJECT_FOLDERS;
 use crate::layers::{PROJECT_FILES, SERVERS_FILE, project_files};
 use crate::scope::line_with;
@@ -31,7 +31,6 @@ impl Setup {
             })?;
             launch.files.check_everything();
             problems.extend(launch.problems());
-            problems.extend(foreign::problems(&launch.config.scope));
             let unnoticed =
                 [launch.unused_files(), launch.server_faults(), launch.unusable_settings()];
             problems.extend(unnoticed.concat().into_iter().map(Problem::unnoticed));

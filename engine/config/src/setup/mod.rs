@@ -1,6 +1,5 @@
 //! What a project's setup is made of, and what is wrong with it. Nothing of it is started.
 
-mod foreign;
 mod lint;
 
 use std::fmt;
@@ -8,7 +7,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use praisonai_log::{Memory, Store};
-use praisonai_runtime::{CustomCommand, UserFiles};
+use praisonai_runtime::{CustomAgent, CustomCommand, UserFiles};
+use praisonai_state::event::HookEvent;
+use praisonai_state::words::excerpt;
 use praisonai_tools::mcp;
 use praisonai_workspace::permissions::Rule;
 use serde_json::Value;
@@ -49,6 +50,10 @@ pub enum Part {
     Skill { name: String, file: String, description: String },
     /// A permission rule, with its file and line.
     Permission { rule: Rule, origin: String },
+    /// A hook, with its file and line.
+    Hook { event: HookEvent, command: String, origin: String },
+    /// An agent of the user's own.
+    Agent { name: String, file: String },
     /// An MCP server that is turned on.
     Server { name: String, file: String, settings: Value },
 }
@@ -57,10 +62,11 @@ impl Part {
     /// The Markdown file that is the part, if one is.
     pub fn own_file(&self) -> Option<&str> {
         match self {
-            Self::RuleFile { file } | Self::Command { file, .. } | Self::Skill { file, .. } => {
-                Some(file)
-            }
-            Self::Permission { .. } | Self::Server { .. } => None,
+            Self::RuleFile { file }
+            | Self::Command { file, .. }
+            | Self::Skill { file, .. }
+            | Self::Agent { file, .. } => Some(file),
+            Self::Permission { .. } | Self::Hook { .. } | Self::Server { .. } => None,
         }
     }
 }
@@ -74,17 +80,21 @@ impl fmt::Display for Part {
             Self::Permission { rule, origin } => {
                 write!(f, "the rule `{}: {}` ({origin})", rule.pattern, rule.action)
             }
+            Self::Hook { event, command, origin } => {
+                write!(f, "the {event} hook `{}` ({origin})", excerpt(command, 60))
+            }
+            Self::Agent { name, file } => write!(f, "the agent {name} ({file})"),
             Self::Server { name, file, .. } => write!(f, "the server {name} ({file})"),
         }
     }
 }
 
 impl Problem {
-    fn broken(text: impl ToString) -> Self {
+    pub(crate) fn broken(text: impl ToString) -> Self {
         Self { text: text.to_string(), is_broken: true }
     }
 
-    fn unnoticed(text: String) -> Self {
+    pub(crate) fn unnoticed(text: String) -> Self {
         Self { text, is_broken: false }
     }
 }
@@ -103,7 +113,8 @@ impl Setup {
         Self::of(LoadedConfig::load_confined(top, confinement, &[])?)
     }
 
-    fn of(config: LoadedConfig) -> Result<Self, ConfigError> {
+    /// The setup of a launch with this config.
+    pub fn of(config: LoadedConfig) -> Result<Self, ConfigError> {
         let builder = Builder::new(config)
             .store(Store::in_memory(Memory::default()))
             .checkpoints(CheckpointStorage::Off)
@@ -124,6 +135,7 @@ impl Setup {
             }
         }
         problems.extend(self.files.problems());
+        problems.extend_from_slice(&self.config.layers.adopted.problems);
         problems
     }
 
@@ -164,7 +176,7 @@ impl Setup {
         parts
     }
 
-    /// The commands, skills, permission rules and servers.
+    /// The commands, skills, agents, hooks, permission rules and servers.
     pub fn parts_besides_rule_files(&self) -> Vec<Part> {
         let mut parts = Vec::new();
         for command in self.commands().into_iter().rev() {
@@ -178,7 +190,17 @@ impl Setup {
                 Part::Command { name, file }
             });
         }
-        for written in &self.config.layers.rules {
+        for CustomAgent { name, file, .. } in self.files.agents().iter().cloned() {
+            parts.push(Part::Agent { name, file });
+        }
+        for hook in self.config.hooks() {
+            parts.push(Part::Hook {
+                event: hook.event,
+                command: hook.written(),
+                origin: self.relative(&hook.origin),
+            });
+        }
+        for written in self.config.layers.rules.iter().chain(&self.config.layers.adopted.rules) {
             parts.push(Part::Permission {
                 rule: written.rule.clone(),
                 origin: self.relative(&written.origin),
@@ -193,6 +215,47 @@ impl Setup {
             }
         }
         parts
+    }
+
+    /// The project's scripts that a hook's command names, each with a digest of its text.
+    pub fn scripts_in(&self, command: &str) -> impl Iterator<Item = (&str, &str)> {
+        let named = self.config.trust().files.iter().filter(move |file| file.is_named_in(command));
+        named.map(|file| (file.name.as_str(), file.digest.as_str()))
+    }
+
+    /// Everything that a launch has, whoever it is from: each kind of thing, and a line with its source.
+    pub fn inventory(&self) -> Vec<(&'static str, String)> {
+        let mut lines = Vec::new();
+        for part in self.parts() {
+            lines.push(match part {
+                Part::RuleFile { file } => ("Rule file", file),
+                Part::Command { .. } | Part::Skill { .. } => continue,
+                Part::Permission { rule, origin } => {
+                    ("Permission", format!("{} {} ({origin})", rule.action, rule.pattern))
+                }
+                Part::Hook { event, command, origin } => {
+                    ("Hook", format!("{event}: {} ({origin})", excerpt(&command, 80)))
+                }
+                Part::Agent { name, file } => ("Agent", format!("{name} ({file})")),
+                Part::Server { name, file, .. } => ("MCP server", format!("{name} ({file})")),
+            });
+        }
+        for command in self.commands().iter().rev() {
+            let Some(template) = command.template() else { continue };
+            let kind = if template.folder.is_some() { "Skill" } else { "Command" };
+            lines.push((kind, format!("/{} ({})", command.name, self.relative(&template.file))));
+        }
+        let adopted = &self.config.layers.adopted;
+        for (name, (_, origin)) in &adopted.variables {
+            lines.push(("Variable", format!("{name} ({})", self.relative(origin))));
+        }
+        lines.extend(
+            adopted
+                .plugins
+                .iter()
+                .map(|plugin| ("Plugin", format!("{} ({})", plugin.name, plugin.root.display()))),
+        );
+        lines
     }
 
     /// A text without the name of the project's folder in its paths.

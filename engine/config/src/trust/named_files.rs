@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::scripts;
+use crate::foreign::hooks::command_lines;
 use crate::layers::referenced_files;
 use crate::scope::Scope;
 use crate::secrets::SERVER_CREDENTIALS;
@@ -19,7 +20,7 @@ pub struct NamedFile {
     pub name: String,
     /// Its text, if that becomes part of a setting other than a server's credentials.
     pub value: Option<String>,
-    pub(super) digest: String,
+    pub(crate) digest: String,
     path: PathBuf,
 }
 
@@ -27,6 +28,15 @@ impl NamedFile {
     fn new(path: PathBuf, value: Option<String>, scope: &Scope) -> Self {
         let relative: PathBuf = path.strip_prefix(&scope.project).unwrap_or(&path).iter().collect();
         Self { name: relative.display().to_string(), value, digest: scripts::digest(&path), path }
+    }
+
+    /// Whether a command names it, and it has changed since the launch.
+    pub(crate) fn has_changed_for(&self, command: &str) -> bool {
+        self.is_named_in(command) && scripts::digest(&self.path) != self.digest
+    }
+
+    pub(crate) fn is_named_in(&self, command: &str) -> bool {
+        command.contains(&*self.path.file_name().unwrap_or_default().to_string_lossy())
     }
 
     /// Whether it has been as it is since before `record` was written.
@@ -57,7 +67,7 @@ pub(crate) fn find(
                 files.push(NamedFile::new(path, value, scope));
             }
         }
-        for script in scripts_of_server(entry, scope) {
+        for script in scripts_run_by(entry, scope) {
             files.push(NamedFile::new(scope.root.join(script), None, scope));
         }
     }
@@ -85,9 +95,24 @@ fn references(value: &Value, is_credential: bool) -> Vec<(String, bool)> {
     found
 }
 
-fn scripts_of_server(entry: &Entry, scope: &Scope) -> Vec<String> {
+fn scripts_run_by(entry: &Entry, scope: &Scope) -> Vec<String> {
     let server = &entry.value;
     match entry.section() {
+        section if section.starts_with("hooks") => {
+            // The project's folder is any from the workspace up to the top.
+            let folders =
+                (0..scope.levels().len()).map(|depth| format!(".{}", "/..".repeat(depth)));
+            let lines = folders.flat_map(|folder| command_lines(server, &folder));
+            lines.flat_map(|line| scripts::in_line(&line, scope)).collect()
+        }
+        section if section.starts_with("mcp_servers") => {
+            let servers = server.as_object().into_iter().flatten();
+            servers
+                .flat_map(|(_, it)| {
+                    scripts::in_words(&praisonai_tools::mcp::command_words(it), scope)
+                })
+                .collect()
+        }
         "lsp" => scripts::in_line(server["command"].as_str().unwrap_or_default(), scope),
         "mcp" => {
             let mut words = Vec::new();

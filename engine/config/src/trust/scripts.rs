@@ -53,7 +53,7 @@ fn is_interpreter(word: &str) -> bool {
 /// Whether the project decides what is at a path: it is in the project, or leads there.
 pub(super) fn is_projects_file(path: &Path, scope: &Scope) -> bool {
     let path = scope.root.join(path);
-    path.is_file() && scope.reaches(&path) && scope.holds(&path)
+    scope.reaches(&path) && path.is_file() && scope.holds(&path)
 }
 
 /// Names the content of a file. All files that are too large or cannot be read have one name.
