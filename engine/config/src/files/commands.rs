@@ -3,47 +3,63 @@
 use std::path::{Path, PathBuf};
 
 use praisonai_runtime::{CustomCommand, Origin, Template, builtin_name};
-use praisonai_state::words::{excerpt, head};
+use praisonai_state::words::excerpt;
 use praisonai_workspace::MentionWarning;
 
 use super::document::Document;
 use super::finder::{Finder, Locations, Owner, SkipReason, is_incidental};
+use crate::foreign::plugins::Plugin;
 
 /// The folders at each level of a project that hold `commands/` and `skills/`.
-pub(crate) const PROJECT_FOLDERS: [&str; 3] = [".claude", ".agents", ".praisonai"];
+pub(crate) const PROJECT_FOLDERS: [&str; 4] = [".codex", ".claude", ".agents", ".praisonai"];
 /// Claude Code's short names for models, which name no model here.
 const FOREIGN_MODELS: [&str; 4] = ["haiku", "sonnet", "opus", "inherit"];
 const MAX_NAME_BYTES: usize = 64;
-const MAX_DESCRIPTION_CHARS: usize = 1024;
 
-/// A folder that may hold `commands/` and `skills/`, or one that the setting `skills` names.
-struct Root {
+/// A folder that may hold `commands/`, `skills/` and `agents/`, or one that the setting `skills` names.
+pub(super) struct Root {
     folder: PathBuf,
-    origin: Origin,
+    pub(super) origin: Origin,
     /// Whether the user has made it, so that only a link can bring someone else's file into it.
     is_users_own: bool,
+    pub(super) plugin: Option<Plugin>,
 }
 
 impl Root {
     fn new(folder: PathBuf, origin: Origin) -> Self {
         let is_users_own = matches!(origin, Origin::System | Origin::User);
-        Self { folder, origin, is_users_own }
+        Self { folder, origin, is_users_own, plugin: None }
+    }
+
+    /// Where it has its `commands`, `skills` or `agents`.
+    pub(super) fn places_of(&self, kind: &str) -> Vec<PathBuf> {
+        self.plugin
+            .as_ref()
+            .map_or_else(|| vec![self.folder.join(kind)], |plugin| plugin.places_of(kind))
+    }
+
+    /// What a plugin brings has the plugin's name before its own.
+    pub(super) fn prefixed(&self, name: &str) -> String {
+        match &self.plugin {
+            Some(plugin) if !plugin.is_pack => format!("{}:{name}", plugin.name),
+            _ => name.to_owned(),
+        }
+    }
+
+    pub(super) fn fill_in(&self, text: &str) -> String {
+        self.plugin.as_ref().map_or_else(|| text.to_owned(), |plugin| plugin.fill_in(text))
     }
 }
 
 /// Every command and then every skill, in rising order of precedence.
 pub(super) fn find_all(finder: &Finder) -> Vec<CustomCommand> {
-    let roots = if finder.locations.discover { roots(finder) } else { Vec::new() };
+    let roots = roots(finder);
     let mut found = Vec::new();
     for root in &roots {
-        for path in finder.entries(&root.folder.join("commands")) {
-            if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md")) {
-                if !is_incidental(&path) {
-                    finder.pass_over(&path, "", "a command is a .md file");
-                }
-                continue;
-            }
-            match read_command(finder, &path, root) {
+        for (path, name) in
+            root.places_of("commands").iter().flat_map(|place| markdown_under(finder, place))
+        {
+            match read_command(finder, &path, &name, root) {
                 Ok(command) => {
                     let is_shadowed = |earlier: &&CustomCommand| earlier.name == command.name;
                     for shadowed in found.iter().filter(is_shadowed) {
@@ -56,32 +72,55 @@ pub(super) fn find_all(finder: &Finder) -> Vec<CustomCommand> {
         }
     }
     for root in &roots {
-        add_skills(finder, &root.folder.join("skills"), root, &mut found);
+        for folder in root.places_of("skills") {
+            add_skills(finder, &folder, root, &mut found);
+        }
     }
     for folder in &finder.locations.skill_folders {
         let is_users_own =
             !finder.locations.project_names_skills && !finder.locations.scope.holds(folder);
-        let root = Root { folder: folder.clone(), origin: Origin::User, is_users_own };
+        let root = Root { is_users_own, ..Root::new(folder.clone(), Origin::User) };
         add_skills(finder, folder, &root, &mut found);
     }
     found
 }
 
+/// The Markdown files in a folder, or the one that it is. Each has its name, such as `db:migrate`.
+pub(super) fn markdown_under(finder: &Finder, place: &Path) -> Vec<(PathBuf, String)> {
+    let is_markdown =
+        |path: &Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("md"));
+    let (paths, top) = if is_markdown(place) {
+        (vec![place.to_owned()], place.with_file_name(""))
+    } else {
+        (finder.files_under(place), place.to_owned())
+    };
+    let mut files = Vec::new();
+    for path in paths {
+        if is_markdown(&path) && !path.ends_with("README.md") {
+            let inner = path.strip_prefix(&top).unwrap_or(&path).with_extension("");
+            files.push((path, inner.display().to_string().replace('/', ":")));
+        } else if !is_incidental(&path) {
+            finder.pass_over(&path, "", "a command or an agent is a .md file");
+        }
+    }
+    files
+}
+
 /// In rising order of precedence.
-fn roots(finder: &Finder) -> Vec<Root> {
-    let environment = &finder.locations.environment;
-    let home = environment.optional_home();
+pub(super) fn roots(finder: &Finder) -> Vec<Root> {
+    let Locations { environment, scope, plugins, discover, .. } = &finder.locations;
     let mut roots = Vec::new();
+    if !discover {
+        return roots;
+    }
     if let Some(folder) = environment.system_folder() {
         roots.push(Root::new(folder.to_owned(), Origin::System));
     }
-    if let Some(user_home) = environment.user_home() {
-        roots.push(Root::new(user_home.join(".claude"), Origin::User));
-    }
-    if let Some(home) = &home {
-        roots.push(Root::new(home.clone(), Origin::User));
-    }
-    for level in finder.locations.scope.levels() {
+    let shared = environment.user_home().map(|home| home.join(".agents"));
+    let homes =
+        [environment.codex_home(), environment.claude_home(), shared, environment.optional_home()];
+    roots.extend(homes.into_iter().flatten().map(|home| Root::new(home, Origin::User)));
+    for level in scope.levels() {
         for name in PROJECT_FOLDERS {
             let folder = level.join(name);
             // When the workspace is the user's home, these folders are the user's own.
@@ -90,11 +129,19 @@ fn roots(finder: &Finder) -> Vec<Root> {
             }
         }
     }
-    if let Some(home) = &home {
-        for folder in finder.entries(&crate::packs::folder(home)) {
-            let origin = Origin::Pack(file_name(&folder));
-            roots.push(Root::new(folder, origin));
-        }
+    roots.retain(|root| scope.has(&root.folder));
+    // What is installed during a session counts at once.
+    let packs =
+        environment.optional_home().map(|home| finder.entries(&crate::packs::folder(&home)));
+    let mut all: Vec<_> = plugins
+        .iter()
+        .filter(|plugin| !plugin.is_pack)
+        .map(|plugin| (plugin.root.clone(), plugin.name.clone()))
+        .collect();
+    all.extend(packs.into_iter().flatten().map(|folder| (folder.clone(), file_name(&folder))));
+    for (folder, name) in all {
+        let plugin = plugins.iter().find(|plugin| plugin.root == folder).cloned();
+        roots.push(Root { plugin, ..Root::new(folder, Origin::Pack(name)) });
     }
     roots
 }
@@ -157,16 +204,26 @@ pub(super) fn check_mentions(finder: &Finder, commands: &[CustomCommand]) {
     }
 }
 
-fn read_command(finder: &Finder, path: &Path, root: &Root) -> Result<CustomCommand, SkipReason> {
+fn read_command(
+    finder: &Finder,
+    path: &Path,
+    name: &str,
+    root: &Root,
+) -> Result<CustomCommand, SkipReason> {
     let origin = &root.origin;
     let document = finder.read(path, owner(origin))?;
-    let name = checked_name(&path.file_stem().unwrap_or_default().to_string_lossy())?;
+    let name = checked_name(&root.prefixed(name))?;
     if builtin_name(&name).is_some() {
         return Err(SkipReason::BuiltinName(name));
     }
     let foreign_file = foreign_file(finder, path, root);
-    let template = Template { foreign_file, ..template(&document, origin)? };
-    let description = description(&document).unwrap_or_else(|| excerpt(&document.body, 60));
+    let template = Template {
+        foreign_file,
+        file: finder.show(path).display().to_string(),
+        text: root.fill_in(&document.body),
+        ..template(&document, origin)?
+    };
+    let description = document.description().unwrap_or_else(|| excerpt(&document.body, 60));
     Ok(CustomCommand::from_template(name, description, hint(&document), origin.clone(), template))
 }
 
@@ -178,14 +235,20 @@ fn read_skill(
 ) -> Result<CustomCommand, SkipReason> {
     let origin = &root.origin;
     let document = finder.read(path, owner(origin))?;
-    let name = checked_name(&document.text("name").unwrap_or_else(|| file_name(folder)))?;
+    let name = checked_name(&root.prefixed(&file_name(folder)))
+        .or_else(|error| checked_name(&root.prefixed(&document.text("name").ok_or(error)?)))?;
     let template = Template {
+        text: root.fill_in(&document.body),
+        file: finder.show(path).display().to_string(),
+        other_name: document.text("name").map(|name| name.replace(' ', "-")),
         folder: Some(finder.show(folder)),
         for_model: document.switch("disable-model-invocation") != Some(true),
         foreign_file: foreign_file(finder, path, root),
         ..template(&document, origin)?
     };
-    let description = description(&document).ok_or(SkipReason::NoDescription)?;
+    let description = document
+        .description()
+        .unwrap_or_else(|| excerpt(document.body.split("\n\n").next().unwrap_or_default(), 200));
     if template.for_user && builtin_name(&name).is_some() {
         finder.skip(path, &SkipReason::BuiltinNameOfSkill(name.clone()));
     }
@@ -206,11 +269,11 @@ fn foreign_file(finder: &Finder, path: &Path, root: &Root) -> Option<String> {
     Some(path.strip_prefix(&scope.project).unwrap_or(path).display().to_string())
 }
 
-fn owner(origin: &Origin) -> Owner {
+pub(super) fn owner(origin: &Origin) -> Owner {
     if *origin == Origin::Project { Owner::Project } else { Owner::User }
 }
 
-fn checked_name(written: &str) -> Result<String, SkipReason> {
+pub(super) fn checked_name(written: &str) -> Result<String, SkipReason> {
     let name = written.replace(' ', "-");
     let is_allowed = |c: char| c.is_alphanumeric() || "-_:".contains(c);
     if name.len() > MAX_NAME_BYTES || !name.chars().all(is_allowed) {
@@ -228,6 +291,9 @@ fn template(document: &Document, origin: &Origin) -> Result<Template, SkipReason
     Ok(Template {
         text: document.body.clone(),
         model: document.text("model").filter(|model| !FOREIGN_MODELS.contains(&model.as_str())),
+        argument_names: document.list("arguments").unwrap_or_default(),
+        file: String::new(),
+        other_name: None,
         folder: None,
         for_user: document.switch("user-invocable").unwrap_or(true),
         for_model: false,
@@ -235,15 +301,6 @@ fn template(document: &Document, origin: &Origin) -> Result<Template, SkipReason
         foreign_file: None,
         allows_shell: document.switch("allow-shell") == Some(true) && !is_pack,
     })
-}
-
-/// The description and the advice on when to use it, on one line.
-fn description(document: &Document) -> Option<String> {
-    let mut description = document.text("description")?;
-    if let Some(when) = document.text("when-to-use") {
-        description = format!("{description} {when}");
-    }
-    Some(head(&description, MAX_DESCRIPTION_CHARS).replace('\n', " "))
 }
 
 fn hint(document: &Document) -> String {

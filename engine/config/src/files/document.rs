@@ -1,27 +1,36 @@
 //! A Markdown file with front matter, as people really write it.
 
+use praisonai_state::words::head;
 use serde_json::{Map, Value};
 
 use crate::values::parse_switch;
 
 const FENCE: &str = "---";
+const MAX_DESCRIPTION_CHARS: usize = 1024;
 /// The keys that mean something in a command, a skill or a rule file.
 const KEYS: &[&str] = &[
     "activation",
     "allow-shell",
     "alwaysapply",
     "argument-hint",
+    "arguments",
     "description",
     "disable-model-invocation",
+    "disallowedtools",
     "globs",
+    "hooks",
+    "maxturns",
     "model",
     "name",
     "paths",
+    "permissionmode",
+    "skills",
+    "tools",
     "user-invocable",
     "when-to-use",
 ];
 /// The keys that do something in Claude Code, and nothing here.
-const FOREIGN_KEYS: &[&str] = &["allowed-tools", "hooks"];
+const FOREIGN_KEYS: &[&str] = &["allowed-tools", "context", "agent"];
 
 /// The text of a Markdown file without its front matter.
 pub fn body_of(text: &str) -> String {
@@ -39,7 +48,7 @@ pub(super) struct Document {
 impl Document {
     /// Without both fences, all of the text is the body.
     pub(super) fn parse(text: &str) -> Self {
-        let text = text.replace("\r\n", "\n");
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let lines: Vec<_> = text.trim_start().split('\n').collect();
         let is_fence = |line: &&str| line.trim_end() == FENCE;
         if let Some((first, rest)) = lines.split_first()
@@ -71,6 +80,33 @@ impl Document {
             value => crate::values::plain_text(value),
         };
         if text.is_empty() { None } else { Some(text) }
+    }
+
+    /// A field as names, from a list or from a text with commas or spaces.
+    pub(super) fn list(&self, key: &str) -> Option<Vec<String>> {
+        let text = self.text(key)?;
+        let mut depth = 0;
+        // What stands in the brackets of `Bash(git add *)` parts nothing.
+        let parts = text.trim_matches(['[', ']']).split(|letter: char| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            depth == 0 && (letter == ',' || letter.is_whitespace())
+        });
+        Some(
+            parts
+                .map(|part| part.trim_matches(['"', '\'']))
+                .filter(|part| !part.is_empty())
+                .map(str::to_owned)
+                .collect(),
+        )
+    }
+
+    /// The description and the advice on when to use it, on one line.
+    pub(super) fn description(&self) -> Option<String> {
+        let mut description = self.text("description")?;
+        if let Some(when) = self.text("when-to-use") {
+            description = format!("{description} {when}");
+        }
+        Some(head(&description, MAX_DESCRIPTION_CHARS).replace('\n', " "))
     }
 
     /// A field as a switch. Any word that does not mean on means off.
@@ -116,15 +152,23 @@ fn is_whole_field(line: &str) -> bool {
     let is_blank = line.trim().is_empty() || line.starts_with('#');
     let is_balanced = line.matches('[').count() == line.matches(']').count()
         && line.matches('"').count().is_multiple_of(2);
-    is_blank || (line.contains(':') && is_balanced)
+    is_blank || line.trim_start().starts_with("- ") || (line.contains(':') && is_balanced)
 }
 
 /// `description: Use when: …` and `argument-hint: [a] [b]` are common, and are not YAML.
 fn parse_loosely(lines: &[&str]) -> Map<String, Value> {
     let mut fields = Map::new();
     for line in lines {
-        if let Some((key, value)) = line.split_once(':') {
-            fields.insert(key.trim().to_owned(), value.trim().trim_matches(['"', '\'']).into());
+        let unquoted = |text: &str| Value::from(text.trim().trim_matches(['"', '\'']));
+        if let Some(item) = line.trim_start().strip_prefix("- ")
+            && let Some(list) = fields.values_mut().next_back()
+        {
+            match list {
+                Value::Array(items) => items.push(unquoted(item)),
+                _ => *list = vec![unquoted(item)].into(),
+            }
+        } else if let Some((key, value)) = line.split_once(':') {
+            fields.insert(key.trim().to_owned(), unquoted(value));
         }
     }
     fields
@@ -139,6 +183,7 @@ mod tests {
         for (text, name, body) in [
             ("---\nname: a\n---\nBody", Some("a"), "Body"),
             ("\n--- \r\nname: a\r\n---\r\n\r\nOne\r\nTwo\r\n", Some("a"), "One\nTwo"),
+            ("---\rname: a\r---\rOne\rTwo", Some("a"), "One\nTwo"),
             ("---\n---\nBody\n---\nMore", None, "Body\n---\nMore"),
             ("---\nname: a\nBody", None, "---\nname: a\nBody"),
             ("Body\n---\nname: a\n---", None, "Body\n---\nname: a\n---"),
@@ -158,6 +203,7 @@ mod tests {
             ("argument-hint: [a, b]", Some("[a, b]")),
             ("argument-hint: [a] [b]", Some("[a] [b]")),
             ("x: Use when: always\nargument-hint: 'quoted'", Some("quoted")),
+            ("argument-hint:\n  - **/*.ts\n  - b", Some("[**/*.ts, b]")),
             ("argument-hint:", None),
             ("argument-hint: ' '", None),
         ] {

@@ -1,6 +1,6 @@
 //! Opens the user's Markdown files safely, and keeps note of those that were skipped.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,11 +14,14 @@ use praisonai_workspace::permissions::RuleError;
 use praisonai_workspace::{Extent, PathError, Policy};
 
 use super::document::Document;
+use crate::foreign::plugins::Plugin;
 use crate::scope::{Scope, line_with};
 use crate::trust::TrustedTemplates;
-use crate::{Environment, Problem};
+use crate::{Environment, NamedFile, Problem};
 
 const MAX_BYTES: u64 = 1 << 20;
+/// A link may lead into any tree, so no more folders than these are looked into.
+const MAX_FOLDERS: usize = 1000;
 
 /// Where to look, and how much to take.
 pub(crate) struct Locations {
@@ -31,6 +34,10 @@ pub(crate) struct Locations {
     pub(crate) trusted: bool,
     /// The commands and skills that the user has agreed to.
     pub(crate) templates: TrustedTemplates,
+    /// The project's files that the user has trusted along with its settings.
+    pub(crate) trusted_files: Vec<NamedFile>,
+    /// The plugins and the packs.
+    pub(crate) plugins: Vec<Plugin>,
     /// Whether to look for commands and skills in the usual folders.
     pub(crate) discover: bool,
     /// More folders, each a skill or a folder of skills.
@@ -79,8 +86,12 @@ pub(super) enum SkipReason {
     BadName(String),
     #[error("it is empty")]
     Empty,
-    #[error("a skill needs a `description` in its front matter")]
+    #[error("an agent needs a `description` in its front matter")]
     NoDescription,
+    #[error("only its `hooks`, which run only from settings and the config")]
+    OwnHooks,
+    #[error("it does not fit into what is left of rules.max_chars")]
+    NoRoom,
 }
 
 /// What is wrong with a file. Its line is looked for only if someone asks.
@@ -157,7 +168,29 @@ impl Finder {
         for (near, reason) in &document.ignored {
             self.pass_over(path, near, reason);
         }
+        if document.text("hooks").is_some() {
+            self.skip_named_in(path, "hooks", path, &SkipReason::OwnHooks);
+        }
         Ok(document)
+    }
+
+    /// The files in a folder at any depth, in name order. Links are followed.
+    pub(super) fn files_under(&self, folder: &Path) -> Vec<PathBuf> {
+        let (mut files, mut seen) = (Vec::new(), HashSet::new());
+        let mut waiting = self.entries(folder);
+        waiting.reverse();
+        while let Some(path) = waiting.pop() {
+            let is_markdown = path.extension().is_some_and(|extension| extension == "md");
+            if is_markdown || !path.is_dir() {
+                files.push(path);
+            } else if !is_incidental(&path)
+                && seen.len() < MAX_FOLDERS
+                && seen.insert(path.canonicalize().ok())
+            {
+                waiting.extend(self.entries(&path).into_iter().rev());
+            }
+        }
+        files
     }
 
     /// The entries of a folder, in name order. Most of the folders that are tried do not exist.

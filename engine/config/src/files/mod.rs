@@ -1,5 +1,6 @@
 //! The user's commands, skills and rule files, found on disk when the engine asks for them.
 
+mod agents;
 mod commands;
 mod document;
 mod finder;
@@ -9,7 +10,7 @@ use std::io;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use praisonai_runtime::{CustomCommand, TrustRequest, UserFiles};
+use praisonai_runtime::{CustomAgent, CustomCommand, Hook, TrustRequest, UserFiles};
 use praisonai_state::event::Fact;
 
 pub(crate) use self::commands::PROJECT_FOLDERS;
@@ -22,17 +23,24 @@ use crate::Problem;
 pub(crate) struct FilesOnDisk {
     finder: Finder,
     /// A refresh swaps in an empty cell, so it never waits for a reader that is filling the old one.
-    commands: Mutex<Arc<OnceLock<Arc<[CustomCommand]>>>>,
+    commands: Cache<CustomCommand>,
+    agents: Cache<CustomAgent>,
 }
+
+type Cache<T> = Mutex<Arc<OnceLock<Arc<[T]>>>>;
 
 impl FilesOnDisk {
     pub(crate) fn new(locations: Locations) -> Self {
-        Self { finder: Finder::new(locations), commands: Mutex::default() }
+        Self {
+            finder: Finder::new(locations),
+            commands: Mutex::default(),
+            agents: Mutex::default(),
+        }
     }
 
     /// What is wrong with the commands, the skills, and the rule files that have applied so far.
     pub(crate) fn problems(&self) -> Vec<Problem> {
-        self.commands();
+        self.agents();
         rules::facts(&self.finder, &[]);
         self.finder.problems()
     }
@@ -45,6 +53,18 @@ impl FilesOnDisk {
 
     pub(crate) fn all_rule_files(&self) -> Vec<String> {
         rules::all_files(&self.finder)
+    }
+
+    /// Tells the model which agents of the user's it may hand work to, if there are any.
+    fn agents_fact(&self) -> Option<Fact> {
+        let agents = self.agents();
+        agents.first()?;
+        let mut text =
+            "When a task fits one of the user's agents, hand it over with delegate:".to_owned();
+        for CustomAgent { name, description, .. } in agents.iter() {
+            text += &format!("\n- {name}: {description}");
+        }
+        Some(Fact { name: "agents".to_owned(), text })
     }
 
     /// Tells the model which skills it may load, if there are any.
@@ -70,17 +90,30 @@ impl UserFiles for FilesOnDisk {
         cell.get_or_init(|| commands::find_all(&self.finder).into()).clone()
     }
 
+    fn agents(&self) -> Arc<[CustomAgent]> {
+        let cell = self.agents.lock().clone();
+        cell.get_or_init(|| agents::find_all(&self.finder, &self.commands()).into()).clone()
+    }
+
+    fn changed_script_of(&self, hook: &Hook) -> Option<String> {
+        let Locations { trusted_files, workspace, .. } = &self.finder.locations;
+        let mut files = trusted_files.iter().filter(|_| !workspace.is_confined());
+        Some(files.find(|file| file.has_changed_for(&hook.written()))?.name.clone())
+    }
+
     fn facts(&self, touched: &[String]) -> Vec<Fact> {
         let mut facts = rules::facts(&self.finder, touched);
         if let Some(skills) = self.skills_fact() {
             facts.push(skills);
         }
+        facts.extend(self.agents_fact());
         facts
     }
 
     fn refresh(&self) {
         self.finder.refresh();
         *self.commands.lock() = Arc::default();
+        *self.agents.lock() = Arc::default();
     }
 
     fn take_problems(&self) -> Vec<String> {

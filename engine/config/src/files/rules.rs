@@ -5,14 +5,18 @@ use std::path::{Path, PathBuf};
 
 use globset::Glob;
 use praisonai_state::event::Fact;
-use praisonai_state::words::head;
 
 use super::document::Document;
 use super::finder::{Finder, Locations, Owner, SkipReason, is_incidental};
 
+/// Beside this file, `AGENTS.md` does not count.
+const OVERRIDE: &str = "AGENTS.override.md";
 const FILES: &[&str] = &[
     "AGENTS.md",
+    OVERRIDE,
+    "AGENTS.local.md",
     "CLAUDE.md",
+    ".claude/CLAUDE.md",
     "CLAUDE.local.md",
     "GEMINI.md",
     ".cursorrules",
@@ -23,7 +27,6 @@ const FILES: &[&str] = &[
 const FOLDERS: &[&str] = &[".praisonai/rules", ".claude/rules", ".cursor/rules", ".windsurf/rules"];
 /// The extensions of the files that count in those folders.
 const EXTENSIONS: [&str; 3] = ["md", "mdc", "txt"];
-const MAX_FILE_CHARS: usize = 12_000;
 const MAX_IMPORT_DEPTH: usize = 5;
 
 /// Each rule file is a fact of its own, so one that comes to apply later is a new message.
@@ -81,8 +84,18 @@ fn user_files(finder: &Finder) -> Vec<PathBuf> {
         Some(home) => files_in(finder, &home, &["rules"]),
         None => Vec::new(),
     };
-    if let Some(user_home) = environment.user_home() {
-        paths.push(user_home.join(".claude/CLAUDE.md"));
+    paths.extend(environment.claude_system_folder().map(|folder| folder.join("CLAUDE.md")));
+    if let Some(home) = environment.claude_home().filter(|home| home.exists()) {
+        paths.push(home.join("CLAUDE.md"));
+        paths.extend(rules_under(finder, &home.join("rules")));
+    }
+    if let Some(home) = environment.codex_home() {
+        paths.extend(
+            [OVERRIDE, "AGENTS.md"]
+                .map(|name| home.join(name))
+                .into_iter()
+                .find(|path| path.exists()),
+        );
     }
     paths
 }
@@ -100,13 +113,20 @@ fn project_folders(finder: &Finder, touched: &[String]) -> Vec<PathBuf> {
 /// The paths in `folder` where a rule file may be: the well-known names, and then `subfolders`.
 fn files_in(finder: &Finder, folder: &Path, subfolders: &[&str]) -> Vec<PathBuf> {
     let mut paths: Vec<_> = FILES.iter().map(|name| folder.join(name)).collect();
+    if finder.locations.scope.has(&folder.join(OVERRIDE)) {
+        paths.remove(0);
+    }
     for subfolder in subfolders {
-        for path in finder.entries(&folder.join(subfolder)) {
-            if has_rule_extension(&path) {
-                paths.push(path);
-            } else if !is_incidental(&path) {
-                finder.pass_over(&path, "", "it is no .md, .mdc or .txt file");
-            }
+        paths.extend(rules_under(finder, &folder.join(subfolder)));
+    }
+    paths
+}
+
+fn rules_under(finder: &Finder, folder: &Path) -> Vec<PathBuf> {
+    let mut paths = finder.files_under(folder);
+    for other in paths.extract_if(.., |path| !has_rule_extension(path)) {
+        if !is_incidental(&other) {
+            finder.pass_over(&other, "", "it is no .md, .mdc or .txt file");
         }
     }
     paths
@@ -131,20 +151,16 @@ impl Collector<'_> {
     /// Adds a file, if it exists and applies, and then the files that it imports.
     fn add(&mut self, path: &Path, owner: Owner, depth: usize) {
         let Some(body) = self.read_if_it_applies(path, owner, depth) else { return };
-        let kept = head(&body, MAX_FILE_CHARS.min(self.room));
-        self.room -= kept.chars().count();
+        let Some(room) = self.room.checked_sub(body.chars().count()) else {
+            return self.finder.skip(path, &SkipReason::NoRoom);
+        };
+        self.room = room;
 
         let name = self.name(path);
-        let mut text = format!("Follow these instructions, from {name}:\n{kept}");
-        if kept.len() < body.len() {
-            let line = body[kept.rfind('\n').map_or(0, |end| end + 1)..].lines().next();
-            let reason = format!("it is cut short, after {} characters", kept.chars().count());
-            self.finder.pass_over(path, line.unwrap_or_default(), reason);
-            text += "\n[Cut short. Read the file for the rest.]";
-        }
+        let text = format!("Follow these instructions, from {name}:\n{body}");
         self.facts.push(Fact { name: format!("rules:{name}"), text });
 
-        for import in imports(kept) {
+        for import in imports(&body) {
             let imported = self.resolve_import(import, path);
             if self.is_users_own(import, &imported) {
                 tracing::debug!("Skipped @{import} in {name}: it is outside the project");
@@ -185,10 +201,6 @@ impl Collector<'_> {
             return None;
         }
         if !self.seen.insert(path.canonicalize().ok()?) {
-            return None;
-        }
-        if self.room == 0 {
-            self.finder.pass_over(path, "", "rules.max_chars is used up");
             return None;
         }
         // In prose, `@src/` points at a folder and imports nothing.
