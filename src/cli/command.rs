@@ -1,5 +1,6 @@
 //! `praisonai command …`: the user's own slash commands.
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -24,8 +25,15 @@ pub enum Action {
     },
     /// Print a command's template
     Show { name: String },
-    /// Add a pack: a folder or git repository with `commands/` or `skills/`
-    Install { source: String },
+    /// Add a pack: a folder or git repository with `commands/` or `skills/`, a plugin or a marketplace
+    Install {
+        source: String,
+        /// Of a marketplace, the plugins to take. By default it is all
+        plugins: Vec<String>,
+        /// Agree to the hooks and servers that it would run
+        #[arg(long)]
+        agree: bool,
+    },
     /// Remove a pack
     Uninstall { name: String },
 }
@@ -35,7 +43,9 @@ pub fn run(action: Action, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
     let text = match action {
         Action::List { all, verbose } => list(&extensions, all, verbose)?,
         Action::Show { name } => show(&extensions, &name)?,
-        Action::Install { source } => install(&source, config.environment())?,
+        Action::Install { source, plugins, agree } => {
+            install(&source, &plugins, agree, config.environment())?
+        }
         Action::Uninstall { name } => {
             packs::uninstall(&name, config.environment())?;
             format!("Removed {name}")
@@ -78,12 +88,34 @@ fn show(extensions: &Extensions, name: &str) -> anyhow::Result<String> {
     })
 }
 
-fn install(source: &str, environment: &Environment) -> anyhow::Result<String> {
-    let pack = packs::install(source, environment)?;
-    for link in &pack.skipped_links {
-        console::note(&format!("Skipped {}: a pack holds no links.", link.display()));
+fn install(
+    source: &str,
+    plugins: &[String],
+    agrees: bool,
+    environment: &Environment,
+) -> anyhow::Result<String> {
+    let fetched = packs::fetch(source, plugins, environment)?;
+    let mut installed = Vec::new();
+    for pack in &fetched.packs {
+        for link in &pack.skipped_links {
+            console::note(&format!("Skipped {}: a pack holds no links.", link.display()));
+        }
+        pack.problems.iter().for_each(console::warn);
+        if !pack.programs.is_empty() {
+            console::note(&format!(
+                "{} would run these, outside the sandbox:\n  {}",
+                pack.name,
+                pack.programs.join("\n  ")
+            ));
+        }
+        installed.push(format!("Installed {} ({})", pack.name, counted(pack.files, "file")));
     }
-    Ok(format!("Installed {} ({})", pack.name, counted(pack.files, "file")))
+    if !agrees && fetched.packs.iter().any(|pack| !pack.programs.is_empty()) {
+        let is_agreed = std::io::stdin().is_terminal() && console::confirm("Install?")?;
+        anyhow::ensure!(is_agreed, "Nothing was installed. To agree to that, pass --agree.");
+    }
+    fetched.install()?;
+    Ok(installed.join("\n"))
 }
 
 /// The commands, with the MCP servers started for long enough to name their prompts.

@@ -74,6 +74,11 @@ pub fn run(arguments: &Arguments, environment: &Environment) -> anyhow::Result<E
             Err(_) if report.has_fault() => {}
             Err(error) => return Err(error.into()),
         }
+    } else if !arguments.strict
+        && let Ok(config) = arguments.flags.load(environment)
+    {
+        // The lint has named whatever keeps this from being listed.
+        list_setup(&config, &mut report).ok();
     }
     // A reader that stops early must not turn a failure into a pass.
     report.print().ok();
@@ -108,6 +113,24 @@ fn check_setup(
     Ok(())
 }
 
+/// Lists all that a launch would have, and all that was found and is not honoured.
+fn list_setup(config: &LoadedConfig, report: &mut Report) -> anyhow::Result<()> {
+    let setup = Setup::of(config.clone())?;
+    let inventory = setup.inventory();
+    for kind in inventory.chunk_by(|one, next| one.0 == next.0) {
+        let lines: Vec<_> = kind.iter().map(|(_, line)| line.as_str()).collect();
+        report.add(kind[0].0, Good(lines.join("\n")));
+    }
+    for Problem { text, .. } in setup.problems() {
+        let text = setup.relative(&text);
+        let is_told = |(_, finding): &(String, Finding)| matches!(finding, Note(told) | Bad(told) if told.ends_with(&text) || setup.relative(told) == text);
+        if !report.0.iter().any(is_told) {
+            report.add("Setup", Note(text));
+        }
+    }
+    Ok(())
+}
+
 /// Checks all that a launch needs from this machine and beyond.
 fn check_launch(
     config: &LoadedConfig,
@@ -119,6 +142,7 @@ fn check_launch(
             report.add("Config", Note(warning));
         }
     }
+    list_setup(config, report)?;
     check_provider(config, report)?;
     match check_store(config.environment()) {
         Ok(finding) => report.add("Store", finding),

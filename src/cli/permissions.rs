@@ -35,7 +35,9 @@ pub fn run(action: Action, config: &LoadedConfig) -> anyhow::Result<ExitCode> {
     let report = match action {
         Action::List { json: true } => {
             let rules = &effects.workspace.rules;
-            console::say_json(&json!({"saved": rules.saved()?, "configured": rules.configured}))?;
+            console::say_json(
+                &json!({"saved": rules.saved()?, "configured": ([&rules.configured[..], &rules.adopted].concat())}),
+            )?;
             return Ok(ExitCode::SUCCESS);
         }
         Action::List { json: false } => Report::Rules { rules: effects.list_rules(&[])? },
