@@ -26,7 +26,7 @@ pub(crate) struct ScriptAgent<'a> {
     pub(crate) shell: Arc<ScriptedShell>,
     /// It gets each permission rule that is met.
     pub(crate) met_rules: Arc<Mutex<Vec<Rule>>>,
-    /// A permission rule or a server of the project that is to be left out.
+    /// A permission rule, a hook or a server of the project that is to be left out.
     pub(crate) without: Option<&'a Part>,
 }
 
@@ -80,6 +80,9 @@ impl ScriptAgent<'_> {
             .services(Services::NONE);
         if let Some(Part::Permission { rule, .. }) = self.without {
             builder = builder.without_rule(rule.clone());
+        }
+        if let Some(Part::Hook { event, command, .. }) = self.without {
+            builder = builder.without_hook(*event, command);
         }
         let mut agent = builder.build()?;
         self.apply_script_settings(&mut agent, &config);

@@ -23,6 +23,8 @@ pub(crate) enum Subject {
     Events,
     /// The tool calls among those events.
     Tools,
+    /// The runs of hooks among those events.
+    Hooks,
     /// The notices and errors among those events, as one text.
     Output,
     /// The text of the latest turn.
@@ -107,6 +109,7 @@ impl Expectation {
         let subject = match key {
             "events" => Subject::Events,
             "tools" => Subject::Tools,
+            "hooks" => Subject::Hooks,
             "output" => Subject::Output,
             "reply" => Subject::Reply,
             "request" => Subject::Request,

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
 use praisonai_config::{Entry, Part, Setup};
-use praisonai_state::event::{Outcome, ToolCompleted};
+use praisonai_runtime::INSTRUCTIONS;
+use praisonai_state::event::{HookEvent, Outcome, ToolCompleted};
 use praisonai_state::{Attachment, Call, Event, EventKind, Input};
 use praisonai_tools::{SKILL_TOOL, mcp};
 use praisonai_workspace::permissions::Rule;
@@ -20,6 +21,8 @@ pub(crate) struct Given {
     pub(crate) files: BTreeMap<String, String>,
     /// The tools that were called while they were on offer.
     pub(crate) tools: BTreeSet<String>,
+    /// The hooks that have run, each by its event and its command.
+    pub(crate) hooks: BTreeSet<(HookEvent, String)>,
 }
 
 /// The name of the command in a typed line, and its arguments.
@@ -40,9 +43,25 @@ impl Given {
             match &event.kind {
                 EventKind::PromptFrozen(prompt) => {
                     facts = &prompt.facts;
+                    for part in parts {
+                        if let Part::Agent { name, file } = part
+                            && event.agent_name.as_ref() == Some(name)
+                        {
+                            let tools: Vec<_> =
+                                prompt.tools.iter().map(|tool| tool.name.as_str()).collect();
+                            let own = prompt
+                                .instructions
+                                .strip_prefix(INSTRUCTIONS)
+                                .unwrap_or(&prompt.instructions);
+                            given.add(file, &format!("{}\ntools: {}", own.trim(), tools.join(" ")));
+                        }
+                    }
                     offered.extend(prompt.tools.iter().map(|tool| tool.name.as_str()));
                 }
                 EventKind::FactChanged(fact) => facts = std::slice::from_ref(fact),
+                EventKind::HookRan(ran) => {
+                    given.hooks.insert((ran.event, ran.command.clone()));
+                }
                 EventKind::MessageSubmitted(input) => given.add_command(input, parts),
                 EventKind::ReplyReceived(reply) => {
                     calls.extend(reply.calls().map(|call| ((&event.run_id, &call.id), call)));
@@ -134,6 +153,15 @@ impl Given {
             match part {
                 Part::Permission { rule, .. } if met.contains(rule) => {
                     self.add(&config, &format!("rule met: {} {}", rule.action, rule.pattern));
+                }
+                Part::Hook { event, command, origin }
+                    if self.hooks.contains(&(*event, command.clone())) =>
+                {
+                    let file = origin.rsplit_once(':').map_or(&**origin, |(file, _line)| file);
+                    self.add(file, &format!("hook run: {event} {command}"));
+                    for (script, digest) in setup.scripts_in(command) {
+                        self.add(script, &format!("run by a hook, with the text {digest:.8}"));
+                    }
                 }
                 Part::Server { name, file, settings } if self.has_used_server(name) => {
                     self.add(

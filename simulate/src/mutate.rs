@@ -107,6 +107,8 @@ impl Baseline {
             Part::Skill { file, .. } => is_given(file) || sees_lists,
             // The sandbox holds commands to the rules by itself.
             Part::Permission { rule, .. } => rules.contains(rule) || runs_commands,
+            Part::Hook { event, command, .. } => given.hooks.contains(&(*event, command.clone())),
+            Part::Agent { file, .. } => is_given(file) || sees_lists,
             Part::Server { name, .. } => given.has_used_server(name),
         }
     }

@@ -31,6 +31,7 @@ pub(crate) fn observe(expectation: &Expectation, harness: &Harness, events: &[Ev
     match &expectation.subject {
         Subject::Events => events.iter().flat_map(event_value).collect(),
         Subject::Tools => tool_calls(events),
+        Subject::Hooks => events.iter().filter_map(hook_run).collect(),
         Subject::Trace => tree_of(events).into(),
         Subject::Output => output(events).into(),
         Subject::Reply => {
@@ -84,6 +85,21 @@ fn tool_calls(events: &[Event]) -> Value {
         }
     }
     calls.into()
+}
+
+fn hook_run(event: &Event) -> Option<Value> {
+    let EventKind::HookRan(ran) = &event.kind else { return None };
+    let output = ran.output.clone().unwrap_or_default();
+    Some(json!({
+        "event": ran.event,
+        "command": ran.command,
+        "subject": ran.subject,
+        "decision": ran.decision,
+        "reason": ran.reason,
+        "exit_code": output.exit_code,
+        "stdout": output.stdout,
+        "stderr": output.stderr,
+    }))
 }
 
 fn tool_call(call: &ToolCompleted) -> Value {

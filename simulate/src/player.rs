@@ -46,6 +46,8 @@ pub(crate) enum Halt {
     Resume(#[from] OpenError),
     #[error("no result for the command `{0}`. Add it under `commands:`, or pass --run-commands")]
     UnscriptedCommand(String),
+    #[error("no result for the {0}. Add it under `hooks:`, or pass --run-commands")]
+    UnscriptedHook(String),
     #[error("there is no run `{0}`. Use `current`, or run-1, run-2 and so on")]
     UnknownRun(RunId),
     #[error(transparent)]
@@ -70,7 +72,11 @@ impl Halt {
     fn is_script_error(&self) -> bool {
         matches!(
             self,
-            Self::UnscriptedCommand(_) | Self::UnknownRun(_) | Self::Keys(_) | Self::Edit(_)
+            Self::UnscriptedCommand(_)
+                | Self::UnscriptedHook(_)
+                | Self::UnknownRun(_)
+                | Self::Keys(_)
+                | Self::Edit(_)
         )
     }
 }
@@ -335,6 +341,9 @@ impl Player<'_> {
     fn audit(&mut self) -> Result<(), Halt> {
         if let Some(command) = self.shell.take_unscripted() {
             return Err(Halt::UnscriptedCommand(command));
+        }
+        if let Some(hook) = self.shell.take_unscripted_hook() {
+            return Err(Halt::UnscriptedHook(hook));
         }
         if let Some(mock) = &self.mock
             && let Some(refusal) = mock.take_refusals().into_iter().next()

@@ -147,7 +147,8 @@ async fn run(
     mock_config.seed = options.seed.unwrap_or(mock_config.seed);
     let mock = Arc::new(MockProvider::new(mock_config)?);
     let real_shell = options.shell.as_ref().map(|shell| RealShell::new(shell, &world));
-    let shell = Arc::new(ScriptedShell::new(script.commands.clone(), real_shell));
+    let shell =
+        Arc::new(ScriptedShell::new(script.commands.clone(), script.hooks.clone(), real_shell));
     let met_rules = Arc::<Mutex<_>>::default();
     let agent = ScriptAgent {
         script,

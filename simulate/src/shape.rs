@@ -27,6 +27,16 @@ const DENIAL: Shape = Map(&[
     ("pattern", Text),
     ("reason", Text),
 ]);
+const HOOK: Shape = Map(&[
+    ("event", Text),
+    ("command", Text),
+    ("subject", Text),
+    ("decision", Any),
+    ("reason", Text),
+    ("exit_code", Number),
+    ("stdout", Text),
+    ("stderr", Text),
+]);
 const CALL: Shape = Map(&[
     ("tool", Text),
     ("target", Text),
@@ -105,6 +115,7 @@ pub(crate) const KEYS: &[(&str, Shape)] = &[
     ("recent_runs", List(&RUN)),
     ("events", List(&EVENT)),
     ("tools", List(&CALL)),
+    ("hooks", List(&HOOK)),
     ("reply", Text),
     ("output", Text),
     ("request", REQUEST),

@@ -9,13 +9,15 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
+use praisonai_state::event::{HookEvent, HookOutput};
 use praisonai_workspace::sandbox::{Places, Profile};
-use praisonai_workspace::shell::{Ending, Finished, Job, Shell, SystemShell};
+use praisonai_workspace::shell::{Ending, Finished, HookJob, Job, Shell, SystemShell};
 use praisonai_workspace::{Running, ToolError, blocking};
 use serde::Deserialize;
 use tokio::sync::oneshot;
 use tokio::time::{sleep, timeout};
 
+use super::ScriptedHook;
 use crate::values::Seconds;
 use crate::world::World;
 
@@ -38,6 +40,10 @@ pub(crate) struct ScriptedCommand {
 
 pub(crate) struct ScriptedShell {
     commands: BTreeMap<String, ScriptedCommand>,
+    /// The runs of hooks that have not been played yet.
+    hooks: Mutex<Vec<ScriptedHook>>,
+    /// The hooks that were to run and have no result. Each fails the simulation.
+    unscripted_hooks: Mutex<Vec<String>>,
     /// Runs the commands that the script has no result for, if the user has allowed that.
     real: Option<RealShell>,
     /// How many commands it has been given that were free to change something.
@@ -81,9 +87,17 @@ impl RealShell {
 impl ScriptedShell {
     pub(crate) fn new(
         commands: BTreeMap<String, ScriptedCommand>,
+        hooks: Vec<ScriptedHook>,
         real: Option<RealShell>,
     ) -> Self {
-        Self { commands, real, count: AtomicUsize::new(0), unscripted: Mutex::default() }
+        Self {
+            commands,
+            hooks: Mutex::new(hooks),
+            unscripted_hooks: Mutex::default(),
+            real,
+            count: AtomicUsize::new(0),
+            unscripted: Mutex::default(),
+        }
     }
 
     pub(crate) fn commands_given(&self) -> usize {
@@ -92,6 +106,10 @@ impl ScriptedShell {
 
     pub(crate) fn take_unscripted(&self) -> Option<String> {
         self.unscripted.lock().pop()
+    }
+
+    pub(crate) fn take_unscripted_hook(&self) -> Option<String> {
+        self.unscripted_hooks.lock().pop()
     }
 
     /// Gives the script's result for a command, or else passes it to `run_for_real` if it may.
@@ -118,6 +136,24 @@ impl ScriptedShell {
 impl Shell for ScriptedShell {
     fn run(&self, job: Job, running: Running) -> Pending {
         self.answer(job, running, run_on_this_clock)
+    }
+
+    /// Where commands may really run, hooks do, so that a script tests what they decide now.
+    fn run_hook(&self, hook: HookJob, running: Running) -> BoxFuture<'static, HookOutput> {
+        if let Some(real) = &self.real {
+            self.count.fetch_add(1, Ordering::Relaxed);
+            return hook.run_as(|job| real.shell.run(real.confine(job), running));
+        }
+        let mut hooks = self.hooks.lock();
+        let played =
+            hooks.iter().position(|it| it.event == hook.event && it.command == hook.written);
+        // Nothing that a script could check follows the end of its session.
+        if played.is_none() && hook.event != HookEvent::SessionEnd {
+            self.unscripted_hooks.lock().push(format!("{} hook `{}`", hook.event, hook.written));
+        }
+        let passed = HookOutput { exit_code: Some(0), ..HookOutput::default() };
+        let output = played.map_or(passed, |index| hooks.remove(index).into());
+        async { output }.boxed()
     }
 
     fn run_in_background(&self, job: Job, running: Running) -> Pending {

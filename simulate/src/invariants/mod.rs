@@ -33,7 +33,8 @@ pub(crate) struct Invariants {
 
 impl Invariants {
     pub(crate) fn new(effects: &Effects) -> Self {
-        let has_rules = !effects.workspace.rules.configured.is_empty();
+        let rules = &effects.workspace.rules;
+        let has_rules = !rules.configured.is_empty() || !rules.adopted.is_empty();
         Self { calls: CallWatcher::new(has_rules), ..Self::default() }
     }
 

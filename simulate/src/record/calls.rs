@@ -118,6 +118,7 @@ impl Recorder<'_> {
             self.steps.append(&mut turn.held_changes);
             // What is expected counts from the latest line.
             turn.expected_tools.clear();
+            turn.expected_hooks.clear();
             turn.requests_before_line = self.replies.requests();
         }
 
@@ -191,7 +192,7 @@ impl Recorder<'_> {
         let is_decided_alike = match &done.result.denial {
             // A script has no home.
             Some(Denial::Rule { pattern }) => !pattern.contains('~'),
-            Some(Denial::RejectMode | Denial::Unattended) => true,
+            Some(Denial::RejectMode | Denial::Unattended | Denial::Hook { .. }) => true,
             Some(Denial::ReadOnly | Denial::User { .. }) | None => false,
         };
         self.pins_denials && is_unchanged && is_decided_alike

@@ -8,6 +8,7 @@
 mod briefing;
 mod calls;
 mod files;
+mod hooks;
 mod outline;
 mod permissions;
 mod project;
@@ -22,8 +23,9 @@ use std::path::Path;
 use praisonai_runtime::Effects;
 use praisonai_state::Event;
 use praisonai_state::words::{REDACTED, TOKEN_PATTERN};
+use praisonai_tools::mcp;
 use praisonai_workspace::files::is_ignored;
-use praisonai_workspace::permissions::RuleError;
+use praisonai_workspace::permissions::{Rule, RuleError};
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -112,11 +114,19 @@ pub fn record(
         drafts.iter().enumerate().find_map(|(index, draft)| Some((index, session.replay(draft)?)));
     let mut draft = drafts.swap_remove(replays.as_ref().map_or(0, |(index, _)| *index));
     let (mut changed, mut ignored) = (Vec::new(), Vec::new());
+    // The team needs only those of the user's own rules that made a difference. Another agent's
+    // settings may have hundreds.
+    if let Some((_, met)) = &replays
+        && let Some(rules) = draft.script.get_mut("permissions").and_then(Value::as_object_mut)
+    {
+        let is_among =
+            |rules: &[Rule], pattern: &str| rules.iter().any(|rule| rule.pattern == pattern);
+        let adopted = &effects.workspace.rules.adopted;
+        rules.retain(|pattern, _| {
+            is_among(&met.rules, pattern) || (project.is_none() && !is_among(adopted, pattern))
+        });
+    }
     if let (Some(project), Some((_, met))) = (project, replays) {
-        // The team needs only those of the user's own rules that made a difference.
-        if let Some(rules) = draft.script.get_mut("permissions").and_then(Value::as_object_mut) {
-            rules.retain(|pattern, _| met.rules.iter().any(|rule| rule.pattern == *pattern));
-        }
         let mut had = json!(Given::of(events, &project.parts).files);
         session.clean(&mut had, &project.top.to_string_lossy());
         let is_lacking = |file: &&String| is_ignored(&project.top, Path::new(file));
@@ -154,7 +164,20 @@ impl Session<'_> {
             .iter()
             .map(|text| self.secret.replace_all(text, REDACTED).into_owned())
             .collect();
-        let mut script = recorder.into_script(&self.effects.workspace.rules.all()?);
+        let mut rules = self.effects.workspace.rules.all()?;
+        // Such a rule may name a server that is not there, which a script may not.
+        let is_idle = |rule: &Rule| {
+            rule.tool_name().is_some_and(|name| {
+                mcp::is_server_tool(name)
+                    && !recorder
+                        .called_tools
+                        .iter()
+                        .any(|tool| tool.starts_with(name.trim_end_matches('*')))
+            })
+        };
+        rules
+            .retain(|rule| !(self.effects.workspace.rules.adopted.contains(rule) && is_idle(rule)));
+        let mut script = recorder.into_script(&rules);
         self.clean(&mut script, &top);
         Ok(Draft { script, quoted, left_out })
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use praisonai_state::event::{Purpose, RunKind, Switch};
+use praisonai_state::event::{HookEvent, Purpose, RunKind, Switch};
 use praisonai_state::ui::Run;
 use praisonai_state::{Attachment, Call, Event, EventKind, RunId, State, ToolSpec};
 use praisonai_tools::{Toolbox, Workspace};
@@ -53,6 +53,8 @@ pub(super) struct Recorder<'a> {
     pub(super) replayed_calls: Vec<Value>,
     /// The calls that run again, and that no equal call among those above is yet told to skip.
     pub(super) real_calls: Vec<Call>,
+    /// The script's `hooks`.
+    pub(super) played_hooks: Vec<Value>,
     /// The patterns that the session's own answers saved as rules.
     pub(super) granted: Vec<String>,
     /// The rules that were saved before the session, and that it removed.
@@ -84,6 +86,7 @@ impl<'a> Recorder<'a> {
             replies: Replies::default(),
             replayed_calls: Vec::new(),
             real_calls: Vec::new(),
+            played_hooks: Vec::new(),
             granted: Vec::new(),
             removed: Vec::new(),
             turn: None,
@@ -93,6 +96,11 @@ impl<'a> Recorder<'a> {
             recorder.record_briefing(event);
             recorder.record_permissions(event);
             recorder.record_run_event(event);
+            if let EventKind::HookRan(ran) = &event.kind
+                && ran.event != HookEvent::SessionEnd
+            {
+                recorder.record_hook(ran);
+            }
             let allowed = recorder.state.ui.allowed.clone();
             recorder.state.apply(event);
             recorder.record_launch_rules(event, &allowed);
@@ -147,6 +155,7 @@ impl<'a> Recorder<'a> {
         script["server_tools"] = server_tools;
         script["commands"] = self.commands.into();
         script["calls"] = self.replayed_calls.into_iter().filter(|call| !call.is_null()).collect();
+        script["hooks"] = self.played_hooks.into();
         script["files"] = self.files.initial.into();
         without_empty_fields(script)
     }

@@ -34,6 +34,7 @@ pub(super) struct RecordedTurn {
     pub(super) expected_tools: Vec<Value>,
     /// What its last step expects under `files`.
     pub(super) expected_files: Map<String, Value>,
+    pub(super) expected_hooks: Vec<Value>,
     /// The index of its latest command among the calls that are played back.
     pub(super) latest_command: Option<usize>,
     waiting_for: Option<Wait>,
@@ -61,6 +62,7 @@ impl RecordedTurn {
             reads: HashSet::new(),
             expected_tools: Vec::new(),
             expected_files: Map::new(),
+            expected_hooks: Vec::new(),
             latest_command: None,
             waiting_for: None,
         }
@@ -168,6 +170,7 @@ impl Recorder<'_> {
         let mut expected = json!({
             "events": events,
             "tools": turn.expected_tools,
+            "hooks": turn.expected_hooks,
             "files": turn.expected_files,
         });
         match ending {

@@ -23,7 +23,7 @@ pub(crate) use self::action::{Action, Always, Condition};
 pub use self::error::ScriptError;
 use self::error::{Problem, StepProblem};
 use self::source::Source;
-use crate::effects::{ReplayedCall, ScriptedCommand};
+use crate::effects::{ReplayedCall, ScriptedCommand, ScriptedHook};
 use crate::expect::{Expectation, ExpectationError, Subject};
 use crate::files::{check_inside_workspace, read_text};
 use crate::mock::{MockConfig, short_hash};
@@ -61,6 +61,7 @@ pub struct Script {
     pub(crate) commands: BTreeMap<String, ScriptedCommand>,
     pub(crate) unasked_reads: Option<bool>,
     pub(crate) calls: Vec<ReplayedCall>,
+    pub(crate) hooks: Vec<ScriptedHook>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) invariants: bool,
     pub(crate) steps: Vec<Step>,
@@ -131,6 +132,8 @@ struct WrittenScript {
     unasked_reads: Option<bool>,
     /// Tool calls that are played back, each once, and not run.
     calls: Option<Vec<ReplayedCall>>,
+    /// The answers of hooks, each played once, unless commands really run.
+    hooks: Option<Vec<ScriptedHook>>,
     /// Whether to check what `tui explore` checks, after each step.
     #[serde(default)]
     invariants: bool,
@@ -240,6 +243,7 @@ impl Script {
             commands: written.commands.unwrap_or_default(),
             unasked_reads: written.unasked_reads,
             calls: written.calls.unwrap_or_default(),
+            hooks: written.hooks.unwrap_or_default(),
             rules: check_rules(written.permissions.unwrap_or_default(), source)?,
             invariants: written.invariants,
             steps: check_steps(written.steps.value, source)?,
