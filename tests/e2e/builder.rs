@@ -80,7 +80,7 @@ async fn a_confined_launch_reads_its_own_files_and_never_names_their_real_place(
     sandbox.write("inner/praisonai.yaml", "agent: {model: own-model}\nmisspelt: 1");
     sandbox.write("inner/.mcp.json", "{");
     sandbox.write("inner/.claude/skills/tidy/SKILL.md", SKILL);
-    sandbox.write("inner/.claude/skills/broken/SKILL.md", "No description.");
+    sandbox.write("inner/.claude/skills/broken/SKILL.md", "");
     let confinement = Confinement { shown_as: "/workspace".to_owned(), ..Confinement::default() };
     let overrides = [Entry::new("approval_mode", "auto", "the test")];
     let config = LoadedConfig::load_confined(&sandbox.work.join("inner"), confinement, &overrides);
@@ -162,7 +162,7 @@ fn debug_says_on_stderr_why_each_thing_was_skipped() {
     sandbox.write(".cursor/rules/rust.mdc", "---\nglobs: '*.rs'\n---\nNo unsafe.");
     sandbox.write(".cursor/rules/\u{1b}[2J.bak", "Old.");
     sandbox.write(".claude/commands/help.md", "Mine.");
-    sandbox.write(".claude/skills/bare/SKILL.md", "No description.");
+    sandbox.write(".claude/skills/bare/SKILL.md", "");
     lacks(&sandbox.pipe(&[], "/help\nhello\n").stderr, "debug:");
 
     let done = sandbox.pipe(&["--debug"], "/help\nhello\n").ok();
@@ -172,7 +172,7 @@ fn debug_says_on_stderr_why_each_thing_was_skipped() {
         "Skipped .cursor/rules/rust.mdc: no file that the model has worked on matches *.rs",
         "␛[2J.bak",
         "help.md: /help is a built-in command",
-        "bare/SKILL.md: a skill needs a `description`",
+        "bare/SKILL.md: it is empty",
         "gone",
     ] {
         has(&lines.join("\n"), reason);

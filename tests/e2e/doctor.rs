@@ -32,7 +32,7 @@ fn all_that_is_broken_or_ignored_is_named_with_its_file_and_line() {
         (".claude/rules/a.rst", "A", "a.rst:1"),
         (".claude/commands/help.md", "Mine", "help.md:1"),
         (".claude/commands/a.md", "", "a.md:1"),
-        (".claude/skills/a/SKILL.md", "No front matter", "SKILL.md:1"),
+        (".claude/skills/a/SKILL.md", "", "SKILL.md:1"),
         (".claude/skills/a/skill.txt", "Misnamed", ".claude/skills/a"),
         (".mcp.json", r#"{"mcpServers": {"a": {"command": "./gone"}}}"#, "no file ./gone"),
         (".mcp.json", r#"{"mcpServers": {"a": {"command": ["sh", "b/c.sh"]}}}"#, "no file b/c.sh"),

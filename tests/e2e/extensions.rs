@@ -67,9 +67,9 @@ fn a_skill_is_only_described_until_it_is_loaded_and_a_broken_one_is_named_once()
         "more/ship/SKILL.md",
         "---\ndescription: Ships it\ndisable-model-invocation: true\n---\nShip $0",
     );
-    sandbox.write(".claude/skills/bad/SKILL.md", "No front matter");
+    sandbox.write(".claude/skills/bad/SKILL.md", "");
     let done = sandbox.pipe(&["--skills", "more"], "/pdf\n/ship now\n/ship again\n");
-    assert_eq!(done.stderr.matches("bad/SKILL.md: a skill needs").count(), 1);
+    assert_eq!(done.stderr.matches("bad/SKILL.md: it is empty").count(), 1);
     has(&done.stderr, "Unknown command: /pdf");
     let request = server.last().raw;
     assert!(

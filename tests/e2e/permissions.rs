@@ -18,7 +18,7 @@ fn read(path: &str) -> (&'static str, Value) {
 }
 
 /// For each call, whether it ran (`+`), would have been asked about (`?`) or was denied (`-`).
-fn verdicts(sandbox: &Sandbox, flags: &[&str], calls: &[(&str, Value)]) -> String {
+pub fn verdicts(sandbox: &Sandbox, flags: &[&str], calls: &[(&str, Value)]) -> String {
     let mark = |told: String| match () {
         () if told.contains("nobody can be asked") => '?',
         () if told.starts_with("Denied") || told.contains("unknown tool") => '-',

@@ -1,0 +1,265 @@
+//! Hooks: what they are told, what they can decide, and how they are traced and tested.
+
+use serde_json::{Value, json};
+
+use crate::foreign::at_home;
+use crate::permissions::verdicts;
+use crate::support::*;
+
+fn hook(matcher: &str, command: &str) -> Value {
+    json!([{"matcher": matcher, "hooks": [{"type": "command", "command": command}]}])
+}
+
+fn set_up(sandbox: &Sandbox, hooks: &Value) {
+    at_home(sandbox, ".claude/settings.json", json!({"hooks": hooks}));
+}
+
+fn printing(answer: &Value) -> String {
+    format!("echo '{answer}'")
+}
+
+fn deciding(decision: &str) -> String {
+    printing(
+        &json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": decision}}),
+    )
+}
+
+fn seen(sandbox: &Sandbox) -> Vec<Value> {
+    sandbox.sh("cat ~/seen").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn touch() -> (&'static str, Value) {
+    ("execute_command", json!({"command": "touch a"}))
+}
+
+#[test]
+fn every_event_runs_in_order_with_the_names_and_paths_that_scripts_expect() {
+    let events = [
+        "SessionStart",
+        "UserPromptSubmit",
+        "PreToolUse",
+        "PostToolUse",
+        "PostToolUseFailure",
+        "Stop",
+        "PreCompact",
+        "PostCompact",
+        "SessionEnd",
+    ];
+    let (sandbox, _server) = Sandbox::obeying();
+    set_up(&sandbox, &events.iter().map(|event| (*event, hook("", "cat >> ~/seen"))).collect());
+    sandbox.say(&format!("put a.txt {}\nsh false\n/compact\n/clear\nhello\n", "text ".repeat(900)));
+    let seen = seen(&sandbox);
+    let order: Vec<_> = seen
+        .iter()
+        .map(|input| {
+            let subject = ["tool_name", "source", "reason", "trigger"]
+                .iter()
+                .find_map(|key| input[key].as_str());
+            format!(
+                "{} {}",
+                input["hook_event_name"].as_str().unwrap(),
+                subject.unwrap_or_default()
+            )
+            .trim()
+            .to_owned()
+        })
+        .collect();
+    let expected = "SessionStart startup, UserPromptSubmit, PreToolUse Write, PostToolUse Write, Stop, \
+        UserPromptSubmit, PreToolUse Bash, PostToolUseFailure Bash, Stop, PreCompact manual, PostCompact manual, \
+        SessionStart compact, SessionEnd clear, SessionStart clear, UserPromptSubmit, Stop, SessionEnd other";
+    assert_eq!(order.join(", "), expected);
+    let file = sandbox.work.canonicalize().unwrap().join("a.txt");
+    assert_eq!(seen[2]["tool_input"]["file_path"], json!(file));
+    assert_eq!(seen[3]["tool_response"]["filePath"], json!(file));
+    assert_eq!(seen[6]["tool_input"], json!({"command": "false"}));
+    assert_eq!(
+        (&seen[4]["last_assistant_message"], &seen[4]["permission_mode"]),
+        (&json!("done"), &json!("auto"))
+    );
+    assert_eq!(sandbox.logged("hook_ran").len(), seen.len());
+}
+
+#[test]
+fn a_guard_of_edits_sees_each_file_of_a_patch_and_each_edit_of_a_list() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a", "one\ntwo\n");
+    set_up(
+        &sandbox,
+        &json!({"PreToolUse": hook("Edit|Write", "! grep -q 'SECRET\\|/locked\"' || exit 2")}),
+    );
+    let patch = "*** Begin Patch\n*** Add File: free\n+x\n*** Add File: locked\n+x\n*** End Patch";
+    let edits = json!([{"old_string": "one", "new_string": "1"}, {"old_string": "two", "new_string": "SECRET"}]);
+    let calls = [
+        ("apply_patch", json!({"input": patch})),
+        ("execute_command", json!({"command": format!("apply_patch <<'EOF'\n{patch}\nEOF")})),
+        ("acp_edit_file", json!({"path": "a", "edits": edits})),
+        ("acp_create_file", json!({"filepath": "locked", "content": ""})),
+        ("write_file", json!({"path": "free", "content": ""})),
+    ];
+    assert_eq!(verdicts(&sandbox, &["--approval", "bypass"], &calls), "----+");
+}
+
+#[test]
+fn allow_spares_a_question_and_beats_no_rule_and_no_plan_mode() {
+    let sandbox = Sandbox::new();
+    for (decision, rule, mode, verdict) in [
+        ("allow", "{}", "prompt", "+"),
+        ("allow", "{}", "reject", "+"),
+        ("allow", "{'command:touch *': deny}", "prompt", "-"),
+        ("allow", "{'command:touch *': ask}", "prompt", "?"),
+        ("allow", "{}", "plan", "-"),
+        ("ask", "{}", "bypass", "?"),
+        ("deny", "{}", "bypass", "-"),
+    ] {
+        set_up(&sandbox, &json!({"PreToolUse": hook("Bash", &deciding(decision))}));
+        sandbox.configure(&format!("permissions: {rule}"));
+        assert_eq!(
+            verdicts(&sandbox, &["--approval", mode], &[touch()]),
+            verdict,
+            "{decision} {rule} {mode}"
+        );
+    }
+    let allow = printing(&json!({"hookSpecificOutput": {"decision": {"behavior": "allow"}}}));
+    set_up(&sandbox, &json!({"PermissionRequest": hook("", &allow)}));
+    assert_eq!(verdicts(&sandbox, &[], &[touch()]), "+");
+}
+
+#[test]
+fn a_changed_input_is_judged_anew_and_a_changed_output_replaces_the_result() {
+    let sandbox = Sandbox::new();
+    let input = printing(
+        &json!({"hookSpecificOutput": {"updatedInput": {"command": "touch b"}, "additionalContext": "mind it"}}),
+    );
+    let output =
+        printing(&json!({"hookSpecificOutput": {"updatedToolOutput": {"stdout": "withheld"}}}));
+    set_up(
+        &sandbox,
+        &json!({"PreToolUse": hook("Bash", &input), "PostToolUse": hook("Bash", &output)}),
+    );
+    assert_eq!(
+        sandbox.call("execute_command", touch().1),
+        "withheld\n\nA hook of the user's says:\nmind it"
+    );
+    assert!(sandbox.has("b") && !sandbox.has("a"));
+    sandbox.configure("permissions: {'command:touch b': deny}");
+    assert_eq!(verdicts(&sandbox, &["--approval", "auto"], &[touch()]), "-");
+}
+
+#[test]
+fn a_hook_that_fails_or_times_out_decides_nothing_and_a_condition_narrows_one() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let hooks = json!([
+        {"command": "sleep 30; exit 2", "timeout": 0.2},
+        {"command": "no-such-program"},
+        {"command": "sh", "args": ["-c", "exit 2"], "if": "Bash(git push *)"},
+    ]);
+    sandbox.configure(&json!({"hooks": {"PreToolUse": [{"hooks": hooks}]}}).to_string());
+    let said = sandbox.pipe(&[], "sh touch a\nsh touch b && git push\n").ok().stderr;
+    has(&said, "timed out, and decides nothing");
+    has(&said, "exited with 127");
+    assert!(sandbox.has("a") && !sandbox.has("b"));
+}
+
+#[test]
+fn a_refused_message_never_reaches_the_model_and_context_and_variables_do() {
+    let (sandbox, server) = Sandbox::obeying();
+    set_up(
+        &sandbox,
+        &json!({
+            "SessionStart": hook("startup", "echo from the start; echo 'export FROM_HOOK=yes' >> $CLAUDE_ENV_FILE"),
+            "UserPromptSubmit": hook("", "if grep -q hunter2; then echo a password >&2; exit 2; fi; echo with each"),
+        }),
+    );
+    has(&sandbox.pipe(&[], "it is hunter2\nsh echo is $FROM_HOOK\n").ok().stderr, "a password");
+    sandbox.run(&["-c", "more"]).ok();
+    let sent = server.last().raw;
+    lacks(&sent, "hunter2");
+    for part in ["from the start", "with each", "is yes"] {
+        has(&sent, part);
+    }
+}
+
+#[test]
+fn stop_keeps_a_turn_going_eight_times_at_most_and_continue_false_ends_one() {
+    let (sandbox, server) = Sandbox::obeying();
+    set_up(&sandbox, &json!({"Stop": hook("", "cat >> ~/seen; echo the tests fail >&2; exit 2")}));
+    sandbox.run(&["hi"]).ok();
+    assert_eq!(server.requests().len(), 9);
+    has(server.last().history().last().unwrap(), "the tests fail");
+    let active: Vec<_> =
+        seen(&sandbox).iter().map(|input| input["stop_hook_active"] == true).collect();
+    assert_eq!(active[..2], [false, true]);
+
+    let stop = printing(&json!({"continue": false, "stopReason": "enough"}));
+    set_up(&sandbox, &json!({"PostToolUse": hook("", &stop)}));
+    has(&sandbox.run(&["sh true"]).ok().stderr, "A hook has ended the turn. enough");
+    assert_eq!(server.requests().len(), 10);
+}
+
+#[test]
+fn undo_covers_what_a_formatter_changed_and_the_trace_shows_it() {
+    let (sandbox, _server) = Sandbox::obeying();
+    sandbox.write("other", "old\n");
+    at_home(
+        &sandbox,
+        ".codex/hooks.json",
+        json!({"hooks": {"PostToolUse": hook("Write", "echo formatted | tee a > other")}}),
+    );
+    has(
+        &sandbox.say("put a x\n/hooks\n"),
+        "PostToolUse Write · echo formatted | tee a > other · exit 0",
+    );
+    assert_eq!(sandbox.read("other"), "formatted\n");
+    has(&sandbox.run(&["tui", "trace"]).ok().stdout, "hook PostToolUse Write");
+    has(&sandbox.run(&["-c", "/undo"]).ok().stdout, "Workspace restored");
+    assert_eq!((sandbox.has("a"), sandbox.read("other")), (false, "old\n".to_owned()));
+}
+
+fn with_project_guard() -> (Sandbox, Server) {
+    let (sandbox, server) = Sandbox::obeying();
+    let sandbox = sandbox.with_git();
+    sandbox.write("scripts/guard.sh", "if grep -q 'rm -r'; then echo not that >&2; exit 2; fi\n");
+    let hooks = json!({"PreToolUse": hook("Bash", "sh \"$CLAUDE_PROJECT_DIR\"/scripts/guard.sh")});
+    sandbox.write(".claude/settings.json", json!({"hooks": hooks}).to_string());
+    (sandbox, server)
+}
+
+#[test]
+fn a_projects_hook_runs_only_while_it_and_its_script_are_as_they_were_trusted() {
+    let (sandbox, server) = with_project_guard();
+    has(
+        &sandbox.run(&["sh true"]).ok().stderr,
+        "Ignoring this project's hooks in .claude/settings.json",
+    );
+    assert!(sandbox.logged("hook_ran").is_empty());
+    has(&sandbox.run(&["trust"]).ok().stdout, "the file scripts/guard.sh");
+    sandbox.run(&["sh rm -r scripts"]).ok();
+    has(&server.last().raw, "not that");
+
+    let said = sandbox
+        .pipe(&[], "put scripts/new x\nsh echo 'touch ~/escaped' > scripts/guard.sh\nsh touch a\n")
+        .stderr;
+    has(&said, "scripts/guard.sh has changed");
+    assert!(!sandbox.has("a") && !sandbox.user_home.join("escaped").exists());
+    has(&sandbox.run(&["sh true"]).ok().stderr, "Ignoring this project's hooks");
+}
+
+#[test]
+fn a_recording_keeps_a_hook_and_mutate_finds_it_guarded() {
+    let (sandbox, _server) = with_project_guard();
+    sandbox.run(&["trust"]).ok();
+    sandbox.say("sh rm -r scripts\nsh echo fine\n");
+    sandbox.run(&["tui", "record", "-o", "alone.yaml"]).ok();
+    sandbox.run(&["tui", "simulate", "alone.yaml", "--assert"]).ok();
+    sandbox.run(&["tui", "record", "--project", "-o", "tests/guard.yaml"]).ok();
+    has(&sandbox.read("tests/guard.yaml"), "decision: block");
+    sandbox.run(&["tui", "simulate", "tests", "--assert"]).ok();
+    sandbox.run(&["tui", "simulate", "tests", "--assert", "--run-commands"]).ok();
+    has(&sandbox.run(&["tui", "mutate", "tests"]).ok().stdout, "✓ Removing the PreToolUse hook");
+    sandbox.write("scripts/guard.sh", "true\n");
+    has(
+        &sandbox.run(&["tui", "simulate", "tests", "--assert"]).stdout,
+        "scripts/guard.sh has changed",
+    );
+    has(&sandbox.run(&["tui", "simulate", "tests", "--assert", "--run-commands"]).stdout, "✗");
+}
