@@ -13,6 +13,7 @@ pub mod helper;
 mod login;
 mod manual;
 mod matrix;
+mod mcp;
 mod models;
 mod permissions;
 mod sanitise;
@@ -159,6 +160,9 @@ pub enum Action {
     Login { provider: Option<String> },
     /// Delete a key that was saved
     Logout { provider: Option<String> },
+    /// Add, list and remove MCP servers, and log in to them
+    #[command(subcommand)]
+    Mcp(mcp::Action),
     /// List models with their windows and prices
     #[command(after_help = "Example:\n  praisonai models sonnet")]
     Models(models::Arguments),
@@ -227,6 +231,7 @@ pub fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
         Action::Doctor(arguments) => doctor::run(&arguments, environment),
         Action::Login { provider } => login::log_in(provider.as_deref(), &flags.load(environment)?),
         Action::Logout { provider } => login::log_out(provider.as_deref(), environment),
+        Action::Mcp(action) => mcp::run(action, &flags.load(environment)?),
         Action::Models(arguments) => models::run(&arguments, &flags.load(environment)?),
         Action::Permissions(action) => permissions::run(action, &flags.load(environment)?),
         Action::Trust(arguments) => trust::run(&arguments, flags, environment),

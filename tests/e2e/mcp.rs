@@ -145,3 +145,97 @@ fn the_reference_server_works_over_stdio_and_http() {
     remote.wait().unwrap();
     checked.unwrap();
 }
+
+/// Counts its starts, and has a tool that asks the user, one that ends it, and one without a name.
+const SHOP: &str = r#"
+import json, sys
+open("starts", "a").write("x")
+def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+def text(words): return {"content": [{"type": "text", "text": words}]}
+for line in sys.stdin:
+    request = json.loads(line)
+    method, name = request.get("method"), request.get("params", {}).get("name")
+    if method == "initialize":
+        result = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}, "resources": {}}, "serverInfo": {"name": "s", "version": "1"}}
+    elif method == "tools/list":
+        result = {"tools": [{"inputSchema": {}}] + [{"name": name, "inputSchema": {}} for name in ("order", "crash", "ping")]}
+    elif method == "resources/list":
+        result = {"resources": [{"uri": "shop://hours", "name": "hours"}]}
+    elif method == "resources/read":
+        result = {"contents": [{"uri": "shop://hours", "text": "Open at nine"}]}
+    elif name == "order":
+        form = {"type": "object", "properties": {"count": {"type": "integer", "maximum": 9}}, "required": ["count"]}
+        send(id="q", method="elicitation/create", params={"message": "How many?", "requestedSchema": form})
+        result = text(json.dumps(json.loads(sys.stdin.readline())["result"]))
+    elif name == "crash":
+        sys.exit("out of stock")
+    elif name == "ping":
+        result = text("pong")
+    else:
+        continue
+    send(id=request["id"], result=result)
+"#;
+
+fn with_shop(sandbox: Sandbox) -> Sandbox {
+    sandbox.write("shop.py", SHOP);
+    has(
+        &sandbox.run(&["mcp", "add", "shop", "--", "python3", "shop.py"]).ok().stdout,
+        "Added shop",
+    );
+    sandbox
+}
+
+#[test]
+fn a_server_is_added_listed_and_removed() {
+    let sandbox = with_shop(Sandbox::new());
+    sandbox.run(&["mcp", "add", "shop", "--", "other"]).fails_with("mcp remove shop");
+    has(&sandbox.run(&["mcp", "list"]).ok().stdout, "shop: ready, 3 tools, 0 prompts, 1 resource");
+    sandbox.run(&["mcp", "login", "shop"]).fails_with("Only a server with a `url`");
+    sandbox.run(&["mcp", "remove", "shpo"]).fails_with("shop");
+    sandbox.run(&["mcp", "remove", "shop"]).ok();
+    has(&sandbox.run(&["mcp", "list"]).ok().stdout, "No MCP server");
+}
+
+#[test]
+fn a_server_that_dies_is_quoted_and_started_again() {
+    let sandbox = with_shop(Sandbox::new());
+    let told = sandbox.steps(
+        &["--approval", "bypass"],
+        &[("mcp__shop__crash", json!({})), ("mcp__shop__ping", json!({}))],
+    );
+    has(&told[0], "out of stock");
+    assert_eq!((told[1].as_str(), sandbox.read("starts").as_str()), ("pong", "xx"));
+}
+
+#[test]
+fn a_resource_reaches_the_model_by_a_mention_or_by_its_own_call() {
+    let (sandbox, model) = Sandbox::obeying();
+    let sandbox = with_shop(sandbox);
+    sandbox.run(&["When? @shop:shop://hours"]).ok();
+    has(&model.last().history()[0], "Open at nine");
+    let read = |arguments| ("mcp__shop__read_resource", arguments);
+    let told = sandbox
+        .calls(&["--approval", "bypass"], &[read(json!({})), read(json!({"uri": "shop://hours"}))]);
+    has(&told[0], "shop://hours");
+    has(&told[1], "Open at nine");
+}
+
+#[test]
+fn a_servers_form_is_asked_until_it_fits_and_declined_if_nobody_is_there() {
+    let (sandbox, model) =
+        Sandbox::serving([Response::call("mcp__shop__order", json!({})), Response::text("done")]);
+    let sandbox = with_shop(sandbox);
+    let mut client = client::Client::with_flags(&sandbox, &["--approval", "bypass"]);
+    client.input("go");
+    for (asked, text) in [("How many?", "Answer"), ("count", "12"), ("does not fit", "3")] {
+        let question = client.next("tool_approval_required")["data"].clone();
+        has(question["target"].as_str().unwrap(), asked);
+        client.send(json!({"command": "answer", "call_id": question["call_id"], "answer": {"reply": {"text": text}}}));
+    }
+    client.finish();
+    has(&model.last().results()[0], r#"{"action": "accept", "content": {"count": 3}}"#);
+    has(
+        &sandbox.calls(&["--approval", "bypass"], &[("mcp__shop__order", json!({}))])[0],
+        "decline",
+    );
+}

@@ -7,8 +7,9 @@ use praisonai_providers::HttpProvider;
 use praisonai_runtime::Hook;
 use praisonai_runtime::sessions::CheckpointStores;
 use praisonai_state::Secrets;
+use praisonai_tools::mcp::Launcher;
 use praisonai_workspace::shell::SystemShell;
-use praisonai_workspace::{LazyFiles, Project};
+use praisonai_workspace::{KEYS_FOLDER, LazyFiles, Project};
 
 use crate::layers::{Layers, TrustedBy};
 use crate::scope::Scope;
@@ -202,6 +203,16 @@ impl LoadedConfig {
             }
         }
         SystemShell::new(variables)
+    }
+
+    /// What MCP servers are started and logged in to with.
+    pub fn mcp_launcher(&self) -> Launcher {
+        Launcher {
+            system: self.system_shell(),
+            root: self.scope.root.clone(),
+            logins: self.environment.optional_home().map(|home| home.join(KEYS_FOLDER).join("mcp")),
+            secrets: self.secrets(),
+        }
     }
 
     /// Where every project's checkpoints are kept.

@@ -12,7 +12,7 @@ use crate::{Config, Environment};
 pub(crate) const SEARCH_KEYS: [(SearchEngine, &str); 2] =
     [(SearchEngine::Tavily, "TAVILY_API_KEY"), (SearchEngine::Brave, "BRAVE_API_KEY")];
 /// The settings of an MCP server that hold named values.
-pub(crate) const SERVER_CREDENTIALS: [&str; 3] = ["env", "environment", "headers"];
+pub(crate) const SERVER_CREDENTIALS: [&str; 4] = ["env", "environment", "headers", "oauth"];
 /// One of those values is a key if its name ends so.
 const KEY_NAMES: [&str; 7] =
     ["key", "token", "secret", "password", "authorization", "auth", "cookie"];

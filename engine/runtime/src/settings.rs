@@ -29,6 +29,8 @@ pub struct Settings {
     pub allow_shell: bool,
     /// Whether anyone can answer a question. If not, the answer is no.
     pub can_ask: bool,
+    /// Whether a turn waits for a slow MCP server up to its timeout, and not for just a few seconds.
+    pub waits_for_servers: bool,
     /// The most requests that one turn may make.
     pub max_steps: u32,
     /// The most that one turn may cost, in US dollars.
@@ -79,6 +81,7 @@ impl Default for Settings {
             unasked_reads: true,
             allow_shell: false,
             can_ask: true,
+            waits_for_servers: true,
             max_steps: 250,
             max_cost: None,
             parameters: Parameters::default(),

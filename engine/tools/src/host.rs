@@ -34,6 +34,9 @@ pub trait Host: Send + Sync {
         preview: Preview,
     ) -> BoxFuture<'_, Result<Option<ToolResult>, ToolError>>;
 
+    /// Whether anyone can answer a question.
+    fn can_ask(&self) -> bool;
+
     /// Puts a question to the user. `None` if they give no answer, or the run is cancelled.
     fn ask_user(&self, question: String, choices: Vec<String>) -> BoxFuture<'_, Option<String>>;
 

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use praisonai_runtime::Extensions;
-use praisonai_tools::mcp::Mcp;
+use praisonai_runtime::sessions::OtherAgents;
+use praisonai_tools::mcp::{Launcher, Mcp};
 use praisonai_tools::{Toolbox, Workspace};
 
 use super::Builder;
@@ -27,6 +28,13 @@ impl Builder {
         extensions.hooks.retain(|hook| !self.dropped_hooks.contains(&(hook.event, hook.written())));
         if self.wants_memory() {
             extensions.memory = self.config.project().memory_file();
+        }
+        if config.commands.discover.0 && scope.confined_as.is_none() && self.store.is_none() {
+            let environment = self.config.environment();
+            extensions.other_agents = OtherAgents {
+                claude_home: environment.claude_home(),
+                codex_home: environment.codex_home(),
+            };
         }
         let trust = self.config.trust();
         let rule_chars = config.rules.max_chars.unwrap_or(usize::MAX);
@@ -53,7 +61,10 @@ impl Builder {
     fn mcp(&self, scope: &Scope) -> Mcp {
         let servers = &self.config.values().mcp.servers;
         if self.services.mcp_servers {
-            return Mcp::new(servers.clone(), self.config.system_shell(), scope.root.clone());
+            return Mcp::new(
+                servers.clone(),
+                Launcher { root: scope.root.clone(), ..self.config.mcp_launcher() },
+            );
         }
         for name in servers.keys() {
             tracing::debug!("Did not start the MCP server {name}: this launch starts none");

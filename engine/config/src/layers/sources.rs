@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::yaml;
 use crate::scope::{Scope, line_with};
+use crate::server_file::USERS_SERVERS;
 use crate::{ConfigError, Entry, Environment};
 
 const USER_FILES: &[&str] = &["config.yaml", "config.yml"];
@@ -61,11 +62,18 @@ impl ConfigFiles {
         if environment.is_on("PRAISONAI_STRICT_CONFIG") && !warnings.is_empty() {
             return Err(ConfigError::UnknownKeys { warnings: warnings.clone() });
         }
-        match mcp_json_servers(scope) {
-            Ok(servers) => drop(files.project.entries.splice(..0, servers)),
-            Err(error) => {
-                warnings.push(format!("Skipped {error}"));
-                files.has_unread_servers = true;
+        let users = environment.optional_home().map(|home| home.join(USERS_SERVERS));
+        let projects =
+            if scope.ignores_config { None } else { Some(scope.project.join(SERVERS_FILE)) };
+        for (path, entries) in
+            [(users, &mut files.user.entries), (projects, &mut files.project.entries)]
+        {
+            match path.map_or(Ok(Vec::new()), |path| servers_in(&path, scope)) {
+                Ok(servers) => drop(entries.splice(..0, servers)),
+                Err(error) => {
+                    warnings.push(format!("Skipped {error}"));
+                    files.has_unread_servers = true;
+                }
             }
         }
         Ok(files)
@@ -103,16 +111,15 @@ fn read_file(
     Ok(ConfigFile { folder: path.with_file_name(""), entries })
 }
 
-/// The servers in `.mcp.json`, as settings of the project, so that they need trust like any other.
-fn mcp_json_servers(scope: &Scope) -> Result<Vec<Entry>, ConfigError> {
-    let path = scope.project.join(SERVERS_FILE);
-    if scope.ignores_config || !scope.has(&path) {
+/// The servers in a file such as `.mcp.json`, as settings, so that a project's need trust like any other.
+fn servers_in(path: &Path, scope: &Scope) -> Result<Vec<Entry>, ConfigError> {
+    if !scope.has(path) {
         return Ok(Vec::new());
     }
-    let name = scope.show(&path).display().to_string();
+    let name = scope.show(path).display().to_string();
     let at =
         |line: usize, message| ConfigError::Syntax { origin: format!("{name}:{line}"), message };
-    let text = scope.read(&path)?;
+    let text = scope.read(path)?;
     let servers = match serde_json::from_str::<Value>(&text) {
         Ok(Value::Object(file)) if file.is_empty() => return Ok(Vec::new()),
         Ok(file) => match file.get("mcpServers") {

@@ -70,6 +70,10 @@ impl Host for Agent {
         })
     }
 
+    fn can_ask(&self) -> bool {
+        self.settings.can_ask
+    }
+
     fn ask_user(&self, question: String, choices: Vec<String>) -> BoxFuture<'_, Option<String>> {
         let question = Question {
             call_id: self.question_id(),

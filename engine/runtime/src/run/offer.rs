@@ -1,6 +1,7 @@
 //! Settles which tools a turn is offered.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use praisonai_state::UIStateModel;
 use praisonai_state::event::{Level, Switch};
@@ -11,11 +12,14 @@ use super::{Agent, RunError};
 use crate::effects::Effects;
 use crate::settings::Settings;
 
+const SILENT_WAIT: Duration = Duration::from_secs(2);
+
 impl Agent {
     /// A turn's agent with all that it may use. It fails if the user's setup names a tool that no
     /// server has, since a rule for that tool would hold for nothing.
     pub(super) async fn with_tools(mut self) -> Result<Self, RunError> {
-        self.unless_cancelled(self.effects.extensions.mcp.settle()).await?;
+        self.effects.extensions.mcp.refresh();
+        self.unless_cancelled(self.await_servers()).await?;
         let ui = self.recorder.journal.ui();
         let model = self.model();
         let (agent, checked) = blocking(move || {
@@ -36,6 +40,29 @@ impl Agent {
         agent.report_problems();
         checked?;
         Ok(agent)
+    }
+
+    /// Waits for the MCP servers that are starting, and says so if that takes a while.
+    async fn await_servers(&self) {
+        let servers = &self.effects.extensions.mcp;
+        servers.wait_up_to(SILENT_WAIT).await;
+        if self.settings.waits_for_servers {
+            for (name, timeout) in servers.starting() {
+                let text = format!(
+                    "Waiting for the MCP server {name}, for up to {} s.",
+                    timeout.as_secs_f64()
+                );
+                self.recorder.notify(Level::Info, text);
+            }
+            return servers.wait_up_to(Duration::MAX).await;
+        }
+        servers.settle().await;
+        for (name, _) in servers.starting() {
+            self.recorder.notify(
+                Level::Info,
+                format!("The MCP server {name} is still starting, so this turn lacks its tools."),
+            );
+        }
     }
 
     /// Says so, once, if commands go without what the user's shell sets up.

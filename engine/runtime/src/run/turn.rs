@@ -49,7 +49,7 @@ impl Agent {
                 let said = self.run_hooks(HookEvent::SubagentStart, Some(name), json!({})).await;
                 self.tell_what_hooks_say(&said.context);
             }
-            match self.take_steps().await {
+            match self.clone().take_steps().await {
                 Err(stop @ RunError::StoppedByHook(_)) => {
                     self.recorder.notify(Level::Warning, stop.to_string().trim_end());
                     Ok(stop.to_string())
@@ -59,8 +59,8 @@ impl Agent {
         })
     }
 
-    async fn take_steps(&self) -> Result<String, RunError> {
-        let tools = ToolSpecs::of(&self.tools);
+    async fn take_steps(mut self) -> Result<String, RunError> {
+        let mut tools = ToolSpecs::of(&self.tools);
         let mut course = Course::default();
         let mut user_facts = UserFacts::default();
         let mut stop_blocks = 0;
@@ -88,6 +88,11 @@ impl Agent {
                 user_facts.for_files = None;
             }
             self.check_calls(&calls, &mut course)?;
+            // A call may have had a server offer more tools, which the model will want at once.
+            if self.profile.sub_agent.is_none() && self.effects.extensions.mcp.refresh() {
+                self = self.with_tools().await?;
+                tools = ToolSpecs::of(&self.tools);
+            }
             self.make_room_after(&reply).await?;
         }
         Err(RunError::StepLimit(self.max_steps()))

@@ -1,6 +1,7 @@
 //! One server's settings, in the forms that other agents' `.mcp.json` files use.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use reqwest::Url;
@@ -23,6 +24,10 @@ const KEYS: &[&str] = &[
     "disabled",
     "timeout",
     "description",
+    "cwd",
+    "oauth",
+    "enabled_tools",
+    "disabled_tools",
 ];
 
 #[derive(Default, Deserialize)]
@@ -41,6 +46,32 @@ pub(super) struct ServerConfig {
     enabled: Option<bool>,
     /// In milliseconds.
     timeout: Option<u64>,
+    /// Where a local server runs, from the workspace.
+    pub(super) cwd: PathBuf,
+    pub(super) oauth: OAuth,
+    /// If set, the only tools of it that are offered.
+    enabled_tools: Option<Vec<String>>,
+    disabled_tools: Vec<String>,
+}
+
+/// How to log in, where that cannot be found out from the server.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct OAuth {
+    pub(super) client_id: Option<String>,
+    pub(super) client_secret: Option<String>,
+    /// The address of a document that describes the client, and stands for its id.
+    pub(super) client_metadata_url: Option<String>,
+    /// By default it is any that is free.
+    pub(super) callback_port: u16,
+    /// With spaces between them.
+    scopes: String,
+}
+
+impl OAuth {
+    pub(super) fn scopes(&self) -> Vec<String> {
+        self.scopes.split_whitespace().map(str::to_owned).collect()
+    }
 }
 
 /// Whether to start the server. One that is turned off need not have valid settings.
@@ -89,6 +120,12 @@ impl ServerConfig {
     /// How long it may take to start, and to answer each request.
     pub(super) fn timeout(&self) -> Duration {
         self.timeout.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
+    }
+
+    /// Whether the settings let the tool of this name be offered.
+    pub(super) fn offers(&self, tool: &str) -> bool {
+        let names_it = |names: &Vec<String>| names.iter().any(|name| name == tool);
+        self.enabled_tools.as_ref().is_none_or(names_it) && !names_it(&self.disabled_tools)
     }
 
     /// The program and all of its arguments.

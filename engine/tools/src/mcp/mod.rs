@@ -1,36 +1,43 @@
-//! The configured MCP servers: their states, tools and prompts.
+//! The configured MCP servers: their states, tools, prompts and resources.
 //!
 //! Servers start in the background, so none delays the prompt. One that fails is named once, and
-//! the work goes on without it.
+//! the work goes on without it. rmcp changes fast, so only our own types leave this module.
 
 mod config;
 mod connection;
+mod content;
 mod error;
+mod form;
+mod handler;
+mod oauth;
+mod offer;
+mod server;
 mod tool;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use praisonai_state::words::counted;
-use praisonai_workspace::shell::SystemShell;
+use praisonai_state::words::head;
 use serde_json::Value;
-use tokio::time::Instant;
 
+use self::config::ServerConfig;
 pub use self::config::{command_words, is_enabled, unknown_keys, why_unusable};
-pub use self::connection::Prompt;
-use self::connection::{Connection, Launcher};
-pub use self::error::McpError;
-use self::error::StartError;
+pub use self::connection::Launcher;
+pub use self::content::Content;
+pub use self::error::{LoginError, McpError};
+pub use self::oauth::{log_in, log_out};
+pub use self::offer::{Prompt, Resource};
+use self::server::Server;
 use self::tool::McpTool;
 pub use self::tool::access_of;
 use crate::{Tool, mcp_name};
 
-/// How long after the start a request still waits for servers.
+/// How long someone at a prompt waits for a server that is starting.
 const SETTLING: Duration = Duration::from_secs(5);
-const SETTLING_POLL: Duration = Duration::from_millis(10);
+const SETTLING_POLL: Duration = Duration::from_millis(5);
+const INSTRUCTION_CHARS: usize = 4000;
 
 /// Whether a tool's name is that of some server's.
 pub fn is_server_tool(tool: &str) -> bool {
@@ -53,22 +60,15 @@ pub struct Mcp {
     /// Each server's settings. They are parsed as it starts, so that a fault stops only that server.
     settings: BTreeMap<String, Value>,
     launcher: Option<Launcher>,
-    servers: Arc<Mutex<Servers>>,
+    started: Arc<Mutex<Started>>,
 }
 
 #[derive(Default)]
-struct Servers {
-    /// A server that is turned off has no state.
-    states: BTreeMap<String, ServerState>,
-    started: Option<Instant>,
-    /// The failures that the user has not been told of yet.
+struct Started {
+    /// Those that are turned on, and whose settings can be read.
+    servers: Vec<Arc<Server>>,
+    /// What the user has not been told yet of the others.
     problems: Vec<String>,
-}
-
-enum ServerState {
-    Starting,
-    Ready(Arc<Connection>),
-    Failed(StartError),
 }
 
 /// The servers and their tools at one moment.
@@ -85,9 +85,9 @@ pub(crate) struct ServerListing {
 }
 
 impl Mcp {
-    /// Local servers run in `root`. None starts before [`start`](Self::start).
-    pub fn new(settings: BTreeMap<String, Value>, system: SystemShell, root: PathBuf) -> Self {
-        Self { settings, launcher: Some(Launcher { system, root }), servers: Arc::default() }
+    /// None starts before [`start`](Self::start).
+    pub fn new(settings: BTreeMap<String, Value>, launcher: Launcher) -> Self {
+        Self { settings, launcher: Some(launcher), started: Arc::default() }
     }
 
     /// Servers that are never started. Rules may name them all the same.
@@ -98,92 +98,126 @@ impl Mcp {
     /// Connects in the background, on the current runtime.
     pub fn start(&self) {
         let Some(launcher) = &self.launcher else { return };
-        self.servers.lock().started = Some(Instant::now());
+        let mut started = Started::default();
         for (name, settings) in &self.settings {
             if !is_enabled(settings) {
                 tracing::debug!(server = name, "MCP server skipped: its settings turn it off");
                 continue;
             }
-            self.servers.lock().states.insert(name.clone(), ServerState::Starting);
-            tokio::spawn(self.clone().connect(name.clone(), launcher.clone()));
-        }
-    }
-
-    async fn connect(self, name: String, launcher: Launcher) {
-        let opened = Connection::open(&name, &self.settings[&name], &launcher).await;
-        let mut servers = self.servers.lock();
-        let state = match opened {
-            Ok(connection) => ServerState::Ready(Arc::new(connection)),
-            Err(error) => {
-                tracing::debug!(server = name, "MCP server skipped: {error}");
-                servers.problems.push(format!("Skipped the MCP server {name}: {error}."));
-                ServerState::Failed(error)
+            match ServerConfig::parse(settings) {
+                Ok(config) => {
+                    started.servers.push(Arc::new(Server::new(name, config, launcher.clone())))
+                }
+                Err(error) => {
+                    started.problems.push(format!("Skipped the MCP server {name}: {error}."))
+                }
             }
-        };
-        servers.states.insert(name, state);
+        }
+        started.servers.iter().for_each(Server::start);
+        *self.started.lock() = started;
     }
 
     /// Ends the local servers.
     pub fn stop(&self) {
-        self.servers.lock().states.clear();
+        for server in std::mem::take(&mut self.started.lock().servers) {
+            server.stop();
+        }
     }
 
-    /// Waits for the servers that are starting, but not for long after the start.
+    /// Has each server whose offer has changed list it again, and says whether there was any.
+    pub fn refresh(&self) -> bool {
+        let stale: Vec<_> = self.servers().into_iter().filter(|server| server.is_stale()).collect();
+        stale.iter().for_each(Server::start);
+        !stale.is_empty()
+    }
+
+    /// Waits for the servers that are starting, but not for long after their start.
     pub async fn settle(&self) {
-        while self.is_settling() {
+        self.wait_up_to(SETTLING).await;
+    }
+
+    /// Waits for the servers that have been starting for less than this.
+    pub async fn wait_up_to(&self, patience: Duration) {
+        let is_awaited = |server: &Arc<Server>| {
+            server.state.lock().busy_since.is_some_and(|since| since.elapsed() < patience)
+        };
+        while self.servers().iter().any(is_awaited) {
             tokio::time::sleep(SETTLING_POLL).await;
         }
     }
 
-    fn is_settling(&self) -> bool {
-        let servers = self.servers.lock();
-        let is_early = servers.started.is_some_and(|start| start.elapsed() < SETTLING);
-        is_early && servers.states.values().any(|state| matches!(state, ServerState::Starting))
+    /// The servers that are still starting, each with its timeout.
+    pub fn starting(&self) -> Vec<(String, Duration)> {
+        let busy =
+            self.servers().into_iter().filter(|server| server.state.lock().busy_since.is_some());
+        busy.map(|server| (server.name.clone(), server.timeout())).collect()
     }
 
-    /// A sentence for each server that has failed to start since this was last asked.
+    /// A sentence for each thing that has gone wrong since this was last asked.
     pub fn take_problems(&self) -> Vec<String> {
-        std::mem::take(&mut self.servers.lock().problems)
+        let mut problems = std::mem::take(&mut self.started.lock().problems);
+        for server in self.servers() {
+            problems.append(&mut server.state.lock().problems);
+        }
+        problems
     }
 
     /// A line for each server.
     pub fn status(&self) -> Vec<String> {
-        let servers = self.servers.lock();
-        let line = |name| format!("{name}: {}", describe(servers.states.get(name)));
-        self.settings.keys().map(line).collect()
+        let describe =
+            |(name, settings): (&String, &Value)| match (self.server(name), why_unusable(settings))
+            {
+                (Ok(server), _) => format!("{name}: {}", server.describe()),
+                (_, Some(error)) => format!("{name}: failed: {error}"),
+                _ => format!("{name}: disabled"),
+            };
+        self.settings.iter().map(describe).collect()
     }
 
-    fn connections(&self) -> BTreeMap<String, Arc<Connection>> {
-        let mut connections = BTreeMap::new();
-        for (name, state) in &self.servers.lock().states {
-            if let ServerState::Ready(connection) = state {
-                connections.insert(name.clone(), connection.clone());
-            }
-        }
-        connections
+    /// Whether a server of this name is configured.
+    pub fn has(&self, name: &str) -> bool {
+        self.settings.contains_key(name)
+    }
+
+    /// What each server says of how it is to be used, by its name.
+    pub fn instructions(&self) -> Vec<(String, String)> {
+        let of = |server: Arc<Server>| {
+            let text = head(server.state.lock().instructions.as_ref()?.trim(), INSTRUCTION_CHARS)
+                .to_owned();
+            if text.is_empty() { None } else { Some((server.name.clone(), text)) }
+        };
+        self.servers().into_iter().filter_map(of).collect()
     }
 
     pub(crate) fn listing(&self) -> Listing {
-        let connections = self.connections();
         let mut tools = Vec::<Arc<dyn Tool>>::new();
         let mut taken = BTreeSet::new();
         // Of two with one name, the later keeps it, as with commands.
-        for (server, connection) in connections.iter().rev() {
-            for tool in connection.tools.iter().flatten().rev() {
-                tools.push(Arc::new(McpTool::new(server, tool, connection.clone(), &mut taken)));
+        for server in self.servers().iter().rev() {
+            let state = server.state.lock();
+            for tool in state.tools.iter().flatten().rev() {
+                tools.push(Arc::new(McpTool::new(server, tool, &mut taken)));
+            }
+            if !state.resources.is_empty() {
+                tools.push(Arc::new(McpTool::for_resources(server, &mut taken)));
             }
         }
         tools.reverse();
         let servers = self.settings.keys().map(|name| ServerListing {
             name: name.clone(),
-            has_listed: connections.get(name).is_some_and(|connection| connection.tools.is_some()),
+            has_listed: self.server(name).is_ok_and(|server| server.state.lock().tools.is_some()),
         });
         Listing { servers: servers.collect(), tools }
     }
 
     /// The prompts of the servers that are ready.
     pub fn prompts(&self) -> Vec<Prompt> {
-        self.connections().values().flat_map(|connection| connection.prompts.clone()).collect()
+        self.servers().iter().flat_map(|server| server.state.lock().prompts.clone()).collect()
+    }
+
+    /// The resources of the servers that are ready.
+    pub fn resources(&self) -> Vec<Resource> {
+        self.servers().iter().flat_map(|server| server.state.lock().resources.clone()).collect()
     }
 
     /// The text of a server's prompt.
@@ -193,21 +227,20 @@ impl Mcp {
         name: &str,
         arguments: impl Iterator<Item = (String, String)>,
     ) -> Result<String, McpError> {
-        let connection = self.connections().remove(server).ok_or(McpError::Gone)?;
         let arguments = arguments.map(|(name, value)| (name, Value::String(value))).collect();
-        connection.get_prompt(name, arguments).await
+        Ok(self.server(server)?.connection().await?.get_prompt(name, arguments).await?.text)
     }
-}
 
-fn describe(state: Option<&ServerState>) -> String {
-    match state {
-        None => "disabled".to_owned(),
-        Some(ServerState::Starting) => "starting".to_owned(),
-        Some(ServerState::Failed(error)) => format!("failed: {error}"),
-        Some(ServerState::Ready(connection)) if connection.has_ended() => "ended".to_owned(),
-        Some(ServerState::Ready(connection)) => {
-            let tools = counted(connection.tools.as_ref().map_or(0, Vec::len), "tool");
-            format!("ready, {tools}, {}", counted(connection.prompts.len(), "prompt"))
-        }
+    /// The content of a server's resource.
+    pub async fn resource(&self, server: &str, uri: &str) -> Result<Content, McpError> {
+        self.server(server)?.connection().await?.read_resource(uri).await
+    }
+
+    fn servers(&self) -> Vec<Arc<Server>> {
+        self.started.lock().servers.clone()
+    }
+
+    fn server(&self, name: &str) -> Result<Arc<Server>, McpError> {
+        self.servers().into_iter().find(|server| server.name == name).ok_or(McpError::Gone)
     }
 }

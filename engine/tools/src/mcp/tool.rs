@@ -1,41 +1,79 @@
-//! A server's tool, as one of ours.
+//! A server's tool, or its resources, as one of our tools.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use praisonai_state::ToolSpec;
-use praisonai_state::event::{Outcome, Preview, ToolResult};
-use praisonai_state::words::{excerpt, head};
+use praisonai_state::event::{Preview, ToolResult};
+use praisonai_state::words::{counted, excerpt, head};
 use praisonai_workspace::{Access, Effect, ToolError};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::connection::{Connection, ListedTool, ToolAnswer};
-use crate::{McpOrigin, Plan, Planning, Tool};
+use super::error::McpError;
+use super::offer::ListedTool;
+use super::server::Server;
+use crate::{Host, McpOrigin, Plan, Planning, Tool};
 
 const DESCRIPTION_CHARS: usize = 2000;
-const RESULT_CHARS: usize = 50_000;
+const LISTED_RESOURCES: usize = 300;
 
 pub(super) struct McpTool {
     spec: ToolSpec,
     origin: McpOrigin,
-    connection: Arc<Connection>,
+    server: Arc<Server>,
+    reads_resources: bool,
 }
 
 impl McpTool {
     /// Its name is added to those `taken`.
     pub(super) fn new(
-        server: &str,
+        server: &Arc<Server>,
         tool: &ListedTool,
-        connection: Arc<Connection>,
         taken: &mut BTreeSet<String>,
     ) -> Self {
-        let origin = McpOrigin { server: server.to_owned(), tool: tool.name.clone() };
+        let origin = McpOrigin { server: server.name.clone(), tool: tool.name.clone() };
         let spec = ToolSpec {
             name: origin.claim_name(taken),
             description: head(&tool.description, DESCRIPTION_CHARS).to_owned(),
             parameters: tool.schema.clone(),
         };
-        Self { spec, origin, connection }
+        Self { spec, origin, server: server.clone(), reads_resources: false }
+    }
+
+    /// It is named as one of the server's, so that a rule for the server holds for it.
+    pub(super) fn for_resources(server: &Arc<Server>, taken: &mut BTreeSet<String>) -> Self {
+        let tool = ListedTool {
+            name: "read_resource".to_owned(),
+            description: "Read one of this server's resources. Without a uri, list them."
+                .to_owned(),
+            schema: json!({"type": "object", "properties": {"uri": {"type": "string"}}}),
+        };
+        Self { reads_resources: true, ..Self::new(server, &tool, taken) }
+    }
+
+    fn plan_for(&self, arguments: &Map<String, Value>, host: Option<Arc<dyn Host>>) -> Plan {
+        let access = access_of(arguments);
+        let (server, name, arguments) =
+            (self.server.clone(), self.origin.tool.clone(), arguments.clone());
+        let reads_resources = self.reads_resources;
+        let work = async move {
+            if reads_resources {
+                return read_resource(
+                    &server,
+                    arguments.get("uri").and_then(Value::as_str).unwrap_or_default(),
+                )
+                .await;
+            }
+            Ok(server.call(name, arguments, host).await?.into_result())
+        };
+        Plan::asynchronous(access, Preview::None, |running| async move {
+            Ok(running
+                .cancel
+                .run_until_cancelled(work)
+                .await
+                .transpose()?
+                .unwrap_or_else(ToolResult::interrupted))
+        })
     }
 }
 
@@ -50,7 +88,7 @@ impl Tool for McpTool {
 
     /// A server may claim that a tool only reads, but nothing holds it to that.
     fn effect(&self) -> Effect {
-        Effect::Execute
+        if self.reads_resources { Effect::Network } else { Effect::Execute }
     }
 
     fn mcp_origin(&self) -> Option<&McpOrigin> {
@@ -58,16 +96,16 @@ impl Tool for McpTool {
     }
 
     fn plan(&self, arguments: &Map<String, Value>, _: &Planning) -> Result<Plan, ToolError> {
-        let access = access_of(arguments);
-        let name = self.origin.tool.clone();
-        let arguments = arguments.clone();
-        let connection = self.connection.clone();
-        Ok(Plan::asynchronous(access, Preview::None, |running| async move {
-            match running.cancel.run_until_cancelled(connection.call_tool(name, arguments)).await {
-                Some(answer) => Ok(result_of(&answer?)),
-                None => Ok(ToolResult::interrupted()),
-            }
-        }))
+        Ok(self.plan_for(arguments, None))
+    }
+
+    fn plan_with_host(
+        &self,
+        arguments: &Map<String, Value>,
+        _: &Planning,
+        host: &Arc<dyn Host>,
+    ) -> Result<Plan, ToolError> {
+        Ok(self.plan_for(arguments, Some(host.clone())))
     }
 }
 
@@ -76,9 +114,18 @@ pub fn access_of(arguments: &Map<String, Value>) -> Access {
     Access::Other(Value::Object(arguments.clone()).to_string())
 }
 
-fn result_of(answer: &ToolAnswer) -> ToolResult {
-    let kept = head(&answer.text, RESULT_CHARS);
-    let cut = if kept.len() < answer.text.len() { "\n[The rest is left out.]" } else { "" };
-    let outcome = if answer.is_error { Outcome::Error } else { Outcome::Ok };
-    ToolResult::new(outcome, format!("{kept}{cut}"), excerpt(kept, 60))
+async fn read_resource(server: &Server, uri: &str) -> Result<ToolResult, McpError> {
+    if !uri.is_empty() {
+        return Ok(server.connection().await?.read_resource(uri).await?.into_result());
+    }
+    let resources = &server.state.lock().resources;
+    let mut lines: Vec<_> = resources
+        .iter()
+        .take(LISTED_RESOURCES)
+        .map(|it| format!("{} {}", it.uri, excerpt(&it.description, 150)))
+        .collect();
+    if resources.len() > LISTED_RESOURCES {
+        lines.push(format!("and {} more", resources.len() - LISTED_RESOURCES));
+    }
+    Ok(ToolResult::ok(lines.join("\n"), counted(resources.len(), "resource")))
 }

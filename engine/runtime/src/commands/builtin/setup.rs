@@ -49,6 +49,7 @@ fn mcp(_: &CommandContext, _: &str) -> CommandResult {
     Ok(CommandOutcome::job(|agent| async move {
         let extensions = &agent.effects.extensions;
         // After a cancel, it shows the servers as far as they have come.
+        extensions.mcp.refresh();
         agent.cancel.run_until_cancelled(extensions.mcp.settle()).await;
         let mut text = extensions.mcp.status().join("\n");
         if text.is_empty() {
