@@ -23,6 +23,7 @@ mod facts;
 mod faults;
 mod files;
 mod foreign;
+mod foreign_sessions;
 mod fullscreen;
 mod git;
 mod habits;

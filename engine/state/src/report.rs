@@ -518,6 +518,22 @@ pub struct SessionList {
     pub sessions: Vec<Summary>,
     /// The error of each log that could not be read.
     pub unreadable: Vec<String>,
+    /// Other agents' conversations in the workspace, the most recent first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub foreign: Vec<ForeignSession>,
+}
+
+/// A conversation with another agent, which `/import` goes on with.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ForeignSession {
+    /// That agent's name.
+    pub agent: String,
+    /// Its file.
+    pub path: String,
+    /// The start of its first message.
+    pub title: String,
+    /// When the file last changed.
+    pub updated_at: Timestamp,
 }
 
 /// One session and its relatives.

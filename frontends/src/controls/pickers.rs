@@ -1,10 +1,11 @@
 //! The pickers that commands open: sessions, models, earlier messages and changes.
 
+use std::cmp::Reverse;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
 use praisonai_state::diff::{ChangeKind, FileDiff};
-use praisonai_state::report::{Report, RewindPoint, SessionList};
+use praisonai_state::report::{ForeignSession, Report, RewindPoint, SessionList};
 use praisonai_state::ui::Role;
 use praisonai_state::words::{ago, counted, excerpt, thousands};
 use praisonai_state::{Catalog, ModelChoice, SessionId, Timestamp};
@@ -41,7 +42,10 @@ fn sessions(list: &SessionList, catalog: Arc<dyn Catalog>) -> Option<Picker> {
     let mut ids = catalog.session_ids();
     ids.retain(|id| *id != list.current);
     let later = ids.split_off(ids.len().min(FIRST_SESSIONS));
-    let items: Vec<_> = ids.into_iter().filter_map(|id| session(id, &catalog, now)).collect();
+    let mut dated: Vec<_> = ids.into_iter().filter_map(|id| session(id, &catalog, now)).collect();
+    dated.extend(list.foreign.iter().map(|session| foreign_session(session, now)));
+    dated.sort_by_key(|(time, _)| Reverse(*time));
+    let items: Vec<_> = dated.into_iter().map(|(_, item)| item).collect();
     if items.is_empty() {
         return None;
     }
@@ -51,7 +55,7 @@ fn sessions(list: &SessionList, catalog: Arc<dyn Catalog>) -> Option<Picker> {
     }
     let (sender, more) = mpsc::channel();
     thread::spawn(move || {
-        for item in later.into_iter().filter_map(|id| session(id, &catalog, now)) {
+        for (_, item) in later.into_iter().filter_map(|id| session(id, &catalog, now)) {
             // Sending fails once the picker has been closed.
             if sender.send(item).is_err() {
                 return;
@@ -61,7 +65,16 @@ fn sessions(list: &SessionList, catalog: Arc<dyn Catalog>) -> Option<Picker> {
     Some(picker.with_more(more))
 }
 
-fn session(id: SessionId, catalog: &Arc<dyn Catalog>, now: Timestamp) -> Option<Item> {
+fn foreign_session(session: &ForeignSession, now: Timestamp) -> (Timestamp, Item) {
+    let ForeignSession { agent, path, title, updated_at } = session;
+    let details = dim(&format!("{:<11}  {agent}", ago(now.since(*updated_at))));
+    let note = format!("A copy goes on here, and {agent}'s own stays as it is.");
+    let item =
+        Item::new(title, details, Pick::Send(format!("/import {path}")), move || vec![dim(&note)]);
+    (*updated_at, item.also_found_by(agent))
+}
+
+fn session(id: SessionId, catalog: &Arc<dyn Catalog>, now: Timestamp) -> Option<(Timestamp, Item)> {
     let summary = catalog.session(&id)?;
     let age = ago(now.since(summary.updated_at));
     let details =
@@ -91,10 +104,8 @@ fn session(id: SessionId, catalog: &Arc<dyn Catalog>, now: Timestamp) -> Option<
         lines
     };
     let id = summary.session_id.as_str();
-    Some(
-        Item::new(&summary.name, details, Pick::Send(format!("/continue {id}")), preview)
-            .also_found_by(id),
-    )
+    let item = Item::new(&summary.name, details, Pick::Send(format!("/continue {id}")), preview);
+    Some((summary.updated_at, item.also_found_by(id)))
 }
 
 fn models(current: &str, mut choices: Vec<ModelChoice>) -> Picker {

@@ -211,6 +211,7 @@ fn build_agent(
     let mut agent = builder.build()?;
     agent.warnings.extend(warnings);
     agent.settings.can_ask = frontend.can_ask();
+    agent.settings.waits_for_servers = !matches!(frontend, Frontend::Repl | Frontend::FullScreen);
     agent.settings.can_retract = frontend.draws();
     agent.settings.early_baseline = true;
     agent.settings.prunes_at_start = frontend.is_interactive();

@@ -55,7 +55,7 @@ pub enum Action {
     },
     /// Write a session as Markdown, as JSON, or in Harbor's trajectory format
     Export(Export),
-    /// Make a new session from a JSON export or a list of messages
+    /// Make a new session from a JSON export, a list of messages, or a session file of Claude Code or Codex
     Import { file: PathBuf },
     /// Find the sessions that mention a text
     Search {

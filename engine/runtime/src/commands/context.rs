@@ -5,8 +5,8 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use praisonai_state::event::{Level, Switch};
 use praisonai_state::report::ListedRule;
-use praisonai_state::{Command, SessionId, UIStateModel};
-use praisonai_workspace::blocking;
+use praisonai_state::{Attachment, Command, Image, SessionId, UIStateModel};
+use praisonai_workspace::{MentionWarning, blocking};
 
 use super::{CommandOutcome, CommandResult, Message};
 use crate::effects::Effects;
@@ -79,12 +79,36 @@ impl CommandContext {
             let workspace = context.effects.workspace.clone();
             let mentioned = blocking(move || workspace.mentioned(&typed, |_| true)).await;
             for warning in mentioned.warnings {
-                context.recorder.notify(Level::Warning, warning.to_string());
+                match context.resource_named_by(&warning).await {
+                    Some(Ok(attachments)) => message.input.attachments.extend(attachments),
+                    Some(Err(text)) => context.recorder.notify(Level::Warning, text),
+                    None => context.recorder.notify(Level::Warning, warning.to_string()),
+                }
             }
             message.input.attachments.extend(mentioned.attachments);
             Ok(CommandOutcome::Submit(message))
         };
         CommandOutcome::Later(later.boxed())
+    }
+
+    /// A mention that is no file may be `@SERVER:URI`. An error is for the user.
+    async fn resource_named_by(
+        &self,
+        warning: &MentionWarning,
+    ) -> Option<Result<Vec<Attachment>, String>> {
+        let servers = &self.effects.extensions.mcp;
+        let MentionWarning::NotFound { path: name } = warning else { return None };
+        let (server, uri) = name.split_once(':').filter(|(server, _)| servers.has(server))?;
+        let content = match servers.resource(server, uri).await {
+            Ok(content) => content,
+            Err(error) => return Some(Err(format!("⚠ Not attached: {name}: {error}"))),
+        };
+        let mut attachments =
+            vec![Attachment::Text { name: name.clone(), content: content.text.into() }];
+        for Image { media_type, data, .. } in content.images {
+            attachments.push(Attachment::Image { name: name.clone(), media_type, data });
+        }
+        Some(Ok(attachments))
     }
 
     /// Turns a switch on if it is off, and off if it is on. `describe` gets `enabled` or `disabled`.

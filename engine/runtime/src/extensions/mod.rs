@@ -106,6 +106,8 @@ pub struct Extensions {
     pub hooks: Vec<Hook>,
     /// The file of facts that the user asks to keep. Without one, memory is off.
     pub memory: Option<PathBuf>,
+    /// Where other agents keep the conversations that `/resume` offers.
+    pub other_agents: crate::sessions::OtherAgents,
     skipped: SkippedFiles,
 }
 
@@ -121,6 +123,7 @@ impl Extensions {
         Self {
             files: Arc::new(NoFiles),
             sources: Vec::new(),
+            other_agents: crate::sessions::OtherAgents::default(),
             mcp: Mcp::default(),
             hooks: Vec::new(),
             memory: None,
@@ -178,6 +181,10 @@ impl Extensions {
     /// the model has worked on.
     pub(crate) fn facts(&self, touched: &[String]) -> Vec<Fact> {
         let mut facts = self.files.facts(touched);
+        for (server, instructions) in self.mcp.instructions() {
+            let text = format!("The MCP server {server} says of its tools:\n{instructions}");
+            facts.push(Fact { name: format!("mcp:{server}"), text });
+        }
         if let Some(file) = &self.memory
             && let Some(fact) = memory::fact(file, &self.skipped)
         {

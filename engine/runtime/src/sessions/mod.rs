@@ -22,7 +22,7 @@ use self::builder::SessionBuilder;
 pub use self::delete::{Pruning, Spared};
 pub use self::export::{Export, Format};
 pub use self::fork::Extent;
-pub use self::import::{ImportError, MessageError};
+pub use self::import::{ImportError, MessageError, OtherAgents};
 pub use self::repair::{Loss, Repaired};
 pub use self::stores::CheckpointStores;
 use crate::effects::Effects;

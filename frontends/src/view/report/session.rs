@@ -72,6 +72,13 @@ pub(super) fn list(list: &SessionList) -> String {
     } else {
         lines.push("Use /continue ID to resume one.".to_owned());
     }
+    for session in &list.foreign {
+        let when = ago(list.now.since(session.updated_at));
+        lines.push(format!(
+            "  {}, {when}: {}\n    /import {}",
+            session.agent, session.title, session.path
+        ));
+    }
     lines.extend_from_slice(&list.unreadable);
     lines.join("\n")
 }

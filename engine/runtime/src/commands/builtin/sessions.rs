@@ -31,7 +31,7 @@ pub(super) const COMMANDS: &[Builtin] = &[
     Builtin::new("export", "Write the conversation as Markdown, or JSON for a .json file", export)
         .arguments("[file] [--force]")
         .completion(Completion::Paths),
-    Builtin::new("import", "Go on with a conversation from a JSON file", import)
+    Builtin::new("import", "Go on with a conversation from an export or another agent", import)
         .arguments("file")
         .completion(Completion::Paths)
         .timing(Timing::BetweenTurns),
@@ -78,24 +78,32 @@ fn resume(_: &CommandContext, id: &str) -> CommandResult {
 }
 
 fn choose(context: &CommandContext, id: &str) -> CommandResult {
-    if id.is_empty() { list_as(context, Report::Resumable) } else { resume(context, id) }
+    if !id.is_empty() {
+        return resume(context, id);
+    }
+    Ok(context.compute(|context| {
+        let foreign = context.effects.foreign_sessions();
+        Ok(CommandOutcome::report(Report::Resumable(SessionList {
+            foreign,
+            ..own_sessions(context)?
+        })))
+    }))
 }
 
 fn list(context: &CommandContext, _: &str) -> CommandResult {
-    list_as(context, Report::Sessions)
+    Ok(context
+        .compute(|context| Ok(CommandOutcome::report(Report::Sessions(own_sessions(context)?)))))
 }
 
-fn list_as(context: &CommandContext, report: fn(SessionList) -> Report) -> CommandResult {
-    Ok(context.compute(move |context| {
-        let effects = &context.effects;
-        let listing = effects.project_sessions(LISTED)?;
-        Ok(CommandOutcome::report(report(SessionList {
-            current: context.session_id().clone(),
-            now: effects.clock.now(),
-            sessions: listing.sessions,
-            unreadable: listing.unreadable.iter().map(ToString::to_string).collect(),
-        })))
-    }))
+fn own_sessions(context: &CommandContext) -> Result<SessionList, CommandError> {
+    let listing = context.effects.project_sessions(LISTED)?;
+    Ok(SessionList {
+        current: context.session_id().clone(),
+        now: context.effects.clock.now(),
+        sessions: listing.sessions,
+        unreadable: listing.unreadable.iter().map(ToString::to_string).collect(),
+        foreign: Vec::new(),
+    })
 }
 
 fn show(context: &CommandContext, _: &str) -> CommandResult {

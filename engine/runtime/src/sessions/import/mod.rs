@@ -1,6 +1,7 @@
-//! Makes a new session out of an export, a stored session of the Python original, or a plain list
-//! of OpenAI-style messages. Only the conversation is taken, so a file can grant nothing.
+//! Makes a new session out of an export, another agent's session file, or a plain list of
+//! OpenAI-style messages. Only the conversation is taken, so a file can grant nothing.
 
+mod foreign;
 mod message;
 mod turns;
 
@@ -13,6 +14,8 @@ use praisonai_workspace::read_at_most;
 use serde::Deserialize;
 use serde_json::Value;
 
+pub use self::foreign::OtherAgents;
+use self::foreign::{Mark, Piece, Transcript};
 pub use self::message::MessageError;
 use self::turns::Importer;
 use super::{SessionBuilder, SessionError};
@@ -56,23 +59,58 @@ pub enum ImportError {
 impl Effects {
     /// Makes a session from a file. `model` is for a file that names none.
     pub fn import(&self, path: &Path, model: &str) -> Result<SessionId, SessionError> {
-        match read(path).and_then(|file| self.build_session(&file, model)) {
-            Ok(session) => {
-                self.register_project();
-                session.save(&self.store)
+        let failed = |source| SessionError::Import { path: path.to_owned(), source };
+        // A pipe can be read only once, and is no agent's own file.
+        let foreign = if path.is_file() { Transcript::read(path) } else { Ok(None) };
+        let built = match foreign.map_err(|error| failed(error.into()))? {
+            Some(transcript) => {
+                let id = foreign::session_id(path).map_err(|error| failed(error.into()))?;
+                if self.store.contains(&id) {
+                    return Ok(id);
+                }
+                self.build_foreign_session(transcript, id, model)
             }
-            Err(source) => Err(SessionError::Import { path: path.to_owned(), source }),
+            None => read(path).and_then(|file| self.build_session(&file, model)),
+        };
+        let session = built.map_err(failed)?;
+        self.register_project();
+        session.save(&self.store)
+    }
+
+    fn importer(&self, id: SessionId, model: &str) -> Importer<'_> {
+        let mut session = SessionBuilder::new(self, id);
+        session.add(
+            None,
+            EventKind::SessionStarted(self.session_started(model, ApprovalMode::default())),
+        );
+        Importer::new(session, self.ids.as_ref())
+    }
+
+    /// It goes on with our model, since the user may have no key for the other agent's.
+    fn build_foreign_session(
+        &self,
+        mut transcript: Transcript,
+        id: SessionId,
+        model: &str,
+    ) -> Result<SessionBuilder, ImportError> {
+        let title = transcript.title.take();
+        let mut importer = self.importer(id, model);
+        for (index, piece) in transcript.into_pieces().into_iter().enumerate() {
+            match piece {
+                Piece::Message(message) => importer
+                    .add(&message)
+                    .map_err(|source| ImportError::Message { list: "", index, source })?,
+                Piece::Mark(Mark::KeptFromHere) => importer.keep_from_here(),
+                Piece::Mark(Mark::Summary(summary)) => importer.compact(summary),
+            }
         }
+        finish(importer, title.as_deref(), &Value::Null)
     }
 
     fn build_session(&self, file: &Value, model: &str) -> Result<SessionBuilder, ImportError> {
         let own_model =
             first_text(file, &["/model", "/current_model", "/metadata/model", "/metadata/llm"]);
-        let started = self.session_started(own_model.unwrap_or(model), ApprovalMode::default());
-        let mut session = SessionBuilder::new(self, self.unused_session_id());
-        session.add(None, EventKind::SessionStarted(started));
-
-        let mut importer = Importer::new(session, self.ids.as_ref());
+        let mut importer = self.importer(self.unused_session_id(), own_model.unwrap_or(model));
         for (list, messages) in message_lists(file) {
             let messages = messages.as_array().ok_or(ImportError::NotAList(list))?;
             for (index, message) in messages.iter().enumerate() {
@@ -83,19 +121,25 @@ impl Effects {
                 })?;
             }
         }
-        let mut session = importer.finish();
-        if session.state.ui.message_count == 0 {
-            return Err(ImportError::Empty);
-        }
-
-        if let Some(title) = first_text(file, &["/title", "/metadata/title"]) {
-            session.add(None, EventKind::SessionRenamed { title: title.to_owned() });
-        }
-        let metadata = &file["metadata"];
-        let usage = Usage::deserialize(&metadata["usage"]).unwrap_or_default();
-        session.add(None, EventKind::SessionImported { usage, cost: metadata["cost"].as_f64() });
-        Ok(session)
+        finish(importer, first_text(file, &["/title", "/metadata/title"]), &file["metadata"])
     }
+}
+
+fn finish(
+    importer: Importer,
+    title: Option<&str>,
+    metadata: &Value,
+) -> Result<SessionBuilder, ImportError> {
+    let mut session = importer.finish();
+    if session.state.ui.message_count == 0 {
+        return Err(ImportError::Empty);
+    }
+    if let Some(title) = title {
+        session.add(None, EventKind::SessionRenamed { title: title.to_owned() });
+    }
+    let usage = Usage::deserialize(&metadata["usage"]).unwrap_or_default();
+    session.add(None, EventKind::SessionImported { usage, cost: metadata["cost"].as_f64() });
+    Ok(session)
 }
 
 fn read(path: &Path) -> Result<Value, ImportError> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use praisonai_state::event::{
-    Chunk, Fact, Outcome, Parameters, RequestSent, RunQueued, ToolCompleted, ToolResult,
+    Chunk, Compacted, Fact, Outcome, Parameters, RequestSent, RunQueued, ToolCompleted, ToolResult,
 };
 use praisonai_state::{Call, CallId, EventKind, Input, RunId, UnknownName};
 use serde::Deserialize;
@@ -25,6 +25,12 @@ pub(super) struct Importer<'a> {
     /// The calls that have no result yet, each with the id that the file gave it.
     open_calls: Vec<(CallId, Call)>,
     used_ids: HashSet<CallId>,
+    /// The entry of the conversation with which the open turn begins.
+    turn_start: usize,
+    /// The first entry that the next summary leaves out, if it leaves out any.
+    kept_from: Option<usize>,
+    /// The latest compaction, which has taken in all earlier ones.
+    compaction: Option<Compacted>,
 }
 
 impl<'a> Importer<'a> {
@@ -36,6 +42,9 @@ impl<'a> Importer<'a> {
             unfinished: false,
             open_calls: Vec::new(),
             used_ids: HashSet::new(),
+            turn_start: 0,
+            kept_from: None,
+            compaction: None,
         }
     }
 
@@ -60,8 +69,28 @@ impl<'a> Importer<'a> {
         Ok(())
     }
 
+    /// Has the next summary leave out the turn that is unfinished, or else the one that comes next.
+    pub(super) fn keep_from_here(&mut self) {
+        let start =
+            if self.unfinished { self.turn_start } else { self.session.state.main.entry_count() };
+        self.kept_from.get_or_insert(start);
+    }
+
+    /// The model gets a summary in place of what came before. The user can still read it all.
+    pub(super) fn compact(&mut self, summary: String) {
+        let keep_from = self.kept_from.take().unwrap_or(self.session.state.main.entry_count());
+        self.compaction = Some(Compacted { summary, keep_from, ..Compacted::default() });
+    }
+
     pub(super) fn finish(mut self) -> SessionBuilder {
         self.end_turn();
+        if let Some(mut compaction) = self.compaction.take() {
+            // A compaction must keep something.
+            if compaction.keep_from >= self.session.state.main.entry_count() {
+                compaction.keep_from = self.turn_start;
+            }
+            self.record(EventKind::Compacted(compaction));
+        }
         self.session
     }
 
@@ -74,6 +103,7 @@ impl<'a> Importer<'a> {
         if input.text.trim().is_empty() {
             input.text = "(no text)".to_owned();
         }
+        self.turn_start = self.session.state.main.entry_count();
         self.run = Some(self.ids.run());
         self.unfinished = true;
         self.record(EventKind::MessageSubmitted(input));
