@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use crate::sessions::{events, insert, with_turns};
 use crate::support::terminal::Terminal;
 use crate::support::{Response, Sandbox, Server};
@@ -132,6 +134,22 @@ pub fn pickers() {
     terminal.see("source_199999.rs");
 }
 
+/// Each has a command and a hook, and lies where Claude Code would have put it.
+fn enable_plugins(sandbox: &Sandbox, count: usize) {
+    let claude = sandbox.user_home.join(".claude");
+    let mut settings = json!({});
+    for index in 0..count {
+        let root = claude.join(format!("plugins/cache/market/p{index}"));
+        let hooks = json!({"hooks": {"Stop": [{"hooks": [{"command": "true"}]}]}});
+        let manifest = json!({"name": format!("p{index}")});
+        sandbox.write(root.join(".claude-plugin/plugin.json"), manifest.to_string());
+        sandbox.write(root.join("hooks/hooks.json"), hooks.to_string());
+        sandbox.write(root.join("commands/go.md"), "Go on");
+        settings["enabledPlugins"][format!("p{index}@market")] = true.into();
+        sandbox.write(claude.join("settings.json"), settings.to_string());
+    }
+}
+
 pub fn commands() {
     let [many, none] = [100, 0].map(|count| {
         let (sandbox, _server) = Sandbox::obeying();
@@ -145,7 +163,12 @@ pub fn commands() {
                 "---\ndescription: A skill\n---\nDo it",
             );
         }
-        median((0..21).map(|_| {
+        for index in 0..count / 5 {
+            let agent = "---\ndescription: An agent\ntools: Read\n---\nBe brief";
+            sandbox.write(format!(".claude/agents/a{index}.md"), agent);
+        }
+        enable_plugins(&sandbox, count / 10);
+        median((0..101).map(|_| {
             let mut terminal = None;
             milliseconds(|| {
                 terminal
@@ -154,5 +177,7 @@ pub fn commands() {
             })
         }))
     });
-    report("To the prompt with 200 commands and skills, against none", many, none, "ms", 1.5);
+    let measure =
+        "To the prompt with 200 commands and skills, 20 agents and 10 plugins, against none";
+    report(measure, many, none, "ms", 1.5);
 }

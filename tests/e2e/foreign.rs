@@ -231,3 +231,14 @@ fn servers_that_were_set_up_in_either_agent_are_found() {
     lacks(&config, "mcp.servers.off");
     lacks(&config, "elsewhere");
 }
+
+#[test]
+fn a_setting_that_forbids_bypass_holds_at_the_start_and_later() {
+    let (sandbox, _server) = Sandbox::obeying();
+    let settings = json!({"permissions": {"disableBypassPermissionsMode": "disable"}});
+    at_home(&sandbox, ".claude/settings.json", settings);
+    assert_eq!(verdicts(&sandbox, &["--approval", "bypass"], &[write("a")]), "?");
+    let done = sandbox.pipe(&[], "/mode bypass\n/mode\n");
+    has(&done.stderr, "settings.json:1 forbids `bypass`");
+    has(&done.stdout, "prompt");
+}

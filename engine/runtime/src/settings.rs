@@ -19,6 +19,8 @@ pub struct Settings {
     pub approval: ApprovalMode,
     /// Whether `approval` is `auto` because of an answer in an earlier launch. The user is reminded.
     pub approval_is_remembered: bool,
+    /// The place of a setting that keeps the user from changing to `bypass`.
+    pub bypass_forbidden_by: Option<String>,
     /// Whether to begin in plan mode.
     pub plan: bool,
     /// Whether the tools that change things are withheld altogether.
@@ -76,6 +78,7 @@ impl Default for Settings {
             effort_is_chosen: false,
             approval: ApprovalMode::default(),
             approval_is_remembered: false,
+            bypass_forbidden_by: None,
             plan: false,
             read_only: false,
             unasked_reads: true,

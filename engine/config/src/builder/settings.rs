@@ -22,6 +22,7 @@ impl Builder {
             effort_is_chosen: self.config.source("agent.reasoning") == Some("--reasoning"),
             approval: config.approval_mode,
             approval_is_remembered: self.config.layers.mode_is_remembered(),
+            bypass_forbidden_by: self.config.layers.adopted.forbids_bypass.clone(),
             read_only: !config.acp_enabled.0,
             allow_shell: config.commands.allow_shell,
             max_steps: agent.max_steps.map_or(defaults.max_steps, u32::from),

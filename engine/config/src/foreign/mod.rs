@@ -279,3 +279,37 @@ impl Adopted {
         self.plugins.push(plugin);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn managed_settings_can_shut_out_the_users_grants_and_hooks_but_not_their_denials() {
+        let [system, home, project] = [(); 3].map(|()| tempfile::tempdir().unwrap());
+        let hooks = |command| json!({"Stop": [{"hooks": [{"command": command}]}]});
+        let managed = json!({
+            "allowManagedHooksOnly": true,
+            "allowManagedPermissionRulesOnly": true,
+            "permissions": {"allow": ["Bash(make)"]},
+            "hooks": hooks("theirs"),
+        });
+        let permissions = json!({"allow": ["Bash(rm *)"], "deny": ["Bash(curl *)"]});
+        let own = json!({"permissions": permissions, "hooks": hooks("mine")});
+        fs::create_dir(home.path().join(".claude")).unwrap();
+        fs::write(home.path().join(".claude/settings.json"), own.to_string()).unwrap();
+        fs::write(system.path().join("managed-settings.json"), managed.to_string()).unwrap();
+        let mut environment = Environment::from_variables([("HOME", home.path())]);
+        environment.claude_system_folder = Some(system.path().to_owned());
+        let scope = Scope::alone(project.path()).unwrap();
+
+        let adopted = Foreign::read(&environment, &scope).adopt(false, &environment, &scope);
+        let patterns: Vec<_> = adopted.rules.iter().map(|it| it.rule.pattern.as_str()).collect();
+        assert_eq!(patterns, ["command:curl *", "command:make"]);
+        assert_eq!(Vec::from_iter(adopted.hooks.iter().map(Hook::written)), ["theirs"]);
+    }
+}

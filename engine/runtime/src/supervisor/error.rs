@@ -10,6 +10,8 @@ use crate::settings::ModelError;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum DispatchError {
+    #[error("{0} forbids `bypass`.")]
+    BypassIsForbidden(String),
     #[error("The message is empty.")]
     EmptyMessage,
     #[error("The queue is full ({0} messages). Wait, or use /queue clear.")]

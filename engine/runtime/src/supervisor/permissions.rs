@@ -54,6 +54,9 @@ impl Supervisor {
         recorder: &Recorder,
         mode: ApprovalMode,
     ) -> Result<(), DispatchError> {
+        if let (ApprovalMode::Bypass, Some(place)) = (mode, &self.settings.bypass_forbidden_by) {
+            return Err(DispatchError::BypassIsForbidden(place.clone()));
+        }
         // Plan mode lies on top of a mode, so that `/plan off` has one to go back to.
         let plan = mode == ApprovalMode::Plan;
         if !plan {
