@@ -43,7 +43,7 @@ fn all_that_is_broken_or_ignored_is_named_with_its_file_and_line() {
         ("sub/.praisonai/config.yaml", "approval_mode: [", "sub/.praisonai/config.yaml:1"),
         ("sub/.claude/commands/a.md", "", "sub/.claude/commands/a.md:1"),
         ("sub/.mcp.json", "{}", "sub/.mcp.json:1"),
-        (".claude/settings.json", "{\n\"permissions\": {}}", "settings.json:2"),
+        (".claude/settings.json", "{\n\"permissions\": {,}}", "settings.json:2"),
     ] {
         let sandbox = Sandbox::new().with_git();
         sandbox.write(file, content);

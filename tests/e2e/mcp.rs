@@ -29,7 +29,7 @@ const SERVER: &str = r#"sleep 0.3
 tools='{"name":"file.get","inputSchema":{}},{"name":"file/get","inputSchema":{}}'
 while read -r line; do
   case $line in
-    *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{},"serverInfo":{"name":"s","version":"1"}}' ;;
+    *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"prompts":{}},"serverInfo":{"name":"s","version":"1"}}' ;;
     *tools/list*) result="{\"tools\":[$tools]}" ;;
     *prompts/list*) result='{"prompts":[{"name":"greet"}]}' ;;
     *tools/call*) result="{\"content\":[{\"type\":\"text\",\"text\":$(echo "$line" | grep -o '"file.get"')}]}" ;;

@@ -86,13 +86,16 @@ pub(super) async fn resources(
     connection: &Connection,
     server: &str,
 ) -> Result<Vec<Resource>, McpError> {
-    let mut written = pages(connection, "resources/list", "resources").await?;
-    // A server with resources need not know of templates.
-    written.extend(
-        pages(connection, "resources/templates/list", "resourceTemplates")
-            .await
-            .unwrap_or_default(),
-    );
+    Ok(as_resources(&pages(connection, "resources/list", "resources").await?, server))
+}
+
+/// A server with resources need not know of templates.
+pub(super) async fn templates(connection: &Connection, server: &str) -> Vec<Resource> {
+    let written = pages(connection, "resources/templates/list", "resourceTemplates").await;
+    as_resources(&written.unwrap_or_default(), server)
+}
+
+fn as_resources(written: &[Value], server: &str) -> Vec<Resource> {
     let listed = written.iter().map(|resource| Resource {
         server: server.to_owned(),
         uri: text(resource, "uri") + &text(resource, "uriTemplate"),
@@ -100,7 +103,7 @@ pub(super) async fn resources(
             .trim()
             .to_owned(),
     });
-    Ok(listed.collect())
+    listed.collect()
 }
 
 /// The items of a list, as they were sent.

@@ -129,14 +129,21 @@ impl Server {
         };
         let server = self.clone();
         let extras = tokio::spawn(async move {
-            if offers.prompts.is_some() {
-                let listed = offer::prompts(&connection, &server.name).await;
-                server.keep(listed, "prompts", |state| &mut state.prompts);
-            }
-            if offers.resources.is_some() {
-                let listed = offer::resources(&connection, &server.name).await;
-                server.keep(listed, "resources", |state| &mut state.resources);
-            }
+            let prompts = async {
+                if offers.prompts.is_some() {
+                    let listed = offer::prompts(&connection, &server.name).await;
+                    server.keep(listed, "prompts", |state| &mut state.prompts);
+                }
+            };
+            let resources = async {
+                if offers.resources.is_some() {
+                    let listed = offer::resources(&connection, &server.name).await;
+                    server.keep(listed, "resources", |state| &mut state.resources);
+                    let templates = offer::templates(&connection, &server.name).await;
+                    server.state.lock().resources.extend(templates);
+                }
+            };
+            tokio::join!(prompts, resources);
         });
         if timeout(PATIENCE_FOR_EXTRAS, extras).await.is_err() {
             tracing::debug!(

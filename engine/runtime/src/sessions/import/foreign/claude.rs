@@ -79,6 +79,16 @@ fn standing(nodes: &[Node]) -> HashSet<usize> {
     {
         next = parent_of(index);
     }
+    // Of calls that ran side by side, the conversation goes on from the one that ended last.
+    for (index, node) in nodes.iter().enumerate() {
+        if matches!(node.items[..], [Item::Call { .. }, ..])
+            && parent_of(index).is_some_and(|parent| {
+                standing.contains(&parent) && matches!(nodes[parent].items[..], [.., Item::Call { .. }])
+            })
+        {
+            standing.insert(index);
+        }
+    }
     // The rows after a compaction may hang on a row that it kept, and so pass its summary by.
     for index in 0..nodes.len() {
         if let Some(boundary) = parent_of(index).filter(|parent| nodes[*parent].kept.is_some())
