@@ -58,9 +58,9 @@ impl ServerFile {
         }
         let text = format!("{:#}\n", Value::Object(file));
         if self.is_private {
-            write_private(&self.path, text.as_bytes())?
+            write_private(&self.path, text.as_bytes())?;
         } else {
-            fs::write(&self.path, text)?
+            fs::write(&self.path, text)?;
         }
         Ok(true)
     }

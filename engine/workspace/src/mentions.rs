@@ -211,6 +211,13 @@ fn looks_like_path(word: &str) -> bool {
     if word.starts_with(['/', '~', '.']) || word.ends_with('/') {
         return true;
     }
+    // An MCP server's resource is named `SERVER:SCHEME:…`.
+    if word.starts_with(char::is_alphabetic)
+        && word.matches(':').count() >= 2
+        && !word.contains("::")
+    {
+        return true;
+    }
     let Some((_, extension)) = word.rsplit_once('.') else { return false };
     (1..=4).contains(&extension.len()) && extension.chars().all(char::is_alphabetic)
 }

@@ -372,7 +372,8 @@ impl Printer {
             Some(Report::Checklist { .. }) if !notice.level.is_output() => return,
             Some(Report::Model { .. }) => return,
             Some(Report::Resumable(list))
-                if list.sessions.iter().any(|other| other.session_id != list.current) =>
+                if !list.foreign.is_empty()
+                    || list.sessions.iter().any(|other| other.session_id != list.current) =>
             {
                 list.unreadable.iter().map(|error| Line::new(Tone::Warning, error)).collect()
             }

@@ -181,7 +181,7 @@ impl Agent {
                     }
                 }
                 None if event == HookEvent::PermissionRequest => {
-                    fields["permission_suggestions"] = Value::Array(Vec::new())
+                    fields["permission_suggestions"] = Value::Array(Vec::new());
                 }
                 None => {}
             }

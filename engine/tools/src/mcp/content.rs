@@ -89,7 +89,7 @@ impl Content {
         match resource {
             ResourceContents::TextResourceContents { text, .. } => self.add(&text, "\n"),
             ResourceContents::BlobResourceContents { blob, .. } => {
-                self.add_binary(&blob, "resource")
+                self.add_binary(&blob, "resource");
             }
             _ => self.add("[resource content]", "\n"),
         }

@@ -106,10 +106,10 @@ impl Mcp {
             }
             match ServerConfig::parse(settings) {
                 Ok(config) => {
-                    started.servers.push(Arc::new(Server::new(name, config, launcher.clone())))
+                    started.servers.push(Arc::new(Server::new(name, config, launcher.clone())));
                 }
                 Err(error) => {
-                    started.problems.push(format!("Skipped the MCP server {name}: {error}."))
+                    started.problems.push(format!("Skipped the MCP server {name}: {error}."));
                 }
             }
         }

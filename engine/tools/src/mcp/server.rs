@@ -224,7 +224,7 @@ impl Server {
         let answer = connection.call_tool(tool, arguments).await;
         match (&answer, &self.config.url) {
             (Err(McpError::Unauthorized { challenge, .. }), Some(url)) => {
-                Login::of(url, &self.launcher).note_challenge(challenge)
+                Login::of(url, &self.launcher).note_challenge(challenge);
             }
             (Err(McpError::Broken(_)), _) => self.state.lock().connection = None,
             _ => {}

@@ -67,10 +67,10 @@ pub(super) fn list(list: &SessionList) -> String {
         let messages = counted(session.message_count as usize, "message");
         lines.push(format!("{mark} {id}  {when:<10}  {messages:<12}  {}", session.name));
     }
-    if lines.is_empty() {
-        lines.push("No saved sessions found.".to_owned());
-    } else {
+    if !lines.is_empty() {
         lines.push("Use /continue ID to resume one.".to_owned());
+    } else if list.foreign.is_empty() {
+        lines.push("No saved sessions found.".to_owned());
     }
     for session in &list.foreign {
         let when = ago(list.now.since(session.updated_at));

@@ -83,7 +83,8 @@ fn standing(nodes: &[Node]) -> HashSet<usize> {
     for (index, node) in nodes.iter().enumerate() {
         if matches!(node.items[..], [Item::Call { .. }, ..])
             && parent_of(index).is_some_and(|parent| {
-                standing.contains(&parent) && matches!(nodes[parent].items[..], [.., Item::Call { .. }])
+                standing.contains(&parent)
+                    && matches!(nodes[parent].items[..], [.., Item::Call { .. }])
             })
         {
             standing.insert(index);
