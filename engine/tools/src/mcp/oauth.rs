@@ -12,9 +12,9 @@ use praisonai_workspace::shell::SystemShell;
 use praisonai_workspace::{blocking, write_private};
 use reqwest::Url;
 use rmcp::transport::auth::{
-    AuthError, AuthorizationManager, AuthorizationRequest, AuthorizationSession,
-    CredentialRefreshGuard, CredentialStore, OAuthClientConfig, StoredCredentials,
-    WWWAuthenticateParams,
+    AuthError, AuthorizationManager, AuthorizationMetadata, AuthorizationRequest,
+    AuthorizationSession, CredentialRefreshGuard, CredentialStore, OAuthClientConfig,
+    StoredCredentials, WWWAuthenticateParams,
 };
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -44,9 +44,11 @@ pub(super) struct Login {
     secrets: Secrets,
 }
 
-/// Who we are to the authorization server.
-#[derive(Default, Serialize, Deserialize)]
+/// The authorization server, and who we are to it.
+#[derive(Serialize, Deserialize)]
 struct Registration {
+    /// It is kept because some servers name it only in a refusal, and to find it takes several requests.
+    server: AuthorizationMetadata,
     redirect_uri: String,
     client_secret: Option<String>,
 }
@@ -73,14 +75,16 @@ impl Login {
     /// What gives requests their token, and renews it. Without a login it gives none.
     pub(super) async fn restore(&self) -> Result<AuthorizationManager, StartError> {
         let mut manager = self.manager().await.map_err(|_| StartError::NoWebAddress)?;
-        let Some(stored) = self.read::<StoredCredentials>("tokens.json") else {
+        let (Some(stored), Some(Registration { server, redirect_uri, client_secret })) =
+            (self.read::<StoredCredentials>("tokens.json"), self.read("client.json"))
+        else {
             return Ok(manager);
         };
+        manager.set_metadata(server);
         if Box::pin(manager.initialize_from_store())
             .await
             .map_err(|error| StartError::Login(self.told(&error)))?
-            && let Some(Registration { redirect_uri, client_secret: Some(secret) }) =
-                self.read("client.json")
+            && let Some(secret) = client_secret
         {
             let client =
                 OAuthClientConfig::new(stored.client_id, redirect_uri).with_client_secret(secret);
@@ -231,7 +235,7 @@ async fn begin(
     let metadata = manager.resolve_metadata_from_challenge(challenge.as_deref()).await?.metadata;
     let takes_document = metadata.additional_fields.get("client_id_metadata_document_supported")
         == Some(&true.into());
-    manager.set_metadata(metadata);
+    manager.set_metadata(metadata.clone());
 
     let mut scopes = config.oauth.scopes();
     if scopes.is_empty() {
@@ -263,7 +267,11 @@ async fn begin(
         let client = manager.register_client(CLIENT_NAME, &redirect_uri, &scopes).await?;
         (request.client_id, request.client_secret) = (Some(client.client_id), client.client_secret);
     }
-    let registration = Registration { redirect_uri, client_secret: request.client_secret.clone() };
+    let registration = Registration {
+        server: metadata,
+        redirect_uri,
+        client_secret: request.client_secret.clone(),
+    };
     let session = AuthorizationSession::new(manager, request).await.map_err(|(_, error)| error)?;
     Ok((session, registration))
 }
