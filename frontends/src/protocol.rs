@@ -110,6 +110,7 @@ impl Connection {
             }
             Update::Alert(notice) => self.alert(&notice),
             Update::Idle { handled } => self.handled_count = handled,
+            Update::Replied { .. } => {}
             Update::Closed => self.is_closed = true,
         }
     }

@@ -229,6 +229,7 @@ impl Harness {
                 self.ui = snapshot;
             }
             Update::Idle { handled } => self.launch.idle_after = handled,
+            Update::Replied { .. } => {}
             Update::Closed => return false,
             _ => {}
         }

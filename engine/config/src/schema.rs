@@ -10,12 +10,13 @@ use praisonai_state::event::Effort;
 use praisonai_state::{ApprovalMode, Preferences};
 use praisonai_tools::SearchEngine;
 use praisonai_workspace::permissions::{Rule, Verdict};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::values::{Between, Name, On, Seconds};
 
 /// Every setting.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Config {
     /// The model, and the limits of a turn.
@@ -75,7 +76,7 @@ pub struct Config {
 }
 
 /// The `agent` section.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Agent {
     /// By default, a current model of the first vendor that is set up.
@@ -109,7 +110,7 @@ pub struct Agent {
 }
 
 /// The `output` section.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Output {
     /// What a headless run writes to stdout.
@@ -125,19 +126,23 @@ pub struct Output {
 }
 
 /// What a headless run writes to stdout.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
     /// The answers.
     #[default]
     Text,
     /// Every event, one JSON object a line.
-    #[serde(alias = "json", alias = "stream-json")]
     Jsonl,
+    /// One object with the result, as Claude Code prints it.
+    Json,
+    /// Claude Code's lines for each message, and then the result.
+    #[serde(rename = "stream-json")]
+    StreamJson,
 }
 
 /// The `commands` section.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Commands {
     /// Whether commands, skills and agents are looked for in the usual folders, and other agents'
@@ -152,7 +157,7 @@ pub struct Commands {
 }
 
 /// The `checkpoints` section.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Checkpoints {
     /// Whether checkpoints are taken.
@@ -162,7 +167,7 @@ pub struct Checkpoints {
 }
 
 /// The `tools` section.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Tools {
     /// The tools, or groups of them, that are not on offer.
@@ -170,7 +175,7 @@ pub struct Tools {
 }
 
 /// The `sandbox` section.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Sandbox {
     /// More folders that commands may write to.
@@ -180,7 +185,7 @@ pub struct Sandbox {
 }
 
 /// The `lsp` section.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Lsp {
     /// Servers by language, besides or in place of the known ones.
@@ -188,7 +193,7 @@ pub struct Lsp {
 }
 
 /// The `search` section.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Search {
     /// By default, the first engine whose variable is set, or else DuckDuckGo.
@@ -198,7 +203,7 @@ pub struct Search {
 }
 
 /// The `rules` section.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Rules {
     /// Whether rule files are read.
@@ -208,7 +213,7 @@ pub struct Rules {
 }
 
 /// The `mcp` section.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Mcp {
     /// Servers by name. Each is checked only when it starts, so a broken one spoils no other.
@@ -216,7 +221,7 @@ pub struct Mcp {
 }
 
 /// The `permissions` section: `pattern: action` pairs, or a list of them under `rules`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Permissions {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     rules: Vec<Rule>,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const MAX_SECONDS: f64 = 86_400.0;
@@ -21,7 +22,7 @@ pub enum ValueError {
 }
 
 /// A switch that is on unless it is turned off.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct On(pub bool);
 
 impl Default for On {
@@ -40,7 +41,7 @@ pub(crate) fn parse_switch(text: &str) -> Option<bool> {
 }
 
 /// A time of up to a day, written in seconds.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64", into = "f64")]
 pub struct Seconds<const DEFAULT: u64>(pub Duration);
 
@@ -69,7 +70,7 @@ impl<const DEFAULT: u64> From<Seconds<DEFAULT>> for f64 {
 }
 
 /// One word.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Name(pub String);
 
@@ -86,7 +87,7 @@ impl TryFrom<String> for Name {
 }
 
 /// A number from `LOW` to `HIGH`, both included.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Between<const LOW: u32, const HIGH: u32>(pub f64);
 

@@ -7,16 +7,19 @@ use std::ops::Deref;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// A path, which need not be UTF-8. Paths are ordered by their bytes.
 ///
 /// In JSON it is a string if it can be one, and otherwise `{"bytes": [102, 255]}`.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, JsonSchema)]
+#[schemars(with = "Json")]
 pub struct BytePath(OsString);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
+#[schemars(inline)]
 enum Json<'a> {
     Text(Cow<'a, str>),
     Bytes { bytes: Cow<'a, [u8]> },

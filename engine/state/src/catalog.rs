@@ -3,6 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use crate::ui::{Block, ChatMessage};
 use crate::{Rates, RunId, SessionId, Summary};
 
@@ -58,7 +61,7 @@ pub trait Catalog: Send + Sync {
 }
 
 /// One way to complete what is being typed.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Suggestion {
     /// The byte of the typed text from which `text` replaces it.
     pub start: usize,
@@ -78,7 +81,7 @@ pub struct Suggestions {
 }
 
 /// A model, with what a person chooses it by.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct ModelChoice {
     /// As `/model` takes it.
     pub name: String,

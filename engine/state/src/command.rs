@@ -1,5 +1,6 @@
 //! What a frontend can ask of the engine.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::event::{Screen, Switch, Widget};
@@ -7,7 +8,7 @@ use crate::{ApprovalMode, Attachment, CallId, RunId, SessionId};
 
 /// A request to the engine. Commands are carried out in order, except that a cancel, an answer
 /// or a change of mode never waits.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "command", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Command {
     /// A slash command or a message.
@@ -21,6 +22,13 @@ pub enum Command {
         content: String,
         /// The persona that is to answer.
         agent: Option<String>,
+    },
+    /// A message with material that goes with it or, if it is refused, with none.
+    Message {
+        /// Its text, whatever that starts with.
+        content: String,
+        /// The material.
+        attachments: Vec<Attachment>,
     },
     /// A message that is already put together, such as a team's.
     #[serde(skip_deserializing)]
@@ -108,10 +116,37 @@ pub enum Command {
     },
     /// Interrupts what is running, saves, and ends the engine.
     Shutdown,
+    /// A command whose end is told of in an [`Update::Replied`](crate::Update::Replied).
+    #[serde(skip)]
+    Tracked {
+        /// The sender's own number for it.
+        id: u64,
+        /// The command.
+        command: Box<Command>,
+    },
+    /// Does nothing. Its reply tells that the commands before it have been taken up.
+    #[serde(skip)]
+    Mark,
+}
+
+impl Command {
+    /// The same command, with a reply that has this `id`.
+    #[must_use]
+    pub fn tracked(self, id: u64) -> Self {
+        Self::Tracked { id, command: Box::new(self) }
+    }
+
+    /// What is asked for, whether or not it is tracked.
+    pub fn untracked(&self) -> &Self {
+        match self {
+            Self::Tracked { command, .. } => command.untracked(),
+            command => command,
+        }
+    }
 }
 
 /// A person's answer to a question.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Answer {
     /// Yes, for this call.

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How one file differs between two versions.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FileDiff {
     /// Relative to the workspace if the file is inside it.
     pub path: String,
@@ -22,7 +23,7 @@ pub struct FileDiff {
 }
 
 /// What became of a file as a whole.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ChangeKind {
     /// It did not exist before.
@@ -35,7 +36,7 @@ pub enum ChangeKind {
 }
 
 /// A change of permission bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ModeChange {
     /// The bits as they were.
     pub before: u32,
@@ -44,7 +45,7 @@ pub struct ModeChange {
 }
 
 /// Why a file's lines are not compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "reason", rename_all = "snake_case")]
 pub enum Omitted {
     /// One of the versions is not text.
@@ -62,7 +63,7 @@ pub enum Omitted {
 
 /// A run of changed lines with their context. The numbers are those of a unified diff's header:
 /// lines count from 1, and an empty side starts at the line before it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Hunk {
     /// Where it starts in the old version.
     pub old_start: usize,
@@ -77,8 +78,9 @@ pub struct Hunk {
 }
 
 /// One line of a hunk, without its line feed. In JSON it is one string that begins with its sign.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub enum DiffLine {
     /// A line that both versions have.
     Context(String),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The most that one message may hold, without its attachments.
@@ -13,7 +14,7 @@ const MAX_MESSAGE_BYTES: usize = 4 << 20;
 pub struct MessageTooLarge;
 
 /// A message with everything that was attached to it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Input {
     /// What the user wrote, or what their command stands for.
     #[serde(rename = "content")]
@@ -39,7 +40,7 @@ pub struct Input {
 }
 
 /// A task for a sub-agent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Assignment {
     /// The sub-agent's name.
     pub agent: String,
@@ -55,7 +56,7 @@ pub struct Assignment {
 }
 
 /// What a sub-agent is held to, within the rights of its session.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AgentLimits {
     /// If set, the only tools that it has.
     pub tools: Option<Vec<String>>,
@@ -66,7 +67,7 @@ pub struct AgentLimits {
 }
 
 /// Material that goes to the model with a message. It is never expanded or run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Attachment {
     /// A text file, or piped input.
@@ -104,7 +105,7 @@ pub enum Attachment {
 }
 
 /// A picture in a tool's result.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Image {
     /// Such as `image/png`.
     pub media_type: String,

@@ -22,6 +22,7 @@ mod command;
 mod conversation;
 pub mod diff;
 pub mod event;
+mod failure;
 mod ids;
 mod input;
 mod mode;
@@ -48,6 +49,7 @@ pub use conversation::{
     SourceKind, Step, UserMessage,
 };
 pub use event::{Event, EventKind};
+pub use failure::{Failure, FailureKind};
 pub use ids::{CallId, RunId, SessionId, TraceId};
 pub use input::{AgentLimits, Assignment, Attachment, Image, Input, MessageTooLarge};
 pub use mode::{ApprovalMode, Risk, Verdict};

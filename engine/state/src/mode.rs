@@ -3,12 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::UnknownName;
 
 /// Which calls run without a question.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 pub enum ApprovalMode {
     /// Ask before each write and command.
@@ -33,11 +34,11 @@ impl ApprovalMode {
             Self::Prompt,
             &["prompt", "manual", "default", "ask", "suggest", "console", "true", "yes", "1"],
         ),
-        (Self::AcceptEdits, &["accept-edits", "scoped", "auto-edit"]),
+        (Self::AcceptEdits, &["accept-edits", "acceptedits", "scoped", "auto-edit"]),
         (Self::Auto, &["auto"]),
-        (Self::Bypass, &["bypass", "bypass-permissions", "yolo", "full-auto"]),
+        (Self::Bypass, &["bypass", "bypass-permissions", "bypasspermissions", "yolo", "full-auto"]),
         (Self::Plan, &["plan"]),
-        (Self::Reject, &["reject", "dont-ask", "no-ask", "none", "false", "no", "0"]),
+        (Self::Reject, &["reject", "dont-ask", "dontask", "no-ask", "none", "false", "no", "0"]),
     ];
 
     /// Every mode, in the order in which they are listed.
@@ -98,7 +99,7 @@ impl From<ApprovalMode> for String {
 }
 
 /// What a rule says about the calls that it covers. `Deny` beats `Ask`, which beats `Allow`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     /// They run without a question.
@@ -120,7 +121,9 @@ impl fmt::Display for Verdict {
 }
 
 /// How much harm a tool call can do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Risk {
     /// It sends a query out, or runs a command that only reads.

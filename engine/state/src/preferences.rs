@@ -1,9 +1,10 @@
 //! The `interactive` section of the config, as plain data that the config and the frontends share.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// How the user likes the terminal frontends to look and behave.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Preferences {
     /// What stands before the input. `{branch}` stands for the git branch.
@@ -70,7 +71,7 @@ impl Preferences {
 }
 
 /// A set of colours.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Theme {
     /// The terminal's own colours, which suit its background.

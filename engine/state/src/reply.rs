@@ -1,5 +1,6 @@
 //! What a model is offered and what it answers, in no provider's own format.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -9,7 +10,7 @@ use crate::CallId;
 pub const MAX_CALLS: usize = 1000;
 
 /// A tool as the model sees it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolSpec {
     /// What the model calls it by.
     pub name: String,
@@ -32,7 +33,7 @@ impl ToolSpec {
 pub type Opaque = Map<String, Value>;
 
 /// One whole answer to one request.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reply {
     /// Its text, reasoning and calls, in order.
     pub parts: Vec<Part>,
@@ -57,7 +58,7 @@ pub struct Reply {
 }
 
 /// A model's prices, in US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rates {
     /// Of the prompt.
     pub input: f64,
@@ -76,7 +77,7 @@ impl Rates {
 }
 
 /// One piece of a reply.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Part {
     /// Words for the user.
@@ -100,7 +101,7 @@ pub enum Part {
 }
 
 /// The model asks for a tool to be run.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Call {
     /// Ties the result to the call.
     pub id: CallId,
@@ -117,7 +118,7 @@ pub struct Call {
 }
 
 /// Why the model stopped.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Finish {
     /// It had said all that it meant to.
@@ -133,7 +134,7 @@ pub enum Finish {
 }
 
 /// Token counts as the provider reported them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Usage {
     /// The whole prompt, cached parts included.

@@ -1,5 +1,6 @@
 //! What the engine has to tell the user, as data. The frontends' view layer puts it into words.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diff::FileDiff;
@@ -13,7 +14,7 @@ use crate::{
 };
 
 /// The content of a notice that is more than a sentence.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Report {
     /// From `/stats`.
@@ -220,7 +221,7 @@ pub enum Report {
 }
 
 /// What a session has used.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Stats {
     /// The session.
     pub session_id: SessionId,
@@ -235,7 +236,7 @@ pub struct Stats {
 }
 
 /// What fills the model's window. All figures are tokens.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ContextUsage {
     /// The size of the next request.
     pub used: u64,
@@ -253,7 +254,7 @@ pub struct ContextUsage {
 }
 
 /// A conversation's size before and after a compaction.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Compaction {
     /// On the scale of the provider's last count.
     pub tokens_before: u64,
@@ -266,7 +267,7 @@ pub struct Compaction {
 }
 
 /// What the agent may do in this launch, and what it has to work with.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Status {
     /// The folder that tools work in.
     pub workspace: String,
@@ -289,7 +290,7 @@ pub struct Status {
 }
 
 /// Whether commands run in the sandbox.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxState {
     /// They do.
@@ -301,7 +302,7 @@ pub enum SandboxState {
 }
 
 /// What a system confines commands with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SandboxLevel {
     /// Linux's namespaces, on top of the next level.
@@ -313,7 +314,7 @@ pub enum SandboxLevel {
 }
 
 /// A permission rule, with the place that it comes from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ListedRule {
     /// The calls that it covers.
     pub pattern: String,
@@ -324,7 +325,7 @@ pub struct ListedRule {
 }
 
 /// Where a permission rule comes from.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RuleSource {
     /// It is saved in the home, for this project.
@@ -339,7 +340,7 @@ pub enum RuleSource {
 }
 
 /// How a language's server is doing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LanguageServer {
     /// The language that it serves.
     pub language: String,
@@ -348,7 +349,7 @@ pub struct LanguageServer {
 }
 
 /// What an undo took back.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Undo {
     /// Whether `/revert` asked for it, and not `/undo`.
     pub revert: bool,
@@ -380,7 +381,7 @@ pub struct Undo {
 }
 
 /// What an undo has not taken back of one repository's own data.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GitLeft {
     /// The way from the workspace to the repository's top folder.
     pub folder: BytePath,
@@ -416,7 +417,7 @@ pub struct GitLeft {
 }
 
 /// A branch or a tag that is not as it was.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MovedRef {
     /// Its full name, such as `refs/heads/main`.
     pub name: String,
@@ -427,7 +428,7 @@ pub struct MovedRef {
 }
 
 /// A move of git's `HEAD` that an undo has not taken back.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct GitMove {
     /// Where it stood before the undone turns.
     pub before: GitState,
@@ -438,7 +439,7 @@ pub struct GitMove {
 }
 
 /// What a redo brought back.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Redo {
     /// Oldest first.
     pub turns: Vec<TurnLabel>,
@@ -451,7 +452,7 @@ pub struct Redo {
 }
 
 /// What a user knows a turn by.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TurnLabel {
     /// The run that began it.
     pub run_id: RunId,
@@ -462,7 +463,7 @@ pub struct TurnLabel {
 }
 
 /// A hook that is set up.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ListedHook {
     /// When it runs.
     pub event: HookEvent,
@@ -475,7 +476,7 @@ pub struct ListedHook {
 }
 
 /// An agent that work can be handed to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ListedAgent {
     /// What it is called.
     pub name: String,
@@ -486,7 +487,7 @@ pub struct ListedAgent {
 }
 
 /// A message that `/rewind` can go back to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RewindPoint {
     /// The turn that it began.
     pub turn: TurnLabel,
@@ -497,7 +498,7 @@ pub struct RewindPoint {
 }
 
 /// A message that waits for its turn.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct QueuedMessage {
     /// The run that will answer it.
     pub run_id: RunId,
@@ -508,7 +509,7 @@ pub struct QueuedMessage {
 }
 
 /// A project's latest sessions.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SessionList {
     /// The session that is open.
     pub current: SessionId,
@@ -524,7 +525,7 @@ pub struct SessionList {
 }
 
 /// A conversation with another agent, which `/import` goes on with.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ForeignSession {
     /// That agent's name.
     pub agent: String,
@@ -537,7 +538,7 @@ pub struct ForeignSession {
 }
 
 /// One session and its relatives.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SessionDetails {
     /// The session itself.
     pub session: Summary,
@@ -548,7 +549,7 @@ pub struct SessionDetails {
 }
 
 /// The start of one message of the conversation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MessageExcerpt {
     /// Who said it.
     pub role: Role,
@@ -557,7 +558,7 @@ pub struct MessageExcerpt {
 }
 
 /// How a slash command is used.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CommandHelp {
     /// As it is typed, such as `/undo` or `!`.
     pub name: String,

@@ -1,12 +1,13 @@
 //! The few facts about a session that a listing needs.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::event::WorkspaceRef;
 use crate::{SessionId, Timestamp, UIStateModel};
 
 /// Derived from the state, and stored beside the events so that listing need not fold them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
     /// The session.
     pub session_id: SessionId,
@@ -46,7 +47,9 @@ pub struct Summary {
 }
 
 /// Whether a session is at work.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Activity {

@@ -3,12 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 const SEGMENT_BYTES: usize = 2048;
 
 /// A clone shares the finished segments, so it costs the same however long the text is.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(from = "String", into = "String")]
 pub struct Text {
     /// Each segment with the offset at which it ends.
@@ -44,6 +45,20 @@ impl Text {
             .chain([(self.tail_start(), self.tail.as_str())])
             .map(|(start, text)| &text[text.floor_char_boundary(offset.saturating_sub(start))..])
             .collect()
+    }
+
+    /// What has been added to an `earlier` clone of this text, or `None` if it is another text. The cost
+    /// follows what was added.
+    pub fn added_to(&self, earlier: &Self) -> Option<String> {
+        let shares_start = earlier.segments.last().is_none_or(|(_, last)| {
+            self.segments
+                .get(earlier.segments.len() - 1)
+                .is_some_and(|(_, own)| Arc::ptr_eq(own, last))
+        });
+        if !shares_start {
+            return None;
+        }
+        self.since(earlier.tail_start()).strip_prefix(&earlier.tail).map(str::to_owned)
     }
 
     fn tail_start(&self) -> usize {

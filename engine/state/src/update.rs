@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::event::Notice;
-use crate::{Event, UIStateModel};
+use crate::{Event, Failure, RunId, UIStateModel};
 
 /// One message from the engine to its listener.
 #[derive(Clone, Debug)]
@@ -18,6 +18,14 @@ pub enum Update {
     },
     /// News that cannot be in the log, because it is about reaching the log.
     Alert(Notice),
+    /// A [tracked](crate::Command::Tracked) command is done with, and so is every run that it started,
+    /// background tasks apart. It comes once for each, unless the engine ends first.
+    Replied {
+        /// The number that the command came with.
+        id: u64,
+        /// The runs that it started, or why it failed.
+        outcome: Result<Vec<RunId>, Failure>,
+    },
     /// The commands so far are done with, and so is every run that they started.
     Idle {
         /// How many commands that is, since the engine was opened.

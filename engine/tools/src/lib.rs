@@ -40,6 +40,7 @@ mod notebook;
 pub mod patch;
 mod registry;
 mod schema;
+mod structured;
 mod tool;
 mod web;
 mod workspace;
@@ -50,6 +51,7 @@ pub use self::mcp_name::McpOrigin;
 pub use self::registry::{
     NameError, OfferedTools, RuleCheckError, Selection, Toolbox, TurnFacts, UnmatchedName,
 };
+pub use self::structured::{SchemaError, StructuredOutput};
 pub use self::tool::{Action, Condition, Plan, Planning, Relation, Tool, Traits};
 pub use self::web::search::{Search, SearchEngine};
 pub use self::workspace::Workspace;

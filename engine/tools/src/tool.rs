@@ -118,6 +118,8 @@ pub enum Condition {
     Cut,
     /// When the model cannot be told of all the others, whichever of them the user has selected.
     Crowded,
+    /// In every turn, whichever tools the user has selected.
+    Demanded,
     /// When one of these tools is on offer.
     Beside(&'static [&'static str]),
 }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use parking_lot::Mutex;
 pub use praisonai_state::Verdict;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::access::Effect;
@@ -61,7 +62,7 @@ impl From<Effect> for AccessKind {
 }
 
 /// One permission rule.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Rule {
     /// A kind of access or a tool's name, which a colon and a glob may follow.
     pub pattern: String,

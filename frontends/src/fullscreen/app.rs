@@ -122,7 +122,7 @@ impl App {
                 }
             }
             Update::Alert(notice) => self.printer.alert(&notice),
-            Update::Idle { .. } => {}
+            Update::Idle { .. } | Update::Replied { .. } => {}
             Update::Closed => self.is_closed = true,
         }
     }

@@ -95,7 +95,7 @@ impl Driver<'_> {
                         self.sent_count = handled;
                         self.send_next()?;
                     }
-                    Update::Idle { .. } => {}
+                    Update::Idle { .. } | Update::Replied { .. } => {}
                     Update::Closed => return Ok(()),
                 },
                 recv(self.stdin.receiver()) -> line => {

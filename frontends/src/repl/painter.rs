@@ -82,7 +82,7 @@ impl Painter {
                 }
             }
             Update::Alert(notice) => self.printer.alert(&notice),
-            Update::Idle { .. } => {}
+            Update::Idle { .. } | Update::Replied { .. } => {}
             Update::Closed => self.is_closed = true,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use praisonai_workspace::permissions::{BY_SEGMENTS, Rule, Verdict};
+use praisonai_workspace::permissions::{Rule, Verdict};
 use serde_json::Value;
 
 use super::Adopted;
@@ -101,11 +101,7 @@ pub(super) fn adopt(
         let Some(folder) = folder.canonicalize().ok().filter(|folder| scope.reaches(folder)) else {
             continue;
         };
-        let pattern = format!("read:{BY_SEGMENTS}{}", globset::escape(&folder.to_string_lossy()));
-        adopted
-            .rules
-            .push(WrittenRule { rule: Rule::allow(&pattern), origin: source.place_of(written) });
-        adopted.folders.push(folder);
+        adopted.add_folder(folder, source.place_of(written));
     }
     adopt_mode(source, adopted);
     for (name, value) in fields(&source.value["env"]) {

@@ -75,7 +75,7 @@ impl Layers {
             ConfigFiles::read(environment, scope, &mut warnings)?;
 
         let mut last = variables::entries(environment);
-        last.extend_from_slice(overrides);
+        last.extend(overrides.iter().filter(|entry| !entry.is_of_launch()).cloned());
         let discovers = |project: &[Entry]| {
             let mut all = user.entries.iter().chain(project).chain(&last);
             let setting = all.rfind(|entry| entry.key() == "commands.discover");
@@ -105,6 +105,9 @@ impl Layers {
         if discovers(&project.entries) {
             adopted = foreign.adopt(trust.granted, environment, scope);
             adopted.add_packs(environment, scope);
+        }
+        for entry in overrides.iter().filter(|entry| entry.is_of_launch()) {
+            warnings.extend(adopted.add_flag(entry, scope)?);
         }
         server_names.extend(self::server_names(adopted.entries.iter()));
         let is_disabled = |entry: &Entry| {

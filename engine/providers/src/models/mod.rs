@@ -5,12 +5,13 @@ pub(crate) mod table;
 use std::num::NonZeroU64;
 
 use praisonai_state::{Rates, Usage};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::table::{KnownModel, known_models, prices_as_of};
 
 /// What is known of a model. Prices are in US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelFacts {
     /// How many tokens a prompt may have.
@@ -28,7 +29,7 @@ pub struct ModelFacts {
 }
 
 /// US dollars for a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
 pub struct Price(f64);
 

@@ -188,6 +188,21 @@ impl<'de> Deserialize<'de> for Api {
     }
 }
 
+impl schemars::JsonSchema for Api {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Api".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let mut names = Vec::new();
+        for api in Self::all() {
+            names.push(api.name());
+            names.extend(api.format().aliases());
+        }
+        schemars::json_schema!({"enum": names})
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

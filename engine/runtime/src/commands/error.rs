@@ -3,12 +3,12 @@
 use std::error::Error;
 
 use praisonai_log::LogError;
-use praisonai_state::MessageTooLarge;
 use praisonai_state::event::{Cause, RunFailed};
+use praisonai_state::{FailureKind, MessageTooLarge};
 use praisonai_workspace::{GitError, PathError, ToolError};
 
 use crate::run::{RunError, Stop};
-use crate::sessions::SessionError;
+use crate::sessions::{SessionError, failure_kind_of};
 
 /// The failures that commands share. A command keeps those of its own beside its code, and passes
 /// them to [`CommandError::own`].
@@ -54,6 +54,21 @@ impl CommandError {
     /// Wraps an error that only one command, or a few, can have.
     pub(crate) fn own(error: impl Error + Send + Sync + 'static) -> Self {
         Self::Own(Box::new(error))
+    }
+
+    pub(crate) fn kind(&self) -> FailureKind {
+        match self {
+            Self::Unknown { .. } | Self::NoSuchPath(_) => FailureKind::NotFound,
+            Self::TakesNoArguments(_) | Self::Usage(_) | Self::OpenQuote | Self::Path(_) => {
+                FailureKind::Invalid
+            }
+            Self::Busy(_) => FailureKind::Busy,
+            Self::TooLarge(_) => FailureKind::TooLarge,
+            Self::Log(error) | Self::Session(SessionError::Log(error)) => failure_kind_of(error),
+            Self::Git(_) | Self::Shell(_) | Self::Session(_) | Self::Run(_) | Self::Own(_) => {
+                FailureKind::Failed
+            }
+        }
     }
 }
 

@@ -49,7 +49,12 @@ impl Agent {
         if step == 1 {
             return;
         }
-        if left == 1 {
+        if left == 1 && self.owes_value() {
+            self.tell_model(
+                "steps",
+                "This is the last reply that you get. Call structured_output now.",
+            );
+        } else if left == 1 {
             self.tell_model("steps", LAST_STEP);
         } else if left == (limit / 5).min(MAX_WRAP_UP_STEPS) {
             let replies = counted(left as usize, "step");

@@ -36,6 +36,8 @@ pub(crate) enum RunError {
     OutputLimit,
     #[error("The model sent only empty replies. Send a message to go on.")]
     EmptyReply,
+    #[error("The model gave no answer that fits the schema, in {0} tries.")]
+    NoFittingAnswer(u32),
     #[error("Stopped at the step limit ({0}). Send a message to go on, or raise --max-steps.")]
     StepLimit(u32),
     #[error(
@@ -88,6 +90,7 @@ impl RunError {
             Self::DoesNotFit(_) | Self::Filtered(_) => Cause::Rejected,
             Self::OutputLimit
             | Self::WindowFull
+            | Self::NoFittingAnswer(_)
             | Self::StepLimit(_)
             | Self::StoppedByHook(_)
             | Self::Repeats { .. }
@@ -106,6 +109,7 @@ impl RunError {
     fn limit(&self) -> Option<Limit> {
         match self {
             Self::OutputLimit | Self::WindowFull => Some(Limit::Output),
+            Self::NoFittingAnswer(_) => Some(Limit::Schema),
             Self::StepLimit(_) => Some(Limit::Steps),
             Self::Repeats { .. } => Some(Limit::Repeats),
             Self::CostLimit { .. } | Self::UnknownPrice => Some(Limit::Cost),

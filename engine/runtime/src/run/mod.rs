@@ -27,6 +27,7 @@ mod recovery;
 mod request;
 mod specialists;
 mod specs;
+mod structured;
 mod tasks;
 mod turn;
 mod work;

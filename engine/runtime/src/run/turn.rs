@@ -7,6 +7,7 @@ use futures_util::future::BoxFuture;
 use praisonai_state::event::{Fact, GitState, HookEvent, Level};
 use praisonai_state::ui::RunState;
 use praisonai_state::{Call, Conversation, EventKind, Reply};
+use praisonai_tools::StructuredOutput;
 use serde_json::json;
 
 use super::briefing::git_fact;
@@ -63,7 +64,7 @@ impl Agent {
         let mut tools = ToolSpecs::of(&self.tools);
         let mut course = Course::default();
         let mut user_facts = UserFacts::default();
-        let mut stop_blocks = 0;
+        let (mut stop_blocks, mut misses) = (0, 0);
         for step in 1..=self.max_steps() {
             self.merge_steering().await;
             self.tell_of_late_hooks();
@@ -75,7 +76,9 @@ impl Agent {
             if calls.is_empty() {
                 if self.is_answered(&reply, &mut course)? {
                     let answer = std::mem::take(&mut course.answer);
-                    if self.may_stop(&answer, &mut stop_blocks).await? {
+                    if self.owes_value() {
+                        self.remind_of_value(&mut misses)?;
+                    } else if self.may_stop(&answer, &mut stop_blocks).await? {
                         return Ok(answer);
                     }
                 }
@@ -87,7 +90,15 @@ impl Agent {
                 // The calls may have written or deleted a rule file.
                 user_facts.for_files = None;
             }
-            self.check_calls(&calls, &mut course)?;
+            if self.has_given_value(&mut misses)?
+                && self.may_stop(&reply.text(), &mut stop_blocks).await?
+            {
+                return Ok(reply.text());
+            }
+            // Tries at the value have a limit of their own.
+            if calls.iter().any(|call| call.name != StructuredOutput::NAME) {
+                self.check_calls(&calls, &mut course)?;
+            }
             // A call may have had a server offer more tools, which the model will want at once.
             if self.profile.sub_agent.is_none() && self.effects.extensions.mcp.refresh() {
                 self = self.with_tools().await?;

@@ -15,7 +15,7 @@ use std::io;
 use std::path::PathBuf;
 
 use praisonai_log::{Log, LogError};
-use praisonai_state::{EventKind, SessionId, words};
+use praisonai_state::{EventKind, FailureKind, SessionId, words};
 
 pub use self::atif::trajectory;
 use self::builder::SessionBuilder;
@@ -51,6 +51,27 @@ pub enum OpenError {
     /// The session cannot be found or read.
     #[error(transparent)]
     Log(#[from] LogError),
+}
+
+impl OpenError {
+    /// What sort of failure it is.
+    pub fn kind(&self) -> FailureKind {
+        match self {
+            Self::NoneToContinue(_) => FailureKind::NotFound,
+            Self::Log(error) => failure_kind_of(error),
+        }
+    }
+}
+
+/// What sort of failure an error of the log is.
+pub fn failure_kind_of(error: &LogError) -> FailureKind {
+    match error {
+        LogError::NotFound(_) | LogError::Ambiguous { .. } | LogError::BadId(_) => {
+            FailureKind::NotFound
+        }
+        LogError::Busy(_) => FailureKind::Busy,
+        _ => FailureKind::Storage,
+    }
 }
 
 /// Why a stored session cannot be changed, copied or made.

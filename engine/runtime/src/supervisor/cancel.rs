@@ -3,7 +3,7 @@
 use praisonai_state::event::{Level, RunKind};
 use praisonai_state::report::Report;
 use praisonai_state::ui::Run;
-use praisonai_state::{EventKind, RunId, UIStateModel};
+use praisonai_state::{EventKind, Failure, RunId, UIStateModel};
 
 use super::Supervisor;
 use super::runs::LiveRun;
@@ -60,6 +60,7 @@ impl Supervisor {
         if let Some(pending) = self.pending.take_if(|pending| pending.waits_for_servers) {
             let report = Report::Interrupted { run: RunKind::Job, leaving: false };
             pending.recorder.report(Level::Warning, report);
+            self.replies.fail(pending.id, Failure::cancelled());
         }
     }
 

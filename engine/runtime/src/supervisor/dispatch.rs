@@ -3,7 +3,7 @@
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use praisonai_state::event::{AttachmentAdded, Level, QuestionAnswered, Switch};
-use praisonai_state::{Command, EventKind, Input, SessionId};
+use praisonai_state::{Command, EventKind, Failure, Input, SessionId, Update};
 
 use super::Supervisor;
 use super::error::DispatchError;
@@ -17,39 +17,48 @@ pub(super) struct Pending {
     work: BoxFuture<'static, CommandResult>,
     /// Records under the command's name.
     pub(super) recorder: Recorder,
+    /// The command's id, if it is tracked.
+    pub(super) id: Option<u64>,
     /// Whether it only waits for MCP servers, and so can be given up.
     pub(super) waits_for_servers: bool,
 }
 
 impl Pending {
     /// Waits for the work in `slot`, and empties that. With no work there, it waits for ever.
-    pub(super) async fn finish(slot: &mut Option<Self>) -> (Recorder, CommandResult) {
+    pub(super) async fn finish(slot: &mut Option<Self>) -> (Recorder, Option<u64>, CommandResult) {
         let Some(pending) = slot else { return std::future::pending().await };
         let result = pending.work.as_mut().await;
-        let recorder = pending.recorder.clone();
+        let finished = (pending.recorder.clone(), pending.id, result);
         *slot = None;
-        (recorder, result)
+        finished
     }
 }
 
 impl Supervisor {
     /// Takes in a command that has just arrived. A cancel acts at once if it can.
     pub(super) fn accept(&mut self, command: Command) {
-        if self.lock != Lock::Held && is_exit(&command) {
-            self.shut_down();
-            return;
+        if !self.carry_out_at_once(command.untracked()) {
+            self.inbox.push_back(command);
+        } else if let Command::Tracked { id, .. } = command {
+            (self.launch.listener)(Update::Replied { id, outcome: Ok(Vec::new()) });
         }
-        if let Command::Cancel { run_id } = &command {
-            if self.lock == Lock::Awaited {
-                self.inbox.clear();
+    }
+
+    /// Carries out a command that needs neither the session's lock nor its place, and says whether it did.
+    fn carry_out_at_once(&mut self, command: &Command) -> bool {
+        match command {
+            command if self.lock != Lock::Held && is_exit(command) => self.shut_down(),
+            Command::Cancel { .. } if self.lock == Lock::Awaited => {
                 self.alert(Level::Error, "Stopped waiting. Nothing was sent.");
-                return;
+                self.discard_inbox(&Failure::cancelled());
             }
-            if self.interrupt(run_id.as_ref()) {
-                return;
+            Command::Cancel { run_id } => return self.interrupt(run_id.as_ref()),
+            Command::Mark => {
+                return self.lock != Lock::Held && self.inbox.is_empty() && self.pending.is_none();
             }
+            _ => return false,
         }
-        self.inbox.push_back(command);
+        true
     }
 
     pub(super) fn next_command(&mut self) -> Option<Command> {
@@ -68,6 +77,11 @@ impl Supervisor {
     }
 
     pub(super) async fn dispatch(&mut self, command: Command) {
+        let (id, command) = match command {
+            Command::Tracked { id, command } => (Some(id), *command),
+            command => (None, command),
+        };
+        self.replies.begin(id);
         let mut recorder = self.recorder();
         if let Command::Input { text } = &command
             && let Some(line) = CommandLine::parse(text)
@@ -78,8 +92,14 @@ impl Supervisor {
             return self.conclude(recorder, result).await;
         }
         if let Err(error) = self.carry_out(&recorder, command).await {
-            recorder.error(&error);
+            self.refuse(&recorder, &error);
         }
+    }
+
+    /// Records why the command that is being served has failed.
+    pub(super) fn refuse(&mut self, recorder: &Recorder, error: &DispatchError) {
+        recorder.error(error);
+        self.replies.fail(self.replies.serving(), Failure::new(error.kind(), error));
     }
 
     /// Does what a command has left to do, or reports why it failed.
@@ -89,7 +109,7 @@ impl Supervisor {
             Err(error) => Err(error.into()),
         };
         if let Err(error) = followed {
-            recorder.error(&error);
+            self.refuse(&recorder, &error);
         }
     }
 
@@ -110,8 +130,13 @@ impl Supervisor {
     ) -> Result<(), DispatchError> {
         match command {
             Command::Input { text } if text.trim().is_empty() => {}
-            Command::Input { text } => self.say(recorder, text, None).await?,
-            Command::Submit { content, agent } => self.say(recorder, content, agent).await?,
+            Command::Input { text } => self.say(recorder, Input::new(text).into()).await?,
+            Command::Submit { content, agent } => {
+                self.say(recorder, Message { agent, ..Input::new(content).into() }).await?;
+            }
+            Command::Message { content, attachments } => {
+                self.say(recorder, Input { attachments, ..Input::new(content) }.into()).await?;
+            }
             Command::Assign { input } => self.submit(recorder, Message::from(*input)).await?,
             Command::Attach { attachment } => {
                 let added = AttachmentAdded { attachment, for_run: None };
@@ -134,6 +159,8 @@ impl Supervisor {
             Command::DeleteSession { session_id } => self.delete(recorder, session_id).await?,
             Command::Malformed { error } => return Err(DispatchError::Malformed(error)),
             Command::Shutdown => self.shut_down(),
+            Command::Tracked { .. } => return Err(DispatchError::TrackedTwice),
+            Command::Mark => {}
         }
         Ok(())
     }
@@ -144,8 +171,9 @@ impl Supervisor {
         recorder: &'a Recorder,
         outcome: CommandOutcome,
     ) -> BoxFuture<'a, Result<(), DispatchError>> {
-        let pending = |work, waits_for_servers| {
-            Some(Pending { work, recorder: recorder.clone(), waits_for_servers })
+        let id = self.replies.serving();
+        let pending = move |work, waits_for_servers| {
+            Some(Pending { work, recorder: recorder.clone(), id, waits_for_servers })
         };
         async move {
             match outcome {
@@ -190,14 +218,9 @@ impl Supervisor {
     }
 
     /// Submits what the user typed, with the files that it mentions.
-    async fn say(
-        &mut self,
-        recorder: &Recorder,
-        text: String,
-        agent: Option<String>,
-    ) -> Result<(), DispatchError> {
-        Input::check_size(text.len())?;
-        let message = Message { agent, ..Input::new(&text).into() };
+    async fn say(&mut self, recorder: &Recorder, message: Message) -> Result<(), DispatchError> {
+        Input::check_size(message.input.text.len())?;
+        let text = message.input.text.clone();
         let outcome = self.context(recorder).submit(message, &text);
         self.follow(recorder, outcome).await
     }

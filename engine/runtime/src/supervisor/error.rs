@@ -2,7 +2,7 @@
 
 use praisonai_log::LogError;
 use praisonai_providers::ProviderError;
-use praisonai_state::{CallId, MessageTooLarge, RunId};
+use praisonai_state::{CallId, FailureKind, MessageTooLarge, RunId};
 
 use crate::commands::CommandError;
 use crate::sessions::OpenError;
@@ -42,6 +42,8 @@ pub(super) enum DispatchError {
     TaskIsRunning,
     #[error("This session is not saved yet. {0}")]
     NotSaved(#[source] LogError),
+    #[error("A command can have only one id.")]
+    TrackedTwice,
     /// It holds the frontend's own account of the input that it could not read.
     #[error("{0}")]
     Malformed(String),
@@ -55,4 +57,30 @@ pub(super) enum DispatchError {
     Open(#[from] OpenError),
     #[error(transparent)]
     Command(#[from] CommandError),
+}
+
+impl DispatchError {
+    pub(super) fn kind(&self) -> FailureKind {
+        match self {
+            Self::BypassIsForbidden(_)
+            | Self::EmptyMessage
+            | Self::LastTurnDidNotFail
+            | Self::NotAFailedTurn(_)
+            | Self::NoRuleForCall
+            | Self::NoRuleForTool
+            | Self::AutoIsNotOffered
+            | Self::TakesNoReply
+            | Self::SessionIsOpen
+            | Self::Model(_) => FailureKind::Invalid,
+            Self::AlreadySent | Self::NoTurn | Self::NoSuchQuestion(_) => FailureKind::NotFound,
+            Self::QueueFull(_) | Self::TaskIsRunning => FailureKind::Busy,
+            Self::StillRemembered(_) | Self::NotSaved(_) => FailureKind::Storage,
+            Self::Malformed(_) | Self::TrackedTwice => FailureKind::Malformed,
+            Self::TooLarge(_) => FailureKind::TooLarge,
+            Self::Provider(error) if error.is_about_key => FailureKind::NoKey,
+            Self::Provider(_) => FailureKind::Provider,
+            Self::Open(error) => error.kind(),
+            Self::Command(error) => error.kind(),
+        }
+    }
 }

@@ -62,8 +62,8 @@ impl Inbox {
         self.waiting.is_empty()
     }
 
-    pub(super) fn clear(&mut self) {
-        self.waiting.clear();
+    pub(super) fn take_all(&mut self) -> VecDeque<Command> {
+        std::mem::take(&mut self.waiting)
     }
 
     pub(super) fn has_exit(&self) -> bool {
@@ -88,7 +88,7 @@ impl Inbox {
 
 /// Whether a command ends the engine.
 pub(super) fn is_exit(command: &Command) -> bool {
-    match command {
+    match command.untracked() {
         Command::Shutdown => true,
         Command::Input { text } => CommandLine::parse(text)
             .is_some_and(|line| commands::builtin_name(line.name) == Some("exit")),
@@ -97,7 +97,7 @@ pub(super) fn is_exit(command: &Command) -> bool {
 }
 
 fn is_cancel(command: &Command) -> bool {
-    match command {
+    match command.untracked() {
         Command::Cancel { run_id } => run_id.is_none(),
         Command::Input { text } => CommandLine::parse(text)
             .is_some_and(|line| commands::builtin_name(line.name) == Some("cancel")),
@@ -106,12 +106,13 @@ fn is_cancel(command: &Command) -> bool {
 }
 
 fn timing(command: &Command) -> Timing {
-    match command {
+    match command.untracked() {
         Command::Input { text } => match CommandLine::parse(text) {
             Some(line) => commands::timing(&line),
             None => Timing::AfterMessages,
         },
         Command::Submit { .. }
+        | Command::Message { .. }
         | Command::Assign { .. }
         | Command::Attach { .. }
         | Command::Retry { .. } => Timing::AfterMessages,
@@ -138,7 +139,7 @@ fn must_wait(command: &Command, underway: Underway) -> bool {
 /// Local work is let finish before a shutdown, so that an export or a message is not lost. With
 /// nothing running, a cancel is meant for whatever that work starts, so it keeps its place too.
 fn goes_ahead(command: &Command, underway: Underway) -> bool {
-    match command {
+    match command.untracked() {
         Command::Shutdown => !underway.local_work,
         command => timing(command) == Timing::Urgent && (underway.run || !underway.local_work),
     }

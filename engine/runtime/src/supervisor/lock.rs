@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use praisonai_log::{LogError, Writer};
 use praisonai_state::event::{Level, RunKind, Switch};
 use praisonai_state::ui::Task;
+use praisonai_state::{Failure, FailureKind};
 
 use super::Supervisor;
 
@@ -42,8 +43,10 @@ impl Supervisor {
             Ok(false) if has_commands => self.await_lock(),
             Ok(false) => {}
             Err(error) if has_commands => {
-                self.inbox.clear();
-                self.alert(Level::Error, format!("Nothing was sent. {error}"));
+                let failure =
+                    Failure::new(FailureKind::Storage, format!("Nothing was sent. {error}"));
+                self.alert(Level::Error, &failure.message);
+                self.discard_inbox(&failure);
             }
             Err(error) => tracing::debug!("the session's lock cannot be taken: {error}"),
         }

@@ -48,7 +48,9 @@ impl Supervisor {
         queued: RunQueued,
     ) {
         let _hold = self.journal.hold();
-        let recorder = recorder.for_new_run(&self.effects.ids.run(), agent);
+        let run = self.effects.ids.run();
+        self.replies.await_run(&run);
+        let recorder = recorder.for_new_run(&run, agent);
         if let Some(input) = message {
             recorder.record(EventKind::MessageSubmitted(input));
         }

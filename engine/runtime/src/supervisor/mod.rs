@@ -10,6 +10,7 @@ mod inbox;
 mod lock;
 mod messages;
 mod permissions;
+mod replies;
 mod runs;
 mod sessions;
 
@@ -19,7 +20,7 @@ use std::time::Duration;
 
 use praisonai_state::event::{Level, Notice, Switch};
 use praisonai_state::report::ListedRule;
-use praisonai_state::{ApprovalMode, Command, EventKind, RunId, Update};
+use praisonai_state::{ApprovalMode, Command, EventKind, Failure, RunId, Update};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
@@ -27,6 +28,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 use self::dispatch::Pending;
 use self::inbox::Inbox;
 use self::lock::Lock;
+use self::replies::Replies;
 use self::runs::LiveRun;
 use crate::effects::Effects;
 use crate::journal::{Journal, Launch, Recorder};
@@ -50,6 +52,7 @@ pub(crate) struct Supervisor {
     inbox: Inbox,
     /// The unfinished work of the command that was last taken from the inbox.
     pending: Option<Pending>,
+    replies: Replies,
     lock: Lock,
     /// The other process's task that the user was last told to be waiting for.
     awaited_task: Option<RunId>,
@@ -124,6 +127,7 @@ impl Supervisor {
             journal,
             inbox,
             pending: None,
+            replies: Replies::default(),
             lock: Lock::NotNeeded,
             awaited_task: None,
             just_opened: true,
@@ -160,7 +164,8 @@ impl Supervisor {
             biased;
             Some(ended) = self.work.join_next_with_id() => self.work_ended(ended).await,
             Some(request) = self.task_requests.recv() => self.serve(request).await,
-            (recorder, result) = Pending::finish(&mut self.pending) => {
+            (recorder, id, result) = Pending::finish(&mut self.pending) => {
+                self.replies.serve(id);
                 self.conclude(recorder, result).await;
             }
             command = self.inbox.receive(), if !is_closing => self.accept(command),
@@ -192,9 +197,11 @@ impl Supervisor {
     async fn advance(&mut self) {
         while self.acquire_lock().await {
             self.start_runs();
+            self.send_replies();
             let Some(command) = self.next_command() else { break };
             self.dispatch(command).await;
         }
+        self.send_replies();
         let has_work = self.is_busy() || !self.inbox.is_empty() || self.pending.is_some();
         if has_work || self.closing.is_some() {
             return;
@@ -209,10 +216,30 @@ impl Supervisor {
         }
     }
 
+    fn send_replies(&mut self) {
+        let pending = self.pending.as_ref().and_then(|pending| pending.id);
+        for reply in self.journal.read(|state| self.replies.take_due(&state.ui, pending)) {
+            (self.launch.listener)(reply);
+        }
+    }
+
+    /// Gives up the commands that wait. One to leave has got what it asked for.
+    fn discard_inbox(&mut self, failure: &Failure) {
+        for command in self.inbox.take_all() {
+            if let Command::Tracked { id, .. } = command {
+                let has_left = self.closing.is_some() && inbox::is_exit(&command);
+                let outcome = if has_left { Ok(Vec::new()) } else { Err(failure.clone()) };
+                (self.launch.listener)(Update::Replied { id, outcome });
+            }
+        }
+    }
+
     fn shut_down(&mut self) {
-        self.inbox.clear();
-        self.pending = None;
+        if let Some(pending) = self.pending.take() {
+            self.replies.fail(pending.id, Failure::cancelled());
+        }
         self.closing = Some(Instant::now() + SHUTDOWN_PATIENCE);
+        self.discard_inbox(&Failure::cancelled());
         self.cancel_all();
     }
 

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Supervisor;
 use crate::journal::Recorder;
-use crate::run::{Agent, Ended, NewTask, RunError, TaskRequest, Work, end_run};
+use crate::run::{Agent, Ended, NewTask, RunError, Stop, TaskRequest, Work, end_run};
 
 /// The agent's name in the events of a job.
 const OPERATOR: &str = "Operator";
@@ -66,6 +66,7 @@ impl Supervisor {
         let task = recorder.command_line().map(str::to_owned);
         let queued = RunQueued { kind: RunKind::Job, task, ..RunQueued::default() };
         let id = self.queue_and_start(recorder, OPERATOR, queued, work);
+        self.replies.await_run(&id);
         if let Some(job) = self.live.iter_mut().find(|run| run.id == id) {
             job.may_send_message = may_send_message;
         }
@@ -84,7 +85,8 @@ impl Supervisor {
             quiet: true,
             ..RunQueued::default()
         };
-        self.queue_and_start(recorder, "Aside", queued, work);
+        let id = self.queue_and_start(recorder, "Aside", queued, work);
+        self.replies.await_run(&id);
     }
 
     /// Does what a run asks about background tasks.
@@ -166,6 +168,12 @@ impl Supervisor {
             Ok(message) => (message, None),
             Err(stop) => (None, Some(stop)),
         };
+        // A cancel ends a run in the midst of its own command.
+        let outer = self.replies.serving();
+        self.replies.serve_owner_of(&run.id);
+        if let Some(Stop::Failed(failed)) = &stop {
+            self.replies.fail(self.replies.serving(), failed.into());
+        }
         let hold = self.journal.hold();
         end_run(&run.recorder, &run.id, stop);
         if run.kind == RunKind::Turn && self.switches.contains(&Switch::Profile) {
@@ -180,9 +188,10 @@ impl Supervisor {
         {
             let recorder = run.recorder.without_run();
             if let Err(error) = self.submit(&recorder, input.into()).await {
-                recorder.error(&error);
+                self.refuse(&recorder, &error);
             }
         }
+        self.replies.serve(outer);
     }
 
     fn report_timings(&self, turn: &LiveRun) {

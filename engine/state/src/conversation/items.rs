@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::size::{IMAGE_TOKENS, part_tokens, tokens};
@@ -18,7 +19,7 @@ const SMALLEST_DROPPED: u64 = 40;
 const NAME_CHARS: usize = 60;
 
 /// What a part of a request is.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct Source {
     /// Its kind.
     pub kind: SourceKind,
@@ -29,7 +30,7 @@ pub struct Source {
 }
 
 /// The kinds of thing that a request carries, or that money is spent on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SourceKind {
     /// The system prompt.
@@ -70,7 +71,7 @@ pub struct Item {
 }
 
 /// An item that can be dropped. A call counts as one, with its arguments and its result.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Droppable {
     /// Its entry in the conversation.
     pub entry: usize,

@@ -1,11 +1,12 @@
 //! What a compaction keeps beside its summary, since the model cannot do without it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::event::Fact;
 
 /// Each part is word for word.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Kept {
     /// The user's earlier messages, oldest first.

@@ -1,5 +1,6 @@
 //! How much of the model's window a conversation takes.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,7 +14,7 @@ const FRAMING_TOKENS: u64 = 4;
 pub(super) const IMAGE_TOKENS: u64 = 1200;
 
 /// Estimated tokens, by what they are spent on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Breakdown {
     /// The system prompt.
     pub system: u64,

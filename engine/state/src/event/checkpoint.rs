@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{BytePath, CallId, RunId, Timestamp};
 
 /// What is at a path. An absence is stated, so that missing data is never mistaken for one.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Version {
     /// Nothing is there.
@@ -51,7 +52,7 @@ pub enum Version {
 }
 
 /// One path before and after a change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FileChange {
     /// Relative to the event's workspace, or absolute for what lies outside it.
     pub path: BytePath,
@@ -81,7 +82,7 @@ impl FileChange {
 }
 
 /// A file with several hard links that has lost a name.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct HardLink {
     /// Its number in the file system.
     pub inode: u64,
@@ -90,7 +91,7 @@ pub struct HardLink {
 }
 
 /// The file with several hard links in which a change was made.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct InPlace {
     /// Its number in the file system.
     pub inode: u64,
@@ -99,7 +100,7 @@ pub struct InPlace {
 }
 
 /// What one tool call did to files.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FilesChanged {
     /// The changes that can be taken back.
     pub changes: Vec<FileChange>,
@@ -143,7 +144,7 @@ impl FilesChanged {
 }
 
 /// The workspace that an event's paths are relative to.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct WorkspaceRef {
     /// Identifies the working tree, wherever that is moved. A copy has another.
     pub checkout: String,
@@ -155,7 +156,7 @@ pub struct WorkspaceRef {
 
 /// How things stood before a call. It is on disk before the call acts, so that what the call did can
 /// be worked out even after a crash.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Checkpoint {
     /// For a file tool: the path and the folders above it that were missing.
@@ -165,7 +166,7 @@ pub enum Checkpoint {
 }
 
 /// A whole workspace, in the checkpoint store.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tree {
     /// The folder that was scanned. It is empty for the workspace itself.
     pub root: BytePath,
@@ -174,7 +175,7 @@ pub struct Tree {
 }
 
 /// The workspace as a session found it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Baseline {
     /// What was in it.
     #[serde(flatten)]
@@ -184,7 +185,7 @@ pub struct Baseline {
 }
 
 /// The call that a checkpoint or a change belongs to.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ChangeOwner {
     /// The tool call.
     pub call_id: CallId,
@@ -196,7 +197,7 @@ pub struct ChangeOwner {
 }
 
 /// The data of `checkpoint_taken`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CheckpointTaken {
     /// How things stand.
     #[serde(flatten)]
@@ -209,7 +210,7 @@ pub struct CheckpointTaken {
 }
 
 /// Where git's `HEAD` stands. An undo never moves it, but says how to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GitState {
     /// The workspace is in no repository.
@@ -219,7 +220,7 @@ pub enum GitState {
 }
 
 /// Where a repository stands.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GitHead {
     /// `None` if `HEAD` is detached.
     pub branch: Option<String>,
@@ -234,7 +235,7 @@ pub struct GitHead {
 }
 
 /// The things that commands changed in one repository's own data, each as it was before.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct GitBefore {
     /// The folder of a submodule or another repository in the workspace. It is `None` for the
@@ -259,7 +260,7 @@ pub struct GitBefore {
 }
 
 /// How commands left a repository. What differs from this later is somebody else's work.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct GitAfter {
     /// Where `HEAD` stood, if that is known.
@@ -349,7 +350,7 @@ impl GitBefore {
 }
 
 /// The data of `files_changed`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CallChanges {
     /// What has changed.
     #[serde(flatten)]
@@ -369,7 +370,7 @@ pub struct CallChanges {
 }
 
 /// Turns are taken back. The conversation goes at once; the files follow, and `files_restored` says so.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TurnsUndone {
     /// How many turns they are.
     pub count: usize,
@@ -387,7 +388,7 @@ pub struct TurnsUndone {
 }
 
 /// What an undo or a redo writes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Writes {
     /// Each goes from what is there now to what will be.
     pub changes: Vec<FileChange>,
@@ -396,7 +397,7 @@ pub struct Writes {
 }
 
 /// Which sides of a turn are meant.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Scope {
     /// What its calls did to files.
     pub files: bool,

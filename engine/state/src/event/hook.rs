@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::CallId;
 
 /// A point at which hooks run. The names are those that users' files have.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 pub enum HookEvent {
     /// Before a launch's first turn in a session, and after a clearing or a compaction.
@@ -47,7 +48,7 @@ impl fmt::Display for HookEvent {
 
 /// What a hook has decided. Among several, the latest in this list wins.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema,
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
 #[serde(rename_all = "snake_case")]
 pub enum HookDecision {
@@ -62,7 +63,7 @@ pub enum HookDecision {
 }
 
 /// How a hook's command ended, and what it printed.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct HookOutput {
     /// What it exited with, unless it timed out, was killed or could not be started.
@@ -79,7 +80,7 @@ pub struct HookOutput {
 }
 
 /// One run of one hook.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct HookRan {
     /// When it ran.
     pub event: HookEvent,

@@ -7,6 +7,7 @@ mod run;
 mod session;
 mod tool;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::checkpoint::*;
@@ -18,7 +19,7 @@ pub use self::tool::*;
 use crate::{ApprovalMode, Input, Reply, RunId, SessionId, Timestamp, TraceId, UnknownName, Usage};
 
 /// One entry of a log.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     /// Counts from 1 within a session, without gaps.
     pub seq: u64,
@@ -42,7 +43,14 @@ pub struct Event {
 
 /// The type of an event, with its data. `docs/events.md` is the reference for users.
 #[derive(
-    Clone, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantNames,
+    Clone,
+    Debug,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+    JsonSchema,
 )]
 #[strum(serialize_all = "snake_case")]
 #[serde(tag = "event_type", content = "data", rename_all = "snake_case")]

@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Kept, Timestamp, ToolSpec};
 
 /// The start of every request in a conversation. It changes only when the tool set does.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Prompt {
     /// How the agent is to work.
     pub instructions: String,
@@ -32,7 +33,7 @@ impl Prompt {
 
 /// Something that the model must know and that can change, such as the date. A later value
 /// reaches the model as a new message, so the prompt stays as it was.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Fact {
     /// Identifies it, such as `date` or `rules:AGENTS.md`.
     pub name: String,
@@ -48,7 +49,7 @@ impl Fact {
 }
 
 /// The data of `request_sent`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RequestSent {
     /// The model that is asked.
     pub model: String,
@@ -63,7 +64,7 @@ pub struct RequestSent {
 }
 
 /// How the model is asked to answer. What is `None` is left to the provider.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Parameters {
     /// How freely it samples, from 0 to 2.
@@ -91,6 +92,7 @@ pub struct Parameters {
     strum::Display,
     strum::EnumString,
     strum::VariantNames,
+    JsonSchema,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -133,7 +135,7 @@ impl Effort {
 }
 
 /// An attempt failed, and whatever it had streamed is void.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Retry {
     /// Counts from 1 within the step.
     pub number: u32,
@@ -146,7 +148,7 @@ pub struct Retry {
 }
 
 /// How many tokens the session's model takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Window {
     /// The size of the window.
     pub tokens: u64,
@@ -155,7 +157,7 @@ pub struct Window {
 }
 
 /// The older part of a conversation gives way to a summary. The log keeps it all.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Compacted {
     /// What stands in for the entries before `keep_from`.
     pub summary: String,
@@ -172,7 +174,7 @@ pub struct Compacted {
 }
 
 /// A piece of a reply that is streaming in.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Chunk {
     /// The new text.
     pub content: String,

@@ -1,11 +1,12 @@
 //! Events about the life of a run.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Attachment, RunId};
 
 /// The data of `attachment_added`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct AttachmentAdded {
     /// The material.
     #[serde(flatten)]
@@ -17,7 +18,7 @@ pub struct AttachmentAdded {
 
 /// The data of `run_queued`. The run's input is its own `message_submitted`, unless it is a retry or
 /// has a task.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct RunQueued {
     /// The failed run whose input this one takes over.
@@ -46,7 +47,7 @@ pub struct RunQueued {
 }
 
 /// How a run stands to the conversation and the queue.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RunKind {
     /// The answer to a message. Turns share one conversation, and run one at a time.
@@ -61,7 +62,7 @@ pub enum RunKind {
 }
 
 /// What a run that answers no message is for. An agent's name does not tell, since users choose those.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Purpose {
     /// A sub-agent's task, from the model, `/handoff` or a team.
@@ -79,7 +80,7 @@ pub enum Purpose {
 }
 
 /// The data of `run_failed`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunFailed {
     /// What went wrong, and what to do about it.
     pub error: String,
@@ -107,7 +108,7 @@ impl RunFailed {
 }
 
 /// The kinds of failure that end a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Cause {
     /// The provider could not be reached, or its reply was unusable.
@@ -126,7 +127,7 @@ pub enum Cause {
 }
 
 /// The limits that can end a run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
     /// `--max-steps`.
@@ -137,4 +138,6 @@ pub enum Limit {
     Cost,
     /// The most that the model writes in one reply.
     Output,
+    /// The tries at an answer that fits the user's schema.
+    Schema,
 }

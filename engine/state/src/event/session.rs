@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::WorkspaceRef;
@@ -9,7 +10,7 @@ use crate::ApprovalMode;
 use crate::report::Report;
 
 /// The data of `session_started`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SessionStarted {
     /// The folder that tools work in.
     pub workspace: String,
@@ -26,7 +27,7 @@ pub struct SessionStarted {
 }
 
 /// Something from the engine to the user, either a text or a report. The model never sees it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Notice {
     /// How it is shown.
     pub level: Level,
@@ -38,7 +39,7 @@ pub struct Notice {
 }
 
 /// How a notice is shown.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
     /// What a slash command prints.
@@ -75,7 +76,9 @@ impl Notice {
 }
 
 /// What a slash command can turn on and off.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Switch {
     /// Each turn is followed by its timings.
@@ -93,9 +96,7 @@ pub enum Switch {
 }
 
 /// The screens of the full-screen frontend.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Screen {
     /// The conversation.
@@ -112,9 +113,7 @@ pub enum Screen {
 }
 
 /// The parts of the main screen that can have the focus.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Widget {
     /// Where the user types.

@@ -1,12 +1,13 @@
 //! Events about tool calls and their approval.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diff::{ChangeKind, FileDiff, Hunk};
 use crate::{Answer, CallId, Image, Risk, RunId};
 
 /// What a person is asked before a call runs, or before an undo destroys what may be theirs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Question {
     /// The call that waits.
     pub call_id: CallId,
@@ -33,7 +34,7 @@ pub struct Question {
 }
 
 /// The calls of the same kind as one that is asked about.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SimilarCalls {
     /// What they have in common.
     pub kind: Similarity,
@@ -42,7 +43,7 @@ pub struct SimilarCalls {
 }
 
 /// What makes other calls similar to one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Similarity {
     /// They create or edit a file in the workspace.
@@ -81,7 +82,7 @@ impl Question {
 }
 
 /// Exactly what a call would do.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Preview {
     /// The target says it all.
@@ -127,7 +128,7 @@ pub enum Preview {
 }
 
 /// A file that changed while a command ran, perhaps by someone else's hand.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct DoubtfulFile {
     /// As the user is shown it.
     pub path: String,
@@ -136,7 +137,9 @@ pub struct DoubtfulFile {
 }
 
 /// What an undo does to a path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum UndoAction {
     /// It was deleted, and comes back.
@@ -150,7 +153,7 @@ pub enum UndoAction {
 }
 
 /// The data of `tool_approval_answered`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct QuestionAnswered {
     /// The call that was asked about.
     pub call_id: CallId,
@@ -159,7 +162,7 @@ pub struct QuestionAnswered {
 }
 
 /// On disk before the tool acts, so a call without this event has certainly not run.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolStarted {
     /// The call that begins.
     pub call_id: CallId,
@@ -179,7 +182,7 @@ pub struct ToolStarted {
 }
 
 /// The latest output of a running command, for display only.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolOutput {
     /// The call that runs the command.
     pub call_id: CallId,
@@ -188,7 +191,7 @@ pub struct ToolOutput {
 }
 
 /// The data of `tool_call_completed`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolCompleted {
     /// The call that is over.
     pub call_id: CallId,
@@ -202,7 +205,7 @@ pub struct ToolCompleted {
 }
 
 /// What came of a call. `content` and `summary` are only ever shown: code reads the other fields.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolResult {
     /// Whether it worked.
     pub outcome: Outcome,
@@ -258,10 +261,13 @@ pub struct ToolResult {
     /// The pattern of each deny rule that kept a file from a search.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden_by: Vec<String>,
+    /// The turn's answer as JSON, if the call has given one that fits the user's schema.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
 }
 
 /// One thing that a command tried, and the sandbox refused.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Blocked {
     /// Why it was refused.
     pub restriction: Restriction,
@@ -270,7 +276,7 @@ pub struct Blocked {
 }
 
 /// What a sandboxed command may not do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Restriction {
     /// Use a file that may hold secrets.
@@ -298,7 +304,7 @@ pub enum Restriction {
 }
 
 /// A file as the model has seen it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FileVersion {
     /// Relative to the workspace if the file is inside it.
     pub path: String,
@@ -310,7 +316,7 @@ pub struct FileVersion {
 }
 
 /// One of the files that a patch has changed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PatchedFile {
     /// What became of it.
     pub diff: FileDiff,
@@ -319,7 +325,7 @@ pub struct PatchedFile {
 }
 
 /// One line of the model's checklist.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ChecklistItem {
     /// What is to be done.
     pub text: String,
@@ -328,7 +334,7 @@ pub struct ChecklistItem {
 }
 
 /// Who or what denied a call.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "by", rename_all = "snake_case")]
 pub enum Denial {
     /// One of the user's rules.
@@ -355,7 +361,7 @@ pub enum Denial {
 }
 
 /// How a call ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     /// It did what was asked.
@@ -393,6 +399,7 @@ impl ToolResult {
             denial: None,
             blocked: Vec::new(),
             hidden_by: Vec::new(),
+            answer: None,
         }
     }
 

@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::requests::{Carried, Requests};
@@ -21,7 +22,7 @@ const CACHE_LIFE: Duration = Duration::from_secs(300);
 const SHORTEST_CACHED: u64 = 1024;
 
 /// Where a session's money went.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spending {
     /// What the provider reported.
     pub spend: Spend,
@@ -34,7 +35,7 @@ pub struct Spending {
 }
 
 /// What one item has cost over all requests.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Charge {
     /// The item. A call counts as one, under its result.
     pub source: Source,
@@ -49,7 +50,7 @@ pub struct Charge {
 }
 
 /// A request that could not use the cache as the one before it had.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct CacheBreak {
     /// Its `request_sent`.
     pub seq: u64,
@@ -62,7 +63,7 @@ pub struct CacheBreak {
 }
 
 /// Why a provider's cache was of less use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BreakCause {
     /// The conversation was compacted.

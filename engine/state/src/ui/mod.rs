@@ -8,6 +8,7 @@ mod transcript;
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::overview::{Overview, RunOverview};
@@ -19,7 +20,7 @@ pub use crate::event::{Screen, Widget};
 use crate::{ApprovalMode, Attachment, RunId, SessionId, Text, Timestamp, Usage};
 
 /// All that a frontend needs to draw a session.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct UIStateModel {
     /// The session that is shown.
     pub session_id: SessionId,
@@ -98,7 +99,7 @@ pub struct UIStateModel {
 }
 
 /// One side of a turn. All steps of a run make one assistant message.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ChatMessage {
     /// Who said it.
     pub role: Role,
@@ -114,7 +115,7 @@ pub struct ChatMessage {
 }
 
 /// Who a message is from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     /// The person.
@@ -126,7 +127,7 @@ pub enum Role {
 }
 
 /// A question that waits for its answer.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Approval {
     /// The run that waits.
     pub run_id: RunId,
@@ -135,7 +136,7 @@ pub struct Approval {
 }
 
 /// What the session's requests have used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Spend {
     /// How many requests were sent.
     pub sent: u64,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Spend;
@@ -9,7 +10,7 @@ use crate::event::{Purpose, Retry, RunKind};
 use crate::{Attachment, Input, RunId, Text, Timestamp, TraceId};
 
 /// One piece of work: a turn, a slash command's job, a sub-agent or a background task.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
     /// Its id.
     pub id: RunId,
@@ -77,7 +78,7 @@ pub struct Run {
 }
 
 /// How far a run has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum RunState {
     /// It starts when its turn comes.
@@ -96,7 +97,7 @@ pub enum RunState {
 }
 
 /// Where a run's time has gone, in milliseconds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Timing {
     /// From its start to the first word of reasoning or answer.
     pub first_token: Option<u64>,
@@ -112,7 +113,7 @@ pub struct Timing {
 }
 
 /// What a run is spending its time on.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
     /// None of the others.

@@ -1,5 +1,6 @@
 //! Background tasks.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Phase, Run, RunState, UIStateModel};
@@ -7,7 +8,7 @@ use crate::event::RunKind;
 use crate::{RunId, Timestamp, words};
 
 /// How a background task stands at one moment.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Task {
     /// Its run.
     pub id: RunId,
@@ -24,7 +25,7 @@ pub struct Task {
 }
 
 /// How far a task has come, under the names that `background list --status` takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum TaskStatus {

@@ -3,6 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::RunState;
@@ -13,7 +14,7 @@ const KEPT_TURNS: usize = 20;
 const KEPT_BLOCKS: usize = 1000;
 
 /// The last 20 turns, in at most 1,000 blocks.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Transcript {
     /// In order of their ids.
     pub blocks: VecDeque<Arc<Block>>,
@@ -29,7 +30,7 @@ pub struct Transcript {
 }
 
 /// One thing in the transcript.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Block {
     /// Counts up through the session, so a frontend can tell what it has drawn.
     pub id: u64,
@@ -52,7 +53,7 @@ pub struct Block {
 }
 
 /// The kinds of block.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Body {
     /// A message, at the start of its turn.
@@ -72,7 +73,7 @@ pub enum Body {
 }
 
 /// What a turn came to.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TurnEnd {
     /// How it ended.
     pub state: RunState,
@@ -85,7 +86,7 @@ pub struct TurnEnd {
 }
 
 /// A tool call in the transcript.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolBlock {
     /// The call.
     pub call_id: CallId,

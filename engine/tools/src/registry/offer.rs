@@ -109,7 +109,7 @@ impl OfferedTools {
                 ["write_file", "acp_edit_file"].iter().all(has_named)
             }
             Condition::Beside(companions) => companions.iter().any(has_named),
-            Condition::Cut => true,
+            Condition::Cut | Condition::Demanded => true,
             _ => has(tool.as_ref()),
         };
         Self {
@@ -224,7 +224,8 @@ impl Toolbox {
     }
 
     fn is_chosen(&self, tool: &dyn Tool) -> bool {
-        self.selection.only.as_ref().is_none_or(|only| is_among(only, tool))
+        tool.traits().condition == Condition::Demanded
+            || self.selection.only.as_ref().is_none_or(|only| is_among(only, tool))
     }
 
     fn is_disabled(&self, tool: &dyn Tool) -> bool {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use praisonai_workspace::{ToolError, files};
 use reqwest::{RequestBuilder, Url};
+use schemars::JsonSchema;
 use scraper::{ElementRef, Html, Selector};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(20);
 const MAX_PAGE_BYTES: usize = 4 << 20;
 
 /// A service that searches the web.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum SearchEngine {
     /// Needs no key. Its results are read from a web page.
