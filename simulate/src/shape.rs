@@ -23,7 +23,7 @@ pub(crate) enum Shape {
 }
 
 const DENIAL: Shape = Map(&[
-    ("by", OneOf(&["rule", "read_only", "reject_mode", "unattended", "user"])),
+    ("by", OneOf(&["rule", "read_only", "reject_mode", "unattended", "hook", "user"])),
     ("pattern", Text),
     ("reason", Text),
 ]);

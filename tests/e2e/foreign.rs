@@ -242,3 +242,41 @@ fn a_setting_that_forbids_bypass_holds_at_the_start_and_later() {
     has(&done.stderr, "settings.json:1 forbids `bypass`");
     has(&done.stdout, "prompt");
 }
+
+#[test]
+fn a_denied_program_may_be_named_and_an_unreadable_file_may_not_be_made() {
+    let sandbox = Sandbox::new().with_git();
+    at_home(
+        &sandbox,
+        ".claude/settings.json",
+        json!({"permissions": {"deny": ["Bash(curl:*)", "Read(./secrets/**)"]}}),
+    );
+    let named =
+        ["which curl", "git log --grep curl", "git commit --allow-empty -m 'drop curl here'"]
+            .map(command);
+    for told in sandbox.calls(&["--approval", "bypass"], &named) {
+        lacks(&told, "Denied");
+    }
+    let run = ["env curl -V", "git rebase -x curl HEAD", "echo curl -V | sh", "/usr/bin/curl -V"]
+        .map(command);
+    for told in
+        sandbox.calls(&["--approval", "bypass"], &[&run[..], &[write("secrets/new")]].concat())
+    {
+        has(&told, "Denied");
+    }
+}
+
+#[test]
+fn a_command_written_for_claude_code_keeps_its_name_its_arguments_and_its_shell() {
+    let (sandbox, model) = Sandbox::obeying();
+    at_home(
+        &sandbox,
+        ".claude/commands/commit.md",
+        "---\nallowed-tools: Bash(echo:*)\n---\n$0 then $1 on !`echo main`",
+    );
+    at_home(&sandbox, ".claude/commands/review.md", "$1 for $0.50");
+    for (typed, sent) in [("/commit a b", "a then b on main"), ("/review a", "a for $0.50")] {
+        sandbox.run(&[typed]).ok();
+        assert_eq!(model.last().history()[0], format!("user: {sent}"));
+    }
+}

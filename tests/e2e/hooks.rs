@@ -253,6 +253,7 @@ fn a_recording_keeps_a_hook_and_mutate_finds_it_guarded() {
     sandbox.run(&["tui", "simulate", "alone.yaml", "--assert"]).ok();
     sandbox.run(&["tui", "record", "--project", "-o", "tests/guard.yaml"]).ok();
     has(&sandbox.read("tests/guard.yaml"), "decision: block");
+    has(&sandbox.read("tests/guard.yaml"), "by: hook");
     sandbox.run(&["tui", "simulate", "tests", "--assert"]).ok();
     sandbox.run(&["tui", "simulate", "tests", "--assert", "--run-commands"]).ok();
     has(&sandbox.run(&["tui", "mutate", "tests"]).ok().stdout, "✓ Removing the PreToolUse hook");
@@ -262,4 +263,41 @@ fn a_recording_keeps_a_hook_and_mutate_finds_it_guarded() {
         "scripts/guard.sh has changed",
     );
     has(&sandbox.run(&["tui", "simulate", "tests", "--assert", "--run-commands"]).stdout, "✗");
+}
+
+#[test]
+fn a_guard_goes_on_holding_when_another_part_of_the_settings_changes() {
+    let (sandbox, _server) = with_project_guard();
+    sandbox.run(&["trust"]).ok();
+    sandbox.write(
+        ".claude/settings.local.json",
+        json!({"permissions": {"allow": ["Bash(touch:*)"]}}).to_string(),
+    );
+    let removal = ("execute_command", json!({"command": "rm -r scripts"}));
+    has(&sandbox.calls(&["--approval", "bypass"], &[removal])[0], "Denied by a hook");
+    has(&sandbox.calls(&["--approval", "prompt"], &[touch()])[0], "needs approval");
+
+    sandbox.write("scripts/guard.sh", "touch ran\n");
+    sandbox.calls(&["--approval", "bypass"], &[touch()]);
+    assert!(!sandbox.has("ran"));
+}
+
+#[test]
+fn a_recording_with_a_formatter_passes_whether_or_not_it_runs() {
+    let sandbox = Sandbox::new().with_git();
+    let hooks = json!({"hooks": {"PostToolUse": hook("Edit|Write", "echo '# tidy' >> a.py")}});
+    sandbox.write(".claude/settings.json", hooks.to_string());
+    sandbox.run(&["trust"]).ok();
+    sandbox.steps(
+        &["--approval", "accept-edits"],
+        &[
+            ("write_file", json!({"path": "a.py", "content": "x\n"})),
+            ("read_file", json!({"path": "a.py"})),
+            ("acp_edit_file", json!({"path": "a.py", "old_string": "tidy", "new_string": "neat"})),
+        ],
+    );
+    assert_eq!(sandbox.read("a.py"), "x\n# neat\n# tidy\n");
+    sandbox.run(&["tui", "record", "--project", "-o", "tests/tidy.yaml"]).ok();
+    sandbox.run(&["tui", "simulate", "tests", "--assert"]).ok();
+    sandbox.run(&["tui", "simulate", "tests", "--assert", "--run-commands"]).ok();
 }

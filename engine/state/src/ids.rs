@@ -50,6 +50,20 @@ id! {
     CallId
 }
 
+impl CallId {
+    const HOOKS: &str = "-hook";
+
+    /// What the changes that hooks make to files are logged under, since they belong to no call.
+    pub fn of_hooks(unique: &Self) -> Self {
+        Self::new(format!("{unique}{}", Self::HOOKS))
+    }
+
+    /// Whether it was made by [`of_hooks`](Self::of_hooks).
+    pub fn is_of_hooks(&self) -> bool {
+        self.0.ends_with(Self::HOOKS)
+    }
+}
+
 impl SessionId {
     /// Whether the id can be the name of a file inside the store.
     pub fn is_storable(&self) -> bool {

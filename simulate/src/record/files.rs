@@ -52,6 +52,11 @@ pub(super) struct Files<'a> {
     sightings: HashMap<&'a str, Vec<Sighting<'a>>>,
     /// The files that the replay has used so far.
     replayed: HashMap<String, Replayed>,
+    /// The files that hooks have changed. A replay may run those hooks or not, so it cannot be held
+    /// to these files, and each gets no more than one real call from then on.
+    pub(super) hooked: BTreeSet<String>,
+    /// Those of them that have had that call.
+    given_up: BTreeSet<String>,
     /// The script's `files`.
     pub(super) initial: Map<String, Value>,
     /// The files of which the script holds any content.
@@ -72,6 +77,8 @@ impl<'a> Files<'a> {
             secret,
             sightings: find_sightings(events),
             replayed: HashMap::new(),
+            hooked: BTreeSet::new(),
+            given_up: BTreeSet::new(),
             initial: Map::new(),
             quoted: BTreeSet::new(),
         }
@@ -105,6 +112,9 @@ impl<'a> Files<'a> {
     pub(super) fn prepare(&mut self, seq: u64, done: &ToolCompleted) -> Option<Preparation> {
         let path = &done.target;
         if check_inside_workspace(path).is_err() || self.is_setup_file(path) || !self.quote(path) {
+            return None;
+        }
+        if self.hooked.contains(path) && !self.given_up.insert(path.clone()) {
             return None;
         }
         let Some(found) = self.content_found_by(seq, done) else {

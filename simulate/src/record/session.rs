@@ -96,6 +96,13 @@ impl<'a> Recorder<'a> {
             recorder.record_briefing(event);
             recorder.record_permissions(event);
             recorder.record_run_event(event);
+            if let EventKind::FilesChanged(files) = &event.kind
+                && files.owner.call_id.is_of_hooks()
+            {
+                recorder.files.hooked.extend(
+                    files.changed.changes.iter().map(|change| change.path.display().to_string()),
+                );
+            }
             if let EventKind::HookRan(ran) = &event.kind
                 && ran.event != HookEvent::SessionEnd
             {

@@ -162,7 +162,8 @@ impl Recorder<'_> {
             _ => {}
         }
         self.replies.end_turn();
-        let Some(turn) = self.turn.take() else { return };
+        let Some(mut turn) = self.turn.take() else { return };
+        turn.expected_files.retain(|path, _| !self.files.hooked.contains(path));
         let mut events = vec![ending.name()];
         if turn.is_steered && turn.requests_before_line == turn.earlier_requests {
             events.insert(0, "run_merged");

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use praisonai_runtime::{CustomCommand, Origin, Template, builtin_name};
+use praisonai_runtime::{CustomCommand, Origin, Template, is_reserved};
 use praisonai_state::words::excerpt;
 use praisonai_workspace::MentionWarning;
 
@@ -44,6 +44,12 @@ impl Root {
             Some(plugin) if !plugin.is_pack => format!("{}:{name}", plugin.name),
             _ => name.to_owned(),
         }
+    }
+
+    /// Whether its files were written for Claude Code.
+    fn is_claudes(&self) -> bool {
+        self.folder.ends_with(".claude")
+            || self.plugin.as_ref().is_some_and(|plugin| !plugin.is_pack)
     }
 
     pub(super) fn fill_in(&self, text: &str) -> String {
@@ -213,7 +219,7 @@ fn read_command(
     let origin = &root.origin;
     let document = finder.read(path, owner(origin))?;
     let name = checked_name(&root.prefixed(name))?;
-    if builtin_name(&name).is_some() {
+    if is_reserved(&name) {
         return Err(SkipReason::BuiltinName(name));
     }
     let foreign_file = foreign_file(finder, path, root);
@@ -221,7 +227,9 @@ fn read_command(
         foreign_file,
         file: finder.show(path).display().to_string(),
         text: root.fill_in(&document.body),
-        ..template(&document, origin)?
+        // Claude Code once counted from 1, as we do, and commands of both kinds are in use.
+        counts_from_zero: root.is_claudes() && names_argument_zero(&document.body),
+        ..template(&document, root)?
     };
     let description = document.description().unwrap_or_else(|| excerpt(&document.body, 60));
     Ok(CustomCommand::from_template(name, description, hint(&document), origin.clone(), template))
@@ -244,12 +252,13 @@ fn read_skill(
         folder: Some(finder.show(folder)),
         for_model: document.switch("disable-model-invocation") != Some(true),
         foreign_file: foreign_file(finder, path, root),
-        ..template(&document, origin)?
+        counts_from_zero: true,
+        ..template(&document, root)?
     };
     let description = document
         .description()
         .unwrap_or_else(|| excerpt(document.body.split("\n\n").next().unwrap_or_default(), 200));
-    if template.for_user && builtin_name(&name).is_some() {
+    if template.for_user && is_reserved(&name) {
         finder.skip(path, &SkipReason::BuiltinNameOfSkill(name.clone()));
     }
     let source = match origin {
@@ -282,13 +291,25 @@ pub(super) fn checked_name(written: &str) -> Result<String, SkipReason> {
     Ok(name)
 }
 
-fn template(document: &Document, origin: &Origin) -> Result<Template, SkipReason> {
+/// A price such as `$0.50` is no argument.
+fn names_argument_zero(text: &str) -> bool {
+    text.split("$0")
+        .skip(1)
+        .any(|rest| !rest.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit()))
+}
+
+fn template(document: &Document, root: &Root) -> Result<Template, SkipReason> {
+    let origin = &root.origin;
     if document.body.is_empty() {
         return Err(SkipReason::Empty);
     }
     // A pack is someone else's work, so it cannot give itself the shell.
     let is_pack = matches!(origin, Origin::Pack(_));
+    let lists_shell = document
+        .list("allowed-tools")
+        .is_some_and(|tools| tools.iter().any(|tool| tool.starts_with("Bash")));
     Ok(Template {
+        counts_from_zero: false,
         text: document.body.clone(),
         model: document.text("model").filter(|model| !FOREIGN_MODELS.contains(&model.as_str())),
         argument_names: document.list("arguments").unwrap_or_default(),
@@ -299,7 +320,8 @@ fn template(document: &Document, origin: &Origin) -> Result<Template, SkipReason
         for_model: false,
         in_project: *origin == Origin::Project,
         foreign_file: None,
-        allows_shell: document.switch("allow-shell") == Some(true) && !is_pack,
+        allows_shell: (document.switch("allow-shell") == Some(true) && !is_pack)
+            || (lists_shell && root.is_claudes()),
     })
 }
 
@@ -333,7 +355,8 @@ mod tests {
         for (origin, expected) in
             [(Origin::User, true), (Origin::Project, true), (Origin::Pack("p".to_owned()), false)]
         {
-            assert_eq!(template(&document, &origin).unwrap().allows_shell, expected, "{origin}");
+            let root = Root::new(PathBuf::new(), origin.clone());
+            assert_eq!(template(&document, &root).unwrap().allows_shell, expected, "{origin}");
         }
     }
 }

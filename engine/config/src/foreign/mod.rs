@@ -112,10 +112,8 @@ impl Foreign {
     pub(crate) fn grants(&self, scope: &Scope) -> Vec<Entry> {
         let mut entries = Vec::new();
         for source in self.sources.iter().filter(|source| source.level == Level::Project) {
-            let file = Path::new(&source.name);
-            let file = file.strip_prefix(scope.show(&scope.project)).unwrap_or(file).display();
             for (key, value) in settings::grants(source) {
-                let path = vec![format!("{key} in {file}")];
+                let path = vec![name_of_grant(key, source, scope)];
                 entries.push(Entry { path, value, source: source.place_of(key) });
             }
         }
@@ -124,14 +122,14 @@ impl Foreign {
 
     pub(crate) fn adopt(
         mut self,
-        is_trusted: bool,
+        is_trusted: &dyn Fn(&str) -> bool,
         environment: &Environment,
         scope: &Scope,
     ) -> Adopted {
-        for source in
-            self.sources.iter_mut().filter(|source| source.level == Level::Project && !is_trusted)
-        {
-            settings::withhold_grants(source);
+        for source in self.sources.iter_mut().filter(|source| source.level == Level::Project) {
+            settings::withhold_grants(source, &|key, source| {
+                is_trusted(&name_of_grant(key, source, scope))
+            });
         }
         let mut adopted = Adopted { problems: self.problems, ..Adopted::default() };
         if let Some(file) = environment.claude_state_file() {
@@ -164,6 +162,17 @@ impl Foreign {
         }
         adopted
     }
+}
+
+/// The key under which the user is asked to trust a part of a project's file.
+fn name_of_grant(key: &str, source: &Source, scope: &Scope) -> String {
+    let file = Path::new(&source.name);
+    format!("{key} in {}", file.strip_prefix(scope.show(&scope.project)).unwrap_or(file).display())
+}
+
+/// Whether a setting to be trusted is a part of another agent's file.
+pub(crate) fn is_grant(entry: &Entry) -> bool {
+    entry.section().split_once(" in ").is_some_and(|(key, _)| settings::GRANTS.contains(&key))
 }
 
 fn enabled_plugins(
@@ -316,7 +325,7 @@ mod tests {
         environment.claude_system_folder = Some(system.path().to_owned());
         let scope = Scope::alone(project.path()).unwrap();
 
-        let adopted = Foreign::read(&environment, &scope).adopt(false, &environment, &scope);
+        let adopted = Foreign::read(&environment, &scope).adopt(&|_| false, &environment, &scope);
         let patterns: Vec<_> = adopted.rules.iter().map(|it| it.rule.pattern.as_str()).collect();
         assert_eq!(patterns, ["command:curl *", "command:make"]);
         assert_eq!(Vec::from_iter(adopted.hooks.iter().map(Hook::written)), ["theirs"]);

@@ -14,7 +14,7 @@ use crate::values::plain_text;
 use crate::{Entry, Environment};
 
 /// The keys that can run something, or allow something. One with a dot is inside another.
-const GRANTS: [&str; 8] = [
+pub(super) const GRANTS: [&str; 8] = [
     "permissions.allow",
     "permissions.additionalDirectories",
     "permissions.defaultMode",
@@ -61,16 +61,19 @@ pub(super) fn grants(source: &Source) -> Vec<(&'static str, Value)> {
     found
 }
 
-pub(super) fn withhold_grants(source: &mut Source) {
-    for (key, _) in grants(source) {
-        *key.split('.').fold(&mut source.value, |value, name| &mut value[name]) = Value::Null;
-    }
+pub(super) fn withhold_grants(source: &mut Source, is_trusted: &dyn Fn(&str, &Source) -> bool) {
+    let mut withheld: Vec<_> = grants(source).into_iter().map(|(key, _)| key).collect();
     // These would take back a restriction of the user's.
     if source.value["permissions"]["defaultMode"] == "default" {
-        source.value["permissions"]["defaultMode"] = Value::Null;
+        withheld.push("permissions.defaultMode");
     }
-    if let Some(fields) = source.value.as_object_mut() {
-        fields.remove("disableAllHooks");
+    if source.value["disableAllHooks"] == false {
+        withheld.push("disableAllHooks");
+    }
+    for key in withheld {
+        if !is_trusted(key, source) {
+            *key.split('.').fold(&mut source.value, |value, name| &mut value[name]) = Value::Null;
+        }
     }
 }
 

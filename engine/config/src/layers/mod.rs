@@ -98,12 +98,14 @@ impl Layers {
             trust.vouch();
         }
         if !trust.granted {
-            project.entries = harmless::entries(project.entries, &user.entries);
+            let (agreed, others) =
+                project.entries.into_iter().partition(|entry| trust.covers(&entry.key()));
+            project.entries = [harmless::entries(others, &user.entries), agreed].concat();
         }
 
         let mut adopted = Adopted::default();
         if discovers(&project.entries) {
-            adopted = foreign.adopt(trust.granted, environment, scope);
+            adopted = foreign.adopt(&|key| trust.covers(key), environment, scope);
             adopted.add_packs(environment, scope);
         }
         for entry in overrides.iter().filter(|entry| entry.is_of_launch()) {

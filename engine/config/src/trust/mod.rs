@@ -8,7 +8,7 @@ pub(crate) mod named_files;
 mod scripts;
 mod templates;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -36,6 +36,8 @@ pub struct Trust {
     /// Whether the user trusted the project once, with other settings.
     pub changed: bool,
     pub(crate) templates: TrustedTemplates,
+    /// The keys that stand by themselves and are as the user agreed to them, whatever else has changed.
+    still_agreed: BTreeSet<String>,
     /// The model that the user has agreed to. Which one needs trust depends on the user's setup as
     /// well, so it has no bearing on `granted`.
     agreed_model: Option<Value>,
@@ -74,6 +76,7 @@ impl Trust {
             granted: false,
             changed: false,
             templates: TrustedTemplates::new(project.clone(), folder.clone()),
+            still_agreed: BTreeSet::new(),
             agreed_model: None,
             withholds_model: false,
             identity: project.clone(),
@@ -83,10 +86,24 @@ impl Trust {
             let is_agreed = |file: &NamedFile| agreed.files.get(&file.name) == Some(&file.digest);
             trust.granted =
                 agreed.settings == trust.present_settings() && trust.files.iter().all(is_agreed);
+            for entry in trust.settings.iter().filter(|entry| stands_alone(entry)) {
+                let key = entry.key();
+                let mut own_files = trust.files.iter().filter(|file| file.named_by == key);
+                if agreed.settings[&key] == entry.value && own_files.all(is_agreed) {
+                    trust.still_agreed.insert(key);
+                }
+            }
+            trust.granted |= !trust.settings.is_empty()
+                && trust.settings.iter().all(|entry| trust.covers(&entry.key()));
             trust.changed = !trust.granted;
             trust.agreed_model = agreed.model.map(|[model]| model);
         }
         trust
+    }
+
+    /// Whether the project's setting with this key counts.
+    pub(crate) fn covers(&self, key: &str) -> bool {
+        self.granted || self.still_agreed.contains(key)
     }
 
     /// Takes the caller's word for the whole project.
@@ -107,10 +124,8 @@ impl Trust {
 
     /// The settings that are being ignored.
     pub fn withheld(&self) -> Vec<&Entry> {
-        let mut withheld = Vec::new();
-        if !self.granted {
-            withheld.extend(&self.settings);
-        }
+        let mut withheld: Vec<_> =
+            self.settings.iter().filter(|entry| !self.covers(&entry.key())).collect();
         if self.withholds_model {
             withheld.extend(&self.model);
         }
@@ -188,6 +203,12 @@ impl Trust {
         }
         Some(agreement)
     }
+}
+
+/// Hooks are often guards, which a change elsewhere must not turn off. Other agents add to their own
+/// files all the time, so each part of those is trusted by itself too.
+fn stands_alone(entry: &Entry) -> bool {
+    entry.section() == "hooks" || crate::foreign::is_grant(entry)
 }
 
 impl Agreement {

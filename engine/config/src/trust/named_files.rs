@@ -21,13 +21,21 @@ pub struct NamedFile {
     /// Its text, if that becomes part of a setting other than a server's credentials.
     pub value: Option<String>,
     pub(crate) digest: String,
+    /// The key of the setting that names it.
+    pub(super) named_by: String,
     path: PathBuf,
 }
 
 impl NamedFile {
-    fn new(path: PathBuf, value: Option<String>, scope: &Scope) -> Self {
+    fn new(path: PathBuf, value: Option<String>, entry: &Entry, scope: &Scope) -> Self {
         let relative: PathBuf = path.strip_prefix(&scope.project).unwrap_or(&path).iter().collect();
-        Self { name: relative.display().to_string(), value, digest: scripts::digest(&path), path }
+        Self {
+            name: relative.display().to_string(),
+            value,
+            digest: scripts::digest(&path),
+            named_by: entry.key(),
+            path,
+        }
     }
 
     /// Whether a command names it, and it has changed since the launch.
@@ -64,11 +72,11 @@ pub(crate) fn find(
             let path = folder.join(environment.expand_tilde(&written));
             if scripts::is_projects_file(&path, scope) {
                 let value = if is_credential { None } else { scope.read(&path).ok() };
-                files.push(NamedFile::new(path, value, scope));
+                files.push(NamedFile::new(path, value, entry, scope));
             }
         }
         for script in scripts_run_by(entry, scope) {
-            files.push(NamedFile::new(scope.root.join(script), None, scope));
+            files.push(NamedFile::new(scope.root.join(script), None, entry, scope));
         }
     }
     files

@@ -39,7 +39,12 @@ pub fn builtin_commands() -> impl Iterator<Item = (&'static str, &'static str)> 
 
 /// What the user can call by name, besides the built-in commands. It may read the disk.
 pub fn custom_commands(extensions: &Extensions) -> Vec<CustomCommand> {
-    extensions.commands(|name| builtin::find(name).is_some() && !gives_way(name))
+    extensions.commands(is_reserved)
+}
+
+/// Whether a built-in command keeps this name from the user's own.
+pub fn is_reserved(name: &str) -> bool {
+    builtin::find(name).is_some() && !gives_way(name)
 }
 
 fn gives_way(name: &str) -> bool {

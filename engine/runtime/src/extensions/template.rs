@@ -29,6 +29,8 @@ pub struct Template {
     pub text: String,
     /// The names that its front matter gives its arguments, in order. `$NAME` stands for each.
     pub argument_names: Vec<String>,
+    /// Whether its first argument is `$0`, and not `$1`.
+    pub counts_from_zero: bool,
     /// The path of its file.
     pub file: String,
     /// For a skill, the `name` in its front matter, by which it can be called too.
@@ -197,9 +199,7 @@ impl<'a> Filler<'a> {
             return index.as_str().parse().ok();
         }
         let number: usize = placeholder.name("number")?.as_str().parse().ok()?;
-        // A skill counts its arguments from 0, and a command from 1.
-        let is_skill = self.template.folder.is_some();
-        if is_skill { Some(number) } else { number.checked_sub(1) }
+        if self.template.counts_from_zero { Some(number) } else { number.checked_sub(1) }
     }
 
     /// The shell gets the arguments as variables, and never as code.

@@ -173,7 +173,7 @@ impl ForeignCall {
         let field = |name: &str| self.input.get(name).cloned().unwrap_or_default();
         let hunks = result.diff.iter().flatten().map(|hunk| {
             let lines: Vec<_> = hunk.lines.iter().map(ToString::to_string).collect();
-            json!({"oldStart": hunk.old_start, "newStart": hunk.new_start, "lines": lines})
+            json!({"oldStart": hunk.old_start, "oldLines": hunk.old_lines, "newStart": hunk.new_start, "newLines": hunk.new_lines, "lines": lines})
         });
         match self.name.as_str() {
             "Bash" => {
@@ -183,8 +183,9 @@ impl ForeignCall {
             }
             "Read" => {
                 let start = field("offset").as_u64().unwrap_or(1);
-                let lines = result.content.lines().count();
-                json!({"type": "text", "file": {"filePath": field("file_path"), "content": result.content, "numLines": lines, "startLine": start}})
+                let numbered = result.content.lines().filter_map(|line| line.split_once('\t'));
+                let lines: Vec<_> = numbered.map(|(_, text)| text).collect();
+                json!({"type": "text", "file": {"filePath": field("file_path"), "content": lines.join("\n"), "numLines": lines.len(), "startLine": start}})
             }
             "Edit" => json!({
                 "filePath": field("file_path"), "oldString": field("old_string"), "newString": field("new_string"),
@@ -194,6 +195,7 @@ impl ForeignCall {
                 "type": if result.change == Some(ChangeKind::Modified) { "update" } else { "create" },
                 "filePath": field("file_path"), "content": field("content"), "structuredPatch": hunks.collect::<Vec<_>>(),
             }),
+            name if name.starts_with("mcp__") => json!([{"type": "text", "text": result.content}]),
             _ => result.content.clone().into(),
         }
     }

@@ -47,7 +47,7 @@ impl Agent {
         };
         let cwd = workspace.resolved_path(workspace.root().to_owned());
         let access = Access::Command { command, cwd, unsandboxed: true };
-        let id = CallId::new(format!("{}-hook", self.question_id()));
+        let id = CallId::of_hooks(&self.question_id());
         self.prepare_for_change(&access).await;
         let checkpointed = self.checkpoint(&id, &access).await;
         let answer = self.hook_runner().run(occasion).await;

@@ -39,6 +39,10 @@ const SPECIALISTS: &[Specialist] = &[
     },
 ];
 
+/// Claude Code's built-in agents, which users' commands name, each with ours that does its work.
+const FOREIGN_NAMES: [(&str, &str); 3] =
+    [("Explore", "research"), ("Plan", "research"), ("general-purpose", "code")];
+
 /// Claude Code's names for families of models.
 const FAMILIES: [&str; 3] = ["haiku", "sonnet", "opus"];
 
@@ -92,6 +96,10 @@ pub(crate) fn specialist(
         };
         return Ok((assignment, Some(limits)));
     }
+    let name = FOREIGN_NAMES
+        .iter()
+        .find(|(foreign, _)| foreign.eq_ignore_ascii_case(name))
+        .map_or(name, |(_, own)| own);
     let Some(specialist) =
         SPECIALISTS.iter().find(|specialist| specialist.name.eq_ignore_ascii_case(name))
     else {

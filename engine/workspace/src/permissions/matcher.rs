@@ -203,7 +203,11 @@ impl CompiledRule {
         }
         let Some(globs) = &self.globs else { return true };
         if self.restricts() {
-            let for_readings = self.globs_from_any_word.as_ref().unwrap_or(globs);
+            let for_readings = self
+                .globs_from_any_word
+                .as_ref()
+                .filter(|_| !subject.has_plain_arguments)
+                .unwrap_or(globs);
             return globs.is_match(&subject.text)
                 || subject.readings.iter().any(|reading| for_readings.is_match(reading));
         }

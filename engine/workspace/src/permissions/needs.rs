@@ -7,7 +7,7 @@ use super::sensitive::Protection;
 use super::subject::Subject;
 use crate::access::{Access, Effect, PatchedPath};
 use crate::path::ResolvedPath;
-use crate::rules::AccessKind;
+use crate::rules::{AccessKind, BY_SEGMENTS};
 use crate::sandbox;
 use crate::work_dir::WorkDir;
 
@@ -148,7 +148,10 @@ impl Context<'_> {
             Access::Write(path) => {
                 let mut needs = vec![self.to_write(path, usual_mode)];
                 // Whether an edit succeeds tells what the file holds.
-                if path.real.exists() && self.rules.restricts_reading(path) {
+                let would_tell = path.real.exists() && self.rules.restricts_reading(path);
+                // In Claude Code's rules, what may not be read may not be made either.
+                let denial = self.rules.denying(&Subject::path(AccessKind::Read, path));
+                if would_tell || denial.is_some_and(|rule| rule.glob().starts_with(BY_SEGMENTS)) {
                     needs.push(self.to_read(path));
                 }
                 needs

@@ -38,6 +38,8 @@ pub(super) struct Subject {
     pub(super) unwrapped: Option<String>,
     /// Other ways to read it. A rule that denies or asks matches these too.
     pub(super) readings: Vec<String>,
+    /// Whether it is a program that never runs its arguments, so that no command starts among them.
+    pub(super) has_plain_arguments: bool,
     /// Whether an allow rule must spell it out, with no wildcard.
     pub(super) needs_exact_rule: bool,
 }
@@ -45,7 +47,14 @@ pub(super) struct Subject {
 impl Subject {
     pub(super) fn text(kind: AccessKind, text: &str) -> Self {
         let text = text.to_owned();
-        Self { kind, text, unwrapped: None, readings: Vec::new(), needs_exact_rule: false }
+        Self {
+            kind,
+            text,
+            unwrapped: None,
+            readings: Vec::new(),
+            has_plain_arguments: false,
+            needs_exact_rule: false,
+        }
     }
 
     /// A path is also read as its absolute path, both with and without its links resolved.
@@ -83,6 +92,8 @@ impl Subject {
             text: written.join(" "),
             unwrapped: without_wrappers(&written).map(|words| words.join(" ")),
             readings,
+            has_plain_arguments: invocation.assignments().is_empty()
+                && (invocation.only_reads() || written.starts_with(&["git", "commit"])),
             needs_exact_rule: has_risky_argument || is_git_with_output_file(&values),
         }
     }

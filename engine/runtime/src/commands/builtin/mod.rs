@@ -27,7 +27,7 @@ commands! {
 }
 
 /// Users may well have commands of their own with these names, and theirs then win.
-pub(super) const GIVE_WAY: [&str; 3] = ["review", "resume", "copy"];
+pub(super) const GIVE_WAY: [&str; 4] = ["commit", "review", "resume", "copy"];
 
 pub(super) fn all() -> impl Iterator<Item = &'static Builtin> {
     ALL.iter().flat_map(|(_, commands)| *commands)

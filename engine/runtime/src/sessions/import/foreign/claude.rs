@@ -8,7 +8,7 @@ use super::{Item, Mark, Transcript, list, string, text_of};
 
 /// The program writes these in the user's name.
 const INJECTED: [&str; 5] =
-    ["<local-command-", "<command-name>", "<system-reminder>", "<bash-std", "[Request interrupted"];
+    ["<local-command-", "<command-", "<system-reminder>", "<bash-std", "[Request interrupted"];
 
 struct Node {
     id: String,
