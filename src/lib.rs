@@ -17,7 +17,9 @@ pub use praisonai_config::{
     Services,
 };
 pub use praisonai_frontends::view::{event_json, notice_text};
-pub use praisonai_frontends::{Link, Preferences, Theme, fullscreen, headless, repl};
+pub use praisonai_frontends::{
+    Link, Preferences, Theme, acp, fullscreen, headless, protocol, repl, sdk,
+};
 pub use praisonai_log::{Log, Memory, Store};
 pub use praisonai_providers::{
     Delta, DeltaStream, HttpProvider, Provider, ProviderError, Request, Routes, Routing,
@@ -33,13 +35,13 @@ pub use praisonai_simulate::{
 pub use praisonai_state as state;
 pub use praisonai_state::event::{Preview, ToolResult};
 pub use praisonai_state::{
-    Answer, ApprovalMode, Command, Event, EventKind, Part, Reply, Secrets, ToolSpec, UIStateModel,
-    Update,
+    Answer, ApprovalMode, Command, Event, EventKind, Failure, Part, Reply, Secrets, ToolSpec,
+    UIStateModel, Update,
 };
 pub use praisonai_tools::mcp::Mcp;
 pub use praisonai_tools::{
-    Condition, DeclaredTool, Host, Plan, Planning, Selection, Tool, Toolbox, Traits, TurnFacts,
-    Workspace,
+    Condition, DeclaredTool, Host, Plan, Planning, Selection, StructuredOutput, Tool, Toolbox,
+    Traits, TurnFacts, Workspace,
 };
 pub use praisonai_workspace::shell::{Shell, SystemShell};
 pub use praisonai_workspace::{Access, Effect, Policy, Running, ToolError};

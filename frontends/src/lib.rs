@@ -5,7 +5,9 @@
 //! | [`repl`] | A terminal, inline, so that its scrollback keeps working. |
 //! | [`fullscreen`] | A terminal, on the whole screen. |
 //! | [`headless`] | Pipes, scripts and dumb terminals: plain text or JSON lines. |
-//! | [`protocol`] | Other programs: commands in and events out, as JSON lines. |
+//! | [`protocol`] | Other programs: commands in, and events, replies and state out, as JSON lines. |
+//! | [`acp`] | Editors, through the Agent Client Protocol. |
+//! | [`sdk`] | Scripts that want one result, in the shape that Claude Code gives it. |
 //!
 //! # How data passes through
 //!
@@ -26,6 +28,7 @@
 
 #![warn(missing_docs)]
 
+pub mod acp;
 mod confirm;
 mod controls;
 pub mod fullscreen;
@@ -34,13 +37,17 @@ mod history;
 mod keymap;
 pub mod protocol;
 pub mod repl;
+pub mod sdk;
 mod terminal;
 pub mod view;
+mod wire;
 
+use std::io::Write;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crossbeam_channel::Receiver;
+use praisonai_state::event::Notice;
 use praisonai_state::{Catalog, Command, Timestamp, TraceId, Update};
 
 pub use self::confirm::confirm;
@@ -79,6 +86,13 @@ impl Link {
             }
         }
     }
+}
+
+/// Writes a notice to stderr, for a frontend whose stdout belongs to a program.
+fn tell_on_stderr(notice: &Notice) {
+    let text = view::line::render(&view::blocks::notice(notice), Theme::None);
+    // If stderr is closed, there is nowhere left to say so.
+    std::io::stderr().write_all(text.as_bytes()).ok();
 }
 
 /// The time on the wall clock.

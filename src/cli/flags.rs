@@ -1,8 +1,10 @@
 //! The flags that set config keys, and the one that picks the workspace.
 
-use std::path::PathBuf;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use praisonai::config::Entry;
+use praisonai::state::Verdict;
 use praisonai::{ConfigError, Environment, LoadedConfig};
 use serde_json::{Value, json};
 
@@ -15,7 +17,7 @@ pub struct Flags {
     #[arg(short, long, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
     /// What runs unasked: prompt, accept-edits, auto, bypass, reject or plan [default: prompt]
-    #[arg(long, value_name = "MODE")]
+    #[arg(long, value_name = "MODE", visible_alias = "permission-mode")]
     approval: Option<String>,
     /// The same as --approval prompt
     #[arg(long, conflicts_with = "approval")]
@@ -24,22 +26,34 @@ pub struct Flags {
     #[arg(long, conflicts_with_all = ["approval", "safe"])]
     no_safe: bool,
     /// The same as --approval bypass
-    #[arg(long, conflicts_with_all = ["approval", "safe", "no_safe"])]
+    #[arg(long, alias = "dangerously-skip-permissions", conflicts_with_all = ["approval", "safe", "no_safe"])]
     dangerously_skip_approval: bool,
     /// Offer only these tools, or groups of them
     #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
     tools: Vec<String>,
+    /// Allow these calls in this launch, in Claude Code's notation: "Edit,Bash(git log *)"
+    #[arg(long, value_name = "RULES", visible_alias = "allowedTools")]
+    allowed_tools: Vec<String>,
+    /// Deny these calls in this launch
+    #[arg(long, value_name = "RULES", visible_alias = "disallowedTools")]
+    disallowed_tools: Vec<String>,
+    /// Let the model read this folder too, and sandboxed commands write there
+    #[arg(long, value_name = "DIR")]
+    add_dir: Vec<String>,
     /// Add this to the system prompt
     #[arg(long, value_name = "TEXT")]
     append_system_prompt: Option<String>,
+    /// Claude Code's SDK always passes this. It adds to the system prompt too
+    #[arg(long, hide = true)]
+    system_prompt: Option<String>,
     /// The most requests to the model in one turn [default: 250]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", visible_alias = "max-turns")]
     max_steps: Option<u32>,
     /// Stop a turn once it has cost this many US dollars
-    #[arg(long, value_name = "DOLLARS")]
+    #[arg(long, value_name = "DOLLARS", alias = "max-budget-usd")]
     pub max_cost: Option<String>,
     /// How hard the model thinks: none, minimal, low, medium, high, xhigh or max
-    #[arg(long, value_name = "EFFORT")]
+    #[arg(long, value_name = "EFFORT", alias = "effort")]
     reasoning: Option<String>,
     /// Copy events to trace.jsonl in the home
     #[arg(long)]
@@ -65,9 +79,9 @@ pub struct Flags {
     /// Write events to stdout, one JSON object a line
     #[arg(long)]
     jsonl: bool,
-    /// text, or jsonl (also: json, stream-json) [default: text]
+    /// text, json (one result), stream-json (messages, then the result) or jsonl (events) [default: text]
     #[arg(long, value_name = "FORMAT", conflicts_with = "jsonl")]
-    output_format: Option<String>,
+    pub output_format: Option<String>,
     /// In a pipe, print only answers, warnings and errors
     #[arg(short, long)]
     quiet: bool,
@@ -107,6 +121,34 @@ pub fn debug_flag() -> clap::Arg {
         .help("Say why files, settings and servers are skipped, and begin with /debug on")
 }
 
+/// Claude Code lets some flags take several words. Here the flag is repeated before each further word
+/// that can be nothing else, so that a prompt may still follow.
+pub fn repeat_list_flags(words: &mut Vec<OsString>) {
+    let is_rule = |word: &str| {
+        let name =
+            word.split_once('(').filter(|_| word.ends_with(')')).map_or(word, |(name, _)| name);
+        name.starts_with("mcp__") && !name.contains(' ')
+            || !praisonai_runtime::tools_known_as(name).is_empty()
+            || ["MultiEdit", "NotebookEdit"].contains(&name)
+    };
+    let mut index = 1;
+    while let [flag, _, next, ..] = &words[index.min(words.len())..] {
+        let next = next.to_str().unwrap_or_default();
+        let goes_on = match flag.to_str() {
+            Some("--") => return,
+            Some(
+                "--allowedTools" | "--allowed-tools" | "--disallowedTools" | "--disallowed-tools",
+            ) => is_rule(next),
+            Some("--add-dir") => next.contains(['/', '.']) && Path::new(next).is_dir(),
+            _ => false,
+        };
+        if goes_on {
+            words.insert(index + 2, flag.clone());
+        }
+        index += 1;
+    }
+}
+
 impl Flags {
     /// Loads the config with these flags on top.
     pub fn load(&self, environment: &Environment) -> Result<LoadedConfig, ConfigError> {
@@ -126,16 +168,27 @@ impl Flags {
                 overrides.push(Entry::new(key, value, flag));
             }
         }
+        let for_launch = [
+            Entry::launch_rules(Verdict::Allow, &self.allowed_tools, "--allowedTools"),
+            Entry::launch_rules(Verdict::Deny, &self.disallowed_tools, "--disallowedTools"),
+            Entry::launch_folders(&self.add_dir, "--add-dir"),
+        ];
+        overrides.extend(for_launch.into_iter().filter(|entry| entry.value != json!([])));
         overrides
     }
 
     /// Each flag that takes a value, with the key that it sets and that value.
     fn with_values(&self) -> [(&'static str, &'static str, Value); 10] {
+        let texts = [&self.system_prompt, &self.append_system_prompt].into_iter().flatten();
+        let instructions = texts
+            .filter(|text| !text.is_empty())
+            .cloned()
+            .reduce(|all, text| format!("{all}\n\n{text}"));
         [
             ("--model", "agent.model", json!(self.model)),
             ("--approval", "approval_mode", json!(self.approval)),
             ("--tools", "agent.tools", json!(self.tools)),
-            ("--append-system-prompt", "agent.instructions", json!(self.append_system_prompt)),
+            ("--append-system-prompt", "agent.instructions", json!(instructions)),
             ("--max-steps", "agent.max_steps", json!(self.max_steps)),
             ("--max-cost", "agent.max_cost", json!(self.max_cost)),
             ("--reasoning", "agent.reasoning", json!(self.reasoning)),

@@ -17,6 +17,7 @@ mod mcp;
 mod models;
 mod permissions;
 mod sanitise;
+mod schema;
 mod session;
 mod test;
 mod trust;
@@ -90,6 +91,7 @@ impl Cli {
     /// Parses the process's arguments. It exits on a mistake, or once it has printed the help.
     pub fn read() -> Self {
         let mut words: Vec<_> = std::env::args_os().collect();
+        flags::repeat_list_flags(&mut words);
         move_subcommand_first(&mut words);
         let mut command = Self::command();
         let matches = command.try_get_matches_from_mut(words).unwrap_or_else(|error| error.exit());
@@ -106,12 +108,13 @@ impl Cli {
 /// `praisonai -c chat` means `praisonai chat -c`, so a subcommand that has flags of the same names
 /// as the top level is moved before them.
 fn move_subcommand_first(words: &mut [OsString]) {
-    for start in 1..words.len() {
+    for start in 2..words.len() {
         let Some(length) = movable_subcommand_length(&words[start..]) else { continue };
         // The word may also be a flag's value, as in `--model chat`, or a part of a prompt.
         if let Ok(cli) = Cli::try_parse_from(&words[..=start])
             && cli.action.is_some()
             && cli.chat.prompt.is_empty()
+            && Cli::try_parse_from(&words[..start]).is_ok_and(|before| before.action.is_none())
         {
             words[1..start + length].rotate_right(length);
             return;
@@ -123,7 +126,9 @@ fn move_subcommand_first(words: &mut [OsString]) {
 fn movable_subcommand_length(words: &[OsString]) -> Option<usize> {
     let next = words.get(1).and_then(|word| word.to_str());
     match (words.first()?.to_str()?, next) {
-        ("chat" | "code" | "run" | "resume" | "config" | "doctor", _) | ("tui", None) => Some(1),
+        ("chat" | "code" | "run" | "resume" | "acp" | "config" | "doctor", _) | ("tui", None) => {
+            Some(1)
+        }
         ("tui", Some("launch")) => Some(2),
         ("tui", Some(next)) if next.starts_with('-') => Some(1),
         _ => None,
@@ -142,6 +147,10 @@ pub enum Action {
     Run(chat::Arguments),
     /// Choose an earlier session to go on with, or name it by its id
     Resume(chat::ResumeArguments),
+    /// Serve an editor through the Agent Client Protocol, on stdin and stdout
+    Acp(chat::editor::Arguments),
+    /// Print the JSON Schema of commands, events, the state or the config
+    Schema { subject: Option<schema::Subject> },
     /// Work with saved sessions
     #[command(after_help = SESSION_EXAMPLES)]
     Session(session::Arguments),
@@ -224,6 +233,8 @@ pub fn run(cli: Cli, environment: &Environment) -> anyhow::Result<ExitCode> {
         Action::Chat(arguments) => chat::run(&arguments, Form::Any, environment),
         Action::Run(arguments) => chat::run(&arguments, Form::OneShot, environment),
         Action::Resume(arguments) => chat::run(&arguments.into_chat()?, Form::Any, environment),
+        Action::Acp(arguments) => chat::editor::run(&arguments, environment),
+        Action::Schema { subject } => schema::run(subject),
         Action::Session(arguments) => session::run(arguments, &cli.chat, environment),
         Action::Command(action) => command::run(action, &flags.load(environment)?),
         Action::Background(action) => background::run(action, &flags.load(environment)?),
@@ -263,6 +274,7 @@ mod tests {
             ("--model m run hi", "run --model m hi"),
             ("-c tui launch", "tui launch -c"),
             ("-c tui", "tui -c"),
+            ("schema config", "schema config"),
             ("--model chat", "--model chat"),
             ("-w a tui trace 1", "-w a tui trace 1"),
             ("-w a session list", "-w a session list"),

@@ -264,7 +264,7 @@ fn the_originals_flags_do_what_they_say() {
         sandbox.run(&[flags, &["put b 1"]].concat());
         assert!(!sandbox.has("b"));
     }
-    for flags in [&["--json"][..], &["--output-format", "stream-json"]] {
+    for flags in [&["--json"][..], &["--output-format", "jsonl"]] {
         assert_eq!(
             sandbox.run(&[flags, &["hi"]].concat()).lines()[0]["event_type"],
             "session_started"

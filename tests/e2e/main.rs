@@ -1,11 +1,13 @@
 //! Every test of the product, in one binary so that it links once.
 #![allow(clippy::unwrap_used)]
 
+mod acp;
 mod agent;
 mod answers;
 mod asking;
 mod builder;
 mod cases;
+mod clients;
 mod code;
 mod commands;
 mod config;
@@ -55,7 +57,9 @@ mod refusals;
 mod registry;
 mod repair;
 mod repl;
+mod replies;
 mod restore;
+mod results;
 mod retries;
 mod sandbox;
 mod screens;

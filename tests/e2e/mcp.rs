@@ -147,7 +147,7 @@ fn the_reference_server_works_over_stdio_and_http() {
 }
 
 /// Counts its starts, and has a tool that asks the user, one that ends it, and one without a name.
-const SHOP: &str = r#"
+pub const SHOP: &str = r#"
 import json, sys
 open("starts", "a").write("x")
 def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)

@@ -269,10 +269,10 @@ fn a_trajectory_has_each_step_with_its_results_and_its_sub_agent() {
 }
 
 #[test]
-#[ignore = "needs PRAISONAI_TEST_HARBOR, a Python that has Harbor's validator"]
+#[ignore = "needs PRAISONAI_TEST_PYTHON, a Python that has Harbor's validator"]
 fn a_trajectory_passes_harbors_validator() {
     let sandbox = eventful();
-    let python = std::env::var("PRAISONAI_TEST_HARBOR").unwrap();
+    let python = std::env::var("PRAISONAI_TEST_PYTHON").unwrap();
     let validate = |root: &Value| {
         sandbox.write("t.json", root.to_string());
         let arguments = ["-m", "harbor.utils.trajectory_validator", "t.json"];

@@ -38,7 +38,7 @@ impl Engine {
             secrets: effects.secrets.clone(),
         };
         let (commands, received) = mpsc::unbounded_channel();
-        let catalog = Arc::new(EngineCatalog::new(effects.clone()));
+        let catalog = Arc::new(EngineCatalog::new(effects.clone(), settings.clone()));
         let supervisor = Supervisor::open(settings, effects, launch, resume, received)?;
         Ok((Self { commands, trace_id, catalog }, supervisor.run()))
     }

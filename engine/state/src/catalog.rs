@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::ui::{Block, ChatMessage};
-use crate::{Rates, RunId, SessionId, Summary};
+use crate::{Rates, RunId, SessionId, Summary, UIStateModel};
 
 /// Answers the questions that menus, pickers and prompts ask. Whatever cannot be read counts as absent.
 pub trait Catalog: Send + Sync {
@@ -51,6 +51,16 @@ pub trait Catalog: Send + Sync {
     /// The models that can be chosen, `current` first and then those that are ready for use. It may wait
     /// briefly for the list of the user's own server.
     fn models(&self, _current: &str) -> Vec<ModelChoice> {
+        Vec::new()
+    }
+
+    /// The names of the tools that the next turn is offered.
+    fn tools(&self, _ui: &UIStateModel) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The MCP servers, each with whether its tools are known.
+    fn servers(&self) -> Vec<(String, bool)> {
         Vec::new()
     }
 

@@ -159,6 +159,24 @@ impl fmt::Display for FileDiff {
     }
 }
 
+impl Hunk {
+    /// Its text before and after.
+    pub fn sides(&self) -> [String; 2] {
+        let (mut old, mut new) = (String::new(), String::new());
+        for (index, line) in self.lines.iter().enumerate() {
+            let ending =
+                if self.lines.get(index + 1) == Some(&DiffLine::NoNewline) { "" } else { "\n" };
+            if let DiffLine::Context(text) | DiffLine::Removed(text) = line {
+                old.extend([text, ending]);
+            }
+            if let DiffLine::Context(text) | DiffLine::Added(text) = line {
+                new.extend([text, ending]);
+            }
+        }
+        [old, new]
+    }
+}
+
 impl fmt::Display for Hunk {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let old = range(self.old_start, self.old_lines);

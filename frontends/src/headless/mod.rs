@@ -3,7 +3,7 @@
 //!
 //! Commands are sent one at a time, each when the engine has finished with the one before.
 
-pub(crate) mod output;
+mod output;
 pub(crate) mod stdin;
 
 use std::collections::VecDeque;
@@ -60,6 +60,7 @@ pub fn run(link: &Link, options: Options) -> io::Result<bool> {
         link.close();
         return Err(error);
     }
+    driver.output.finish()?;
     Ok(!driver.output.has_failed())
 }
 

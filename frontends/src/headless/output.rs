@@ -13,10 +13,13 @@ use super::{Format, Options};
 use crate::view::feed::{Feed, TranscriptChange};
 use crate::view::line::{Line, Tone, render};
 use crate::view::{blocks, event_json, printable};
+use crate::wire::Outbox;
 use crate::{Theme, terminal};
 
 pub(super) struct Output {
     format: Format,
+    /// Takes the events, if those are what is written.
+    outbox: Option<Outbox>,
     theme: Theme,
     quiet: bool,
     trace_id: TraceId,
@@ -40,6 +43,7 @@ impl Output {
     pub(super) fn new(options: &Options, trace_id: TraceId) -> Self {
         Self {
             format: options.format,
+            outbox: if options.format == Format::Jsonl { Some(Outbox::start()) } else { None },
             theme: options.theme,
             quiet: options.quiet,
             trace_id,
@@ -51,6 +55,11 @@ impl Output {
         }
     }
 
+    /// Waits until all is written.
+    pub(super) fn finish(&self) -> io::Result<()> {
+        self.outbox.iter().try_for_each(Outbox::finish)
+    }
+
     /// Whether an error has been shown.
     pub(super) fn has_failed(&self) -> bool {
         self.has_failed
@@ -58,8 +67,8 @@ impl Output {
 
     /// Writes what is new with these events and the snapshot after them.
     pub(super) fn show(&mut self, events: &[Event], ui: &UIStateModel) -> io::Result<()> {
-        if self.format == Format::Jsonl {
-            write_events(events)?;
+        if let Some(outbox) = &self.outbox {
+            events.iter().try_for_each(|event| outbox.send_line(&event_json(event)?))?;
         }
         for change in self.feed.advance(ui) {
             match change {
@@ -183,12 +192,4 @@ impl Output {
         }
         Ok(())
     }
-}
-
-/// Writes each event to stdout as one line of JSON.
-pub(crate) fn write_events(events: &[Event]) -> io::Result<()> {
-    for event in events {
-        terminal::write(&(event_json(event)? + "\n"))?;
-    }
-    Ok(())
 }

@@ -57,16 +57,22 @@ fn has_input() -> bool {
 }
 
 /// Waits for a line, and returns it without its line ending. `None` is the end of input.
-pub(crate) fn read_line() -> io::Result<Option<String>> {
+fn read_line() -> io::Result<Option<String>> {
+    Ok(read_at_most(MAX_LINE_BYTES)?.map(|(line, _)| line))
+}
+
+/// The same with a limit of the caller's, and says whether the line was cut there.
+pub(crate) fn read_at_most(max_bytes: usize) -> io::Result<Option<(String, bool)>> {
     let mut stdin = io::stdin().lock();
     let mut bytes = Vec::new();
-    stdin.by_ref().take(MAX_LINE_BYTES as u64).read_until(b'\n', &mut bytes)?;
+    stdin.by_ref().take(max_bytes as u64).read_until(b'\n', &mut bytes)?;
     if bytes.is_empty() {
         return Ok(None);
     }
-    if bytes.len() == MAX_LINE_BYTES && !bytes.ends_with(b"\n") {
+    let is_cut = bytes.len() == max_bytes && !bytes.ends_with(b"\n");
+    if is_cut {
         stdin.skip_until(b'\n')?;
     }
     let (line, ..) = encoding_rs::UTF_8.decode(&bytes);
-    Ok(Some(line.trim_end_matches(['\r', '\n']).to_owned()))
+    Ok(Some((line.trim_end_matches(['\r', '\n']).to_owned(), is_cut)))
 }

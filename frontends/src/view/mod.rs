@@ -26,8 +26,9 @@ pub(crate) mod status;
 pub(crate) mod theme;
 pub mod timeline;
 pub mod trace;
-mod verbs;
+pub(crate) mod verbs;
 
 pub use escape::{json, printable};
 pub use event::{event_json, event_value};
+pub(crate) use report::mode_meaning;
 pub use report::{notice_text, report_text, sandbox_level_name, spending_text, task_table};

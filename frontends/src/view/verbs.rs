@@ -2,7 +2,7 @@
 
 /// What a tool does, as far as its calls are shown differently.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Read,
     Search,
     Command,
@@ -11,15 +11,15 @@ pub(super) enum Kind {
 }
 
 /// A tool's verb in three forms, each of which its target can follow.
-pub(super) struct Verb {
-    pub(super) kind: Kind,
-    pub(super) infinitive: String,
-    pub(super) present: String,
-    pub(super) past: String,
+pub(crate) struct Verb {
+    pub(crate) kind: Kind,
+    pub(crate) infinitive: String,
+    pub(crate) present: String,
+    pub(crate) past: String,
 }
 
 impl Verb {
-    pub(super) fn of(tool: &str) -> Self {
+    pub(crate) fn of(tool: &str) -> Self {
         let read = ["read", "Reading", "Read"];
         let search = ["search", "Searching", "Searched"];
         let list = ["list", "Listing", "Listed"];

@@ -3,13 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use anyhow::bail;
-use praisonai::{Command, CustomCommand, Resume};
+use anyhow::{Context, bail};
+use praisonai::{Command, CustomCommand, Resume, StructuredOutput};
 
 use super::attachments;
 use crate::cli::flags::Flags;
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct Arguments {
     /// Answer this and exit. Piped input is attached to it
     pub prompt: Vec<String>,
@@ -19,10 +19,10 @@ pub struct Arguments {
     #[arg(short, long = "continue")]
     continue_last: bool,
     /// Resume the session with this id
-    #[arg(short, long, value_name = "ID", alias = "resume")]
+    #[arg(short, long, value_name = "ID", visible_alias = "resume", short_alias = 'r')]
     session: Option<String>,
     /// Go on in a copy of the resumed session, and leave it as it is
-    #[arg(long)]
+    #[arg(long, alias = "fork-session")]
     pub(super) fork: bool,
     /// Save nothing of this conversation
     #[arg(long, conflicts_with_all = ["continue_last", "session"])]
@@ -42,6 +42,15 @@ pub struct Arguments {
     /// Answer the prompt and exit, as `run` does
     #[arg(short, long, conflicts_with = "interactive")]
     pub(super) print: bool,
+    /// Make the answer a JSON value that fits the schema in this file
+    #[arg(long, value_name = "FILE", conflicts_with = "interactive")]
+    output_schema: Option<PathBuf>,
+    /// The same, with the schema given as text
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["interactive", "output_schema"])]
+    json_schema: Option<String>,
+    /// With stream-json, read messages from stdin as Claude Code's SDK writes them
+    #[arg(long, value_name = "FORMAT", value_parser = ["text", "stream-json"])]
+    input_format: Option<String>,
     /// The same as --jsonl
     #[arg(long, hide = true, conflicts_with = "output_format")]
     pub json: bool,
@@ -88,6 +97,41 @@ impl ResumeArguments {
 }
 
 impl Arguments {
+    pub(super) fn with_flags(flags: Flags) -> Self {
+        Self { flags, ..Self::default() }
+    }
+
+    pub(super) fn has_schema(&self) -> bool {
+        self.output_schema.is_some() || self.json_schema.is_some()
+    }
+
+    pub(super) fn streams_input(&self) -> bool {
+        self.input_format.as_deref() == Some("stream-json")
+    }
+
+    /// The tool that takes the answer, if that must fit a schema.
+    pub(super) fn structured_output(&self) -> anyhow::Result<Option<StructuredOutput>> {
+        let (text, origin) = match (&self.json_schema, &self.output_schema) {
+            (Some(text), _) => (text.clone(), "--json-schema".to_owned()),
+            (None, Some(path)) => {
+                (attachments::file(path)?.text().to_owned(), path.display().to_string())
+            }
+            (None, None) => return Ok(None),
+        };
+        Ok(Some(
+            StructuredOutput::new(&text)
+                .with_context(|| format!("{origin} is no usable schema"))?,
+        ))
+    }
+
+    /// What is piped in, for a run that must have one prompt and was given none.
+    pub(super) fn piped_prompt(&self) -> anyhow::Result<Option<String>> {
+        if io::stdin().is_terminal() || self.files.iter().any(|path| path == Path::new("-")) {
+            return Ok(None);
+        }
+        Ok(attachments::pipe()?.map(|piped| piped.text().trim_end().to_owned()))
+    }
+
     /// The same flags, for going on with the session `id`.
     pub fn resuming(&self, id: String, prompt: Option<String>) -> Self {
         Self { session: Some(id), prompt: prompt.into_iter().collect(), ..self.clone() }
@@ -140,6 +184,7 @@ impl Arguments {
         let Some(text) = prompt else { return Ok(commands) };
         if !io::stdin().is_terminal()
             && !takes_stdin
+            && !self.streams_input()
             && let Some(attachment) = attachments::pipe()?
         {
             commands.push(Command::Attach { attachment });

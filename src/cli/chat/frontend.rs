@@ -5,9 +5,9 @@ use std::io::{self, IsTerminal};
 use anyhow::{anyhow, bail};
 use praisonai::config::schema::Format;
 use praisonai::{
-    Command, Environment, Link, LoadedConfig, Preferences, Theme, fullscreen, headless, repl,
+    Command, Environment, Link, LoadedConfig, Preferences, Theme, fullscreen, headless, protocol,
+    repl, sdk,
 };
-use praisonai_frontends::protocol;
 
 use super::Arguments;
 
@@ -25,6 +25,7 @@ pub(super) enum Frontend {
     Repl,
     FullScreen,
     Protocol,
+    Sdk(sdk::Format),
     Headless {
         format: headless::Format,
         /// Whether it ends with the prompt's answer.
@@ -41,8 +42,13 @@ impl Frontend {
         has_prompt: bool,
         config: &LoadedConfig,
     ) -> anyhow::Result<Self> {
-        let values = config.values();
-        let jsonl = arguments.json || values.json_output || values.output.format == Format::Jsonl;
+        if let Some(format) = Self::for_results(arguments, form, config) {
+            return Ok(Self::Sdk(format));
+        }
+        if arguments.streams_input() {
+            bail!("--input-format stream-json needs --output-format stream-json or json.");
+        }
+        let jsonl = output_format(arguments, config) == Format::Jsonl;
         let at_terminal = io::stdin().is_terminal() && !jsonl;
         let can_draw =
             at_terminal && io::stdout().is_terminal() && !is_dumb_terminal(config.environment());
@@ -66,6 +72,27 @@ impl Frontend {
         })
     }
 
+    /// The format of the result, if a script has asked for one.
+    pub(super) fn for_results(
+        arguments: &Arguments,
+        form: Form,
+        config: &LoadedConfig,
+    ) -> Option<sdk::Format> {
+        match output_format(arguments, config) {
+            _ if form == Form::FullScreen && !arguments.has_schema() => None,
+            Format::Json => Some(sdk::Format::Result),
+            Format::StreamJson => Some(sdk::Format::Stream),
+            Format::Text if arguments.has_schema() => Some(sdk::Format::Value),
+            Format::Text | Format::Jsonl => None,
+        }
+    }
+
+    /// Whether it ends with the answer to one prompt.
+    pub(super) fn is_one_shot(self, arguments: &Arguments) -> bool {
+        matches!(self, Self::Sdk(_) | Self::Headless { one_shot: true, .. })
+            && !arguments.streams_input()
+    }
+
     /// Whether it draws on the terminal, so that it can take text back and nothing else may print.
     pub(super) fn draws(self) -> bool {
         matches!(self, Self::Repl | Self::FullScreen)
@@ -83,7 +110,7 @@ impl Frontend {
 
     /// Whether a person or a program can answer a question.
     pub(super) fn can_ask(self) -> bool {
-        !matches!(self, Self::Headless { attended: false, .. })
+        !matches!(self, Self::Sdk(_) | Self::Headless { attended: false, .. })
     }
 
     /// Sends the opening `commands`, runs until the conversation ends, and says whether it went well.
@@ -96,6 +123,16 @@ impl Frontend {
     ) -> anyhow::Result<bool> {
         match self {
             Self::Protocol => protocol::run(link, commands).map_err(cut_short),
+            Self::Sdk(format) => {
+                let options = sdk::Options {
+                    format,
+                    commands,
+                    reads_input: arguments.streams_input(),
+                    needs_value: arguments.has_schema(),
+                    quiet: config.values().output.quiet,
+                };
+                sdk::run(link, options).map_err(cut_short)
+            }
             Self::Headless { format, one_shot, attended } => {
                 let theme = preferences(config).color_scheme;
                 let options = headless::Options {
@@ -122,6 +159,17 @@ impl Frontend {
                 Ok(true)
             }
         }
+    }
+}
+
+/// A flag wins over `json_output`, which may come from a variable.
+fn output_format(arguments: &Arguments, config: &LoadedConfig) -> Format {
+    let values = config.values();
+    let is_chosen = arguments.flags.output_format.is_some() && values.output.format != Format::Text;
+    if arguments.json || (values.json_output && !is_chosen) {
+        Format::Jsonl
+    } else {
+        values.output.format
     }
 }
 

@@ -5,11 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use nix::sys::signal::Signal::{self, SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use praisonai::state::event::{Level, Notice};
-use praisonai::{Agent, Command, Effects, Engine, Link, Resume, Update};
+use praisonai::{Agent, ApprovalMode, Command, Effects, Engine, EventKind, Link, Resume, Update};
 use praisonai_runtime::sessions::Extent;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::trace_file::TraceFiles;
+use crate::cli::console;
 
 /// What to start.
 pub(super) struct Launch {
@@ -28,6 +29,7 @@ pub(super) struct Launch {
 pub(super) struct Launched {
     pub(super) link: Link,
     ended_by: Arc<OnceLock<Signal>>,
+    refused_change: Arc<OnceLock<ApprovalMode>>,
 }
 
 impl Launch {
@@ -35,7 +37,12 @@ impl Launch {
         let Self { mut agent, resume, fork, interactive, trace_files, diagnostics_file } = self;
         let (sender, updates) = crossbeam_channel::unbounded();
         let trace_files = Arc::new(trace_files);
+        let refused_change = Arc::new(OnceLock::new());
+        let refusals = refused_change.clone();
         let listener = move |update: Update| {
+            if let Some(mode) = mode_for_refused_change(&update) {
+                refusals.get_or_init(|| mode);
+            }
             let alert = trace_files.record(&update);
             // The frontend is gone only when the program is leaving.
             sender.send(update).ok();
@@ -70,7 +77,7 @@ impl Launch {
             catalog: engine.catalog(),
             send: Arc::new(move |command| engine.send(command)),
         };
-        Ok(Launched { link, ended_by })
+        Ok(Launched { link, ended_by, refused_change })
     }
 }
 
@@ -79,6 +86,42 @@ impl Launched {
     pub(super) fn signal(&self) -> Option<Signal> {
         self.ended_by.get().copied()
     }
+
+    /// If a change to a file was refused because nobody could be asked, the mode that allows it.
+    pub(super) fn refused_change(&self) -> Option<ApprovalMode> {
+        self.refused_change.get().copied()
+    }
+}
+
+fn mode_for_refused_change(update: &Update) -> Option<ApprovalMode> {
+    let Update::Changed { events, .. } = update else { return None };
+    events.iter().find_map(|event| match &event.kind {
+        EventKind::ToolCallCompleted(done) => done.result.change_needs,
+        _ => None,
+    })
+}
+
+/// Tells of the first signal that asks the program to end, whether or not an engine is at work.
+pub(super) fn first_signal() -> crossbeam_channel::Receiver<()> {
+    let (sender, receiver) = crossbeam_channel::bounded(1);
+    std::thread::spawn(move || {
+        let arrival = async {
+            let [interrupt, terminate, hangup] =
+                [SIGINT, SIGTERM, SIGHUP].map(|it| signal(SignalKind::from_raw(it as i32)));
+            let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
+            tokio::select! {
+                _ = interrupt.recv() => {}
+                _ = terminate.recv() => {}
+                _ = hangup.recv() => {}
+            }
+            std::io::Result::Ok(())
+        };
+        if let Err(error) = crate::cli::block_on(arrival).flatten() {
+            console::warn(format!("Signals cannot be watched: {error}"));
+        }
+        sender.send(()).ok();
+    });
+    receiver
 }
 
 fn forked(effects: &Effects, resume: &Resume) -> anyhow::Result<Resume> {

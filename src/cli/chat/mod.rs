@@ -2,22 +2,25 @@
 
 mod arguments;
 mod attachments;
+pub mod editor;
 mod frontend;
 mod launch;
 mod trace_file;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use praisonai::config::Entry;
 use praisonai::config::team::Team;
 use praisonai::state::event::{Switch, WorkspaceRef};
 use praisonai::state::{BytePath, Summary};
 use praisonai::{
     Agent, Builder, CheckpointStorage, Command, Effects, Environment, LoadedConfig, Memory, Resume,
-    Store,
+    Store, sdk,
 };
+use praisonai_frontends::view;
 use praisonai_runtime::custom_commands;
 use praisonai_workspace::{TemporaryFolder, path_id};
 
@@ -28,17 +31,34 @@ use self::launch::Launch;
 use self::trace_file::TraceFiles;
 use super::{block_on, console, diagnostics, login, trust};
 
+/// The exit code of a one-shot run in which a change to a file was refused, as nobody could be asked.
+const REFUSED: u8 = 3;
+
 pub fn run(
     arguments: &Arguments,
     form: Form,
     environment: &Environment,
 ) -> anyhow::Result<ExitCode> {
+    let mut owes_result =
+        matches!(arguments.flags.output_format.as_deref(), Some("json" | "stream-json"));
+    let ended = converse(arguments, form, environment, &mut owes_result);
+    if let (Err(error), true) = (&ended, owes_result) {
+        // The error itself goes to stderr in any case.
+        console::say(&view::json(&sdk::failed_launch(&console::describe(error)))).ok();
+    }
+    ended
+}
+
+/// `owes_result` is kept true for as long as a script waits for a result that no frontend will give.
+fn converse(
+    arguments: &Arguments,
+    form: Form,
+    environment: &Environment,
+    owes_result: &mut bool,
+) -> anyhow::Result<ExitCode> {
     let held_diagnostics = diagnostics::Held::new();
     let resume = arguments.resume()?;
-    let prompt = arguments.prompt()?;
-    if prompt.is_none() && (form == Form::OneShot || arguments.print) {
-        bail!("One answer needs a prompt, as in: praisonai run \"explain src/main.rs\"");
-    }
+    let mut prompt = arguments.prompt()?;
     let mut team = match &prompt {
         Some(path) if arguments.command.is_none() && Team::is_named_by(path) => {
             Some(Team::load(path)?)
@@ -50,6 +70,18 @@ pub fn run(
         overrides.extend_from_slice(&team.settings);
     }
     let config = LoadedConfig::load(environment, arguments.flags.workspace.as_deref(), &overrides)?;
+    let results = Frontend::for_results(arguments, form, &config);
+    *owes_result = results.is_some_and(|format| format != sdk::Format::Value);
+    let needs_prompt =
+        form == Form::OneShot || arguments.print || results.is_some() || arguments.has_schema();
+    if prompt.is_none() && needs_prompt && !arguments.streams_input() {
+        let missing = "One answer needs a prompt, as in: praisonai run \"explain src/main.rs\"";
+        prompt = Some(arguments.piped_prompt()?.context(missing)?);
+    }
+    ensure!(
+        team.is_none() || !arguments.has_schema(),
+        "A team's answer cannot be held to a schema."
+    );
     let frontend = Frontend::choose(arguments, form, prompt.is_some(), &config)?;
     let diagnostics_file = if frontend.draws() {
         held_diagnostics.release_to_file(environment)?
@@ -90,10 +122,19 @@ pub fn run(
         trace_files: TraceFiles::open(&config)?,
     };
     let launched = launch.start()?;
+    *owes_result = false;
     let went_well = frontend.run(&launched.link, commands, arguments, &config)?;
     if let Some(signal) = launched.signal() {
         console::note(&format!("Stopped by {signal}."));
         return Ok(ExitCode::from(128 + signal as u8));
+    }
+    if let Some(mode) =
+        launched.refused_change().filter(|_| went_well && frontend.is_one_shot(arguments))
+    {
+        console::note(&format!(
+            "A change to a file was refused, since nobody could be asked. `--approval {mode}` allows it."
+        ));
+        return Ok(ExitCode::from(REFUSED));
     }
     Ok(console::exit_code(went_well))
 }
@@ -192,6 +233,9 @@ fn build_agent(
     let mut builder = Builder::new(config.clone());
     if let Ok(program) = std::env::current_exe() {
         builder = builder.helper(program);
+    }
+    if let Some(tool) = arguments.structured_output()? {
+        builder = builder.tool(Arc::new(tool));
     }
     let mut temporary = None;
     let mut warnings = Vec::new();

@@ -49,6 +49,7 @@ pub struct Arguments {
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 enum Action {
     /// Talk in the full screen (the default)
     Launch(chat::Arguments),

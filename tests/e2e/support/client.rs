@@ -19,12 +19,17 @@ impl Client {
     }
 
     pub fn with_flags(sandbox: &Sandbox, flags: &[&str]) -> Self {
-        let mut child = sandbox.command(&[&["--jsonl"], flags].concat()).spawn().unwrap();
+        Self::of(sandbox, &[&["--jsonl"], flags].concat())
+    }
+
+    /// Any command that speaks in lines of JSON.
+    pub fn of(sandbox: &Sandbox, arguments: &[&str]) -> Self {
+        let mut child = sandbox.command(arguments).spawn().unwrap();
         let events = BufReader::new(child.stdout.take().unwrap()).lines();
         Self { child, events }
     }
 
-    pub fn send(&mut self, command: Value) {
+    pub fn send(&mut self, command: impl std::fmt::Display) {
         writeln!(self.child.stdin.as_mut().unwrap(), "{command}").unwrap();
     }
 
@@ -41,6 +46,14 @@ impl Client {
 
     pub fn next(&mut self, event_type: &str) -> Value {
         self.until(|event| event["event_type"] == event_type)
+    }
+
+    pub fn line(&mut self) -> Value {
+        self.until(|_| true)
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
     }
 
     pub fn finish(mut self) {

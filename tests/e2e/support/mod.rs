@@ -160,7 +160,7 @@ impl Sandbox {
         let server = Server::start([Response::stream().calls(calls), Response::text("done")]);
         let mut command = self.command(&[&["go"], flags].concat());
         Done::of(command.env("OPENAI_BASE_URL", &server.url).stdin(Stdio::null()).spawn().unwrap())
-            .ok();
+            .answered();
         server.last().results()
     }
 
@@ -171,7 +171,7 @@ impl Sandbox {
         let server = Server::stepping(calls);
         let mut command = self.command(&[&["go"], flags].concat());
         Done::of(command.env("OPENAI_BASE_URL", &server.url).stdin(Stdio::null()).spawn().unwrap())
-            .ok();
+            .answered();
         server.last().results()
     }
 
@@ -240,6 +240,12 @@ impl Done {
             stdout: text(output.stdout),
             stderr: text(output.stderr),
         }
+    }
+
+    #[track_caller]
+    pub fn answered(self) -> Self {
+        assert!(matches!(self.code, 0 | 3), "{self:?}");
+        self
     }
 
     #[track_caller]

@@ -13,13 +13,15 @@ use parking_lot::Mutex;
 use praisonai_log::LogError;
 use praisonai_state::ui::{Block, ChatMessage};
 use praisonai_state::{
-    ApprovalMode, Catalog, ModelChoice, RunId, SessionId, Suggestion, Suggestions, Summary, words,
+    ApprovalMode, Catalog, ModelChoice, RunId, SessionId, Suggestion, Suggestions, Summary,
+    UIStateModel, words,
 };
 
 use self::files::FileSearch;
 use crate::commands::{Completion, builtin_commands, builtin_name, custom_commands, find_builtin};
 use crate::effects::Effects;
-use crate::run::listed_agents;
+use crate::run::{listed_agents, offered_tools};
+use crate::settings::Settings;
 
 const MAX_SUGGESTIONS: usize = 50;
 /// A longer word is pasted data, and nothing that anyone wants completed.
@@ -29,6 +31,7 @@ const USUAL_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct EngineCatalog {
     effects: Arc<Effects>,
+    settings: Settings,
     files: Mutex<Option<FileSearch>>,
 }
 
@@ -78,8 +81,8 @@ fn starting_with(typed: &str, words: &[&str]) -> Vec<Choice> {
 }
 
 impl EngineCatalog {
-    pub(crate) fn new(effects: Arc<Effects>) -> Self {
-        Self { effects, files: Mutex::default() }
+    pub(crate) fn new(effects: Arc<Effects>, settings: Settings) -> Self {
+        Self { effects, settings, files: Mutex::default() }
     }
 
     /// Under a folder that is typed out, or else under the workspace.
@@ -261,6 +264,17 @@ impl Catalog for EngineCatalog {
         };
         // The caller may be inside a tokio runtime, where a second one cannot be run.
         std::thread::scope(|scope| scope.spawn(ask).join()).ok().flatten().unwrap_or_default()
+    }
+
+    fn tools(&self, ui: &UIStateModel) -> Vec<String> {
+        offered_tools(&self.effects, &self.settings, ui, false)
+            .iter()
+            .map(|tool| tool.name().to_owned())
+            .collect()
+    }
+
+    fn servers(&self) -> Vec<(String, bool)> {
+        self.effects.extensions.mcp.readiness()
     }
 
     fn has_file(&self, path: &str) -> bool {

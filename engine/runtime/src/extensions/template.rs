@@ -274,7 +274,11 @@ mod tests {
 
     #[test]
     fn a_skill_counts_from_zero_and_knows_its_folder() {
-        let skill = Template { folder: Some("/s".into()), ..command("$0 $1 ${CLAUDE_SKILL_DIR}") };
+        let skill = Template {
+            folder: Some("/s".into()),
+            counts_from_zero: true,
+            ..command("$0 $1 ${CLAUDE_SKILL_DIR}")
+        };
         assert_eq!(expanded(&skill, "a b"), "a b /s");
     }
 

@@ -1,6 +1,6 @@
 //! Our tools under the names and with the fields that they have in Claude Code.
 
-use praisonai_state::diff::{ChangeKind, DiffLine, FileDiff};
+use praisonai_state::diff::{ChangeKind, FileDiff};
 use praisonai_state::event::{Outcome, Preview, ToolResult};
 use praisonai_workspace::{Access, WorkDir};
 use serde_json::{Map, Value, json};
@@ -128,15 +128,7 @@ pub(crate) fn foreign_calls(
 
 /// The text of a diff's hunks, before and after.
 fn sides(diff: &FileDiff) -> [String; 2] {
-    let (mut old, mut new) = (String::new(), String::new());
-    for line in diff.hunks.iter().flat_map(|hunk| &hunk.lines) {
-        if let DiffLine::Context(text) | DiffLine::Removed(text) = line {
-            old += &format!("{text}\n");
-        }
-        if let DiffLine::Context(text) | DiffLine::Added(text) = line {
-            new += &format!("{text}\n");
-        }
-    }
+    let (old, new) = diff.hunks.iter().map(|hunk| <(String, String)>::from(hunk.sides())).collect();
     [old, new]
 }
 

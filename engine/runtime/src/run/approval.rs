@@ -124,7 +124,12 @@ impl Agent {
                 Level::Warning,
                 how_to_allow(&planned.call.name, asking, planned.asked_by_hook.is_some()),
             );
-            return Ok(Some(denied(Denial::Unattended, asking.reason.as_deref())));
+            let is_change = matches!(planned.access, Access::Write(_) | Access::Patch { .. });
+            let change_needs = if is_change { Some(asking.passes_in) } else { None };
+            return Ok(Some(ToolResult {
+                change_needs,
+                ..denied(Denial::Unattended, asking.reason.as_deref())
+            }));
         }
         let answer = match self.ask_while_needed(planned, asking).await? {
             Settled::Answered(answer) => answer,

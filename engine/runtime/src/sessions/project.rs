@@ -16,7 +16,7 @@ impl Effects {
     }
 
     /// The ids of all those sessions, the latest first.
-    pub(crate) fn project_session_ids(&self) -> Result<Vec<SessionId>, LogError> {
+    pub fn project_session_ids(&self) -> Result<Vec<SessionId>, LogError> {
         Ok(self.store.recent(&self.listed_checkouts()?)?.into_iter().map(|(id, _)| id).collect())
     }
 

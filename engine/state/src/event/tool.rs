@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diff::{ChangeKind, FileDiff, Hunk};
-use crate::{Answer, CallId, Image, Risk, RunId};
+use crate::{Answer, ApprovalMode, CallId, Image, Risk, RunId};
 
 /// What a person is asked before a call runs, or before an undo destroys what may be theirs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -264,6 +264,9 @@ pub struct ToolResult {
     /// The turn's answer as JSON, if the call has given one that fits the user's schema.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<String>,
+    /// If it was a change to a file about which nobody could be asked, the mode that would allow it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub change_needs: Option<ApprovalMode>,
 }
 
 /// One thing that a command tried, and the sandbox refused.
@@ -400,6 +403,7 @@ impl ToolResult {
             blocked: Vec::new(),
             hidden_by: Vec::new(),
             answer: None,
+            change_needs: None,
         }
     }
 

@@ -174,6 +174,11 @@ impl Mcp {
         self.settings.iter().map(describe).collect()
     }
 
+    /// Each server's name, with whether its tools are known.
+    pub fn readiness(&self) -> Vec<(String, bool)> {
+        self.listing().servers.into_iter().map(|server| (server.name, server.has_listed)).collect()
+    }
+
     /// Whether a server of this name is configured.
     pub fn has(&self, name: &str) -> bool {
         self.settings.contains_key(name)

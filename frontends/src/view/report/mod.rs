@@ -21,6 +21,7 @@ use praisonai_state::event::Notice;
 use praisonai_state::report::Report;
 
 pub(super) use self::help::card as help_card;
+pub(crate) use self::permissions::mode_meaning;
 pub(crate) use self::spending::item_name;
 pub use self::spending::spending_text;
 pub use self::tasks::task_table;

@@ -8,7 +8,7 @@ use crate::view::inspect;
 pub(super) const AUTO_REMEMBERED: &str =
     "Auto mode is on for this project. /mode prompt takes that back.";
 
-fn meaning(mode: ApprovalMode) -> &'static str {
+pub(crate) fn mode_meaning(mode: ApprovalMode) -> &'static str {
     match mode {
         ApprovalMode::Prompt => "asks before changes",
         ApprovalMode::AcceptEdits => "edits files unasked, and asks before other changes",
@@ -23,7 +23,7 @@ pub(super) fn modes(current: ApprovalMode, remembered: bool) -> String {
     let mut lines = vec![format!("Approval mode: {current}")];
     for mode in ApprovalMode::all() {
         let mark = if mode == current { '•' } else { ' ' };
-        lines.push(format!("{mark} {mode:<14}{}", meaning(mode)));
+        lines.push(format!("{mark} {mode:<14}{}", mode_meaning(mode)));
     }
     if remembered {
         lines.push("This project starts in auto mode. /mode prompt takes that back.".to_owned());
@@ -34,7 +34,7 @@ pub(super) fn modes(current: ApprovalMode, remembered: bool) -> String {
 }
 
 pub(super) fn mode_set(mode: ApprovalMode, forgotten: bool) -> String {
-    let mut text = format!("Approval mode: {mode} ({})", meaning(mode));
+    let mut text = format!("Approval mode: {mode} ({})", mode_meaning(mode));
     if forgotten {
         text += "\nThis project no longer starts in auto mode.";
     }
