@@ -3,6 +3,7 @@
 
 mod engine;
 mod peers;
+mod protocols;
 mod sandbox;
 mod scale;
 mod scripts;
@@ -27,6 +28,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("steps", engine::steps),
     ("sandbox", sandbox::cost),
     ("reply", engine::reply),
+    ("protocols", protocols::cost),
     ("files", workspace::files),
     ("scale", scale::step),
     ("memory", scale::memory),

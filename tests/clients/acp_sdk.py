@@ -5,7 +5,7 @@ import os
 import sys
 
 import acp
-from acp.schema import AllowedOutcome, RequestPermissionResponse
+from acp.schema import AllowedOutcome, RequestPermissionResponse, TextContentBlock
 
 
 class Editor:
@@ -21,7 +21,7 @@ async def main():
     async with acp.spawn_agent_process(Editor(), sys.argv[1], "acp", env=dict(os.environ)) as (agent, _):
         await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
         session = await agent.new_session(cwd=os.getcwd(), mcp_servers=[])
-        response = await agent.prompt(session_id=session.session_id, prompt=[acp.text_block("put a.txt plums")])
+        response = await agent.prompt(session_id=session.session_id, prompt=[TextContentBlock(text="put a.txt plums")])
         print(response.stop_reason)
         await agent.load_session(cwd=os.getcwd(), session_id=session.session_id, mcp_servers=[])
         await agent.list_sessions()

@@ -22,8 +22,7 @@ async def main():
             await client.set_permission_mode("acceptEdits")
     print(*denials)
 
-    line = subprocess.check_output([sys.argv[1], "-p", "hi", "--output-format", "json"], stdin=subprocess.DEVNULL)
-    print(parse_message(json.loads(line)).result)
-
 
 asyncio.run(main())
+line = subprocess.check_output([sys.argv[1], "-p", "hi", "--output-format", "json"], stdin=subprocess.DEVNULL)
+print(parse_message(json.loads(line)).result)

@@ -22,7 +22,8 @@ class Here:
 
     async def exec(self, command, env=None, **_):
         variables = {"PATH": os.environ["PATH"], "HOME": os.environ["HOME"], **(env or {})}
-        done = subprocess.run(["bash", "-c", command], env=variables, capture_output=True, text=True, check=False)
+        words = ["bash", "-c", command]
+        done = await asyncio.to_thread(subprocess.run, words, env=variables, capture_output=True, text=True)
         return ExecResult(stdout=done.stdout, stderr=done.stderr, return_code=done.returncode)
 
     async def upload_file(self, source, target):
