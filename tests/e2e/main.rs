@@ -31,6 +31,7 @@ mod git;
 mod habits;
 mod headless;
 mod hooks;
+mod https;
 mod inspect;
 mod keys;
 mod login;

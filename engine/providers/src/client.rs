@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::time::Duration;
 
+use bytes::Bytes;
 use chrono::Utc;
 use futures_util::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Response, Url, redirect};
+use reqwest::{Client, Response, Url};
 use serde_json::Value;
 
 use crate::credentials::{Credentials, Proof};
@@ -18,22 +19,36 @@ use crate::wire::json::parse;
 use crate::{ErrorKind, ProviderError, Route};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const EARLY_CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// One client for each origin, built on first use because loading TLS roots is slow.
+/// One client for each origin, which keeps its connections open.
 #[derive(Default)]
 pub(crate) struct Clients {
     by_origin: Mutex<HashMap<String, Client>>,
+    /// Held while a connection is opened ahead of a request, so that the request opens no second one.
+    connecting: tokio::sync::Mutex<()>,
     pub(crate) credentials: Credentials,
 }
 
 impl Clients {
+    /// Opens a connection for a request that is about to come, unless one is open.
+    pub(crate) async fn connect(&self, url: Url) {
+        let (Ok(_only_one), Ok(client)) = (self.connecting.try_lock(), self.client(&url)) else {
+            return;
+        };
+        // A host that does not answer is for the request to report, without a second wait as long.
+        tokio::time::timeout(EARLY_CONNECT_TIMEOUT, praisonai_net::connect(&client, url))
+            .await
+            .ok();
+    }
+
     /// Sends a POST if there is a body, and otherwise a GET. If a key that was fetched is refused, it
     /// is fetched again.
     pub(crate) async fn send(
         &self,
         route: &Route,
         path: &str,
-        body: Option<String>,
+        body: Option<Bytes>,
     ) -> Result<Body, ProviderError> {
         let proof = self.credentials.proof(route, None, self).await?;
         if !route.fetches_key() {
@@ -52,7 +67,7 @@ impl Clients {
         route: &Route,
         proof: &Proof,
         path: &str,
-        body: Option<String>,
+        body: Option<Bytes>,
     ) -> Result<Body, ProviderError> {
         let url = route.url(path);
         let client = self.client(&url)?;
@@ -79,6 +94,7 @@ impl Clients {
             .format()
             .add_headers(request, usual_key)
             .headers(header_map(route, &headers)?);
+        drop(self.connecting.lock().await);
         let response = request.send().await.map_err(|error| {
             if error.is_builder() {
                 odd_character(route)
@@ -119,10 +135,7 @@ impl Clients {
             return Ok(client.clone());
         }
         let client = build_client(url).map_err(|error| {
-            let cause = root_cause(&error);
-            let advice =
-                "If SSL_CERT_FILE or SSL_CERT_DIR is set, check that it names PEM certificates.";
-            ProviderError::setup(format!("Cannot set up HTTPS: {cause}.\n{advice}"))
+            ProviderError::setup(format!("Cannot set up HTTP: {}.", root_cause(&error)))
         })?;
         clients.insert(origin, client.clone());
         Ok(client)
@@ -151,16 +164,8 @@ fn odd_character(route: &Route) -> ProviderError {
     ProviderError::about_key(format!("{source} holds a character that no key has."))
 }
 
-/// Redirects are not followed, so that a key reaches only the host that it was meant for.
 fn build_client(url: &Url) -> reqwest::Result<Client> {
-    let mut builder = Client::builder()
-        .user_agent(concat!("praisonai/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
-        .redirect(redirect::Policy::none());
-    if url.scheme() == "http" {
-        // Plain HTTP needs no TLS roots, so they are not loaded.
-        builder = builder.tls_certs_only([]);
-    }
+    let mut builder = praisonai_net::client().connect_timeout(CONNECT_TIMEOUT);
     if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
         builder = builder.no_proxy();
     }
@@ -222,7 +227,13 @@ fn not_sent(origin: &str, setting: &str, error: &reqwest::Error) -> ProviderErro
     let with_advice = |kind, advice: &str| {
         ProviderError::new(kind, format!("Cannot reach {origin}: {cause}.\n{advice}."))
     };
-    if cause.contains("CaUsedAsEndEntity") {
+    if origin.starts_with("https")
+        && let Err(error) = praisonai_net::check_roots()
+    {
+        let advice =
+            "If SSL_CERT_FILE or SSL_CERT_DIR is set, check that it names PEM certificates.";
+        ProviderError::setup(format!("Cannot set up HTTPS: {error}.\n{advice}"))
+    } else if cause.contains("CaUsedAsEndEntity") {
         let advice = "The server's own certificate is marked as a CA. \
                       Issue it with basicConstraints CA:FALSE";
         with_advice(ErrorKind::Setup, advice)

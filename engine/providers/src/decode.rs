@@ -4,6 +4,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
+use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use praisonai_state::MAX_CALLS;
@@ -16,6 +17,7 @@ use crate::{Api, Delta, DeltaStream, ErrorKind, ProviderError};
 
 /// How many waiting frames are merged before the caller gets a delta.
 const FRAMES_PER_DELTA: usize = 2048;
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Decodes the body of a successful response. Frames that arrive together become one delta.
 pub fn decode(api: Api, body: Body) -> DeltaStream {
@@ -109,6 +111,7 @@ impl ReplyReader {
     }
 
     fn handle(&mut self, frame: NextFrame) {
+        let has_closed = !matches!(frame, Some(Ok(_)));
         let outcome = match frame {
             Some(Ok(frame)) => match self.read_frame(frame.trim()) {
                 Ok(()) if !self.reply.ended => return,
@@ -123,7 +126,18 @@ impl ReplyReader {
             None => Ok(()),
         };
         let reply = outcome.and_then(|()| self.reply.take_reply());
+        if reply.is_ok() && !has_closed {
+            self.drain();
+        }
         self.state = ReaderState::Ended(Some(reply.map(Delta::Done)));
+    }
+
+    /// Reads the response to its end in the background, since its connection is kept only then.
+    fn drain(&mut self) {
+        let frames = std::mem::replace(&mut self.frames, stream::empty().boxed());
+        if let Ok(runtime) = tokio::runtime::Handle::try_current() {
+            runtime.spawn(async { tokio::time::timeout(DRAIN_TIMEOUT, frames.count()).await });
+        }
     }
 
     /// A frame that is not JSON, such as a keep-alive, is passed over.

@@ -12,6 +12,7 @@ use praisonai_state::{Finish, Message, ModelChoice, Reply, Secrets, UserMessage}
 use serde_json::Value;
 use tracing::debug;
 
+use crate::body::WrittenBody;
 use crate::client::Clients;
 use crate::encoding::Encoding;
 use crate::markup::Markup;
@@ -37,6 +38,7 @@ pub struct HttpProvider {
 struct Shared {
     routes: Routes,
     clients: Clients,
+    last_body: Mutex<WrittenBody>,
     /// By model, what the server said when it was asked.
     shown: Mutex<HashMap<String, Shown>>,
 }
@@ -58,6 +60,7 @@ impl HttpProvider {
     pub fn new(routes: Routes) -> Self {
         Self {
             shared: Arc::new(Shared {
+                last_body: Mutex::default(),
                 routes,
                 clients: Clients::default(),
                 shown: Mutex::default(),
@@ -94,7 +97,7 @@ impl HttpProvider {
             Request { system: "Be brief.".to_owned(), messages, ..Request::default() };
         request.parameters.max_tokens = Some(TRIAL_TOKENS);
         let encoding = Encoding::plain(route.api, route.model.clone());
-        let body = encoding.body(&request).to_string();
+        let body = encoding.body(&request).to_string().into();
         let reply = self.shared.clients.send(route, &encoding.path(&request), Some(body)).await?;
         // A gateway's sign-in page has the status of a success too.
         decode(route.api, reply).try_for_each(|_| async { Ok(()) }).await
@@ -109,8 +112,11 @@ impl HttpProvider {
         timeout: Option<Duration>,
     ) -> Result<Value, ProviderError> {
         let answer = async {
-            let response =
-                self.shared.clients.send(route, path, body.map(|body| body.to_string())).await?;
+            let response = self
+                .shared
+                .clients
+                .send(route, path, body.map(|body| body.to_string().into()))
+                .await?;
             parse(&frames::read_to_string(response).await?)
         };
         let late =
@@ -200,7 +206,11 @@ impl HttpProvider {
     async fn deltas(self, request: Request) -> Result<DeltaStream, ProviderError> {
         let attempt = self.prepare(request).await?;
         let Attempt { route, request, encoding, .. } = &attempt;
-        let body = encoding.body(request).to_string();
+        let body = {
+            let mut last = self.shared.last_body.lock();
+            *last = last.followed_by(encoding.body(request));
+            last.bytes.clone()
+        };
         let sent = self.shared.clients.send(route, &encoding.path(request), Some(body)).await;
         let mut opening = vec![Ok(Delta::Encoded(encoding.to_json()))];
         let body = match sent {
@@ -269,6 +279,15 @@ impl Provider for HttpProvider {
     fn check(&self, model: &str) -> Result<(), ProviderError> {
         self.routes().resolve(model)?;
         Ok(())
+    }
+
+    fn connect(&self, model: &str) -> Option<BoxFuture<'static, ()>> {
+        // Without a handshake there is nothing to gain, and a small local server may serve one connection at a time.
+        let url = Some(self.routes().resolve(model).ok()?.url(""))
+            .filter(|url| url.scheme() == "https")?;
+        praisonai_net::load_roots_early();
+        let shared = self.shared.clone();
+        Some(async move { shared.clients.connect(url).await }.boxed())
     }
 
     fn serves_alike(&self, one: &str, other: &str) -> bool {

@@ -22,6 +22,7 @@
 #![warn(missing_docs)]
 
 mod assembly;
+mod body;
 mod choices;
 mod classify;
 mod client;

@@ -64,6 +64,9 @@ pub trait Catalog: Send + Sync {
         Vec::new()
     }
 
+    /// Tells that the user has begun to type, so that a connection can be open by the time they are done.
+    fn expect_message(&self) {}
+
     /// Whether a path names a file that a mention could attach.
     fn has_file(&self, _path: &str) -> bool {
         false

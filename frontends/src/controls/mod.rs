@@ -273,6 +273,11 @@ impl Controls {
     /// Brings the menu up to date, after any change to the draft or its cursor.
     pub(crate) fn note_draft(&mut self, draft: Draft<'_>) {
         self.has_draft = !draft.is_empty();
+        // Once for each word keeps a connection open through a long pause too. A command needs none.
+        let is_new_word = draft.before.chars().nth(1).is_none() || draft.before.ends_with(' ');
+        if self.has_draft && is_new_word && !draft.before.starts_with(['/', '!']) {
+            self.catalog.expect_message();
+        }
         if let Some(dialog) = &mut self.dialog {
             dialog.is_over_draft |= self.has_draft;
         }

@@ -5,6 +5,7 @@ pub mod rig;
 pub mod server;
 pub mod strict;
 pub mod terminal;
+pub mod tls;
 
 use std::fs;
 use std::io::Write;

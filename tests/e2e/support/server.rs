@@ -1,7 +1,7 @@
 //! A scripted provider on loopback. It refuses what the real ones do: see `strict`.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 use std::time::Duration;
@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::strict;
+use super::tls::Identity;
 
 #[derive(Clone)]
 enum Piece {
@@ -160,6 +161,7 @@ struct Record {
     released: (Mutex<bool>, Condvar),
     /// How requests broke the rules of their format.
     flaws: Mutex<Vec<String>>,
+    handshakes: Mutex<Vec<rustls::NamedGroup>>,
 }
 
 pub struct Server {
@@ -192,16 +194,59 @@ impl Server {
 
     /// `answer` gets each request with its number, from 0.
     pub fn answering(answer: impl Fn(usize, &Request) -> Response + Send + Sync + 'static) -> Self {
+        Self::listening(None, answer)
+    }
+
+    /// The same over HTTPS, where a connection is kept after each [chunked](Response::chunked) response.
+    pub fn secure(
+        identity: &Identity,
+        answer: impl Fn(usize, &Request) -> Response + Send + Sync + 'static,
+    ) -> Self {
+        Self::listening(Some(identity.config.clone()), answer)
+    }
+
+    /// The key exchange of each handshake so far.
+    pub fn handshakes(&self) -> Vec<rustls::NamedGroup> {
+        self.record.handshakes.lock().unwrap().clone()
+    }
+
+    fn listening(
+        tls: Option<Arc<rustls::ServerConfig>>,
+        answer: impl Fn(usize, &Request) -> Response + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
-            url: format!("http://{}", listener.local_addr().unwrap()),
+            url: format!(
+                "http{}://{}",
+                if tls.is_some() { "s" } else { "" },
+                listener.local_addr().unwrap()
+            ),
             record: Arc::default(),
         };
         let (record, answer) = (server.record.clone(), Arc::new(answer));
         thread::spawn(move || {
             for stream in listener.incoming() {
-                let (record, answer) = (record.clone(), answer.clone());
-                thread::spawn(move || serve(stream?, &record, &*answer));
+                let (record, answer, tls) = (record.clone(), answer.clone(), tls.clone());
+                thread::spawn(move || -> std::io::Result<()> {
+                    let mut socket = stream?;
+                    socket.set_nodelay(true)?;
+                    let Some(tls) = tls else {
+                        return serve(&mut socket, false, &record, &*answer).map(drop);
+                    };
+                    let mut connection = rustls::ServerConnection::new(tls).unwrap();
+                    connection.complete_io(&mut socket)?;
+                    record.handshakes.lock().unwrap().extend(
+                        connection.negotiated_key_exchange_group().map(|group| group.name()),
+                    );
+                    while serve(
+                        &mut rustls::Stream::new(&mut connection, &mut socket),
+                        true,
+                        &record,
+                        &*answer,
+                    )? {}
+                    connection.send_close_notify();
+                    connection.complete_io(&mut socket).map(drop)
+                });
             }
         });
         server
@@ -234,17 +279,19 @@ impl Drop for Server {
     }
 }
 
+/// Answers one request, and says whether another may follow.
 fn serve(
-    mut stream: TcpStream,
+    stream: &mut (impl Read + Write),
+    may_keep: bool,
     record: &Record,
     answer: &dyn Fn(usize, &Request) -> Response,
-) -> std::io::Result<()> {
-    let mut reader = BufReader::new(stream.try_clone()?);
+) -> std::io::Result<bool> {
+    let mut reader = BufReader::new(&mut *stream);
     let mut head = String::new();
     while reader.read_line(&mut head)? > 2 {}
     if !head.ends_with("\r\n\r\n") {
         // The client was killed before it had said what it wanted.
-        return Ok(());
+        return Ok(false);
     }
     let head = head.to_lowercase();
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
@@ -262,7 +309,8 @@ fn serve(
             "HTTP/1.1 {} X\r\nConnection: close\r\n\r\n{}",
             if listing.is_some() { 200 } else { 404 },
             json!(listing)
-        );
+        )
+        .map(|()| false);
     }
     let index = {
         let mut requests = record.requests.lock().unwrap();
@@ -275,8 +323,11 @@ fn serve(
         Some((status, message)) => Response::refusal(status, &message),
         None => answer(index, &request),
     };
-    stream.set_nodelay(true)?;
-    write!(stream, "{}Connection: close\r\n\r\n", response.head)?;
+    let is_kept = may_keep && response.head.contains("chunked");
+    stream.write_all(
+        format!("{}{}\r\n", response.head, if is_kept { "" } else { "Connection: close\r\n" })
+            .as_bytes(),
+    )?;
     for piece in response.pieces {
         match piece {
             Piece::Bytes(bytes) => stream.write_all(&bytes)?,
@@ -289,5 +340,5 @@ fn serve(
             ),
         }
     }
-    Ok(())
+    Ok(is_kept)
 }

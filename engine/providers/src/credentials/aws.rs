@@ -6,11 +6,11 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use aws_lc_rs::{digest, hmac};
 use chrono::{DateTime, Utc};
 use configparser::ini::Ini;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
+use ring::{digest, hmac};
 use serde_json::Value;
 
 use super::{Fetched, Proof, command};
@@ -136,13 +136,18 @@ fn hex(bytes: impl AsRef<[u8]>) -> String {
     bytes.as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn sha256(text: &str) -> String {
-    hex(digest::digest(&digest::SHA256, text.as_bytes()))
+fn sha256(text: impl AsRef<[u8]>) -> String {
+    hex(digest::digest(&digest::SHA256, text.as_ref()))
 }
 
 impl Keys {
     /// The headers that sign a POST, by AWS's Signature Version 4.
-    pub(crate) fn sign(&self, url: &Url, body: &str, now: DateTime<Utc>) -> Vec<(String, String)> {
+    pub(crate) fn sign(
+        &self,
+        url: &Url,
+        body: impl AsRef<[u8]>,
+        now: DateTime<Utc>,
+    ) -> Vec<(String, String)> {
         let time = now.to_rfc3339_opts(chrono::SecondsFormat::Secs, true).replace(['-', ':'], "");
         let host = &url[url::Position::BeforeHost..url::Position::AfterPort];
         let mut headers = vec![("host", host.to_owned()), ("x-amz-date", time.clone())];

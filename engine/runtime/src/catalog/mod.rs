@@ -16,6 +16,7 @@ use praisonai_state::{
     ApprovalMode, Catalog, ModelChoice, RunId, SessionId, Suggestion, Suggestions, Summary,
     UIStateModel, words,
 };
+use tokio::sync::Notify;
 
 use self::files::FileSearch;
 use crate::commands::{Completion, builtin_commands, builtin_name, custom_commands, find_builtin};
@@ -32,6 +33,8 @@ const USUAL_PATIENCE: Duration = Duration::from_secs(2);
 pub(crate) struct EngineCatalog {
     effects: Arc<Effects>,
     settings: Settings,
+    /// Tells the supervisor that a message is being typed.
+    typing: Arc<Notify>,
     files: Mutex<Option<FileSearch>>,
 }
 
@@ -81,8 +84,8 @@ fn starting_with(typed: &str, words: &[&str]) -> Vec<Choice> {
 }
 
 impl EngineCatalog {
-    pub(crate) fn new(effects: Arc<Effects>, settings: Settings) -> Self {
-        Self { effects, settings, files: Mutex::default() }
+    pub(crate) fn new(effects: Arc<Effects>, settings: Settings, typing: Arc<Notify>) -> Self {
+        Self { effects, settings, typing, files: Mutex::default() }
     }
 
     /// Under a folder that is typed out, or else under the workspace.
@@ -275,6 +278,10 @@ impl Catalog for EngineCatalog {
 
     fn servers(&self) -> Vec<(String, bool)> {
         self.effects.extensions.mcp.readiness()
+    }
+
+    fn expect_message(&self) {
+        self.typing.notify_one();
     }
 
     fn has_file(&self, path: &str) -> bool {

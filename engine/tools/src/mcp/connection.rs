@@ -216,13 +216,8 @@ async fn over_http(
         let name = name.parse().map_err(|_| StartError::MalformedHeader)?;
         headers.insert(name, value.parse().map_err(|_| StartError::MalformedHeader)?);
     }
-    let mut http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-    if !url.starts_with("https") {
-        // Loading the system's certificates is slow, and plain HTTP needs none.
-        http = http.tls_certs_only([]);
-    }
     let http = AuthClient::new(
-        http.build().map_err(StartError::HttpClient)?,
+        praisonai_net::client().build().map_err(StartError::HttpClient)?,
         Login::of(url, launcher).restore().await?,
     );
     for lifecycle in [discovery(), ClientLifecycleMode::Initialize] {

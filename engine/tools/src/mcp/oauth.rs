@@ -96,6 +96,7 @@ impl Login {
     }
 
     async fn manager(&self) -> Result<AuthorizationManager, AuthError> {
+        praisonai_net::install_provider();
         // A company's server may well send its users to a private address.
         let mut manager = AuthorizationManager::new_allowing_private_addresses(&self.url).await?;
         manager.set_credential_store(self.clone());

@@ -4,14 +4,8 @@ pub(crate) mod fetch;
 pub(crate) mod markdown;
 pub(crate) mod search;
 
-use reqwest::{Client, ClientBuilder, Response, redirect};
-
-/// A client that follows no redirect by itself, since one could lead anywhere.
-fn client() -> ClientBuilder {
-    Client::builder()
-        .user_agent(concat!("praisonai/", env!("CARGO_PKG_VERSION")))
-        .redirect(redirect::Policy::none())
-}
+use praisonai_net::client;
+use reqwest::Response;
 
 /// A response's body, or `None` if it has more than `limit` bytes.
 async fn body(mut response: Response, limit: usize) -> reqwest::Result<Option<Vec<u8>>> {
