@@ -10,6 +10,9 @@ use serde_json::{Value, json};
 
 use crate::support::{Sandbox, Server, has, lacks};
 
+/// The start of a frame of zstd. Payloads and the saved state are stored so.
+const INTO_COMPRESSED_TEXT: &str = r"(?s-u)\x28\xb5\x2f\xfd.{200}";
+
 struct Session {
     sandbox: Sandbox,
     server: Server,
@@ -30,12 +33,16 @@ impl Session {
 
     /// Changes the last byte of every copy of a text.
     fn corrupt(&self, text: &str) -> Vec<u8> {
+        self.corrupt_matches(&regex::escape(text))
+    }
+
+    fn corrupt_matches(&self, pattern: &str) -> Vec<u8> {
         let mut bytes = fs::read(&self.log).unwrap();
-        let pattern = regex::bytes::Regex::new(&regex::escape(text)).unwrap();
+        let pattern = regex::bytes::Regex::new(pattern).unwrap();
         let ends: Vec<_> = pattern.find_iter(&bytes).map(|found| found.end()).collect();
-        assert!(!ends.is_empty(), "the log lacks {text}");
+        assert!(!ends.is_empty(), "the log lacks {pattern}");
         for end in ends {
-            bytes[end - 1] = b'#';
+            bytes[end - 1] = if bytes[end - 1] == b'#' { b'%' } else { b'#' };
         }
         fs::write(&self.log, &bytes).unwrap();
         bytes
@@ -116,7 +123,7 @@ fn repair_keeps_the_events_after_the_damage_and_names_the_turn() {
 #[test]
 fn a_changed_payload_loses_only_its_event_and_the_call_still_has_a_result() {
     let session = Session::saying("sh seq 2000\n");
-    session.corrupt("\n1500");
+    session.corrupt_matches(INTO_COMPRESSED_TEXT);
     session.sandbox.run(&["-c", "go on"]).fails_with("is damaged");
     session.repair();
     has(&session.history(), "tool: The result was lost");
@@ -124,11 +131,11 @@ fn a_changed_payload_loses_only_its_event_and_the_call_still_has_a_result() {
 
 #[test]
 fn a_damaged_summary_or_saved_state_is_folded_anew_and_repair_loses_nothing() {
-    for cache in ["\"message_count\"", "\"timeline\""] {
+    for cache in ["\"message_count\"", INTO_COMPRESSED_TEXT] {
         let session = Session::saying("sh seq 500\ntwo\nthree\n/compact\nfour\n");
         let show = || session.sandbox.run(&["session", "show", &session.id]).ok().stdout;
         let shown = show();
-        session.corrupt(cache);
+        session.corrupt_matches(cache);
         assert_eq!(show(), shown);
         has(&session.sandbox.run(&["session", "list"]).ok().stdout, &session.id);
         assert_eq!(session.repair()["lost"], json!([]));

@@ -10,14 +10,14 @@ use tracing::debug;
 use crate::backend::{OpenMode, StoreBackend};
 use crate::error::{Damage, Fault, LogError};
 use crate::format1::{Linker, Links, OldEvent};
-use crate::record::Stored;
+use crate::record::{self, Encoded, Outline, Stored};
 use crate::tables::{self, Batch};
 
 /// The version of the format that this program writes.
 pub const FORMAT_VERSION: u64 = 2;
 
 /// How many events one read transaction takes. A long one would make the file grow.
-const PAGE_EVENTS: usize = 2048;
+const PAGE_EVENTS: usize = 512;
 
 /// An open database.
 pub(crate) enum Handle {
@@ -136,6 +136,51 @@ impl Log {
         pages.flatten()
     }
 
+    /// The events of these types, in order. The others are hardly looked at, so it is much the quicker.
+    pub fn events_of(
+        &self,
+        types: &[&str],
+    ) -> Result<impl Iterator<Item = Result<Event, LogError>>, LogError> {
+        let mut wanted = Vec::new();
+        for after in (0..self.last_seq()?).step_by(PAGE_EVENTS) {
+            let is_wanted =
+                |_, _: &[u8], outline: Outline<'_>| Ok(types.contains(&outline.event_type));
+            let page = self.in_read_transaction(|transaction| {
+                tables::read_outlines(transaction, after, PAGE_EVENTS, is_wanted)
+            })?;
+            wanted.extend(
+                (after..)
+                    .zip(page)
+                    .filter(|(_, is_wanted)| *is_wanted != Some(false))
+                    .map(|(before, _)| before),
+            );
+        }
+        let events = wanted
+            .into_iter()
+            .filter_map(|before| self.read(before, 1).map(|mut one| one.pop()).transpose());
+        Ok(events.filter(|event| {
+            event.as_ref().map_or(true, |event| types.contains(&event.kind.name()))
+        }))
+    }
+
+    /// The events up to the one numbered `last`, a page at a time, as another log can store them.
+    pub(crate) fn copies(&self, last: u64) -> impl Iterator<Item = Result<Vec<Encoded>, LogError>> {
+        (0..last).step_by(PAGE_EVENTS).map(move |after| {
+            let limit = PAGE_EVENTS.min((last - after) as usize);
+            let page = self.in_read_transaction(|transaction| {
+                tables::encoded_events(transaction, after, limit)
+            })?;
+            match page.into_iter().collect() {
+                Some(page) => Ok(page),
+                None => self
+                    .read(after, limit)?
+                    .iter()
+                    .map(|event| record::encode(event).map_err(|fault| self.error(fault)))
+                    .collect(),
+            }
+        })
+    }
+
     /// Reads every event, only to see that all can be read.
     pub(crate) fn verify_events(&self) -> Result<(), LogError> {
         self.events(0).try_for_each(|event| event.map(drop))
@@ -163,7 +208,7 @@ impl Log {
     }
 
     /// The state after the event numbered `last`, with all that a saved state leaves out.
-    pub(crate) fn fold_from_start(&self, last: u64) -> Result<State, LogError> {
+    pub fn fold_from_start(&self, last: u64) -> Result<State, LogError> {
         let mut state = State::default();
         for event in self.events(0).take(last as usize) {
             state.apply(&event?);

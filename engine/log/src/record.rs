@@ -1,6 +1,7 @@
 //! An event as bytes. Long strings are taken out as payloads, and each is stored once, by its hash.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use praisonai_state::{Event, EventKind, RunId, SessionId, Timestamp, TraceId};
 use serde::{Deserialize, Serialize};
@@ -86,8 +87,62 @@ pub(crate) fn payload_hash(text: &[u8]) -> String {
     blake3::hash(text).to_hex().to_string()
 }
 
+/// A long text as it is stored.
+pub(crate) fn compress(text: &[u8]) -> io::Result<Vec<u8>> {
+    zstd::bulk::compress(text, 1)
+}
+
+/// The text in a stored value. Format 1 did not compress, and no UTF-8 begins as a frame of zstd does.
+pub(crate) fn decompress(stored: &[u8]) -> Option<Vec<u8>> {
+    if stored.starts_with(&zstd::zstd_safe::MAGICNUMBER.to_le_bytes()) {
+        zstd::decode_all(stored).ok()
+    } else {
+        Some(stored.to_vec())
+    }
+}
+
+/// An event that is ready to be sealed and stored.
+pub(crate) struct Encoded {
+    pub(crate) seq: u64,
+    pub(crate) body: Vec<u8>,
+    /// As they are stored, by hash.
+    pub(crate) payloads: BTreeMap<String, Vec<u8>>,
+    /// The run that it queues, if it does.
+    pub(crate) queues: Option<RunId>,
+}
+
+/// What can be told of a record without decoding its event.
+pub(crate) struct Outline<'a> {
+    pub(crate) event_type: &'a str,
+    pub(crate) run_id: Option<RunId>,
+    pub(crate) places: Places,
+}
+
+impl<'a> Outline<'a> {
+    /// `body` is that of a sealed record.
+    pub(crate) fn of(seq: u64, body: &'a [u8]) -> Result<Self, Fault> {
+        #[derive(Deserialize)]
+        struct Tag<'a> {
+            event_type: &'a str,
+        }
+        let Record(_, _, _, run_id, _, _, places, Tag { event_type }) =
+            serde_json::from_slice(body).map_err(bad_event(seq))?;
+        Ok(Self { event_type, run_id, places })
+    }
+}
+
+pub(crate) fn encode(event: &Event) -> Result<Encoded, Fault> {
+    let (body, texts) = split(event)?;
+    let mut payloads = BTreeMap::new();
+    for (hash, text) in texts {
+        payloads.insert(hash, compress(text.as_bytes())?);
+    }
+    let queues = event.run_id.clone().filter(|_| matches!(event.kind, EventKind::RunQueued(_)));
+    Ok(Encoded { seq: event.seq, body, payloads, queues })
+}
+
 /// The record before it is sealed, and its payloads by hash.
-pub(crate) fn encode(event: &Event) -> Result<(Vec<u8>, BTreeMap<String, String>), Fault> {
+fn split(event: &Event) -> Result<(Vec<u8>, BTreeMap<String, String>), Fault> {
     let mut payloads = BTreeMap::new();
     let whole = Record::of(event, Places::new(), &event.kind);
     let bytes = serde_json::to_vec(&whole).map_err(Fault::json)?;
@@ -190,7 +245,7 @@ mod tests {
 
     #[test]
     fn a_record_names_its_format_and_not_its_session() {
-        let (bytes, _) = encode(&event("run_started", json!({}))).unwrap();
+        let (bytes, _) = split(&event("run_started", json!({}))).unwrap();
         assert_eq!(
             String::from_utf8(bytes).unwrap(),
             r#"[2,1.5,"t","r","A",3,[],{"event_type":"run_started","data":{}}]"#
@@ -206,7 +261,7 @@ mod tests {
             "content": long, "summary": "", "diff": [hunk],
         });
         let written = event("tool_call_completed", result);
-        let (bytes, payloads) = encode(&written).unwrap();
+        let (bytes, payloads) = split(&written).unwrap();
         assert!(bytes.len() < 1000);
         assert_eq!(payloads.len(), 1);
         let read = decode(&written.session_id, 7, &bytes, &|hash| Ok(payloads[hash].clone()));

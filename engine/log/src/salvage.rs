@@ -148,12 +148,14 @@ fn choose<'a>(
 }
 
 /// Every value that can be a payload, by the hash that it really has.
-fn payloads(file: &[u8]) -> HashMap<String, &[u8]> {
+fn payloads(file: &[u8]) -> HashMap<String, Vec<u8>> {
     let mut payloads = HashMap::new();
     for leaf in leaves(file, Shape::BY_NAME) {
-        for (key, text) in leaf.entries() {
-            if key.len() == 2 * blake3::OUT_LEN {
-                payloads.insert(record::payload_hash(text), text);
+        for (key, stored) in leaf.entries() {
+            if key.len() == 2 * blake3::OUT_LEN
+                && let Some(text) = record::decompress(stored)
+            {
+                payloads.insert(record::payload_hash(&text), text);
             }
         }
     }
@@ -173,7 +175,7 @@ fn latest_summary(file: &[u8], vouched: &HashSet<u128>) -> Option<Summary> {
 fn decode(
     id: &SessionId,
     records: &BTreeMap<u64, &[u8]>,
-    payloads: &HashMap<String, &[u8]>,
+    payloads: &HashMap<String, Vec<u8>>,
 ) -> Vec<Event> {
     let payload = |hash: &str| match payloads.get(hash).map(|text| str::from_utf8(text)) {
         Some(Ok(text)) => Ok(text.to_owned()),

@@ -203,6 +203,34 @@ impl Store {
         Ok(())
     }
 
+    /// Stores a new session that has the first events of `parent`, and then `events`. All of them fold to `state`.
+    pub fn insert_fork(
+        &self,
+        parent: &Log,
+        events: &[Event],
+        state: &State,
+    ) -> Result<(), LogError> {
+        let summary = Summary::of(&state.ui);
+        let copied = state.ui.seq - events.len() as u64;
+        let state = if state.ui.seq > QUICK_TO_FOLD as u64 { Some(state) } else { None };
+        let unreadable = std::cell::Cell::new(None);
+        let fill = |database: &redb::Database| {
+            for page in parent.copies(copied) {
+                let page = page.map_err(|error| unreadable.set(Some(error)));
+                tables::append_copies(
+                    database,
+                    page.map_err(|()| std::io::Error::other("its parent cannot be read"))?,
+                )?;
+            }
+            tables::append(database, Batch { events, summary: &summary, state })
+        };
+        let id = &summary.session_id;
+        self.on_session(id, || self.backend.create(id, &fill))
+            .map_err(|error| unreadable.take().unwrap_or(error))?;
+        self.update_index(None, &IndexEntry::of(&summary));
+        Ok(())
+    }
+
     /// Stores `events`, which fold to `state`, in place of any session with the same id.
     pub fn replace(&self, events: &[Event], state: &State) -> Result<(), LogError> {
         let id = &state.ui.session_id;

@@ -19,6 +19,8 @@ pub(crate) const KEPT_TURNS: usize = 100;
 /// A longer conversation from before a compaction is no part of a saved state, since every resume
 /// would have to read it.
 const MOST_SAVED_ENTRIES: usize = 1000;
+/// Once the conversations from before the latest compactions have this many tokens, older ones are let go of.
+const MOST_HELD_TOKENS: u64 = 250_000;
 /// The clock that files get their times from can be this far behind.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
@@ -310,10 +312,27 @@ impl Timeline {
         }
     }
 
-    /// Whether an undo may need a conversation that was left out. It must then be
+    /// Lets go of the conversations from before compactions that are far back, as an undo seldom needs them.
+    pub fn leave_out_old_conversations(&mut self) {
+        let mut tokens = 0;
+        for mark in self.turns.iter_mut().rev().filter_map(|turn| turn.chat.as_mut()) {
+            let Some(Uncompacted::Held(conversation)) = &mark.uncompacted else { continue };
+            if tokens > MOST_HELD_TOKENS {
+                mark.uncompacted = Some(Uncompacted::InLog);
+            } else {
+                tokens += conversation.breakdown().total();
+            }
+        }
+    }
+
+    /// Whether an undo of these turns needs a conversation that was left out. It must then be
     /// [recalled](Self::recall) before the undo is folded.
-    pub fn lacks_conversations(&self) -> bool {
-        let mut marks = self.all_turns().filter_map(|turn| turn.chat.as_ref());
+    pub fn lacks_conversation_of(&self, turns: &[RunId]) -> bool {
+        let mut marks = self
+            .turns
+            .iter()
+            .filter(|turn| turns.contains(&turn.run))
+            .filter_map(|turn| turn.chat.as_ref());
         marks.any(|mark| matches!(mark.uncompacted, Some(Uncompacted::InLog)))
     }
 

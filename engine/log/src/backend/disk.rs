@@ -27,6 +27,15 @@ pub(crate) struct Disk {
     folder: PathBuf,
 }
 
+/// A child that is being started shares the open file for a moment, so closing it would not be enough.
+struct HeldLock(File);
+
+impl Drop for HeldLock {
+    fn drop(&mut self) {
+        self.0.unlock().ok();
+    }
+}
+
 impl Disk {
     pub(crate) fn new(folder: PathBuf) -> Self {
         Self { folder }
@@ -115,7 +124,7 @@ impl StoreBackend for Disk {
         create_private_dir(&self.folder)?;
         let file = open_private_file(&self.lock_path(id))?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(Box::new(file))),
+            Ok(()) => Ok(Some(Box::new(HeldLock(file)))),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error.into()),
         }

@@ -19,6 +19,10 @@ impl Choices {
         Self { model: ui.model.clone(), window: ui.window, mode: ui.mode, plan: ui.plan }
     }
 
+    pub(super) fn in_mode(self, mode: ApprovalMode) -> Self {
+        Self { mode, ..self }
+    }
+
     pub(super) fn show_in(&self, ui: &mut UIStateModel) {
         ui.model = self.model.clone();
         ui.window = self.window;

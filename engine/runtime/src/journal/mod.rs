@@ -10,7 +10,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use praisonai_log::{LogError, Writer};
 use praisonai_state::{
-    Event, EventKind, Secrets, SessionId, State, Summary, TraceId, UIStateModel, Update,
+    ApprovalMode, Event, EventKind, Secrets, SessionId, State, Summary, TraceId, UIStateModel,
+    Update,
 };
 
 use self::choices::Choices;
@@ -105,6 +106,14 @@ impl Journal {
         }
     }
 
+    /// Shows this launch's mode, while another launch keeps it from being logged.
+    pub(crate) fn show_own_mode(&self, mode: ApprovalMode) {
+        let mut folded = self.folded.lock();
+        let choices = folded.own_choices.take().unwrap_or_else(|| Choices::of(&folded.state.ui));
+        folded.own_choices = Some(choices.in_mode(mode));
+        self.publish(&mut folded);
+    }
+
     /// Shows the event at once, and gives its `seq`. It reaches the disk with the next batch.
     fn record(&self, attribution: &Attribution, kind: EventKind) -> u64 {
         let kind = self.launch.secrets.redact_event(kind);
@@ -145,6 +154,7 @@ impl Journal {
     /// Has the next commit save the state, if enough has happened to make a resume slow without.
     pub(crate) fn save_state_if_due(&self) {
         let mut folded = self.folded.lock();
+        folded.state.timeline.leave_out_old_conversations();
         if folded.since_saved >= SAVE_EVERY && !folded.state.timeline.is_heavy() {
             folded.since_saved = 0;
             let mut state = folded.state.clone();
@@ -178,13 +188,11 @@ impl Journal {
         Ok(())
     }
 
-    /// Reads from the log the conversations that a saved state left out, since an undo may need one.
+    /// Reads from the log the conversations that were left out, for an undo that needs one.
     pub(crate) async fn recall_conversations(&self) -> Result<(), LogError> {
-        if self.read(|state| state.timeline.lacks_conversations()) {
-            let seq = self.read(|state| state.ui.seq);
-            let whole = self.worker.run(move |writer| writer.fold_from_start(seq)).await?;
-            self.folded.lock().state.timeline.recall(&whole.timeline);
-        }
+        let seq = self.read(|state| state.ui.seq);
+        let whole = self.worker.run(move |writer| writer.fold_from_start(seq)).await?;
+        self.folded.lock().state.timeline.recall(&whole.timeline);
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! A session that is made at one stroke, and not by a running engine.
 
-use praisonai_log::Store;
+use praisonai_log::{Log, Store};
 use praisonai_state::{Event, EventKind, RunId, Secrets, SessionId, State, Timestamp, TraceId};
 
 use super::SessionError;
@@ -13,7 +13,7 @@ pub(super) struct SessionBuilder {
     trace_id: TraceId,
     secrets: Secrets,
     events: Vec<Event>,
-    /// The fold of `events`.
+    /// The fold of `events`, and for a fork, of those before them.
     pub(super) state: State,
 }
 
@@ -27,6 +27,23 @@ impl SessionBuilder {
             events: Vec::new(),
             state: State::default(),
         }
+    }
+
+    /// A session that goes on from the state of another.
+    pub(super) fn after(effects: &Effects, id: SessionId, mut state: State) -> Self {
+        state.ui.session_id = id.clone();
+        Self { state, ..Self::new(effects, id) }
+    }
+
+    /// Stores a session that was made [`after`](Self::after) the first events of `parent`.
+    pub(super) fn save_fork(
+        mut self,
+        parent: &Log,
+        store: &Store,
+    ) -> Result<SessionId, SessionError> {
+        self.state.timeline.leave_out_old_conversations();
+        store.insert_fork(parent, &self.events, &self.state)?;
+        Ok(self.id)
     }
 
     pub(super) fn id(&self) -> &SessionId {

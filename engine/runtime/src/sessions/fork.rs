@@ -43,11 +43,11 @@ impl Effects {
         title: Option<String>,
     ) -> Result<SessionId, SessionError> {
         let parent = log.id();
-        let end = last_to_copy(log, extent, self.store.has_owner(parent))?;
-        let mut fork = SessionBuilder::new(self, self.unused_session_id());
-        for event in log.events(0).take(end as usize) {
-            fork.copy(event?);
-        }
+        let state = match (extent, self.store.has_owner(parent)) {
+            (Extent::Whole, false) => log.state()?,
+            (_, is_live) => log.fold_from_start(last_to_copy(log, extent, is_live)?)?,
+        };
+        let mut fork = SessionBuilder::after(self, self.unused_session_id(), state);
         if matches!(extent, Extent::ThroughEvent(_)) {
             close_all(&mut fork);
         }
@@ -58,7 +58,7 @@ impl Effects {
         if let Some(title) = title {
             fork.add(None, EventKind::SessionRenamed { title });
         }
-        fork.save(&self.store)
+        fork.save_fork(log, &self.store)
     }
 }
 

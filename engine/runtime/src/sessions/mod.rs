@@ -169,7 +169,7 @@ impl Effects {
 /// The first message of a session that holds `text` in any letter case, with the words around it.
 pub fn search(log: &Log, text: &str) -> Result<Option<String>, LogError> {
     let wanted = text.to_lowercase();
-    for event in log.events(0) {
+    for event in log.events_of(&["message_submitted", "reply_received", "session_renamed"])? {
         let said = match event?.kind {
             EventKind::MessageSubmitted(input) => input.text,
             EventKind::ReplyReceived(reply) => reply.text(),

@@ -54,7 +54,7 @@ pub struct State {
 impl State {
     /// Raise this when stored events come to fold differently, or this type changes its shape. States
     /// that were saved under another number are then ignored.
-    pub const VERSION: u32 = 10;
+    pub const VERSION: u32 = 11;
 
     /// The state after these events.
     pub fn fold<'a>(events: impl IntoIterator<Item = &'a Event>) -> Self {
@@ -88,10 +88,9 @@ impl State {
     }
 
     /// Whether [`apply`](Self::apply) has all that it needs for this event. A saved state may
-    /// [lack](Timeline::lacks_conversations) what an undo brings back.
+    /// [lack](Timeline::lacks_conversation_of) what an undo brings back.
     pub fn can_apply(&self, event: &Event) -> bool {
-        let undoes_chat = matches!(&event.kind, EventKind::TurnsUndone(undo) if undo.scope.chat);
-        !undoes_chat || !self.timeline.lacks_conversations()
+        !matches!(&event.kind, EventKind::TurnsUndone(undo) if undo.scope.chat && self.timeline.lacks_conversation_of(&undo.turns))
     }
 
     /// Folds in the next event as if nothing were ever compacted or dropped. The conversations then

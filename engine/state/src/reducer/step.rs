@@ -225,6 +225,7 @@ impl State {
             }
             block.close(event);
         }
+        self.ui.transcript.trim_results();
         if let Some(items) = &result.checklist {
             if !is_side {
                 self.ui.checklist.clone_from(items);

@@ -12,6 +12,8 @@ use crate::{CallId, Event, Input, RunId, Text, Timestamp, TraceId};
 
 const KEPT_TURNS: usize = 20;
 const KEPT_BLOCKS: usize = 1000;
+/// The same, for what the results of calls hold in all.
+const KEPT_RESULT_BYTES: usize = 2 << 20;
 
 /// The last 20 turns, in at most 1,000 blocks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -239,6 +241,26 @@ impl Transcript {
     pub(crate) fn wipe(&mut self) {
         let Self { wipes, next_id, is_whole, .. } = *self;
         *self = Self { wipes: wipes + 1, next_id, is_whole, ..Self::default() };
+    }
+
+    /// Lets the oldest blocks go, if the results that came after them are large.
+    pub(crate) fn trim_results(&mut self) {
+        let mut bytes = 0;
+        let is_past_limit = |block: &Arc<Block>| {
+            let was_past = bytes > KEPT_RESULT_BYTES;
+            if let Body::Tool(ToolBlock { result: Some(result), .. }) = &block.body {
+                bytes += result.content.len()
+                    + result.images.iter().map(|image| image.data.len()).sum::<usize>();
+            }
+            was_past
+        };
+        let Some(last) = self.blocks.iter().rposition(is_past_limit).filter(|_| !self.is_whole)
+        else {
+            return;
+        };
+        for _ in 0..self.blocks.iter().take(last + 1).take_while(|block| !block.open).count() {
+            self.drop_oldest();
+        }
     }
 
     fn starts_with_turn(&self) -> bool {

@@ -134,7 +134,8 @@ async fn take_back(
     if let Some(task) = tasks_of(&agent, &with_files, Purpose::Delegation).pop() {
         return Err(CommandError::own(UndoError::AgentAtWork(task)));
     }
-    if scope.chat {
+    let runs: Vec<_> = turns.iter().map(|turn| turn.run.clone()).collect();
+    if scope.chat && agent.state(|state| state.timeline.lacks_conversation_of(&runs)) {
         agent.recorder.journal.recall_conversations().await.map_err(RunError::from)?;
     }
 
