@@ -40,6 +40,14 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() or letter in "\n\t" else "?" for letter in text)
 
 
+def ask(question: Json) -> object:
+    match question["preview"]:
+        case {"choices": {"choices": choices}}:
+            return {"reply": {"text": input(printable(f"{question['target']} {choices} "))}}
+    is_yes = input(printable(f"Allow {question['tool']} {question['target']}? [y/N] ")) == "y"
+    return "once" if is_yes else {"deny": {}}
+
+
 class Chat:
     def __init__(self, flags: list[str]) -> None:
         pipe = subprocess.PIPE
@@ -77,8 +85,7 @@ class Chat:
             question = approval["question"]
             if question["call_id"] not in self.answered:
                 self.answered.add(question["call_id"])
-                is_yes = input(printable(f"Allow {question['tool']} {question['target']}? [y/N] ")) == "y"
-                self.send(command="answer", call_id=question["call_id"], answer="once" if is_yes else {"deny": {}})
+                self.send(command="answer", call_id=question["call_id"], answer=ask(question))
 
 
 def main() -> None:

@@ -35,7 +35,7 @@ pub fn cost() {
 
     let pipe = timed(RUNS, || sandbox.pipe(&[], "go\n").ok());
     let compare = |way: &str, time| {
-        report(&format!("A 20,000-chunk reply {way}, against a pipe"), time, pipe, "ms", 1.5)
+        report(&format!("A 20,000-chunk reply {way}, against a pipe"), time, pipe, "ms", 1.5);
     };
     compare(
         "through ACP",

@@ -37,7 +37,7 @@ pub struct Flags {
     /// Deny these calls in this launch
     #[arg(long, value_name = "RULES", visible_alias = "disallowedTools")]
     disallowed_tools: Vec<String>,
-    /// Let the model read this folder too, and sandboxed commands write there
+    /// Work in this folder too
     #[arg(long, value_name = "DIR")]
     add_dir: Vec<String>,
     /// Add this to the system prompt
@@ -129,7 +129,7 @@ pub fn repeat_list_flags(words: &mut Vec<OsString>) {
             word.split_once('(').filter(|_| word.ends_with(')')).map_or(word, |(name, _)| name);
         name.starts_with("mcp__") && !name.contains(' ')
             || !praisonai_runtime::tools_known_as(name).is_empty()
-            || ["MultiEdit", "NotebookEdit"].contains(&name)
+            || name == "NotebookEdit"
     };
     let mut index = 1;
     while let [flag, _, next, ..] = &words[index.min(words.len())..] {
@@ -177,6 +177,18 @@ impl Flags {
         overrides
     }
 
+    /// Claude Code's names for tools stand for ours.
+    fn tool_names(&self) -> Vec<&str> {
+        let mut names = Vec::new();
+        for name in &self.tools {
+            match praisonai_runtime::tools_known_as(name) {
+                [] => names.push(name.as_str()),
+                own => names.extend(own),
+            }
+        }
+        names
+    }
+
     /// Each flag that takes a value, with the key that it sets and that value.
     fn with_values(&self) -> [(&'static str, &'static str, Value); 10] {
         let texts = [&self.system_prompt, &self.append_system_prompt].into_iter().flatten();
@@ -187,7 +199,7 @@ impl Flags {
         [
             ("--model", "agent.model", json!(self.model)),
             ("--approval", "approval_mode", json!(self.approval)),
-            ("--tools", "agent.tools", json!(self.tools)),
+            ("--tools", "agent.tools", json!(self.tool_names())),
             ("--append-system-prompt", "agent.instructions", json!(instructions)),
             ("--max-steps", "agent.max_steps", json!(self.max_steps)),
             ("--max-cost", "agent.max_cost", json!(self.max_cost)),

@@ -345,3 +345,42 @@ fn without_a_key_the_client_is_sent_to_sign_in_and_a_signal_ends_the_program() {
     assert_eq!(editor.next()["result"]["stopReason"], "cancelled");
     assert_eq!(sandbox.logged("run_cancelled").len(), 1);
 }
+
+#[test]
+fn no_command_leaves_the_session_or_passes_its_context_on() {
+    let (sandbox, server) = Sandbox::obeying();
+    sandbox.write(".praisonai/commands/look.md", "Look");
+    let mut editor = Editor::start(&sandbox, &[]);
+    let session = editor.open();
+    let with_file = |text: &str, content: &str| {
+        let file =
+            json!({"type": "resource", "resource": {"uri": "file:///open.py", "text": content}});
+        json!({"sessionId": session, "prompt": [{"type": "text", "text": text}, file]})
+    };
+    assert_eq!(
+        editor.ask("session/prompt", with_file("/status", "plums"))["stopReason"],
+        "end_turn"
+    );
+    editor.ask("session/prompt", with_file("/look", "pears"));
+    has(&server.last().raw, "pears");
+    lacks(&server.last().raw, "plums");
+    for line in ["/new", "/exit", "/branch"] {
+        has(editor.prompt(&session, line)["message"].as_str().unwrap(), "would leave the session");
+    }
+    assert_eq!(editor.prompt(&session, "hi")["stopReason"], "end_turn");
+    assert_eq!(sandbox.session_ids().len(), 1);
+}
+
+#[test]
+fn a_session_that_another_launch_works_on_is_loaded_in_this_launchs_mode() {
+    let (sandbox, _server) = Sandbox::serving([Response::stream().say("so").hold()]);
+    let mut other = sandbox.start(&["go", "--approval", "bypass"], "");
+    sandbox.await_event("output_chunk");
+    let mut editor = Editor::start(&sandbox, &[]);
+    let loaded = editor.ask(
+        "session/load",
+        json!({"sessionId": sandbox.session_ids()[0], "cwd": sandbox.work, "mcpServers": []}),
+    );
+    other.kill().and_then(|()| other.wait()).unwrap();
+    assert_eq!(loaded["modes"]["currentModeId"], "prompt");
+}

@@ -43,7 +43,7 @@ fn writes_and_commands_run_only_where_the_mode_allows() {
     for (mode, allowed) in [("prompt", false), ("reject", false), ("auto", true)] {
         let (sandbox, server) =
             Sandbox::serving([Response::stream().calls(&calls), Response::text("done")]);
-        let done = sandbox.run(&["go", "--approval", mode]).ok();
+        let done = sandbox.run(&["go", "--approval", mode]).answered();
         assert_eq!((sandbox.has("w"), sandbox.has("c")), (allowed, allowed), "{mode}");
         for weakest in ["pass `--approval accept-edits`", "pass `--approval auto`"] {
             assert_eq!(done.stderr.matches(weakest).count(), usize::from(mode == "prompt"));
@@ -58,7 +58,7 @@ fn a_resumed_session_does_not_inherit_its_approval_mode() {
     let (sandbox, _server) =
         Sandbox::serving([Response::text("hi"), write, Response::text("done")]);
     sandbox.run(&["hi", "--approval", "auto"]).ok();
-    sandbox.run(&["-c", "write"]).ok();
+    assert_eq!(sandbox.run(&["-c", "write"]).code, 3);
     assert!(!sandbox.has("w"));
 }
 

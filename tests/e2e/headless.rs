@@ -125,7 +125,8 @@ fn jsonl_is_the_log_and_nothing_else() {
     ]);
     let done = sandbox.run(&["go", "--jsonl"]);
     has(&done.stderr, "--approval");
-    let events = done.lines();
+    assert_eq!(done.code, 3);
+    let events = Done { code: 0, ..done }.lines();
     assert_eq!(events, sandbox.events());
     for (index, event) in events.iter().enumerate() {
         let keys: Vec<_> = event.as_object().unwrap().keys().collect();

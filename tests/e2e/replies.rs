@@ -106,13 +106,15 @@ fn each_command_with_an_id_gets_one_reply_with_its_own_error() {
         (json!({"command": "input", "text": "/stats"}), "ok"),
         (json!({"command": "answer", "call_id": "c", "answer": "once"}), "not_found"),
         (json!({"command": "set_model", "model": "a b"}), "invalid"),
+        (json!({"command": "cancel", "run_id": "zz"}), "not_found"),
+        (json!({"command": "retry", "run_id": "zz"}), "not_found"),
+        (json!({"command": "delete_session", "session_id": "zz"}), "not_found"),
         (json!({"command": "fly"}), "malformed"),
         (json!({"command": "hello", "loud": true}), "malformed"),
         (json!({"command": "submit", "content": "x".repeat(6 << 20)}), "too_large"),
         (json!({"command": "suggest", "text": "/und"}), "ok"),
         (json!({"command": "sessions"}), "ok"),
     ];
-    // Whether a session is busy or missing must not depend on the turns before.
     let mut client = Client::start(&sandbox);
     for (id, (command, expected)) in cases.iter().enumerate() {
         client.send(format!("{{\"id\": {id}, {}", &command.to_string()[1..]));
@@ -258,4 +260,16 @@ fn the_python_client_shows_the_state_and_answers_a_question() {
         has(&shown, part);
     }
     assert!(!sandbox.has("a.txt"));
+}
+
+#[test]
+fn a_signal_ends_the_program_even_if_its_output_is_never_read() {
+    let (sandbox, _server) = Sandbox::serving([Response::text(&"word ".repeat(100_000))]);
+    let mut agent =
+        sandbox.start(&["--jsonl"], lines_of(&[json!({"command": "submit", "content": "go"})]));
+    sandbox.await_event("run_completed");
+    eventually("the end", || {
+        signal(agent.id(), nix::sys::signal::Signal::SIGTERM);
+        agent.try_wait().unwrap().is_some()
+    });
 }

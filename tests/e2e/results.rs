@@ -71,6 +71,7 @@ fn a_failure_at_any_stage_prints_a_result_too() {
         (&["--resume", "nosuch"], "error_during_execution", "nosuch"),
         (&["--json-schema", "{"], "error_during_execution", "not JSON"),
         (&["--add-dir", "nowhere"], "error_during_execution", "nowhere is no folder"),
+        (&["--disallowedTools", "Wrte"], "error_during_execution", "Did you mean `Write`"),
         (&["--disallowedTools", "Bash(rm"], "error_during_execution", "cannot be read"),
     ] {
         let result = result_of(&sandbox.run(&[&["go"], flags, &JSON].concat()).fails_with(cause));
@@ -229,4 +230,21 @@ fn lists_of_tools_and_folders_are_taken_as_scripts_write_them() {
         &sandbox.calls(&["--add-dir", ".", outside.parent().unwrap().to_str().unwrap()], &read)[0],
         "plums",
     );
+}
+
+#[test]
+fn an_added_folder_takes_edits_as_the_workspace_does() {
+    let sandbox = Sandbox::new();
+    let folder = sandbox.write(sandbox.user_home.join("lib/keep"), "").with_file_name("");
+    let write = |name: &str| ("write_file", json!({"path": folder.join(name), "content": "x"}));
+    let flags =
+        ["--approval", "accept-edits", "--add-dir", folder.to_str().unwrap(), "--tools", "Write"];
+    let told = sandbox
+        .calls(&flags, &["a.txt", ".git/config", ".claude/settings.json", "../beside"].map(write));
+    assert_eq!(
+        told.iter().map(|it| it.contains("Denied")).collect::<Vec<_>>(),
+        [false, true, true, true]
+    );
+    sandbox.run(&["-c", "/undo"]).ok();
+    assert!(!folder.join("a.txt").exists());
 }

@@ -38,8 +38,9 @@ impl Engine {
             secrets: effects.secrets.clone(),
         };
         let (commands, received) = mpsc::unbounded_channel();
-        let catalog = Arc::new(EngineCatalog::new(effects.clone(), settings.clone()));
-        let supervisor = Supervisor::open(settings, effects, launch, resume, received)?;
+        let supervisor =
+            Supervisor::open(settings.clone(), effects.clone(), launch, resume, received)?;
+        let catalog = Arc::new(EngineCatalog::new(effects, settings, supervisor.typing.clone()));
         Ok((Self { commands, trace_id, catalog }, supervisor.run()))
     }
 

@@ -38,7 +38,7 @@ pub use extensions::{
     CommandSource, CustomAgent, CustomCommand, Extensions, Origin, SkippedFiles, Template,
     TrustRequest, UserFiles,
 };
-pub use hooks::{Hook, Matcher, tools_known_as};
+pub use hooks::{Hook, Matcher, foreign_tool_names, tools_known_as};
 pub use rules::{RuleChangeError, names_mcp_server};
 pub use run::INSTRUCTIONS;
 pub use sessions::{OpenError, Resume};

@@ -31,6 +31,8 @@ pub struct Settings {
     pub allow_shell: bool,
     /// Whether anyone can answer a question. If not, the answer is no.
     pub can_ask: bool,
+    /// Whether the frontend is tied to the session that it opened, so that no slash command may leave it.
+    pub keeps_to_session: bool,
     /// Whether a turn waits for a slow MCP server up to its timeout, and not for just a few seconds.
     pub waits_for_servers: bool,
     /// The most requests that one turn may make.
@@ -84,6 +86,7 @@ impl Default for Settings {
             unasked_reads: true,
             allow_shell: false,
             can_ask: true,
+            keeps_to_session: false,
             waits_for_servers: true,
             max_steps: 250,
             max_cost: None,

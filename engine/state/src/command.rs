@@ -123,6 +123,8 @@ pub enum Command {
         id: u64,
         /// The command.
         command: Box<Command>,
+        /// Material for the message that it sends, if it sends one. It goes with no other.
+        attachments: Vec<Attachment>,
     },
     /// Does nothing. Its reply tells that the commands before it have been taken up.
     #[serde(skip)]
@@ -133,7 +135,7 @@ impl Command {
     /// The same command, with a reply that has this `id`.
     #[must_use]
     pub fn tracked(self, id: u64) -> Self {
-        Self::Tracked { id, command: Box::new(self) }
+        Self::Tracked { id, command: Box::new(self), attachments: Vec::new() }
     }
 
     /// What is asked for, whether or not it is tracked.

@@ -1,6 +1,7 @@
 //! `structured_output`: the tool through which the model gives an answer that fits the user's schema.
 
 use jsonschema::Validator;
+use jsonschema::error::ValidationErrorKind;
 use praisonai_state::ToolSpec;
 use praisonai_state::event::ToolResult;
 use praisonai_state::words::excerpt;
@@ -28,7 +29,12 @@ pub enum SchemaError {
     /// It is not JSON.
     #[error("it is not JSON: {0}")]
     Syntax(#[from] serde_json::Error),
-    /// It breaks the rules for schemas, or refers to another document.
+    /// A reference leads nowhere, or to another document.
+    #[error(
+        "each `$ref` must point to a place in the schema itself, and `$schema` to a published draft"
+    )]
+    Reference,
+    /// It breaks the rules for schemas.
     #[error("{0}")]
     Invalid(String),
 }
@@ -43,7 +49,10 @@ impl StructuredOutput {
         let validator = jsonschema::options()
             .should_validate_formats(false)
             .build(&schema)
-            .map_err(|error| SchemaError::Invalid(placed(&error)))?;
+            .map_err(|error| match error.kind() {
+                ValidationErrorKind::Referencing(_) => SchemaError::Reference,
+                _ => SchemaError::Invalid(placed(&error)),
+            })?;
         let is_wrapped =
             schema["type"] != "object" || COMBINATORS.iter().any(|key| schema.get(key).is_some());
         let mut parameters = schema;

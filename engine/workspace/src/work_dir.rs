@@ -51,6 +51,8 @@ pub struct WorkDir {
     pub stops_at_timeout: bool,
     /// Folders that sandboxed commands may write to, besides the usual ones.
     pub also_writable: Vec<PathBuf>,
+    /// Those of them in which file tools may change as much as in the workspace.
+    pub more_folders: Vec<PathBuf>,
     /// Whether sandboxed commands may use the network.
     pub sandbox_network: bool,
     /// The user's permission rules for this project.
@@ -83,6 +85,7 @@ impl WorkDir {
             timeout: DEFAULT_TIMEOUT,
             stops_at_timeout: false,
             also_writable: Vec::new(),
+            more_folders: Vec::new(),
             sandbox_network: true,
             rules: Rules::default(),
             places: OnceLock::new(),

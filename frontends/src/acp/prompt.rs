@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use agent_client_protocol_schema::v1::{
     self as acp, ContentBlock, EmbeddedResourceResource, Error, McpServer,
 };
-use praisonai_state::{Attachment, Command, SessionId};
+use praisonai_state::{Attachment, SessionId};
 use serde_json::{Map, Value, json};
 use url::Url;
 
 use super::Opening;
 use super::rpc::invalid;
-use crate::wire::commands_for;
+use crate::wire::Prompt;
 
 pub(super) fn opening(
     session: Option<&acp::SessionId>,
@@ -54,7 +54,7 @@ fn server_settings(server: McpServer) -> Result<(String, Value), Error> {
 }
 
 /// A link to a file becomes a mention, so the engine attaches it as it would in a terminal.
-pub(super) fn commands(blocks: Vec<ContentBlock>, workspace: &Path) -> Result<Vec<Command>, Error> {
+pub(super) fn of_blocks(blocks: Vec<ContentBlock>, workspace: &Path) -> Result<Prompt, Error> {
     let (mut text, mut attachments) = (String::new(), Vec::new());
     for block in blocks {
         let words = match block {
@@ -77,6 +77,10 @@ pub(super) fn commands(blocks: Vec<ContentBlock>, workspace: &Path) -> Result<Ve
                 let attachment = embedded_attachment(embedded.resource, workspace)?;
                 let name = format!("`{}`", attachment.name());
                 attachments.push(attachment);
+                // An editor may send the open file along unasked, which is no argument of a command.
+                if text.starts_with('/') {
+                    continue;
+                }
                 name
             }
             _ => return Err(invalid("A prompt may hold text, images and resources.")),
@@ -92,7 +96,7 @@ pub(super) fn commands(blocks: Vec<ContentBlock>, workspace: &Path) -> Result<Ve
     if text.trim().is_empty() && attachments.is_empty() {
         return Err(invalid("The prompt is empty."));
     }
-    Ok(commands_for(text, attachments))
+    Ok(Prompt { text, attachments })
 }
 
 fn embedded_attachment(

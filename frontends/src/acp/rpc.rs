@@ -36,7 +36,10 @@ pub(super) enum Incoming {
 
 impl Incoming {
     pub(super) fn of(Frame { id, message, .. }: Frame) -> Self {
-        let id = serde_json::from_value(id).unwrap_or(RequestId::Null);
+        let Ok(id) = serde_json::from_value::<RequestId>(id) else {
+            let error = worded(Error::invalid_request(), "An id must be a text or a whole number.");
+            return Self::Invalid { id: RequestId::Null, error };
+        };
         let invalid = |base: Error, why: String| Self::Invalid {
             id: id.clone(),
             error: worded(base, format!("The frame is no message: {why}.")),

@@ -59,7 +59,7 @@ pub(super) struct Handle {
 }
 
 impl Handle {
-    /// A request to a session that has ended, as by `/exit`, is refused.
+    /// A request to a session that has ended is refused.
     pub(super) fn order(&self, order: Order) {
         if let Err(SendError(order)) = self.orders.send(order) {
             refuse(order, &self.id, &self.client);
@@ -95,8 +95,9 @@ pub(super) fn start(
     loop {
         match link.updates.recv().unwrap_or(Update::Closed) {
             Update::Changed { snapshot, .. } => ui = snapshot,
-            Update::Alert(notice) => alerts.push(notice),
-            Update::Idle { .. } => {}
+            // The client knows which session it has asked for.
+            Update::Alert(notice) if notice.level != Level::Info => alerts.push(notice),
+            Update::Alert(_) | Update::Idle { .. } => {}
             Update::Replied { .. } => break,
             Update::Closed => return Err(error_of(Failure::cancelled())),
         }
@@ -201,21 +202,27 @@ impl Session {
         orders.try_iter().for_each(|order| refuse(order, &self.updates.id, &self.updates.client));
     }
 
-    fn request(&mut self, id: RequestId, command: Command, wanted: Wanted) {
+    /// Gives the number under which the engine is to have the request.
+    fn await_reply(&mut self, id: RequestId, wanted: Wanted) -> u64 {
         self.last_number += 1;
         self.awaited.insert(self.last_number, (id, wanted));
-        self.link.send(command.tracked(self.last_number));
+        self.last_number
+    }
+
+    fn request(&mut self, id: RequestId, command: Command, wanted: Wanted) {
+        let number = self.await_reply(id, wanted);
+        self.link.send(command.tracked(number));
     }
 
     fn prompt(&mut self, id: RequestId, blocks: Vec<ContentBlock>) {
-        let mut commands = match prompt::commands(blocks, Path::new(&self.updates.ui.workspace)) {
-            Ok(commands) => commands,
-            Err(error) => return self.updates.client.refuse(&id, &error),
-        };
-        let last = commands.pop().unwrap_or(Command::Mark);
-        commands.into_iter().for_each(|command| self.link.send(command));
-        self.updates.begin_turn();
-        self.request(id, last, Wanted::StopReason { is_cancelled: false });
+        match prompt::of_blocks(blocks, Path::new(&self.updates.ui.workspace)) {
+            Ok(prompt) => {
+                self.updates.begin_turn();
+                let number = self.await_reply(id, Wanted::StopReason { is_cancelled: false });
+                self.link.send(prompt.tracked(number));
+            }
+            Err(error) => self.updates.client.refuse(&id, &error),
+        }
     }
 
     /// Stops every prompt that is under way or waiting.

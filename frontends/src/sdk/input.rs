@@ -3,14 +3,15 @@
 use praisonai_state::{Attachment, Command, UnknownName};
 use serde_json::Value;
 
-use crate::wire::{Frame, commands_for};
+use super::MESSAGE;
+use crate::wire::{Frame, Prompt};
 
 /// What the SDK can set up in `initialize` and we cannot honour. A guard must not be dropped in silence.
 const UNSUPPORTED_SETUP: [&str; 3] = ["hooks", "agents", "sdkMcpServers"];
 
 pub(super) enum Input {
-    /// The commands for one result.
-    Message(Vec<Command>),
+    /// The tracked command that gives one result.
+    Message(Command),
     /// A request that is owed a response.
     Control {
         id: Value,
@@ -29,11 +30,12 @@ pub(super) enum Refusal {
 
 impl Input {
     /// A line that cannot be read gets a result that says so.
-    pub(super) fn parse(Frame { number, message, .. }: Frame) -> Self {
+    pub(super) fn parse(Frame { number, message, .. }: Frame, usual_model: &str) -> Self {
         let malformed = |why: &str| {
-            Self::Message(vec![Command::Malformed {
-                error: format!("Line {number} is not a message: {why}"),
-            }])
+            Self::Message(
+                Command::Malformed { error: format!("Line {number} is not a message: {why}") }
+                    .tracked(MESSAGE),
+            )
         };
         let line = match message {
             Ok(line) => line,
@@ -44,18 +46,19 @@ impl Input {
                 || malformed("its content must be text and base64 images"),
                 Self::Message,
             ),
-            Some("control_request") => {
-                Self::Control { id: line["request_id"].clone(), command: control(&line["request"]) }
-            }
+            Some("control_request") => Self::Control {
+                id: line["request_id"].clone(),
+                command: control(&line["request"], usual_model),
+            },
             Some("keep_alive" | "control_cancel_request") => Self::Nothing,
             _ => malformed("its `type` must be `user` or `control_request`"),
         }
     }
 }
 
-fn message_of(content: &Value) -> Option<Vec<Command>> {
+fn message_of(content: &Value) -> Option<Command> {
     if let Some(text) = content.as_str() {
-        return Some(commands_for(text.to_owned(), Vec::new()));
+        return Some(Prompt { text: text.to_owned(), attachments: Vec::new() }.tracked(MESSAGE));
     }
     let (mut texts, mut images) = (Vec::new(), Vec::new());
     for block in content.as_array()? {
@@ -69,10 +72,10 @@ fn message_of(content: &Value) -> Option<Vec<Command>> {
             _ => return None,
         }
     }
-    Some(commands_for(texts.join("\n"), images))
+    Some(Prompt { text: texts.join("\n"), attachments: images }.tracked(MESSAGE))
 }
 
-fn control(request: &Value) -> Result<Command, Refusal> {
+fn control(request: &Value, usual_model: &str) -> Result<Command, Refusal> {
     let text = |key: &str| request[key].as_str().unwrap_or_default();
     match text("subtype") {
         "initialize" => {
@@ -84,7 +87,9 @@ fn control(request: &Value) -> Result<Command, Refusal> {
             unsupported.map_or(Ok(Command::Mark), |key| Err(Refusal::Unsupported(key.to_owned())))
         }
         "interrupt" => Ok(Command::Cancel { run_id: None }),
-        "set_model" => Ok(Command::SetModel { model: text("model").to_owned() }),
+        "set_model" => Ok(Command::SetModel {
+            model: request["model"].as_str().unwrap_or(usual_model).to_owned(),
+        }),
         "set_permission_mode" => Ok(Command::SetMode { mode: text("mode").parse()? }),
         other => Err(Refusal::Unsupported(other.to_owned())),
     }

@@ -65,14 +65,16 @@ pub fn failed_launch(error: &str) -> String {
 
 /// Runs until both the input and the work have ended, and returns whether there was no error.
 pub fn run(link: &Link, mut options: Options) -> io::Result<bool> {
-    let first = std::mem::take(&mut options.commands);
+    let prompt = options.commands.pop().map(|prompt| prompt.tracked(MESSAGE));
+    options.commands.drain(..).for_each(|command| link.send(command));
     let mut driver = Driver {
         link,
         outbox: Outbox::start(),
-        unsent: if first.is_empty() { VecDeque::new() } else { [first].into() },
+        unsent: prompt.into_iter().collect(),
         options,
         ui: Arc::default(),
         feed: Feed::default(),
+        usual_model: String::new(),
         current: None,
         controls: HashMap::new(),
         last_number: MESSAGE,
@@ -93,8 +95,10 @@ struct Driver<'a> {
     outbox: Outbox,
     ui: Arc<UIStateModel>,
     feed: Feed,
-    /// The commands for each later result. They wait here, so that no two results are mixed.
-    unsent: VecDeque<Vec<Command>>,
+    /// The model at the start, which the client can go back to.
+    usual_model: String,
+    /// The command for each later result. They wait here, so that no two results are mixed.
+    unsent: VecDeque<Command>,
     current: Option<Answering>,
     /// The id of each control request that is owed a response, by the number under which the engine has it.
     controls: HashMap<u64, Value>,
@@ -151,9 +155,8 @@ impl Driver<'_> {
         if self.current.is_some() {
             return;
         }
-        let Some(mut commands) = self.unsent.pop_front() else { return };
-        let prompt = commands.pop().map(|prompt| prompt.tracked(MESSAGE));
-        commands.into_iter().chain(prompt).for_each(|command| self.link.send(command));
+        let Some(prompt) = self.unsent.pop_front() else { return };
+        self.link.send(prompt);
         self.current = Some(Answering {
             began: Instant::now(),
             tally: Tally::default(),
@@ -163,8 +166,8 @@ impl Driver<'_> {
     }
 
     fn take(&mut self, frame: Frame) -> io::Result<()> {
-        match Input::parse(frame) {
-            Input::Message(commands) => self.unsent.push_back(commands),
+        match Input::parse(frame, &self.usual_model) {
+            Input::Message(prompt) => self.unsent.push_back(prompt),
             Input::Control { id, command: Ok(command) } => {
                 self.last_number += 1;
                 self.controls.insert(self.last_number, id);
@@ -180,6 +183,9 @@ impl Driver<'_> {
 
     fn show(&mut self, events: &[Event], snapshot: Arc<UIStateModel>) -> io::Result<()> {
         self.ui = snapshot.clone();
+        if self.usual_model.is_empty() {
+            self.usual_model.clone_from(&snapshot.model);
+        }
         for event in events.iter().filter(|event| event.trace_id == self.link.trace_id) {
             let Some(current) = &mut self.current else { break };
             current.tally.add(event);

@@ -89,14 +89,20 @@ fn leading_id(line: &str) -> Value {
     id
 }
 
-/// The commands for a prompt and its material. The reply to the last is the reply to all.
-pub(crate) fn commands_for(text: String, attachments: Vec<Attachment>) -> Vec<Command> {
-    if attachments.is_empty() || text.starts_with('/') {
-        let attach = attachments.into_iter().map(|attachment| Command::Attach { attachment });
-        return attach.chain([Command::Input { text }]).collect();
+/// A line as if it were typed, with the material for the message that it sends.
+pub(crate) struct Prompt {
+    pub(crate) text: String,
+    pub(crate) attachments: Vec<Attachment>,
+}
+
+impl Prompt {
+    pub(crate) fn tracked(self, id: u64) -> Command {
+        let Self { mut text, attachments } = self;
+        if text.trim().is_empty() && !attachments.is_empty() {
+            text = "See what is attached.".to_owned();
+        }
+        Command::Tracked { id, command: Box::new(Command::Input { text }), attachments }
     }
-    let content = if text.trim().is_empty() { "See what is attached.".to_owned() } else { text };
-    vec![Command::Message { content, attachments }]
 }
 
 /// A value as a tree. It passes through text, since a second set of the derived code would swell the binary.

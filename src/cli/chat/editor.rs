@@ -62,7 +62,8 @@ impl Agents<'_> {
         let config = LoadedConfig::load(self.environment, Some(&workspace), &overrides)?;
         diagnostics::hide(config.secrets());
         let arguments = super::Arguments::with_flags(self.flags.clone());
-        let (agent, _) = build_agent(&config, &arguments, Frontend::Protocol)?;
+        let (mut agent, _) = build_agent(&config, &arguments, Frontend::Protocol)?;
+        agent.settings.keeps_to_session = true;
         let resume = session.map_or(Resume::New, |id| Resume::Id(id.to_string()));
         let model = session_model(&agent, &resume);
         // An old conversation can be read without a key.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use nix::sys::signal::Signal::{self, SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use praisonai::state::event::{Level, Notice};
@@ -11,6 +12,10 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::trace_file::TraceFiles;
 use crate::cli::console;
+
+/// After a signal, how long sessions have to close, and then how long output has to be read.
+const PATIENCE_WITH_SESSIONS: Duration = Duration::from_secs(3);
+const PATIENCE_WITH_READER: Duration = Duration::from_secs(2);
 
 /// What to start.
 pub(super) struct Launch {
@@ -67,9 +72,17 @@ impl Launch {
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let ended_by = forward_signals(&runtime, &engine, interactive)?;
+        let (arrived, is_last_work) =
+            (ended_by.clone(), !interactive && !agent.settings.keeps_to_session);
         std::thread::spawn(move || {
             runtime.block_on(work);
             runtime.shutdown_background();
+            if is_last_work {
+                exit_after(
+                    PATIENCE_WITH_READER,
+                    arrived.get().copied().unwrap_or_else(await_signal),
+                );
+            }
         });
         let link = Link {
             updates,
@@ -105,23 +118,36 @@ fn mode_for_refused_change(update: &Update) -> Option<ApprovalMode> {
 pub(super) fn first_signal() -> crossbeam_channel::Receiver<()> {
     let (sender, receiver) = crossbeam_channel::bounded(1);
     std::thread::spawn(move || {
-        let arrival = async {
-            let [interrupt, terminate, hangup] =
-                [SIGINT, SIGTERM, SIGHUP].map(|it| signal(SignalKind::from_raw(it as i32)));
-            let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
-            tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-                _ = hangup.recv() => {}
-            }
-            std::io::Result::Ok(())
-        };
-        if let Err(error) = crate::cli::block_on(arrival).flatten() {
-            console::warn(format!("Signals cannot be watched: {error}"));
-        }
+        let arrived = await_signal();
         sender.send(()).ok();
+        exit_after(PATIENCE_WITH_SESSIONS + PATIENCE_WITH_READER, arrived);
     });
     receiver
+}
+
+fn await_signal() -> Signal {
+    let arrival = async {
+        let [interrupt, terminate, hangup] =
+            [SIGINT, SIGTERM, SIGHUP].map(|it| signal(SignalKind::from_raw(it as i32)));
+        let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
+        Ok(tokio::select! {
+            _ = interrupt.recv() => SIGINT,
+            _ = terminate.recv() => SIGTERM,
+            _ = hangup.recv() => SIGHUP,
+        })
+    };
+    crate::cli::block_on(arrival).flatten().unwrap_or_else(|error| {
+        console::warn(format!("Signals cannot be watched: {error}"));
+        loop {
+            std::thread::park();
+        }
+    })
+}
+
+/// Ends a program that is still there after a signal, since nobody reads the rest of its output.
+fn exit_after(patience: Duration, signal: Signal) {
+    std::thread::sleep(patience);
+    std::process::exit(128 + signal as i32);
 }
 
 fn forked(effects: &Effects, resume: &Resume) -> anyhow::Result<Resume> {

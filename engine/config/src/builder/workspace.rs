@@ -56,6 +56,7 @@ impl Builder {
         workspace.timeout = config.timeout.0;
         workspace.stops_at_timeout = self.config.source("timeout").is_some();
         workspace.also_writable = self.also_writable(scope);
+        workspace.more_folders.clone_from(&self.config.layers.adopted.folders);
         workspace.sandbox_network = config.sandbox.network.0;
         workspace.rules.file = self.config.project().rules_file();
         workspace.rules.earlier_files =

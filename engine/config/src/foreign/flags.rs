@@ -1,5 +1,6 @@
 //! Claude Code's flags for permissions, which hold for one launch.
 
+use praisonai_runtime::foreign_tool_names;
 use praisonai_tools::Toolbox;
 use praisonai_workspace::permissions::{Rule, Verdict};
 use serde_json::json;
@@ -41,6 +42,18 @@ fn split_rules(list: &str) -> Vec<&str> {
     parts.filter(|part| !part.is_empty()).collect()
 }
 
+fn tool_meant_by(rule: &str) -> Option<String> {
+    let (name, own) = (rule.split('(').next()?, Toolbox::builtin());
+    let mut names: Vec<&str> = own.iter().map(|tool| tool.name()).collect();
+    for foreign in foreign_tool_names() {
+        names.push(foreign);
+    }
+    let is_near = |known: &&str| {
+        strsim::damerau_levenshtein(&name.to_lowercase(), &known.to_lowercase()) <= 1
+    };
+    names.into_iter().find(is_near).map(str::to_owned)
+}
+
 impl Adopted {
     /// Takes one of the entries above, and gives the warnings about it.
     pub(crate) fn add_flag(
@@ -73,6 +86,12 @@ impl Adopted {
                 Ok(patterns) => patterns,
                 Err(Untranslated::UnknownTool) if Toolbox::builtin().get(written).is_ok() => {
                     vec![format!("{written}:*")]
+                }
+                // A slip of the pen must not leave a tool allowed.
+                Err(Untranslated::UnknownTool) if let Some(meant) = tool_meant_by(written) => {
+                    return Err(refused(format!(
+                        "`{written}` names no tool. Did you mean `{meant}`?"
+                    )));
                 }
                 Err(reason @ Untranslated::Malformed) => {
                     return Err(refused(format!("the rule `{written}` {reason}")));

@@ -16,8 +16,8 @@ use praisonai_state::event::HookEvent;
 
 pub(crate) use self::answer::Answer;
 pub(crate) use self::runner::{HookRunner, HookState, Occasion};
-pub use self::tools::tools_known_as;
 pub(crate) use self::tools::{ForeignCall, foreign_calls};
+pub use self::tools::{foreign_tool_names, tools_known_as};
 
 /// One command, and when it runs.
 #[derive(Clone, Debug, PartialEq)]

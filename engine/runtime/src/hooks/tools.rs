@@ -10,8 +10,10 @@ const NAMES: &[(&str, &[&str])] = &[
     ("Bash", &["execute_command"]),
     ("Read", &["read_file"]),
     ("Edit", &["acp_edit_file"]),
+    ("MultiEdit", &["acp_edit_file"]),
     ("Write", &["write_file"]),
     ("Glob", &["list_files"]),
+    ("LS", &["list_files"]),
     ("Grep", &["grep"]),
     ("WebFetch", &["web_fetch"]),
     ("WebSearch", &["internet_search"]),
@@ -37,6 +39,11 @@ const FIELDS: &[(&str, &str, &str)] = &[
     ("Agent", "run_in_background", "background"),
     ("Skill", "skill", "name"),
 ];
+
+/// The names in Claude Code that stand for tools of ours.
+pub fn foreign_tool_names() -> impl Iterator<Item = &'static str> {
+    NAMES.iter().map(|(name, _)| *name)
+}
 
 /// Our tools that do the work of the one that Claude Code has under this name.
 pub fn tools_known_as(name: &str) -> &'static [&'static str] {

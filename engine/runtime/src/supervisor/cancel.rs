@@ -45,8 +45,10 @@ impl Supervisor {
         }
         let ui = self.journal.ui();
         let Some(run) = target(&ui, named) else {
-            if named.is_none() {
-                self.stop_waiting_for_servers();
+            match named {
+                None => self.stop_waiting_for_servers(),
+                Some(run) if ui.run(run).is_none() => self.replies.miss_run(run),
+                Some(_) => {}
             }
             return;
         };

@@ -2,6 +2,7 @@
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use praisonai_log::LogError;
 use praisonai_state::event::{AttachmentAdded, Level, QuestionAnswered, Switch};
 use praisonai_state::{Command, EventKind, Failure, Input, SessionId, Update};
 
@@ -47,6 +48,7 @@ impl Supervisor {
     /// Carries out a command that needs neither the session's lock nor its place, and says whether it did.
     fn carry_out_at_once(&mut self, command: &Command) -> bool {
         match command {
+            Command::Input { .. } if self.settings.keeps_to_session => return false,
             command if self.lock != Lock::Held && is_exit(command) => self.shut_down(),
             Command::Cancel { .. } if self.lock == Lock::Awaited => {
                 self.alert(Level::Error, "Stopped waiting. Nothing was sent.");
@@ -77,11 +79,11 @@ impl Supervisor {
     }
 
     pub(super) async fn dispatch(&mut self, command: Command) {
-        let (id, command) = match command {
-            Command::Tracked { id, command } => (Some(id), *command),
-            command => (None, command),
+        let (id, command, attachments) = match command {
+            Command::Tracked { id, command, attachments } => (Some(id), *command, attachments),
+            command => (None, command, Vec::new()),
         };
-        self.replies.begin(id);
+        self.replies.begin(id, attachments);
         let mut recorder = self.recorder();
         if let Command::Input { text } = &command
             && let Some(line) = CommandLine::parse(text)
@@ -177,6 +179,13 @@ impl Supervisor {
         };
         async move {
             match outcome {
+                CommandOutcome::Open { .. }
+                | CommandOutcome::BeforeLeaving(_)
+                | CommandOutcome::Send { command: Command::Shutdown, .. }
+                    if self.settings.keeps_to_session =>
+                {
+                    return Err(DispatchError::KeepsToSession);
+                }
                 CommandOutcome::Done => {}
                 CommandOutcome::Show(notice) => recorder.record(EventKind::NoticeShown(notice)),
                 CommandOutcome::Later(work) => self.pending = pending(work, false),
@@ -230,6 +239,9 @@ impl Supervisor {
             return Err(DispatchError::SessionIsOpen);
         }
         let outcome = self.context(recorder).compute(move |context| {
+            if !context.effects.store.contains(&id) {
+                return Err(LogError::NotFound(id.to_string()).into());
+            }
             context.effects.delete(&id)?;
             Ok(CommandOutcome::print(format!("Deleted session: {id}")))
         });

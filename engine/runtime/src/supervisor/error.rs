@@ -42,6 +42,8 @@ pub(super) enum DispatchError {
     TaskIsRunning,
     #[error("This session is not saved yet. {0}")]
     NotSaved(#[source] LogError),
+    #[error("This would leave the session. Start or open another through your editor.")]
+    KeepsToSession,
     #[error("A command can have only one id.")]
     TrackedTwice,
     /// It holds the frontend's own account of the input that it could not read.
@@ -71,6 +73,7 @@ impl DispatchError {
             | Self::AutoIsNotOffered
             | Self::TakesNoReply
             | Self::SessionIsOpen
+            | Self::KeepsToSession
             | Self::Model(_) => FailureKind::Invalid,
             Self::AlreadySent | Self::NoTurn | Self::NoSuchQuestion(_) => FailureKind::NotFound,
             Self::QueueFull(_) | Self::TaskIsRunning => FailureKind::Busy,

@@ -30,7 +30,11 @@ impl Supervisor {
         if self.closing.is_some() || !(has_commands || has_choices || self.may_need_recovery()) {
             return false;
         }
-        match self.try_lock().await {
+        let tried = self.try_lock().await;
+        if matches!(tried, Ok(false)) && self.has_unlogged_mode() {
+            self.journal.show_own_mode(self.mode);
+        }
+        match tried {
             Ok(true) => {
                 self.lock = Lock::Held;
                 self.take_over();

@@ -31,8 +31,10 @@ impl Supervisor {
         }
         self.settings.check_model(&ui.model)?;
         self.effects.provider.check(&ui.model)?;
+        self.connect();
 
         input.attachments.extend(ui.attachments);
+        input.attachments.extend(self.replies.take_attachments());
         let agent = agent.as_deref().unwrap_or(DEFAULT_AGENT);
         let queued = RunQueued { steers, ..RunQueued::default() };
         self.queue_turn(recorder, agent, Some(input), queued).await;
@@ -63,7 +65,6 @@ impl Supervisor {
         }
     }
 
-    /// Naming a run that is not known does nothing, as a script may retry one that never was.
     pub(super) async fn retry(
         &mut self,
         recorder: &Recorder,
@@ -76,7 +77,10 @@ impl Supervisor {
                 Some(ui.runs().find(|run| run.kind == RunKind::Turn).ok_or(DispatchError::NoTurn)?)
             }
         };
-        let Some(run) = run else { return Ok(()) };
+        let Some(run) = run else {
+            named.iter().for_each(|run| self.replies.miss_run(run));
+            return Ok(());
+        };
         let is_failed_turn = run.kind == RunKind::Turn
             && run.started_at.is_some()
             && matches!(run.state, RunState::Failed | RunState::Cancelled);

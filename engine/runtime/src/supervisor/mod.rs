@@ -21,7 +21,7 @@ use std::time::Duration;
 use praisonai_state::event::{Level, Notice, Switch};
 use praisonai_state::report::ListedRule;
 use praisonai_state::{ApprovalMode, Command, EventKind, Failure, RunId, Update};
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -53,6 +53,8 @@ pub(crate) struct Supervisor {
     /// The unfinished work of the command that was last taken from the inbox.
     pending: Option<Pending>,
     replies: Replies,
+    /// Is told when the user types.
+    pub(crate) typing: Arc<Notify>,
     lock: Lock,
     /// The other process's task that the user was last told to be waiting for.
     awaited_task: Option<RunId>,
@@ -128,6 +130,7 @@ impl Supervisor {
             inbox,
             pending: None,
             replies: Replies::default(),
+            typing: Arc::default(),
             lock: Lock::NotNeeded,
             awaited_task: None,
             just_opened: true,
@@ -169,6 +172,7 @@ impl Supervisor {
                 self.conclude(recorder, result).await;
             }
             command = self.inbox.receive(), if !is_closing => self.accept(command),
+            () = self.typing.notified() => self.connect(),
             () = sleep_until(self.closing.unwrap_or_else(Instant::now)), if is_closing => {
                 self.abandon_all().await;
             }
@@ -213,6 +217,16 @@ impl Supervisor {
         let handled = self.inbox.received();
         if self.reported_idle.replace(handled) != Some(handled) {
             (self.launch.listener)(Update::Idle { handled });
+        }
+    }
+
+    /// Has a connection to the provider opened in the background, unless a turn has one.
+    fn connect(&self) {
+        let model = self.journal.read(|state| state.ui.model.clone());
+        if !self.is_busy()
+            && let Some(connecting) = self.effects.provider.connect(&model)
+        {
+            tokio::spawn(connecting);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Follows each tracked command to its end, so that it gets exactly one reply.
 
 use praisonai_state::ui::RunState;
-use praisonai_state::{Failure, RunId, UIStateModel, Update};
+use praisonai_state::{Attachment, Failure, FailureKind, RunId, UIStateModel, Update};
 
 /// The tracked commands that have left the inbox, and have had no reply yet.
 #[derive(Default)]
@@ -15,12 +15,13 @@ struct Open {
     id: u64,
     runs: Vec<RunId>,
     failure: Option<Failure>,
+    attachments: Vec<Attachment>,
 }
 
 impl Replies {
     /// What happens from now on is for a new command, or with `None` for no tracked one.
-    pub(super) fn begin(&mut self, id: Option<u64>) {
-        self.open.extend(id.map(|id| Open { id, runs: Vec::new(), failure: None }));
+    pub(super) fn begin(&mut self, id: Option<u64>, attachments: Vec<Attachment>) {
+        self.open.extend(id.map(|id| Open { id, runs: Vec::new(), failure: None, attachments }));
         self.serving = id;
     }
 
@@ -45,6 +46,22 @@ impl Replies {
         }
     }
 
+    /// The material that came with the command that is served.
+    pub(super) fn take_attachments(&mut self) -> Vec<Attachment> {
+        self.find(self.serving)
+            .map(|open| std::mem::take(&mut open.attachments))
+            .unwrap_or_default()
+    }
+
+    /// The command that is served names a run that is not known. That is no error in the log, as a
+    /// script may name one that never was.
+    pub(super) fn miss_run(&mut self, run: &RunId) {
+        self.fail(
+            self.serving,
+            Failure::new(FailureKind::NotFound, format!("There is no run {run}.")),
+        );
+    }
+
     /// Of several failures of one command, the first counts.
     pub(super) fn fail(&mut self, id: Option<u64>, failure: Failure) {
         if let Some(open) = self.find(id) {
@@ -64,7 +81,7 @@ impl Replies {
         let due = self
             .open
             .extract_if(.., |open| Some(open.id) != pending && open.runs.iter().all(is_over));
-        let reply = |Open { id, runs, failure }| {
+        let reply = |Open { id, runs, failure, .. }| {
             let outcome = match failure {
                 Some(failure) => Err(failure),
                 None if runs.iter().any(was_cancelled) => Err(Failure::cancelled()),

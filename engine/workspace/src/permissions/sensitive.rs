@@ -1,5 +1,7 @@
 //! Which files hold secrets, and which could give their writer more rights.
 
+use std::path::Path;
+
 use crate::files;
 use crate::path::ResolvedPath;
 use crate::sandbox::Profile;
@@ -34,10 +36,14 @@ impl WorkDir {
 
     /// Why the path is protected from writes, if it is.
     pub(super) fn protection(&self, path: &ResolvedPath) -> Option<Protection> {
-        if !path.inside {
+        let spellings = if path.inside {
+            self.spellings(path)
+        } else if self.more_folders.iter().any(|folder| path.real.starts_with(folder)) {
+            // The folder itself may be one of settings.
+            [&path.real, &path.named].map(|path| lowercase_names(path, Path::new("/")))
+        } else {
             return Some(Protection::OutsideWorkspace);
-        }
-        let spellings = self.spellings(path);
+        };
         if spellings.iter().flatten().any(|name| name == ".git") {
             return Some(Protection::InsideGit);
         }
