@@ -309,24 +309,26 @@ impl Tracker<'_> {
         Ok(FilesChanged { uncertain: !changes.is_empty(), changes, ..FilesChanged::default() })
     }
 
-    /// When a call that a crash cut short was last known to be running.
-    pub fn last_heartbeat(&self, run: &RunId) -> Result<Timestamp, CheckpointError> {
-        let touched = self.heartbeat_path(run).metadata().and_then(|file| file.modified());
-        let touched = touched.map_err(CheckpointError::MissingHeartbeat)?;
-        Ok(Timestamp(0).after(touched.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()))
+    /// When a call that a crash cut short was last known to be running, if its heartbeat has survived.
+    pub fn last_heartbeat(&self, run: &RunId) -> Option<Timestamp> {
+        let touched = self.heartbeat_path(run).metadata().and_then(|file| file.modified()).ok()?;
+        Some(Timestamp(0).after(touched.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()))
     }
 
     /// Returns what a call changed before a crash cut it short. A change from after its last
-    /// heartbeat may be the user's, and is named as uncovered.
+    /// heartbeat may be the user's, and is named as uncovered. A power cut can lose the heartbeat,
+    /// and then every change is uncertain.
     pub fn recover_call(
         &self,
         run: &RunId,
         checkpoint: &Checkpoint,
     ) -> Result<FilesChanged, CheckpointError> {
         let _guard = self.store.open()?;
-        let heartbeat =
-            self.heartbeat_path(run).metadata().map_err(CheckpointError::MissingHeartbeat)?;
-        let stopped_at = scan::modified_at(&heartbeat).saturating_add(HEARTBEAT_SLACK_NANOSECONDS);
+        let heartbeat = self.heartbeat_path(run).metadata().ok();
+        let stopped_at = heartbeat
+            .as_ref()
+            .map_or(i64::MAX, scan::modified_at)
+            .saturating_add(HEARTBEAT_SLACK_NANOSECONDS);
         if let Checkpoint::Paths(paths) = checkpoint {
             for (file, _) in paths {
                 log_path::to_real(self.work_dir, file).parent().map(atomic::remove_leftovers);
@@ -336,12 +338,14 @@ impl Tracker<'_> {
         let mut scan = None;
         if let Checkpoint::Tree(tree) = checkpoint {
             // The heartbeat file was created just before the call began to act.
-            let taken_at = scan::born_at(&heartbeat).filter(|born_at| *born_at <= stopped_at);
+            let taken_at =
+                heartbeat.as_ref().and_then(scan::born_at).filter(|born_at| *born_at <= stopped_at);
             let named = fs::read(self.heartbeat_path(run)).unwrap_or_default();
             let named = serde_json::from_slice(&named).unwrap_or_default();
             scan = Some(Scan { taken_at, named, ..self.read_tree(tree)? });
         }
         let mut changed = self.changes_since(checkpoint, scan.as_ref(), None)?;
+        changed.uncertain |= heartbeat.is_none();
         for change in std::mem::take(&mut changed.changes) {
             let real = log_path::to_real(self.work_dir, &change.path);
             if last_changed_at(&real).is_some_and(|time| time <= stopped_at) {
@@ -451,8 +455,9 @@ mod tests {
         let run = RunId::new("run");
         let checkpoint = Checkpoint::Tree(tracker.baseline(&Default::default()).unwrap());
         fixture.write("a", "edited");
-        let recovered = tracker.recover_call(&run, &checkpoint);
-        assert!(matches!(recovered, Err(CheckpointError::MissingHeartbeat(_))));
+        let recovered = tracker.recover_call(&run, &checkpoint).unwrap();
+        assert!(recovered.uncertain);
+        assert_eq!(paths(&recovered.changes), ["a"]);
 
         let heartbeat = open_marker(&tracker.heartbeat_path(&run)).unwrap();
         assert_eq!(paths(&tracker.recover_call(&run, &checkpoint).unwrap().changes), ["a"]);

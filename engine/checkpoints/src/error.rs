@@ -63,9 +63,6 @@ pub enum CheckpointError {
         /// Why it could not be read.
         source: io::Error,
     },
-    /// A call that a crash cut short left no heartbeat file.
-    #[error("it is not known when it stopped")]
-    MissingHeartbeat(#[source] io::Error),
     /// The changes belong to another working tree, such as the one that this was copied from.
     #[error("those changes were made in {}, and this is another workspace", workspace.display())]
     Elsewhere {

@@ -159,7 +159,7 @@ impl PackWriter {
         }
         file.persist(&path)?.unlock()?;
         if durable {
-            File::open(folder)?.sync_all()?;
+            praisonai_disk::sync_folder(folder)?;
         }
         Ok(Pack { path, rows: self.rows })
     }

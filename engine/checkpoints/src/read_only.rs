@@ -4,7 +4,7 @@
 //! restore short, its repetition finds that file and gives the modes back.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -87,7 +87,7 @@ impl<'a> UnlockedFolders<'a> {
         journal.write_all(format!("\n{line}").as_bytes())?;
         if self.store.durable {
             journal.sync_all()?;
-            File::open(&self.store.folder)?.sync_all()?;
+            praisonai_disk::sync_folder(&self.store.folder)?;
         }
         fs::set_permissions(folder, Permissions::from_mode(mode | OWNER_ALL))?;
         self.modes.insert(folder.to_owned(), mode);

@@ -22,7 +22,6 @@ pub mod files;
 mod git;
 mod git_folder;
 mod git_state;
-mod home;
 pub mod image;
 mod lazy_files;
 mod mentions;
@@ -41,12 +40,13 @@ mod temporary;
 mod testing;
 mod work_dir;
 
+pub use praisonai_disk::{create_private_dir, write_private};
+
 pub use self::access::{Access, Effect, PatchedPath};
 pub use self::attachment::{AttachmentError, attachment};
 pub use self::files::{FileError, read_at_most};
 pub use self::git::{Changes, CommitPlan, Git, GitError, LeftOut, Patch, StagedFile, Unread};
 pub use self::git_folder::{git_folder, read_git_file, shared_git_folder};
-pub use self::home::{KEYS_FOLDER, create_private_dir, write_private};
 pub use self::lazy_files::{Extent, LazyFiles};
 pub use self::mentions::{MentionWarning, Mentioned};
 pub use self::path::{PathError, ResolvedPath};
@@ -55,3 +55,6 @@ pub use self::project::{FolderProof, Project, is_project_id, path_id, project_of
 pub use self::running::{Running, ToolError, blocking, with_inline_blocking};
 pub use self::temporary::TemporaryFolder;
 pub use self::work_dir::{SharedWorkDir, WorkDir};
+
+/// The folder in the agent's home that holds the user's keys.
+pub const KEYS_FOLDER: &str = "keys";

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::access::Effect;
 use crate::files;
-use crate::home::{create_private_dir, write_private};
+use crate::{create_private_dir, write_private};
 
 /// Before the glob of a path, this makes `*` stop at a slash, as it does in git's pathspecs.
 pub const BY_SEGMENTS: &str = "(glob)";

@@ -6,9 +6,8 @@ mod crowd;
 mod damage;
 mod fuzz;
 mod kills;
+#[cfg(target_os = "linux")]
+mod power;
 mod surroundings;
 
-/// One seed for each round.
-fn seeds(rounds: u64) -> std::ops::Range<u64> {
-    0..rounds * std::env::var("PRAISONAI_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
-}
+use praisonai_fuzz::seeds;

@@ -1,12 +1,13 @@
 //! A folder on disk with `ID.redb` and `ID.lock` for each session, and the index in `index/`.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, File, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
+use praisonai_disk::{create_private_dir, sync_folder};
 use praisonai_state::{SessionId, Timestamp};
 use redb::backends::FileBackend;
 use redb::{Builder, ConcurrencyMode, DatabaseError};
@@ -110,7 +111,7 @@ impl StoreBackend for Disk {
         fill(&database)?;
         file.start_syncing().map_err(redb::StorageError::from)?;
         temporary.persist_noclobber(self.log_path(id)).map_err(|failed| failed.error)?;
-        File::open(&self.folder)?.sync_all()?;
+        sync_folder(&self.folder)?;
         Ok(Handle::Writable(Arc::new(database)))
     }
 
@@ -210,11 +211,6 @@ fn file_names(folder: &Path) -> io::Result<Vec<String>> {
         }
     }
     Ok(names)
-}
-
-/// Creates a folder, and any above it, that only the owner can enter.
-fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
 /// Opens a file, or creates one that only the owner can read.

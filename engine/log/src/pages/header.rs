@@ -105,10 +105,17 @@ impl Header {
         [self.slots[primary], self.slots[served]]
     }
 
+    /// The root pages of the last commit. After a power cut, the header can still name the commit
+    /// before it for readers, though that one's pages have been used again.
+    pub(crate) fn latest_roots(&self) -> Vec<Pointer> {
+        let [primary, _] = self.slots_in_use();
+        primary.into_iter().flat_map(Commit::roots).collect()
+    }
+
     /// The root pages that redb may go on to read.
     pub(crate) fn roots_in_use(&self) -> Vec<Pointer> {
-        let [primary, served] = self.slots_in_use();
-        let mut roots: Vec<_> = primary.into_iter().flat_map(Commit::roots).collect();
+        let [_, served] = self.slots_in_use();
+        let mut roots = self.latest_roots();
         if let Some(tables) = served.and_then(|commit| commit.tables)
             && !roots.contains(&tables)
         {

@@ -34,7 +34,7 @@ pub(crate) fn verify_header(file: &File) -> io::Result<Header> {
 
 /// Checks the header, the length and every page in use. Nobody may commit to the file meanwhile.
 pub(crate) fn verify(file: &File) -> io::Result<()> {
-    let mut pending = verify_header(file)?.roots_in_use();
+    let mut pending = verify_header(file)?.latest_roots();
     let length = file.metadata()?.len();
     let mut page = Vec::new();
     while let Some(pointer) = pending.pop() {

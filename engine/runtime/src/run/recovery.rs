@@ -36,10 +36,10 @@ impl Agent {
             .in_workspace(move |workspace| {
                 let checkpoint = Relocation::new(workspace, &made_in)?.checkpoint(&checkpoint);
                 let tracker = workspace.tracker()?;
-                let ran_for = tracker.last_heartbeat(&interrupted)?.since(began);
+                let ran_for = tracker.last_heartbeat(&interrupted).map(|last| last.since(began));
                 let mut found = tracker.recover_call(&interrupted, &checkpoint)?;
                 found.uncertain |=
-                    matches!(checkpoint, Checkpoint::Tree(_)) && ran_for > LONG_COMMAND;
+                    matches!(checkpoint, Checkpoint::Tree(_)) && ran_for > Some(LONG_COMMAND);
                 Ok(found)
             })
             .await

@@ -26,11 +26,11 @@ pub fn write(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
         return write_in_place(path, bytes, permissions);
     }
 
-    fs::create_dir_all(folder)?;
+    praisonai_disk::create_dir(folder, 0o777)?;
     let temporary = write_temporary(path, old.as_ref(), bytes, permissions)?;
     temporary.as_file().sync_data()?;
     temporary.persist(path)?;
-    Ok(())
+    praisonai_disk::sync_folder(folder)
 }
 
 /// Puts a new file under one name. A symbolic link there is replaced and not followed, and the other

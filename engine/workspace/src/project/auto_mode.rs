@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use super::{FolderProof, Project};
-use crate::home::write_private;
+use crate::write_private;
 
 const FILE: &str = "auto.json";
 

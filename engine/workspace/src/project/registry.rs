@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use super::fingerprint::{Fingerprint, Reach};
 use super::outline::Outline;
 use super::{is_project_id, path_id, short_hash};
-use crate::home::create_private_dir;
+use crate::{create_private_dir, write_private};
 
 /// A process that is suspended while it writes must not hold this one up for long.
 const LOCK_ATTEMPTS: u32 = 200;
@@ -214,7 +214,8 @@ impl Registry {
                 replace(&self.folder.join(key), new.id.as_bytes())?;
             }
         }
-        replace(&self.record_path(&new.id), &serde_json::to_vec(new)?)?;
+        // A torn record would keep its id from the very project that it was for.
+        write_private(&self.record_path(&new.id), &serde_json::to_vec(new)?)?;
         for key in old.map(Record::keys).unwrap_or_default() {
             if !keys.contains(&key) && self.id_under(&key).as_ref() == Some(&new.id) {
                 fs::remove_file(self.folder.join(key))?;
@@ -274,8 +275,8 @@ impl Registry {
     }
 }
 
-/// Replaces a private file atomically. It does not wait for the disk, since a key or a record that
-/// is lost is made again from the other.
+/// Replaces a private file atomically. It does not wait for the disk, since a key or a note that
+/// is lost is made again from its record.
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut temporary = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
     temporary.write_all(bytes)?;

@@ -8,7 +8,7 @@ use super::open::{has_files, release_departed};
 use super::outline::Outline;
 use super::registry::{Record, Registry};
 use super::{MEMORY_FILE, Project};
-use crate::home::write_private;
+use crate::write_private;
 
 impl Project {
     /// Records where the project is and what it looks like, so that it is known again after a move.

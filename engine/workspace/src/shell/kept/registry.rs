@@ -9,7 +9,7 @@ use praisonai_state::ui::TaskStatus;
 use serde::{Deserialize, Serialize};
 
 use super::{HOST_PATIENCE, Keeping};
-use crate::home::create_private_dir;
+use crate::create_private_dir;
 use crate::platform::ProcessGroup;
 
 /// A command that has ended by itself is listed for this long, so that its log can be read.
