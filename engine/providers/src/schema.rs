@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 const UNIONS: [&str; 3] = ["oneOf", "anyOf", "allOf"];
 /// No provider takes these at the top, beside the unions.
-const NOT_AT_THE_TOP: [&str; 7] = ["not", "enum", "const", "if", "then", "else", "$schema"];
+const NOT_AT_THE_TOP: [&str; 8] = ["$ref", "not", "enum", "const", "if", "then", "else", "$schema"];
 /// The keywords that hold a schema for each of several names.
 const SCHEMAS_BY_NAME: [&str; 4] = ["properties", "patternProperties", "$defs", "definitions"];
 /// The keywords that hold a schema, or a list of them.
@@ -87,10 +87,10 @@ pub(crate) fn fit(
     ToolSpec { name: tool.name.clone(), description, parameters }
 }
 
-/// What a schema's `$ref` points to, or else the schema itself.
+/// Where a schema's `$ref` leads in the end, or else the schema itself.
 fn referent<'a>(schema: &'a Value, whole: &'a Value) -> &'a Value {
-    let pointer = schema["$ref"].as_str().and_then(|reference| reference.strip_prefix('#'));
-    pointer.and_then(|pointer| whole.pointer(pointer)).unwrap_or(schema)
+    let follow = |schema: &&'a Value| whole.pointer(schema["$ref"].as_str()?.strip_prefix('#')?);
+    std::iter::successors(Some(schema), follow).take(DEEPEST).last().unwrap_or(schema)
 }
 
 /// Puts the properties of each branch of a union at the top. It gives what each choice required.
@@ -224,6 +224,8 @@ fn plain(schema: &Value, whole: &Value, depth: usize, parts_left: &mut usize) ->
 
 #[cfg(test)]
 mod tests {
+    use praisonai_fuzz::{damage, rounds};
+
     use super::*;
 
     fn fitted(parameters: Value, simplicity: Simplicity) -> ToolSpec {
@@ -282,5 +284,25 @@ mod tests {
                 .parameters;
         assert_eq!(plain["properties"]["left"]["properties"]["name"], json!({"type": "string"}));
         assert!(!plain.to_string().contains(['$', 'O']));
+    }
+
+    #[test]
+    fn fuzz_any_schema_becomes_an_object_with_properties_and_no_union_on_top() {
+        let good = json!({
+            "$ref": "#/$defs/a",
+            "$defs": {
+                "a": {"anyOf": [{"$ref": "#/$defs/b"}, {"properties": {"$odd": {"enum": [1, "a"]}}}]},
+                "b": {"required": ["x"], "properties": {"x": {"type": ["array", "null"], "items": {"$ref": "#/$defs/b"}}}},
+            },
+        });
+        for mut random in rounds(2000) {
+            let mut schema = good.clone();
+            (0..random.usize(1..4)).for_each(|_| damage(&mut random, &mut schema));
+            for simplicity in [Simplicity::Whole, Simplicity::Plain, Simplicity::InWords] {
+                let sent = fitted(schema.clone(), simplicity).parameters;
+                assert!(sent["type"] == "object" && sent["properties"].is_object(), "{schema}");
+                assert!(sent.get("anyOf").or(sent.get("$ref")).is_none(), "{schema}");
+            }
+        }
     }
 }

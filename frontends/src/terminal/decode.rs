@@ -160,6 +160,8 @@ fn background(answer: &str) -> Option<Input> {
 
 #[cfg(test)]
 mod tests {
+    use praisonai_fuzz::{babble, rounds};
+
     use super::*;
 
     #[test]
@@ -192,5 +194,20 @@ mod tests {
             }
         }
         assert_eq!(first(b"\xffa"), Some((None, 1)));
+    }
+
+    #[test]
+    fn fuzz_every_byte_is_taken_once_and_nothing_waits_for_ever() {
+        let pieces = "\x1b¦\x1b[¦\x1b]¦\x1bO¦\x1b[<¦11;rgb:¦ffff/¦é¦;¦:¦0¦1¦13¦99999999999¦55296¦u¦~¦M¦R¦A¦\x07¦\\¦\r";
+        for mut random in rounds(10_000) {
+            let mut bytes = babble(&mut random, pieces, 10).into_bytes();
+            bytes.insert(random.usize(..=bytes.len()), random.u8(..));
+            let mut rest = bytes.as_slice();
+            while !rest.is_empty() {
+                let (_, length) = first(rest).unwrap_or_else(|| unfinished(rest));
+                assert!((1..=rest.len()).contains(&length), "{bytes:?}");
+                rest = &rest[length..];
+            }
+        }
     }
 }

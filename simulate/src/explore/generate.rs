@@ -43,9 +43,26 @@ const LINES: &[&str] = &[
     "/new",
     "/continue",
     "/context",
+    "/context",
+    "/drop 1",
+    "/drop 1 2",
+    "/rewind 1",
+    "/rewind 2 --files",
+    "/rewind 2 --chat",
+    "/mode accept-edits",
+    "/mode prompt",
+    "/mode reject",
+    "/effort low",
+    "/tasks",
+    "/hooks",
     "/steer go left",
     "/nonsense",
 ];
+/// The events that a script may have a hook for.
+const HOOK_EVENTS: &[&str] =
+    &["PreToolUse", "PermissionRequest", "PostToolUse", "UserPromptSubmit", "Stop", "SubagentStop"];
+/// More runs of one hook than any script can bring about.
+const HOOK_RUNS: usize = 100;
 
 fn pick<T: Copy>(random: &mut Rng, among: &[T]) -> T {
     among[random.usize(..among.len())]
@@ -61,7 +78,13 @@ pub(super) fn script(seed: u64) -> Value {
     let random = &mut Rng::with_seed(seed);
     let steps: Vec<_> = (0..random.usize(5..35)).map(|number| step(random, number)).collect();
     let replies: Vec<_> = (0..random.usize(3..15)).map(|number| reply(random, number)).collect();
+    let events: Vec<_> = HOOK_EVENTS.iter().filter(|_| one_in(random, 8)).collect();
+    let hook = json!([{"hooks": [{"command": "guard"}]}]);
+    let hooks: Value = events.iter().map(|event| (**event, hook.clone())).collect();
+    let runs = events.iter().cycle().take(events.len() * HOOK_RUNS);
     json!({
+        "config": {"hooks": hooks},
+        "hooks": runs.map(|event| hook_run(random, event)).collect::<Value>(),
         "session_id": format!("explore-{seed}"),
         "invariants": true,
         "approval": pick(random, MODES),
@@ -75,6 +98,19 @@ pub(super) fn script(seed: u64) -> Value {
         },
         "steps": steps,
     })
+}
+
+/// No hook allows a call, so the invariants still know what may run.
+fn hook_run(random: &mut Rng, event: &str) -> Value {
+    let (exit_code, stdout) = match random.u8(..16) {
+        0 | 1 => (2, ""),
+        2 => (1, ""),
+        3 => (0, r#"{"continue": false}"#),
+        4 => (0, r#"{"hookSpecificOutput": {"permissionDecision": "ask"}}"#),
+        5 => (0, r#"{"hookSpecificOutput": {"additionalContext": "Mind the gap."}}"#),
+        _ => (0, ""),
+    };
+    json!({"event": event, "command": "guard", "exit_code": exit_code, "stdout": stdout})
 }
 
 /// The ranges give each action's chance, in per cent.
@@ -103,6 +139,14 @@ fn reply(random: &mut Rng, number: usize) -> Value {
     if random.u8(..5) < 3 {
         reply["tool_calls"] = (0..random.usize(1..4)).map(|_| call(random, number)).collect();
     }
+    if one_in(random, 12) {
+        // Agents that are called in one step run side by side.
+        reply["tool_calls"] = ["code", "review", "code"]
+            .map(
+                |agent| json!({"name": "delegate", "arguments": {"agent": agent, "task": "Do it"}}),
+            )
+            .into();
+    }
     if one_in(random, 5) {
         reply["fault"] = pick(random, FAULTS).into();
     }
@@ -115,7 +159,7 @@ fn reply(random: &mut Rng, number: usize) -> Value {
 
 fn call(random: &mut Rng, number: usize) -> Value {
     let path = pick(random, FILES);
-    let (name, arguments) = match random.u8(..13) {
+    let (name, arguments) = match random.u8(..16) {
         0..4 => ("write_file", json!({"path": path, "content": format!("one\nagent {number}\n")})),
         4 => (
             "acp_edit_file",
@@ -130,6 +174,17 @@ fn call(random: &mut Rng, number: usize) -> Value {
             "delegate",
             json!({"agent": pick(random, &["code", "review"]), "task": "Do it", "background": random.bool()}),
         ),
+        11 => ("execute_command", json!({"command": "slow", "background": true})),
+        12 => (
+            "task_output",
+            json!({"id": format!("run-{}", random.u8(1..6)), "wait": 1, "cancel": one_in(random, 3)}),
+        ),
+        13 => {
+            let patch = format!(
+                "*** Begin Patch\n*** Update File: a.txt\n one\n+patch {number}\n*** Add File: p{number}.txt\n+new\n*** End Patch"
+            );
+            ("execute_command", json!({"command": format!("apply_patch <<'END'\n{patch}\nEND")}))
+        }
         _ => ("execute_command", json!({"command": pick(random, &["quick", "slow", "ls"])})),
     };
     // Some servers give every call the same id.

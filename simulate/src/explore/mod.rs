@@ -11,7 +11,7 @@ use crate::runner::{Options, simulate};
 use crate::script::Script;
 
 /// The lists of a script from which items are removed, as JSON pointers.
-const SHRINKABLE: [&str; 2] = ["/steps", "/mock/replies"];
+const SHRINKABLE: [&str; 3] = ["/steps", "/mock/replies", "/hooks"];
 /// How many neighbouring items each pass removes at once. The last size comes twice, because one
 /// removal often makes another possible.
 const CHUNK_SIZES: [usize; 7] = [32, 16, 8, 4, 2, 1, 1];

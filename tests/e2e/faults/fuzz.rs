@@ -1,5 +1,6 @@
 //! The parsers, fed with random text and with damaged copies of good input. Each has an oracle.
 
+mod interfaces;
 mod shell;
 
 use std::sync::Arc;
@@ -7,6 +8,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use praisonai::{Builder, CheckpointStorage, Confinement, LoadedConfig, Settings};
 use praisonai_frontends::view;
+use praisonai_fuzz::{babble, damage};
 use praisonai_log::Memory;
 use praisonai_providers::Request;
 use praisonai_state::{Attachment, EventKind};
@@ -18,54 +20,6 @@ use super::seeds;
 use crate::streams::outcome;
 use crate::support::rig::{Rig, effects, mock};
 use crate::support::*;
-
-/// Up to `most` of these pieces, which are parted by `¦`.
-fn babble(random: &mut Rng, pieces: &str, most: usize) -> String {
-    let pieces: Vec<_> = pieces.split('¦').collect();
-    (0..random.usize(..=most)).map(|_| pieces[random.usize(..pieces.len())]).collect()
-}
-
-/// Replaces, repeats or removes one value somewhere inside.
-fn damage(random: &mut Rng, value: &mut Value) {
-    let odd = json!([
-        null,
-        true,
-        -1,
-        0,
-        1,
-        1e300,
-        u64::MAX,
-        "",
-        " ",
-        "é\0",
-        "{",
-        "user",
-        "tool",
-        "assistant",
-        [],
-        [null],
-        {}
-    ]);
-    match value {
-        Value::Array(items) if !items.is_empty() && random.u8(..10) > 0 => {
-            let (index, other) = (random.usize(..items.len()), random.usize(..items.len()));
-            match random.u8(..6) {
-                0 => drop(items.remove(index)),
-                1 => items.insert(other, items[index].clone()),
-                _ => damage(random, &mut items[index]),
-            }
-        }
-        Value::Object(fields) if !fields.is_empty() && random.u8(..10) > 0 => {
-            let key = random.choice(fields.keys()).unwrap().clone();
-            if random.u8(..6) == 0 {
-                drop(fields.remove(&key));
-            } else {
-                damage(random, &mut fields[&key]);
-            }
-        }
-        _ => *value = random.choice(odd.as_array().unwrap()).unwrap().clone(),
-    }
-}
 
 fn open(sandbox: &Sandbox) -> Workspace {
     Workspace::open(&sandbox.work, Arc::new(SystemShell::new([]))).unwrap()

@@ -145,6 +145,8 @@ fn path_glob(written: &str, action: Verdict, anchors: Anchors<'_>) -> Result<Str
 
 #[cfg(test)]
 mod tests {
+    use praisonai_fuzz::{babble, rounds};
+
     use super::*;
 
     fn translated(written: &str, action: Verdict) -> Result<String, Untranslated> {
@@ -189,6 +191,27 @@ mod tests {
             ("*", Verdict::Allow, Untranslated::GrantsNothing),
         ] {
             assert_eq!(translated(written, action), Err(expected), "{written}");
+        }
+    }
+
+    #[test]
+    fn fuzz_a_rule_for_one_tool_never_grants_another() {
+        for mut random in rounds(5000) {
+            let inside =
+                babble(&mut random, "*¦**¦/¦//¦./¦../¦~¦:¦:*¦(¦)¦[¦]¦{¦,¦\\¦!¦ ¦é¦a¦domain:", 6);
+            for (tool, ours) in [
+                ("Bash", "command:"),
+                ("Read", "read:"),
+                ("Edit", "write:"),
+                ("WebFetch", "web_fetch:"),
+            ] {
+                let written = format!("{tool}(x{inside})");
+                let patterns = translated(&written, Verdict::Allow).unwrap_or(ours.to_owned());
+                assert!(
+                    patterns.split(" | ").all(|it| it.starts_with(ours)),
+                    "{written}: {patterns}"
+                );
+            }
         }
     }
 }

@@ -26,16 +26,20 @@ pub(super) fn split(body: Body) -> Frames {
         while buffer.len() >= PRELUDE_BYTES {
             let length = (&buffer[..]).get_u32() as usize;
             if length > MAX_REPLY_BYTES {
-                return Err(too_large());
+                frames.push(Err(too_large()));
+                break;
             }
             if buffer.len() < length {
                 break;
             }
             let broken =
                 || ProviderError::transient("The stream is broken: a message cannot be read.");
-            frames.push(Ok(frame_in(&buffer.split_to(length)).ok_or_else(broken)?));
+            frames.push(frame_in(&buffer.split_to(length)).ok_or_else(broken));
+            if frames.last().is_some_and(Result::is_err) {
+                break;
+            }
         }
-        Ok(stream::iter(frames))
+        Ok::<_, ProviderError>(stream::iter(frames))
     });
     frames_by_chunk.try_flatten().boxed()
 }
@@ -66,6 +70,51 @@ fn header<'a>(mut headers: &'a [u8], wanted: &str) -> Option<&'a str> {
         let value = headers.split_off(..usize::from(length))?;
         if name == wanted.as_bytes() {
             return str::from_utf8(value).ok();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use praisonai_fuzz::rounds;
+
+    use super::*;
+
+    fn message(headers: &[u8], payload: &str) -> Vec<u8> {
+        let length = PRELUDE_BYTES + headers.len() + payload.len() + CHECKSUM_BYTES;
+        let [length, headers_length] = [length, headers.len()].map(|it| (it as u32).to_be_bytes());
+        [&length, &headers_length, &[0; 4], headers, payload.as_bytes(), &[0; 4]].concat()
+    }
+
+    /// The frames before the first error, and whether there was one.
+    fn frames(bytes: &[u8], piece: usize) -> (Vec<String>, bool) {
+        use futures_util::FutureExt;
+        let pieces: Vec<_> = bytes.chunks(piece).map(|it| Ok(it.to_vec().into())).collect();
+        let mut all = split(stream::iter(pieces).boxed());
+        let mut frames = Vec::new();
+        while let Some(frame) = all.next().now_or_never().unwrap() {
+            let Ok(frame) = frame else { return (frames, true) };
+            frames.push(frame);
+        }
+        (frames, false)
+    }
+
+    #[test]
+    fn fuzz_a_damaged_stream_gives_one_outcome_however_it_is_cut() {
+        let chunk = message(b"\x01a\x07\0\x01b", r#"{"bytes": "e30="}"#);
+        let exception = message(b"\x0f:exception-type\x07\0\x01x", r#"{"message": "no"}"#);
+        let good = [&chunk[..], &chunk, &exception].concat();
+        assert_eq!(frames(&good, 1).0[..2], ["{}", "{}"]);
+        for mut random in rounds(3000) {
+            let mut bytes = good.clone();
+            for _ in 0..random.usize(1..4) {
+                bytes[random.usize(..good.len())] = if random.bool() { 0 } else { random.u8(..) };
+            }
+            assert_eq!(
+                frames(&bytes, random.usize(1..20)),
+                frames(&bytes, usize::MAX),
+                "{bytes:?}"
+            );
         }
     }
 }

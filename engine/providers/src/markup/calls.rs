@@ -152,3 +152,26 @@ fn argument(tool: &ToolSpec, name: &str, text: &str) -> Value {
     let typed = if is_text { None } else { serde_json::from_str(text).ok() };
     typed.unwrap_or_else(|| text.into())
 }
+
+#[cfg(test)]
+mod tests {
+    use praisonai_fuzz::{babble, rounds};
+
+    use super::*;
+
+    #[test]
+    fn fuzz_only_an_offered_tool_is_called() {
+        let parameters = serde_json::json!({"properties": {"n": {"type": "integer"}}});
+        let tools = [ToolSpec { name: "look".into(), description: String::new(), parameters }];
+        let pieces = r#"<tool_call>¦</tool_call>¦<function=look>¦<function=rm>¦</function>¦<parameter=n>¦</parameter>¦{"name":"look","arguments":{}}¦{"name":"rm","arguments":{}}¦[TOOL_CALLS]¦[ARGS]¦look¦rm¦{}¦[¦]¦```¦json¦é¦ "#;
+        let mut found = 0;
+        for mut random in rounds(10_000) {
+            let text = babble(&mut random, pieces, 6);
+            let is_held = may_begin(&text);
+            let Some(calls) = read(&text, &tools) else { continue };
+            assert!(calls.iter().all(|call| call.name == "look"), "{text}");
+            found += usize::from(is_held);
+        }
+        assert!(found > 50, "{found}");
+    }
+}

@@ -150,3 +150,50 @@ impl ThinkFilter {
         start
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use praisonai_fuzz::{babble, rounds};
+
+    use super::*;
+
+    /// The answer and the thought.
+    fn parted<'a>(chunks: impl Iterator<Item = &'a str>, begins_in_thought: bool) -> [String; 2] {
+        let mut filter = ThinkFilter::new(begins_in_thought);
+        let mut pieces: Vec<_> = chunks.flat_map(|chunk| filter.push(chunk)).collect();
+        pieces.extend(filter.finish());
+        let mut parts = [String::new(), String::new()];
+        for piece in pieces {
+            match piece {
+                Delta::Text(text) => parts[0] += &text,
+                Delta::Reasoning(text) => parts[1] += &text,
+                _ => panic!("the filter gives only words"),
+            }
+        }
+        parts
+    }
+
+    #[test]
+    fn fuzz_no_word_is_lost_and_chunks_make_no_difference() {
+        for mut random in rounds(5000) {
+            let text =
+                babble(&mut random, "<think>¦</think>¦<¦</¦<thi¦\n¦\n¦ ¦```¦~~~¦`¦{¦wörd¦wörd", 12);
+            let begins_in_thought = random.bool();
+            let whole = parted([text.as_str()].into_iter(), begins_in_thought);
+            assert_eq!(
+                whole.concat().matches("wörd").count(),
+                text.matches("wörd").count(),
+                "{text:?}"
+            );
+            // Text that has been shown stays text, even if a lone closing tag comes after it.
+            if !begins_in_thought && text.contains(CLOSE) && !text.starts_with(OPEN) {
+                continue;
+            }
+            assert_eq!(
+                parted(text.split_inclusive(|_| true), begins_in_thought),
+                whole,
+                "{text:?}"
+            );
+        }
+    }
+}

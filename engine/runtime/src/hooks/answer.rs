@@ -158,6 +158,8 @@ fn result_text(response: &Value) -> String {
 
 #[cfg(test)]
 mod tests {
+    use praisonai_fuzz::{damage, rounds};
+
     use HookDecision::{Allow, Ask, Block, Stop};
     use HookEvent::{PermissionRequest, PreToolUse, SessionStart};
 
@@ -201,5 +203,22 @@ mod tests {
     fn plain_text_is_context_only_at_a_start_and_for_a_prompt() {
         assert_eq!(answer(SessionStart, 0, "plain\n").context, ["plain"]);
         assert!(answer(PreToolUse, 0, "plain").context.is_empty());
+    }
+
+    #[test]
+    fn fuzz_two_always_blocks_and_only_the_word_allows() {
+        let good = serde_json::json!({
+            "continue": true,
+            "decision": "block",
+            "hookSpecificOutput": {"permissionDecision": "allow", "updatedInput": {}, "updatedToolOutput": [{"text": "a"}]},
+        });
+        for mut random in rounds(3000) {
+            let mut json = good.clone();
+            (0..random.usize(1..4)).for_each(|_| damage(&mut random, &mut json));
+            let stdout = json.to_string();
+            assert!(answer(PreToolUse, 2, &stdout).objects(), "{stdout}");
+            let is_allowed = answer(PreToolUse, 0, &stdout).decision == Some(Allow);
+            assert!(!is_allowed || stdout.contains("allow"), "{stdout}");
+        }
     }
 }

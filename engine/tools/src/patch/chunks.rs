@@ -150,6 +150,8 @@ fn below(headings: &[String], lines: &[&str], mut position: usize) -> Option<usi
 
 #[cfg(test)]
 mod tests {
+    use praisonai_fuzz::{babble, rounds};
+
     use super::super::parse::{Section, parse};
     use super::*;
 
@@ -181,5 +183,27 @@ mod tests {
         ] {
             assert_eq!(patched(text, chunks).as_deref(), expected, "{chunks}");
         }
+    }
+
+    #[test]
+    fn fuzz_a_patch_adds_only_its_own_lines_and_keeps_those_that_it_does_not_name() {
+        let lines = "a\n¦b\n¦  a\n¦\n¦é \n¦kept\n";
+        let changes = " a\n¦ b\n¦-a\n¦-b\n¦-é\n¦+new\n¦+\n¦\n¦@@\n¦@@ a\n¦@@ -99999999999999999999,1\n¦@@ -2 @@ é\n¦*** End of File\n¦é\n¦*** Move to: g\n";
+        let mut applied = 0;
+        for mut random in rounds(3000) {
+            let (text, body) = (babble(&mut random, lines, 10), babble(&mut random, changes, 6));
+            let patch = format!("*** Begin Patch\n*** Update File: f\n{body}*** End Patch");
+            let Ok(sections) = parse(&patch) else { continue };
+            let [Section::Update { chunks, .. }] = sections.as_slice() else { panic!("{patch}") };
+            let Ok(result) = apply(&text, chunks, &mut Vec::new()) else { continue };
+            assert_eq!(
+                result.matches("kept").count(),
+                text.matches("kept").count(),
+                "{text}{patch}"
+            );
+            assert_eq!(result.matches("new").count(), body.matches("new").count(), "{text}{patch}");
+            applied += 1;
+        }
+        assert!(applied > 300, "{applied}");
     }
 }

@@ -244,6 +244,8 @@ fn is_list_number(marker: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use praisonai_fuzz::{babble, rounds};
+
     use super::*;
     use crate::view::line::plain_text;
 
@@ -316,5 +318,19 @@ mod tests {
         assert_eq!(rendered("| a\n| b"), ["| a", "| b"]);
         assert_eq!(rendered("a | b\n-|-\n1 | 2"), ["a  b", "─  ─", "1  2"]);
         assert_eq!(rendered("- a | b\n\n    **c**"), ["• a | b", "", "    c"]);
+    }
+
+    #[test]
+    fn fuzz_no_word_is_lost_and_no_control_code_is_drawn() {
+        let pieces = "\n¦\n¦ ¦    ¦\t¦|¦|---|¦- ¦1. ¦> ¦# ¦*¦**¦_¦`¦~~¦\\¦日本¦\x1b¦ж¦ж¦ж";
+        for mut random in rounds(3000) {
+            let source = babble(&mut random, pieces, 30).replace("```", "`").replace("~~~", "~");
+            let drawn = rendered(&source).join("\n");
+            assert!(
+                drawn.matches('ж').count() >= source.matches('ж').count(),
+                "{source:?}\n{drawn}"
+            );
+            assert!(!drawn.contains('\x1b'), "{source:?}");
+        }
     }
 }
