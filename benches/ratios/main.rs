@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout)]
 
 mod engine;
+mod long;
 mod peers;
 mod protocols;
 mod sandbox;
@@ -37,6 +38,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("mutate", scripts::mutate),
     ("resume", sessions::resume),
     ("growth", sessions::growth),
+    ("long", long::session),
     ("listing", sessions::listing),
     ("trace", sessions::trace),
     ("story", trace::growth),

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 use std::time::Duration;
@@ -162,6 +163,7 @@ struct Record {
     /// How requests broke the rules of their format.
     flaws: Mutex<Vec<String>>,
     handshakes: Mutex<Vec<rustls::NamedGroup>>,
+    is_lenient: AtomicBool,
 }
 
 pub struct Server {
@@ -203,6 +205,17 @@ impl Server {
         answer: impl Fn(usize, &Request) -> Response + Send + Sync + 'static,
     ) -> Self {
         Self::listening(Some(identity.config.clone()), answer)
+    }
+
+    /// A secure one that neither checks nor keeps requests, since that would add to what is timed.
+    #[allow(dead_code, reason = "for the benchmarks")]
+    pub fn lenient(
+        identity: &Identity,
+        answer: impl Fn(usize, &Request) -> Response + Send + Sync + 'static,
+    ) -> Self {
+        let server = Self::secure(identity, answer);
+        server.record.is_lenient.store(true, Ordering::Relaxed);
+        server
     }
 
     /// The key exchange of each handshake so far.
@@ -298,6 +311,14 @@ fn serve(
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
     let raw = String::from_utf8(body).unwrap();
+    if record.is_lenient.load(Ordering::Relaxed) {
+        return send(
+            stream,
+            answer(0, &Request { head, raw, body: Value::Null }),
+            may_keep,
+            record,
+        );
+    }
     let request = Request { head, body: serde_json::from_str(&raw).unwrap_or_default(), raw };
     if ["/models ", "/models?", "/api/tags ", "/api/show ", "/api/ps "]
         .iter()
@@ -323,6 +344,15 @@ fn serve(
         Some((status, message)) => Response::refusal(status, &message),
         None => answer(index, &request),
     };
+    send(stream, response, may_keep, record)
+}
+
+fn send(
+    stream: &mut impl Write,
+    response: Response,
+    may_keep: bool,
+    record: &Record,
+) -> std::io::Result<bool> {
     let is_kept = may_keep && response.head.contains("chunked");
     stream.write_all(
         format!("{}{}\r\n", response.head, if is_kept { "" } else { "Connection: close\r\n" })
