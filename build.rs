@@ -23,14 +23,14 @@ fn linker_takes(flag: &str) -> Option<bool> {
     std::fs::write(&source, "fn main() {}").ok()?;
     let mut rustc = Command::new(var("RUSTC").ok()?);
     rustc.arg(&source).arg("-o").arg(source.with_extension("")).arg(format!("-Clink-arg={flag}"));
-    rustc.args(var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     rustc.args(var("CARGO_ENCODED_RUSTFLAGS").ok()?.split_terminator('\x1f'));
     Some(rustc.output().ok()?.status.success())
 }
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    if var("HOST") != var("TARGET") {
+    // Another linker, such as zig, is there to build for another system than this one.
+    if var("HOST") != var("TARGET") || var("RUSTC_LINKER").is_ok() {
         return;
     }
     if glibc() >= Some(FIRST_GLIBC_TO_READ_THEM) {

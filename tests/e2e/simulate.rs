@@ -202,3 +202,11 @@ steps: [{{action: submit, args: {{content: go}}}}, {answer}{{action: wait, expec
     simulate(&script("unasked_reads: true\napproval: plan", ""), &["--assert"]).ok();
     assert_eq!(simulate(&script("approval: plan", ""), &["--assert"]).code, 1);
 }
+
+#[test]
+fn the_demo_needs_no_file_and_no_key() {
+    let sandbox = Sandbox::new();
+    let script = fixture("scripts/demo.yaml");
+    let from_file = sandbox.run(&["tui", "simulate", script.to_str().unwrap(), "--assert"]).ok();
+    assert_eq!(sandbox.run(&["tui", "simulate", "--demo"]).ok().stdout, from_file.stdout);
+}

@@ -24,11 +24,16 @@ use crate::cli::console;
 use crate::cli::flags::Flags;
 use crate::cli::matrix::{self, Matrix};
 
+const DEMO: &str = include_str!("../../../fixtures/scripts/demo.yaml");
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Scripts, or folders of them
-    #[arg(required = true, value_name = "SCRIPT")]
+    #[arg(required_unless_present = "demo", value_name = "SCRIPT")]
     scripts: Vec<PathBuf>,
+    /// Run the built-in script, in which the agent fixes a bug. Implies --assert
+    #[arg(long, conflicts_with_all = ["scripts", "shard", "real_llm"])]
+    demo: bool,
     /// Write the results as JUnit XML. Implies --assert
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -83,7 +88,7 @@ pub fn run(arguments: &Arguments, flags: &Flags, environment: &Environment) -> E
 impl Arguments {
     /// One script is shown event by event, and a suite with a line for each script.
     fn is_one_script(&self) -> bool {
-        matches!(self.scripts.as_slice(), [path] if !path.is_dir())
+        self.demo || matches!(self.scripts.as_slice(), [path] if !path.is_dir())
     }
 }
 
@@ -121,6 +126,7 @@ impl<'a> Runner<'a> {
         );
         let options = Options {
             assert: arguments.assert
+                || arguments.demo
                 || arguments.update
                 || arguments.junit.is_some()
                 || matrix.table_flag().is_some(),
@@ -141,7 +147,11 @@ impl<'a> Runner<'a> {
 
     /// Also gives whether all was run that should have been.
     fn run_all(&self) -> anyhow::Result<(Vec<Test>, bool)> {
-        let scripts = suite::scripts(&self.arguments.scripts, self.arguments.shard)?;
+        let scripts = if self.arguments.demo {
+            vec![PathBuf::from("demo")]
+        } else {
+            suite::scripts(&self.arguments.scripts, self.arguments.shard)?
+        };
         let (tests, is_whole) = match &self.options.provider {
             Some(provider) if self.matrix.table_flag().is_some() => {
                 self.run_matrix(&scripts, provider)?
@@ -280,7 +290,9 @@ impl<'a> Runner<'a> {
         path: &Path,
         observer: &mut dyn FnMut(Observation<'_>),
     ) -> anyhow::Result<Outcome> {
-        let outcome = simulate(&Script::load(path)?, &self.options, observer)?;
+        let script =
+            if self.arguments.demo { Script::parse("demo", DEMO)? } else { Script::load(path)? };
+        let outcome = simulate(&script, &self.options, observer)?;
         for warning in &outcome.warnings {
             console::warn(format!("{}: {warning}", path.display()));
         }
