@@ -1,4 +1,4 @@
-//! Asks the linker for a smaller binary, as far as this machine's linker and C library allow.
+//! Asks the linker for a smaller binary that starts sooner, as far as it and the C library allow.
 #![allow(clippy::print_stdout, reason = "cargo takes its orders from stdout")]
 
 use std::env::var;
@@ -10,6 +10,8 @@ const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
 const FIRST_GLIBC_TO_READ_THEM: (u32, u32) = (2, 36);
 /// Keeps one copy of functions whose code is the same. GNU ld does not know this flag.
 const FOLD_FUNCTIONS: &str = "-Wl,--icf=all";
+/// How the names of the functions that a start runs begin. `scripts/startup_functions.py` writes it.
+const STARTUP_FUNCTIONS: &str = include_str!("startup-functions.txt");
 
 fn glibc() -> Option<(u32, u32)> {
     let output = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout;
@@ -23,20 +25,37 @@ fn linker_takes(flag: &str) -> Option<bool> {
     std::fs::write(&source, "fn main() {}").ok()?;
     let mut rustc = Command::new(var("RUSTC").ok()?);
     rustc.arg(&source).arg("-o").arg(source.with_extension("")).arg(format!("-Clink-arg={flag}"));
+    rustc.args(var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     rustc.args(var("CARGO_ENCODED_RUSTFLAGS").ok()?.split_terminator('\x1f'));
     Some(rustc.output().ok()?.status.success())
 }
 
+/// Writes a linker script that puts those functions side by side, and gives the flag that names it.
+fn gather_startup_functions() -> Option<String> {
+    let patterns = |start| format!(".text.{start}* .text.unlikely.{start}*\n");
+    let group =
+        |starts: &'static str| format!("*({})", starts.lines().map(patterns).collect::<String>());
+    let sections: String = STARTUP_FUNCTIONS.split("\n\n").map(group).collect();
+    let script = Path::new(&var("OUT_DIR").ok()?).join("startup.ld");
+    let text = format!("SECTIONS {{ .text.startup : {{ {sections} }} }} INSERT BEFORE .text;");
+    std::fs::write(&script, text).ok()?;
+    Some(format!("-Wl,-T,{}", script.to_str()?))
+}
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    // Another linker, such as zig, is there to build for another system than this one.
-    if var("HOST") != var("TARGET") || var("RUSTC_LINKER").is_ok() {
+    if var("HOST") != var("TARGET") {
         return;
     }
-    if glibc() >= Some(FIRST_GLIBC_TO_READ_THEM) {
+    // Another linker, such as zig, is there to build for another C library than this machine's.
+    if var("RUSTC_LINKER").is_err() && glibc() >= Some(FIRST_GLIBC_TO_READ_THEM) {
         println!("cargo::rustc-link-arg-bins={PACK_RELOCATIONS}");
     }
-    if var("PROFILE").as_deref() == Ok("release") && linker_takes(FOLD_FUNCTIONS) == Some(true) {
-        println!("cargo::rustc-link-arg-bins={FOLD_FUNCTIONS}");
+    if var("PROFILE").as_deref() == Ok("release") {
+        for flag in gather_startup_functions().into_iter().chain([FOLD_FUNCTIONS.to_owned()]) {
+            if linker_takes(&flag) == Some(true) {
+                println!("cargo::rustc-link-arg-bins={flag}");
+            }
+        }
     }
 }

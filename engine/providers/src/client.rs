@@ -176,7 +176,7 @@ fn body_of(response: Response) -> Body {
     let cut_off = |error: reqwest::Error| {
         ProviderError::transient(format!("The reply was cut off: {}.", root_cause(&error)))
     };
-    response.bytes_stream().map_err(cut_off).boxed()
+    frames::batch::in_batches(response.bytes_stream().map_err(cut_off).boxed())
 }
 
 /// For a response whose status is not a success.

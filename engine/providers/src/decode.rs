@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
 use std::time::Duration;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use praisonai_state::MAX_CALLS;
 use tracing::debug;
 
@@ -69,7 +69,7 @@ impl ReplyReader {
             let Some(frame) = self.frame_or_sign_of_life().await else {
                 return Some(Ok(Delta::Alive));
             };
-            self.read_frames(frame).await;
+            self.read_frames(frame);
         }
     }
 
@@ -83,31 +83,15 @@ impl ReplyReader {
     }
 
     /// Reads one frame, and those that have arrived with it.
-    async fn read_frames(&mut self, first: NextFrame) {
+    fn read_frames(&mut self, first: NextFrame) {
         self.handle(first);
         for _ in 0..FRAMES_PER_DELTA {
             if matches!(self.state, ReaderState::Ended(_)) {
                 break;
             }
-            let Poll::Ready(frame) = self.waiting_frame().await else { break };
+            let Some(frame) = self.frames.next().now_or_never() else { break };
             self.handle(frame);
         }
-    }
-
-    /// The next frame, if it has already been read from the socket. The connection's task hands
-    /// over one HTTP chunk each time it runs, so it gets to run once before the answer is no.
-    async fn waiting_frame(&mut self) -> Poll<NextFrame> {
-        let mut has_yielded = false;
-        poll_fn(|context| {
-            let frame = self.frames.poll_next_unpin(context);
-            if frame.is_ready() || has_yielded {
-                return Poll::Ready(frame);
-            }
-            has_yielded = true;
-            context.waker().wake_by_ref();
-            Poll::Pending
-        })
-        .await
     }
 
     fn handle(&mut self, frame: NextFrame) {

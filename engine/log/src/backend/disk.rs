@@ -22,7 +22,7 @@ use crate::log::Handle;
 use crate::pages;
 
 /// redb's own default is 1 GiB.
-const CACHE_BYTES: usize = 8 << 20;
+const CACHE_BYTES: usize = 2 << 20;
 
 pub(crate) struct Disk {
     folder: PathBuf,

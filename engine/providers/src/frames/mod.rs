@@ -1,6 +1,7 @@
 //! Cuts a response body into frames, each of which is one JSON text.
 
 mod aws;
+pub(crate) mod batch;
 
 use std::error::Error;
 use std::sync::Arc;

@@ -9,12 +9,12 @@
 
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "Seatbelt cannot ask the profile"))]
 mod changing;
-#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "Seatbelt cannot ask the profile"))]
 mod explain;
 #[cfg(target_os = "linux")]
 mod git_attributes;
 #[cfg(target_os = "linux")]
 mod git_calls;
+#[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "Seatbelt cannot ask the profile"))]
 mod git_config;
 #[cfg(target_os = "linux")]
 mod linux;
