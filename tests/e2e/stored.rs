@@ -162,8 +162,14 @@ async fn this_build_writes_a_home_that_tells_the_same_story() {
     let rule = Rule { pattern: SAVED_RULE.to_owned(), action: Verdict::Allow };
     effects.workspace.rules.add(rule).unwrap();
 
-    let rig =
-        Rig::start(Settings { approval: ApprovalMode::Bypass, ..Settings::default() }, effects);
+    let rig = Rig::start(
+        Settings {
+            model: "gpt-4o-mini".to_owned(),
+            approval: ApprovalMode::Bypass,
+            ..Settings::default()
+        },
+        effects,
+    );
     let story = [
         "Write the notes",
         "Tidy the folder",

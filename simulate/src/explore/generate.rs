@@ -76,7 +76,11 @@ fn one_in(random: &mut Rng, odds: u8) -> bool {
 /// The script of a seed, as JSON.
 pub(super) fn script(seed: u64) -> Value {
     let random = &mut Rng::with_seed(seed);
-    let steps: Vec<_> = (0..random.usize(5..35)).map(|number| step(random, number)).collect();
+    let mut steps: Vec<_> = (0..random.usize(5..35)).map(|number| step(random, number)).collect();
+    if one_in(random, 3) {
+        // The model can call other agents only after this.
+        steps.insert(0, json!({"action": "input", "args": {"content": "/auto"}}));
+    }
     let replies: Vec<_> = (0..random.usize(3..15)).map(|number| reply(random, number)).collect();
     let events: Vec<_> = HOOK_EVENTS.iter().filter(|_| one_in(random, 8)).collect();
     let hook = json!([{"hooks": [{"command": "guard"}]}]);
@@ -160,7 +164,11 @@ fn reply(random: &mut Rng, number: usize) -> Value {
 fn call(random: &mut Rng, number: usize) -> Value {
     let path = pick(random, FILES);
     let (name, arguments) = match random.u8(..16) {
-        0..4 => ("write_file", json!({"path": path, "content": format!("one\nagent {number}\n")})),
+        // Undo takes a file with another's content for a move, and may keep it. So no two are the same.
+        0..4 => (
+            "write_file",
+            json!({"path": path, "content": format!("one\nagent {number} {path}\n")}),
+        ),
         4 => (
             "acp_edit_file",
             json!({"path": path, "old_string": "one", "new_string": format!("edit {number}")}),
