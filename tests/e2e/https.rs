@@ -76,3 +76,19 @@ fn the_connection_is_opened_while_the_user_types_and_kept_between_turns() {
     }
     assert_eq!((server.handshakes().len(), server.requests().len()), (1, 2));
 }
+
+#[test]
+fn a_server_without_the_hybrid_exchange_is_offered_a_share_of_the_quick_curve() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}/v1", listener.local_addr().unwrap());
+    let sandbox = Sandbox::new().with("OPENAI_BASE_URL", &url);
+    let mut child = sandbox.start(&["hi", "-m", "gpt-4o"], "");
+    let mut hello = [0; 4096];
+    let read = std::io::Read::read(&mut listener.accept().unwrap().0, &mut hello);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    // A share begins with its group and its length.
+    let offers = |start: &[u8]| hello.windows(start.len()).any(|bytes| bytes == start);
+    let (x25519, p384) = (offers(&[0, 0x1d, 0, 32]), offers(&[0, 0x18, 0, 97, 4]));
+    assert_eq!((x25519, p384), (true, false), "{read:?}");
+}

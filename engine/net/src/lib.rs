@@ -12,6 +12,7 @@ use std::sync::{Arc, LazyLock};
 
 use reqwest::{Client, ClientBuilder, Url, Version, redirect};
 use rustls::ClientConfig;
+use rustls::crypto::ring::kx_group::{SECP256R1, SECP384R1, X25519};
 use rustls::crypto::{CryptoProvider, ring};
 
 pub use self::roots::{check_roots, load_roots_early};
@@ -19,7 +20,8 @@ pub use self::roots::{check_roots, load_roots_early};
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
     #[expect(deprecated, reason = "what it lacks against quantum computers is added below")]
     let mut provider = ring::default_provider();
-    provider.kx_groups.insert(0, &hybrid::X25519MlKem768);
+    // The first hello has a share of the first two. ring's own order begins with P-384, which takes 2 ms.
+    provider.kx_groups = vec![&hybrid::X25519MlKem768, X25519, SECP256R1, SECP384R1];
     provider.signature_verification_algorithms =
         curves::added_to(provider.signature_verification_algorithms);
     Arc::new(provider)
