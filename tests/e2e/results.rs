@@ -248,3 +248,38 @@ fn an_added_folder_takes_edits_as_the_workspace_does() {
     sandbox.run(&["-c", "/undo"]).ok();
     assert!(!folder.join("a.txt").exists());
 }
+
+#[test]
+fn an_added_folder_is_read_as_the_workspace_is_and_keeps_its_secrets() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".env", "KEY=hidden");
+    for name in ["lib/.env", ".ssh/id_rsa", ".praisonai/keys/x.json"] {
+        sandbox.write(sandbox.user_home.join(name), "{\"key\": \"hidden\"}");
+    }
+    sandbox.write(sandbox.user_home.join("lib/a.txt"), "plums");
+    let read = |path: &str| ("read_file", json!({"path": path}));
+    let run = |command: &str| ("execute_command", json!({"command": command}));
+    let open = [
+        read("../home/lib/a.txt"),
+        ("grep", json!({"pattern": "plums|hidden", "path": "../home"})),
+        run("cat ../home/lib/a.txt"),
+    ];
+    let closed = [
+        read(".env"),
+        read("../home/lib/.env"),
+        read("~/.ssh/id_rsa"),
+        read("~/.praisonai/keys/x.json"),
+        run("cat ../home/lib/.env"),
+        run("grep -r hid ../home"),
+    ];
+    for mode in ["prompt", "auto"] {
+        let flags = ["--approval", mode, "--add-dir", ".."];
+        for told in sandbox.calls(&flags, &open) {
+            has(&told, "plums");
+            lacks(&told, "hidden");
+        }
+        lacks(&sandbox.calls(&flags, &closed).concat(), "hidden");
+    }
+    let by_rule = ["--allowedTools", "Read(~/lib/**)"];
+    has(&sandbox.calls(&by_rule, &open[..1])[0], "plums");
+}

@@ -151,3 +151,18 @@ fn an_ignored_file_is_found_when_it_is_named_and_is_otherwise_given_as_the_cause
     has(&found[2], "No matches.\n[Ignored files were left out, and logs/run.log is");
     assert_eq!(found[3], "No matches.");
 }
+
+#[test]
+fn grep_over_many_files_gives_the_first_matches_in_order() {
+    let sandbox = Sandbox::new();
+    for number in 0..400 {
+        sandbox.write(format!("f{number:03}.txt"), "plum\npear\nplum\nplum\n");
+    }
+    sandbox.write("f001.key.txt", "-----BEGIN PRIVATE KEY-----\nplum\n");
+    let lines =
+        (0..400).flat_map(|file| [1, 3, 4].map(|line| format!("f{file:03}.txt:{line}:plum\n")));
+    let expected = lines.take(200).collect::<String>()
+        + "[Only the first 200 matches are shown. Narrow the search.]\n"
+        + "[Not searched: 1 file that may hold secrets, or a rule hides them.]";
+    assert_eq!(sandbox.call("grep", json!({"pattern": "plum"})), expected);
+}

@@ -4,10 +4,12 @@
 //! nothing can then look at some of the [ignored](Finder::ignored) entries, to say if they are why.
 
 use std::collections::{HashSet, VecDeque};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
-use praisonai_workspace::{Extent, ResolvedPath, ToolError, files};
+use parking_lot::Mutex;
+use praisonai_workspace::{Extent, ResolvedPath, ToolError};
 
 use crate::Planning;
 
@@ -27,6 +29,15 @@ pub(crate) struct Finder {
     names_files: bool,
     /// The parts of the glob that have no wildcard.
     names: Vec<String>,
+    /// All that the walk has come upon, whether or not the glob matches it.
+    walked: Mutex<Walked>,
+}
+
+#[derive(Default)]
+struct Walked {
+    paths: HashSet<OsString>,
+    /// The folders that it has entered.
+    folders: Vec<PathBuf>,
 }
 
 /// A file, a folder or a link that the glob matches.
@@ -85,6 +96,7 @@ impl Finder {
                 .filter(|part| !part.contains(WILDCARDS))
                 .map(str::to_owned)
                 .collect(),
+            walked: Mutex::default(),
             planning: planning.clone(),
             within,
         })
@@ -106,10 +118,21 @@ impl Finder {
         if workspace.is_ignored(&self.start) {
             walk.standard_filters(false);
         }
-        walk.max_depth(depth).build().filter_map(|entry| match entry {
-            Ok(entry) if entry.depth() == 0 && entry.path().is_dir() => None,
-            Ok(entry) => self.matching(entry.path(), entry.file_type()?).map(Ok),
-            Err(error) => Some(Err(error.to_string())),
+        walk.max_depth(depth).build().filter_map(move |entry| {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => return Some(Err(error.to_string())),
+            };
+            let kind = entry.file_type()?;
+            let mut walked = self.walked.lock();
+            walked.paths.insert(entry.path().into());
+            if kind.is_dir() && depth.is_none_or(|depth| entry.depth() < depth) {
+                walked.folders.push(entry.path().to_owned());
+            }
+            if entry.depth() == 0 && kind.is_dir() {
+                return None;
+            }
+            self.matching(entry.path(), kind).map(Ok)
         })
     }
 
@@ -125,24 +148,18 @@ impl Finder {
         }
     }
 
-    /// What [`entries`](Self::entries) has left out, nearest the top first.
+    /// What [`entries`](Self::entries) has left out, nearest the top first. It must have run to its end.
     pub(crate) fn ignored(&self, depth: Option<usize>) -> Ignored {
         let workspace = &self.planning.workspace;
         let mut ignored = Ignored::default();
         if workspace.is_ignored(&self.start) {
             return ignored;
         }
-        let seen: Vec<_> = workspace.walk(&self.start).max_depth(depth).build().flatten().collect();
-        let visible: HashSet<_> = seen.iter().map(|entry| entry.path()).collect();
+        let Walked { paths: visible, folders } = std::mem::take(&mut *self.walked.lock());
         let is_named = self.names_files || self.start.real != workspace.root();
         // Each folder, with the ignored one that it is or lies in.
-        let mut folders: VecDeque<(PathBuf, Option<PathBuf>)> = VecDeque::new();
-        for entry in seen
-            .iter()
-            .filter(|entry| entry.path().is_dir() && depth.is_none_or(|it| entry.depth() < it))
-        {
-            folders.push_back((entry.path().to_owned(), None));
-        }
+        let mut folders: VecDeque<(PathBuf, Option<PathBuf>)> =
+            folders.into_iter().map(|folder| (folder, None)).collect();
         let mut count = 0;
         while let Some((folder, top)) = folders.pop_front() {
             if let Some(top) = top.as_ref().filter(|_| count > MAX_IGNORED) {
@@ -152,20 +169,12 @@ impl Finder {
                 }
                 continue;
             }
-            let mut walk = files::walk(&folder);
-            for entry in walk.standard_filters(false).max_depth(Some(1)).build().skip(1).flatten() {
-                let Some(kind) = entry.file_type().filter(|_| !visible.contains(entry.path()))
-                else {
-                    continue;
-                };
+            for (path, kind) in others_in(&folder, &visible) {
                 count += 1;
                 if kind.is_dir() && depth.is_none() {
-                    folders.push_back((
-                        entry.path().to_owned(),
-                        top.clone().or(Some(entry.path().to_owned())),
-                    ));
+                    folders.push_back((path.clone(), top.clone().or(Some(path.clone()))));
                 }
-                let outright = [top.as_deref(), Some(entry.path())];
+                let outright = [top.as_deref(), Some(path.as_path())];
                 let is_named_outright = outright.iter().flatten().any(|path| {
                     self.names.iter().any(|name| !name.is_empty() && path.ends_with(name))
                 });
@@ -174,11 +183,27 @@ impl Finder {
                 } else {
                     &mut ignored.others
                 };
-                list.extend(self.matching(entry.path(), kind));
+                list.extend(self.matching(&path, kind));
             }
         }
         ignored
     }
+}
+
+/// What a folder holds besides `known` and `.git`, in name order.
+fn others_in(folder: &Path, known: &HashSet<OsString>) -> Vec<(PathBuf, std::fs::FileType)> {
+    let mut others = Vec::new();
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let path = entry.path();
+        if !known.contains(path.as_os_str())
+            && entry.file_name() != ".git"
+            && let Ok(kind) = entry.file_type()
+        {
+            others.push((path, kind));
+        }
+    }
+    others.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
+    others
 }
 
 impl Ignored {

@@ -26,6 +26,7 @@ pub mod image;
 mod lazy_files;
 mod mentions;
 mod opened_root;
+mod parallel;
 mod path;
 pub mod permissions;
 mod platform;
@@ -49,6 +50,7 @@ pub use self::git::{Changes, CommitPlan, Git, GitError, LeftOut, Patch, StagedFi
 pub use self::git_folder::{git_folder, read_git_file, shared_git_folder};
 pub use self::lazy_files::{Extent, LazyFiles};
 pub use self::mentions::{MentionWarning, Mentioned};
+pub use self::parallel::filter_map_in_parallel;
 pub use self::path::{PathError, ResolvedPath};
 pub use self::permissions::{Decision, Policy};
 pub use self::project::{FolderProof, Project, is_project_id, path_id, project_of};

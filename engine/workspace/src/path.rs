@@ -43,6 +43,19 @@ pub enum PathError {
     },
 }
 
+/// Takes out each `..` with the name before it, and looks at no link.
+pub(crate) fn without_steps_back(path: &Path) -> PathBuf {
+    let mut result = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir if result.file_name().is_some() => drop(result.pop()),
+            _ => result.push(component),
+        }
+    }
+    result
+}
+
 /// Resolves the links in an absolute path, or returns `None` if they form a loop.
 ///
 /// Unlike `canonicalize`, it follows a link whose target is missing, and accepts a path that does

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use parking_lot::Mutex;
-use praisonai_workspace::{FileError, PathError, ResolvedPath, WorkDir, path_id, write_private};
-use rayon::prelude::*;
+use praisonai_workspace::{
+    FileError, PathError, ResolvedPath, WorkDir, filter_map_in_parallel, path_id, write_private,
+};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 use tracing::debug;
@@ -140,7 +141,7 @@ fn changed_entries(
         let entry = entry_if_changed(file, old.get(&file.shown))?;
         Some((file.shown.clone(), entry))
     };
-    sources.par_iter().filter_map(refresh).collect()
+    filter_map_in_parallel(sources.iter(), || refresh)
 }
 
 fn entry_if_changed(file: &ResolvedPath, old: Option<&CacheEntry>) -> Option<CacheEntry> {

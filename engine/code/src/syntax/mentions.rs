@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use praisonai_workspace::{ResolvedPath, files};
+use praisonai_workspace::{ResolvedPath, files, filter_map_in_parallel};
 use tokio_util::sync::CancellationToken;
 use tracing::debug;
 use tree_sitter::Tree;
@@ -21,27 +21,33 @@ pub struct Mention {
     pub defines: bool,
 }
 
-/// Every place where `name` stands as a word of code. A file with no grammar is searched only if it
-/// is the one file given, and then any whole word counts.
+/// Every place where `name` stands as a word of code, in the files that `may_show` lets through. A
+/// file with no grammar is searched only if it is the one file given, and then any whole word counts.
 pub fn mentions(
-    files: impl Iterator<Item = ResolvedPath>,
+    files: impl Iterator<Item = ResolvedPath> + Send,
+    may_show: impl Fn(&ResolvedPath) -> bool + Sync,
     name: &str,
     cancel: &CancellationToken,
 ) -> Vec<Mention> {
-    let mut files = files.take_while(|_| !cancel.is_cancelled()).filter(is_small).peekable();
+    let mut files = files.take_while(|_| !cancel.is_cancelled()).peekable();
     let Some(first) = files.next() else { return Vec::new() };
     let is_only_file = files.peek().is_none();
-    let mut found = Vec::new();
-    for file in std::iter::once(first).chain(files) {
-        if !is_only_file && !knows(&file.real) {
-            continue;
+    let sources = std::iter::once(first).chain(files).filter(|it| is_only_file || knows(&it.real));
+    let finder = memchr::memmem::Finder::new(name);
+    let search = |file: ResolvedPath| {
+        if !is_small(&file) {
+            return None;
         }
-        match files::read(&file) {
-            Ok(bytes) => found.extend(mentions_in(&file.real, &files::text(&bytes), name)),
-            Err(error) => debug!("a file is not searched: {error}"),
+        let read =
+            files::read(&file).inspect_err(|error| debug!("a file is not searched: {error}"));
+        let text = files::text(&read.ok()?);
+        // Most files do not have the name, and need be neither judged nor parsed.
+        if finder.find(text.as_bytes()).is_none() || !may_show(&file) {
+            return None;
         }
-    }
-    found
+        Some(mentions_in(&file.real, &text, name))
+    };
+    filter_map_in_parallel(sources, || search).concat()
 }
 
 fn is_small(file: &ResolvedPath) -> bool {
@@ -54,10 +60,6 @@ fn is_small(file: &ResolvedPath) -> bool {
 }
 
 fn mentions_in(path: &Path, text: &str, name: &str) -> Vec<Mention> {
-    // Most files do not have the name, and need not be parsed.
-    if !text.contains(name) {
-        return Vec::new();
-    }
     let tree = Grammar::of(path).and_then(|grammar| grammar.parse(text));
     let definitions = tags(path, text.as_bytes()).unwrap_or_default().definitions;
     let mut found = Vec::new();

@@ -70,10 +70,8 @@ impl Adopted {
                 for written in texts(&entry.value) {
                     let folder =
                         std::fs::canonicalize(written).ok().filter(|folder| folder.is_dir());
-                    self.add_folder(
-                        folder.ok_or_else(|| refused(format!("{written} is no folder")))?,
-                        entry.source.clone(),
-                    );
+                    self.folders
+                        .push(folder.ok_or_else(|| refused(format!("{written} is no folder")))?);
                 }
                 return Ok(Vec::new());
             }

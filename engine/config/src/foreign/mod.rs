@@ -17,7 +17,6 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use praisonai_runtime::Hook;
-use praisonai_workspace::permissions::{BY_SEGMENTS, Rule};
 use serde_json::Value;
 
 use self::hooks::HookFile;
@@ -207,13 +206,6 @@ fn enabled_plugins(
 }
 
 impl Adopted {
-    /// Lets the model read in one more folder, and commands write there.
-    fn add_folder(&mut self, folder: PathBuf, origin: String) {
-        let pattern = format!("read:{BY_SEGMENTS}{}", globset::escape(&folder.to_string_lossy()));
-        self.rules.push(WrittenRule { rule: Rule::allow(&pattern), origin });
-        self.folders.push(folder);
-    }
-
     /// The environment with the variables of the settings, and with the plugins' programs on its `PATH`.
     pub(crate) fn applied_to(&self, mut environment: Environment) -> Environment {
         if !self.variables.is_empty() {

@@ -104,7 +104,7 @@ pub(super) fn adopt(
         let Some(folder) = folder.canonicalize().ok().filter(|folder| scope.reaches(folder)) else {
             continue;
         };
-        adopted.add_folder(folder, source.place_of(written));
+        adopted.folders.push(folder);
     }
     adopt_mode(source, adopted);
     for (name, value) in fields(&source.value["env"]) {

@@ -1,13 +1,18 @@
 //! `grep`: searches files for a regular expression.
 
+use std::fs::File;
 use std::io;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use praisonai_state::event::{Preview, ToolResult};
 use praisonai_state::words::{counted, head, tail};
-use praisonai_workspace::{Access, Effect, ResolvedPath, Running, ToolError, files};
+use praisonai_workspace::{
+    Access, Effect, ResolvedPath, Running, ToolError, files, filter_map_in_parallel,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -88,29 +93,33 @@ struct Findings {
     unreadable_files: usize,
 }
 
+/// What came of one file, unless it simply has no match.
+enum Searched {
+    Lines(Vec<Line>),
+    /// With the pattern of the rule that hides it, if one does.
+    Hidden(Option<String>),
+    /// With the lines that were found before the failure.
+    Unreadable(Vec<Line>),
+}
+
+/// A line as the model gets it.
+struct Line {
+    text: String,
+    is_match: bool,
+    /// Whether it does not follow on the last.
+    begins_group: bool,
+}
+
 impl Search {
     fn run(&self, running: &Running) -> Result<ToolResult, ToolError> {
         let within = &self.finder.within;
         within.real.metadata().map_err(|error| files::FileError::from_io(within, error))?;
-        let context =
-            if self.arguments.files_only { 0 } else { self.arguments.context.min(MAX_CONTEXT) };
-        let mut searcher = SearcherBuilder::new()
-            .line_terminator(LineTerminator::crlf())
-            .binary_detection(BinaryDetection::quit(0))
-            .heap_limit(Some(LONGEST_LINE))
-            .before_context(context)
-            .after_context(context)
-            .build();
         let mut findings = Findings::default();
         let goes_on = |_: &Entry| !running.cancel.is_cancelled();
-        self.search(
-            self.finder.entries(None).flatten().take_while(goes_on),
-            &mut searcher,
-            &mut findings,
-        );
+        self.search(self.finder.entries(None).flatten().take_while(goes_on), &mut findings);
         let mut remark = None;
         if findings.matches == 0 && within.real.is_dir() && !running.cancel.is_cancelled() {
-            remark = self.search_ignored(&mut searcher, &mut findings);
+            remark = self.search_ignored(&mut findings);
         }
         if running.cancel.is_cancelled() {
             return Ok(ToolResult::interrupted());
@@ -129,13 +138,14 @@ impl Search {
     }
 
     /// Searches the ignored files that the call names, and gives a remark about the others.
-    fn search_ignored(&self, searcher: &mut Searcher, findings: &mut Findings) -> Option<String> {
+    fn search_ignored(&self, findings: &mut Findings) -> Option<String> {
         let mut ignored = self.finder.ignored(None);
-        self.search(std::mem::take(&mut ignored.named).into_iter(), searcher, findings);
+        self.search(std::mem::take(&mut ignored.named).into_iter(), findings);
         if findings.matches > 0 {
             return None;
         }
         let mut room = IGNORED_BYTES;
+        let mut searcher = self.searcher();
         for entry in std::mem::take(&mut ignored.others) {
             let size = entry.path.real.symlink_metadata().map_or(0, |file| file.len());
             let Some(rest) = room.checked_sub(size) else {
@@ -147,71 +157,99 @@ impl Search {
                 continue;
             };
             room = rest;
-            let (name, mut trial) = (entry.path.shown.clone(), Findings::default());
-            self.search([entry].into_iter(), searcher, &mut trial);
-            if trial.matches > 0 {
-                return ignored.remark(Some(&name));
+            if entry.kind.is_file()
+                && let Some(Searched::Lines(_)) = self.search_file(&entry.path, &mut searcher)
+            {
+                return ignored.remark(Some(&entry.path.shown));
             }
         }
         ignored.remark(None)
     }
 
-    fn search(
-        &self,
-        entries: impl Iterator<Item = Entry>,
-        searcher: &mut Searcher,
-        findings: &mut Findings,
-    ) {
-        for Entry { path: file, .. } in entries.filter(|entry| entry.kind.is_file()) {
-            if findings.is_full {
-                return;
+    fn searcher(&self) -> Searcher {
+        let context =
+            if self.arguments.files_only { 0 } else { self.arguments.context.min(MAX_CONTEXT) };
+        SearcherBuilder::new()
+            .line_terminator(LineTerminator::crlf())
+            .binary_detection(BinaryDetection::quit(0))
+            .heap_limit(Some(LONGEST_LINE))
+            .before_context(context)
+            .after_context(context)
+            .build()
+    }
+
+    /// The files are searched side by side, and the findings are as if they were searched in order.
+    fn search(&self, entries: impl Iterator<Item = Entry> + Send, findings: &mut Findings) {
+        let matches = &AtomicUsize::new(0);
+        let files = entries
+            .filter(|entry| entry.kind.is_file())
+            .take_while(|_| matches.load(Relaxed) <= MAX_MATCHES);
+        let worker = || {
+            let mut searcher = self.searcher();
+            move |entry: Entry| {
+                let searched = self.search_file(&entry.path, &mut searcher)?;
+                if let Searched::Lines(lines) = &searched {
+                    matches.fetch_add(lines.iter().filter(|line| line.is_match).count(), Relaxed);
+                }
+                Some(searched)
             }
-            if self.passes_over(&file, findings) {
-                continue;
-            }
-            let sink = FileSink { search: self, name: &file.shown, findings, begins_group: true };
-            if let Err(error) = searcher.search_path(&self.matcher, &file.real, sink) {
-                tracing::debug!(file = file.shown, "not searched: {error}");
-                findings.unreadable_files += 1;
+        };
+        for searched in filter_map_in_parallel(files, worker) {
+            if !findings.is_full {
+                findings.add(searched, &self.arguments);
             }
         }
     }
 
-    fn passes_over(&self, file: &ResolvedPath, findings: &mut Findings) -> bool {
+    fn search_file(&self, file: &ResolvedPath, searcher: &mut Searcher) -> Option<Searched> {
         let policy = &self.finder.planning.policy;
+        let opened = File::open(&file.real);
         // A file that the call named has been permitted already.
-        if file.real == self.finder.within.real || !policy.hides(file) {
-            return false;
+        if file.real != self.finder.within.real && policy.hides_opened(file, opened.as_ref().ok()) {
+            tracing::debug!(file = file.shown, "not searched: it is sensitive, or a rule hides it");
+            let rule = policy.rule_denying_read(file);
+            return Some(Searched::Hidden(rule.map(|rule| rule.pattern.clone())));
         }
-        tracing::debug!(file = file.shown, "not searched: it is sensitive, or a rule hides it");
-        findings.hidden_files += 1;
-        if let Some(rule) = policy.rule_denying_read(file)
-            && !findings.hidden_by.contains(&rule.pattern)
-        {
-            findings.hidden_by.push(rule.pattern.clone());
+        let mut sink = FileSink {
+            search: self,
+            name: &file.shown,
+            lines: Vec::new(),
+            matches: 0,
+            bytes: 0,
+            begins_group: true,
+        };
+        let outcome = opened.and_then(|it| searcher.search_file(&self.matcher, &it, &mut sink));
+        if let Err(error) = &outcome {
+            tracing::debug!(file = file.shown, "not searched to its end: {error}");
         }
-        true
+        match outcome {
+            Ok(()) if sink.lines.is_empty() => None,
+            Ok(()) => Some(Searched::Lines(sink.lines)),
+            Err(_) => Some(Searched::Unreadable(sink.lines)),
+        }
     }
 }
 
-/// Takes the lines of one file.
+/// Takes the lines of one file, until they alone are more than can be shown.
 struct FileSink<'a> {
     search: &'a Search,
     name: &'a str,
-    findings: &'a mut Findings,
+    lines: Vec<Line>,
+    matches: usize,
+    bytes: usize,
     /// Whether the next line does not follow on the last.
     begins_group: bool,
 }
 
 impl FileSink<'_> {
-    fn add(&mut self, number: Option<u64>, bytes: &[u8], separator: char) {
-        let text = &mut self.findings.text;
-        if std::mem::take(&mut self.begins_group)
-            && self.search.arguments.context > 0
-            && !text.is_empty()
-        {
-            text.push_str("--\n");
-        }
+    fn add(&mut self, text: String, is_match: bool) {
+        self.matches += usize::from(is_match);
+        self.bytes += text.len();
+        let begins_group = std::mem::take(&mut self.begins_group);
+        self.lines.push(Line { text, is_match, begins_group });
+    }
+
+    fn quote(&self, number: Option<u64>, bytes: &[u8], separator: char) -> String {
         let found = self.search.matcher.find(bytes).ok().flatten();
         let (before, rest) = bytes.split_at(found.map_or(0, |found| found.start()));
         let (before, rest) = (String::from_utf8_lossy(before), String::from_utf8_lossy(rest));
@@ -225,11 +263,7 @@ impl FileSink<'_> {
         let kept = head(&whole[skipped..], LINE_CHARS);
         let start = if skipped > 0 { "[cut] " } else { "" };
         let end = if skipped + kept.len() < whole.len() { " [cut]" } else { "" };
-        *text += &format!(
-            "{}{separator}{}{separator}{start}{kept}{end}\n",
-            self.name,
-            number.unwrap_or(0)
-        );
+        format!("{}{separator}{}{separator}{start}{kept}{end}\n", self.name, number.unwrap_or(0))
     }
 }
 
@@ -237,21 +271,18 @@ impl Sink for FileSink<'_> {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, line: &SinkMatch<'_>) -> io::Result<bool> {
-        if self.findings.matches == MAX_MATCHES || self.findings.text.len() > MAX_BYTES {
-            self.findings.is_full = true;
-            return Ok(false);
-        }
-        self.findings.matches += 1;
         if self.search.arguments.files_only {
-            self.findings.text.extend([self.name, "\n"]);
+            self.add(format!("{}\n", self.name), true);
             return Ok(false);
         }
-        self.add(line.line_number(), line.bytes(), ':');
-        Ok(true)
+        // One match more than there is room for tells that there are more.
+        let has_room = has_room(self.matches, self.bytes);
+        self.add(self.quote(line.line_number(), line.bytes(), ':'), true);
+        Ok(has_room)
     }
 
     fn context(&mut self, _: &Searcher, line: &SinkContext<'_>) -> io::Result<bool> {
-        self.add(line.line_number(), line.bytes(), '-');
+        self.add(self.quote(line.line_number(), line.bytes(), '-'), false);
         Ok(true)
     }
 
@@ -261,7 +292,44 @@ impl Sink for FileSink<'_> {
     }
 }
 
+fn has_room(matches: usize, bytes: usize) -> bool {
+    matches < MAX_MATCHES && bytes <= MAX_BYTES
+}
+
 impl Findings {
+    fn add(&mut self, searched: Searched, arguments: &Arguments) {
+        match searched {
+            Searched::Lines(lines) => self.add_lines(lines, arguments),
+            Searched::Unreadable(lines) => {
+                self.unreadable_files += 1;
+                self.add_lines(lines, arguments);
+            }
+            Searched::Hidden(rule) => {
+                self.hidden_files += 1;
+                if let Some(rule) = rule
+                    && !self.hidden_by.contains(&rule)
+                {
+                    self.hidden_by.push(rule);
+                }
+            }
+        }
+    }
+
+    fn add_lines(&mut self, lines: Vec<Line>, arguments: &Arguments) {
+        let has_groups = arguments.context > 0 && !arguments.files_only;
+        for line in lines {
+            if line.is_match && !has_room(self.matches, self.text.len()) {
+                self.is_full = true;
+                return;
+            }
+            if line.begins_group && has_groups && !self.text.is_empty() {
+                self.text += "--\n";
+            }
+            self.matches += usize::from(line.is_match);
+            self.text += &line.text;
+        }
+    }
+
     fn into_result(self, arguments: &Arguments, remark: Option<String>) -> ToolResult {
         let Self { mut text, matches, is_full, hidden_files, hidden_by, unreadable_files } = self;
         let found = counted(matches, if arguments.files_only { "file" } else { "match" });

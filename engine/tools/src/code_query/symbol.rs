@@ -107,10 +107,8 @@ impl SymbolSearch<'_> {
     fn mentions(&self, within: &ResolvedPath) -> Vec<Mention> {
         let Planning { workspace, policy, .. } = &self.query.planning;
         // A file that the call named has been permitted already.
-        let visible = workspace
-            .files_under(within)
-            .filter(|file| *file == self.query.path || !policy.hides(file));
-        syntax::mentions(visible, &self.name, self.query.cancel())
+        let may_show = |file: &ResolvedPath| *file == self.query.path || !policy.hides(file);
+        syntax::mentions(workspace.files_under(within), may_show, &self.name, self.query.cancel())
     }
 
     /// Asks about each mention that defines the name, or if none does, about the first.

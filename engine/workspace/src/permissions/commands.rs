@@ -204,14 +204,14 @@ impl Context<'_> {
             self.locate_from(folder, text).ok()?
         };
         if !path.real.exists() {
-            let steps_out = !path.inside && text.starts_with("..");
+            let steps_out = !self.work_dir.reaches(&path) && text.starts_with("..");
             return if steps_out { Some(NamedFile::Outside) } else { None };
         }
         if self.work_dir.is_secret(&path) {
             Some(NamedFile::Secret)
         } else if self.rules.restricts_reading(&path) {
             Some(NamedFile::Restricted)
-        } else if !path.inside && text != "/dev/null" {
+        } else if !self.work_dir.reaches(&path) && text != "/dev/null" {
             Some(NamedFile::Outside)
         } else {
             None
@@ -315,7 +315,7 @@ impl Context<'_> {
 
     fn is_sensitive_path(&self, folder: &Path, path: &str) -> bool {
         let Ok(path) = self.locate_from(folder, path) else { return true };
-        !path.inside || (self.hides(&path) && path.real.exists())
+        !self.work_dir.reaches(&path) || (self.hides(&path) && path.real.exists())
     }
 
     pub(super) fn locate_from(&self, folder: &Path, path: &str) -> Result<ResolvedPath, PathError> {

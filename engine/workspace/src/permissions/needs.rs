@@ -196,7 +196,7 @@ impl Context<'_> {
         }
         let is_saved_output =
             self.work_dir.saved_outputs.as_ref().is_some_and(|saved| saved.holds(&path.real));
-        if !path.inside && !is_saved_output {
+        if !self.work_dir.reaches(path) && !is_saved_output {
             let concern = Concern::Protected(Protection::OutsideWorkspace);
             return self
                 .sharing_temporary(Need::sensitive(subject, AllowedBy::NarrowRule, concern), path);

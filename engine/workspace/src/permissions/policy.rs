@@ -1,5 +1,6 @@
 //! Decides on a call, from its needs, the mode and the user's rules.
 
+use std::fs::File;
 use std::sync::Arc;
 
 use praisonai_state::event::Denial;
@@ -14,6 +15,7 @@ use crate::access::{Access, Effect};
 use crate::path::ResolvedPath;
 use crate::rules::{AccessKind, Rule, RuleError, Verdict};
 use crate::sandbox::Profile;
+use crate::sensitive::secrets;
 use crate::work_dir::SharedWorkDir;
 
 /// "Always" is offered only for patterns that are short enough to read.
@@ -163,6 +165,13 @@ impl Policy {
     /// a rule restricts reading it.
     pub fn hides(&self, path: &ResolvedPath) -> bool {
         self.context().hides(path)
+    }
+
+    /// The same for a search, which opens each file in any case. `None` is for one that it could not open.
+    pub fn hides_opened(&self, path: &ResolvedPath, file: Option<&File>) -> bool {
+        self.work_dir.is_secret_by_path(path)
+            || self.rules.restricts_reading(path)
+            || file.is_some_and(secrets::holds_private_key)
     }
 
     /// The rule that denies reading a path outside any call, as when a rule file imports it.

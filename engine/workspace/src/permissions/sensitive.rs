@@ -21,6 +21,12 @@ impl WorkDir {
     /// Whether a file may hold secrets, going by either of its names, its folder or its first
     /// lines.
     pub fn is_secret(&self, path: &ResolvedPath) -> bool {
+        // What cannot be opened here cannot be read by a tool either.
+        self.is_secret_by_path(path)
+            || files::open(path).is_ok_and(|(file, _)| secrets::holds_private_key(&file))
+    }
+
+    pub(super) fn is_secret_by_path(&self, path: &ResolvedPath) -> bool {
         for names in self.spellings(path) {
             if secrets::is_in_secret_folder(&names)
                 || (secrets::has_secret_name(&names) && !path.real.is_dir())
@@ -28,17 +34,19 @@ impl WorkDir {
                 return true;
             }
         }
-        self.places().is_in_store(&path.real)
-            || (!path.inside && temporary::is_within(&path.real))
-            // What cannot be opened here cannot be read by a tool either.
-            || files::open(path).is_ok_and(|(file, _)| secrets::holds_private_key(&file))
+        self.places().is_in_store(&path.real) || (!path.inside && temporary::is_within(&path.real))
+    }
+
+    /// Whether a path is in the workspace, or in a folder that the user has added to it.
+    pub(super) fn reaches(&self, path: &ResolvedPath) -> bool {
+        path.inside || self.more_folders.iter().any(|folder| path.real.starts_with(folder))
     }
 
     /// Why the path is protected from writes, if it is.
     pub(super) fn protection(&self, path: &ResolvedPath) -> Option<Protection> {
         let spellings = if path.inside {
             self.spellings(path)
-        } else if self.more_folders.iter().any(|folder| path.real.starts_with(folder)) {
+        } else if self.reaches(path) {
             // The folder itself may be one of settings.
             [&path.real, &path.named].map(|path| lowercase_names(path, Path::new("/")))
         } else {

@@ -2,7 +2,7 @@
 
 use super::git_line::GitLine;
 use super::judge::{Invocation, Word, fragments};
-use crate::path::ResolvedPath;
+use crate::path::{ResolvedPath, without_steps_back};
 use crate::rules::AccessKind;
 
 /// Commands that are no more dangerous with other arguments, so "always" covers those too. For any
@@ -59,7 +59,8 @@ impl Subject {
 
     /// A path is also read as its absolute path, both with and without its links resolved.
     pub(super) fn path(kind: AccessKind, path: &ResolvedPath) -> Self {
-        let readings = vec![path.real.display().to_string(), path.named.display().to_string()];
+        let named = without_steps_back(&path.named);
+        let readings = vec![path.real.display().to_string(), named.display().to_string()];
         Self { readings, ..Self::text(kind, &path.shown) }
     }
 

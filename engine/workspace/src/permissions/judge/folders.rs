@@ -1,6 +1,8 @@
 //! Follows `cd` through a command, to know which files its relative paths may name.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+
+use crate::path::without_steps_back;
 
 /// A command that may be in more folders than this is not followed.
 const MAX_FOLDERS: usize = 32;
@@ -72,16 +74,4 @@ impl Folders {
     pub(super) fn for_subshell(&self) -> Self {
         Self { current: self.current.clone(), visited: self.current.clone(), ..Self::new() }
     }
-}
-
-fn without_steps_back(path: &Path) -> PathBuf {
-    let mut result = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if result.file_name().is_some() => drop(result.pop()),
-            _ => result.push(component),
-        }
-    }
-    result
 }

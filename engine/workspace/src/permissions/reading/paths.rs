@@ -46,7 +46,8 @@ impl Context<'_> {
 
     /// Whether a file tool would read the file unasked, whether or not it exists.
     pub(super) fn is_open(&self, path: &str, folder: &Path) -> bool {
-        self.locate_from(folder, path).is_ok_and(|path| path.inside && !self.hides(&path))
+        self.locate_from(folder, path)
+            .is_ok_and(|path| self.work_dir.reaches(&path) && !self.hides(&path))
     }
 
     /// Text such as `*.pem` or `/api/users` names no file, although it looks like a path.
