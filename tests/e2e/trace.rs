@@ -222,6 +222,23 @@ fn two_runs_are_told_where_they_part() {
 }
 
 #[test]
+fn a_retried_fork_is_compared_by_its_retry_and_each_agent_with_itself() {
+    let delegate = Response::call("delegate", json!({"agent": "research", "task": "look"}));
+    let replies = ["found", "first", "second"].map(Response::text);
+    let (sandbox, _server) = Sandbox::serving([delegate].into_iter().chain(replies));
+    sandbox.pipe(&["--approval", "auto"], "/auto\ngo\n").ok();
+    let parent = sandbox.session_ids().remove(0);
+    let step = seq_of(&trace(&sandbox, &[]), "step 1");
+    let forked = sandbox.run(&["session", "fork", &parent, "--at", &step, "--json"]).json();
+    let fork = forked["session_id"].as_str().unwrap();
+    sandbox.run(&["-s", fork, "/retry"]).ok();
+    let told = sandbox.run(&["tui", "diff", &parent, fork]).ok().stdout;
+    has_in_order(&told, &["actions first part", "delegate", "second"]);
+    lacks(&told, "was forked");
+    lacks(&told, "read-only");
+}
+
+#[test]
 fn a_fork_goes_on_from_any_event() {
     let sandbox = eventful();
     let parent = sandbox.session_ids().remove(0);

@@ -41,8 +41,8 @@ pub enum MomentKind {
 /// Folds the events of a session, or of one run.
 #[derive(Default)]
 pub struct Course {
-    /// What it was set up with, in order.
-    pub setup: Vec<Moment>,
+    /// What each agent was set up with, by its name. The one that converses has none.
+    setups: BTreeMap<Option<String>, Setup>,
     /// What then happened, in order.
     pub actions: Vec<Moment>,
     /// What became of each file that it changed: a hash, or `None` for one that it deleted.
@@ -52,13 +52,27 @@ pub struct Course {
     /// How long its turns took, in milliseconds.
     pub millis: u64,
     workspace: String,
-    model: String,
+    /// The first run that was set up, which is a sub-agent's if that alone is looked at.
+    first_run: Option<RunId>,
     last_words: String,
     /// The turns that are queued, with the time at which each began.
     turns: Vec<(RunId, Timestamp)>,
 }
 
+#[derive(Default)]
+struct Setup {
+    moments: Vec<Moment>,
+    model: String,
+}
+
 impl Course {
+    /// Where the setups of an agent that both courses have first differ.
+    pub fn setups_parting<'a>(&'a self, other: &'a Self) -> Option<[Option<&'a Moment>; 2]> {
+        self.setups.iter().find_map(|(agent, setup)| {
+            Self::parting(&setup.moments, &other.setups.get(agent)?.moments)
+        })
+    }
+
     /// The first moments at which two lists differ. One is `None` if its list has ended by then.
     pub fn parting<'a>(one: &'a [Moment], other: &'a [Moment]) -> Option<[Option<&'a Moment>; 2]> {
         let is_same = |(a, b): &(&Moment, &Moment)| a.kind == b.kind && a.text == b.text;
@@ -91,8 +105,9 @@ impl Course {
             E::MessageSubmitted(input) => self.note(event, M::Message, &input.for_model()),
             E::RequestSent(sent) => {
                 self.spend.sent += 1;
-                if sent.model != self.model {
-                    self.model.clone_from(&sent.model);
+                let setup = self.setup_of(event);
+                if sent.model != setup.model {
+                    setup.model.clone_from(&sent.model);
                     self.note(event, M::Model, &sent.model);
                 }
             }
@@ -120,6 +135,10 @@ impl Course {
             E::TurnsUndone(undo) => self.note_changes(&undo.writes.changes),
             E::TurnsRedone(writes) | E::UndoCompleted(writes) => self.note_changes(&writes.changes),
             E::RunQueued(queued) if queued.kind == RunKind::Turn => {
+                // A turn that is taken up again has not ended where it was broken off.
+                if queued.retry_of.is_some() {
+                    self.actions.pop_if(|last| last.kind == M::Answer);
+                }
                 self.turns.extend(event.run_id.clone().map(|run| (run, event.timestamp)));
             }
             E::RunStarted {} => {
@@ -138,6 +157,15 @@ impl Course {
         self.turns.iter().position(|(run, _)| Some(run) == event.run_id.as_ref())
     }
 
+    fn setup_of(&mut self, event: &Event) -> &mut Setup {
+        if self.first_run.is_none() {
+            self.first_run.clone_from(&event.run_id);
+        }
+        let converses = event.run_id == self.first_run || self.turn_of(event).is_some();
+        let agent = if converses { None } else { event.agent_name.clone() };
+        self.setups.entry(agent).or_default()
+    }
+
     fn end(&mut self, event: &Event, words: &str) {
         if let Some(turn) = self.turn_of(event) {
             self.millis += event.timestamp.since(self.turns.remove(turn).1).as_millis() as u64;
@@ -152,7 +180,7 @@ impl Course {
         } else {
             text.to_owned()
         };
-        let list = if is_setup { &mut self.setup } else { &mut self.actions };
+        let list = if is_setup { &mut self.setup_of(event).moments } else { &mut self.actions };
         list.push(Moment { seq: event.seq, kind, text });
     }
 

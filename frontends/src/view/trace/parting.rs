@@ -16,7 +16,7 @@ pub fn comparison(courses: [&Course; 2], diff: &dyn Fn(&str, &str) -> String) ->
     let actions = Course::parting(&a.actions, &b.actions);
     let mut sections = Vec::new();
     // Once the actions have parted, one run may have a sub-agent or a note that the other never gets to.
-    if let Some(moments) = Course::parting(&a.setup, &b.setup)
+    if let Some(moments) = a.setups_parting(b)
         && (actions.is_none() || matches!(moments, [Some(a), Some(b)] if a.kind == b.kind))
     {
         sections.push(parting("Their setups first part", moments, diff));
