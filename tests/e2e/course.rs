@@ -51,6 +51,9 @@ fn an_empty_reply_is_asked_for_again_and_is_never_a_success() {
     assert_eq!(sandbox.run(&["go"]).ok().stdout, "finished\n");
     has(server.last().history().last().unwrap(), "was empty");
 
+    let (sandbox, _server) = Sandbox::serving([Response::text("\n \n"), Response::text("real")]);
+    assert_eq!(sandbox.run(&["go"]).ok().stdout.trim(), "real");
+
     let (sandbox, server) = Sandbox::serving([list(0), empty()]);
     sandbox.run(&["go"]).fails_with("only empty replies");
     assert_eq!(server.requests().len(), 4);

@@ -10,6 +10,7 @@ use praisonai_checkpoints::{CheckpointError, Gaps};
 use praisonai_state::event::{Baseline, Level};
 use praisonai_state::report::Report;
 use praisonai_state::{ApprovalMode, BytePath, EventKind, SessionId};
+use praisonai_tools::Workspace;
 use praisonai_workspace::Access;
 use tokio_util::sync::CancellationToken;
 
@@ -50,28 +51,15 @@ impl Agent {
         }
         let workspace = self.effects.workspace.clone();
         let stop = preparation.stop.clone();
-        let (shell, has_ended) = (workspace.shell.clone(), stop.clone());
-        std::thread::spawn(move || {
-            std::thread::sleep(SCAN_DELAY);
-            if !has_ended.is_cancelled() {
-                shell.prepare();
+        let prepare = async move {
+            tokio::time::sleep(SCAN_DELAY).await;
+            let shell = workspace.shell.clone();
+            std::thread::spawn(move || shell.prepare());
+            if workspace.checkpoints.is_some() {
+                std::thread::spawn(move || scan_ahead(&workspace, &stop));
             }
-        });
-        if workspace.checkpoints.is_none() {
-            return;
-        }
-        std::thread::spawn(move || {
-            std::thread::sleep(SCAN_DELAY);
-            if !stop.is_cancelled()
-                && let Err(error) = workspace.tracker().and_then(|it| it.baseline(&stop))
-            {
-                tracing::debug!("no baseline was taken ahead: {error}");
-            }
-            if !stop.is_cancelled() && !workspace.is_confined() {
-                // The first command then finds the sandbox already probed.
-                praisonai_workspace::sandbox::level();
-            }
-        });
+        };
+        tokio::spawn(preparation.stop.clone().run_until_cancelled_owned(prepare));
     }
 
     /// Logs the session's baseline, waiting for the scan if it is still going or has not begun.
@@ -155,5 +143,15 @@ impl Agent {
         if self.services.preparation.warnings.lock().insert((file.clone(), reason.clone())) {
             self.recorder.report(Level::Warning, Report::NoUndo { file, reason });
         }
+    }
+}
+
+fn scan_ahead(workspace: &Workspace, stop: &CancellationToken) {
+    if let Err(error) = workspace.tracker().and_then(|tracker| tracker.baseline(stop)) {
+        tracing::debug!("no baseline was taken ahead: {error}");
+    }
+    if !stop.is_cancelled() && !workspace.is_confined() {
+        // The first command then finds the sandbox already probed.
+        praisonai_workspace::sandbox::level();
     }
 }

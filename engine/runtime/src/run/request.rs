@@ -66,7 +66,8 @@ impl Agent {
         remedies: &mut Remedies,
     ) -> Result<(), RunError> {
         let has_shown_text = self.state(|state| {
-            state.ui.run(&self.run).is_some_and(|run| !run.draft.is_empty() && !run.quiet)
+            let run = state.ui.run(&self.run);
+            run.is_some_and(|run| !run.quiet && !run.draft.to_string().trim().is_empty())
         });
         if has_shown_text && !self.settings.can_retract {
             return Err(RunError::BrokeOff(error));
@@ -182,9 +183,11 @@ impl Agent {
             history: 0..self.conversation(Conversation::entry_count),
             parameters: request.parameters.clone(),
         }));
-        // The user's message is saved while the request travels. A failure is reported by the
-        // next commit that is awaited.
-        drop(self.recorder.journal.commit());
+        // The results of the last step are saved while the request travels. A failure is reported by
+        // the next commit that is awaited.
+        if step > 1 {
+            drop(self.recorder.journal.commit());
+        }
         self.prepare_baseline();
 
         let sent_at = self.effects.clock.now();
