@@ -29,7 +29,8 @@ pub use praisonai_runtime::{
     Resume, Settings, TrustRequest, UserFiles,
 };
 pub use praisonai_simulate::{
-    MockConfig, MockProvider, MockReply, Options, Outcome, Script, SnapshotMode, simulate,
+    MockConfig, MockError, MockProvider, MockReply, Options, Outcome, Script, ScriptError,
+    SimulationError, SnapshotMode, simulate,
 };
 /// Every type that a command, an event or a snapshot holds.
 pub use praisonai_state as state;
@@ -43,6 +44,7 @@ pub use praisonai_tools::{
     Condition, DeclaredTool, Host, Plan, Planning, Selection, StructuredOutput, Tool, Toolbox,
     Traits, TurnFacts, Workspace,
 };
+pub use praisonai_workspace::permissions::{Rule, Verdict};
 pub use praisonai_workspace::shell::{Shell, SystemShell};
 pub use praisonai_workspace::{Access, Effect, Policy, Running, ToolError};
 

@@ -28,6 +28,7 @@ pub enum Command {
         /// Its text, whatever that starts with.
         content: String,
         /// The material.
+        #[serde(default)]
         attachments: Vec<Attachment>,
     },
     /// A message that is already put together, such as a team's.

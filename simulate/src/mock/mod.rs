@@ -49,9 +49,15 @@ pub(crate) fn short_hash(text: &str) -> String {
 
 impl MockProvider {
     /// Checks the configuration, and opens its playback file if it has one.
-    pub fn new(config: MockConfig) -> Result<Self, MockError> {
+    pub fn new(mut config: MockConfig) -> Result<Self, MockError> {
         if !(0.0..=1.0).contains(&config.error_rate) {
             return Err(MockError::ErrorRate(config.error_rate));
+        }
+        for mut reply in std::mem::take(&mut config.replies) {
+            while let Some(next) = reply.then.take() {
+                config.replies.push(std::mem::replace(&mut reply, *next));
+            }
+            config.replies.push(reply);
         }
         let progress = Progress {
             random: fastrand::Rng::with_seed(config.seed),
@@ -193,6 +199,13 @@ mod tests {
         let message = UserMessage { text: prompt.into(), input: Some(Input::new(prompt).into()) };
         let request = Request { messages: vec![Message::User(message)], ..Request::default() };
         Ok(mock.reply_to(&request)?.content)
+    }
+
+    #[test]
+    fn then_in_a_list_of_replies_is_the_next_reply() {
+        let chain = json!({"content": "a", "then": {"content": "b", "then": {"content": "c"}}});
+        let mock = mock(json!({"replies": [chain, {"content": "d"}]})).unwrap();
+        assert_eq!([(); 4].map(|()| ask(&mock, "go").unwrap()), ["a", "b", "c", "d"]);
     }
 
     #[test]

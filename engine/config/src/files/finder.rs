@@ -88,7 +88,7 @@ pub(super) enum SkipReason {
     Empty,
     #[error("an agent needs a `description` in its front matter")]
     NoDescription,
-    #[error("its `hooks` do not run, though the rest of it holds. Move them to settings.json")]
+    #[error("only its `hooks`, which do not run from there. Move them to settings.json")]
     OwnHooks,
     #[error("it does not fit into what is left of rules.max_chars")]
     NoRoom,
