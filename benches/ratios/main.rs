@@ -14,6 +14,7 @@ mod sessions;
 mod support;
 mod terminal;
 mod trace;
+mod wide;
 mod workspace;
 
 use std::process::Command;
@@ -33,6 +34,9 @@ const GROUPS: &[(&str, fn())] = &[
     ("files", workspace::files),
     ("scale", scale::step),
     ("memory", scale::memory),
+    ("search", wide::search),
+    ("sizes", wide::sizes),
+    ("extensions", wide::extensions),
     ("suite", scripts::suite),
     ("project", scripts::on_project),
     ("mutate", scripts::mutate),
@@ -44,6 +48,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("story", trace::growth),
     ("commands", terminal::commands),
     ("painting", terminal::painting),
+    ("line", terminal::long_line),
     ("echo", terminal::echo),
     ("pickers", terminal::pickers),
 ];

@@ -15,7 +15,7 @@ const STEPS: usize = 30;
 const FILES_PER_FOLDER: usize = 20;
 
 /// Writes small files that all differ, three folders deep.
-fn fill(sandbox: &Sandbox, count: usize) {
+pub fn fill(sandbox: &Sandbox, count: usize) {
     for file in 0..count {
         let number = file / FILES_PER_FOLDER;
         let folder = sandbox.work.join(format!("p{}/q{}/r{number}", number / 900, number / 30));

@@ -90,22 +90,26 @@ pub fn insert(store: &Store, id: &str, events: impl Iterator<Item = Event>) {
 }
 
 pub fn listing() {
-    let [many, few] = [1000, 10].map(|count| {
+    let commands: [(&[&str], f64); 4] = [
+        (&["-c"], 5.0),
+        (&["session", "list"], 5.0),
+        (&["hi"], 1.5),
+        (&["session", "search", "nowhere"], 12.0),
+    ];
+    let [many, few] = [10_000, 1000].map(|count| {
         let (sandbox, _server) = Sandbox::obeying();
         let (store, events) = events(&sandbox);
         for copy in 1..count {
             insert(&store, &format!("copy{copy}"), events.iter().cloned());
         }
-        (
-            timed(15, || sandbox.run(&["-c"]).ok()),
-            timed(15, || sandbox.run(&["session", "list"]).ok()),
-        )
+        commands.map(|(arguments, _)| timed(7, || sandbox.run(arguments)))
     });
-    report("`-c` among 1,000 sessions, against 10", many.0, few.0, "ms", 3.0);
-    report("`session list` of 1,000 sessions, against 10", many.1, few.1, "ms", 3.0);
+    for (index, (arguments, target)) in commands.into_iter().enumerate() {
+        let measure = format!("`{}` among 10,000 sessions, against 1,000", arguments.join(" "));
+        report(&measure, many[index], few[index], "ms", target);
+    }
 }
 
-/// The events are those of one turn after another, with the conversation cleared now and then.
 pub fn trace() {
     let (sandbox, _server) = Sandbox::obeying();
     let (store, events) = events(&sandbox);

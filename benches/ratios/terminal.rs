@@ -54,6 +54,24 @@ pub fn painting() {
     compare("CPU for an answer on turn 10,000, against turn 10", &prose(2000, 10_000), &short, 1.5);
 }
 
+pub fn long_line() {
+    for (frontend, arguments) in [("REPL", &[][..]), ("full screen", &["tui", "launch"])] {
+        let time = |pieces: usize| {
+            let piece = "word ".repeat(100);
+            let answer = (0..pieces).fold(Response::stream(), |answer, _| answer.say(&piece));
+            let (sandbox, _server) = Sandbox::serving([answer.say("FINIS").end("stop")]);
+            let mut terminal = Terminal::open(&sandbox, arguments, 40, 100);
+            terminal.see("❯");
+            let before = cpu_time(terminal.pid());
+            terminal.enter("go");
+            terminal.see("Done in");
+            cpu_time(terminal.pid()) - before
+        };
+        let measure = format!("CPU for a line of 5 MB in the {frontend}, against 0.5 MB");
+        report(&measure, time(10_000), time(1000), "ms", 12.0);
+    }
+}
+
 pub fn echo() {
     let answer = (0..2000).fold(Response::stream(), |answer, batch| {
         (0..4)
