@@ -10,6 +10,9 @@ const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
 const FIRST_GLIBC_TO_READ_THEM: (u32, u32) = (2, 36);
 /// Keeps one copy of functions whose code is the same. GNU ld does not know this flag.
 const FOLD_FUNCTIONS: &str = "-Wl,--icf=all";
+/// A release never unwinds, and has no symbols for a backtrace. Saves 2 MiB.
+const DROP_UNWIND_TABLES: &str =
+    "SECTIONS { /DISCARD/ : { *(.eh_frame) *(.gcc_except_table*) } } INSERT AFTER .text;";
 /// How the names of the functions that a start runs begin. `scripts/startup_functions.py` writes it.
 const STARTUP_FUNCTIONS: &str = include_str!("startup-functions.txt");
 
@@ -30,14 +33,18 @@ fn linker_takes(flag: &str) -> Option<bool> {
     Some(rustc.output().ok()?.status.success())
 }
 
-/// Writes a linker script that puts those functions side by side, and gives the flag that names it.
-fn gather_startup_functions() -> Option<String> {
+/// A linker script that puts those functions side by side.
+fn gather_startup_functions() -> String {
     let patterns = |start| format!(".text.{start}* .text.unlikely.{start}*\n");
     let group =
         |starts: &'static str| format!("*({})", starts.lines().map(patterns).collect::<String>());
     let sections: String = STARTUP_FUNCTIONS.split("\n\n").map(group).collect();
-    let script = Path::new(&var("OUT_DIR").ok()?).join("startup.ld");
-    let text = format!("SECTIONS {{ .text.startup : {{ {sections} }} }} INSERT BEFORE .text;");
+    format!("SECTIONS {{ .text.startup : {{ {sections} }} }} INSERT BEFORE .text;")
+}
+
+/// Writes a linker script, and gives the flag that names it.
+fn script_flag(name: &str, text: &str) -> Option<String> {
+    let script = Path::new(&var("OUT_DIR").ok()?).join(name);
     std::fs::write(&script, text).ok()?;
     Some(format!("-Wl,-T,{}", script.to_str()?))
 }
@@ -52,7 +59,12 @@ fn main() {
         println!("cargo::rustc-link-arg-bins={PACK_RELOCATIONS}");
     }
     if var("PROFILE").as_deref() == Ok("release") {
-        for flag in gather_startup_functions().into_iter().chain([FOLD_FUNCTIONS.to_owned()]) {
+        let flags = [
+            script_flag("startup.ld", &gather_startup_functions()),
+            script_flag("unwinding.ld", DROP_UNWIND_TABLES),
+            Some(FOLD_FUNCTIONS.to_owned()),
+        ];
+        for flag in flags.into_iter().flatten() {
             if linker_takes(&flag) == Some(true) {
                 println!("cargo::rustc-link-arg-bins={flag}");
             }

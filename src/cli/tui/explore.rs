@@ -1,5 +1,6 @@
 //! `tui explore`: searches for faults with random scripts.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -11,7 +12,12 @@ use rayon::prelude::*;
 
 use crate::cli::console;
 
-const BATCH: u64 = 64;
+const BATCH: u64 = 256;
+
+thread_local! {
+    /// The seed that this thread is trying.
+    static SEED: Cell<Option<u64>> = const { Cell::new(None) };
+}
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,6 +33,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
+    name_seed_on_panic();
     let end = arguments.seed.saturating_add(arguments.runs);
     let Some((seed, finding)) = super::in_parallel(None, || first_fault(arguments.seed, end))?
     else {
@@ -52,11 +59,25 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::FAILURE)
 }
 
+/// A release does not outlive a panic, so it cannot shrink such a script.
+fn name_seed_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if let Some(seed) = SEED.get() {
+            console::note(&format!("✗ Seed {seed} causes a panic."));
+        }
+        report(panic);
+    }));
+}
+
 /// The lowest seed that fails. Seeds are tried in batches, so that the search stops soon after it.
 fn first_fault(start: u64, end: u64) -> Option<(u64, Finding)> {
     for first in (start..end).step_by(BATCH as usize) {
         let batch = first..end.min(first.saturating_add(BATCH));
-        let fault = batch.into_par_iter().find_map_first(|seed| Some((seed, explore(seed)?)));
+        let fault = batch.into_par_iter().find_map_first(|seed| {
+            SEED.set(Some(seed));
+            Some((seed, explore(seed)?))
+        });
         if fault.is_some() {
             return fault;
         }
