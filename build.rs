@@ -33,19 +33,16 @@ fn linker_takes(flag: &str) -> Option<bool> {
     Some(rustc.output().ok()?.status.success())
 }
 
-/// A linker script that puts those functions side by side.
-fn gather_startup_functions() -> String {
+/// Writes a linker script that puts those functions side by side and drops the tables for unwinding,
+/// and gives the flag that names it. Zig takes only one script.
+fn linker_script() -> Option<String> {
     let patterns = |start| format!(".text.{start}* .text.unlikely.{start}*\n");
     let group =
         |starts: &'static str| format!("*({})", starts.lines().map(patterns).collect::<String>());
     let sections: String = STARTUP_FUNCTIONS.split("\n\n").map(group).collect();
-    format!("SECTIONS {{ .text.startup : {{ {sections} }} }} INSERT BEFORE .text;")
-}
-
-/// Writes a linker script, and gives the flag that names it.
-fn script_flag(name: &str, text: &str) -> Option<String> {
-    let script = Path::new(&var("OUT_DIR").ok()?).join(name);
-    std::fs::write(&script, text).ok()?;
+    let gather = format!("SECTIONS {{ .text.startup : {{ {sections} }} }} INSERT BEFORE .text;");
+    let script = Path::new(&var("OUT_DIR").ok()?).join("release.ld");
+    std::fs::write(&script, format!("{gather}\n{DROP_UNWIND_TABLES}\n")).ok()?;
     Some(format!("-Wl,-T,{}", script.to_str()?))
 }
 
@@ -59,12 +56,7 @@ fn main() {
         println!("cargo::rustc-link-arg-bins={PACK_RELOCATIONS}");
     }
     if var("PROFILE").as_deref() == Ok("release") {
-        let flags = [
-            script_flag("startup.ld", &gather_startup_functions()),
-            script_flag("unwinding.ld", DROP_UNWIND_TABLES),
-            Some(FOLD_FUNCTIONS.to_owned()),
-        ];
-        for flag in flags.into_iter().flatten() {
+        for flag in linker_script().into_iter().chain([FOLD_FUNCTIONS.to_owned()]) {
             if linker_takes(&flag) == Some(true) {
                 println!("cargo::rustc-link-arg-bins={flag}");
             }
