@@ -166,3 +166,19 @@ fn grep_over_many_files_gives_the_first_matches_in_order() {
         + "[Not searched: 1 file that may hold secrets, or a rule hides them.]";
     assert_eq!(sandbox.call("grep", json!({"pattern": "plum"})), expected);
 }
+
+#[test]
+fn grep_says_what_it_could_not_search() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.dat", "\0plum");
+    sandbox.write("closed/a.txt", "plum");
+    sandbox.write("long/a.txt", "a".repeat(9 << 20));
+    let grep = |path| sandbox.call("grep", json!({"pattern": "plum", "path": path}));
+    has(&grep("a.dat"), "Not searched in full: 1 file");
+    has(&grep("long"), "a line over 8 MiB");
+    if !nix::unistd::geteuid().is_root() {
+        sandbox.sh("chmod 0 closed");
+        has(&grep("closed"), "1 folder that cannot be read");
+        sandbox.sh("chmod 700 closed");
+    }
+}

@@ -7,11 +7,11 @@ use std::collections::{HashSet, VecDeque};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
 use parking_lot::Mutex;
 use praisonai_workspace::{Extent, ResolvedPath, ToolError};
 
 use crate::Planning;
+use crate::glob::{self, FileGlob};
 
 /// How many ignored entries are looked at to explain an empty result.
 const MAX_IGNORED: usize = 5000;
@@ -22,7 +22,7 @@ pub(crate) struct Finder {
     pub(crate) planning: Planning,
     /// The file or folder that the call named.
     pub(crate) within: ResolvedPath,
-    glob: Option<GlobMatcher>,
+    glob: Option<FileGlob>,
     /// The folder that the glob begins with, or else `within`.
     start: ResolvedPath,
     /// Whether the glob's last part names a kind of file, as `*.log` does and `*` does not.
@@ -56,17 +56,6 @@ pub(crate) struct Ignored {
     pub(crate) unseen: Vec<String>,
 }
 
-/// As in an ignore file, a pattern without a slash matches a name at any depth.
-fn compile(pattern: &str) -> Result<Option<GlobMatcher>, ToolError> {
-    if pattern.is_empty() {
-        return Ok(None);
-    }
-    let depth = if pattern.contains('/') { "" } else { "**/" };
-    let pattern = format!("{depth}{}", pattern.trim_start_matches("./"));
-    let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
-    Ok(Some(glob.map_err(|error| error.to_string())?.compile_matcher()))
-}
-
 impl Finder {
     pub(crate) fn new(path: &str, pattern: &str, planning: &Planning) -> Result<Self, ToolError> {
         let within = crate::nearest::locate(path, planning)?;
@@ -79,6 +68,12 @@ impl Finder {
             }
             _ => pattern,
         };
+        let glob = match pattern {
+            "" => None,
+            _ => Some(FileGlob::new(pattern).map_err(|error| error.to_string())?),
+        };
+        // Only a plain pattern says where to start, and names what is ignored.
+        let pattern = if glob::is_plain(pattern) { pattern } else { "" };
         let (folders, name) = pattern.rsplit_once('/').unwrap_or(("", pattern));
         let literal: PathBuf =
             folders.split('/').take_while(|part| !part.contains(WILDCARDS)).collect();
@@ -88,7 +83,7 @@ impl Finder {
             .ok()
             .filter(|start| start.real.starts_with(&within.real) && start.real == start.named);
         Ok(Self {
-            glob: compile(pattern)?,
+            glob,
             start: start.filter(|start| start.real.is_dir()).unwrap_or_else(|| within.clone()),
             names_files: name.contains(|c: char| c.is_alphanumeric()),
             names: pattern
@@ -219,28 +214,5 @@ impl Ignored {
                 self.unseen[..self.unseen.len().min(5)].join(", ")
             )),
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_pattern_with_a_slash_is_tied_to_the_folder() -> Result<(), ToolError> {
-        for (pattern, path, expected) in [
-            ("*.rs", "src/deep/a.rs", true),
-            ("src/*.rs", "src/a.rs", true),
-            ("src/*.rs", "src/deep/a.rs", false),
-            ("./*.rs", "a.rs", true),
-            ("./*.rs", "src/a.rs", false),
-        ] {
-            assert_eq!(
-                compile(pattern)?.map(|glob| glob.is_match(path)),
-                Some(expected),
-                "{pattern} {path}"
-            );
-        }
-        Ok(())
     }
 }

@@ -32,6 +32,7 @@ mod code_query;
 mod declared;
 mod edit;
 mod finder;
+mod glob;
 mod host;
 pub mod mcp;
 mod mcp_name;

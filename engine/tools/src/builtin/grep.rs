@@ -1,7 +1,7 @@
 //! `grep`: searches files for a regular expression.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -10,11 +10,10 @@ use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use praisonai_state::event::{Preview, ToolResult};
 use praisonai_state::words::{counted, head, tail};
-use praisonai_workspace::{
-    Access, Effect, ResolvedPath, Running, ToolError, files, filter_map_in_parallel,
-};
+use praisonai_workspace::{Access, Effect, ResolvedPath, ToolError, files, filter_map_in_parallel};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 
 use crate::finder::{Entry, Finder};
 use crate::{DeclaredTool, Plan, Planning};
@@ -70,8 +69,9 @@ fn plan(arguments: Arguments, planning: &Planning) -> Result<Plan, ToolError> {
         }
     };
     let access = Access::Read(finder.within.clone());
-    let search = Search { finder, matcher, fault, arguments };
-    Ok(Plan::blocking(access, Preview::None, move |running| search.run(&running)))
+    Ok(Plan::blocking(access, Preview::None, move |running| {
+        Search { finder, matcher, fault, arguments, cancel: running.cancel }.run()
+    }))
 }
 
 struct Search {
@@ -80,6 +80,16 @@ struct Search {
     /// What is wrong with the pattern, if it is therefore searched for as plain text.
     fault: Option<String>,
     arguments: Arguments,
+    cancel: CancellationToken,
+}
+
+/// Stops a search in the middle of a large file.
+struct Interruptible<'a>(File, &'a CancellationToken);
+
+impl Read for Interruptible<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.1.is_cancelled() { Ok(0) } else { self.0.read(buffer) }
+    }
 }
 
 #[derive(Default)]
@@ -91,6 +101,7 @@ struct Findings {
     hidden_files: usize,
     hidden_by: Vec<String>,
     unreadable_files: usize,
+    closed_folders: usize,
 }
 
 /// What came of one file, unless it simply has no match.
@@ -111,17 +122,23 @@ struct Line {
 }
 
 impl Search {
-    fn run(&self, running: &Running) -> Result<ToolResult, ToolError> {
+    fn run(&self) -> Result<ToolResult, ToolError> {
         let within = &self.finder.within;
         within.real.metadata().map_err(|error| files::FileError::from_io(within, error))?;
         let mut findings = Findings::default();
-        let goes_on = |_: &Entry| !running.cancel.is_cancelled();
-        self.search(self.finder.entries(None).flatten().take_while(goes_on), &mut findings);
+        let goes_on = |_: &Entry| !self.cancel.is_cancelled();
+        let mut closed_folders = 0;
+        let entries = self.finder.entries(None).filter_map(|entry| {
+            closed_folders += usize::from(entry.is_err());
+            entry.ok()
+        });
+        self.search(entries.take_while(goes_on), &mut findings);
+        findings.closed_folders = closed_folders;
         let mut remark = None;
-        if findings.matches == 0 && within.real.is_dir() && !running.cancel.is_cancelled() {
+        if findings.matches == 0 && within.real.is_dir() && !self.cancel.is_cancelled() {
             remark = self.search_ignored(&mut findings);
         }
-        if running.cancel.is_cancelled() {
+        if self.cancel.is_cancelled() {
             return Ok(ToolResult::interrupted());
         }
         match &self.fault {
@@ -216,13 +233,20 @@ impl Search {
             lines: Vec::new(),
             matches: 0,
             bytes: 0,
+            is_binary: false,
             begins_group: true,
         };
-        let outcome = opened.and_then(|it| searcher.search_file(&self.matcher, &it, &mut sink));
+        let outcome = opened.and_then(|opened| {
+            searcher.search_reader(&self.matcher, Interruptible(opened, &self.cancel), &mut sink)
+        });
         if let Err(error) = &outcome {
             tracing::debug!(file = file.shown, "not searched to its end: {error}");
         }
         match outcome {
+            // Among many files, the binary ones are not worth a word.
+            Ok(()) if sink.is_binary && file.real == self.finder.within.real => {
+                Some(Searched::Unreadable(sink.lines))
+            }
             Ok(()) if sink.lines.is_empty() => None,
             Ok(()) => Some(Searched::Lines(sink.lines)),
             Err(_) => Some(Searched::Unreadable(sink.lines)),
@@ -237,6 +261,7 @@ struct FileSink<'a> {
     lines: Vec<Line>,
     matches: usize,
     bytes: usize,
+    is_binary: bool,
     /// Whether the next line does not follow on the last.
     begins_group: bool,
 }
@@ -286,6 +311,11 @@ impl Sink for FileSink<'_> {
         Ok(true)
     }
 
+    fn binary_data(&mut self, _: &Searcher, _offset: u64) -> io::Result<bool> {
+        self.is_binary = true;
+        Ok(false)
+    }
+
     fn context_break(&mut self, _: &Searcher) -> io::Result<bool> {
         self.begins_group = true;
         Ok(true)
@@ -331,7 +361,15 @@ impl Findings {
     }
 
     fn into_result(self, arguments: &Arguments, remark: Option<String>) -> ToolResult {
-        let Self { mut text, matches, is_full, hidden_files, hidden_by, unreadable_files } = self;
+        let Self {
+            mut text,
+            matches,
+            is_full,
+            hidden_files,
+            hidden_by,
+            unreadable_files,
+            closed_folders,
+        } = self;
         let found = counted(matches, if arguments.files_only { "file" } else { "match" });
         if is_full {
             text += &format!("[Only the first {found} are shown. Narrow the search.]\n");
@@ -344,10 +382,14 @@ impl Findings {
                 &format!("[Not searched: {files} that may hold secrets, or a rule hides them.]\n");
         }
         if unreadable_files > 0 {
+            let (files, limit) = (counted(unreadable_files, "file"), LONGEST_LINE >> 20);
             text += &format!(
-                "[Not searched: {} that cannot be read.]\n",
-                counted(unreadable_files, "file")
+                "[Not searched in full: {files}, unreadable, binary or with a line over {limit} MiB.]\n"
             );
+        }
+        if closed_folders > 0 && !is_full {
+            let folders = counted(closed_folders, "folder");
+            text += &format!("[Not searched: {folders} that cannot be read.]\n");
         }
         text.extend(remark);
         let summary = format!("{found} of {}", head(&arguments.pattern, PATTERN_CHARS));
