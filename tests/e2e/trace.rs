@@ -235,6 +235,9 @@ fn a_retried_fork_is_compared_by_its_retry_and_each_agent_with_itself() {
     let told = sandbox.run(&["tui", "diff", &parent, fork]).ok().stdout;
     has_in_order(&told, &["actions first part", "delegate", "second"]);
     lacks(&told, "was forked");
+    let events = sandbox.events();
+    let ending = events.iter().position(|event| event["event_type"] == "run_failed").unwrap();
+    assert_eq!(events[ending]["timestamp"], events[ending - 1]["timestamp"]);
     lacks(&told, "read-only");
 }
 

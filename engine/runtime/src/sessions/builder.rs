@@ -8,8 +8,8 @@ use crate::effects::Effects;
 
 pub(super) struct SessionBuilder {
     id: SessionId,
-    /// The time and the launch of every event that is new.
-    now: Timestamp,
+    /// The time and the launch of the next event that is new.
+    pub(super) now: Timestamp,
     trace_id: TraceId,
     secrets: Secrets,
     events: Vec<Event>,

@@ -48,8 +48,13 @@ impl Effects {
             (_, is_live) => log.fold_from_start(last_to_copy(log, extent, is_live)?)?,
         };
         let mut fork = SessionBuilder::after(self, self.unused_session_id(), state);
-        if matches!(extent, Extent::ThroughEvent(_)) {
+        if let Extent::ThroughEvent(seq) = extent
+            && let Some(last) = log.read(seq - 1, 1)?.pop()
+        {
+            // The time since then is no part of the runs that were under way.
+            let now = std::mem::replace(&mut fork.now, last.timestamp);
             close_all(&mut fork);
+            fork.now = now;
         }
         for waiting in fork.state.ui.queue.clone() {
             fork.add(Some(&waiting.id), EventKind::RunCancelled {});
