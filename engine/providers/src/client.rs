@@ -237,6 +237,15 @@ fn not_sent(origin: &str, setting: &str, error: &reqwest::Error) -> ProviderErro
         let advice = "The server's own certificate is marked as a CA. \
                       Issue it with basicConstraints CA:FALSE";
         with_advice(ErrorKind::Setup, advice)
+    } else if cause.contains("not valid for name") {
+        with_advice(
+            ErrorKind::Setup,
+            &format!("The certificate is another host's. Check {setting}"),
+        )
+    } else if cause.contains("certificate expired") || cause.contains("not valid yet") {
+        let advice =
+            "Check this machine's clock. If it is right, the server needs a new certificate";
+        with_advice(ErrorKind::Setup, advice)
     } else if cause.contains("certificate") {
         with_advice(ErrorKind::Setup, "To trust a private CA, name its file in SSL_CERT_FILE")
     } else if cause.contains("refused") {
@@ -252,7 +261,11 @@ fn root_cause(mut error: &(dyn Error + 'static)) -> String {
     while let Some(source) = error.source() {
         error = source;
     }
-    error.to_string()
+    match error.downcast_ref::<std::io::Error>().map(std::io::Error::kind) {
+        // rustls words this for programmers.
+        Some(std::io::ErrorKind::UnexpectedEof) => "the server closed the connection".to_owned(),
+        _ => error.to_string(),
+    }
 }
 
 #[cfg(test)]
