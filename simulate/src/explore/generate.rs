@@ -112,7 +112,7 @@ fn hook_run(random: &mut Rng, event: &str) -> Value {
         3 => (0, r#"{"continue": false}"#),
         4 => (0, r#"{"hookSpecificOutput": {"permissionDecision": "ask"}}"#),
         5 => (0, r#"{"hookSpecificOutput": {"additionalContext": "Mind the gap."}}"#),
-        _ => (0, ""),
+        _ => return json!({"event": event, "command": "guard"}),
     };
     json!({"event": event, "command": "guard", "exit_code": exit_code, "stdout": stdout})
 }
