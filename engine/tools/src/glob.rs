@@ -26,6 +26,13 @@ impl FileGlob {
                 wanted.add(compile(&pattern.replace('[', "[[]"), "")?);
             }
         }
+        // A file's own name may have a comma.
+        if !is_plain(text)
+            && !text.trim_start().starts_with('!')
+            && let Ok(whole) = compile(text, "")
+        {
+            wanted.add(whole);
+        }
         let wanted = wanted.build()?;
         let wanted = if wanted.is_empty() { None } else { Some(wanted) };
         Ok(Self { wanted, unwanted: unwanted.build()? })
@@ -71,6 +78,8 @@ mod tests {
             ("./*.rs", "a.rs", "src/a.rs"),
             ("*.{py,ts}", "a.ts", "a.rs"),
             ("*.py, *.ts", "src/a.ts", "a.rs"),
+            ("a,b.txt", "src/a,b.txt", "a,c.txt"),
+            ("!*.md,!*.txt", "a.rs", "a.txt"),
             ("!*.txt", "a.rs", "src/a.txt"),
             ("*.rs,!tests/", "src/a.rs", "src/tests/a.rs"),
             ("app/[id]/*.tsx", "app/[id]/page.tsx", "app/x/page.tsx"),
