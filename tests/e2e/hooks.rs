@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::foreign::at_home;
 use crate::permissions::verdicts;
+use crate::support::client::Client;
 use crate::support::*;
 
 fn hook(matcher: &str, command: &str) -> Value {
@@ -300,4 +301,38 @@ fn a_recording_with_a_formatter_passes_whether_or_not_it_runs() {
     sandbox.run(&["tui", "record", "--project", "-o", "tests/tidy.yaml"]).ok();
     sandbox.run(&["tui", "simulate", "tests", "--assert"]).ok();
     sandbox.run(&["tui", "simulate", "tests", "--assert", "--run-commands"]).ok();
+}
+
+#[test]
+fn a_mode_that_is_set_while_a_hook_runs_holds_for_the_call() {
+    for (mode, answer, is_written) in [
+        ("/plan on", None, false),
+        ("/mode reject", None, false),
+        ("/mode prompt", Some(json!({"deny": {}})), false),
+        ("/mode prompt", Some(json!("once")), true),
+        ("/mode accept-edits", None, true),
+    ] {
+        let (sandbox, _server) = Sandbox::obeying();
+        let waiting = "echo >> begun; until [ -e go ]; do sleep 0.01; done";
+        set_up(&sandbox, &json!({"PreToolUse": hook("", waiting)}));
+        let mut client = Client::start(&sandbox);
+        client.input("put a 1");
+        eventually("the hook begins", || sandbox.has("begun"));
+        client.input(mode);
+        client.until(|event| {
+            ["mode_changed", "plan_changed"].map(Value::from).contains(&event["event_type"])
+        });
+        sandbox.write("go", "");
+        if let Some(answer) = &answer {
+            let call = client.next("tool_approval_required")["data"]["call_id"].clone();
+            client.send(json!({"command": "answer", "call_id": call, "answer": answer}));
+        }
+        client.next("run_completed");
+        assert_eq!(sandbox.has("a"), is_written, "{mode} {answer:?}");
+        assert_eq!(sandbox.read("begun"), "\n");
+        client.input("/plan off");
+        client.input("/undo");
+        client.finish();
+        assert!(!sandbox.has("a") && sandbox.has("go"), "{mode} {answer:?}");
+    }
 }

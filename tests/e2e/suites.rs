@@ -121,7 +121,11 @@ fn a_few_hundred_random_scripts_break_no_invariant() {
         "No fault in 200 runs",
     );
     // A retry that waits behind a compaction, and then a crash.
-    Sandbox::new().run(&["tui", "explore", "--seed", "14992", "--runs", "1"]).ok();
+    let retry = "14992";
+    // A patch of several files by an agent in the background, and a change of mode during a checkpoint.
+    for seed in [retry, "780712", "862112"] {
+        Sandbox::new().run(&["tui", "explore", "--seed", seed, "--runs", "1"]).ok();
+    }
 }
 
 #[test]

@@ -51,6 +51,9 @@ impl UndoWatcher {
             }
             EventKind::ToolCallCompleted(call) if is_in_background(event, state) => {
                 self.exempt(&call.target);
+                for file in &call.result.patched {
+                    self.exempt(&file.seen.path);
+                }
             }
             EventKind::TurnsUndone(undo) => self.undoing = earliest_restored(undo, state),
             EventKind::TurnsRedone(writes) => {

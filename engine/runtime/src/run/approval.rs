@@ -49,6 +49,27 @@ impl PendingApprovals {
     }
 }
 
+/// The mode and the rules that calls were last decided under.
+pub(super) struct Terms {
+    mode: ApprovalMode,
+    changes: watch::Receiver<()>,
+}
+
+/// Whether a call may run.
+pub(super) enum Permit {
+    /// By the mode or the rules.
+    Allowed,
+    /// By the user.
+    Approved,
+    Refused(Box<ToolResult>),
+}
+
+impl Permit {
+    fn denied(denial: Denial) -> Self {
+        Self::Refused(denied(denial, None).into())
+    }
+}
+
 /// How a question has ended.
 enum Settled {
     Answered(Answer),
@@ -56,6 +77,14 @@ enum Settled {
     Allowed,
     /// Likewise.
     Denied(Denial),
+}
+
+/// A yes settles every question, but overrides neither plan mode nor a rule that denies.
+fn after_approval(decision: Decision) -> Decision {
+    match decision {
+        Decision::Ask(_) | Decision::Deny(Denial::RejectMode) => Decision::Allow,
+        other => other,
+    }
 }
 
 /// The pattern for every call of a tool.
@@ -109,14 +138,10 @@ fn how_to_allow(tool: &str, asking: &Asking, is_asked_by_hook: bool) -> String {
 }
 
 impl Agent {
-    /// Gives the call's result if it may not run.
-    pub(super) async fn permit(
-        &self,
-        planned: &PlannedCall,
-    ) -> Result<Option<ToolResult>, RunError> {
+    pub(super) async fn permit(&self, planned: &PlannedCall) -> Result<Permit, RunError> {
         let asking = match &planned.decision {
-            Decision::Allow => return Ok(None),
-            Decision::Deny(denial) => return Ok(Some(denied(denial.clone(), None))),
+            Decision::Allow => return Ok(Permit::Allowed),
+            Decision::Deny(denial) => return Ok(Permit::denied(denial.clone())),
             Decision::Ask(asking) => asking,
         };
         if !self.settings.can_ask {
@@ -126,18 +151,16 @@ impl Agent {
             );
             let is_change = matches!(planned.access, Access::Write(_) | Access::Patch { .. });
             let change_needs = if is_change { Some(asking.passes_in) } else { None };
-            return Ok(Some(ToolResult {
-                change_needs,
-                ..denied(Denial::Unattended, asking.reason.as_deref())
-            }));
+            let refusal = denied(Denial::Unattended, asking.reason.as_deref());
+            return Ok(Permit::Refused(ToolResult { change_needs, ..refusal }.into()));
         }
         let answer = match self.ask_while_needed(planned, asking).await? {
             Settled::Answered(answer) => answer,
-            Settled::Allowed => return Ok(None),
-            Settled::Denied(denial) => return Ok(Some(denied(denial, None))),
+            Settled::Allowed => return Ok(Permit::Allowed),
+            Settled::Denied(denial) => return Ok(Permit::denied(denial)),
         };
         match answer {
-            Answer::Deny { reason } => return Ok(Some(denied(Denial::User { reason }, None))),
+            Answer::Deny { reason } => return Ok(Permit::denied(Denial::User { reason })),
             Answer::Always => {
                 for pattern in &asking.patterns {
                     self.always_allow(pattern.clone()).await;
@@ -151,28 +174,45 @@ impl Agent {
             // The supervisor has done what these ask for.
             Answer::Once | Answer::Session | Answer::Auto => {}
             Answer::Reply { text } => {
-                return Ok(Some(denied(Denial::User { reason: Some(text) }, None)));
+                return Ok(Permit::denied(Denial::User { reason: Some(text) }));
             }
         }
         // Plan mode or a rule that denies may have come while the question stood.
-        Ok(match self.decide_in(self.mode(), planned).await? {
-            Decision::Deny(Denial::RejectMode) | Decision::Allow | Decision::Ask(_) => None,
-            Decision::Deny(denial) => Some(denied(denial, None)),
+        Ok(match after_approval(self.decide_in(self.mode(), planned).await?) {
+            Decision::Deny(denial) => Permit::denied(denial),
+            _ => Permit::Approved,
         })
     }
 
-    /// A command's plan says where it runs. So if `auto` has been turned on since, it is planned
-    /// again, and runs in the sandbox.
-    pub(super) async fn confine_if_now_auto(
+    pub(super) fn terms(&self) -> Terms {
+        Terms { mode: self.mode(), changes: self.services.approvals.changes.subscribe() }
+    }
+
+    /// Decides on permitted calls anew if the terms have changed, and says whether all can start as
+    /// they are. That holds until the caller next waits.
+    pub(super) async fn decide_again(
         &self,
-        planned: PlannedCall,
-        action: Action,
-    ) -> Result<(PlannedCall, Action), Box<ToolResult>> {
-        let is_newly_auto = self.mode() == ApprovalMode::Auto && planned.mode != ApprovalMode::Auto;
-        if is_newly_auto && matches!(planned.access, Access::Command { .. }) {
-            return self.plan(&planned.call).await;
+        terms: &mut Terms,
+        permitted: &mut [(PlannedCall, Action)],
+    ) -> Result<bool, RunError> {
+        while terms.mode != self.mode() || terms.changes.has_changed().unwrap_or(false) {
+            *terms = self.terms();
+            for (planned, _) in &mut *permitted {
+                let decision = self.decide_in(terms.mode, planned).await?;
+                planned.decision =
+                    if planned.is_approved { after_approval(decision) } else { decision };
+            }
         }
-        Ok((planned, action))
+        Ok(permitted.iter().all(|(planned, _)| {
+            planned.decision == Decision::Allow && !self.is_newly_confined(planned)
+        }))
+    }
+
+    /// A command's plan says where it runs. So if `auto` has been turned on since, it must be planned
+    /// again, to run in the sandbox.
+    pub(super) fn is_newly_confined(&self, planned: &PlannedCall) -> bool {
+        let is_newly_auto = self.mode() == ApprovalMode::Auto && planned.mode != ApprovalMode::Auto;
+        is_newly_auto && matches!(planned.access, Access::Command { .. })
     }
 
     /// What would become of the call in a mode, with the rules as they are now.

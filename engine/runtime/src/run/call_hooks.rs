@@ -103,6 +103,7 @@ impl Agent {
                 };
                 if matches!(decision, Decision::Ask(Asking { by_rule: false, .. })) {
                     planned.decision = Decision::Allow;
+                    planned.is_approved = true;
                 }
             }
             _ => {}

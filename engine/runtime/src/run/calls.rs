@@ -7,11 +7,12 @@ use praisonai_state::event::{Preview, ToolCompleted, ToolOutput, ToolResult, Too
 use praisonai_state::{ApprovalMode, Call, Conversation, EventKind};
 use praisonai_tools::{Action, Host, Plan, Planning, Tool};
 use praisonai_workspace::permissions::Asking;
+use praisonai_workspace::shell::Leftovers;
 use praisonai_workspace::{Access, Decision, Effect, Running, blocking};
 
 use tokio::time::Instant;
 
-use super::approval::denied;
+use super::approval::{Permit, denied};
 use super::call_hooks::add_notes;
 use super::checkpoint::Checkpointed;
 use super::{Agent, RunError};
@@ -29,6 +30,8 @@ pub(super) struct PlannedCall {
     pub(super) decision: Decision,
     /// The mode that held when it was planned.
     pub(super) mode: ApprovalMode,
+    /// Whether the user or a hook has said yes to it, which a stricter mode does not take back.
+    pub(super) is_approved: bool,
     /// Whether it is a command that only reads, which a transcript may show in short.
     pub(super) only_looks: bool,
     /// The question that a hook wants put, whatever the mode and the rules allow.
@@ -49,44 +52,90 @@ impl Agent {
         let together = |a: &Call, b: &Call| self.only_reads(a) && self.only_reads(b);
         let batches: Vec<_> = calls.chunk_by(together).collect();
         for batch in batches {
-            let mut permitted = Vec::new();
-            for call in batch {
-                let (planned, action) = match self.unless_cancelled(self.plan(call)).await? {
-                    Ok(plan) => plan,
-                    Err(refusal) => {
-                        self.complete(call, &call.subject(), *refusal);
-                        continue;
-                    }
-                };
-                let target = planned.access.target().to_owned();
-                let (planned, action) = match self.vet(planned, action).await? {
-                    Ok(plan) => plan,
-                    Err(refusal) => {
-                        self.complete(call, &target, *refusal);
-                        continue;
-                    }
-                };
-                if self.needs_checkpoint(&planned) && !matches!(planned.decision, Decision::Deny(_))
-                {
-                    self.prepare_for_change(&planned.access).await;
-                    self.check_cancelled()?;
-                }
-                match self.permit(&planned).await? {
-                    None => match self.confine_if_now_auto(planned, action).await {
-                        Ok(plan) => permitted.push(plan),
-                        Err(refusal) => self.complete(call, &call.subject(), *refusal),
-                    },
-                    Some(refusal) => self.complete(call, planned.access.target(), refusal),
-                }
-            }
-            let Some((first, _)) = permitted.first() else { continue };
-            let mut checkpointed = None;
-            if self.needs_checkpoint(first) {
-                checkpointed = self.checkpoint(&first.call.id, &first.access).await;
-            }
-            self.run(permitted, checkpointed).await?;
+            self.run_batch(batch).await?;
         }
         Ok(())
+    }
+
+    async fn run_batch(&self, batch: &[Call]) -> Result<(), RunError> {
+        let mut terms = self.terms();
+        let mut permitted = Vec::new();
+        for call in batch {
+            let (planned, action) = match self.unless_cancelled(self.plan(call)).await? {
+                Ok(plan) => plan,
+                Err(refusal) => {
+                    self.complete(call, &call.subject(), *refusal);
+                    continue;
+                }
+            };
+            let target = planned.access.target().to_owned();
+            let (planned, action) = match self.vet(planned, action).await? {
+                Ok(plan) => plan,
+                Err(refusal) => {
+                    self.complete(call, &target, *refusal);
+                    continue;
+                }
+            };
+            if self.needs_checkpoint(&planned) && !matches!(planned.decision, Decision::Deny(_)) {
+                self.prepare_for_change(&planned.access).await;
+                self.check_cancelled()?;
+            }
+            permitted.extend(self.admit(planned, action).await?);
+        }
+        while let Some((first, _)) = permitted.first() {
+            let first_id = first.call.id.clone();
+            let mut checkpointed = None;
+            if self.needs_checkpoint(first) {
+                checkpointed = self.checkpoint(&first_id, &first.access).await;
+            }
+            // Hooks and a checkpoint can take seconds, in which the user may have changed the mode.
+            let still_permitted = self.decide_again(&mut terms, &mut permitted).await;
+            if matches!(still_permitted, Ok(true)) {
+                return self.run(permitted, checkpointed).await;
+            }
+            // What the user changes while a question stands must not count as the call's.
+            if let Some(checkpointed) = checkpointed {
+                let (result, leftovers) = (ToolResult::not_run(), Leftovers::default());
+                self.record_changes(&first_id, checkpointed, result, &leftovers).await;
+            }
+            still_permitted?;
+            for (planned, action) in std::mem::take(&mut permitted) {
+                permitted.extend(self.admit(planned, action).await?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives back a call that may run. Any other is completed with its refusal.
+    async fn admit(
+        &self,
+        planned: PlannedCall,
+        action: Action,
+    ) -> Result<Option<(PlannedCall, Action)>, RunError> {
+        let is_approved = match self.permit(&planned).await? {
+            Permit::Allowed => planned.is_approved,
+            Permit::Approved => true,
+            Permit::Refused(refusal) => {
+                self.complete(&planned.call, planned.access.target(), *refusal);
+                return Ok(None);
+            }
+        };
+        let call = planned.call.clone();
+        let plan = if self.is_newly_confined(&planned) {
+            self.plan(&call).await
+        } else {
+            Ok((planned, action))
+        };
+        match plan {
+            Ok((planned, action)) => Ok(Some((
+                PlannedCall { decision: Decision::Allow, is_approved, ..planned },
+                action,
+            ))),
+            Err(refusal) => {
+                self.complete(&call, &call.subject(), *refusal);
+                Ok(None)
+            }
+        }
     }
 
     pub(super) fn only_reads(&self, call: &Call) -> bool {
@@ -132,6 +181,7 @@ impl Agent {
                     preview,
                     decision,
                     mode,
+                    is_approved: false,
                     only_looks,
                     asked_by_hook: None,
                     notes: Vec::new(),

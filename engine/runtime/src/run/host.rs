@@ -11,6 +11,7 @@ use praisonai_state::{
 use praisonai_tools::{Host, ShellTask, Skill, TaskReport};
 use praisonai_workspace::{Access, Decision, ToolError};
 
+use super::approval::Permit;
 use super::calls::PlannedCall;
 use super::{Agent, Delegation, NewTask, RunError, TaskRequest, Work, specialist};
 use crate::extensions::{Piece, memory};
@@ -55,6 +56,7 @@ impl Host for Agent {
             let call =
                 Call { id: self.question_id(), name: tool.name().to_owned(), ..Call::default() };
             let mut planned = PlannedCall {
+                is_approved: false,
                 only_looks: false,
                 asked_by_hook: None,
                 notes: Vec::new(),
@@ -66,7 +68,10 @@ impl Host for Agent {
                 mode: self.mode(),
             };
             planned.decision = self.decide_in(planned.mode, &planned).await.map_err(for_model)?;
-            Self::permit(self, &planned).await.map_err(for_model)
+            Ok(match Self::permit(self, &planned).await.map_err(for_model)? {
+                Permit::Allowed | Permit::Approved => None,
+                Permit::Refused(refusal) => Some(*refusal),
+            })
         })
     }
 
