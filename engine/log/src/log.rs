@@ -7,7 +7,7 @@ use praisonai_state::{Event, RunId, SessionId, State, Summary};
 use redb::{Database, ReadOnlyDatabase, ReadTransaction, ReadableDatabase};
 use tracing::debug;
 
-use crate::backend::{OpenMode, StoreBackend};
+use crate::backend::{ClosingSignal, OpenMode, StoreBackend};
 use crate::error::{Damage, Fault, LogError};
 use crate::format1::{Linker, Links, OldEvent};
 use crate::record::{self, Encoded, Outline, Stored};
@@ -21,7 +21,11 @@ const PAGE_EVENTS: usize = 512;
 
 /// An open database.
 pub(crate) enum Handle {
-    Writable(Arc<Database>),
+    Writable {
+        /// It comes first, so that it is dropped before the database.
+        _closing: Option<ClosingSignal>,
+        database: Arc<Database>,
+    },
     ReadOnly(ReadOnlyDatabase),
 }
 
@@ -228,7 +232,7 @@ impl Log {
     }
 
     pub(crate) fn is_writable(&self) -> bool {
-        matches!(*self.handle.lock(), Some(Handle::Writable(_)))
+        matches!(*self.handle.lock(), Some(Handle::Writable { .. }))
     }
 
     /// The number of the last event, or 0 if there is none.
@@ -255,7 +259,7 @@ impl Log {
 
     pub(crate) fn append(&self, batch: Batch<'_>) -> Result<(), LogError> {
         let appended = match &*self.handle.lock() {
-            Some(Handle::Writable(database)) => tables::append(database, batch),
+            Some(Handle::Writable { database, .. }) => tables::append(database, batch),
             _ => Err(std::io::Error::other("it is open only for reading").into()),
         };
         appended.map_err(|fault| self.error(fault))
@@ -273,7 +277,7 @@ impl Log {
             }
         };
         let transaction = match &handle {
-            Handle::Writable(database) => database.begin_read(),
+            Handle::Writable { database, .. } => database.begin_read(),
             Handle::ReadOnly(database) => database.begin_read(),
         };
         let result = transaction.map_err(Fault::from).and_then(|transaction| read(&transaction));

@@ -146,7 +146,7 @@ fn split(event: &Event) -> Result<(Vec<u8>, BTreeMap<String, String>), Fault> {
     let mut payloads = BTreeMap::new();
     let whole = Record::of(event, Places::new(), &event.kind);
     let bytes = serde_json::to_vec(&whole).map_err(Fault::json)?;
-    if bytes.len() <= PAYLOAD_BYTES {
+    if !may_hold_payload(&bytes) {
         return Ok((bytes, payloads));
     }
     let mut places = Places::new();
@@ -158,6 +158,18 @@ fn split(event: &Event) -> Result<(Vec<u8>, BTreeMap<String, String>), Fault> {
     });
     let bytes = serde_json::to_vec(&Record::of(event, places, kind)).map_err(Fault::json)?;
     Ok((bytes, payloads))
+}
+
+/// Whether a string is long enough as JSON writes it, which is never shorter than the string itself.
+fn may_hold_payload(json: &[u8]) -> bool {
+    let mut since_quote = 0;
+    let mut is_escaped = false;
+    json.len() > PAYLOAD_BYTES
+        && json.iter().any(|byte| {
+            since_quote = if *byte == b'"' && !is_escaped { 0 } else { since_quote + 1 };
+            is_escaped = *byte == b'\\' && !is_escaped;
+            since_quote >= PAYLOAD_BYTES
+        })
 }
 
 /// The event in the body of a sealed record.
@@ -250,6 +262,16 @@ mod tests {
             String::from_utf8(bytes).unwrap(),
             r#"[2,1.5,"t","r","A",3,[],{"event_type":"run_started","data":{}}]"#
         );
+    }
+
+    #[test]
+    fn a_long_string_is_a_payload_whatever_is_escaped_in_it() {
+        for piece in ["x", "\"", "\\", "\\\"", "a\", \"b", "\n"] {
+            let content = piece.repeat(PAYLOAD_BYTES);
+            let chunk = event("output_chunk", json!({"content": content, "attempt": 1}));
+            assert_eq!(split(&chunk).unwrap().1.into_values().collect::<Vec<_>>(), [content]);
+        }
+        assert!(!may_hold_payload(json!(vec!["a\\"; PAYLOAD_BYTES]).to_string().as_bytes()));
     }
 
     #[test]

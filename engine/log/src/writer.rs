@@ -76,6 +76,11 @@ impl Writer {
         self.is_saving = true;
     }
 
+    /// Whether the session is stored, or is to be.
+    pub fn is_saving(&self) -> bool {
+        self.is_saving
+    }
+
     /// Adds an event to the next commit, with the summary after it if that has changed.
     pub fn push(&mut self, event: Event, summary: Option<Summary>) {
         self.unsaved.push(event);

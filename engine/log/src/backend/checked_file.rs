@@ -152,6 +152,7 @@ impl<Backend: StorageBackend> StorageBackend for CheckedFile<Backend> {
     delegate! {
         len() -> u64;
         sync_data() -> ();
+        close() -> ();
     }
     delegate_locks!();
 }

@@ -9,11 +9,10 @@ macro_rules! delegate {
     };
 }
 
-/// Implements closing, and all the methods that lock.
+/// Implements all the methods that lock.
 macro_rules! delegate_locks {
     () => {
         delegate! {
-            close() -> ();
             try_lock_range(start: std::ops::Bound<u64>, end: std::ops::Bound<u64>) -> bool;
             try_lock_shared_range(start: std::ops::Bound<u64>, end: std::ops::Bound<u64>) -> bool;
             lock_range(start: std::ops::Bound<u64>, end: std::ops::Bound<u64>) -> ();

@@ -14,7 +14,7 @@ use redb::{Builder, ConcurrencyMode, DatabaseError};
 use tracing::debug;
 
 use super::checked_file::CheckedFile;
-use super::deferred_sync::DeferredSyncFile;
+use super::sparing_file::SparingFile;
 use super::{Fill, Lock, OpenMode, StoreBackend};
 use crate::error::Fault;
 use crate::index::IndexEntry;
@@ -98,21 +98,24 @@ impl StoreBackend for Disk {
             }
         }
         let file = OpenOptions::new().read(true).write(true).open(&path)?;
+        let sparing = SparingFile::in_use(file.try_clone()?);
+        let closing = sparing.closing_signal();
         // redb would make a new database in an empty file. The check of its first write refuses that.
-        Ok(Handle::Writable(Arc::new(builder().create_with_backend(checked(file)?)?)))
+        let database = builder().create_with_backend(CheckedFile::new(sparing, file))?;
+        Ok(Handle::Writable { _closing: Some(closing), database: Arc::new(database) })
     }
 
     fn create(&self, id: &SessionId, fill: Fill<'_>) -> Result<Handle, Fault> {
         create_private_dir(&self.folder)?;
         let temporary = tempfile::Builder::new().prefix(".new-").tempfile_in(&self.folder)?;
-        let file = DeferredSyncFile::new(temporary.reopen()?);
+        let file = SparingFile::unpublished(temporary.reopen()?);
         let database = builder()
             .create_with_backend(CheckedFile::empty(file.clone(), temporary.reopen()?)?)?;
         fill(&database)?;
         file.start_syncing().map_err(redb::StorageError::from)?;
         temporary.persist_noclobber(self.log_path(id)).map_err(|failed| failed.error)?;
         sync_folder(&self.folder)?;
-        Ok(Handle::Writable(Arc::new(database)))
+        Ok(Handle::Writable { _closing: Some(file.closing_signal()), database: Arc::new(database) })
     }
 
     fn remove(&self, id: &SessionId) -> Result<(), Fault> {
@@ -173,6 +176,12 @@ impl StoreBackend for Disk {
     }
 
     fn update_index(&self, old: Option<&IndexEntry>, new: Option<&IndexEntry>) {
+        let path = |entry: &IndexEntry| self.index_folder().join(entry.file_name());
+        if let (Some(old), Some(new)) = (old, new)
+            && fs::rename(path(old), path(new)).is_ok()
+        {
+            return;
+        }
         if let Some(new) = new
             && let Err(error) = self.add_to_index(new)
         {
@@ -180,7 +189,7 @@ impl StoreBackend for Disk {
             return;
         }
         if let Some(old) = old
-            && let Err(error) = remove_if_present(&self.index_folder().join(old.file_name()))
+            && let Err(error) = remove_if_present(&path(old))
         {
             debug!("the stale index entry {} was not removed: {error}", old.file_name());
         }

@@ -79,7 +79,7 @@ impl StoreBackend for Memory {
     fn open(&self, id: &SessionId, _mode: OpenMode) -> Result<Handle, Fault> {
         let mut files = self.files.lock();
         let file = files.get_mut(id).ok_or(io::Error::from(ErrorKind::NotFound))?;
-        Ok(Handle::Writable(file.database()?))
+        Ok(Handle::Writable { _closing: None, database: file.database()? })
     }
 
     fn create(&self, id: &SessionId, fill: Fill<'_>) -> Result<Handle, Fault> {
@@ -88,7 +88,7 @@ impl StoreBackend for Memory {
         let database = file.database()?;
         fill(&database)?;
         self.files.lock().insert(id.clone(), file);
-        Ok(Handle::Writable(database))
+        Ok(Handle::Writable { _closing: None, database })
     }
 
     fn remove(&self, id: &SessionId) -> Result<(), Fault> {

@@ -4,9 +4,9 @@
 mod delegate;
 
 mod checked_file;
-mod deferred_sync;
 mod disk;
 mod memory;
+mod sparing_file;
 
 use std::io;
 
@@ -15,6 +15,7 @@ use redb::Database;
 
 pub(crate) use self::disk::Disk;
 pub use self::memory::Memory;
+pub(crate) use self::sparing_file::ClosingSignal;
 use crate::error::Fault;
 use crate::index::IndexEntry;
 use crate::log::Handle;
@@ -65,6 +66,6 @@ pub(crate) trait StoreBackend: Send + Sync {
         Vec::new()
     }
 
-    /// Adds `new`, and then removes `old`. Failures are passed over, since the index can be rebuilt.
+    /// Puts `new` in the place of `old`. Failures are passed over, since the index can be rebuilt.
     fn update_index(&self, _old: Option<&IndexEntry>, _new: Option<&IndexEntry>) {}
 }

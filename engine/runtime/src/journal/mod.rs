@@ -69,7 +69,7 @@ impl Folded {
 pub(crate) struct Hold(Arc<Journal>);
 
 impl Journal {
-    /// `state` is the fold of what `writer` has stored. A store on disk gets a thread of its own.
+    /// `state` is the fold of what `writer` has stored.
     pub(crate) fn new(
         session_id: SessionId,
         launch: Launch,
@@ -80,7 +80,7 @@ impl Journal {
         let since_saved = writer.folded_on_resume();
         let folded =
             Folded { state, own_choices: None, unpublished: Vec::new(), holds: 0, since_saved };
-        let worker = if on_disk { LogWorker::on_thread(writer) } else { LogWorker::inline(writer) };
+        let worker = LogWorker::new(writer, on_disk);
         Arc::new(Self { session_id, launch, worker, folded: Mutex::new(folded) })
     }
 

@@ -1,8 +1,10 @@
 //! Keeps the log's I/O off the engine's thread, and commits streamed events in batches.
 
+use std::sync::OnceLock;
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 use praisonai_log::{LogError, Writer};
 use praisonai_state::{Event, Summary};
@@ -12,27 +14,30 @@ use tokio::sync::oneshot;
 const BATCH: Duration = Duration::from_millis(40);
 
 /// Owns a session's [`Writer`], and does the work that it is handed in order.
-pub(crate) enum LogWorker {
-    Thread(Sender<Job>),
-    Inline(Box<Mutex<Writer>>),
+///
+/// The work is done on the spot for as long as it touches no disk, since that is quicker than a
+/// switch of threads. So it is for a store in memory, and for a session that is not yet saved.
+pub(crate) struct LogWorker {
+    on_disk: bool,
+    /// `None` once the thread has it.
+    writer: Mutex<Option<Writer>>,
+    thread: OnceLock<WriterThread>,
 }
 
-pub(crate) enum Job {
+struct WriterThread {
+    jobs: Sender<Job>,
+    thread: Thread,
+}
+
+enum Job {
     /// An event, with the summary after it if that has changed.
     Push(Box<(Event, Option<Summary>)>),
     Run(Box<dyn FnOnce(&mut Writer) + Send>),
 }
 
 impl LogWorker {
-    pub(super) fn on_thread(writer: Writer) -> Self {
-        let (jobs, inbox) = crossbeam_channel::unbounded();
-        std::thread::spawn(move || serve(writer, &inbox));
-        Self::Thread(jobs)
-    }
-
-    /// For a store in memory, where a commit is quicker than a thread switch.
-    pub(super) fn inline(writer: Writer) -> Self {
-        Self::Inline(Box::new(Mutex::new(writer)))
+    pub(super) fn new(writer: Writer, on_disk: bool) -> Self {
+        Self { on_disk, writer: Mutex::new(Some(writer)), thread: OnceLock::new() }
     }
 
     pub(super) fn push(&self, event: Event, summary: Option<Summary>) {
@@ -68,12 +73,31 @@ impl LogWorker {
     }
 
     fn submit(&self, job: Job) {
-        match self {
-            Self::Thread(jobs) => {
-                // If the thread is gone, the next `run` reports it.
-                jobs.send(job).ok();
-            }
-            Self::Inline(writer) => job.apply(&mut writer.lock()),
+        let mut own = self.writer.lock();
+        if let Some(writer) = own.take_if(|writer| self.on_disk && writer.is_saving()) {
+            self.thread.get_or_init(|| WriterThread::start(writer));
+        }
+        if let Some(writer) = own.as_mut() {
+            job.apply(writer);
+        } else if let Some(thread) = self.thread.get() {
+            thread.submit(job);
+        }
+    }
+}
+
+impl WriterThread {
+    fn start(writer: Writer) -> Self {
+        let (jobs, inbox) = crossbeam_channel::unbounded();
+        let serving = thread::spawn(move || serve(writer, &inbox));
+        Self { jobs, thread: serving.thread().clone() }
+    }
+
+    fn submit(&self, job: Job) {
+        let is_work = matches!(job, Job::Run(_));
+        // If the thread is gone, the next `run` reports it.
+        self.jobs.send(job).ok();
+        if is_work {
+            self.thread.unpark();
         }
     }
 }
@@ -91,30 +115,22 @@ impl Job {
 }
 
 fn serve(mut writer: Writer, inbox: &Receiver<Job>) {
-    let mut commit_at = None;
-    loop {
-        let job = match commit_at {
-            Some(deadline) if Instant::now() >= deadline => Err(RecvTimeoutError::Timeout),
-            Some(deadline) => inbox.recv_deadline(deadline),
-            None => inbox.recv().map_err(|_| RecvTimeoutError::Disconnected),
-        };
-        match job {
-            Ok(job) => {
-                job.apply(&mut writer);
-                if !writer.has_unsaved() {
-                    commit_at = None;
-                } else if commit_at.is_none() {
-                    commit_at = Some(Instant::now() + BATCH);
-                }
+    while let Ok(job) = inbox.recv() {
+        job.apply(&mut writer);
+        let deadline = Instant::now() + BATCH;
+        while writer.has_unsaved() {
+            // Only work ends this wait, so a batch of events costs one switch of threads.
+            if inbox.is_empty() {
+                thread::park_timeout(deadline.saturating_duration_since(Instant::now()));
             }
-            Err(RecvTimeoutError::Timeout) => {
+            inbox.try_iter().take(inbox.len()).for_each(|job| job.apply(&mut writer));
+            if Instant::now() >= deadline {
                 // The events stay with the writer, and the next commit that is awaited reports the failure.
                 if let Err(error) = writer.commit() {
                     tracing::debug!("a batch of events was not saved: {error}");
                 }
-                commit_at = None;
+                break;
             }
-            Err(RecvTimeoutError::Disconnected) => return,
         }
     }
 }

@@ -183,11 +183,9 @@ impl Agent {
             history: 0..self.conversation(Conversation::entry_count),
             parameters: request.parameters.clone(),
         }));
-        // The results of the last step are saved while the request travels. A failure is reported by
-        // the next commit that is awaited.
-        if step > 1 {
-            drop(self.recorder.journal.commit());
-        }
+        // The message or the last step's results are saved while the request travels. A failure is
+        // reported by the next commit that is awaited.
+        drop(self.recorder.journal.commit());
         self.prepare_baseline();
 
         let sent_at = self.effects.clock.now();

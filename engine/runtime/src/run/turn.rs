@@ -31,8 +31,6 @@ impl Agent {
         if !self.admit_message(&run).await {
             return self.check_cancelled();
         }
-        // The message is saved while its request is made. The next commit that is awaited reports a failure.
-        drop(self.recorder.journal.commit());
         let input = run.input;
         let agent = self.with_tools().await?;
         let ended = if input.assignments.is_empty() {

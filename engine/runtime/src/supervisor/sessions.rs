@@ -158,12 +158,13 @@ impl Supervisor {
     }
 
     pub(super) async fn close_journal(&mut self) {
-        let closed = self.journal.worker().run(Writer::close).await;
+        let closed = self.journal.worker().run(Writer::close);
+        self.effects.workspace.project.save_if_used();
+        let closed = closed.await;
         if !self.check_saved(closed) {
             let text = "The end of this session could not be saved, and a resume will lack it.";
             self.alert(Level::Error, text);
         }
-        self.effects.workspace.project.save_if_used();
     }
 
     /// Makes the session this launch's, on taking its lock. A holder keeps the lock until every run
