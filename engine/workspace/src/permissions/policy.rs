@@ -15,7 +15,6 @@ use crate::access::{Access, Effect};
 use crate::path::ResolvedPath;
 use crate::rules::{AccessKind, Rule, RuleError, Verdict};
 use crate::sandbox::Profile;
-use crate::sensitive::secrets;
 use crate::work_dir::SharedWorkDir;
 
 /// "Always" is offered only for patterns that are short enough to read.
@@ -169,9 +168,7 @@ impl Policy {
 
     /// The same for a search, which opens each file in any case. `None` is for one that it could not open.
     pub fn hides_opened(&self, path: &ResolvedPath, file: Option<&File>) -> bool {
-        self.work_dir.is_secret_by_path(path)
-            || self.rules.restricts_reading(path)
-            || file.is_some_and(secrets::holds_private_key)
+        self.work_dir.is_secret_with(path, || file) || self.rules.restricts_reading(path)
     }
 
     /// The rule that denies reading a path outside any call, as when a rule file imports it.

@@ -1,5 +1,7 @@
 //! Which files hold secrets, and which could give their writer more rights.
 
+use std::borrow::Borrow;
+use std::fs::File;
 use std::path::Path;
 
 use crate::files;
@@ -22,11 +24,20 @@ impl WorkDir {
     /// lines.
     pub fn is_secret(&self, path: &ResolvedPath) -> bool {
         // What cannot be opened here cannot be read by a tool either.
-        self.is_secret_by_path(path)
-            || files::open(path).is_ok_and(|(file, _)| secrets::holds_private_key(&file))
+        self.is_secret_with(path, || files::open(path).ok().map(|(file, _)| file))
     }
 
-    pub(super) fn is_secret_by_path(&self, path: &ResolvedPath) -> bool {
+    /// The same, where `open` gives the file if its content decides.
+    pub(super) fn is_secret_with<F: Borrow<File>>(
+        &self,
+        path: &ResolvedPath,
+        open: impl FnOnce() -> Option<F>,
+    ) -> bool {
+        self.is_secret_by_path(path)
+            || open().is_some_and(|file| secrets::holds_private_key(file.borrow()))
+    }
+
+    fn is_secret_by_path(&self, path: &ResolvedPath) -> bool {
         for names in self.spellings(path) {
             if secrets::is_in_secret_folder(&names)
                 || (secrets::has_secret_name(&names) && !path.real.is_dir())
