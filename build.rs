@@ -13,6 +13,10 @@ const FOLD_FUNCTIONS: &str = "-Wl,--icf=all";
 /// A release never unwinds, and has no symbols for a backtrace. Saves 2 MiB.
 const DROP_UNWIND_TABLES: &str =
     "SECTIONS { /DISCARD/ : { *(.eh_frame) *(.gcc_except_table*) } } INSERT AFTER .text;";
+/// What the standard library wants of libgcc. Without those tables it has nothing to do, and loading
+/// it is a fortieth of a start. If one is missing here, the library is merely loaded after all.
+const UNWINDER: &str = "Backtrace FindEnclosingFunction GetCFA GetDataRelBase GetIP GetIPInfo \
+    GetLanguageSpecificData GetRegionStart GetTextRelBase Resume SetGR SetIP";
 /// How the names of the functions that a start runs begin. `scripts/startup_functions.py` writes it.
 const STARTUP_FUNCTIONS: &str = include_str!("startup-functions.txt");
 
@@ -46,6 +50,12 @@ fn linker_script() -> Option<String> {
     Some(format!("-Wl,-T,{}", script.to_str()?))
 }
 
+/// The flag that has `_fini`, glibc's empty function, stand in for the unwinder. A backtrace is then empty.
+fn no_unwinder() -> String {
+    let stand_in = |name| format!(",--defsym=_Unwind_{name}=_fini");
+    format!("-Wl{}", UNWINDER.split_whitespace().map(stand_in).collect::<String>())
+}
+
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     if var("HOST") != var("TARGET") {
@@ -56,7 +66,7 @@ fn main() {
         println!("cargo::rustc-link-arg-bins={PACK_RELOCATIONS}");
     }
     if var("PROFILE").as_deref() == Ok("release") {
-        for flag in linker_script().into_iter().chain([FOLD_FUNCTIONS.to_owned()]) {
+        for flag in linker_script().into_iter().chain([FOLD_FUNCTIONS.to_owned(), no_unwinder()]) {
             if linker_takes(&flag) == Some(true) {
                 println!("cargo::rustc-link-arg-bins={flag}");
             }

@@ -6,7 +6,7 @@ mod rules;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use praisonai_state::UnknownName;
 
@@ -30,7 +30,9 @@ pub struct Toolbox {
 impl Toolbox {
     /// The built-in tools, the engine's own among them.
     pub fn builtin() -> Self {
-        Self { tools: builtin::all(), ..Self::default() }
+        // They hold no state, so their schemas are derived once for all sessions.
+        static TOOLS: LazyLock<Vec<Arc<dyn Tool>>> = LazyLock::new(builtin::all);
+        Self { tools: TOOLS.clone(), ..Self::default() }
     }
 
     /// Adds a tool at the end, or in the place of one with the same name.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use praisonai_workspace::{ToolError, files};
 use reqwest::{RequestBuilder, Url};
 use schemars::JsonSchema;
-use scraper::{ElementRef, Html, Selector};
+use scraper::{ElementRef, Html};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -183,12 +183,16 @@ fn read_json(page: &str) -> Result<Vec<Hit>, Failure> {
 fn read_html(page: &str) -> Result<Vec<Hit>, Failure> {
     let page = Html::parse_document(page);
     let root = page.root_element();
-    let results = select(root, ".result:not(.result--ad)");
-    let hits: Vec<_> = results.into_iter().filter_map(read_result).collect();
-    let has = |selector| !select(root, selector).is_empty();
-    if !hits.is_empty() || has(".no-results, .result--no-result") {
+    let results = of_class(root, "result").filter(|result| !has_class(result, "result--ad"));
+    let hits: Vec<_> = results.filter_map(read_result).collect();
+    let has = |class| of_class(root, class).next().is_some();
+    let is_challenge = |element: ElementRef<'_>| {
+        element.attr("class").is_some_and(|classes| classes.contains("anomaly"))
+            || element.attr("id") == Some("challenge-form")
+    };
+    if !hits.is_empty() || has("no-results") || has("result--no-result") {
         Ok(hits)
-    } else if has("[class*=anomaly], #challenge-form") {
+    } else if root.descendent_elements().any(is_challenge) {
         Err(Failure::Blocked)
     } else {
         Err(Failure::UnknownPage)
@@ -196,7 +200,7 @@ fn read_html(page: &str) -> Result<Vec<Hit>, Failure> {
 }
 
 fn read_result(result: ElementRef<'_>) -> Option<Hit> {
-    let anchor = *select(result, ".result__a").first()?;
+    let anchor = of_class(result, "result__a").next()?;
     let link = Url::parse("https://duckduckgo.com").ok()?.join(anchor.attr("href")?).ok()?;
     // A link goes through a redirect that names the real address.
     let url = match link.query_pairs().find(|(name, _)| name == "uddg") {
@@ -204,13 +208,17 @@ fn read_result(result: ElementRef<'_>) -> Option<Hit> {
         None => link.to_string(),
     };
     let snippet =
-        select(result, ".result__snippet").first().map(|snippet| snippet.text().collect());
+        of_class(result, "result__snippet").next().map(|snippet| snippet.text().collect());
     Some(Hit { title: anchor.text().collect(), url, snippet: snippet.unwrap_or_default() })
 }
 
-fn select<'a>(within: ElementRef<'a>, selector: &'static str) -> Vec<ElementRef<'a>> {
-    let selector = Selector::parse(selector).expect("the selectors in this file are valid");
-    within.select(&selector).collect()
+/// A parser of selectors would be the only code that needs libm, which every start would then load.
+fn of_class<'a>(within: ElementRef<'a>, class: &str) -> impl Iterator<Item = ElementRef<'a>> {
+    within.descendent_elements().filter(move |element| has_class(element, class))
+}
+
+fn has_class(element: &ElementRef<'_>, class: &str) -> bool {
+    element.value().classes().any(|own| own == class)
 }
 
 #[cfg(test)]
