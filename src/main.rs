@@ -1,30 +1,25 @@
 //! The `praisonai` binary: a command line over the library, which it uses as any program would.
 
 mod cli;
+mod start;
 
 use std::process::ExitCode;
 
 use praisonai::Environment;
 
-/// What a Rust program that has unwound from a panic exits with.
-const PANICKED: i32 = 101;
-
 fn main() -> ExitCode {
     if cfg!(panic = "abort") {
-        exit_on_panic();
+        start::exit_on_panic();
     }
-    let as_usual = || cli::run(cli::Cli::read(), &Environment::from_process());
+    start::grow_heaps_in_large_steps();
+    let as_usual = || {
+        if cli::may_send_at_once() {
+            start::prepare_for_request();
+        }
+        cli::run(cli::Cli::read(), &Environment::from_process())
+    };
     match cli::helper::run().unwrap_or_else(as_usual) {
         Ok(code) => code,
         Err(error) => cli::console::fail(&error),
     }
-}
-
-/// An abort could leave a core dump, with the user's keys in it.
-fn exit_on_panic() {
-    let report = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        report(panic);
-        std::process::exit(PANICKED);
-    }));
 }

@@ -51,6 +51,7 @@ use praisonai_state::event::Notice;
 use praisonai_state::{Catalog, Command, Timestamp, TraceId, Update};
 
 pub use self::confirm::confirm;
+pub use self::terminal::PANIC_EXIT_CODE;
 pub use praisonai_state::{Preferences, Theme};
 
 /// The least time between two frames.

@@ -20,6 +20,7 @@ use super::console;
 const SESSIONS: usize = 20;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// List the tasks of this project's latest sessions, and every command that was kept running
     List {

@@ -13,6 +13,7 @@ use praisonai_runtime::custom_commands;
 use super::{block_on, console};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// List your commands and skills
     List {

@@ -16,6 +16,7 @@ use tokio::sync::mpsc;
 use super::{block_on, console};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// Add a server: an address, or a command after `--`
     #[command(

@@ -23,7 +23,7 @@ mod test;
 mod trust;
 mod tui;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -102,6 +102,15 @@ impl Cli {
             }
         }
         cli
+    }
+}
+
+/// Whether the arguments may hold a prompt, going by the first. A wrong guess only costs time.
+pub fn may_send_at_once() -> bool {
+    match std::env::args_os().nth(1).as_deref().and_then(OsStr::to_str) {
+        None | Some("--version" | "-V" | "--help" | "-h") => false,
+        Some("chat" | "code" | "run") => true,
+        Some(word) => !Action::has_subcommand(word),
     }
 }
 

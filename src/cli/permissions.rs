@@ -12,6 +12,7 @@ use serde_json::json;
 use super::{block_on, console};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// Show this project's rules
     List {

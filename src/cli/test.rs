@@ -24,6 +24,7 @@ use super::matrix::{self, Matrix};
 const TEMPLATE_FILE: &str = "interactive_tests_template.csv";
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Action {
     /// Run conversations from a CSV file, and check what comes of them
     Interactive(Arguments),

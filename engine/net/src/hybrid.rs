@@ -2,6 +2,8 @@
 //!
 //! Each share, and the secret, is that of ML-KEM followed by that of X25519.
 
+use std::sync::Mutex;
+
 use ml_kem::{Decapsulate, DecapsulationKey768, KeyExport, Seed};
 use rustls::crypto::ring::kx_group::X25519;
 use rustls::crypto::{ActiveKeyExchange, SharedSecret, SupportedKxGroup};
@@ -20,14 +22,31 @@ struct Exchange {
     share: Vec<u8>,
 }
 
-impl SupportedKxGroup for X25519MlKem768 {
-    fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, Error> {
+/// Keys that were made ahead. The next handshake takes them, so no two have the same.
+static PREPARED: Mutex<Option<Exchange>> = Mutex::new(None);
+
+/// Makes the keys for the next handshake.
+pub(crate) fn prepare() {
+    if let Ok(mut prepared) = PREPARED.lock() {
+        *prepared = Exchange::new().ok();
+    }
+}
+
+impl Exchange {
+    fn new() -> Result<Self, Error> {
         let mut seed = Seed::default();
         PROVIDER.secure_random.fill(&mut seed)?;
         let (post_quantum, classical) = (DecapsulationKey768::from_seed(seed), X25519.start()?);
         let share =
             [post_quantum.encapsulation_key().to_bytes().as_slice(), classical.pub_key()].concat();
-        Ok(Box::new(Exchange { post_quantum, classical, share }))
+        Ok(Self { post_quantum, classical, share })
+    }
+}
+
+impl SupportedKxGroup for X25519MlKem768 {
+    fn start(&self) -> Result<Box<dyn ActiveKeyExchange>, Error> {
+        let prepared = PREPARED.lock().ok().and_then(|mut prepared| prepared.take());
+        Ok(Box::new(prepared.map_or_else(Exchange::new, Ok)?))
     }
 
     fn name(&self) -> NamedGroup {
@@ -62,5 +81,18 @@ impl ActiveKeyExchange for Exchange {
 
     fn group(&self) -> NamedGroup {
         NamedGroup::X25519MLKEM768
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_that_were_made_ahead_serve_one_handshake() {
+        prepare();
+        let prepared = PREPARED.lock().unwrap().as_ref().unwrap().share.clone();
+        assert_eq!(X25519MlKem768.start().unwrap().pub_key(), prepared);
+        assert_ne!(X25519MlKem768.start().unwrap().pub_key(), prepared);
     }
 }

@@ -8,6 +8,7 @@ mod curves;
 mod hybrid;
 mod roots;
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use reqwest::{Client, ClientBuilder, Url, Version, redirect};
@@ -15,7 +16,7 @@ use rustls::ClientConfig;
 use rustls::crypto::ring::kx_group::{SECP256R1, SECP384R1, X25519};
 use rustls::crypto::{CryptoProvider, ring};
 
-pub use self::roots::{check_roots, load_roots_early};
+pub use self::roots::check_roots;
 
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
     #[expect(deprecated, reason = "what it lacks against quantum computers is added below")]
@@ -46,6 +47,15 @@ pub fn client() -> ClientBuilder {
 /// Lets a library make clients of its own. A program that has chosen a provider keeps its choice.
 pub fn install_provider() {
     CryptoProvider::clone(&PROVIDER).install_default().ok();
+}
+
+/// Makes the keys and loads the certificates for the first handshake, which reports any failure.
+pub fn prepare_handshake() {
+    static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
+    if !HAS_BEGUN.swap(true, Ordering::Relaxed) {
+        hybrid::prepare();
+        check_roots().ok();
+    }
 }
 
 /// Leaves an open connection to the address's origin in the client's pool, and sends no request.

@@ -1,6 +1,6 @@
 //! Verifies a server against the system's certificates, which are loaded once, when first needed.
 
-use std::sync::{Arc, LazyLock, Once};
+use std::sync::{Arc, LazyLock};
 
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -29,12 +29,6 @@ static BUNDLE: LazyLock<Option<Arc<WebPkiServerVerifier>>> = LazyLock::new(|| {
     );
     WebPkiServerVerifier::builder_with_provider(roots.into(), PROVIDER.clone()).build().ok()
 });
-
-/// Begins to load the certificates in the background, for a handshake that is about to come.
-pub fn load_roots_early() {
-    static BEGUN: Once = Once::new();
-    BEGUN.call_once(|| drop(std::thread::spawn(check_roots)));
-}
 
 /// Fails if there is no certificate to trust at all.
 pub fn check_roots() -> Result<(), Error> {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::error::Error;
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -9,14 +10,15 @@ use chrono::Utc;
 use futures_util::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Response, Url};
+use reqwest::{Client, RequestBuilder, StatusCode, Url};
 use serde_json::Value;
+use tokio::time::timeout;
 
 use crate::credentials::{Credentials, Proof};
 use crate::frames::{self, Body};
 use crate::route::without_key;
 use crate::wire::json::parse;
-use crate::{ErrorKind, ProviderError, Route};
+use crate::{ErrorKind, ProviderError, Route, network};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 const EARLY_CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -26,20 +28,26 @@ const EARLY_CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 pub(crate) struct Clients {
     by_origin: Mutex<HashMap<String, Client>>,
     /// Held while a connection is opened ahead of a request, so that the request opens no second one.
-    connecting: tokio::sync::Mutex<()>,
+    connecting: Arc<tokio::sync::Mutex<()>>,
     pub(crate) credentials: Credentials,
 }
 
 impl Clients {
-    /// Opens a connection for a request that is about to come, unless one is open.
-    pub(crate) async fn connect(&self, url: Url) {
-        let (Ok(_only_one), Ok(client)) = (self.connecting.try_lock(), self.client(&url)) else {
+    /// Begins to open a connection for a request that is about to come, unless one is open. A
+    /// failure is left for that request to report.
+    pub(crate) fn connect(&self, url: Url) {
+        let (Ok(only_one), Ok(client), Ok(runtime)) =
+            (self.connecting.clone().try_lock_owned(), self.client(&url), network::runtime())
+        else {
             return;
         };
-        // A host that does not answer is for the request to report, without a second wait as long.
-        tokio::time::timeout(EARLY_CONNECT_TIMEOUT, praisonai_net::connect(&client, url))
-            .await
-            .ok();
+        runtime.spawn(async move {
+            // If the host does not answer, the request is spared a second wait as long.
+            timeout(EARLY_CONNECT_TIMEOUT, praisonai_net::connect(&client, url)).await.ok();
+            drop(only_one);
+        });
+        // This runs while the connection waits for the network.
+        runtime.spawn(async { praisonai_net::prepare_handshake() });
     }
 
     /// Sends a POST if there is a body, and otherwise a GET. If a key that was fetched is refused, it
@@ -94,18 +102,30 @@ impl Clients {
             .format()
             .add_headers(request, usual_key)
             .headers(header_map(route, &headers)?);
-        drop(self.connecting.lock().await);
-        let response = request.send().await.map_err(|error| {
+        let response = self.exchange(request).await?.map_err(|error| {
             if error.is_builder() {
                 odd_character(route)
             } else {
                 not_sent(&route.origin(), &route.endpoint_setting(), &error)
             }
         })?;
-        if !response.status().is_success() {
+        if !response.status.is_success() {
             return Err(refused(route, proof, response).await);
         }
-        Ok(body_of(response))
+        Ok(response.body)
+    }
+
+    /// Sends a request from the network's thread, which goes on to read the body.
+    async fn exchange(
+        &self,
+        request: RequestBuilder,
+    ) -> Result<reqwest::Result<Response>, ProviderError> {
+        let connecting = self.connecting.clone();
+        network::run(async move {
+            drop(connecting.lock().await);
+            request.send().await.map(Response::begin_reading)
+        })
+        .await
     }
 
     /// Posts a form to a service that gives tokens, and reads its answer whatever the status.
@@ -123,9 +143,11 @@ impl Clients {
             .post(url)
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
             .body(body);
-        let response =
-            request.send().await.map_err(|error| not_sent(&origin, "your network", &error))?;
-        parse(&frames::read_to_string(body_of(response)).await?)
+        let response = self
+            .exchange(request)
+            .await?
+            .map_err(|error| not_sent(&origin, "your network", &error))?;
+        parse(&frames::read_to_string(response.body).await?)
     }
 
     fn client(&self, url: &Url) -> Result<Client, ProviderError> {
@@ -172,21 +194,32 @@ fn build_client(url: &Url) -> reqwest::Result<Client> {
     builder.build()
 }
 
-fn body_of(response: Response) -> Body {
-    let cut_off = |error: reqwest::Error| {
-        ProviderError::transient(format!("The reply was cut off: {}.", root_cause(&error)))
-    };
-    frames::batch::in_batches(response.bytes_stream().map_err(cut_off).boxed())
+struct Response {
+    status: StatusCode,
+    headers: HeaderMap,
+    body: Body,
+}
+
+impl Response {
+    fn begin_reading(mut response: reqwest::Response) -> Self {
+        let cut_off = |error: reqwest::Error| {
+            ProviderError::transient(format!("The reply was cut off: {}.", root_cause(&error)))
+        };
+        Self {
+            status: response.status(),
+            headers: std::mem::take(response.headers_mut()),
+            body: frames::batch::in_batches(response.bytes_stream().map_err(cut_off).boxed()),
+        }
+    }
 }
 
 /// For a response whose status is not a success.
 async fn refused(route: &Route, proof: &Proof, response: Response) -> ProviderError {
-    let status = response.status().as_u16();
-    let headers = response.headers().clone();
+    let Response { status, headers, body } = response;
     // The status is enough to go on if the body cannot be read.
-    let body = frames::read_to_string(body_of(response)).await.unwrap_or_default();
+    let body = frames::read_to_string(body).await.unwrap_or_default();
     let body = proof.texts().into_iter().fold(body, |body, key| without_key(&body, key));
-    let mut error = ProviderError::from_response(status, &body);
+    let mut error = ProviderError::from_response(status.as_u16(), &body);
     error.apply_retry_headers(&headers);
     error.message = format!("{} answered {}", route.origin(), error.message);
     if error.kind == ErrorKind::Setup {

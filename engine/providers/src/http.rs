@@ -281,13 +281,13 @@ impl Provider for HttpProvider {
         Ok(())
     }
 
-    fn connect(&self, model: &str) -> Option<BoxFuture<'static, ()>> {
+    fn connect(&self, model: &str) {
         // Without a handshake there is nothing to gain, and a small local server may serve one connection at a time.
-        let url = Some(self.routes().resolve(model).ok()?.url(""))
-            .filter(|url| url.scheme() == "https")?;
-        praisonai_net::load_roots_early();
-        let shared = self.shared.clone();
-        Some(async move { shared.clients.connect(url).await }.boxed())
+        if let Ok(url) = self.routes().resolve(model).map(|route| route.url(""))
+            && url.scheme() == "https"
+        {
+            self.shared.clients.connect(url);
+        }
     }
 
     fn serves_alike(&self, one: &str, other: &str) -> bool {

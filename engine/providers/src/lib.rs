@@ -7,7 +7,8 @@
 //! 1. `routes` picks the provider, endpoint, key and wire format from the model's name.
 //! 2. `quirks` says how this model's requests depart from the usual, going by the table in `models`
 //!    and by what the caller has kept from earlier requests.
-//! 3. The format, in `wire`, writes the body. `client` sends it, with a key from `credentials`.
+//! 3. The format, in `wire`, writes the body. `client` sends it, with a key from `credentials`,
+//!    from the thread in `network`.
 //! 4. A failure is sorted once, by `classify`. `retry` says how long to wait, and `workarounds` how
 //!    the request might be changed. The caller then chooses, and makes the next attempt.
 //! 5. `frames` cuts the response into JSON texts, `decode` feeds them to the format's decoder, and
@@ -37,6 +38,7 @@ mod local;
 mod losses;
 mod markup;
 mod models;
+mod network;
 mod ollama_server;
 mod provider;
 mod quirks;

@@ -17,10 +17,8 @@ pub trait Provider: Send + Sync {
         Ok(())
     }
 
-    /// The work of opening a connection, if that would speed up a request for `model` that is about to come.
-    fn connect(&self, _model: &str) -> Option<BoxFuture<'static, ()>> {
-        None
-    }
+    /// Begins to open a connection, if that would speed up a request for `model` that is about to come.
+    fn connect(&self, _model: &str) {}
 
     /// Whether the requests for two models go to the same place, so that a change from one to the
     /// other shows the conversation to nobody new.

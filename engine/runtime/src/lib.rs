@@ -31,7 +31,7 @@ pub mod sessions;
 mod settings;
 mod supervisor;
 
-pub use commands::{builtin_commands, builtin_name, custom_commands, is_reserved};
+pub use commands::{builtin_commands, builtin_name, custom_commands, is_command, is_reserved};
 pub use effects::{Clock, Effects, Ids, RandomIds, SystemClock};
 pub use engine::Engine;
 pub use extensions::{

@@ -33,7 +33,7 @@ pub(crate) const CURSOR_UP: &str = "\x1b[A";
 pub(crate) const ERASE_DOWN: &str = "\x1b[J";
 
 /// The exit code that Rust gives a program whose main thread panics.
-const PANIC_EXIT_CODE: i32 = 101;
+pub const PANIC_EXIT_CODE: i32 = 101;
 
 /// A feature of the terminal, as the codes that turn it on and off.
 #[derive(Clone, Copy)]

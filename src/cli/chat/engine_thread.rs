@@ -1,4 +1,4 @@
-//! The thread that an engine runs on. It starts first, so that it can connect while the rest is set up.
+//! The thread that an engine runs on. It starts first, so that it is ready by the time that the engine is.
 
 use std::io;
 use std::pin::Pin;

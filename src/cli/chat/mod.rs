@@ -105,10 +105,9 @@ fn converse(
     let thread = EngineThread::start()?;
     // A resumed session has a model of its own, and a command may need none.
     if resume == Resume::New
-        && prompt.as_ref().is_some_and(|text| !text.trim_start().starts_with(['/', '!']))
-        && let Some(connecting) = agent.effects.provider.connect(&agent.settings.model)
+        && prompt.as_ref().is_some_and(|text| !praisonai_runtime::is_command(text))
     {
-        thread.runtime.spawn(connecting);
+        agent.effects.provider.connect(&agent.settings.model);
     }
     let mut commands = arguments.opening_commands(prompt)?;
     if let Some(team) = team

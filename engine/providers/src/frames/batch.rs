@@ -1,7 +1,7 @@
 //! Joins the chunks of a body that have arrived together.
 //!
 //! The connection's task hands over one HTTP chunk each time it runs, and hosted providers send one
-//! for each word. A small task takes turns with it, so the run that reads the reply is woken seldom.
+//! for each word. A small task on its thread takes turns with it, so the run that reads the reply is woken seldom.
 
 use std::future::poll_fn;
 use std::task::Poll;

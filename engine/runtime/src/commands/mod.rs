@@ -31,6 +31,11 @@ pub fn builtin_name(name: &str) -> Option<&'static str> {
     builtin::find(name).map(|command| command.name)
 }
 
+/// Whether a line is a command, and not a message for the model.
+pub fn is_command(text: &str) -> bool {
+    CommandLine::parse(text).is_some()
+}
+
 /// The name of each built-in slash command, and what it does.
 pub fn builtin_commands() -> impl Iterator<Item = (&'static str, &'static str)> {
     let with_slash = builtin::all().filter(|command| command.name != line::SHELL);

@@ -222,11 +222,8 @@ impl Supervisor {
 
     /// Has a connection to the provider opened in the background, unless a turn has one.
     fn connect(&self) {
-        let model = self.journal.read(|state| state.ui.model.clone());
-        if !self.is_busy()
-            && let Some(connecting) = self.effects.provider.connect(&model)
-        {
-            tokio::spawn(connecting);
+        if !self.is_busy() {
+            self.effects.provider.connect(&self.journal.read(|state| state.ui.model.clone()));
         }
     }
 
