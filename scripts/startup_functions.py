@@ -23,7 +23,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 # How many bytes of other functions the start of a name may take along.
-SPARE_BYTES = 1500
+SPARE_BYTES = 200
 
 
 class Provider(BaseHTTPRequestHandler):
