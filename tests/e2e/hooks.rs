@@ -305,34 +305,37 @@ fn a_recording_with_a_formatter_passes_whether_or_not_it_runs() {
 
 #[test]
 fn a_mode_that_is_set_while_a_hook_runs_holds_for_the_call() {
-    for (mode, answer, is_written) in [
-        ("/plan on", None, false),
-        ("/mode reject", None, false),
-        ("/mode prompt", Some(json!({"deny": {}})), false),
-        ("/mode prompt", Some(json!("once")), true),
-        ("/mode accept-edits", None, true),
+    let (no, yes) = (Some(json!({"deny": {}})), Some(json!("once")));
+    for (before, after, answer, is_written) in [
+        ("/mode bypass", "/plan on", &None, false),
+        ("/mode bypass", "/mode reject", &None, false),
+        ("/mode bypass", "/mode prompt", &no, false),
+        ("/mode bypass", "/mode prompt", &yes, true),
+        ("/mode reject", "/mode prompt", &yes, true),
+        ("/mode reject", "/mode bypass", &None, true),
     ] {
-        let (sandbox, _server) = Sandbox::obeying();
-        let waiting = "echo >> begun; until [ -e go ]; do sleep 0.01; done";
-        set_up(&sandbox, &json!({"PreToolUse": hook("", waiting)}));
-        let mut client = Client::start(&sandbox);
-        client.input("put a 1");
-        eventually("the hook begins", || sandbox.has("begun"));
-        client.input(mode);
-        client.until(|event| {
-            ["mode_changed", "plan_changed"].map(Value::from).contains(&event["event_type"])
-        });
-        sandbox.write("go", "");
-        if let Some(answer) = &answer {
-            let call = client.next("tool_approval_required")["data"]["call_id"].clone();
-            client.send(json!({"command": "answer", "call_id": call, "answer": answer}));
+        for call in ["put a 1", "sh echo 1 > a"] {
+            let (sandbox, _server) = Sandbox::obeying();
+            let waiting = "echo >> begun; until [ -e go ]; do sleep 0.01; done";
+            set_up(&sandbox, &json!({"PreToolUse": hook("", waiting)}));
+            let mut client = Client::with_flags(&sandbox, &["--approval", "bypass"]);
+            client.input(before);
+            client.input(call);
+            client.next("reply_received");
+            eventually("the hook begins", || sandbox.has("begun"));
+            client.input(after);
+            client.next(if after == "/plan on" { "plan_changed" } else { "mode_changed" });
+            sandbox.write("go", "");
+            if let Some(answer) = answer {
+                let id = client.next("tool_approval_required")["data"]["call_id"].clone();
+                client.send(json!({"command": "answer", "call_id": id, "answer": answer}));
+            }
+            client.next("run_completed");
+            client.finish();
+            let case = format!("{before}, {call}, {after}, {answer:?}");
+            assert_eq!(sandbox.has("a"), is_written, "{case}");
+            assert_eq!(sandbox.logged("checkpoint_taken").len(), usize::from(is_written), "{case}");
+            assert_eq!(sandbox.read("begun"), "\n", "{case}");
         }
-        client.next("run_completed");
-        assert_eq!(sandbox.has("a"), is_written, "{mode} {answer:?}");
-        assert_eq!(sandbox.read("begun"), "\n");
-        client.input("/plan off");
-        client.input("/undo");
-        client.finish();
-        assert!(!sandbox.has("a") && sandbox.has("go"), "{mode} {answer:?}");
     }
 }

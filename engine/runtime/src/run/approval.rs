@@ -188,31 +188,21 @@ impl Agent {
         Terms { mode: self.mode(), changes: self.services.approvals.changes.subscribe() }
     }
 
-    /// Decides on permitted calls anew if the terms have changed, and says whether all can start as
-    /// they are. That holds until the caller next waits.
+    /// Decides on calls anew if the terms have changed. The decisions hold until the caller next waits.
     pub(super) async fn decide_again(
         &self,
         terms: &mut Terms,
-        permitted: &mut [(PlannedCall, Action)],
-    ) -> Result<bool, RunError> {
+        calls: &mut [(PlannedCall, Action)],
+    ) -> Result<(), RunError> {
         while terms.mode != self.mode() || terms.changes.has_changed().unwrap_or(false) {
             *terms = self.terms();
-            for (planned, _) in &mut *permitted {
+            for (planned, _) in &mut *calls {
                 let decision = self.decide_in(terms.mode, planned).await?;
                 planned.decision =
                     if planned.is_approved { after_approval(decision) } else { decision };
             }
         }
-        Ok(permitted.iter().all(|(planned, _)| {
-            planned.decision == Decision::Allow && !self.is_newly_confined(planned)
-        }))
-    }
-
-    /// A command's plan says where it runs. So if `auto` has been turned on since, it must be planned
-    /// again, to run in the sandbox.
-    pub(super) fn is_newly_confined(&self, planned: &PlannedCall) -> bool {
-        let is_newly_auto = self.mode() == ApprovalMode::Auto && planned.mode != ApprovalMode::Auto;
-        is_newly_auto && matches!(planned.access, Access::Command { .. })
+        Ok(())
     }
 
     /// What would become of the call in a mode, with the rules as they are now.

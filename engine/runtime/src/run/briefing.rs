@@ -12,6 +12,7 @@ use super::Agent;
 const READ_ONLY: &str = "You are read-only for now: writes and edits are denied, and so are commands, except plain reads of the workspace such as git diff, git log, ls and grep. Read, then answer or plan.";
 const MAY_CHANGE: &str =
     "You may change files and run commands, subject to the user's approval. There is no sandbox.";
+const REJECTING: &str = "Nobody is asked for approval, so changes and commands are denied unless they only read or a rule allows them.";
 const SANDBOXED: &str = "You may change files and run commands unasked. Commands run in a sandbox: they write only to the workspace, temporary folders and package caches, and read no secrets.";
 const UNCHECKED: &str = "You may change files and run commands unasked. There is no sandbox.";
 
@@ -104,6 +105,7 @@ impl Agent {
                 if workspace.sandbox_network { "open" } else { "closed" }
             ),
             ApprovalMode::Bypass => UNCHECKED.to_owned(),
+            ApprovalMode::Reject => REJECTING.to_owned(),
             _ => MAY_CHANGE.to_owned(),
         };
         let mut facts = vec![

@@ -1,5 +1,6 @@
 //! The path that every tool call takes: plan, permit, checkpoint, run.
 
+use std::slice;
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
@@ -61,6 +62,7 @@ impl Agent {
         let mut terms = self.terms();
         let mut permitted = Vec::new();
         for call in batch {
+            let mut terms_of_plan = self.terms();
             let (planned, action) = match self.unless_cancelled(self.plan(call)).await? {
                 Ok(plan) => plan,
                 Err(refusal) => {
@@ -69,18 +71,22 @@ impl Agent {
                 }
             };
             let target = planned.access.target().to_owned();
-            let (planned, action) = match self.vet(planned, action).await? {
+            let mut vetted = match self.vet(planned, action).await? {
                 Ok(plan) => plan,
                 Err(refusal) => {
                     self.complete(call, &target, *refusal);
                     continue;
                 }
             };
-            if self.needs_checkpoint(&planned) && !matches!(planned.decision, Decision::Deny(_)) {
+            // Hooks and the first snapshot can take seconds, in which the user may change the mode.
+            self.decide_again(&mut terms_of_plan, slice::from_mut(&mut vetted)).await?;
+            let (planned, _) = &vetted;
+            if self.needs_checkpoint(planned) && !matches!(planned.decision, Decision::Deny(_)) {
                 self.prepare_for_change(&planned.access).await;
                 self.check_cancelled()?;
+                self.decide_again(&mut terms_of_plan, slice::from_mut(&mut vetted)).await?;
             }
-            permitted.extend(self.admit(planned, action).await?);
+            permitted.extend(self.admit(vetted).await?);
         }
         while let Some((first, _)) = permitted.first() {
             let first_id = first.call.id.clone();
@@ -88,9 +94,8 @@ impl Agent {
             if self.needs_checkpoint(first) {
                 checkpointed = self.checkpoint(&first_id, &first.access).await;
             }
-            // Hooks and a checkpoint can take seconds, in which the user may have changed the mode.
-            let still_permitted = self.decide_again(&mut terms, &mut permitted).await;
-            if matches!(still_permitted, Ok(true)) {
+            let decided = self.decide_again(&mut terms, &mut permitted).await;
+            if decided.is_ok() && permitted.iter().all(|(planned, _)| self.can_start(planned)) {
                 return self.run(permitted, checkpointed).await;
             }
             // What the user changes while a question stands must not count as the call's.
@@ -98,19 +103,31 @@ impl Agent {
                 let (result, leftovers) = (ToolResult::not_run(), Leftovers::default());
                 self.record_changes(&first_id, checkpointed, result, &leftovers).await;
             }
-            still_permitted?;
-            for (planned, action) in std::mem::take(&mut permitted) {
-                permitted.extend(self.admit(planned, action).await?);
+            decided?;
+            for doubted in std::mem::take(&mut permitted) {
+                permitted.extend(self.admit(doubted).await?);
             }
         }
         Ok(())
     }
 
+    fn can_start(&self, planned: &PlannedCall) -> bool {
+        planned.decision == Decision::Allow && !self.needs_new_plan(planned)
+    }
+
+    /// A command's plan says where it runs: in `auto`'s sandbox, or in plan mode's, which only reads.
+    /// So it must be made again if `auto` has been turned on since, or plan mode off.
+    fn needs_new_plan(&self, planned: &PlannedCall) -> bool {
+        let (then, now) = (planned.mode, self.mode());
+        let runs_elsewhere =
+            then != now && (now == ApprovalMode::Auto || then == ApprovalMode::Plan);
+        runs_elsewhere && matches!(planned.access, Access::Command { .. })
+    }
+
     /// Gives back a call that may run. Any other is completed with its refusal.
     async fn admit(
         &self,
-        planned: PlannedCall,
-        action: Action,
+        (planned, action): (PlannedCall, Action),
     ) -> Result<Option<(PlannedCall, Action)>, RunError> {
         let is_approved = match self.permit(&planned).await? {
             Permit::Allowed => planned.is_approved,
@@ -121,7 +138,7 @@ impl Agent {
             }
         };
         let call = planned.call.clone();
-        let plan = if self.is_newly_confined(&planned) {
+        let plan = if self.needs_new_plan(&planned) {
             self.plan(&call).await
         } else {
             Ok((planned, action))
