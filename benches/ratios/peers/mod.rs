@@ -11,8 +11,8 @@ pub use self::replies::chat_reply;
 use crate::support::{binary, tls};
 use crate::{median, verdict};
 
-const ROUNDS: usize = 31;
-const LONG_ROUNDS: usize = 3;
+const ROUNDS: usize = 61;
+const LONG_ROUNDS: usize = 5;
 const MIB: f64 = 1_048_576.0;
 const NAMES: [&str; 5] = ["praisonai", "aichat", "jcode", "Codex CLI", "Claude Code"];
 
@@ -26,11 +26,15 @@ enum Target {
     None,
 }
 
-/// The samples of each agent that is there. Agents take turns, so a busy moment falls on all of them.
+/// The samples of each agent that is there. Agents take turns, so a busy moment falls on all of them,
+/// and in a shuffled order, so none always finds the caches as the largest has left them.
 fn sample<T>(agents: &Agents, rounds: usize, take: fn(&Agent) -> Option<T>) -> Samples<T> {
     let mut samples: Samples<T> = Default::default();
+    let mut random = fastrand::Rng::with_seed(0);
     for round in 0..=rounds {
-        for (agent, samples) in agents.iter().zip(&mut samples) {
+        let mut turns: Vec<_> = agents.iter().zip(&mut samples).collect();
+        random.shuffle(&mut turns);
+        for (agent, samples) in turns {
             // What the last agent left, such as a killed process, must not slow this one.
             std::thread::sleep(Duration::from_millis(30));
             // The first round only warms the caches.

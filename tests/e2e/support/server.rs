@@ -89,7 +89,8 @@ impl Response {
             .raw("data: [DONE]\n\n")
     }
 
-    /// Sends each piece so far as an HTTP chunk, as hosted providers do.
+    /// Sends each piece so far as an HTTP chunk, as hosted providers do. Those with no wait between
+    /// them are one write, or else a long reply would take as long as this server does.
     #[allow(dead_code, reason = "for the benchmarks")]
     pub fn chunked(mut self) -> Self {
         for piece in &mut self.pieces {
@@ -99,6 +100,13 @@ impl Response {
                 *bytes = [format!("{:x}\r\n", bytes.len()).as_bytes(), bytes, b"\r\n"].concat();
             }
         }
+        self.pieces.dedup_by(|next, earlier| match (next, earlier) {
+            (Piece::Bytes(next), Piece::Bytes(earlier)) => {
+                earlier.append(next);
+                true
+            }
+            _ => false,
+        });
         self.header("Transfer-Encoding", "chunked").raw("0\r\n\r\n")
     }
 
