@@ -58,14 +58,22 @@ def serve(folder: Path) -> str:
     return f"https://127.0.0.1:{server.server_port}/v1"
 
 
-def functions_run(binary: Path, folder: Path) -> set[str]:
-    """What two one-shot runs and the start of the REPL call."""
+def take_profiles(folder: Path) -> set[str]:
+    """The functions in the profiles that have been written since the last call."""
+    names: set[str] = set()
+    for path in folder.glob("calls.*"):
+        names.update(re.findall(r"^fn=([^'\n]+)", path.read_text(), re.MULTILINE))
+        path.unlink()
+    return names
+
+
+def functions_run(binary: Path, folder: Path) -> list[set[str]]:
+    """What is called, in groups whose order gives the REPL and a one-shot run one stretch each."""
     work = folder / "work"
     subprocess.run(["git", "init", "-q", str(work)], check=True)
     (work / "AGENTS.md").write_text("Be brief.\n")
     (folder / ".praisonai").mkdir()
-    config = f"agent: {{base_url: '{serve(folder)}', model: gpt-4o-mini}}\n"
-    (folder / ".praisonai/config.yaml").write_text(config)
+    url = serve(folder)
     environment = {
         "HOME": str(folder),
         "PATH": os.environ["PATH"],
@@ -75,30 +83,37 @@ def functions_run(binary: Path, folder: Path) -> set[str]:
     }
     options = ["--tool=callgrind", "--demangle=no", "--compress-strings=no", "-q"]
     command = ["valgrind", *options, f"--callgrind-out-file={folder}/calls.%p", str(binary)]
-    for prompt in ["Hello", "Read it"]:
-        subprocess.run([*command, prompt], cwd=work, env=environment, input=b"", check=True)
+    # Plan mode leaves out the first snapshot, which only a longer run gets to.
+    brief = [*command, "--plan", "Hello"]
+    subprocess.run(brief, cwd=work, env={**environment, "OPENAI_BASE_URL": url}, input=b"", check=True)
+    config = f"agent: {{base_url: '{url}', model: gpt-4o-mini}}\n"
+    (folder / ".praisonai/config.yaml").write_text(config)
+    subprocess.run(brief, cwd=work, env=environment, stdin=subprocess.DEVNULL, check=True)
+    one_shot = take_profiles(folder)
+    subprocess.run([*command, "Read it"], cwd=work, env=environment, input=b"", check=True)
+    longer = take_profiles(folder)
     ours, its = pty.openpty()
     with subprocess.Popen(command, cwd=work, env=environment, stdin=its, stdout=its, stderr=its):
         shown = b""
         while "❯".encode() not in shown:
             shown += os.read(ours, 4096)
         os.write(ours, b"\x04")
-    profiles = "".join(path.read_text() for path in folder.glob("calls.*"))
-    return set(re.findall(r"^fn=([^'\n]+)", profiles, re.MULTILINE))
+    repl = take_profiles(folder)
+    return [repl - one_shot, repl & one_shot, one_shot - repl, longer - one_shot - repl]
 
 
-def name_starts(binary: Path, run: set[str]) -> list[str]:
+def name_starts(binary: Path, run: set[str]) -> tuple[set[str], set[str]]:
     """For each function that ran, the shortest start of its name that takes few others along.
 
     The copies of a generic function differ only in a hash, which depends on the version and on where
-    the source came from. A second group has such names without it, for builds with other hashes.
+    the source came from. A second set has such names without it, for builds with other hashes.
     """
     table = subprocess.check_output(["nm", "--print-size", "--defined-only", binary], text=True)
     symbols = sorted(
         (name, address, int(size, 16))
         for address, size, name in re.findall(r"^(\w+) (\w+) [tT] (\S+)$", table, re.MULTILINE)
     )
-    # The linker has folded equal functions, so one that ran may go by several names.
+    # The linker has folded equal functions, so one that ran may have several names. Any can decide its place.
     addresses = {address for name, address, _ in symbols if name in run}
     names = [name for name, _, _ in symbols]
     idle = (0 if address in addresses else size for _, address, size in symbols)
@@ -110,21 +125,23 @@ def name_starts(binary: Path, run: set[str]) -> list[str]:
 
     close: set[str] = set()
     loose: set[str] = set()
-    for name in run.intersection(names):
+    for name in (name for name, address, _ in symbols if address in addresses):
         stem = re.sub(r"17h[0-9a-f]{16}E.*", "17h", name)
         starts = (name[:length] for length in range(8, len(name)))
         start = next((it for it in starts if idle_bytes(it) <= SPARE_BYTES), name)
         close.add(start)
         if len(start) > len(stem):
             loose.add(stem)
-    return ["\n".join(sorted(group)) for group in (close, loose)]
+    return close, loose
 
 
 def main() -> None:
     binary = Path(sys.argv[1]).resolve()
     with tempfile.TemporaryDirectory() as folder:
-        groups = name_starts(binary, functions_run(binary, Path(folder)))
-    (Path(__file__).parent.parent / "startup-functions.txt").write_text("\n\n".join(groups) + "\n")
+        starts = [name_starts(binary, run) for run in functions_run(binary, Path(folder))]
+    groups = [close for close, _ in starts] + [{stem for _, loose in starts for stem in loose}]
+    text = "\n\n".join("\n".join(sorted(group)) for group in groups)
+    (Path(__file__).parent.parent / "startup-functions.txt").write_text(text + "\n")
 
 
 if __name__ == "__main__":
