@@ -8,6 +8,7 @@ use praisonai_state::event::{Level, Switch};
 use praisonai_tools::{OfferedTools, TurnFacts};
 use praisonai_workspace::blocking;
 
+use super::turn::FilesRead;
 use super::{Agent, RunError};
 use crate::effects::Effects;
 use crate::settings::Settings;
@@ -17,12 +18,14 @@ const SILENT_WAIT: Duration = Duration::from_secs(2);
 impl Agent {
     /// A turn's agent with all that it may use. It fails if the user's setup names a tool that no
     /// server has, since a rule for that tool would hold for nothing.
-    pub(super) async fn with_tools(mut self) -> Result<Self, RunError> {
+    ///
+    /// The user's files come with it, since each switch to a blocking thread delays the request.
+    pub(super) async fn with_tools(mut self) -> Result<(Self, FilesRead), RunError> {
         self.effects.extensions.mcp.refresh();
         self.unless_cancelled(self.await_servers()).await?;
         let ui = self.recorder.journal.ui();
         let model = self.model();
-        let (agent, checked) = blocking(move || {
+        let (agent, files, checked) = blocking(move || {
             let effects = Arc::make_mut(&mut self.effects);
             effects.extensions.refresh();
             effects.tools = effects.tools.clone().with_servers(&effects.extensions.mcp);
@@ -34,12 +37,13 @@ impl Agent {
                 effects.extensions.warn_once(warning);
             }
             let checked = effects.tools.check_names(&effects.workspace.rules).map_err(Box::new);
-            (self, checked)
+            let files = self.read_user_files();
+            (self, files, checked)
         })
         .await;
         agent.report_problems();
         checked?;
-        Ok(agent)
+        Ok((agent, files))
     }
 
     /// Waits for the MCP servers that are starting, and says so if that takes a while.

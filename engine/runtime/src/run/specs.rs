@@ -3,7 +3,7 @@
 //! The servers' tools then make way for one that finds them. Any of them can still be called.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use praisonai_state::{Conversation, ToolSpec};
 use praisonai_tools::{Condition, OfferedTools};
@@ -26,8 +26,8 @@ pub(super) struct ToolSpecs {
     finder: Option<ToolSpec>,
     /// What the servers' tools take together.
     server_tokens: u64,
-    /// All of them, before the conversation is cut and afterwards.
-    whole: [Arc<[ToolSpec]>; 2],
+    /// All of them, before the conversation is cut and afterwards. Most turns need only one of the two.
+    whole: [OnceLock<Arc<[ToolSpec]>>; 2],
 }
 
 /// How much room a request has for tools.
@@ -50,14 +50,15 @@ impl ToolSpecs {
         }
         let server_tokens =
             listed.iter().filter(|tool| tool.server.is_some()).map(|tool| tool.spec.tokens()).sum();
-        let whole = [false, true].map(|is_cut| {
-            listed
-                .iter()
-                .filter(|tool| is_cut || !tool.needs_cut)
-                .map(|tool| tool.spec.clone())
-                .collect()
-        });
-        Self { listed, finder: tools.finder().map(|tool| tool.spec()), server_tokens, whole }
+        let finder = tools.finder().map(|tool| tool.spec());
+        Self { listed, finder, server_tokens, whole: Default::default() }
+    }
+
+    fn whole(&self, is_cut: bool) -> &Arc<[ToolSpec]> {
+        self.whole[usize::from(is_cut)].get_or_init(|| {
+            let useful = self.listed.iter().filter(|tool| is_cut || !tool.needs_cut);
+            useful.map(|tool| tool.spec.clone()).collect()
+        })
     }
 
     /// Whether the choice depends on the size of the window.
@@ -71,7 +72,7 @@ impl ToolSpecs {
         room: Room,
         conversation: &Conversation,
     ) -> (Arc<[ToolSpec]>, bool) {
-        let whole = &self.whole[usize::from(conversation.is_cut())];
+        let whole = self.whole(conversation.is_cut());
         let most = room.most_tools.unwrap_or(usize::MAX);
         let mut tokens_left =
             room.window.map_or(u64::MAX, |window| (window / WINDOW_PARTS).max(NEVER_CROWDING));

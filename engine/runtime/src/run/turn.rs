@@ -8,6 +8,7 @@ use praisonai_state::event::{Fact, GitState, HookEvent, Level};
 use praisonai_state::ui::RunState;
 use praisonai_state::{Call, Conversation, EventKind, Reply};
 use praisonai_tools::StructuredOutput;
+use praisonai_workspace::blocking;
 use serde_json::json;
 
 use super::briefing::git_fact;
@@ -20,7 +21,18 @@ use super::{Agent, RunError, Stop, end_run};
 struct UserFacts {
     facts: Vec<Fact>,
     /// The files that the model had seen by then. `None` has the facts read again.
-    for_files: Option<Arc<BTreeMap<String, String>>>,
+    for_files: Option<SeenFiles>,
+    /// What was read along with the tools, and has not been used.
+    read_ahead: Option<FilesRead>,
+}
+
+type SeenFiles = Arc<BTreeMap<String, String>>;
+
+/// One reading of the user's files and of git.
+pub(super) struct FilesRead {
+    for_files: SeenFiles,
+    git: Option<GitState>,
+    facts: Vec<Fact>,
 }
 
 impl Agent {
@@ -32,9 +44,9 @@ impl Agent {
             return self.check_cancelled();
         }
         let input = run.input;
-        let agent = self.with_tools().await?;
+        let (agent, files) = self.with_tools().await?;
         let ended = if input.assignments.is_empty() {
-            agent.answer().await.map(drop)
+            agent.answer_with(Some(files)).await.map(drop)
         } else {
             agent.hand_off(&input).await
         };
@@ -42,15 +54,22 @@ impl Agent {
         ended
     }
 
-    /// Converses, and gives the answer. It is boxed because a step can start a sub-agent, which
-    /// converses too.
+    /// Converses, and gives the answer.
     pub(crate) fn answer(&self) -> BoxFuture<'_, Result<String, RunError>> {
+        self.answer_with(None)
+    }
+
+    /// It is boxed because a step can start a sub-agent, which converses too.
+    fn answer_with(
+        &self,
+        read_ahead: Option<FilesRead>,
+    ) -> BoxFuture<'_, Result<String, RunError>> {
         Box::pin(async move {
             if let Some(name) = &self.profile.sub_agent {
                 let said = self.run_hooks(HookEvent::SubagentStart, Some(name), json!({})).await;
                 self.tell_what_hooks_say(&said.context);
             }
-            match self.clone().take_steps().await {
+            match self.clone().take_steps(read_ahead).await {
                 Err(stop @ RunError::StoppedByHook(_)) => {
                     self.recorder.notify(Level::Warning, stop.to_string().trim_end());
                     Ok(stop.to_string())
@@ -60,10 +79,10 @@ impl Agent {
         })
     }
 
-    async fn take_steps(mut self) -> Result<String, RunError> {
+    async fn take_steps(mut self, read_ahead: Option<FilesRead>) -> Result<String, RunError> {
         let mut tools = ToolSpecs::of(&self.tools);
         let mut course = Course::default();
-        let mut user_facts = UserFacts::default();
+        let mut user_facts = UserFacts { read_ahead, ..UserFacts::default() };
         let (mut stop_blocks, mut misses) = (0, 0);
         for step in 1..=self.max_steps() {
             self.merge_steering().await;
@@ -101,7 +120,7 @@ impl Agent {
             }
             // A call may have had a server offer more tools, which the model will want at once.
             if self.profile.sub_agent.is_none() && self.effects.extensions.mcp.refresh() {
-                self = self.with_tools().await?;
+                (self, _) = self.with_tools().await?;
                 tools = ToolSpecs::of(&self.tools);
             }
             self.make_room_after(&reply).await?;
@@ -126,19 +145,29 @@ impl Agent {
         if user_facts.for_files.as_ref() == Some(&files) {
             return;
         }
-        let touched: Vec<_> = files.keys().cloned().collect();
-        let extensions = self.effects.extensions.clone();
-        let read =
-            self.in_workspace(move |workspace| (workspace.git_state(), extensions.facts(&touched)));
-        let (git, mut facts) = read.await;
+        let FilesRead { for_files, git, mut facts } = match user_facts.read_ahead.take() {
+            Some(read) if read.for_files == files => read,
+            _ => {
+                let agent = self.clone();
+                blocking(move || agent.read_user_files()).await
+            }
+        };
         self.leave_out_rules_beyond_window(&mut facts).await;
         self.note_branch(git.as_ref());
         user_facts.facts = git_fact(git).into_iter().chain(facts).collect();
         if !self.tools.contains("delegate") {
             user_facts.facts.retain(|fact| fact.name != "agents");
         }
-        user_facts.for_files = Some(files);
+        user_facts.for_files = Some(for_files);
         self.report_problems();
+    }
+
+    /// It blocks.
+    pub(super) fn read_user_files(&self) -> FilesRead {
+        let for_files = self.conversation(Conversation::seen_files);
+        let touched: Vec<_> = for_files.keys().cloned().collect();
+        let git = self.effects.workspace.git_state();
+        FilesRead { for_files, git, facts: self.effects.extensions.facts(&touched) }
     }
 
     fn note_branch(&self, git: Option<&GitState>) {
