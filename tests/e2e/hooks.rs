@@ -339,3 +339,52 @@ fn a_mode_that_is_set_while_a_hook_runs_holds_for_the_call() {
         }
     }
 }
+
+#[test]
+fn a_mode_that_is_set_during_a_checkpoint_holds_for_the_call() {
+    for (mode, answer, is_written) in [
+        ("/mode reject", None, false),
+        ("/mode prompt", Some(json!({"deny": {}})), false),
+        ("/mode prompt", Some(json!("once")), true),
+        ("/mode auto", None, true),
+    ] {
+        let (sandbox, server) = Sandbox::obeying();
+        // A checkpoint asks git about a repository with a reftable, and this git waits once it is armed.
+        let git = "#!/bin/sh\n[ -e ~/armed ] || exit 1\ntouch ~/begun\nuntil [ -e ~/go ]; do sleep 0.01; done\nexit 1\n";
+        at_home(&sandbox, "bin/git", git);
+        sandbox.sh("mkdir -p .git/reftable && chmod +x ~/bin/git");
+        let note = json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "additionalContext": "Mind the gap."}});
+        let arming = format!("touch ~/armed; {}", printing(&note));
+        set_up(
+            &sandbox,
+            &json!({"PreToolUse": [
+                {"matcher": "Bash", "hooks": [{"type": "command", "if": "Bash(touch a)", "command": arming}]}
+            ]}),
+        );
+        let path = format!("{}/bin:/usr/bin:/bin", sandbox.user_home.display());
+        let sandbox = sandbox.with("PATH", &path);
+        let mut client = Client::with_flags(&sandbox, &["--approval", "bypass"]);
+        // The first command of a launch also takes the baseline.
+        client.input("sh touch first");
+        client.next("run_completed");
+        client.input("sh touch a");
+        eventually("the checkpoint begins", || sandbox.user_home.join("begun").exists());
+        client.input(mode);
+        client.next("mode_changed");
+        at_home(&sandbox, "go", "");
+        if let Some(answer) = &answer {
+            let id = client.next("tool_approval_required")["data"]["call_id"].clone();
+            sandbox.write("the-users", "");
+            client.send(json!({"command": "answer", "call_id": id, "answer": answer}));
+        }
+        client.next("run_completed");
+        client.finish();
+        let case = format!("{mode}, {answer:?}");
+        assert_eq!(sandbox.has("a"), is_written, "{case}");
+        assert_eq!(sandbox.logged("checkpoint_taken").len(), 2 + usize::from(is_written), "{case}");
+        lacks(&json!(sandbox.logged("files_changed")).to_string(), "the-users");
+        if is_written {
+            has(&server.last().results()[1], "Mind the gap.");
+        }
+    }
+}

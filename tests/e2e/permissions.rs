@@ -223,6 +223,14 @@ fn plan_mode_is_told_to_the_model_without_changing_what_was_sent_before() {
 }
 
 #[test]
+fn the_model_is_told_that_reject_mode_asks_nobody() {
+    let (sandbox, server) = Sandbox::obeying();
+    sandbox.run(&["--approval", "reject", "hi"]).ok();
+    has(&server.last().raw, "Nobody is asked for approval");
+    lacks(&server.last().raw, "subject to the user's approval");
+}
+
+#[test]
 fn a_cloned_repository_grants_itself_nothing_until_trusted_and_a_change_asks_again() {
     let (sandbox, server) = Sandbox::serving([Response::text("ok")]);
     let config = "agent: {model: from-project}\napproval_mode: bypass\ncommands: {allow_shell: true}\npermissions: {'command:*': allow}\n";

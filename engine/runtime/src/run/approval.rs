@@ -49,9 +49,9 @@ impl PendingApprovals {
     }
 }
 
-/// The mode and the rules that calls were last decided under.
+/// The mode and the rules as they stood at one moment.
 pub(super) struct Terms {
-    mode: ApprovalMode,
+    pub(super) mode: ApprovalMode,
     changes: watch::Receiver<()>,
 }
 
@@ -188,19 +188,21 @@ impl Agent {
         Terms { mode: self.mode(), changes: self.services.approvals.changes.subscribe() }
     }
 
-    /// Decides on calls anew if the terms have changed. The decisions hold until the caller next waits.
+    fn have_changed(&self, terms: &Terms) -> bool {
+        terms.mode != self.mode() || terms.changes.has_changed().unwrap_or(false)
+    }
+
+    /// Decides anew on each call whose terms have changed. The decisions hold until the caller next waits.
     pub(super) async fn decide_again(
         &self,
-        terms: &mut Terms,
         calls: &mut [(PlannedCall, Action)],
     ) -> Result<(), RunError> {
-        while terms.mode != self.mode() || terms.changes.has_changed().unwrap_or(false) {
-            *terms = self.terms();
-            for (planned, _) in &mut *calls {
-                let decision = self.decide_in(terms.mode, planned).await?;
-                planned.decision =
-                    if planned.is_approved { after_approval(decision) } else { decision };
-            }
+        while let Some((planned, _)) = calls.iter_mut().find(|(it, _)| self.have_changed(&it.terms))
+        {
+            planned.terms = self.terms();
+            let decision = self.decide_in(planned.terms.mode, planned).await?;
+            planned.decision =
+                if planned.is_approved { after_approval(decision) } else { decision };
         }
         Ok(())
     }
@@ -230,7 +232,7 @@ impl Agent {
     ) -> Result<Settled, RunError> {
         let approvals = &self.services.approvals;
         let mut changes = approvals.changes.subscribe();
-        if self.mode() != planned.mode {
+        if self.have_changed(&planned.terms) {
             changes.mark_changed();
         }
         let question = self.question(planned, asking).await?;

@@ -13,7 +13,7 @@ use praisonai_workspace::{Access, Decision, Effect, Running, blocking};
 
 use tokio::time::Instant;
 
-use super::approval::{Permit, denied};
+use super::approval::{Permit, Terms, denied};
 use super::call_hooks::add_notes;
 use super::checkpoint::Checkpointed;
 use super::{Agent, RunError};
@@ -29,6 +29,8 @@ pub(super) struct PlannedCall {
     pub(super) preview: Preview,
     /// What the mode and the rules make of it.
     pub(super) decision: Decision,
+    /// What `decision` was made under.
+    pub(super) terms: Terms,
     /// The mode that held when it was planned.
     pub(super) mode: ApprovalMode,
     /// Whether the user or a hook has said yes to it, which a stricter mode does not take back.
@@ -59,34 +61,9 @@ impl Agent {
     }
 
     async fn run_batch(&self, batch: &[Call]) -> Result<(), RunError> {
-        let mut terms = self.terms();
         let mut permitted = Vec::new();
         for call in batch {
-            let mut terms_of_plan = self.terms();
-            let (planned, action) = match self.unless_cancelled(self.plan(call)).await? {
-                Ok(plan) => plan,
-                Err(refusal) => {
-                    self.complete(call, &call.subject(), *refusal);
-                    continue;
-                }
-            };
-            let target = planned.access.target().to_owned();
-            let mut vetted = match self.vet(planned, action).await? {
-                Ok(plan) => plan,
-                Err(refusal) => {
-                    self.complete(call, &target, *refusal);
-                    continue;
-                }
-            };
-            // Hooks and the first snapshot can take seconds, in which the user may change the mode.
-            self.decide_again(&mut terms_of_plan, slice::from_mut(&mut vetted)).await?;
-            let (planned, _) = &vetted;
-            if self.needs_checkpoint(planned) && !matches!(planned.decision, Decision::Deny(_)) {
-                self.prepare_for_change(&planned.access).await;
-                self.check_cancelled()?;
-                self.decide_again(&mut terms_of_plan, slice::from_mut(&mut vetted)).await?;
-            }
-            permitted.extend(self.admit(vetted).await?);
+            permitted.extend(self.plan_and_admit(call).await?);
         }
         while let Some((first, _)) = permitted.first() {
             let first_id = first.call.id.clone();
@@ -94,7 +71,7 @@ impl Agent {
             if self.needs_checkpoint(first) {
                 checkpointed = self.checkpoint(&first_id, &first.access).await;
             }
-            let decided = self.decide_again(&mut terms, &mut permitted).await;
+            let decided = self.decide_again(&mut permitted).await;
             if decided.is_ok() && permitted.iter().all(|(planned, _)| self.can_start(planned)) {
                 return self.run(permitted, checkpointed).await;
             }
@@ -109,6 +86,34 @@ impl Agent {
             }
         }
         Ok(())
+    }
+
+    /// Takes a call past its plan, the hooks and the user. One that may not run is completed.
+    async fn plan_and_admit(&self, call: &Call) -> Result<Option<(PlannedCall, Action)>, RunError> {
+        let (planned, action) = match self.unless_cancelled(self.plan(call)).await? {
+            Ok(plan) => plan,
+            Err(refusal) => {
+                self.complete(call, &call.subject(), *refusal);
+                return Ok(None);
+            }
+        };
+        let target = planned.access.target().to_owned();
+        let mut vetted = match self.vet(planned, action).await? {
+            Ok(plan) => plan,
+            Err(refusal) => {
+                self.complete(call, &target, *refusal);
+                return Ok(None);
+            }
+        };
+        // Hooks and the first snapshot can take seconds, in which the user may change the mode.
+        self.decide_again(slice::from_mut(&mut vetted)).await?;
+        let (planned, _) = &vetted;
+        if self.needs_checkpoint(planned) && !matches!(planned.decision, Decision::Deny(_)) {
+            self.prepare_for_change(&planned.access).await;
+            self.check_cancelled()?;
+            self.decide_again(slice::from_mut(&mut vetted)).await?;
+        }
+        self.admit(vetted).await
     }
 
     fn can_start(&self, planned: &PlannedCall) -> bool {
@@ -127,29 +132,27 @@ impl Agent {
     /// Gives back a call that may run. Any other is completed with its refusal.
     async fn admit(
         &self,
-        (planned, action): (PlannedCall, Action),
+        (mut planned, action): (PlannedCall, Action),
     ) -> Result<Option<(PlannedCall, Action)>, RunError> {
-        let is_approved = match self.permit(&planned).await? {
-            Permit::Allowed => planned.is_approved,
-            Permit::Approved => true,
+        match self.permit(&planned).await? {
+            Permit::Allowed => {}
+            Permit::Approved => planned.is_approved = true,
             Permit::Refused(refusal) => {
                 self.complete(&planned.call, planned.access.target(), *refusal);
                 return Ok(None);
             }
-        };
-        let call = planned.call.clone();
-        let plan = if self.needs_new_plan(&planned) {
-            self.plan(&call).await
-        } else {
-            Ok((planned, action))
-        };
-        match plan {
-            Ok((planned, action)) => Ok(Some((
-                PlannedCall { decision: Decision::Allow, is_approved, ..planned },
-                action,
-            ))),
+        }
+        planned.decision = Decision::Allow;
+        if !self.needs_new_plan(&planned) {
+            return Ok(Some((planned, action)));
+        }
+        match self.plan(&planned.call).await {
+            // What the user and the hooks have said of the call still holds.
+            Ok((PlannedCall { access, preview, mode, only_looks, .. }, action)) => {
+                Ok(Some((PlannedCall { access, preview, mode, only_looks, ..planned }, action)))
+            }
             Err(refusal) => {
-                self.complete(&call, &call.subject(), *refusal);
+                self.complete(&planned.call, &planned.call.subject(), *refusal);
                 Ok(None)
             }
         }
@@ -168,7 +171,8 @@ impl Agent {
         if let Some(reason) = &call.malformed {
             return Err(ToolResult::error(format!("the call was not run: {reason}")).into());
         }
-        let mode = self.mode();
+        let terms = self.terms();
+        let mode = terms.mode;
         let policy = self.policy_in(mode).await.map_err(ToolResult::error)?;
         if let Some(denial) = policy.forbids(tool.as_ref()) {
             return Err(denied(denial, None).into());
@@ -197,6 +201,7 @@ impl Agent {
                     access,
                     preview,
                     decision,
+                    terms,
                     mode,
                     is_approved: false,
                     only_looks,

@@ -55,6 +55,7 @@ impl Host for Agent {
             let tool = self.tools.get(tool).map_err(for_model)?.clone();
             let call =
                 Call { id: self.question_id(), name: tool.name().to_owned(), ..Call::default() };
+            let terms = self.terms();
             let mut planned = PlannedCall {
                 is_approved: false,
                 only_looks: false,
@@ -65,7 +66,8 @@ impl Host for Agent {
                 access,
                 preview,
                 decision: Decision::Allow,
-                mode: self.mode(),
+                mode: terms.mode,
+                terms,
             };
             planned.decision = self.decide_in(planned.mode, &planned).await.map_err(for_model)?;
             Ok(match Self::permit(self, &planned).await.map_err(for_model)? {
