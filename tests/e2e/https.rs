@@ -59,7 +59,11 @@ fn a_certificate_that_does_not_hold_gets_no_request() {
     let misnamed = Recipe { name: "DNS:elsewhere.example", ..Recipe::USUAL }.make();
     let (sandbox, _server) = serving(&misnamed);
     sandbox.run(&["hi"]).fails_with("not valid for name").fails_with("another host's");
-    sandbox.with("SSL_CERT_FILE", "/dev/null").run(&["hi"]).fails_with("names PEM certificates");
+    for path in ["/dev/null", "missing.pem"] {
+        let advice = format!("SSL_CERT_FILE={path} names PEM certificates");
+        let (sandbox, _server) = serving(&misnamed);
+        sandbox.with("SSL_CERT_FILE", path).run(&["hi"]).fails_with(&advice);
+    }
 }
 
 #[test]

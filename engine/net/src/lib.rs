@@ -16,7 +16,7 @@ use rustls::ClientConfig;
 use rustls::crypto::ring::kx_group::{SECP256R1, SECP384R1, X25519};
 use rustls::crypto::{CryptoProvider, ring};
 
-pub use self::roots::check_roots;
+pub use self::roots::{check_roots, chosen_roots};
 
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
     #[expect(deprecated, reason = "what it lacks against quantum computers is added below")]

@@ -18,9 +18,7 @@ static SYSTEM: LazyLock<Result<Verifier, Error>> =
 
 /// The bundle alone, which nearly always suffices. It is a part of [`SYSTEM`], so it lets nobody else in.
 static BUNDLE: LazyLock<Option<Arc<WebPkiServerVerifier>>> = LazyLock::new(|| {
-    let is_chosen =
-        ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|name| std::env::var_os(name).is_some());
-    if is_chosen || !cfg!(target_os = "linux") {
+    if !chosen_roots().is_empty() || !cfg!(target_os = "linux") {
         return None;
     }
     let mut roots = RootCertStore::empty();
@@ -29,6 +27,12 @@ static BUNDLE: LazyLock<Option<Arc<WebPkiServerVerifier>>> = LazyLock::new(|| {
     );
     WebPkiServerVerifier::builder_with_provider(roots.into(), PROVIDER.clone()).build().ok()
 });
+
+/// Each variable that replaces the system's certificates, as `NAME=value`.
+pub fn chosen_roots() -> Vec<String> {
+    let setting = |name| Some(format!("{name}={}", std::env::var_os(name)?.display()));
+    ["SSL_CERT_FILE", "SSL_CERT_DIR"].into_iter().filter_map(setting).collect()
+}
 
 /// Fails if there is no certificate to trust at all.
 pub fn check_roots() -> Result<(), Error> {

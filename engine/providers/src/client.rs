@@ -102,13 +102,14 @@ impl Clients {
             .format()
             .add_headers(request, usual_key)
             .headers(header_map(route, &headers)?);
-        let response = self.exchange(request).await?.map_err(|error| {
+        let explain = |error: reqwest::Error| {
             if error.is_builder() {
                 odd_character(route)
             } else {
                 not_sent(&route.origin(), &route.endpoint_setting(), &error)
             }
-        })?;
+        };
+        let response = self.exchange(request, explain).await?;
         if !response.status.is_success() {
             return Err(refused(route, proof, response).await);
         }
@@ -119,13 +120,14 @@ impl Clients {
     async fn exchange(
         &self,
         request: RequestBuilder,
-    ) -> Result<reqwest::Result<Response>, ProviderError> {
+        explain: impl FnOnce(reqwest::Error) -> ProviderError,
+    ) -> Result<Response, ProviderError> {
         let connecting = self.connecting.clone();
-        network::run(async move {
+        let sending = network::run(async move {
             drop(connecting.lock().await);
             request.send().await.map(Response::begin_reading)
-        })
-        .await
+        });
+        sending.await?.map_err(explain)
     }
 
     /// Posts a form to a service that gives tokens, and reads its answer whatever the status.
@@ -143,10 +145,8 @@ impl Clients {
             .post(url)
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
             .body(body);
-        let response = self
-            .exchange(request)
-            .await?
-            .map_err(|error| not_sent(&origin, "your network", &error))?;
+        let response =
+            self.exchange(request, |error| not_sent(&origin, "your network", &error)).await?;
         parse(&frames::read_to_string(response.body).await?)
     }
 
@@ -263,9 +263,12 @@ fn not_sent(origin: &str, setting: &str, error: &reqwest::Error) -> ProviderErro
     if origin.starts_with("https")
         && let Err(error) = praisonai_net::check_roots()
     {
-        let advice =
-            "If SSL_CERT_FILE or SSL_CERT_DIR is set, check that it names PEM certificates.";
-        ProviderError::setup(format!("Cannot set up HTTPS: {error}.\n{advice}"))
+        let advice = match praisonai_net::chosen_roots().as_slice() {
+            [] => "Install the system's certificates, or name a file of them in SSL_CERT_FILE"
+                .to_owned(),
+            chosen => format!("Check that {} names PEM certificates", chosen.join(" or ")),
+        };
+        ProviderError::setup(format!("Cannot set up HTTPS: {error}.\n{advice}."))
     } else if cause.contains("CaUsedAsEndEntity") {
         let advice = "The server's own certificate is marked as a CA. \
                       Issue it with basicConstraints CA:FALSE";
