@@ -105,11 +105,14 @@ impl Cli {
     }
 }
 
+/// The subcommands that a prompt can follow.
+const TAKE_PROMPT: [&str; 3] = ["chat", "code", "run"];
+
 /// Whether the arguments may hold a prompt, going by the first. A wrong guess only costs time.
 pub fn may_send_at_once() -> bool {
     match std::env::args_os().nth(1).as_deref().and_then(OsStr::to_str) {
         None | Some("--version" | "-V" | "--help" | "-h") => false,
-        Some("chat" | "code" | "run") => true,
+        Some(word) if TAKE_PROMPT.contains(&word) => true,
         Some(word) => !Action::has_subcommand(word),
     }
 }
@@ -135,9 +138,8 @@ fn move_subcommand_first(words: &mut [OsString]) {
 fn movable_subcommand_length(words: &[OsString]) -> Option<usize> {
     let next = words.get(1).and_then(|word| word.to_str());
     match (words.first()?.to_str()?, next) {
-        ("chat" | "code" | "run" | "resume" | "acp" | "config" | "doctor", _) | ("tui", None) => {
-            Some(1)
-        }
+        (word, _) if TAKE_PROMPT.contains(&word) => Some(1),
+        ("resume" | "acp" | "config" | "doctor", _) | ("tui", None) => Some(1),
         ("tui", Some("launch")) => Some(2),
         ("tui", Some(next)) if next.starts_with('-') => Some(1),
         _ => None,

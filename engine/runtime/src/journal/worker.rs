@@ -1,6 +1,5 @@
 //! Keeps the log's I/O off the engine's thread, and commits streamed events in batches.
 
-use std::sync::OnceLock;
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -19,9 +18,14 @@ const BATCH: Duration = Duration::from_millis(40);
 /// switch of threads. So it is for a store in memory, and for a session that is not yet saved.
 pub(crate) struct LogWorker {
     on_disk: bool,
-    /// `None` once the thread has it.
-    writer: Mutex<Option<Writer>>,
-    thread: OnceLock<WriterThread>,
+    /// It is `None` only while the writer moves to its thread.
+    place: Mutex<Option<Place>>,
+}
+
+/// Where the writer is.
+enum Place {
+    Here(Box<Writer>),
+    Thread(WriterThread),
 }
 
 struct WriterThread {
@@ -37,7 +41,7 @@ enum Job {
 
 impl LogWorker {
     pub(super) fn new(writer: Writer, on_disk: bool) -> Self {
-        Self { on_disk, writer: Mutex::new(Some(writer)), thread: OnceLock::new() }
+        Self { on_disk, place: Mutex::new(Some(Place::Here(Box::new(writer)))) }
     }
 
     pub(super) fn push(&self, event: Event, summary: Option<Summary>) {
@@ -73,14 +77,18 @@ impl LogWorker {
     }
 
     fn submit(&self, job: Job) {
-        let mut own = self.writer.lock();
-        if let Some(writer) = own.take_if(|writer| self.on_disk && writer.is_saving()) {
-            self.thread.get_or_init(|| WriterThread::start(writer));
-        }
-        if let Some(writer) = own.as_mut() {
-            job.apply(writer);
-        } else if let Some(thread) = self.thread.get() {
-            thread.submit(job);
+        let mut place = self.place.lock();
+        *place = match place.take() {
+            Some(Place::Here(writer)) if self.on_disk && writer.is_saving() => {
+                Some(Place::Thread(WriterThread::start(*writer)))
+            }
+            unchanged => unchanged,
+        };
+        match place.as_mut() {
+            Some(Place::Here(writer)) => job.apply(writer),
+            Some(Place::Thread(thread)) => thread.submit(job),
+            // Its thread could not be started, which the next `run` reports.
+            None => {}
         }
     }
 }

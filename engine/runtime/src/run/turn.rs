@@ -17,13 +17,18 @@ use super::specs::ToolSpecs;
 use super::{Agent, RunError, Stop, end_run};
 
 /// What the user's rule files, skills and memory say, and where git stands, as last read.
-#[derive(Default)]
 struct UserFacts {
     facts: Vec<Fact>,
     /// The files that the model had seen by then. `None` has the facts read again.
     for_files: Option<SeenFiles>,
     /// What was read along with the tools, and has not been used.
     read_ahead: Option<FilesRead>,
+}
+
+impl UserFacts {
+    fn starting_with(read_ahead: Option<FilesRead>) -> Self {
+        Self { facts: Vec::new(), for_files: None, read_ahead }
+    }
 }
 
 type SeenFiles = Arc<BTreeMap<String, String>>;
@@ -82,7 +87,7 @@ impl Agent {
     async fn take_steps(mut self, read_ahead: Option<FilesRead>) -> Result<String, RunError> {
         let mut tools = ToolSpecs::of(&self.tools);
         let mut course = Course::default();
-        let mut user_facts = UserFacts { read_ahead, ..UserFacts::default() };
+        let mut user_facts = UserFacts::starting_with(read_ahead);
         let (mut stop_blocks, mut misses) = (0, 0);
         for step in 1..=self.max_steps() {
             self.merge_steering().await;
@@ -120,8 +125,10 @@ impl Agent {
             }
             // A call may have had a server offer more tools, which the model will want at once.
             if self.profile.sub_agent.is_none() && self.effects.extensions.mcp.refresh() {
-                (self, _) = self.with_tools().await?;
+                let (agent, files) = self.with_tools().await?;
+                self = agent;
                 tools = ToolSpecs::of(&self.tools);
+                user_facts = UserFacts::starting_with(Some(files));
             }
             self.make_room_after(&reply).await?;
         }
