@@ -118,3 +118,12 @@ fn the_temporary_store_goes_however_the_launch_ends() {
         assert!(!sandbox.home.exists());
     }
 }
+
+#[test]
+fn a_log_that_a_kill_left_half_made_goes_with_the_next_deleted_session() {
+    let (sandbox, _server) = Sandbox::obeying();
+    sandbox.run(&["hi"]).ok();
+    sandbox.sh("cd ~/.praisonai/sessions && touch .new-busy && touch -t 202001010000 .new-left");
+    sandbox.run(&["session", "delete", &sandbox.session_ids()[0], "--yes"]).ok();
+    assert_eq!(sandbox.sh("cd ~/.praisonai/sessions && echo .new-*").trim(), ".new-busy");
+}

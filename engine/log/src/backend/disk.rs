@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use praisonai_disk::{create_private_dir, sync_folder};
 use praisonai_state::{SessionId, Timestamp};
@@ -23,6 +23,11 @@ use crate::pages;
 
 /// redb's own default is 1 GiB.
 const CACHE_BYTES: usize = 2 << 20;
+
+/// How the name of a log begins while it is being made.
+const HALF_MADE: &str = ".new-";
+/// A half-made log that has not been written to for this long has lost its maker.
+const ABANDONED_AFTER: Duration = Duration::from_secs(60);
 
 pub(crate) struct Disk {
     folder: PathBuf,
@@ -52,6 +57,19 @@ impl Disk {
 
     fn index_folder(&self) -> PathBuf {
         self.folder.join("index")
+    }
+
+    /// A process that is killed while it makes a log, such as a fork's, leaves the file behind.
+    fn remove_abandoned_logs(&self) -> io::Result<()> {
+        for name in file_names(&self.folder)?.iter().filter(|name| name.starts_with(HALF_MADE)) {
+            let path = self.folder.join(name);
+            // It may have been finished since the folder was listed.
+            let Ok(modified) = path.metadata().and_then(|it| it.modified()) else { continue };
+            if modified.elapsed().is_ok_and(|age| age > ABANDONED_AFTER) {
+                remove_if_present(&path)?;
+            }
+        }
+        Ok(())
     }
 
     fn add_to_index(&self, entry: &IndexEntry) -> io::Result<()> {
@@ -107,7 +125,7 @@ impl StoreBackend for Disk {
 
     fn create(&self, id: &SessionId, fill: Fill<'_>) -> Result<Handle, Fault> {
         create_private_dir(&self.folder)?;
-        let temporary = tempfile::Builder::new().prefix(".new-").tempfile_in(&self.folder)?;
+        let temporary = tempfile::Builder::new().prefix(HALF_MADE).tempfile_in(&self.folder)?;
         let file = SparingFile::unpublished(temporary.reopen()?);
         let database = builder()
             .create_with_backend(CheckedFile::empty(file.clone(), temporary.reopen()?)?)?;
@@ -121,6 +139,7 @@ impl StoreBackend for Disk {
     fn remove(&self, id: &SessionId) -> Result<(), Fault> {
         remove_if_present(&self.log_path(id))?;
         remove_if_present(&self.lock_path(id))?;
+        self.remove_abandoned_logs()?;
         Ok(())
     }
 
