@@ -223,6 +223,21 @@ fn plan_mode_is_told_to_the_model_without_changing_what_was_sent_before() {
 }
 
 #[test]
+fn the_rules_that_a_denial_advises_let_the_call_through() {
+    for (prompt, file) in
+        [("put a 1", "a"), ("sh touch b > c", "c"), ("sh mkdir d && touch d/e", "d/e")]
+    {
+        let (sandbox, _server) = Sandbox::obeying();
+        let denied = sandbox.run(&["--approval", "prompt", prompt]).stderr;
+        let advice = denied.split("or run `").nth(1).expect(&denied).split('`').next().unwrap();
+        assert!(!sandbox.has(file));
+        sandbox.sh(&format!("praisonai() {{ '{}' \"$@\"; }}; {advice}", binary().display()));
+        sandbox.run(&["--approval", "prompt", prompt]).ok();
+        assert!(sandbox.has(file), "{advice}");
+    }
+}
+
+#[test]
 fn the_model_is_told_that_reject_mode_asks_nobody() {
     let (sandbox, server) = Sandbox::obeying();
     sandbox.run(&["--approval", "reject", "hi"]).ok();

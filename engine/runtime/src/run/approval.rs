@@ -128,13 +128,21 @@ fn how_to_allow(tool: &str, asking: &Asking, is_asked_by_hook: bool) -> String {
     let mut text = format!(
         "{tool} needs approval{because}, and nobody can be asked here. To allow it, pass `--approval {mode}`"
     );
-    if let [pattern] = asking.patterns.as_slice()
-        && pattern.len() < LONGEST_SUGGESTED_PATTERN
-        && let Ok(quoted) = shlex::try_quote(pattern)
+    let commands: Option<Vec<_>> = asking.patterns.iter().map(|it| command_to_allow(it)).collect();
+    if let Some(commands) = commands
+        && !commands.is_empty()
     {
-        text += &format!(", or run `praisonai permissions allow {quoted}`");
+        text += &format!(", or run `{}`", commands.join(" && "));
     }
     text + "."
+}
+
+/// The shell command that saves a rule, unless the pattern is unfit to be typed.
+fn command_to_allow(pattern: &str) -> Option<String> {
+    if pattern.len() >= LONGEST_SUGGESTED_PATTERN {
+        return None;
+    }
+    Some(format!("praisonai permissions allow {}", shlex::try_quote(pattern).ok()?))
 }
 
 impl Agent {
