@@ -10,6 +10,7 @@ use praisonai::{
     Builder, Environment, Failure, Link, LoadedConfig, OpenError, ProviderError, Resume,
 };
 
+use super::engine_thread::EngineThread;
 use super::frontend::Frontend;
 use super::launch::{Launch, first_signal};
 use super::trace_file::TraceFiles;
@@ -74,6 +75,7 @@ impl Agents<'_> {
         let trace_files = TraceFiles::open(&config)?;
         Ok(Launch {
             agent,
+            thread: EngineThread::start()?,
             resume,
             fork: false,
             interactive: false,

@@ -10,6 +10,7 @@ use praisonai::{Agent, ApprovalMode, Command, Effects, Engine, EventKind, Link, 
 use praisonai_runtime::sessions::Extent;
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::engine_thread::EngineThread;
 use super::trace_file::TraceFiles;
 use crate::cli::console;
 
@@ -20,6 +21,7 @@ const PATIENCE_WITH_READER: Duration = Duration::from_secs(2);
 /// What to start.
 pub(super) struct Launch {
     pub(super) agent: Agent,
+    pub(super) thread: EngineThread,
     pub(super) resume: Resume,
     /// Whether to go on in a copy of the resumed session.
     pub(super) fork: bool,
@@ -39,7 +41,8 @@ pub(super) struct Launched {
 
 impl Launch {
     pub(super) fn start(self) -> anyhow::Result<Launched> {
-        let Self { mut agent, resume, fork, interactive, trace_files, diagnostics_file } = self;
+        let Self { mut agent, thread, resume, fork, interactive, trace_files, diagnostics_file } =
+            self;
         let (sender, updates) = crossbeam_channel::unbounded();
         let trace_files = Arc::new(trace_files);
         let refused_change = Arc::new(OnceLock::new());
@@ -70,20 +73,17 @@ impl Launch {
             listener(Update::Alert(Notice::new(Level::Info, text)));
         }
 
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let ended_by = forward_signals(runtime.handle(), &engine, interactive)?;
-        let arrived = ended_by.clone();
-        let is_last_work = !interactive && !agent.settings.keeps_to_session;
-        std::thread::Builder::new().spawn(move || {
-            runtime.block_on(work);
-            runtime.shutdown_background();
+        let ended_by = forward_signals(&thread.runtime, &engine, interactive)?;
+        let (arrived, is_last_work) =
+            (ended_by.clone(), !interactive && !agent.settings.keeps_to_session);
+        thread.run(work, move || {
             if is_last_work {
                 exit_after(
                     PATIENCE_WITH_READER,
                     arrived.get().copied().unwrap_or_else(await_signal),
                 );
             }
-        })?;
+        });
         let link = Link {
             updates,
             trace_id: engine.trace_id().clone(),

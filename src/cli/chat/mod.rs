@@ -3,6 +3,7 @@
 mod arguments;
 mod attachments;
 pub mod editor;
+mod engine_thread;
 mod frontend;
 mod launch;
 mod trace_file;
@@ -25,6 +26,7 @@ use praisonai_runtime::custom_commands;
 use praisonai_workspace::{TemporaryFolder, path_id};
 
 pub use self::arguments::{Arguments, ResumeArguments};
+use self::engine_thread::EngineThread;
 pub use self::frontend::Form;
 use self::frontend::Frontend;
 use self::launch::Launch;
@@ -100,6 +102,7 @@ fn converse(
     }
 
     fetch_key(&config, &agent.settings.model)?;
+    let thread = EngineThread::start()?;
     // A resumed session has a model of its own, and a command may need none.
     if resume == Resume::New
         && prompt.as_ref().is_some_and(|text| !praisonai_runtime::is_command(text))
@@ -121,6 +124,7 @@ fn converse(
 
     let launch = Launch {
         agent,
+        thread,
         resume,
         fork: arguments.fork,
         interactive: frontend.is_interactive(),
